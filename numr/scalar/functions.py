@@ -1,0 +1,218 @@
+"""The element-wise functions, under NumPy's names, for every kind of number.
+
+Operands arrive already promoted to one dtype, with narrow floats widened. Only the comparisons
+also take int64 with uint64, which no common type holds.
+"""
+
+from __future__ import annotations
+
+from numr.contract import bool_, integer_dtype, uint64
+from numr.scalar import complexes, division, exponential, floats, language, trigonometric
+from numr.scalar.elements import Complex, Element, Number, where
+from numr.scalar.language import Value, Values, constant, convert, loop, select
+
+
+def add(a: Number, b: Number) -> Number:
+    if isinstance(a, Value) and isinstance(b, Value):
+        return a | b if a.dtype is bool_ else a + b
+    return Complex(real(a) + real(b), imag(a) + imag(b))
+
+
+def subtract(a: Number, b: Number) -> Number:
+    if isinstance(a, Value) and isinstance(b, Value):
+        return a - b
+    return Complex(real(a) - real(b), imag(a) - imag(b))
+
+
+def multiply(a: Number, b: Number) -> Number:
+    if isinstance(a, Value) and isinstance(b, Value):
+        return a & b if a.dtype is bool_ else a * b
+    return complexes.multiply(_complex(a), _complex(b))
+
+
+def divide(a: Number, b: Number) -> Number:
+    if isinstance(a, Value) and isinstance(b, Value):
+        return a / b
+    return complexes.divide(_complex(a), _complex(b))
+
+
+def floor_divide(a: Value, b: Value) -> Value:
+    return _divmod(a, b)[0]
+
+
+def remainder(a: Value, b: Value) -> Value:
+    return _divmod(a, b)[1]
+
+
+def power(a: Number, b: Number) -> Number:
+    if isinstance(a, Value) and isinstance(b, Value):
+        return exponential.power(a, b) if a.dtype.kind == "f" else _integer_power(a, b)
+    return complexes.power(_complex(a), _complex(b))
+
+
+def square(x: Number) -> Number:
+    return multiply(x, x)
+
+
+def negative(x: Number) -> Number:
+    return Complex(-x.real, -x.imag) if isinstance(x, Complex) else -x
+
+
+def positive(x: Number) -> Number:
+    return x
+
+
+def absolute(x: Number) -> Value:
+    if isinstance(x, Complex):
+        return complexes.absolute(x)
+    if x.dtype.kind == "i":
+        return select(x < 0, -x, x)
+    return abs(x) if x.dtype.kind == "f" else x
+
+
+def real(x: Number) -> Value:
+    return x.real if isinstance(x, Complex) else x
+
+
+def imag(x: Number) -> Value:
+    return x.imag if isinstance(x, Complex) else constant(x.dtype, 0)
+
+
+def conj(x: Number) -> Number:
+    return Complex(x.real, -x.imag) if isinstance(x, Complex) else x
+
+
+def sqrt(x: Number) -> Number:
+    return complexes.sqrt(x) if isinstance(x, Complex) else language.sqrt(x)
+
+
+def exp(x: Number) -> Number:
+    return complexes.exp(x) if isinstance(x, Complex) else exponential.exp(x)
+
+
+def log(x: Number) -> Number:
+    return complexes.log(x) if isinstance(x, Complex) else exponential.log(x)
+
+
+def sin(x: Number) -> Number:
+    return complexes.sin(x) if isinstance(x, Complex) else trigonometric.sin(x)
+
+
+def cos(x: Number) -> Number:
+    return complexes.cos(x) if isinstance(x, Complex) else trigonometric.cos(x)
+
+
+def isnan(x: Number) -> Value:
+    if isinstance(x, Complex):
+        return isnan(x.real) | isnan(x.imag)
+    return floats.is_nan(x) if x.dtype.kind == "f" else constant(bool_, False)
+
+
+def isinf(x: Number) -> Value:
+    if isinstance(x, Complex):
+        return isinf(x.real) | isinf(x.imag)
+    return floats.is_infinite(x) if x.dtype.kind == "f" else constant(bool_, False)
+
+
+def isfinite(x: Number) -> Value:
+    if isinstance(x, Complex):
+        return isfinite(x.real) & isfinite(x.imag)
+    return floats.is_finite(x) if x.dtype.kind == "f" else constant(bool_, True)
+
+
+def equal(a: Number, b: Number) -> Value:
+    if isinstance(a, Complex) or isinstance(b, Complex):
+        return (real(a) == real(b)) & (imag(a) == imag(b))
+    if a.dtype is b.dtype:
+        return a == b
+    return (a >= 0) & (b >= 0) & (convert(a, uint64) == convert(b, uint64))
+
+
+def not_equal(a: Number, b: Number) -> Value:
+    return ~equal(a, b)
+
+
+def less(a: Number, b: Number) -> Value:
+    """Complex numbers are ordered by real part, then by imaginary part."""
+    if isinstance(a, Complex) or isinstance(b, Complex):
+        ordered = ~isnan(a) & ~isnan(b)
+        return ordered & select(real(a) == real(b), imag(a) < imag(b), real(a) < real(b))
+    if a.dtype is bool_:
+        return ~a & b
+    if a.dtype is b.dtype:
+        return a < b
+    return (a < 0) | ((b >= 0) & (convert(a, uint64) < convert(b, uint64)))
+
+
+def less_equal(a: Number, b: Number) -> Value:
+    if isinstance(a, Value) and a.dtype.kind == "f":
+        return a <= real(b)
+    return less(a, b) | equal(a, b)
+
+
+def greater(a: Number, b: Number) -> Value:
+    return less(b, a)
+
+
+def greater_equal(a: Number, b: Number) -> Value:
+    return less_equal(b, a)
+
+
+def maximum(a: Number, b: Number) -> Element:
+    return where(isnan(a), a, where(less(b, a), a, b))
+
+
+def minimum(a: Number, b: Number) -> Element:
+    return where(isnan(a), a, where(less(a, b), a, b))
+
+
+def bitwise_and(a: Value, b: Value) -> Value:
+    return a & b
+
+
+def bitwise_or(a: Value, b: Value) -> Value:
+    return a | b
+
+
+def bitwise_xor(a: Value, b: Value) -> Value:
+    return a ^ b
+
+
+def bitwise_invert(x: Value) -> Value:
+    return ~x
+
+
+def bitwise_left_shift(x: Value, count: Value) -> Value:
+    return select(_within_width(count), x << (count & (x.dtype.bits - 1)), 0)
+
+
+def bitwise_right_shift(x: Value, count: Value) -> Value:
+    if x.dtype.kind == "i":
+        return x >> select(_within_width(count), count, x.dtype.bits - 1)
+    return select(_within_width(count), x >> (count & (x.dtype.bits - 1)), 0)
+
+
+def _within_width(count: Value) -> Value:
+    return _unsigned(count) < count.dtype.bits
+
+
+def _unsigned(x: Value) -> Value:
+    return convert(x, integer_dtype(x.dtype.bits, signed=False))
+
+
+def _complex(x: Number) -> Complex:
+    return Complex(real(x), imag(x))
+
+
+def _divmod(a: Value, b: Value) -> tuple[Value, Value]:
+    return division.float_divmod(a, b) if a.dtype.kind == "f" else division.integer_divmod(a, b)
+
+
+def _integer_power(base: Value, exponent: Value) -> Value:
+    """Square and multiply, wrapping. The exponent must not be negative."""
+
+    def use_one_bit(bits: Value, product: Value, factor: Value) -> Values:
+        return bits >> 1, select((bits & 1) == 1, product * factor, product), factor * factor
+
+    start = _unsigned(exponent), constant(base.dtype, 1), base
+    return loop(lambda bits, *_: bits != 0, use_one_bit, start, exponent.dtype.bits)[1]
