@@ -1,0 +1,91 @@
+"""What a single cell holds: a number, a date, a missing value, a unit or a word."""
+
+import re
+
+SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
+DASHES = frozenset({"-", "--", "---", "–", "—"})
+# Case matters: "Na" is sodium.
+MISSING_MARKERS = frozenset(
+    {"", "?", ".", "..", "NA", "na", "N/A", "n/a", "N.A.", "n.a.", "<NA>", "\\N"}
+    | {"NaN", "nan", "NAN", "-nan", "-NaN", "NULL", "null", "Null", "None"}
+    | {*DASHES, *SPREADSHEET_ERRORS}
+)
+
+_SPACERS = " \u00a0\u2009\u202f'’"
+
+
+def _number_pattern(decimal: str, thousands: str) -> str:
+    mark = re.escape(decimal)
+    # One kind of separator throughout, or "1 749,042" would be a million.
+    groups = rf"(?:[{thousands}]\d{{3}})++|(?:[{_SPACERS}]\d{{3}})++"
+    grouped = rf"[1-9]\d{{0,2}}(?:{groups})(?:{mark}\d++)?"
+    # "5." and ".5" are numbers, but a comma with a digit on only one side is a delimiter.
+    digits = r"\d++(?:\.\d*+)?|\.\d++" if decimal == "." else r"\d++(?:,\d++)?"
+    # Fortran writes the exponent with a D. Its sign is required, or "1d5" would be a number.
+    plain = rf"(?:{digits})(?:[eE][-+−]?\d++|[dD][-+]\d++)?"
+    return rf"[-+−–]?(?:{plain}|{grouped}|inf|Inf|INF|[iI]nfinity)"
+
+
+_POINT, _COMMA = _number_pattern(".", ","), _number_pattern(",", ".")
+# Both tables are keyed by the decimal mark.
+NUMBER_WITH = {".": re.compile(_POINT), ",": re.compile(_COMMA)}
+_SPELLING = {"−": "-", "–": "-", "d": "e", "D": "e", **dict.fromkeys(_SPACERS)}
+_TO_PYTHON = {
+    ".": str.maketrans({**_SPELLING, ",": None}),
+    ",": str.maketrans({**_SPELLING, ".": None, ",": "."}),
+}
+# MULTILINE, so that one search serves a whole block of cells.
+NUMBER = re.compile(rf"^(?:{_POINT}|{_COMMA})$", re.MULTILINE)
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DAY = (
+    rf"\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}|\d{{4}}[-/]\d\d?|\d\d?/\d{{4}}"
+    rf"|(?:\d\d?[- ])?{_MONTH}[- ](?:\d\d?,? )?\d{{2,4}}"
+)
+_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d++)?)?(?: ?[ap]m)?(?: ?(?:z|utc|[-+]\d\d:?\d\d))?"
+_DATE = re.compile(rf"(?:{_DAY})(?:[t ]{_TIME})?|{_TIME}", re.IGNORECASE)
+
+_SYMBOL = r"[kMGmµμunchd]?(?:m|s|g|A|K|V|W|J|N|Pa|Hz|mol|L|l|bar|Wh|eV|Ω)|min|h|d|yr|°[CF]?|deg ?[CF]?|[CF]"
+_UNIT = re.compile(
+    rf"\(.*\)|\[.*\]|%|pp[mb]|dB|rad|rpm|sec|psi|ft|lb|USD|EUR|[$€£]"
+    rf"|(?:1|{_SYMBOL})(?:\^?-?[23²³])?(?:[/·*](?:{_SYMBOL})(?:\^?-?[23²³])?)*+"
+)
+_DECORATED_NUMBER = re.compile(r"[-+(<>]?[$€£¥]? ?-?\d[\d.,．]*+(?:\s?(?:[-%$€£)]|°[CF]?)|\s[a-zµ/]{1,4})?")
+
+
+def is_number(cell: str) -> bool:
+    """Whether `cell` is a number with either decimal mark.
+
+    >>> [is_number(cell) for cell in ("1.5e3", "1.234,5", "31.01.2024", "1_000")]
+    [True, True, False, False]
+    """
+    return NUMBER.fullmatch(cell) is not None
+
+
+def to_float(cell: str, decimal: str) -> float:
+    """Return the value of a cell that matches `NUMBER_WITH[decimal]`.
+
+    >>> to_float("−1.234,5", ",")
+    -1234.5
+    """
+    return float(cell.translate(_TO_PYTHON[decimal]))
+
+
+def is_date(cell: str) -> bool:
+    """Whether `cell` has the shape of a date or a time of day."""
+    return _DATE.fullmatch(cell) is not None
+
+
+def is_value(cell: str) -> bool:
+    """Whether `cell` is a number or a date, and so more likely data than a label."""
+    return is_number(cell) or is_date(cell)
+
+
+def is_unit(cell: str) -> bool:
+    """Whether `cell` is a common unit symbol, or anything in brackets."""
+    return _UNIT.fullmatch(cell) is not None
+
+
+def is_decorated_number(cell: str) -> bool:
+    """Whether `cell` would be a number but for a currency, a percent sign or a unit."""
+    return _DECORATED_NUMBER.fullmatch(cell) is not None and not is_date(cell)

@@ -1,0 +1,142 @@
+"""Files that stop or warn. Each message names the line, and the option that it offers works."""
+
+import gzip
+import math
+import random
+
+import pytest
+
+from numr.io.errors import TableError
+from tests.io.parsed import parse
+
+XY = {"x": [1, 3], "y": [2, 4]}
+
+# text, line, part of the message, the option that it offers, the result with that option
+ERRORS = [
+    ("1,5\n2,25\n", 1, "one number or 2", {"delimiter": ","}, {0: [1, 2], 1: [5, 25]}),
+    ("x\n1,5\n2\n2,25\n", 2, "one number or 2", {"decimal": ","}, {"x": [1.5, 2, 2.25]}),
+    ("1,5 Oslo 2,5\n", 1, "commas or at spaces", {"delimiter": " "}, {0: [1.5], 2: [2.5]}),
+    ("x;y\n1;950\n3;1.200\n", 3, "1.2 or 1200", {"decimal": ","}, {"x": [1, 3], "y": [950, 1200]}),
+    ('x,y\n1,"1,200"\n', 2, "1200 or 1.2", {"decimal": "."}, {"x": [1], "y": [1200]}),
+    ("x;y\n1;2.5\n3;4,5\n", 3, "'4,5' in column 1", {"text_columns": [1]}, {"x": [1, 3]}),
+    ("x,y\n1,2\n3,ND\n", 3, "'ND' is not one", {"missing": "ND"}, {"x": [1, 3], "y": [2, None]}),
+    ("x,y\n0,oops\n1,2\n3,4\n", 2, "'oops' is not one", {"skip_lines": [2]}, XY),
+    ("x,y\n1,2\n3,1_0\n", 3, "'1_0' is not one", {"text_columns": [1]}, {"x": [1, 3]}),
+    ("d,x\n2024-01-01,off\n2024-01-02,3\n", 2, "'off'", {"missing": "off"}, {"x": [None, 3]}),
+    ("x,y\n1,2\nx,y\n3,4\n", 3, "'x' is not one", {"skip_lines": [3]}, XY),
+    ("x,y\n1,2\n5,6,7\n3,4\n", 3, "3 cells but the table has 2", {"skip_lines": [3]}, XY),
+    ("x,y\n1\n3,4\n", 2, "1 cell but", {"pad_rows": True}, {"x": [1, 3], "y": [None, 4]}),
+    ("1 2\n3 4 5\n6 7 8\n", 1, "2 cells", {"pad_rows": True}, {0: [1, 3, 6], 1: [2, 4, 7], 2: [None, 5, 8]}),
+    ('x,y\n1,2\n5,"6\n3,4\n', 3, "never closed", {"skip_lines": [3]}, XY),
+    ("a,x,y\nb,1,2\nc,3,4\nTotal,4,6\n", 4, "'Total' may be a summary", {"skip_lines": [4]}, XY),
+    ("a,x\nb,1\nMean,2\n", 3, "'Mean' may be a summary", {"skip_footer": 0}, {"x": [1, 2]}),
+    ("nm,400\n1,2\n3,4\n", 1, "may be a header", {"header": True}, {"nm": [1, 3], "400": [2, 4]}),
+    ("land,2019,2020\nPeru,1,2\n", 1, "may be a header", {"header": True}, {"2019": [1], "2020": [2]}),
+    (",0\n0,1.5\n1,2.5\n", 1, "may be a header", {"header": True}, {"": [0, 1], "0": [1.5, 2.5]}),
+    ("0,1\n0.5,1.5\n", 1, "may be a header", {"header": False}, {0: [0, 0.5], 1: [1, 1.5]}),
+    ("Oslo,,\nRome,1,2\n", 1, "a title or data", {"header": False}, {1: [None, 1], 2: [None, 2]}),
+    ("Report 2024\n1.5 2\n3.5 4\n", 1, "a title or data", {"skip_lines": 1}, {0: [1.5, 3.5], 1: [2, 4]}),
+    ("#a,1,2\n#b,3,4\n", None, "no rows", {"comment": None}, {1: [1, 3], 2: [2, 4]}),
+]
+
+# text, line, part of the message, the result, the option that confirms it
+WARNINGS = [
+    ("a,b\n1,2,3\n", 1, "2 names but the rows have 3", {0: [1], 1: [2], 2: [3]}, {"skip_lines": 1}),
+    ("a,b,c\n1,2.5\n", 1, "3 names but the rows have 2", {0: [1], 1: [2.5]}, None),
+    ("a,b,\n1,2,3,\n", 1, "2 names but the rows have 3", {0: [1], 1: [2], 2: [3]}, None),
+    ("a,b\n5,off\nx,y\n1,2\n3,4\n", 2, "above the header", XY, {"skip_lines": 2}),
+    ("x,y\n1,5.5-\n", 2, "not a bare number", {"x": [1]}, {"text_columns": [1]}),
+    ("x,y\ns,m/s\n1,2\n3,4\n", 2, "units", XY, {"skip_lines": [2]}),
+    ("d,x,y\n,-,-\nOslo,1,2\nRome,3,4\n", 2, "units", XY, {"skip_lines": [2]}),
+    ("Monthly rain\nx y\n1 2\n3 4\n", 2, "line 1 as a title", XY, {"skip_lines": 1}),
+    ("7,8,9\n\nx,y\n1,2\n3,4\n", 1, "above the header", XY, {"skip_lines": 2}),
+    ("x,y\n1,2\n3,4\n\nSource: NOAA\nThanks,\n", 5, "footer", XY, {"skip_footer": 2}),
+    ("a,x,y\nb,1,2\nc,3,4\nSource: NOAA,,\n", 4, "footer", XY, {"skip_footer": 1}),
+    ("x\n1\n\n3\n", 3, "may be missing values", {"x": [1, 3]}, {"skip_lines": [3]}),
+    ("x;y\n0,5;1.200\n", 2, "read as 1200", {"x": [0.5], "y": [1200]}, {"decimal": ","}),
+    ("x\ty\n1\t1.5\n3\t1,200\n", 3, "read as 1200", {"x": [1, 3], "y": [1.5, 1200]}, {"decimal": "."}),
+    ("x,id\n1,A\n2,7\n3,B\n", 3, "here it holds '7'", {"x": [1, 2, 3]}, {"text_columns": [1]}),
+    ("x,y\n1,5%\n3,6%\n", 2, "'5%' is not a bare number", {"x": [1, 3]}, {"text_columns": [1]}),
+    ("x,y\n1,9007199254740993\n", 2, "float64", {"x": [1], "y": [2.0**53]}, None),
+    ("d,x\n2024-01,1\nPart two,\n2024-02,3\n", 3, "caption", {"x": [1, None, 3]}, None),
+    ("x,y\n1,1e999\n", 2, "float64", {"x": [1], "y": [math.inf]}, None),
+    ('x,a\n1,b\n2,"\n3,"\n', 3, "closes on line 4", {"x": [1, 2]}, None),
+    ("x,°C\n1,2\n".encode("latin-1"), 1, "Windows-1252", {"x": [1], "°C": [2]}, {"encoding": "latin-1"}),
+]
+
+
+@pytest.mark.parametrize(("text", "line", "cause", "option", "expected"), ERRORS)
+def test_an_error_names_the_line_and_an_option_that_settles_it(text, line, cause, option, expected):
+    with pytest.raises(TableError) as caught:
+        parse(text)
+    [(name, value)] = option.items()
+    assert caught.value.line == line
+    assert cause in str(caught.value)
+    assert f"{name}={value!r}" in str(caught.value)
+    assert parse(text, **option) == (expected, [])
+
+
+@pytest.mark.parametrize(("text", "line", "cause", "expected", "option"), WARNINGS)
+def test_a_warning_names_the_line_and_an_option_that_confirms_it(text, line, cause, expected, option):
+    columns, [(doubted_line, message)] = parse(text)
+    assert (columns, doubted_line) == (expected, line)
+    assert cause in message
+    if option:
+        [name] = option
+        assert f"{name}=" in message
+        assert parse(text, **option) == (expected, [])
+
+
+def test_line_numbers_count_comments_and_quoted_line_breaks_far_into_a_file():
+    with pytest.raises(TableError, match="'oops'") as caught:
+        parse('# a\nx,note\n1,"b\nc"\n' + "1,d\n" * 30_000 + "oops,e\n2,f\n")
+    assert caught.value.line == 30_005
+
+
+def test_a_number_that_stands_for_missing():
+    assert parse("x,y\n1,-99\n3,-99.5\n", missing=["-99"]).columns == {"x": [1, 3], "y": [None, -99.5]}
+
+
+def test_a_number_that_contradicts_the_given_decimal_mark():
+    with pytest.raises(TableError, match="decimal=',' was passed"):
+        parse("x;y\n1;2.5\n", decimal=",")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "no rows"),
+        (b"\n \n,,\n", "no rows"),
+        (b"x,y\n", "no rows of numbers"),
+        (b"a,b\nc,d\ne,f\n", "no column is numeric"),
+        (b"PK\x03\x04 1,2", "workbook"),
+        (gzip.compress(b"1,2\n"), "gzip"),
+        (random.Random(1).randbytes(2000), "binary"),
+        ("x\n1\n".encode("utf-16")[:-1], "not valid utf-16"),
+    ],
+    ids=["empty", "blank", "header only", "text", "xlsx", "gzip", "binary", "truncated"],
+)
+def test_files_that_are_not_tables(content, cause):
+    with pytest.raises(TableError, match=cause):
+        parse(content)
+
+
+@pytest.mark.parametrize(
+    ("option", "error"),
+    [
+        ({"delimiter": ", "}, ValueError),
+        ({"decimal": ";"}, ValueError),
+        ({"header": 0}, TypeError),
+        ({"comment": ""}, ValueError),
+        ({"missing": -99}, TypeError),
+        ({"text_columns": ["x"]}, TypeError),
+        ({"text_columns": [2]}, TableError),
+        ({"text_columns": [0, 1]}, TableError),
+        ({"skip_lines": [0]}, ValueError),
+        ({"skip_footer": -1}, ValueError),
+        ({"encoding": "no-such"}, LookupError),
+    ],
+)
+def test_a_bad_option_is_named(option, error):
+    with pytest.raises(error, match=next(iter(option))):
+        parse("x,y\n1,2\n", **option)
