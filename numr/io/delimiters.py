@@ -59,12 +59,14 @@ def find_delimiter(lines: Iterable[tuple[int, str]], options: Options) -> str:
 
     best = max(trials, key=lambda trial: trial.score)
     line = next(number for number, text in sample if text == best.first_line)
-    if _may_be_one_column(best) and options.decimal != ".":
-        if options.decimal == ",":
-            return _ONE_COLUMN
+    if _may_be_one_column(best):
+        may_be_decimal = best.delimiter == "," and best.width == 2
+        if may_be_decimal and options.decimal:
+            return _ONE_COLUMN if options.decimal == "," else ","
+        remedy = "decimal=','" if may_be_decimal else "delimiter=';'"
         raise TableError(
             f"{excerpt(best.first_line)} may be one number or {best.width}. "
-            f"Pass delimiter={best.delimiter!r} for {best.width} columns, or decimal=',' for one.",
+            f"Pass delimiter={best.delimiter!r} for {best.width} columns, or {remedy} for one.",
             line,
         )
     tied = [trial.delimiter for trial in trials if trial.score == best.score]
@@ -136,7 +138,7 @@ def _is_unsplit(cell: str) -> bool:
 
 def _may_be_one_column(trial: _Trial) -> bool:
     """Whether every line, such as "12,5" or "1 250", is also a single number."""
-    if trial.has_header or not all(is_number(text.strip()) for text in trial.numeric_lines):
+    if trial.header_width > 1 or not all(is_number(text.strip()) for text in trial.numeric_lines):
         return False
     return trial.delimiter == "," or trial.header_width == 1
 

@@ -15,6 +15,7 @@ XY = {"x": [1, 3], "y": [2, 4]}
 ERRORS = [
     ("1,5\n2,25\n", 1, "one number or 2", {"delimiter": ","}, {0: [1, 2], 1: [5, 25]}),
     ("x\n1,5\n2\n2,25\n", 2, "one number or 2", {"decimal": ","}, {"x": [1.5, 2, 2.25]}),
+    ("1,200,300\n", 1, "one number or 3", {"delimiter": ";"}, {0: [1200300]}),
     ("1,5 Oslo 2,5\n", 1, "commas or at spaces", {"delimiter": " "}, {0: [1.5], 2: [2.5]}),
     ("x;y\n1;950\n3;1.200\n", 3, "1.2 or 1200", {"decimal": ","}, {"x": [1, 3], "y": [950, 1200]}),
     ('x,y\n1,"1,200"\n', 2, "1200 or 1.2", {"decimal": "."}, {"x": [1], "y": [1200]}),
@@ -42,7 +43,7 @@ ERRORS = [
 # text, line, part of the message, the result, the option that confirms it
 WARNINGS = [
     ("a,b\n1,2,3\n", 1, "2 names but the rows have 3", {0: [1], 1: [2], 2: [3]}, {"skip_lines": 1}),
-    ("a,b,c\n1,2.5\n", 1, "3 names but the rows have 2", {0: [1], 1: [2.5]}, None),
+    ("a,b,c\n1,2\n", 1, "3 names but the rows have 2", {0: [1], 1: [2]}, None),
     ("a,b,\n1,2,3,\n", 1, "2 names but the rows have 3", {0: [1], 1: [2], 2: [3]}, None),
     ("a,b\n5,off\nx,y\n1,2\n3,4\n", 2, "above the header", XY, {"skip_lines": 2}),
     ("x,y\n1,5.5-\n", 2, "not a bare number", {"x": [1]}, {"text_columns": [1]}),
