@@ -1,0 +1,1 @@
+"""Arrays, devices, and the path of a call. Internal: `numr` exports its public part."""

@@ -1,0 +1,154 @@
+"""The path of a call: find what is ready for these operands, allocate, and launch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from numr.core.array import Array, Scalar, wrap
+from numr.core.backend import Launch, Specs
+from numr.core.op import Op, View
+from numr.core.spec import Spec, spec_of
+from numr.core.tracing import Traced, tracer_of
+
+_MOST_READY = 1024
+_new = object.__new__
+
+
+class Ready(NamedTuple):
+    """All that an operation's rule and its backend have decided."""
+
+    launch: Launch | None
+    outputs: Specs
+    allocators: tuple[Callable[[], Any], ...]
+    is_tuple: bool
+
+
+def apply(op: Op, options: Any, *operands: Array) -> Any:
+    """Return the result of `op`. A result with no axes is a `Scalar`.
+
+    The rule runs only the first time that these options, shapes and dtypes meet. Options are compared
+    with `==`, so they must not rely on telling 1 from 1.0.
+    """
+    # Tiny calls are mostly overhead, so the two commonest arities are written out.
+    if len(operands) == 2:
+        a, b = operands
+        direct = op.direct.get((options, a._spec, b._spec))
+        if direct is None:
+            return _apply_any(op, options, operands)
+        launch, allocate, spec, kind = direct
+        data = allocate()
+        status = launch(a._data, b._data, data)
+    elif len(operands) == 1:
+        (a,) = operands
+        direct = op.direct.get((options, a._spec))
+        if direct is None:
+            return _apply_any(op, options, operands)
+        launch, allocate, spec, kind = direct
+        data = allocate()
+        status = launch(a._data, data)
+    else:
+        return _apply_any(op, options, operands)
+    if status:
+        _report(op, status, options, operands)
+    result = _new(kind)
+    result._data, result._spec, result._owner = data, spec, None
+    return result
+
+
+def _apply_any(op: Op, options: Any, operands: tuple[Array, ...]) -> Any:
+    ready = op.ready.get((options, *[x._spec for x in operands]))
+    if ready is None:
+        if tracer := tracer_of(operands):
+            return tracer.process(op, options, operands)
+        ready = _prepare(op, options, operands)
+    if ready.launch is None:
+        assert op.composed is not None
+        return op.composed(options, *operands)
+    outputs = [allocate() for allocate in ready.allocators]
+    if status := ready.launch(*[x._data for x in operands], *outputs):
+        _report(op, status, options, operands)
+    results = tuple(map(_result, outputs, ready.outputs))
+    return results if ready.is_tuple else results[0]
+
+
+def apply_into(op: Op, options: Any, out: Array, *operands: Array) -> None:
+    """Run an element-wise `op` into `out`, reading the operands as they were before.
+
+    The rule must give the shape and dtype of `out`, so the options have to carry both.
+    """
+    if tracer := tracer_of((out, *operands)):
+        return tracer.write(out, apply(op, options, *operands))
+    ready = op.ready.get((options, *[x._spec for x in operands])) or _prepare(op, options, operands)
+    (spec,) = ready.outputs
+    if spec is not out._spec:
+        _check_same_device(op, (operands[0], out))
+        if (spec.shape, spec.dtype) != (out.shape, out.dtype):
+            result = f"{spec.dtype} result of shape {spec.shape}"
+            raise ValueError(f"{op.name}: a {result} does not fit a {out.dtype} array of shape {out.shape}")
+    check_writable(op.name, out)
+    backend, target = spec.device._backend, out._data
+    inputs = [x._data if backend.overlap(x._data, target) != "partial" else x.copy()._data for x in operands]
+    out._owned().writes += 1
+    assert ready.launch is not None
+    if status := ready.launch(*inputs, target):
+        _report(op, status, options, operands)
+    return None
+
+
+def apply_view(view: View, options: Any, source: Array) -> Array:
+    """Return a view, which shares its source's owner. A view of a `Scalar` is of a copy."""
+    if type(source) is not Array:
+        if isinstance(source, Traced):
+            return source.tracer.process(view, options, (source,))
+        source = wrap(source._data.copy(), source._spec)
+    spec = source._spec
+    result = _new(Array)
+    data = result._data = view.take(spec.device._backend, source._data, options)
+    result._spec = spec_of(data.shape, view.dtype(spec.dtype) if view.dtype else spec.dtype, spec.device)
+    result._owner = source._owner or source._owned()
+    return result
+
+
+def check_writable(name: str, target: Array) -> None:
+    if isinstance(target, Scalar):
+        raise TypeError(f"{name}: a scalar result cannot be changed; use copy() for a 0-d array that can")
+    if not target._spec.device._backend.is_writable(target._data):
+        raise ValueError(f"{name}: the target of shape {target.shape} is read-only; write to a copy()")
+
+
+def _prepare(op: Op, options: Any, operands: tuple[Array, ...]) -> Ready:
+    _check_same_device(op, operands)
+    inputs = tuple(x._spec for x in operands)
+    ruled = op.rule(options, *inputs)
+    outputs = ruled if isinstance(ruled, tuple) else (ruled,)
+    backend = outputs[0].device._backend
+    allocators = tuple(map(backend.allocator, outputs))
+    ready = Ready(op.prepare(backend, options, inputs, outputs), outputs, allocators, ruled is outputs)
+    if len(op.ready) >= _MOST_READY:
+        op.ready.clear()
+        op.direct.clear()
+    op.ready[options, *inputs] = ready
+    if ready.launch is not None and not ready.is_tuple:
+        (spec,) = outputs
+        op.direct[options, *inputs] = ready.launch, allocators[0], spec, Array if spec.shape else Scalar
+    return ready
+
+
+def _check_same_device(op: Op, operands: tuple[Array, ...]) -> None:
+    for operand in operands:
+        if operand.device is not operands[0].device:
+            raise ValueError(
+                f"{op.name}: the operands are on two devices, {operands[0].device} and {operand.device}; "
+                "move one with to_device()"
+            )
+
+
+def _result(data: Any, spec: Spec) -> Array:
+    return wrap(data, spec, Array if spec.shape else Scalar)
+
+
+def _report(op: Op, status: int, options: Any, operands: tuple[Array, ...]) -> None:
+    if op.on_status is None:
+        raise RuntimeError(f"{op.name}: the kernel returned the unexpected status {status}")
+    op.on_status(status, options, tuple(x._spec for x in operands))

@@ -1,0 +1,99 @@
+"""The seam between the front end and a device.
+
+A primitive is asked once for each combination of shapes, dtypes and options, after the front end
+has checked them, and answers with a `Launch` that is kept and called many times. All primitives
+are batched over leading axes, which broadcast. Inputs may have any strides. Outputs are fresh and
+row-major, except those of `map`, which may have any strides and may be the very view of an input.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from typing import Any, Literal, Protocol, Self, TypeAlias
+
+import numpy as np
+
+from numr.contract import DType
+from numr.core.shapes import Shape
+from numr.core.spec import Spec
+
+#: Takes the inputs' storage and then the outputs', and returns a status: 0, or what its primitive says.
+Launch: TypeAlias = Callable[..., int]
+Specs: TypeAlias = tuple[Spec, ...]
+HostArray: TypeAlias = np.ndarray[Any, Any]
+
+
+class Storage(Protocol):
+    """A strided view of a device's memory, which keeps that memory alive.
+
+    It makes further views as a NumPy array does, and on the CPU it is one.
+    """
+
+    @property
+    def shape(self) -> Shape: ...
+    @property
+    def strides(self) -> tuple[int, ...]: ...
+    @property
+    def real(self) -> Self: ...
+    @property
+    def imag(self) -> Self: ...
+    def __getitem__(self, basic_index: Any, /) -> Self: ...
+    def transpose(self, axes: tuple[int, ...], /) -> Self: ...
+    def reshape(self, shape: Shape, /, *, copy: Literal[False]) -> Self:
+        """Return a view, or raise ValueError if the strides allow none."""
+
+    def copy(self) -> Self:
+        """Return a copy of a 0-d view."""
+
+
+class Backend(Protocol):
+    """What a device must do. It decides no dtype and checks no argument.
+
+    It may also have methods that override composed operations: see `Op.composed`.
+    """
+
+    dtypes: Collection[DType]
+    default_float: DType
+
+    def allocator(self, spec: Spec) -> Callable[[], Any]:
+        """Return a function that gives uninitialised row-major storage, or raises MemoryError."""
+
+    def upload(self, values: HostArray) -> Any:
+        """Return storage with these aligned, native-order values. The CPU shares their memory."""
+
+    def download(self, storage: Any) -> HostArray:
+        """Return the values on the host. The CPU shares their memory."""
+
+    def synchronize(self) -> None: ...
+
+    def broadcast(self, storage: Any, shape: Shape) -> Any:
+        """Return a read-only view of that shape."""
+
+    def is_writable(self, storage: Any) -> bool: ...
+
+    def overlap(self, a: Any, b: Any) -> Literal["none", "same", "partial"]:
+        """Say whether two views are disjoint, or are the same view, or may share some memory."""
+
+    def gemm(self, inputs: Specs, outputs: Specs) -> Launch:
+        """`a, b -> a @ b`. A 1-d `a` is a row and a 1-d `b` a column, and the result lacks that axis."""
+
+    def triangular_solve(self, lower: bool, unit_diagonal: bool, inputs: Specs, outputs: Specs) -> Launch:
+        """`a, b -> x` with `a @ x = b`, reading one triangle of `a`. A 1-d `b` is a column.
+
+        The status is `1 + matrix * n + pivot` for the first zero on a diagonal.
+        """
+
+    def cholesky(self, inputs: Specs, outputs: Specs) -> Launch:
+        """`a -> L` with `L @ Lᴴ = a`, reading the lower triangle of `a`.
+
+        The status is `1 + matrix * n + pivot` for the first pivot that is not positive and finite.
+        """
+
+    def lu(self, inputs: Specs, outputs: Specs) -> Launch:
+        """`a -> factors, swaps`: L below the diagonal and U from it; row `i` was exchanged with `swaps[i]`.
+
+        `a` may be rectangular, and `swaps` is int32. A zero pivot is no error.
+        """
+
+    def qr(self, inputs: Specs, outputs: Specs) -> Launch:
+        """`a -> R` or `a -> Q, R`, reduced or complete as the outputs' shapes say."""

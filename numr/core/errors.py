@@ -1,0 +1,40 @@
+"""numr's own exceptions and warnings."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+
+import numpy as np
+
+
+class SaturationWarning(RuntimeWarning):
+    """An exact integer result did not fit its dtype, and was clamped."""
+
+
+class LinAlgError(np.linalg.LinAlgError):
+    """A matrix lacks what a routine needs. It is also NumPy's `LinAlgError`, and a `ValueError`."""
+
+
+class _PivotError(LinAlgError):
+    """`batch_index` locates the first failed matrix of a stack, and `pivot` its column, from 0."""
+
+    def __init__(self, message: str, batch_index: tuple[int, ...] = (), pivot: int | None = None) -> None:
+        super().__init__(message)
+        self.batch_index, self.pivot = batch_index, pivot
+
+
+class SingularMatrixError(_PivotError):
+    """A matrix has an exactly zero pivot. `batch_index` and `pivot` say where."""
+
+
+class NotPositiveDefiniteError(_PivotError):
+    """A Cholesky factorisation met a pivot that is not positive. `batch_index` and `pivot` say where."""
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn, in the name of the nearest caller outside numr."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("numr."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -1,0 +1,72 @@
+"""The CPU backend. Its storage is the NumPy array, and each primitive names a stored kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from typing import Literal
+
+import numpy as np
+
+import numr.cpu.threads.state  # noqa: F401  (kernels refer to the pool's memory)
+from numr.contract import ALL_DTYPES, DType, float64
+from numr.core.backend import HostArray, Launch, Specs
+from numr.core.shapes import Shape
+from numr.core.spec import Spec
+from numr.cpu.memory import allocator, with_scratch
+from numr.store.loader import load_entry
+
+
+class CpuBackend:
+    """See `numr.core.backend.Backend`. Nothing that this module imports may import Numba."""
+
+    dtypes: Collection[DType] = frozenset(ALL_DTYPES)
+    default_float = float64
+
+    def allocator(self, spec: Spec) -> Callable[[], HostArray]:
+        return allocator(spec.shape, spec.dtype.storage)
+
+    def upload(self, values: HostArray) -> HostArray:
+        return values
+
+    def download(self, storage: HostArray) -> HostArray:
+        return storage
+
+    def synchronize(self) -> None:
+        """Every launch has finished by the time that it returns."""
+
+    def broadcast(self, storage: HostArray, shape: Shape) -> HostArray:
+        return np.broadcast_to(storage, shape)
+
+    def is_writable(self, storage: HostArray) -> bool:
+        return storage.flags.writeable
+
+    def overlap(self, a: HostArray, b: HostArray) -> Literal["none", "same", "partial"]:
+        if a is b:
+            return "same"
+        if not np.may_share_memory(a, b):
+            return "none"
+        same_layout = (a.shape, a.strides, a.itemsize) == (b.shape, b.strides, b.itemsize)
+        return "same" if same_layout and a.ctypes.data == b.ctypes.data else "partial"
+
+    def gemm(self, inputs: Specs, outputs: Specs) -> Launch:
+        return _driver("numr.cpu.gemm.entry", "matmul", inputs)
+
+    def triangular_solve(self, lower: bool, unit_diagonal: bool, inputs: Specs, outputs: Specs) -> Launch:
+        return _driver("numr.cpu.dense.triangular.entry", "triangular_solve", inputs, lower, unit_diagonal)
+
+    def cholesky(self, inputs: Specs, outputs: Specs) -> Launch:
+        return _driver("numr.cpu.dense.cholesky.entry", "cholesky", inputs)
+
+    def lu(self, inputs: Specs, outputs: Specs) -> Launch:
+        return _driver("numr.cpu.dense.lu.entry", "lu", inputs)
+
+    def qr(self, inputs: Specs, outputs: Specs) -> Launch:
+        return _driver("numr.cpu.dense.qr.entry", "qr" if len(outputs) == 2 else "r_alone", inputs)
+
+    def solve(self, inputs: Specs, outputs: Specs) -> Launch:
+        return _driver("numr.cpu.dense.lu.entry", "solve", inputs)
+
+
+def _driver(module: str, name: str, inputs: Specs, *options: int) -> Launch:
+    """Return the launch of a native driver that is compiled once for each dtype."""
+    return with_scratch(load_entry(module, name, inputs[0].dtype), *options)

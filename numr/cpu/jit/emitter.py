@@ -1,0 +1,70 @@
+"""Where staged code writes its instructions. Compiling holds the store's lock, so one stack serves."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils
+from numba.core.datamodel import default_manager
+
+from numr.cpu.jit.types import NumbaType
+
+I32 = ir.IntType(32)
+I64 = ir.IntType(64)
+
+_builders: list[Any] = []
+
+
+@contextlib.contextmanager
+def emitting(into: Any) -> Iterator[None]:
+    _builders.append(into)
+    try:
+        yield
+    finally:
+        _builders.pop()
+
+
+def builder() -> Any:
+    """Return the llvmlite builder of the function being written."""
+    if not _builders:
+        raise TypeError("kernel code runs only once compiled: reach it through an Entry")
+    return _builders[-1]
+
+
+def llvm_type(kind: NumbaType) -> Any:
+    return default_manager.lookup(kind).get_value_type()
+
+
+def call_symbol(name: str, result: Any, *arguments: Any) -> Any:
+    """Call an LLVM intrinsic or a C function, with LLVM values."""
+    prototype = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder().call(cgutils.get_or_insert_function(builder().module, prototype, name), arguments)
+
+
+def type_suffix(llvm: Any) -> str:
+    """Return how the names of LLVM's overloaded intrinsics spell a type."""
+    if isinstance(llvm, ir.VectorType):
+        return f"v{llvm.count}{type_suffix(llvm.element)}"
+    return {"float": "f32", "double": "f64"}.get(str(llvm), str(llvm))
+
+
+def call_intrinsic(name: str, *arguments: Any) -> Any:
+    """Call `llvm.<name>`, overloaded on the type that it both takes first and returns."""
+    result = arguments[0].type
+    return call_symbol(f"llvm.{name}.{type_suffix(result)}", result, *arguments)
+
+
+def pick(a: Any, b: Any, positions: Sequence[int]) -> Any:
+    """Return the given positions of two LLVM vectors laid end to end."""
+    return builder().shuffle_vector(a, b, ir.Constant(ir.VectorType(I32, len(positions)), list(positions)))
+
+
+def gather_scalars(scalars: Sequence[Any]) -> Any:
+    """Return an LLVM vector of these LLVM scalars."""
+    vector = ir.Constant(ir.VectorType(scalars[0].type, len(scalars)), None)
+    for lane, scalar in enumerate(scalars):
+        vector = builder().insert_element(vector, scalar, I32(lane))
+    return vector

@@ -1,0 +1,1 @@
+"""The native thread pool. Kernels import `pool` and `workspace`; Python imports `state`."""
