@@ -28,7 +28,7 @@ from numba.core import (
     untyped_passes,
 )
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.datamodel import register_default
+from numba.core.datamodel import models, register_default
 from numba.core.typing.templates import builtin_registry
 from numba.cpython import builtins, iterators, numbers, rangeobj, tupleobj  # noqa: F401  (they register)
 
@@ -99,6 +99,9 @@ class _OperatorType(types.Function):
             else:
                 self._signatures[arguments] = self.numbas.get_call_type(context, arguments, keywords)
         return self._signatures[arguments]
+
+
+register_default(_OperatorType)(models.OpaqueModel)
 
 
 class _TypingContext(typing.BaseContext):
