@@ -16,6 +16,8 @@ import numpy as np
 from numr.contract import DType
 from numr.core.shapes import Shape
 from numr.core.spec import Spec
+from numr.scalar.expression import Expression
+from numr.scalar.monoids import Monoid
 
 #: Takes the inputs' storage and then the outputs', and returns a status: 0, or what its primitive says.
 Launch: TypeAlias = Callable[..., int]
@@ -73,6 +75,18 @@ class Backend(Protocol):
 
     def overlap(self, a: Any, b: Any) -> Literal["none", "same", "partial"]:
         """Say whether two views are disjoint, or are the same view, or may share some memory."""
+
+    def map(self, expression: Expression, inputs: Specs, outputs: Specs) -> Launch:
+        """Apply the expression to each element of the inputs, which broadcast to the outputs' shape."""
+
+    def reduce(
+        self, monoid: Monoid, expression: Expression, axes: tuple[int, ...], inputs: Specs, outputs: Specs
+    ) -> Launch:
+        """Combine the expression's values along `axes` of the broadcast inputs, in a tree of small depth.
+
+        The output keeps those axes with length 1, or lacks them all. A monoid that reads positions makes
+        this an arg-reduction. The status is 1 if a result was clamped.
+        """
 
     def gemm(self, inputs: Specs, outputs: Specs) -> Launch:
         """`a, b -> a @ b`. A 1-d `a` is a row and a 1-d `b` a column, and the result lacks that axis."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -13,6 +14,8 @@ from numr.core.backend import HostArray, Launch, Specs
 from numr.core.shapes import Shape
 from numr.core.spec import Spec
 from numr.cpu.memory import allocator, with_scratch
+from numr.scalar.expression import Expression
+from numr.scalar.monoids import Monoid
 from numr.store.loader import load_entry
 
 
@@ -47,6 +50,17 @@ class CpuBackend:
             return "none"
         same_layout = (a.shape, a.strides, a.itemsize) == (b.shape, b.strides, b.itemsize)
         return "same" if same_layout and a.ctypes.data == b.ctypes.data else "partial"
+
+    def map(self, expression: Expression, inputs: Specs, outputs: Specs) -> Launch:
+        return load_entry("numr.cpu.map.kernel", "map_entry", expression)
+
+    def reduce(
+        self, monoid: Monoid, expression: Expression, axes: tuple[int, ...], inputs: Specs, outputs: Specs
+    ) -> Launch:
+        last = max(x.ndim for x in inputs) - 1
+        # Bit k stands for the axis k places before the last, and bit 63 is an int64's sign.
+        mask = sum(-(1 << 63) if last - axis == 63 else 1 << (last - axis) for axis in axes)
+        return partial(load_entry("numr.cpu.reduce.kernel", "reduce_entry", monoid, expression), mask)
 
     def gemm(self, inputs: Specs, outputs: Specs) -> Launch:
         return _driver("numr.cpu.gemm.entry", "matmul", inputs)

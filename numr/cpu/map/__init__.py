@@ -1,0 +1,1 @@
+"""Element-wise kernels: one small loop for each expression, under one shared driver."""

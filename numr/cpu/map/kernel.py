@@ -1,0 +1,53 @@
+"""The part of a map that is compiled for each expression: one vector loop, and its entry point."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numr.contract import int64
+from numr.cpu.jit import Entry, Tensor, loop
+from numr.cpu.map.driver import MOST_LANES, run_map
+from numr.cpu.map.loops import (
+    describe,
+    load_element,
+    native_function,
+    on_vectors,
+    store_element,
+    work_per_element,
+)
+from numr.cpu.map.tiles import ADDRESS, COLUMN_STEP, CURSOR_WORDS, ROW_STEP
+from numr.cpu.simd import LEVEL, pointer_at
+from numr.scalar.expression import Expression, machine_parts
+
+
+def map_entry(expression: Expression) -> Entry:
+    """Return the entry point that takes the expression's inputs, then its outputs."""
+    dtypes, inputs = (*expression.inputs, *expression.outputs), len(expression.inputs)
+    lanes = _lanes(expression)
+
+    def map_loop(cursors: Any, rows: Any, columns: Any) -> None:
+        words = pointer_at(cursors, int64)
+        starts, column_steps, row_steps = (
+            [words[CURSOR_WORDS * operand + field] for operand in range(len(dtypes))]
+            for field in (ADDRESS, COLUMN_STEP, ROW_STEP)
+        )
+        with loop(0, rows) as row, loop(0, columns, lanes) as column:
+            places = zip(starts, row_steps, column_steps, strict=True)
+            addresses = [start + row * down + column * across for start, down, across in places]
+            parts = [x for at in range(inputs) for x in load_element(addresses[at], dtypes[at], lanes)]
+            results = iter(on_vectors(expression, lanes)(*parts))
+            for address, dtype in zip(addresses[inputs:], expression.outputs, strict=True):
+                store_element(address, dtype, [next(results) for _ in machine_parts(dtype)])
+
+    def enter(*tensors: Tensor) -> None:
+        operands = describe(tensors, dtypes, inputs)
+        run_map(native_function(map_loop, 3), lanes, work_per_element(expression), operands)
+
+    return Entry(enter, *dtypes)
+
+
+def _lanes(expression: Expression) -> int:
+    """Fill two registers with the widest values, so that two chains of latency overlap."""
+    parts = [machine_parts(dtype)[0] for dtype in (*expression.inputs, *expression.outputs)]
+    widest = max(x.itemsize for x in (*parts, *(step.dtypes[0] for step in expression.body.steps)))
+    return min(2 * LEVEL.vector_bytes // widest, MOST_LANES)

@@ -1,0 +1,123 @@
+"""Tiles: the two-dimensional pieces of operands that an expression's loop runs over.
+
+The loop reads and writes only whole vectors of consecutive elements. A tile that lies otherwise is
+copied through a buffer that stays in cache, so there is one loop, and every layout gets the same bits.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numr.contract import uint8
+from numr.cpu.jit import Const, Pointer, inline, loop, record, shared, staged
+from numr.cpu.jit.emitter import I64, call_symbol
+from numr.cpu.jit.values import as_value
+from numr.cpu.simd import load, pointer_at, store
+
+#: All the buffers of one thread. With the operands that stream past them, they should fit its L1 or L2.
+BUFFER_BYTES = 32 * 1024
+#: Work is worth another thread when it takes as long as copying this many bytes.
+BYTES_PER_THREAD = 384 * 1024
+
+#: A cursor tells the loop where a tile is: its address, and the bytes between columns and between rows.
+#: The rest is the operand's buffer, and the address and shape of the tile that the buffer holds.
+ADDRESS, COLUMN_STEP, ROW_STEP, BUFFER, HELD, HELD_ROWS, HELD_COLUMNS, CURSOR_WORDS = range(8)
+
+_SHORT_ROW = 8
+_UNROLL = 4
+
+
+@record
+class Tile:
+    address: int
+    itemsize: int
+    rows: int
+    columns: int
+    row_stride: int
+    column_stride: int
+
+
+@inline
+def point(cursor: Pointer, address: int, column_step: int, row_step: int) -> None:
+    cursor[ADDRESS], cursor[COLUMN_STEP], cursor[ROW_STEP] = address, column_step, row_step
+
+
+@inline
+def give_buffer(cursor: Pointer, address: int) -> None:
+    cursor[BUFFER], cursor[HELD] = address, 0
+
+
+@shared
+def pack(cursor: Pointer, tile: Tile, pitch: int, lanes: int) -> None:
+    """Point the cursor at a copy of an input tile, with `pitch` elements from one row to the next.
+
+    What is broadcast is copied once: a value that fills a row becomes one vector, which the loop rereads.
+    """
+    rows, columns, size = tile.rows, tile.columns, tile.itemsize
+    rows_are_whole_vectors = pitch & (lanes - 1) == 0
+    repeats_down = tile.row_stride == 0 and (rows_are_whole_vectors or tile.column_stride == 0)
+    repeats_across = tile.column_stride == 0 and (rows_are_whole_vectors or tile.row_stride == 0)
+    if repeats_down:
+        rows = min(rows, 1)
+    if repeats_across:
+        columns = pitch = lanes
+    point(cursor, cursor[BUFFER], 0 if repeats_across else size, 0 if repeats_down else pitch * size)
+    if cursor[HELD] == tile.address and cursor[HELD_ROWS] == rows and cursor[HELD_COLUMNS] == columns:
+        return
+    cursor[HELD], cursor[HELD_ROWS], cursor[HELD_COLUMNS] = tile.address, rows, columns
+    # Spare lanes are zeroed: left-overs on the stack could be subnormal, and slow.
+    padded = (rows * pitch + lanes - 1) & -lanes
+    spare = 0 if pitch > columns else rows * columns
+    if spare < padded:
+        _zero(cursor[BUFFER] + spare * size, (padded - spare) * size)
+    source = Tile(tile.address, size, rows, columns, tile.row_stride, tile.column_stride)
+    copy_tile(source, cursor[BUFFER], pitch * size, size)
+
+
+@shared
+def copy_tile(source: Tile, target: int, row_stride: int, column_stride: int) -> None:
+    """Copy a tile to one of the same shape at `target`, which has the given strides."""
+    size = source.itemsize
+    lines, length = source.rows, source.columns
+    line_steps, steps = (source.row_stride, row_stride), (source.column_stride, column_stride)
+    downward = abs(line_steps[0]) + abs(line_steps[1]) < abs(steps[0]) + abs(steps[1])
+    if lines > length if min(lines, length) < _SHORT_ROW else downward:
+        lines, length, line_steps, steps = length, lines, steps, line_steps
+    for line in range(lines):
+        start, end = source.address + line * line_steps[0], target + line * line_steps[1]
+        if steps[0] == size and steps[1] == size:
+            _copy_bytes(end, start, length * size)
+        elif size == 8:
+            _copy_line(start, end, steps, length, 8)
+        elif size == 4:
+            _copy_line(start, end, steps, length, 4)
+        elif size == 16:
+            _copy_line(start, end, steps, length, 16)
+        elif size == 2:
+            _copy_line(start, end, steps, length, 2)
+        else:
+            _copy_line(start, end, steps, length, 1)
+
+
+@staged
+def _copy_line(source: int, target: int, steps: Any, length: int, size: Const) -> None:
+    def copy(index: Any) -> None:
+        item = load(pointer_at(source + index * steps[0], uint8), size)
+        store(pointer_at(target + index * steps[1], uint8), item)
+
+    unrolled = length & -_UNROLL
+    with loop(0, unrolled, _UNROLL) as index:
+        for offset in range(_UNROLL):
+            copy(index + offset)
+    with loop(unrolled, length) as index:
+        copy(index)
+
+
+@staged
+def _copy_bytes(target: int, source: int, count: int) -> None:
+    call_symbol("memcpy", I64, *(as_value(word).ir for word in (target, source, count)))
+
+
+@staged
+def _zero(target: int, count: int) -> None:
+    call_symbol("memset", I64, *(as_value(word).ir for word in (target, 0, count)))

@@ -1,0 +1,180 @@
+"""The one driver of every reduction, compiled once.
+
+The tree over `n` leaves joins the first 2^k, for the greatest 2^k < n, with the rest. Any aligned
+group of 2^j leaves is then a subtree, so threads may take such groups without changing a bit.
+"""
+
+from __future__ import annotations
+
+from numr.cpu.jit import Pointer, inline, kernel, record, shared
+from numr.cpu.map.axes import AXES_WORDS, MOST_OPERANDS, Operands, advance
+from numr.cpu.map.loops import call_native
+from numr.cpu.map.tiles import (
+    BUFFER_BYTES,
+    BYTES_PER_THREAD,
+    CURSOR_WORDS,
+    Tile,
+    copy_tile,
+    give_buffer,
+    pack,
+    point,
+)
+from numr.cpu.reduce.plan import LANES, STATES_BYTES, Loops, Plan, make_plan, split_axes
+from numr.cpu.simd import address_of, stack_array
+from numr.cpu.threads.pool import parallel_for, thread_count
+from numr.cpu.threads.primitives import exchange
+from numr.cpu.threads.workspace import ceil_div
+
+DONE, CLAMPED = range(2)
+
+_TASKS_PER_THREAD = 4
+_BUFFER_WORDS = BUFFER_BYTES // 8
+_STATES_WORDS = STATES_BYTES // 8
+_CURSORS_WORDS = CURSOR_WORDS * MOST_OPERANDS
+_ORIGINS_WORDS = MOST_OPERANDS + 1
+
+
+@record
+class Panel:
+    #: Each operand's address at the panel's first output, and then the position, 0.
+    origins: Pointer
+    outputs: int
+
+
+@shared
+def run_reduction(loops: Loops, operands: Operands, mask: int) -> int:
+    """Reduce the broadcast inputs into the output, which may keep the reduced axes or lack them."""
+    like = operands.table
+    tables = stack_array(like, AXES_WORDS), stack_array(like, AXES_WORDS)
+    kept, reduced = split_axes(operands, mask, loops.uses_position, tables[0], tables[1])
+    if kept.extent(0) == 0:
+        return DONE
+    plan = make_plan(loops, operands, kept, reduced)
+    elements_per_thread = ceil_div(BYTES_PER_THREAD, loops.work_per_element)
+    threads = max(1, min(thread_count(), kept.size(0) * reduced.size(0) // elements_per_thread))
+    tasks = 1 if threads == 1 else threads * _TASKS_PER_THREAD
+    status = stack_array(like, 1)
+    status[0] = DONE
+
+    most_groups = 1 if plan.panels >= tasks else min(tasks, STATES_BYTES // (plan.panels * plan.panel_bytes))
+    if most_groups > 1 and plan.leaves > 1:
+        _reduce_in_groups(plan, most_groups, threads, status)
+    else:
+        each = ceil_div(plan.panels, tasks)
+        parallel_for(ceil_div(plan.panels, each), threads, _reduce_panels, plan, each, status)
+    return status[0]
+
+
+@kernel
+def _reduce_panels(task: int, _: int, plan: Plan, each: int, status: Pointer) -> None:
+    origins, states = stack_array(status, _ORIGINS_WORDS), address_of(stack_array(status, _STATES_WORDS))
+    for index in range(task * each, min((task + 1) * each, plan.panels)):
+        panel = _locate(plan, index, origins)
+        _fold_leaves(plan, panel, 0, plan.leaves, states, states)
+        _finish(plan, panel, states, status)
+
+
+@inline
+def _reduce_in_groups(plan: Plan, most_groups: int, threads: int, status: Pointer) -> None:
+    """Share out the leaves of each panel, where there are too few panels to share."""
+    each = 1
+    while each * most_groups < plan.leaves:
+        each *= 2
+    groups, pitch = ceil_div(plan.leaves, each), plan.panel_bytes
+    origins, partial = stack_array(status, _ORIGINS_WORDS), address_of(stack_array(status, _STATES_WORDS))
+    parallel_for(plan.panels * groups, threads, _fold_group, plan, each, groups, partial)
+    for index in range(plan.panels):
+        panel, states, span = _locate(plan, index, origins), partial + index * groups * pitch, 1
+        while span < groups:
+            for left in range(0, groups - span, 2 * span):
+                call_native(
+                    plan.loops.merge, states + left * pitch, states + (left + span) * pitch, panel.outputs
+                )
+            span *= 2
+        _finish(plan, panel, states, status)
+
+
+@kernel
+def _fold_group(task: int, _: int, plan: Plan, each: int, groups: int, partial: int) -> None:
+    like, first = plan.kept.table, task % groups * each
+    panel = _locate(plan, task // groups, stack_array(like, _ORIGINS_WORDS))
+    states, result = address_of(stack_array(like, _STATES_WORDS)), partial + task * plan.panel_bytes
+    _fold_leaves(plan, panel, first, min(each, plan.leaves - first), states, result)
+
+
+@kernel
+def _locate(plan: Plan, index: int, origins: Pointer) -> Panel:
+    kept, per_line = plan.kept, ceil_div(plan.kept.extent(0), plan.panel)
+    first = index % per_line * plan.panel
+    for operand in range(plan.operands.count):
+        origins[operand] = plan.operands.address(operand) + first * kept.stride(0, operand)
+    origins[plan.operands.count] = 0
+    advance(origins, kept, 1, index // per_line)
+    return Panel(origins, min(plan.panel, kept.extent(0) - first))
+
+
+@kernel
+def _fold_leaves(plan: Plan, panel: Panel, first: int, count: int, states: int, result: int) -> None:
+    """Leave the states of a subtree at `result`. Pending subtrees stack up at `states`, as carries do."""
+    reduced, pitch = plan.reduced, plan.panel_bytes
+    cursors, corner = stack_array(reduced.table, _CURSORS_WORDS), stack_array(reduced.table, _ORIGINS_WORDS)
+    buffer = address_of(stack_array(reduced.table, _BUFFER_WORDS))
+    for operand in range(plan.operands.inputs):
+        give_buffer(cursors + CURSOR_WORDS * operand, buffer)
+        buffer += plan.capacity * plan.operands.itemsize(operand)
+
+    per_line = max(1, ceil_div(reduced.extent(0), plan.leaf))
+    start, line, pending = first % per_line * plan.leaf, first // per_line, 0
+    for done in range(1, count + 1):
+        for operand in range(plan.operands.count + 1):
+            corner[operand] = panel.origins[operand] + start * reduced.stride(0, operand)
+        advance(corner, reduced, 1, line)
+        length = min(plan.leaf, reduced.extent(0) - start)
+        _fold_leaf(
+            plan, cursors, corner, panel.outputs, length, result if pending == 0 else states + pending * pitch
+        )
+        start += length
+        if start == reduced.extent(0):
+            start, line = 0, line + 1
+        pending += 1
+        carries = done if done < count else 0
+        while pending > 1 and carries & 1 == 0:
+            pending, carries = pending - 1, carries >> 1
+            left = result if pending == 1 else states + (pending - 1) * pitch
+            call_native(plan.loops.merge, left, states + pending * pitch, panel.outputs)
+
+
+@inline
+def _fold_leaf(plan: Plan, cursors: Pointer, corner: Pointer, outputs: int, length: int, states: int) -> None:
+    """Across, the outputs that do not fill a vector are folded apart, so that the rest stay in place."""
+    first = 0
+    while first < outputs:
+        count = outputs & -LANES if plan.across and first == 0 and outputs >= LANES else outputs - first
+        rows, columns = (length, count) if plan.across else (count, length)
+        down, along = (plan.reduced, plan.kept) if plan.across else (plan.kept, plan.reduced)
+        for operand in range(plan.operands.inputs):
+            cursor, size = cursors + CURSOR_WORDS * operand, plan.operands.itemsize(operand)
+            address = corner[operand] + first * plan.kept.stride(0, operand)
+            tile = Tile(address, size, rows, columns, down.stride(0, operand), along.stride(0, operand))
+            if tile.column_stride == size and columns >= LANES:
+                point(cursor, address, size, tile.row_stride)
+            else:
+                pack(cursor, tile, (columns + LANES - 1) & -LANES, LANES)
+        fold = plan.loops.fold_across if plan.across else plan.loops.fold_along
+        position, step = corner[plan.operands.count], plan.reduced.stride(0, plan.operands.count)
+        call_native(
+            fold, cursors, states + first // LANES * plan.loops.state_bytes, rows, columns, position, step
+        )
+        first += count
+
+
+@kernel
+def _finish(plan: Plan, panel: Panel, states: int, status: Pointer) -> None:
+    output, buffer = plan.operands.inputs, address_of(stack_array(status, _BUFFER_WORDS))
+    size, stride, address = plan.operands.itemsize(output), plan.kept.stride(0, output), panel.origins[output]
+    in_place = stride == size and panel.outputs % LANES == 0
+    target = address if in_place else buffer
+    if call_native(plan.loops.finish, states, target, panel.outputs, plan.reduced.size(0)) != 0:
+        exchange(status, CLAMPED)
+    if not in_place:
+        copy_tile(Tile(buffer, size, 1, panel.outputs, 0, size), address, 0, stride)

@@ -1,0 +1,138 @@
+"""From a scalar function to an element-wise operation: broadcasting, weak scalars and `out=`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from numr.contract import DType, Promotable, can_cast
+from numr.core.apply import apply, apply_into
+from numr.core.array import Array, ArrayLike, wrap
+from numr.core.backend import Backend, Launch, Specs
+from numr.core.device import Device
+from numr.core.op import Op
+from numr.core.shapes import broadcast_together, broadcasts_to
+from numr.core.spec import Spec, spec_of
+from numr.ops.conversion import CPU, as_operand, asarray
+from numr.ops.signatures import Signature, Typing
+from numr.scalar import Expression, record
+from numr.scalar.casts import cast, computable
+from numr.scalar.elements import Element
+
+#: Exactly these types are weak. NumPy's float64 is a subclass of float, and is not.
+PYTHON_SCALARS = frozenset({bool, int, float, complex})
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Elementwise(Op):
+    """Its options are None, or the spec of the array that the result is to be written into."""
+
+    typing: Typing = field(kw_only=True)
+
+
+def elementwise(function: Callable[..., Element], typing: Typing, name: str | None = None) -> Elementwise:
+    """Return the operation that applies a function of the scalar language to broadcast operands."""
+
+    def rule(out: Spec | None, *inputs: Spec) -> Spec:
+        shape = broadcast_together(op.name, [x.shape for x in inputs])
+        result = _signature(op, inputs[0].device, *(x.dtype for x in inputs)).result
+        if out is None:
+            return inputs[0].replace(shape, result)
+        if not broadcasts_to(shape, out.shape):
+            raise ValueError(
+                f"{op.name}: a result of shape {shape} does not fit the output's shape {out.shape}"
+            )
+        if not can_cast(result, out.dtype, "same_kind"):
+            raise TypeError(f"{op.name}: a {result} result cannot be stored as {out.dtype}; use astype()")
+        return inputs[0].replace(out.shape, out.dtype)
+
+    def prepare(backend: Backend, _: Spec | None, inputs: Specs, outputs: Specs) -> Launch:
+        dtypes = tuple(x.dtype for x in inputs)
+        signature = _signature(op, inputs[0].device, *dtypes)
+        return backend.map(_expression(function, signature, dtypes, outputs[0].dtype), inputs, outputs)
+
+    op = Elementwise(name or function.__name__, rule, prepare, typing=typing)
+    return op
+
+
+def unary(op: Elementwise, x: ArrayLike, out: Array | None) -> Array:
+    if out is None and isinstance(x, Array):
+        return apply(op, None, x)
+    return variadic(op, (x,), out)
+
+
+def binary(op: Elementwise, x1: ArrayLike, x2: ArrayLike, out: Array | None) -> Array:
+    if not isinstance(x1, Array):
+        if type(x1) not in PYTHON_SCALARS or not isinstance(x2, Array):
+            return variadic(op, (x1, x2), out)
+        x1 = _weak(x1, _weak_spec(op, 0, x2._spec.device, type(x1), x2._spec.dtype))
+    elif not isinstance(x2, Array):
+        if type(x2) not in PYTHON_SCALARS:
+            return variadic(op, (x1, x2), out)
+        x2 = _weak(x2, _weak_spec(op, 1, x1._spec.device, x1._spec.dtype, type(x2)))
+    return apply(op, None, x1, x2) if out is None else _write(op, out, x1, x2)
+
+
+def variadic(op: Elementwise, values: tuple[ArrayLike, ...], out: Array | None) -> Array:
+    """Apply `op` to operands of any kind. Host values go to the device of the arrays among them."""
+    beside = next((x for x in (*values, out) if isinstance(x, Array)), None)
+    device = CPU if beside is None else beside.device
+    operands: list[Any] = [x if type(x) in PYTHON_SCALARS else as_operand(x, beside) for x in values]
+    kinds = [x.dtype if isinstance(x, Array) else type(x) for x in operands]
+    for at, operand in enumerate(operands):
+        if not isinstance(operand, Array):
+            operands[at] = _weak(operand, _weak_spec(op, at, device, *kinds))
+    return apply(op, None, *operands) if out is None else _write(op, out, *operands)
+
+
+def check_out(name: str, out: object) -> None:
+    if not isinstance(out, Array):
+        raise TypeError(f"{name}: out must be an Array, not a {type(out).__name__}; asarray() shares memory")
+
+
+def _write(op: Elementwise, out: Array, *operands: Array) -> Array:
+    check_out(op.name, out)
+    apply_into(op, out._spec, out, *operands)
+    return out
+
+
+def _weak(number: Any, spec: Spec) -> Array:
+    """Return a Python number as a 0-d array. An integer that does not fit is an OverflowError."""
+    dtype = spec.dtype
+    if dtype.storage.kind != dtype.kind:
+        return asarray(number, dtype, device=spec.device)
+    return wrap(spec.device._backend.upload(np.array(number, dtype.storage)), spec)
+
+
+_weak_specs: dict[tuple[Any, ...], Spec] = {}
+
+
+def _weak_spec(op: Elementwise, position: int, device: Device, *operands: Any) -> Spec:
+    # By identity: `float64 == float` is true, though one is strong and the other weak.
+    key = op, position, device.name, *map(id, operands)
+    if key not in _weak_specs:
+        _weak_specs[key] = spec_of((), _signature(op, device, *operands).operands[position], device)
+    return _weak_specs[key]
+
+
+def _signature(op: Elementwise, device: Device, *operands: Promotable) -> Signature:
+    signature = op.typing(device._backend.default_float, *operands)
+    if signature is None:
+        names = " and ".join(x.name if isinstance(x, DType) else f"a Python {x.__name__}" for x in operands)
+        raise TypeError(f"{op.name} is not defined for {names}; convert with astype() first")
+    return signature
+
+
+@cache
+def _expression(
+    function: Callable[..., Element], signature: Signature, inputs: tuple[DType, ...], output: DType
+) -> Expression:
+    def with_casts(*elements: Element) -> Element:
+        operands = map(computable, map(cast, elements, signature.operands))
+        return cast(cast(function(*operands), signature.result), output)
+
+    return record(with_casts, *inputs)

@@ -1,0 +1,68 @@
+"""Exact integer totals: two's complement, in one or two uint64 limbs, least significant first."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from numr.contract import DType, int64, integer_range, uint64
+from numr.scalar.floats import at_least
+from numr.scalar.language import Value, Values, constant, convert, fma, loop, quotient, select
+
+
+class Total(NamedTuple):
+    """A sign and a magnitude. `high` is None where one limb holds it."""
+
+    negative: Value
+    low: Value
+    high: Value | None
+
+
+def extend(x: Value, limbs: int) -> Values:
+    """Return the limbs of an integer or a bool."""
+    signs = convert(convert(x, int64) >> 63, uint64) if x.dtype.kind == "i" else constant(uint64, 0)
+    return (convert(x, uint64), signs)[:limbs]
+
+
+def add(a: Sequence[Value], b: Sequence[Value]) -> Values:
+    low = a[0] + b[0]
+    return (low,) if len(a) == 1 else (low, a[1] + b[1] + convert(low < a[0], uint64))
+
+
+def signed_magnitude(limbs: Sequence[Value]) -> Total:
+    negative = convert(limbs[-1], int64) < 0
+    low = select(negative, -limbs[0], limbs[0])
+    if len(limbs) == 1:
+        return Total(negative, low, None)
+    return Total(negative, low, select(negative, ~limbs[1] + convert(low == 0, uint64), limbs[1]))
+
+
+def to_float(total: Total, dtype: DType) -> Value:
+    size = convert(total.low, dtype)
+    if total.high is not None:
+        size = fma(convert(total.high, dtype), 2.0**64, size)
+    return select(total.negative, -size, size)
+
+
+def divide(total: Total, count: Value) -> Total:
+    """Divide the total of `count` 64-bit integers by that count, toward zero; the result fits one limb."""
+    divisor = convert(at_least(count, 1), uint64)
+    if total.high is None:
+        return Total(total.negative, quotient(total.low, divisor), None)
+
+    def one_bit(rest: Value, bits: Value) -> Values:
+        """Move a bit of the dividend from the top of `bits` to `rest`, and a bit of the quotient in below."""
+        rest = (rest << 1) | (bits >> 63)
+        fits = rest >= divisor
+        return select(fits, rest - divisor, rest), (bits << 1) | convert(fits, uint64)
+
+    return Total(total.negative, loop(lambda *_: divisor != 0, one_bit, (total.high, total.low), 64)[1], None)
+
+
+def clamp(total: Total, dtype: DType) -> tuple[Value, Value]:
+    """Return the nearest value of an integer dtype, and whether it differs from the total."""
+    least, greatest = integer_range(dtype)
+    limit = select(total.negative, -least, constant(uint64, greatest))
+    beyond = total.low > limit if total.high is None else (total.low > limit) | (total.high != 0)
+    size = select(beyond, limit, total.low)
+    return convert(select(total.negative, -size, size), dtype), beyond
