@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable
 from functools import cache
 from typing import Any, Literal, NamedTuple, SupportsIndex
@@ -267,10 +268,11 @@ def _check_dtype_fits(name: str, result: DType, out: Array) -> None:
         raise TypeError(f"{name}: a {result} result cannot be stored as {out.dtype}; use astype()")
 
 
-def _one_axis(name: str, axis: SupportsIndex | None) -> SupportsIndex | None:
-    if axis is not None and not hasattr(axis, "__index__"):
-        raise TypeError(f"{name}: the axis must be one integer or None, not {axis!r}")
-    return axis
+def _one_axis(name: str, axis: SupportsIndex | None) -> int | None:
+    try:
+        return None if axis is None else operator.index(axis)
+    except TypeError:
+        raise TypeError(f"{name}: the axis must be one integer or None, not {axis!r}") from None
 
 
 def _reduced_axes(name: str, axis: Axes, shape: Shape) -> tuple[int, ...]:

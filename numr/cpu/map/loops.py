@@ -9,7 +9,7 @@ from llvmlite import ir
 from numba.core import types
 
 from numr.contract import DType, int64
-from numr.cpu.jit import Pointer, Tensor, staged
+from numr.cpu.jit import Tensor, staged
 from numr.cpu.jit.emitter import I64, builder, emitting
 from numr.cpu.jit.values import Value, convert
 from numr.cpu.map.axes import MOST_OPERANDS, OPERAND_WORDS, Operands
@@ -67,9 +67,9 @@ def native_function(body: Callable[..., Any], words: int) -> Any:
 
 
 @staged
-def call_native(function: int, *arguments: Pointer | int) -> Any:
+def call_native(function: int, *arguments: Any) -> Any:
     """Call what `native_function` made. Pointers are passed as their addresses."""
-    words = [x if x.type == types.int64 else address_of(x) for x in arguments]  # type: ignore[union-attr]
+    words = [x if x.type == types.int64 else address_of(x) for x in arguments]
     callee = builder().inttoptr(convert(function, types.int64).ir, _prototype(len(words)).as_pointer())
     return Value(types.int64, builder().call(callee, [word.ir for word in words]))
 
