@@ -111,3 +111,9 @@ class Backend(Protocol):
 
     def qr(self, inputs: Specs, outputs: Specs) -> Launch:
         """`a -> R` or `a -> Q, R`, reduced or complete as the outputs' shapes say."""
+
+    def fft(self, axis: int, inverse: bool, scale: float, inputs: Specs, outputs: Specs) -> Launch:
+        """`x -> y`, both complex: `y[k] = scale * sum(x[j] * exp(-2πi j k / n))`, or `+2πi` if `inverse`.
+
+        `n` is the output's length along `axis`, to which `x` is cut or padded with zeros.
+        """

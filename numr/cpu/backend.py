@@ -13,6 +13,9 @@ from numr.contract import ALL_DTYPES, DType, float64
 from numr.core.backend import HostArray, Launch, Specs
 from numr.core.shapes import Shape
 from numr.core.spec import Spec
+from numr.cpu.fft.kinds import COMPLEX, FROM_REAL, TO_REAL
+from numr.cpu.fft.launch import prepare_fft
+from numr.cpu.gemm.tuning import TUNING
 from numr.cpu.memory import allocator, with_scratch
 from numr.scalar.expression import Expression
 from numr.scalar.monoids import Monoid
@@ -80,7 +83,20 @@ class CpuBackend:
     def solve(self, inputs: Specs, outputs: Specs) -> Launch:
         return _driver("numr.cpu.dense.lu.entry", "solve", inputs)
 
+    def fft(self, axis: int, inverse: bool, scale: float, inputs: Specs, outputs: Specs) -> Launch:
+        return prepare_fft(COMPLEX, outputs[0].shape[axis], axis, inverse, scale, outputs[0])
+
+    def fft_from_real(
+        self, axis: int, length: int, inverse: bool, scale: float, inputs: Specs, outputs: Specs
+    ) -> Launch:
+        """As `fft`, for a real input. The output has all `length` terms, or the first `length // 2 + 1`."""
+        return prepare_fft(FROM_REAL, length, axis, inverse, scale, outputs[0])
+
+    def fft_to_real(self, axis: int, scale: float, inputs: Specs, outputs: Specs) -> Launch:
+        """The inverse `fft` of the spectrum of a real output, given its first half."""
+        return prepare_fft(TO_REAL, outputs[0].shape[axis], axis, True, scale, outputs[0])
+
 
 def _driver(module: str, name: str, inputs: Specs, *options: int) -> Launch:
     """Return the launch of a native driver that is compiled once for each dtype."""
-    return with_scratch(load_entry(module, name, inputs[0].dtype), *options)
+    return with_scratch(load_entry(module, name, inputs[0].dtype), TUNING, *options)

@@ -1,0 +1,1 @@
+"""Fourier transforms. Python imports `launch` and `kinds`; every other module is kernel code."""

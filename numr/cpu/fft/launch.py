@@ -1,0 +1,84 @@
+"""The Python side of a transform: keep the plans, and call the drivers. Numba is not imported here."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from numr.contract import DType, real_dtype
+from numr.core.backend import HostArray, Launch
+from numr.core.spec import Spec
+from numr.cpu.memory import allocator, with_scratch
+from numr.store.loader import load_entry
+
+_DRIVERS = "numr.cpu.fft.entry"
+_BYTE = np.dtype(np.uint8)
+#: No vector has more lanes, so more lines than this cannot change a plan.
+_MOST_LANES = 16
+
+
+class Problem(NamedTuple):
+    """All that a plan depends on. A transform and its inverse share one."""
+
+    real: str
+    kind: int
+    length: int
+    lines: int
+    is_strided: bool
+
+
+class PlanCache:
+    """Keeps the newest plans, up to a count and a size, and always the very newest.
+
+    Each step is one atomic dict operation, so threads, forks and signal handlers need no lock.
+    A running transform holds its own reference, and outlives its plan's eviction.
+    """
+
+    def __init__(self, most_plans: int = 256, most_bytes: int = 128 << 20) -> None:
+        self._most_plans, self._most_bytes = most_plans, most_bytes
+        self.plans: dict[Problem, HostArray] = {}
+
+    def keep(self, problem: Problem, plan: HostArray) -> HostArray:
+        older = self.plans.copy()
+        count, size = len(older) + 1, sum(map(len, older.values())) + len(plan)
+        for key, oldest in older.items():
+            if count <= self._most_plans and size <= self._most_bytes:
+                break
+            self.plans.pop(key, None)
+            count, size = count - 1, size - len(oldest)
+        self.plans[problem] = plan
+        return plan
+
+
+cache = PlanCache()
+
+
+def make_plan(problem: Problem, real: DType) -> HostArray:
+    """Return the plan's memory. It holds its own addresses, so a copy is no plan."""
+    planner = with_scratch(load_entry(_DRIVERS, "planner", real))
+    # Only its dtype and size are read: a long plan, like a long transform, lets other threads run.
+    like = np.broadcast_to(np.empty((), real.storage), problem.length)
+    plan = np.empty(0, _BYTE)
+    while needed := planner(plan, like, *problem[1:]):
+        plan = allocator((needed,), _BYTE)()
+    return plan
+
+
+def prepare_fft(kind: int, length: int, axis: int, inverse: bool, scale: float, output: Spec) -> Launch:
+    """Return the launch. It looks its plan up on each call, so that only the cache keeps plans alive."""
+    if output.size == 0:
+        return lambda source, target: 0
+    real = real_dtype(output.dtype)
+    lines = min(output.size // output.shape[axis], _MOST_LANES)
+    problem = Problem(real.name, kind, length, lines, any(x > 1 for x in output.shape[axis + 1 :]))
+    run = with_scratch(load_entry(_DRIVERS, "transform", real), axis, -1 if inverse else 1, scale)
+    plans = cache.plans
+
+    def launch(source: HostArray, target: HostArray) -> int:
+        plan = plans.get(problem)
+        if plan is None:
+            plan = cache.keep(problem, make_plan(problem, real))
+        return run(plan, source, target)
+
+    return launch

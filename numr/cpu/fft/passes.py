@@ -1,0 +1,178 @@
+"""The passes of a `Schedule`. Every lane is a transform of its own, so no pass shuffles between cells.
+
+The first pass reads from wherever the data is and reverses its digits; the others work in place, which
+halves the cache they need, except that the last may write straight to the result. All transforms
+are forward ones: an inverse conjugates on the way in and out.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from numr.cpu.fft.butterflies import butterfly
+from numr.cpu.fft.layout import Schedule
+from numr.cpu.fft.split import Split, broadcast, cell_size, load_cell, load_pairs, store_cell, store_pairs
+from numr.cpu.fft.tuning import LARGEST_RADIX, PASS_COSTS
+from numr.cpu.jit import Const, Pointer, Variable, kernel, loop, shared, staged, when
+from numr.cpu.simd import cast, lanes_of, pointer_at, select, splat, stack_array
+
+LARGEST_BUTTERFLY = max(PASS_COSTS)
+_ROOM_CELLS = LARGEST_RADIX + 1
+
+
+@shared
+def open_pairs(
+    schedule: Schedule, source: Pointer, step: int, sign: int, cells: Pointer, groups: int
+) -> None:
+    """Run the first pass on adjacent groups of interleaved columns, whose rows are `step` reals apart."""
+    _open(schedule, source, step, sign, cells, groups, True)
+
+
+@shared
+def open_cells(schedule: Schedule, source: Pointer, cells: Pointer) -> None:
+    """Run the first pass on one group of cells."""
+    _open(schedule, source, cell_size(source), 1, cells, 1, False)
+
+
+@shared
+def combine(schedule: Schedule, cells: Pointer, passes: int) -> None:
+    """Run the passes after the first and before number `passes`, on one group."""
+    span = schedule.radices[0]
+    for index in range(1, passes):
+        radix, twiddles = schedule.radices[index], pointer_at(schedule.twiddles[index], cells)
+        if radix <= LARGEST_BUTTERFLY:
+            _combine(cells, schedule.length, radix, span, twiddles)
+        else:
+            _combine_prime(cells, schedule.length, radix, span, twiddles)
+        span *= radix
+
+
+@shared
+def close_pairs(
+    schedule: Schedule, cells: Pointer, groups: int, target: Pointer, step: int, scale: float, sign: int
+) -> None:
+    """Run the last pass into adjacent groups of interleaved columns."""
+    _close(schedule, cells, groups, target, step, scale, sign)
+
+
+@kernel
+def transform_cells(schedule: Schedule, source: Pointer, cells: Pointer) -> None:
+    open_cells(schedule, source, cells)
+    combine(schedule, cells, schedule.passes)
+
+
+def _for_radix(radix: Any, emit: Callable[[int], None], least: int = 1) -> None:
+    for candidate in PASS_COSTS:
+        if candidate >= least:
+            with when(radix == candidate):
+                emit(candidate)
+
+
+def _twiddled(cells: Pointer, span: Any, twiddles: Pointer, radix: int) -> list[Split]:
+    rest = [load_cell(cells, j * span) * broadcast(twiddles, j - 1) for j in range(1, radix)]
+    return [load_cell(cells), *rest]
+
+
+@staged
+def _open(
+    schedule: Schedule, source: Pointer, step: int, sign: int, cells: Pointer, groups: int, interleaved: Const
+) -> None:
+    places, pitch, size = schedule.places, schedule.pitch, cell_size(cells)
+    signs = splat(sign, cells)
+
+    def read(row: Pointer) -> Split:
+        return load_pairs(row).signed(signs) if interleaved else load_cell(row)
+
+    def emit(radix: int) -> None:
+        count = schedule.length // radix
+        with loop(0, count) as index:
+            place = cells + places[index] * size
+            with loop(0, groups) as group:
+                row = source + index * step + group * size
+                results = butterfly([read(row + j * (count * step)) for j in range(radix)])
+                for k, result in enumerate(results):
+                    store_cell(place + group * pitch, k, result)
+
+    _for_radix(schedule.radices[0], emit)
+
+
+@staged
+def _combine(cells: Pointer, length: int, radix: int, span: int, twiddles: Pointer) -> None:
+    def emit(radix: int) -> None:
+        with loop(0, length, radix * span) as block, loop(0, span) as index:
+            first = cells + (block + index) * cell_size(cells)
+            results = butterfly(_twiddled(first, span, twiddles + index * (2 * radix - 2), radix))
+            for k, result in enumerate(results):
+                store_cell(first, k * span, result)
+
+    _for_radix(radix, emit, least=2)
+
+
+@staged
+def _close(
+    schedule: Schedule, cells: Pointer, groups: int, target: Pointer, step: int, scale: float, sign: int
+) -> None:
+    last, pitch, size = schedule.passes - 1, schedule.pitch, cell_size(cells)
+    twiddles = pointer_at(schedule.twiddles[last], cells)
+    factors = cast(scale, cells), cast(scale * sign, cells)
+
+    def emit(radix: int) -> None:
+        span = schedule.length // radix
+        with loop(0, span) as index, loop(0, groups) as group:
+            first, row = cells + index * size + group * pitch, target + index * step + group * size
+            results = butterfly(_twiddled(first, span, twiddles + index * (2 * radix - 2), radix))
+            for k, result in enumerate(results):
+                store_pairs(row + k * (span * step), result.scaled(*factors))
+
+    _for_radix(schedule.radices[last], emit)
+
+
+@staged
+def _combine_prime(cells: Pointer, length: int, radix: int, span: int, twiddles: Pointer) -> None:
+    """A pass for any odd radix, by the method of the odd butterflies."""
+    folded = stack_array(cells, _ROOM_CELLS * 2 * lanes_of(cells))
+    roots, half = twiddles + span * (2 * radix - 2), radix >> 1
+    with loop(0, length, radix * span) as block, loop(0, span) as index:
+        first = cells + (block + index) * cell_size(cells)
+        own = twiddles + index * (2 * radix - 2)
+        head = load_cell(first)
+        total = _Sum(head)
+        with loop(1, half + 1) as j:
+            a, b = (load_cell(first, at * span) * broadcast(own, at - 1) for at in (j, radix - j))
+            store_cell(folded, 2 * j, a + b)
+            store_cell(folded, 2 * j + 1, a - b)
+            total.set(total.get() + (a + b))
+        store_cell(first, 0, total.get())
+        # Two pairs of outputs at once hide the multiply-add's latency. One too many only repeats a pair.
+        with loop(1, half + 1, 2) as k:
+            for at, (even, odd) in zip((k, k + 1), _prime_sums(folded, roots, radix, k), strict=True):
+                store_cell(first, at * span, head + even + odd.times_i())
+                store_cell(first, (radix - at) * span, head + even - odd.times_i())
+
+
+def _prime_sums(folded: Pointer, roots: Pointer, radix: Any, k: Any) -> list[tuple[Split, Split]]:
+    """Return the sums of cosine terms and of sine terms, for outputs `k` and `k + 1`."""
+    zero = Split(splat(0, folded), splat(0, folded))
+    outputs = [(at, Variable(at), _Sum(zero), _Sum(zero)) for at in (k, k + 1)]
+    with loop(1, (radix >> 1) + 1) as j:
+        for at, power, even, odd in outputs:
+            root = broadcast(roots, power.value)
+            even.set(even.get().plus_scaled(load_cell(folded, 2 * j), root.real))
+            odd.set(odd.get().plus_scaled(load_cell(folded, 2 * j + 1), root.imag))
+            following = power.value + at
+            power.value = select(following < radix, following, following - radix)
+    return [(even.get(), odd.get()) for _, _, even, odd in outputs]
+
+
+class _Sum:
+    """A `Split` that a loop changes."""
+
+    def __init__(self, initial: Split) -> None:
+        self._real, self._imag = Variable(initial.real), Variable(initial.imag)
+
+    def get(self) -> Split:
+        return Split(self._real.value, self._imag.value)
+
+    def set(self, value: Split) -> None:
+        self._real.value, self._imag.value = value.real, value.imag

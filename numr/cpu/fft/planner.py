@@ -1,0 +1,189 @@
+"""Write a plan into a block of memory. As in a driver, nothing is written once the memory is short."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numr.cpu.fft.chirp import input_count, output_count, transform_filter
+from numr.cpu.fft.grid import Line
+from numr.cpu.fft.kinds import COMPLEX, FROM_REAL, TO_REAL
+from numr.cpu.fft.layout import (
+    ABREAST,
+    CHIRP,
+    HEADER_WORDS,
+    Plan,
+    Schedule,
+    Sweep,
+    as_words,
+    group_start,
+    pitch_for,
+    write_words,
+)
+from numr.cpu.fft.passes import LARGEST_BUTTERFLY
+from numr.cpu.fft.roots import write_root
+from numr.cpu.fft.routes import choose_route, next_radix
+from numr.cpu.fft.split import cell_size, lane_order
+from numr.cpu.fft.tuning import MOST_PANEL_BYTES, PANEL_ROW_BYTES
+from numr.cpu.jit import Pointer, inline, kernel, staged
+from numr.cpu.simd import address_of, as_pointer, lanes_of, size_of, stack_array
+from numr.cpu.threads.workspace import Workspace, ceil_div
+
+_MOST_PASSES = 64
+
+
+@inline
+def write_plan(space: Workspace, like: Pointer, kind: int, length: int, lines: int, is_strided: bool) -> Any:
+    """Return the plan, which starts the space and still lacks any filter, and the space that is left."""
+    lanes = lanes_of(like)
+    route, rows, columns = choose_route(kind, length, lanes, lines, is_strided)
+    header, space = space.take(as_words(like), HEADER_WORDS)
+    total = rows * columns
+    # The length, columns, reach and twisted rows of each sweep.
+    one, other = (rows, columns, lanes, rows), (columns, rows, lanes, columns if route == CHIRP else 0)
+    if route == ABREAST:
+        one, other = (rows, lanes, lanes, 0), (1, lanes, lanes, 0)
+    elif route != CHIRP and kind == FROM_REAL:
+        one, other = (rows, columns, 2 * lanes, rows // 2 + 1), (columns, rows // 2 + 1, lanes, 0)
+    elif route != CHIRP and kind == TO_REAL:
+        one, other = (columns, rows // 2 + 1, lanes, columns), (rows, columns, 2 * lanes, 0)
+    first, space = _write_sweep(space, like, one[0], one[1], one[2], one[3], total)
+    second, space = _write_sweep(space, like, other[0], other[1], other[2], other[3], total)
+    middle = max(_sweep_size(like, one), _sweep_size(like, other))
+    joins = length // 4 + 1 if route == ABREAST and kind != COMPLEX else 0
+    roots, space = space.take(like, 2 * (length + lanes if route == CHIRP else joins))
+    spectrum, space = space.take(like, middle if route == CHIRP else 0)
+    plan = Plan(as_pointer(header, like))
+    if not space.is_short:
+        panel = max(first.panel_groups * first.schedule.pitch, second.panel_groups * second.schedule.pitch)
+        panel = max(panel, pitch_for(length, like) if route == ABREAST else 0)
+        write_words(header, route, kind, length, first, second, roots, spectrum, panel, middle)
+        for k in range(joins):
+            write_root(roots + 2 * k, 1, k, length, 0)
+    return plan, space
+
+
+@staged
+def _sweep_size(like: Pointer, shape: Any) -> Any:
+    length, columns, reach, _ = shape
+    return ceil_div(columns, reach) * pitch_for(length, like)
+
+
+@kernel
+def _write_sweep(
+    space: Workspace, like: Pointer, length: int, columns: int, reach: int, rows: int, total: int
+) -> Any:
+    groups, whole, cell_bytes = ceil_div(columns, reach), columns // reach, cell_size(like) * size_of(like)
+    panel_groups = max(1, min(PANEL_ROW_BYTES // cell_bytes, MOST_PANEL_BYTES // (length * cell_bytes)))
+    header, space = space.take(as_words(like), HEADER_WORDS)
+    schedule, space = _write_schedule(space, like, length)
+    coarse, space = space.take(like, 2 * groups * rows)
+    fine, space = space.take(like, 2 * reach * rows)
+    sweep = Sweep(as_pointer(header, like))
+    if not space.is_short:
+        panels = ceil_div(whole, panel_groups) + groups - whole
+        write_words(header, schedule, columns, reach, groups, whole, panels, panel_groups, rows, coarse, fine)
+        _write_twists(sweep, total)
+    return sweep, space
+
+
+@inline
+def _write_twists(sweep: Sweep, total: int) -> None:
+    rows, lanes, order = sweep.twisted_rows, lanes_of(sweep.memory), _lane_order(sweep.memory)
+    for group in range(sweep.groups):
+        for row in range(rows):
+            write_root(sweep.coarse + 2 * (group * rows + row), 1, row * group_start(sweep, group), total, 0)
+    spacing = sweep.reach // lanes
+    for row in range(rows):
+        for odd in range(spacing):
+            cell = sweep.fine + (row * spacing + odd) * 2 * lanes
+            for lane in range(lanes):
+                write_root(cell + lane, lanes, row * (spacing * order[lane] + odd), total, 1)
+
+
+@staged
+def _lane_order(like: Pointer) -> Any:
+    order = stack_array(as_words(like), lanes_of(like))
+    write_words(order, *lane_order(like))
+    return order
+
+
+@inline
+def _write_schedule(space: Workspace, like: Pointer, length: int) -> Any:
+    chosen = stack_array(as_words(like), _MOST_PASSES)
+    passes = _choose_radices(length, chosen)
+    header, space = space.take(chosen, HEADER_WORDS + 2 * passes + length // chosen[0])
+    radices = header + HEADER_WORDS
+    addresses, places = radices + passes, radices + 2 * passes
+    span = 1
+    for index in range(passes):
+        radix = chosen[index]
+        twiddles, space = space.take(like, 2 * (span * (radix - 1) + radix))
+        if not space.is_short:
+            radices[index], addresses[index] = radix, address_of(twiddles)
+            _write_twiddles(twiddles, radix, span)
+        span *= radix
+    if not space.is_short:
+        write_words(header, length, passes, radices, addresses, places, pitch_for(length, like))
+        _write_places(places, radices, passes, length)
+    return Schedule(as_pointer(header, like)), space
+
+
+@inline
+def _choose_radices(length: int, radices: Pointer) -> int:
+    """Write the radices and return their count. Large primes go inside, since the ends need butterflies."""
+    first = next_radix(length)
+    radices[0] = first if first <= LARGEST_BUTTERFLY else 1
+    length //= radices[0]
+    last = next_radix(length)
+    last = last if last <= LARGEST_BUTTERFLY else 1
+    length //= last
+    count = 1
+    while length > 1:
+        radices[count] = next_radix(length)
+        length //= radices[count]
+        count += 1
+    radices[count] = last
+    return count + 1
+
+
+@inline
+def _write_twiddles(twiddles: Pointer, radix: int, span: int) -> None:
+    for k in range(span):
+        for j in range(1, radix):
+            write_root(twiddles + 2 * (k * (radix - 1) + j - 1), 1, j * k, span * radix, 0)
+    for j in range(radix):
+        write_root(twiddles + 2 * (span * (radix - 1) + j), 1, j, radix, 0)
+
+
+@inline
+def _write_places(places: Pointer, radices: Pointer, passes: int, length: int) -> None:
+    """The last pass takes the lowest digit of an input's index, and has the widest span."""
+    places[0] = 0
+    count, span = 1, length
+    for index in range(passes - 1, 0, -1):
+        span //= radices[index]
+        for at in range(count, count * radices[index]):
+            places[at] = places[at - count] + span
+        count *= radices[index]
+
+
+@inline
+def write_chirp(plan: Plan, work: Workspace) -> int:
+    """Write Bluestein's chirp, exp(-πi k² / n), and the spectrum of its conjugate. Return a status."""
+    length, chirp, total = plan.length, plan.roots, plan.first.schedule.length * plan.first.columns
+    taps, work = work.take(chirp, 2 * total)
+    middle, work = work.take(chirp, plan.middle_size)
+    panels, work = work.take(chirp, 2 * plan.panel_size)
+    if work.is_short:
+        return work.request
+    square = 0
+    for k in range(length + lanes_of(chirp)):
+        write_root(chirp + 2 * k, 1, square, 2 * length, 0)
+        square = (square + 2 * k + 1) % (2 * length)
+    for k in range(2 * total):
+        taps[k] = 0
+    for lag in range(1 - input_count(plan.kind, length), output_count(plan.kind, length)):
+        tap, root = taps + 2 * (lag if lag >= 0 else total + lag), chirp + 2 * abs(lag)
+        tap[0], tap[1] = root[0], -root[1]
+    transform_filter(plan, Line(taps, taps, 1.0, 1, middle, panels))
+    return 0

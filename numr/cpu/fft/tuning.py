@@ -1,0 +1,26 @@
+"""The numbers that choose between equally correct ways. Costs are in cycles for each cell, roughly."""
+
+#: The radices that have butterflies of their own, best first, with the cost of a pass.
+PASS_COSTS = {8: 4.0, 10: 4.9, 6: 3.6, 9: 5.0, 5: 3.3, 7: 4.3, 4: 2.8, 3: 2.6, 2: 2.3, 1: 2.0}
+#: Larger primes than these take the generic pass, and beyond this one only Bluestein serves.
+LARGEST_RADIX = 127
+GENERIC_COST, GENERIC_COST_PER_UNIT = 5.0, 0.55
+
+TWIST_COST = 5.0
+TRANSPOSE_COST = 3.5
+CHIRP_COST = 8.0
+#: In cycles: starting a pass over one group, and copying one element of a strided line.
+PASS_OVERHEAD = 20.0
+STRIDED_COPY_COST = 6.0
+
+FIRST_CACHE_BYTES = 32 << 10
+SECOND_CACHE_BYTES = 512 << 10
+PANEL_ROW_BYTES = 256
+MOST_PANEL_BYTES = 256 << 10
+
+#: The least data for which another thread pays: across lines, and within one line.
+BYTES_PER_THREAD = 48 << 10
+BYTES_PER_THREAD_IN_LINE = 96 << 10
+#: Short lines are handed to the threads in runs of about this size.
+TASK_BYTES = 32 << 10
+BYTES_BETWEEN_INTERRUPTS = 128 << 20
