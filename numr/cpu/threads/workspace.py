@@ -13,6 +13,20 @@ from numr.cpu.simd import CACHE_LINE_BYTES, address_of, as_pointer, size_of
 from numr.cpu.threads.pool import thread_count
 from numr.cpu.threads.primitives import call_system
 
+#: What is asked for when a size overflows, so that the answer is a MemoryError.
+_BEYOND_MEMORY = 1 << 62
+
+
+@record
+class Slots:
+    """Equal pieces of memory: `slots[i]` points to number `i`."""
+
+    memory: Pointer
+    stride: int
+
+    def __getitem__(self, slot: int) -> Pointer:
+        return self.memory + slot * self.stride
+
 
 @record
 class Workspace:
@@ -24,8 +38,15 @@ class Workspace:
     def take(self, like: Any, count: int) -> Any:
         """Return room for `count` elements of `like`, on a cache line, and the workspace that is left."""
         start = round_up(self.used, CACHE_LINE_BYTES)
-        rest = Workspace(self.memory, self.capacity, start + count * size_of(like), self.threads)
-        return as_pointer(self.memory + start, like), rest
+        fits = 0 <= count <= (_BEYOND_MEMORY - start) // size_of(like)
+        end = start + count * size_of(like) if fits else _BEYOND_MEMORY
+        return as_pointer(self.memory + start, like), Workspace(self.memory, self.capacity, end, self.threads)
+
+    def take_each(self, like: Any, count: int, slots: int) -> Any:
+        """As `take`, for several pieces that share no cache line."""
+        stride = round_up(count, CACHE_LINE_BYTES // size_of(like))
+        memory, rest = self.take(like, stride * slots if 0 <= stride <= _BEYOND_MEMORY // slots else -1)
+        return Slots(memory, stride), rest
 
     def with_threads(self, most: int) -> Workspace:
         """Return the workspace for a job that is worth at most so many threads."""

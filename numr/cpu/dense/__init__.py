@@ -1,0 +1,1 @@
+"""Factorisations. Each has its algorithm in `factor` or `solve`, and its driver in `entry`."""

@@ -1,0 +1,105 @@
+"""Passes over one contiguous column, of which the leaves of the factorisations are made."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numr.cpu.jit import Pointer, Variable, kernel, loop, staged, when
+from numr.cpu.simd import (
+    any_lane,
+    as_reals,
+    holds_complex,
+    lanes_of,
+    load,
+    load_first,
+    max_lanes,
+    multiply_add,
+    quotient,
+    select,
+    splat,
+    store,
+    store_first,
+    sum_lanes,
+    taxicab_modulus,
+)
+
+#: Vectors in flight, to hide the latency of a running sum or maximum.
+_CHAINS = 4
+#: Squares are summed in blocks of this many, to keep rounding small in a tall matrix.
+_SQUARES_BLOCK = 4096
+
+
+def _update(data: Any, count: Any, function: Any) -> None:
+    """Replace each vector of `data` with `function(vector, read)`; `read(other)` loads the same place."""
+    whole = count & -lanes_of(data)
+    with loop(0, whole, lanes_of(data)) as at:
+        store(data + at, function(load(data + at), lambda other: load(other + at)))
+    with when(whole < count):
+        left = count - whole
+        last = function(load_first(data + whole, left), lambda other: load_first(other + whole, left))
+        store_first(data + whole, last, left)
+
+
+def _fold(data: Any, count: Any, start: Any, step: Any, combine: Any) -> Any:
+    """Return `step(total, vector)` over `data`, padded with zeros, with its chains combined."""
+    lanes = lanes_of(data)
+    totals = [Variable(start) for _ in range(_CHAINS)]
+    whole = count & -(_CHAINS * lanes)
+    with loop(0, whole, _CHAINS * lanes) as at:
+        for chain, total in enumerate(totals):
+            total.value = step(total.value, load(data + at + chain * lanes))
+    with loop(whole, count, lanes) as at:
+        totals[0].value = step(totals[0].value, load_first(data + at, count - at))
+    first, second, third, fourth = (total.value for total in totals)
+    return combine(combine(first, second), combine(third, fourth))
+
+
+def _greater(a: Any, b: Any) -> Any:
+    return select(b > a, b, a)
+
+
+@staged
+def divide_column(data: Pointer, count: int, divisor: Any) -> None:
+    """Divide truly: a reciprocal could overflow, and would leave equal rows not quite cancelling."""
+    _update(data, count, lambda vector, _: quotient(vector, divisor))
+
+
+@staged
+def add_multiple(data: Pointer, count: int, factor: Any, other: Pointer) -> None:
+    _update(data, count, lambda vector, read: multiply_add(factor, read(other), vector))
+
+
+@staged
+def largest_magnitude(data: Pointer, count: int) -> Any:
+    """Return the greatest |re| + |im|, passing over NaN."""
+    zero = splat(0, data).real
+    return max_lanes(_fold(data, count, zero, lambda best, x: _greater(best, taxicab_modulus(x)), _greater))
+
+
+@kernel
+def position_of_largest(data: Pointer, count: int) -> int:
+    """Return where the first of the greatest elements is, or 0 if all are NaN."""
+    largest, lanes = largest_magnitude(data, count), lanes_of(data)
+    start = 0
+    while start + lanes < count and not any_lane(taxicab_modulus(load(data + start)) == largest):
+        start += lanes
+    for at in range(start, count):
+        if taxicab_modulus(data[at]) == largest:
+            return at
+    return 0
+
+
+@kernel
+def sum_of_squares(data: Pointer, count: int) -> float:
+    parts, total = count * (2 if holds_complex(data) else 1), 0.0
+    for start in range(0, parts, _SQUARES_BLOCK):
+        total += _block_of_squares(as_reals(data) + start, min(_SQUARES_BLOCK, parts - start))
+    return total
+
+
+@staged
+def _block_of_squares(data: Pointer, count: int) -> Any:
+    squares = _fold(
+        data, count, splat(0, data), lambda total, x: multiply_add(x, x, total), lambda a, b: a + b
+    )
+    return sum_lanes(squares)

@@ -1,0 +1,1 @@
+"""LU with partial pivoting, and linear systems."""

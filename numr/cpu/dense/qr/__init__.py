@@ -1,0 +1,1 @@
+"""Householder QR."""

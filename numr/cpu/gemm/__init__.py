@@ -1,0 +1,1 @@
+"""Matrix products, and the matrix view, copies and batching that the factorisations share."""

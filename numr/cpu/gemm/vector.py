@@ -1,0 +1,151 @@
+"""Matrix times vector. Each element of the matrix is used once, so it is read where it lies."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numr.cpu.gemm.copying import MOVE_WORK, clear_matrix, copy_matrix
+from numr.cpu.gemm.matrix import Matrix
+from numr.cpu.gemm.product import multiply
+from numr.cpu.gemm.team import Team, work_of
+from numr.cpu.gemm.tile import SET, SUBTRACT
+from numr.cpu.gemm.tuning import DOT_LENGTH
+from numr.cpu.jit import Const, Pointer, Variable, inline, kernel, loop, shared, staged, when
+from numr.cpu.simd import (
+    lanes_of,
+    load,
+    load_first,
+    multiply_add,
+    prefetch,
+    select,
+    size_of,
+    splat,
+    store,
+    store_first,
+    sum_lanes,
+)
+from numr.cpu.threads.pool import parallel_for
+from numr.cpu.threads.workspace import ceil_div, round_up
+
+#: Rows or columns of the matrix that are read side by side.
+_STREAMS = 4
+_PREFETCH_BYTES = 512
+#: Columns are added up in groups of this many, and the groups then summed, to keep rounding small.
+_COLUMN_GROUP = 256
+
+
+@shared
+def multiply_vector(y: Matrix, action: int, a: Matrix, x: Matrix, team: Team) -> None:
+    """As `multiply`, where `x` and `y` have one column."""
+    if a.conjugated or (a.column_stride != 1 and a.row_stride != 1):
+        multiply(y, action, a, x, team)
+        return
+    if action == SET:
+        clear_matrix(y)
+    # Choose before splitting, so that the order of the sums does not depend on the split.
+    by_rows = a.column_stride == 1 and (a.row_stride != 1 or a.columns >= a.rows)
+    work = work_of(a.rows, a.columns, MOVE_WORK // 2)
+    threads = min(team.threads_for(work), ceil_div(a.rows, 2 * _STREAMS))
+    if threads <= 1:
+        _add_product(y, action == SUBTRACT, a, x, by_rows, team)
+    else:
+        parallel_for(threads, threads, _add_part, y, action == SUBTRACT, a, x, by_rows, threads, team)
+    team.should_stop(work)
+
+
+@kernel
+def _add_part(
+    part: int, seat: int, y: Matrix, negate: bool, a: Matrix, x: Matrix, by_rows: bool, parts: int, team: Team
+) -> None:
+    rows = round_up(ceil_div(a.rows, parts), 2 * _STREAMS)
+    start, stop = min(part * rows, a.rows), min((part + 1) * rows, a.rows)
+    _add_product(y.row_range(start, stop), negate, a.row_range(start, stop), x, by_rows, team.alone(seat))
+
+
+@kernel
+def _add_product(y: Matrix, negate: bool, a: Matrix, x: Matrix, by_rows: bool, team: Team) -> None:
+    length = team.tuning[DOT_LENGTH]
+    if by_rows:
+        for start in range(0, a.columns, length):
+            stop = min(start + length, a.columns)
+            _add_dots(y, negate, a.column_range(start, stop), x.row_range(start, stop), team.b_buffer)
+    else:
+        for start in range(0, a.rows, length):
+            stop = min(start + length, a.rows)
+            _add_columns(y.row_range(start, stop), negate, a.row_range(start, stop), x, team.b_buffer)
+
+
+@inline
+def _add_dots(y: Matrix, negate: bool, a: Matrix, x: Matrix, buffer: Pointer) -> None:
+    factors = x.data
+    if not x.T.has_plain_rows:
+        factors = buffer
+        copy_matrix(Matrix(buffer, 1, x.rows, 0, 1), x.T)
+    grouped = a.rows - a.rows % _STREAMS
+    for row in range(0, grouped, _STREAMS):
+        _add_dot_group(y, negate, a, factors, row, _STREAMS)
+    for row in range(grouped, a.rows):
+        _add_dot_group(y, negate, a, factors, row, 1)
+
+
+@staged
+def _add_dot_group(y: Any, negate: bool, a: Any, x: Pointer, first: int, count: Const) -> None:
+    lanes = lanes_of(x)
+    rows = [a.data + (first + row) * a.row_stride for row in range(count)]
+    sums = [[Variable(splat(0, x)) for _ in range(2)] for _ in rows]
+
+    def step(column: Any, read: Any) -> None:
+        for half in range(2):
+            factor = read(x, column + half * lanes)
+            for row, totals in zip(rows, sums, strict=True):
+                totals[half].value = multiply_add(
+                    factor, read(row, column + half * lanes), totals[half].value
+                )
+
+    whole = a.columns & -(2 * lanes)
+    with loop(0, whole, 2 * lanes) as column:
+        for row in rows:
+            prefetch(row + column + _PREFETCH_BYTES // size_of(x))
+        step(column, lambda data, at: load(data + at))
+    with when(whole < a.columns):
+        step(whole, lambda data, at: load_first(data + at, a.columns - at))
+    for row, (low, high) in enumerate(sums):
+        total = sum_lanes(low.value + high.value)
+        y[first + row, 0] += select(negate, -total, total)
+
+
+@inline
+def _add_columns(y: Matrix, negate: bool, a: Matrix, x: Matrix, buffer: Pointer) -> None:
+    is_direct = y.row_stride == 1 and a.columns <= _COLUMN_GROUP
+    sums = y.data if is_direct else buffer
+    for start in range(0, a.columns, _COLUMN_GROUP):
+        stop = min(start + _COLUMN_GROUP, a.columns)
+        grouped = stop - (stop - start) % _STREAMS
+        if not is_direct:
+            clear_matrix(Matrix(buffer, 1, a.rows, 0, 1))
+        for column in range(start, grouped, _STREAMS):
+            _add_column_group(sums, negate, a, x, column, _STREAMS)
+        for column in range(grouped, stop):
+            _add_column_group(sums, negate, a, x, column, 1)
+        if not is_direct:
+            for row in range(a.rows):
+                y[row, 0] += buffer[row]
+
+
+@staged
+def _add_column_group(y: Pointer, negate: bool, a: Any, x: Any, first: int, count: Const) -> None:
+    columns = [a.data + (first + column) * a.column_stride for column in range(count)]
+    factors = [select(negate, -x[first + column, 0], x[first + column, 0]) for column in range(count)]
+
+    def updated(read: Any) -> Any:
+        total = read(y)
+        for factor, column in zip(factors, columns, strict=True):
+            total = multiply_add(factor, read(column), total)
+        return total
+
+    whole = a.rows & -lanes_of(y)
+    with loop(0, whole, lanes_of(y)) as row:
+        store(y + row, updated(lambda data: load(data + row)))
+    with when(whole < a.rows):
+        left = a.rows - whole
+        store_first(y + whole, updated(lambda data: load_first(data + whole, left)), left)

@@ -1,0 +1,51 @@
+"""What the routines share: taking their operands, checking them, and naming a failed matrix."""
+
+from __future__ import annotations
+
+from numr.contract import linalg_dtype
+from numr.core.array import Array, ArrayLike
+from numr.core.errors import LinAlgError
+from numr.core.shapes import Shape, unravel
+from numr.core.spec import Spec
+from numr.ops.conversion import as_operand
+
+#: Row exchanges are int32, as LAPACK's are.
+MOST_ROWS = 2**31 - 1
+
+
+def as_floating(a: ArrayLike) -> Array:
+    """Return `a` in the dtype that it is factored in."""
+    a = as_operand(a)
+    return a if _is_ready(a) else a.astype(linalg_dtype(a.dtype, default_float=a._spec.default_float))
+
+
+def as_floating_pair(a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
+    a, b = as_operand(a, b), as_operand(b, a)
+    if a.dtype is b.dtype and _is_ready(a):
+        return a, b
+    dtype = linalg_dtype(a.dtype, b.dtype, default_float=a._spec.default_float)
+    return a.astype(dtype, copy=False), b.astype(dtype, copy=False)
+
+
+def _is_ready(a: Array) -> bool:
+    return a.dtype.kind in "fc" and a.dtype.bits >= 32
+
+
+def check_matrix(name: str, a: Spec) -> None:
+    if a.ndim < 2:
+        raise LinAlgError(f"{name}: needs a matrix or a stack of them, but the shape is {a.shape}")
+    if max(a.shape[-2:]) > MOST_ROWS:
+        raise LinAlgError(f"{name}: a matrix has at most {MOST_ROWS} rows and columns, not {a.shape[-2:]}")
+
+
+def check_square(name: str, a: Spec) -> None:
+    check_matrix(name, a)
+    if a.shape[-1] != a.shape[-2]:
+        raise LinAlgError(f"{name}: the matrix must be square, but the shape is {a.shape}")
+
+
+def locate_failure(status: int, batch: Shape, order: int) -> tuple[str, tuple[int, ...], int]:
+    """Return the words for the matrix that a status names, its index in the stack, and the pivot."""
+    number, pivot = divmod(status - 1, order)
+    index = unravel(number, batch)
+    return f"matrix {list(index)} of the batch" if batch else "the matrix", index, pivot
