@@ -1,35 +1,47 @@
-"""Short transforms as straight-line code, derived at compile time from the factors of their length."""
+"""Short transforms as straight-line code, derived at compile time from the factors of their length.
+
+Inputs are read as late as they can be, and outputs given as early, since registers are scarce.
+Every input is read before the first output, so a butterfly can work in place.
+"""
 
 from __future__ import annotations
 
 import functools
 import math
 import operator
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 from numr.cpu.fft.roots import exact_root
 from numr.cpu.fft.split import Split
 from numr.cpu.simd import splat
 
+Inputs: TypeAlias = Callable[[int], Split]
+Outputs: TypeAlias = Iterator[tuple[int, Split]]
 
-def butterfly(values: list[Split]) -> list[Split]:
-    """Return the forward transform of `values`."""
-    count = len(values)
+
+def butterfly(read: Inputs, count: int) -> Outputs:
+    """Yield each index and term of the forward transform of `read(0)`, `read(1)` and so on."""
     if count == 1:
-        return values
+        return iter([(0, read(0))])
     prime = next(p for p in range(2, count + 1) if count % p == 0)
     power = math.gcd(count, prime**count)
     if power < count:
-        return _coprime(values, power, count // power)
+        return _coprime(read, count // power, power)
     if prime == 2:
-        return _halves(values)
-    return _odd_prime(values) if prime == count else _cooley_tukey(values, prime)
+        return _halves(read, count)
+    return _odd_prime(read, count) if prime == count else _cooley_tukey(read, count, prime)
 
 
-def _halves(values: list[Split]) -> list[Split]:
-    count = len(values)
-    evens, odds = butterfly(values[::2]), butterfly(values[1::2])
-    pairs = [_sum_and_difference(evens[k], odds[k], k, count) for k in range(count // 2)]
-    return [pair[0] for pair in pairs] + [pair[1] for pair in pairs]
+def _decimated(read: Inputs, count: int, start: int, step: int) -> dict[int, Split]:
+    """Return the transform of every `step`-th input from `start` on, wrapping around."""
+    return dict(butterfly(lambda j: read((start + j * step) % count), count // step))
+
+
+def _halves(read: Inputs, count: int) -> Outputs:
+    evens, odds = _decimated(read, count, 0, 2), _decimated(read, count, 1, 2)
+    for k in range(count // 2):
+        yield from zip((k, k + count // 2), _sum_and_difference(evens[k], odds[k], k, count), strict=True)
 
 
 def _sum_and_difference(a: Split, b: Split, k: int, n: int) -> tuple[Split, Split]:
@@ -43,41 +55,45 @@ def _sum_and_difference(a: Split, b: Split, k: int, n: int) -> tuple[Split, Spli
     return a.plus_scaled(sheared, float(cosine)), a.plus_scaled(sheared, -float(cosine))
 
 
-def _odd_prime(values: list[Split]) -> list[Split]:
+def _odd_prime(read: Inputs, count: int) -> Outputs:
     """Outputs `k` and `-k` share a sum of cosine terms and a sum of sine terms."""
-    count, half = len(values), range(1, len(values) // 2 + 1)
-    sums = [values[j] + values[-j] for j in half]
-    differences = [values[j] - values[-j] for j in half]
-    results = [functools.reduce(operator.add, sums, values[0])] * count
+    half = range(1, count // 2 + 1)
+    sums, differences = [], []
+    for j in half:
+        a, b = read(j), read(count - j)
+        sums.append(a + b)
+        differences.append(a - b)
+    head = read(0)
+    yield 0, functools.reduce(operator.add, sums, head)
     for k in half:
-        roots = [exact_root(j * k, count) for j in half]
-        even = values[0]
-        for term, (cosine, _) in zip(sums, roots, strict=True):
+        cosines, sines = zip(*(exact_root(j * k, count) for j in half), strict=True)
+        even = head
+        for term, cosine in zip(sums, cosines, strict=True):
             even = even.plus_scaled(term, float(cosine))
         # The largest sine is taken out, and returns in the multiply-add that joins the two sums.
-        terms = sorted(zip(differences, (sine for _, sine in roots), strict=True), key=lambda x: -abs(x[1]))
-        odd, largest = terms[0]
-        for term, sine in terms[1:]:
+        (odd, largest), *rest = sorted(zip(differences, sines, strict=True), key=lambda x: -abs(x[1]))
+        for term, sine in rest:
             odd = odd.plus_scaled(term, float(sine / largest))
-        results[k], results[-k] = (even.plus_scaled(odd.times_i(), float(x)) for x in (largest, -largest))
-    return results
+        yield k, even.plus_scaled(odd.times_i(), float(largest))
+        yield count - k, even.plus_scaled(odd.times_i(), -float(largest))
 
 
-def _coprime(values: list[Split], first: int, second: int) -> list[Split]:
+def _coprime(read: Inputs, first: int, second: int) -> Outputs:
     """Good and Thomas: with coprime factors, a change of indices leaves no twiddles."""
-    count = len(values)
-    inner = [
-        butterfly([values[(i * second + j * first) % count] for i in range(first)]) for j in range(second)
-    ]
-    outer = [butterfly([row[k] for row in inner]) for k in range(first)]
-    return [outer[k % first][k % second] for k in range(count)]
+    count = first * second
+    inner = [_decimated(read, count, j * first, second) for j in range(second)]
+    joined = {(k % first, k % second): k for k in range(count)}
+    for low in range(first):
+        for high, term in butterfly([row[low] for row in inner].__getitem__, second):
+            yield joined[low, high], term
 
 
-def _cooley_tukey(values: list[Split], radix: int) -> list[Split]:
-    count, span = len(values), len(values) // radix
-    inner = [butterfly(values[j::radix]) for j in range(radix)]
-    outer = [butterfly([_turned(inner[j][k], j * k, count) for j in range(radix)]) for k in range(span)]
-    return [outer[k % span][k // span] for k in range(count)]
+def _cooley_tukey(read: Inputs, count: int, radix: int) -> Outputs:
+    inner, span = [_decimated(read, count, j, radix) for j in range(radix)], count // radix
+    for low in range(span):
+        turned = [_turned(row[low], j * low, count) for j, row in enumerate(inner)]
+        for high, term in butterfly(turned.__getitem__, radix):
+            yield low + high * span, term
 
 
 def _turned(value: Split, k: int, n: int) -> Split:

@@ -10,12 +10,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from numr.cpu.fft.butterflies import butterfly
+from numr.cpu.fft.butterflies import Outputs, butterfly
 from numr.cpu.fft.layout import Schedule
 from numr.cpu.fft.split import Split, broadcast, cell_size, load_cell, load_pairs, store_cell, store_pairs
 from numr.cpu.fft.tuning import LARGEST_RADIX, PASS_COSTS
 from numr.cpu.jit import Const, Pointer, Variable, kernel, loop, shared, staged, when
-from numr.cpu.simd import cast, lanes_of, pointer_at, select, splat, stack_array
+from numr.cpu.simd import lanes_of, pointer_at, select, splat, stack_array
 
 LARGEST_BUTTERFLY = max(PASS_COSTS)
 _ROOM_CELLS = LARGEST_RADIX + 1
@@ -26,13 +26,16 @@ def open_pairs(
     schedule: Schedule, source: Pointer, step: int, sign: int, cells: Pointer, groups: int
 ) -> None:
     """Run the first pass on adjacent groups of interleaved columns, whose rows are `step` reals apart."""
-    _open(schedule, source, step, sign, cells, groups, True)
+    if sign > 0:
+        _open(schedule, source, step, cells, groups, "pairs")
+    else:
+        _open(schedule, source, step, cells, groups, "conjugates")
 
 
 @shared
 def open_cells(schedule: Schedule, source: Pointer, cells: Pointer) -> None:
     """Run the first pass on one group of cells."""
-    _open(schedule, source, cell_size(source), 1, cells, 1, False)
+    _open(schedule, source, cell_size(source), cells, 1, "cells")
 
 
 @shared
@@ -53,7 +56,10 @@ def close_pairs(
     schedule: Schedule, cells: Pointer, groups: int, target: Pointer, step: int, scale: float, sign: int
 ) -> None:
     """Run the last pass into adjacent groups of interleaved columns."""
-    _close(schedule, cells, groups, target, step, scale, sign)
+    if scale == 1 and sign > 0:
+        _close(schedule, cells, groups, target, step, None)
+    else:
+        _close(schedule, cells, groups, target, step, (scale, scale * sign))
 
 
 @kernel
@@ -69,20 +75,19 @@ def _for_radix(radix: Any, emit: Callable[[int], None], least: int = 1) -> None:
                 emit(candidate)
 
 
-def _twiddled(cells: Pointer, span: Any, twiddles: Pointer, radix: int) -> list[Split]:
-    rest = [load_cell(cells, j * span) * broadcast(twiddles, j - 1) for j in range(1, radix)]
-    return [load_cell(cells), *rest]
+def _twiddled_butterfly(cells: Pointer, span: Any, twiddles: Pointer, index: Any, radix: int) -> Outputs:
+    own, step = twiddles + index * (2 * radix - 2), span * cell_size(cells)
+
+    def read(j: int) -> Split:
+        return load_cell(cells + j * step) * broadcast(own, j - 1) if j else load_cell(cells)
+
+    return butterfly(read, radix)
 
 
 @staged
-def _open(
-    schedule: Schedule, source: Pointer, step: int, sign: int, cells: Pointer, groups: int, interleaved: Const
-) -> None:
+def _open(schedule: Schedule, source: Pointer, step: int, cells: Pointer, groups: int, form: Const) -> None:
     places, pitch, size = schedule.places, schedule.pitch, cell_size(cells)
-    signs = splat(sign, cells)
-
-    def read(row: Pointer) -> Split:
-        return load_pairs(row).signed(signs) if interleaved else load_cell(row)
+    read = {"cells": load_cell, "pairs": load_pairs, "conjugates": lambda row: load_pairs(row).conj()}[form]
 
     def emit(radix: int) -> None:
         count = schedule.length // radix
@@ -90,9 +95,8 @@ def _open(
             place = cells + places[index] * size
             with loop(0, groups) as group:
                 row = source + index * step + group * size
-                results = butterfly([read(row + j * (count * step)) for j in range(radix)])
-                for k, result in enumerate(results):
-                    store_cell(place + group * pitch, k, result)
+                for k, term in butterfly(lambda j: read(row + j * (count * step)), radix):
+                    store_cell(place + group * pitch, k, term)
 
     _for_radix(schedule.radices[0], emit)
 
@@ -102,28 +106,23 @@ def _combine(cells: Pointer, length: int, radix: int, span: int, twiddles: Point
     def emit(radix: int) -> None:
         with loop(0, length, radix * span) as block, loop(0, span) as index:
             first = cells + (block + index) * cell_size(cells)
-            results = butterfly(_twiddled(first, span, twiddles + index * (2 * radix - 2), radix))
-            for k, result in enumerate(results):
-                store_cell(first, k * span, result)
+            for k, term in _twiddled_butterfly(first, span, twiddles, index, radix):
+                store_cell(first + k * (span * cell_size(cells)), 0, term)
 
     _for_radix(radix, emit, least=2)
 
 
 @staged
-def _close(
-    schedule: Schedule, cells: Pointer, groups: int, target: Pointer, step: int, scale: float, sign: int
-) -> None:
+def _close(schedule: Schedule, cells: Pointer, groups: int, target: Pointer, step: int, factors: Any) -> None:
     last, pitch, size = schedule.passes - 1, schedule.pitch, cell_size(cells)
     twiddles = pointer_at(schedule.twiddles[last], cells)
-    factors = cast(scale, cells), cast(scale * sign, cells)
 
     def emit(radix: int) -> None:
         span = schedule.length // radix
         with loop(0, span) as index, loop(0, groups) as group:
             first, row = cells + index * size + group * pitch, target + index * step + group * size
-            results = butterfly(_twiddled(first, span, twiddles + index * (2 * radix - 2), radix))
-            for k, result in enumerate(results):
-                store_pairs(row + k * (span * step), result.scaled(*factors))
+            for k, term in _twiddled_butterfly(first, span, twiddles, index, radix):
+                store_pairs(row + k * (span * step), term.scaled(*factors) if factors else term)
 
     _for_radix(schedule.radices[last], emit)
 

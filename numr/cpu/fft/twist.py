@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from numr.cpu.fft.layout import Sweep, group_start
-from numr.cpu.fft.split import Split, broadcast, lane_order, load_cell, store_cell
+from numr.cpu.fft.split import Split, broadcast, cell_size, lane_order, load_cell, store_cell
 from numr.cpu.jit import Pointer, loop, shared, staged, when
 from numr.cpu.simd import select, transpose
 
@@ -22,11 +22,11 @@ def twist(first: Sweep, group: int, cells: Pointer, second: Sweep, middle: Point
 
 @staged
 def _twist(first: Sweep, group: int, cells: Pointer, second: Sweep, middle: Pointer) -> None:
-    tiles = _Tiles(first, group, cells)
+    columns = _Columns(first, group)
 
     def emit(top: Any, target: Pointer) -> None:
-        rows = [load_cell(cells, top + row) * tiles.twiddle(top + row, top + row) for row in tiles.order]
-        tiles.store(target, rows, lambda column: column)
+        own, twiddle = cells + top * cell_size(cells), columns.twiddles(top)
+        columns.store(target, [load_cell(own, row) * twiddle(row) for row in lane_order(cells)])
 
     _for_each_group(second, middle, emit)
 
@@ -34,17 +34,17 @@ def _twist(first: Sweep, group: int, cells: Pointer, second: Sweep, middle: Poin
 @staged
 def twist_from_real(first: Sweep, group: int, cells: Pointer, second: Sweep, middle: Pointer) -> None:
     """Part each pair of real columns, doubling them. Their upper rows mirror the lower, and are dropped."""
-    tiles, length = _Tiles(first, group, cells), first.schedule.length
+    columns, length = _Columns(first, group), first.schedule.length
     store_cell(cells, length, load_cell(cells))
 
     def emit(top: Any, target: Pointer) -> None:
+        lower, upper = (cells + row * cell_size(cells) for row in (top, length - top))
         for odd in (0, 1):
-            rows = []
-            for row in (top + offset for offset in tiles.order):
-                own, mirror = load_cell(cells, row), load_cell(cells, length - row).conj()
-                parted = (mirror - own).times_i() if odd else own + mirror
-                rows.append(parted * tiles.twiddle(row, 2 * row + odd))
-            tiles.store(target, rows, lambda column: column, spacing=2, offset=odd)
+            twiddle, rows = columns.twiddles(top, spacing=2, offset=odd), []
+            for row in lane_order(cells):
+                own, mirror = load_cell(lower, row), load_cell(upper, -row).conj()
+                rows.append(((mirror - own).times_i() if odd else own + mirror) * twiddle(row))
+            columns.store(target, rows, spacing=2, offset=odd)
 
     _for_each_group(second, middle, emit)
 
@@ -52,20 +52,18 @@ def twist_from_real(first: Sweep, group: int, cells: Pointer, second: Sweep, mid
 @staged
 def twist_to_real(first: Sweep, group: int, cells: Pointer, second: Sweep, middle: Pointer) -> None:
     """Join each pair of rows, whose transforms will be real, and supply the columns that mirror them."""
-    tiles, length = _Tiles(first, group, cells), second.schedule.length
+    columns, length = _Columns(first, group), second.schedule.length
 
     def emit(top: Any, target: Pointer) -> None:
-        evens, odds = (
-            [
-                load_cell(cells, row) * tiles.twiddle(row, row)
-                for row in (top + 2 * x + odd for x in tiles.order)
-            ]
-            for odd in (0, 1)
-        )
-        pairs = list(zip(evens, odds, strict=True))
+        own, twiddle = cells + top * cell_size(cells), columns.twiddles(top)
+        joined, mirrored = [], []
+        for pair in lane_order(cells):
+            even, odd = (load_cell(own, row) * twiddle(row) for row in (2 * pair, 2 * pair + 1))
+            joined.append(even + odd.times_i())
+            mirrored.append(even.conj() + odd.conj().times_i())
         # The mirror of column 0 lands in the spare cell.
-        tiles.store(target, [a.conj() + b.conj().times_i() for a, b in pairs], lambda column: length - column)
-        tiles.store(target, [a + b.times_i() for a, b in pairs], lambda column: column)
+        columns.store(target + length * cell_size(cells), mirrored, direction=-1)
+        columns.store(target, joined)
 
     _for_each_group(second, middle, emit)
 
@@ -76,30 +74,32 @@ def _for_each_group(second: Sweep, middle: Pointer, emit: Callable[[Any, Pointer
         emit(select(group * reach < last, group * reach, last), middle + group * pitch)
 
 
-class _Tiles:
-    """The twiddles and the columns of one group of the first sweep."""
+class _Columns:
+    """A group of the first sweep. Its lanes hold every `spacing`-th of its columns, from `offset` on."""
 
-    def __init__(self, sweep: Sweep, group: Any, like: Pointer) -> None:
-        self.order = lane_order(like)
+    def __init__(self, sweep: Sweep, group: Any) -> None:
         self._start = group_start(sweep, group)
         self._overlap = group * sweep.reach - self._start
         self._coarse, self._fine = sweep.coarse + 2 * group * sweep.twisted_rows, sweep.fine
 
-    def twiddle(self, row: Any, cell: Any) -> Split:
-        coarse, fine = broadcast(self._coarse, row), load_cell(self._fine, cell)
-        return coarse.plus_scaled(fine.times_i(), coarse.imag).plus_scaled(fine, coarse.real)
+    def twiddles(self, top: Any, spacing: int = 1, offset: int = 0) -> Callable[[int], Split]:
+        """Return the function that gives the twiddles of a row, counted from `top`."""
+        coarse_rows, fine_rows = self._coarse + 2 * top, self._fine + top * (spacing * cell_size(self._fine))
+
+        def twiddle(row: int) -> Split:
+            coarse, fine = broadcast(coarse_rows, row), load_cell(fine_rows, spacing * row + offset)
+            return coarse.plus_scaled(fine.times_i(), coarse.imag).plus_scaled(fine, coarse.real)
+
+        return twiddle
 
     def store(
-        self,
-        target: Pointer,
-        rows: list[Split],
-        place: Callable[[Any], Any],
-        spacing: int = 1,
-        offset: int = 0,
+        self, target: Pointer, rows: list[Split], spacing: int = 1, offset: int = 0, direction: int = 1
     ) -> None:
+        """Transpose a square of rows, and put each column in the cell of its number."""
+        first = target + self._start * (direction * cell_size(target))
         reals, imags = transpose([x.real for x in rows]), transpose([x.imag for x in rows])
-        for number, real, imag in zip(self.order, reals, imags, strict=True):
+        for number, real, imag in zip(lane_order(target), reals, imags, strict=True):
             column = spacing * number + offset
             # The group before rounds a shared column differently, and may be on another thread.
             with when(self._overlap <= column, likely=True):
-                store_cell(target, place(self._start + column), Split(real, imag))
+                store_cell(first, direction * column, Split(real, imag))
