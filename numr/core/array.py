@@ -189,6 +189,14 @@ class Array(Operators):
         """See `numr.argmin`."""
         return ops.argmin(self, axis=axis, out=out, keepdims=keepdims)
 
+    def any(self, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
+        """See `numr.any`."""
+        return ops.any(self, axis=axis, out=out, keepdims=keepdims)
+
+    def all(self, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
+        """See `numr.all`."""
+        return ops.all(self, axis=axis, out=out, keepdims=keepdims)
+
     def to_device(self, device: DeviceLike) -> Array:
         """Return the array on `device`: itself, if it is there already."""
         device = Device(device)

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import numr.ops as ops
 else:
 
-    class _LateOps:
-        """Fetches each name once; after that it is a plain attribute."""
+    class _LateOps(ModuleType):
+        """Fetches the names on first use, and becomes a plain module, which Python reads fastest."""
 
         def __getattr__(self, name):
             if name.startswith("__"):
                 raise AttributeError(name)
             import numr.ops
 
-            setattr(self, name, getattr(numr.ops, name))
-            return vars(self)[name]
+            vars(self).update({public: getattr(numr.ops, public) for public in numr.ops.__all__})
+            self.__class__ = ModuleType
+            return getattr(self, name)
 
-    ops = _LateOps()
+    ops = _LateOps("numr.ops")
 
 __all__ = ["ops"]
