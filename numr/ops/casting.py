@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import cache
 from typing import NamedTuple
 
-import numpy as np
 from numpy.exceptions import ComplexWarning
 
 from numr.contract import DType, DTypeLike, as_dtype
@@ -17,6 +16,7 @@ from numr.core.op import Op
 from numr.core.shapes import Shape, broadcasts_to
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand, asarray
+from numr.ops.mapping import PYTHON_SCALARS, from_number
 from numr.scalar import Expression, record
 from numr.scalar.casts import cast
 
@@ -89,16 +89,16 @@ def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
 
 def assign(target: Array, value: ArrayLike) -> None:
     """Write `value`, broadcast and cast, into all of `target`."""
-    if not isinstance(value, Array):
-        is_python = isinstance(value, int | float | complex | list | tuple) and not isinstance(
-            value, np.generic
-        )
-        value = asarray(value, target.dtype if is_python else None, device=target.device)
-    extra = value.ndim - target.ndim
+    spec = target._spec
+    if type(value) in PYTHON_SCALARS:
+        value = from_number(value, spec.replace(()))
+    elif not isinstance(value, Array):
+        value = asarray(value, spec.dtype if isinstance(value, list | tuple) else None, device=spec.device)
+    extra = value.ndim - len(spec.shape)
     if extra > 0 and value.shape[:extra] == (1,) * extra:
         value = value.reshape(value.shape[extra:])
-    warn_if_imaginary_is_lost("assignment", value.dtype, target.dtype)
-    apply_into(CAST, Cast(target.dtype, False, target.shape), target, value)
+    warn_if_imaginary_is_lost("assignment", value.dtype, spec.dtype)
+    apply_into(CAST, Cast(spec.dtype, False, spec.shape), target, value)
 
 
 def warn_if_imaginary_is_lost(name: str, source: DType, target: DType) -> None:

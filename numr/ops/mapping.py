@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from numr.contract import DType, Promotable, can_cast
+from numr.contract import DType, Promotable, as_dtype, can_cast
 from numr.core.apply import apply, apply_into
 from numr.core.array import Array, ArrayLike, wrap
 from numr.core.backend import Backend, Launch, Specs
@@ -25,6 +25,10 @@ from numr.scalar.elements import Element
 
 #: Exactly these types are weak. NumPy's float64 is a subclass of float, and is not.
 PYTHON_SCALARS = frozenset({bool, int, float, complex})
+
+_new = object.__new__
+#: A constant in a loop is the same object each time, so it is converted, and uploaded, once.
+_last_weak: dict[tuple[Any, ...], tuple[object, Array]] = {}
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -69,24 +73,44 @@ def binary(op: Elementwise, x1: ArrayLike, x2: ArrayLike, out: Array | None) -> 
     if not isinstance(x1, Array):
         if type(x1) not in PYTHON_SCALARS or not isinstance(x2, Array):
             return variadic(op, (x1, x2), out)
-        x1 = _weak(x1, _weak_spec(op, 0, x2._spec.device, type(x1), x2._spec.dtype))
+        x1 = _weak(x1, (op, 0, x2._spec.device.name, type(x1), x2._spec.dtype.name))
     elif not isinstance(x2, Array):
         if type(x2) not in PYTHON_SCALARS:
             return variadic(op, (x1, x2), out)
-        x2 = _weak(x2, _weak_spec(op, 1, x1._spec.device, x1._spec.dtype, type(x2)))
-    return apply(op, None, x1, x2) if out is None else _write(op, out, x1, x2)
+        x2 = _weak(x2, (op, 1, x1._spec.device.name, x1._spec.dtype.name, type(x2)))
+    if out is not None:
+        return _write(op, out, x1, x2)
+    # This is the library's commonest call, so what `apply` does on a hit is written out.
+    direct = op.direct.get((None, x1._spec, x2._spec))
+    if direct is None:
+        return apply(op, None, x1, x2)
+    launch, allocate, spec, kind = direct
+    result = _new(kind)
+    result._data, result._spec, result._owner = allocate(), spec, None
+    launch(x1._data, x2._data, result._data)
+    return result
 
 
 def variadic(op: Elementwise, values: tuple[ArrayLike, ...], out: Array | None) -> Array:
     """Apply `op` to operands of any kind. Host values go to the device of the arrays among them."""
-    beside = next((x for x in (*values, out) if isinstance(x, Array)), None)
-    device = CPU if beside is None else beside.device
+    beside = None
+    for value in (out, *values):
+        beside = value if isinstance(value, Array) else beside
+    device = CPU if beside is None else beside._spec.device
     operands: list[Any] = [x if type(x) in PYTHON_SCALARS else as_operand(x, beside) for x in values]
-    kinds = [x.dtype if isinstance(x, Array) else type(x) for x in operands]
-    for at, operand in enumerate(operands):
+    kinds = [x._spec.dtype.name if isinstance(x, Array) else type(x) for x in operands]
+    for position, operand in enumerate(operands):
         if not isinstance(operand, Array):
-            operands[at] = _weak(operand, _weak_spec(op, at, device, *kinds))
+            operands[position] = _weak(operand, (op, position, device.name, *kinds))
     return apply(op, None, *operands) if out is None else _write(op, out, *operands)
+
+
+def from_number(number: Any, spec: Spec) -> Array:
+    """Return a Python number as a 0-d array. An integer that does not fit is an OverflowError."""
+    dtype = spec.dtype
+    if dtype.storage.kind != dtype.kind:
+        return asarray(number, dtype, device=spec.device)
+    return wrap(spec.device._backend.upload(np.array(number, dtype.storage)), spec)
 
 
 def check_out(name: str, out: object) -> None:
@@ -100,23 +124,20 @@ def _write(op: Elementwise, out: Array, *operands: Array) -> Array:
     return out
 
 
-def _weak(number: Any, spec: Spec) -> Array:
-    """Return a Python number as a 0-d array. An integer that does not fit is an OverflowError."""
-    dtype = spec.dtype
-    if dtype.storage.kind != dtype.kind:
-        return asarray(number, dtype, device=spec.device)
-    return wrap(spec.device._backend.upload(np.array(number, dtype.storage)), spec)
-
-
-_weak_specs: dict[tuple[Any, ...], Spec] = {}
-
-
-def _weak_spec(op: Elementwise, position: int, device: Device, *operands: Any) -> Spec:
-    # By identity: `float64 == float` is true, though one is strong and the other weak.
-    key = op, position, device.name, *map(id, operands)
-    if key not in _weak_specs:
-        _weak_specs[key] = spec_of((), _signature(op, device, *operands).operands[position], device)
-    return _weak_specs[key]
+def _weak(number: Any, place: tuple[Any, ...]) -> Array:
+    """Convert a Python number for its place: (op, position, device name, *dtype names or Python types)."""
+    last = _last_weak.get(place)
+    if last is None:
+        op, position, name, *kinds = place
+        operands = (as_dtype(x) if isinstance(x, str) else x for x in kinds)
+        spec = spec_of((), _signature(op, Device(name), *operands).operands[position], Device(name))
+    elif last[0] is number:
+        return last[1]
+    else:
+        spec = last[1]._spec
+    array = from_number(number, spec)
+    _last_weak[place] = number, array
+    return array
 
 
 def _signature(op: Elementwise, device: Device, *operands: Promotable) -> Signature:

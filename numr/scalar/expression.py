@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from numr.contract import DType, integer_dtype, is_narrow_float, real_dtype
+
+#: A constant's bits, a table's entries, the most rounds of a loop, or a function's name.
+Literal: TypeAlias = int | tuple[int, ...] | str | None
 
 
 class Step(NamedTuple):
@@ -17,9 +20,8 @@ class Step(NamedTuple):
     results: tuple[int, ...]
     #: The machine type of each result.
     dtypes: tuple[DType, ...]
-    #: A constant's bits, a table's entries, or the most rounds of a loop.
-    literal: int | tuple[int, ...] | None = None
-    #: What a branch or a loop runs.
+    literal: Literal = None
+    #: What a branch, a loop or a named function runs.
     body: Block | None = None
 
 

@@ -15,7 +15,7 @@ from contextvars import ContextVar
 from typing import NoReturn, TypeAlias
 
 from numr.contract import DType, bool_, float32, integer_range, uint64
-from numr.scalar.expression import Block, Step
+from numr.scalar.expression import Block, Literal, Step
 
 Operand: TypeAlias = "Value | bool | int | float"
 Values: TypeAlias = "tuple[Value, ...]"
@@ -190,6 +190,19 @@ def loop(
     return _recorder.get().append("loop", (*start, *state), dtypes, limit, body)
 
 
+def named(name: str, definition: Callable[[Value], Value], x: Value) -> Value:
+    """Return `definition(x)`, which a backend that knows the name may compute by its own means."""
+    dtypes: list[DType] = []
+
+    def body(parameter: Value) -> Values:
+        result = definition(parameter)
+        dtypes.append(result.dtype)
+        return (result,)
+
+    block = _recorder.get().block((x.dtype,), body)
+    return _recorder.get().append("named", (x,), tuple(dtypes), name, block)[0]
+
+
 def record_block(function: Callable[..., Values], dtypes: Sequence[DType]) -> Block:
     """Call `function` on a symbolic value of each machine type, and return what it did."""
     token = _recorder.set(_Recorder())
@@ -215,7 +228,7 @@ class _Recorder:
         operation: str,
         operands: Values,
         dtypes: tuple[DType, ...],
-        literal: int | tuple[int, ...] | None,
+        literal: Literal,
         body: Block | None = None,
     ) -> Values:
         results = self.fresh(dtypes)
@@ -248,9 +261,7 @@ def _needed(steps: list[Step], results: tuple[int, ...]) -> tuple[Step, ...]:
     return tuple(reversed(kept))
 
 
-def _emit(
-    operation: str, operands: Values, dtype: DType, literal: int | tuple[int, ...] | None = None
-) -> Value:
+def _emit(operation: str, operands: Values, dtype: DType, literal: Literal = None) -> Value:
     recorder = _recorder.get()
     key = operation, _numbers(operands), dtype.name, literal
     if key not in recorder.known:

@@ -1,4 +1,4 @@
-"""Reductions, each as the four scalar functions that a backend arranges in a tree of its choice."""
+"""Reductions, each as the few scalar functions that a backend arranges in a tree of its choice."""
 
 from __future__ import annotations
 
@@ -34,6 +34,8 @@ class Monoid:
     lift: Expression
     #: (*state, *state) -> state
     combine: Expression
+    #: As `combine`, where all the elements of the second state come after those of the first.
+    extend: Expression
     #: (*state, the int64 number of elements) -> (result, whether it was clamped)
     finish: Expression
 
@@ -96,21 +98,26 @@ def extreme(element: DType, which: Literal["max", "min"]) -> Monoid:
 
 def position_of_extreme(element: DType, which: Literal["max", "min"]) -> Monoid:
     """Find the first greatest or least element, or the first NaN."""
-    beats = functions.greater if which == "max" else functions.less
+    no_better = functions.less_equal if which == "max" else functions.greater_equal
+
+    def displaces(later: Number, earlier: Number) -> Value:
+        return ~no_better(later, earlier) & ~functions.isnan(earlier)
+
+    def extend(a: Number, a_position: Value, b: Number, b_position: Value) -> tuple[Element, Value]:
+        return where(displaces(b, a), b, a), select(displaces(b, a), b_position, a_position)
 
     def combine(a: Number, a_position: Value, b: Number, b_position: Value) -> tuple[Element, Value]:
-        a_is_nan, b_is_nan, b_is_earlier = functions.isnan(a), functions.isnan(b), b_position < a_position
-        take_b = select(
-            b_is_earlier, ~beats(a, b) & (b_is_nan | ~a_is_nan), beats(b, a) | (b_is_nan & ~a_is_nan)
-        )
+        take_b = select(b_position < a_position, ~displaces(a, b), displaces(b, a))
         return where(take_b, b, a), select(take_b, b_position, a_position)
 
     return _monoid(
         element,
-        lambda: (_loses_to_all(element, which), constant(int64, integer_range(int64)[1])),
+        # If nothing displaces this, all the elements equal it, and the first is the answer.
+        lambda: (_loses_to_all(element, which), constant(int64, 0)),
         lambda x, position: (computable(x), position),
         combine,
         lambda _, position, __: _unclamped(position),
+        extend,
     )
 
 
@@ -131,11 +138,16 @@ def _monoid(
     lift: Callable[..., Any],
     combine: Callable[..., Any],
     finish: Callable[..., Any],
+    extend: Callable[..., Any] | None = None,
 ) -> Monoid:
     empty = record(identity)
     state = empty.outputs
     return Monoid(
-        empty, record(lift, element, int64), record(combine, *state, *state), record(finish, *state, int64)
+        identity=empty,
+        lift=record(lift, element, int64),
+        combine=record(combine, *state, *state),
+        extend=record(extend or combine, *state, *state),
+        finish=record(finish, *state, int64),
     )
 
 

@@ -9,7 +9,7 @@ from numr.contract import DType, bfloat16, float8_e4m3fn, float8_e5m2, float16, 
 from numr.scalar.elements import Narrow
 from numr.scalar.expression import machine_parts
 from numr.scalar.floats import FORMATS, at_most, from_bits, is_nan, sign_bit, to_bits
-from numr.scalar.language import Value, bitcast, bits_of, convert, select
+from numr.scalar.language import Value, bitcast, bits_of, convert, named, select
 
 
 class NarrowFormat(NamedTuple):
@@ -31,12 +31,20 @@ NARROW_FORMATS = {
 
 def widen(x: Narrow) -> Value:
     """Return the same number as a float32."""
-    narrow, wide = NARROW_FORMATS[x.dtype], FORMATS[float32]
-    bits = convert(x.bits, uint32)
-    if x.dtype is bfloat16:
+    return named(f"{x.dtype}_to_float32", lambda bits: _widen(convert(bits, uint32), x.dtype), x.bits)
+
+
+def round_to_narrow(x: Value, dtype: DType) -> Narrow:
+    """Round a float32 or float64 once, to nearest even."""
+    return Narrow(dtype, named(f"{x.dtype}_to_{dtype}", lambda number: _round(number, dtype), x))
+
+
+def _widen(bits: Value, dtype: DType) -> Value:
+    narrow, wide = NARROW_FORMATS[dtype], FORMATS[float32]
+    if dtype is bfloat16:
         return from_bits(bits << 16)
-    sign = (bits << (32 - x.dtype.bits)) & wide.sign_bit
-    code = bitcast(bits & ((1 << (x.dtype.bits - 1)) - 1), int32)
+    sign = (bits << (32 - dtype.bits)) & wide.sign_bit
+    code = bitcast(bits & ((1 << (dtype.bits - 1)) - 1), int32)
     aligned = code << (wide.fraction_bits - narrow.fraction_bits)
     normal = aligned + ((wide.bias - narrow.bias) << wide.fraction_bits)
     special = code >= (narrow.overflow if narrow.has_infinity else narrow.nan)
@@ -45,8 +53,7 @@ def widen(x: Narrow) -> Value:
     return from_bits(to_bits(select(code < (1 << narrow.fraction_bits), subnormal, size)) | sign)
 
 
-def round_to_narrow(x: Value, dtype: DType) -> Narrow:
-    """Round a float32 or float64 once, to nearest even."""
+def _round(x: Value, dtype: DType) -> Value:
     narrow, wide = NARROW_FORMATS[dtype], FORMATS[x.dtype]
     size = abs(x)
     dropped = wide.fraction_bits - narrow.fraction_bits
@@ -59,4 +66,4 @@ def round_to_narrow(x: Value, dtype: DType) -> Narrow:
         subnormal = to_bits(size + aligner) - bits_of(x.dtype, aligner)
         code = select(size < 2.0 ** (1 - narrow.bias), subnormal, at_most(code, narrow.overflow))
     code = select(is_nan(x), narrow.nan, code) | (sign_bit(x) >> (x.dtype.bits - dtype.bits))
-    return Narrow(dtype, convert(code, *machine_parts(dtype)))
+    return convert(code, *machine_parts(dtype))

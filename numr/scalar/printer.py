@@ -16,13 +16,14 @@ from numr.scalar.expression import Block, Expression, Step
 #:   constant(dtype, bits), convert(dtype, x), bitcast(dtype, x), lookup(dtype, table_of_bits, index);
 #:   branch(condition, otherwise, body, captured) is `body(*captured)` where `condition` holds;
 #:   loop(limit, active, state, body, captured) repeats `active, *state = body(*state, *captured)`
-#:   where `active` holds, and returns the state.
+#:   where `active` holds, and returns the state;
+#:   named(name, x, body, captured) is `body(x, *captured)`, or an instruction that does the same.
 VOCABULARY = (
     *("add", "subtract", "multiply", "divide", "quotient", "negate", "absolute"),
     *("fma", "sqrt", "floor", "rint"),
     *("bit_and", "bit_or", "bit_xor", "bit_not", "shift_left", "shift_right"),
     *("less", "less_equal", "equal", "select"),
-    *("constant", "convert", "bitcast", "lookup", "branch", "loop"),
+    *("constant", "convert", "bitcast", "lookup", "branch", "loop", "named"),
 )
 _TAKE_A_DTYPE = ("constant", "convert", "bitcast", "lookup")
 
@@ -60,13 +61,14 @@ def _statement(step: Step) -> str:
     arguments = _names(step.operands)
     target = f"v{step.results[0]}"
     if step.body:
-        condition, *state = arguments
-        arguments = [condition, _tuple(state), _body_name(step), _tuple(_names(step.body.captured()))]
+        first, *state = arguments
+        arguments = [first] if step.operation == "named" else [first, _tuple(state)]
+        arguments += [_body_name(step), _tuple(_names(step.body.captured()))]
         target = _tuple(_names(step.results))
     if isinstance(step.literal, tuple):
         arguments.insert(0, _tuple(map(hex, step.literal)))
     elif step.literal is not None:
-        arguments.insert(0, hex(step.literal))
+        arguments.insert(0, repr(step.literal) if isinstance(step.literal, str) else hex(step.literal))
     if step.operation in _TAKE_A_DTYPE:
         arguments.insert(0, step.dtypes[0].name)
     return f"{target} = {step.operation}({', '.join(arguments)})"

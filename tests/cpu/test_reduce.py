@@ -76,6 +76,7 @@ SAME_EVERYWHERE = """
 import hashlib, numpy as np, numr as nr
 x = nr.asarray(np.random.default_rng(3).normal(size=(301, 1013)).astype(np.float32))
 results = [nr.sum(x), nr.sum(x, 0), nr.sum(x, 1), nr.sum(x[:, :3], 1), nr.sin(x.T * 1e5)]
+results += [nr.exp((x * 9).astype('f2')), x.astype('f8').T.copy()]
 print(hashlib.sha256(b"".join(np.asarray(result).tobytes() for result in results)).hexdigest())
 """
 

@@ -9,7 +9,8 @@ from tests.support.numbers import assert_same
 
 UNARY = "negative positive square abs conj isnan isinf isfinite bitwise_invert sqrt exp log sin cos"
 BINARY = """add subtract multiply divide floor_divide remainder power maximum minimum equal not_equal less
-    less_equal greater greater_equal bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift"""
+    less_equal greater greater_equal
+    bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift"""
 OPERATORS = "add sub mul truediv floordiv mod pow and or xor lshift rshift"
 
 
@@ -60,6 +61,17 @@ def test_weak_and_strong_float64_are_told_apart():
     assert nr.where(1.0, 2, nr.ones(1, "f4")).dtype is nr.float32
     assert nr.where(1.0, 2, nr.ones(1, "f8")).dtype is nr.float64
     assert nr.where(1.0, 2, 0.1).item() == 2.0
+
+
+def test_equal_python_numbers_are_not_confused():
+    x = nr.ones(1)
+    assert [(x / zero).item() for zero in (0.0, -0.0, 0, False, -0.0)] == [
+        np.inf,
+        -np.inf,
+        np.inf,
+        np.inf,
+        -np.inf,
+    ]
 
 
 def test_python_scalars_alone_give_a_scalar():

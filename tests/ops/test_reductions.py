@@ -29,6 +29,7 @@ def test_axes_are_numpys(name, keepdims):
     for axis in (None, 0, -1, np.int8(1), *(() if "arg" in name else ((), (2, 0), (0, 1, -1)))):
         expected = getattr(np, name)(values, axis, keepdims=keepdims)
         assert_same(getattr(nr, name)(values, axis, keepdims=keepdims), expected)
+        assert_same(getattr(nr.asarray(values), name)(axis, keepdims=keepdims), expected)
     assert_same(getattr(nr, name)(np.array(2.5), keepdims=keepdims), getattr(np, name)(np.array(2.5)))
 
 

@@ -83,6 +83,7 @@ VOCABULARY = SimpleNamespace(
     lookup=lambda dtype, table, index: _from_bits(dtype, table)[index],
     branch=_branch,
     loop=_loop,
+    named=lambda name, x, body, captured: body(x, *captured),
 )
 
 

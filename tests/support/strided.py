@@ -22,7 +22,7 @@ def scattered(rng, values):
 
 def random_shape(rng, most_elements):
     """Return a shape whose lengths lie around the kernels' vector, tile and leaf sizes."""
-    lengths = [1, 2, 3, 7, 8, 15, 16, 17, 23, 24, 33, 64, 65, 130, 257, 1030, 4096, 4100, 8200, 20001]
+    lengths = [1, 2, 3, 7, 8, 15, 16, 17, 24, 47, 48, 64, 65, 130, 257, 1030, 4096, 4100, 8200, 20001]
     while True:
         shape = tuple(rng.choice(lengths, rng.integers(1, 5)).tolist())
         if np.prod(shape) <= most_elements:

@@ -24,9 +24,9 @@ from numr.cpu.threads.workspace import ceil_div
 #: The most lanes that a loop may have. Every buffer holds a multiple of this many elements.
 MOST_LANES = 64
 #: Rows shorter than this are run together, since their ragged ends would be much of the work.
-_SHORT_ROW = 24
-#: The width of a tile of a transposed operand.
-_TRANSPOSED_COLUMNS = 64
+_SHORT_ROW = 48
+#: The width of a tile of a transposed operand, and the least height that is worth one.
+_TRANSPOSED_COLUMNS, _TRANSPOSED_ROWS = 48, 16
 #: The elements in a tile that needs no buffer.
 _STREAMED_TILE = 8192
 _TASKS_PER_THREAD = 8
@@ -90,7 +90,7 @@ def _choose_tile(job: Map) -> tuple[int, int]:
         stride = abs(axes.stride(0, operand))
         streams &= stride == 0 or axes.stride(0, operand) == job.operands.itemsize(operand)
         for axis in range(1, axes.count):
-            if 0 < abs(axes.stride(axis, operand)) < stride and axes.extent(axis) >= _SHORT_ROW:
+            if 0 < abs(axes.stride(axis, operand)) < stride and axes.extent(axis) >= _TRANSPOSED_ROWS:
                 crosswise, stride = axis, abs(axes.stride(axis, operand))
     if crosswise > 0:
         exchange(axes, 1, crosswise)

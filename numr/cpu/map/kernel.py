@@ -9,6 +9,7 @@ from numr.cpu.jit import Entry, Tensor, loop
 from numr.cpu.map.driver import MOST_LANES, run_map
 from numr.cpu.map.loops import (
     describe,
+    lanes_per_register,
     load_element,
     native_function,
     on_vectors,
@@ -16,14 +17,15 @@ from numr.cpu.map.loops import (
     work_per_element,
 )
 from numr.cpu.map.tiles import ADDRESS, COLUMN_STEP, CURSOR_WORDS, ROW_STEP
-from numr.cpu.simd import LEVEL, pointer_at
+from numr.cpu.simd import pointer_at
 from numr.scalar.expression import Expression, machine_parts
 
 
 def map_entry(expression: Expression) -> Entry:
     """Return the entry point that takes the expression's inputs, then its outputs."""
     dtypes, inputs = (*expression.inputs, *expression.outputs), len(expression.inputs)
-    lanes = _lanes(expression)
+    # Two registers at a time, so that two chains of latency overlap.
+    lanes = min(2 * lanes_per_register(expression), MOST_LANES)
 
     def map_loop(cursors: Any, rows: Any, columns: Any) -> None:
         words = pointer_at(cursors, int64)
@@ -44,10 +46,3 @@ def map_entry(expression: Expression) -> Entry:
         run_map(native_function(map_loop, 3), lanes, work_per_element(expression), operands)
 
     return Entry(enter, *dtypes)
-
-
-def _lanes(expression: Expression) -> int:
-    """Fill two registers with the widest values, so that two chains of latency overlap."""
-    parts = [machine_parts(dtype)[0] for dtype in (*expression.inputs, *expression.outputs)]
-    widest = max(x.itemsize for x in (*parts, *(step.dtypes[0] for step in expression.body.steps)))
-    return min(2 * LEVEL.vector_bytes // widest, MOST_LANES)

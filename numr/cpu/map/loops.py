@@ -14,7 +14,7 @@ from numr.cpu.jit.emitter import I64, builder, emitting
 from numr.cpu.jit.values import Value, convert
 from numr.cpu.map.axes import MOST_OPERANDS, OPERAND_WORDS, Operands
 from numr.cpu.map.vocabulary import Vectors, Vocabulary
-from numr.cpu.simd import address_of, load, pointer_at, shuffle, stack_array, store
+from numr.cpu.simd import LEVEL, address_of, load, pointer_at, shuffle, stack_array, store
 from numr.scalar.expression import Expression, machine_parts
 from numr.scalar.printer import python_function
 
@@ -41,6 +41,13 @@ def work_per_element(*expressions: Expression) -> int:
     """Estimate the time that an element takes, as the bytes that could be copied in that time."""
     steps = [step for x in expressions for step in x.body.steps if step.operation != "constant"]
     return sum(step.dtypes[0].itemsize for step in steps) // 3
+
+
+def lanes_per_register(expression: Expression) -> int:
+    """Return how many of the expression's widest values fill a register."""
+    parts = [machine_parts(dtype)[0] for dtype in (*expression.inputs, *expression.outputs)]
+    widest = max(x.itemsize for x in (*parts, *(step.dtypes[0] for step in expression.body.steps)))
+    return LEVEL.vector_bytes // widest
 
 
 def describe(tensors: Sequence[Tensor], dtypes: Sequence[DType], inputs: int) -> Operands:

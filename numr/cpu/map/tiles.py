@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from numr.contract import uint8
+from numr.contract import float32, float64, uint8
 from numr.cpu.jit import Const, Pointer, inline, loop, record, shared, staged
 from numr.cpu.jit.emitter import I64, call_symbol
 from numr.cpu.jit.values import as_value
-from numr.cpu.simd import load, pointer_at, store
+from numr.cpu.simd import LEVEL, load, pointer_at, prefetch, select, skip_bytes, store, transpose
 
 #: All the buffers of one thread. With the operands that stream past them, they should fit its L1 or L2.
 BUFFER_BYTES = 32 * 1024
@@ -25,6 +25,8 @@ ADDRESS, COLUMN_STEP, ROW_STEP, BUFFER, HELD, HELD_ROWS, HELD_COLUMNS, CURSOR_WO
 
 _SHORT_ROW = 8
 _UNROLL = 4
+#: Short pieces of far-apart lines defeat the processor's own prefetching.
+_LINES_AHEAD = 16
 
 
 @record
@@ -81,8 +83,15 @@ def copy_tile(source: Tile, target: int, row_stride: int, column_stride: int) ->
     lines, length = source.rows, source.columns
     line_steps, steps = (source.row_stride, row_stride), (source.column_stride, column_stride)
     downward = abs(line_steps[0]) + abs(line_steps[1]) < abs(steps[0]) + abs(steps[1])
-    if lines > length if min(lines, length) < _SHORT_ROW else downward:
+    is_narrow = min(lines, length) < _SHORT_ROW
+    if lines > length if is_narrow else downward or (line_steps[0] == size and steps[0] != size):
         lines, length, line_steps, steps = length, lines, steps, line_steps
+    if not is_narrow and steps[0] == size and line_steps[1] == size and (size == 8 or size == 4):
+        if size == 8:
+            _transpose(source.address, line_steps[0], target, steps[1], lines, length, 8)
+        else:
+            _transpose(source.address, line_steps[0], target, steps[1], lines, length, 4)
+        return
     for line in range(lines):
         start, end = source.address + line * line_steps[0], target + line * line_steps[1]
         if steps[0] == size and steps[1] == size:
@@ -97,6 +106,23 @@ def copy_tile(source: Tile, target: int, row_stride: int, column_stride: int) ->
             _copy_line(start, end, steps, length, 2)
         else:
             _copy_line(start, end, steps, length, 1)
+
+
+@staged
+def _transpose(
+    source: int, source_step: int, target: int, target_step: int, lines: int, length: int, size: Const
+) -> None:
+    """Turn squares of elements in registers. The last square each way overlaps the one before."""
+    item, side = float64 if size == 8 else float32, min(LEVEL.vector_bytes // size, _SHORT_ROW)
+    with loop(0, lines, side) as next_line, loop(0, length, side) as next_index:
+        line = select(next_line < lines - side, next_line, lines - side)
+        index = select(next_index < length - side, next_index, length - side)
+        start, end = source + line * source_step + index * size, target + index * target_step + line * size
+        square = [pointer_at(start + at * source_step, item) for at in range(side)]
+        for pointer in square:
+            prefetch(skip_bytes(pointer, _LINES_AHEAD * source_step), 2)
+        for at, column in enumerate(transpose([load(pointer, side) for pointer in square])):
+            store(pointer_at(end + at * target_step, item), column)
 
 
 @staged

@@ -8,15 +8,19 @@ from typing import Any
 
 from llvmlite import ir
 
-from numr.contract import DType, bool_, integer_dtype
+from numr.contract import DType, bool_, float16, float32, float64, integer_dtype
 from numr.cpu import simd
 from numr.cpu.jit import Variable, when
 from numr.cpu.jit.emitter import builder, call_intrinsic, llvm_type
 from numr.cpu.jit.types import ADDRESS, PointerType, VectorType, numba_type
 from numr.cpu.jit.values import Value, convert
 from numr.cpu.simd import Vector
+from numr.store.target import host_target
 
 Vectors = Sequence[Vector]
+
+#: Elsewhere LLVM would call helpers that the process may lack.
+_CONVERTS_FLOAT16 = "+f16c" in host_target().features or host_target().triple.startswith(("aarch64", "arm64"))
 
 
 class Vocabulary:
@@ -26,13 +30,20 @@ class Vocabulary:
         self.lanes = lanes
 
     add, subtract, multiply = map(staticmethod, (operator.add, operator.sub, operator.mul))
-    divide, quotient = map(staticmethod, (operator.truediv, operator.floordiv))
+    divide = staticmethod(operator.truediv)
     bit_and, bit_or, bit_xor = map(staticmethod, (operator.and_, operator.or_, operator.xor))
     shift_left, shift_right = map(staticmethod, (operator.lshift, operator.rshift))
     less, less_equal, equal = map(staticmethod, (operator.lt, operator.le, operator.eq))
     negate, bit_not = staticmethod(operator.neg), staticmethod(operator.invert)
     absolute, select = staticmethod(abs), staticmethod(simd.select)
     fma, sqrt = staticmethod(simd.fma), staticmethod(simd.sqrt)
+
+    def quotient(self, a: Vector, b: Vector) -> Vector:
+        """No processor divides vectors of integers, but a float that holds them divides them exactly."""
+        if simd.size_of(a) == 8:
+            return a // b
+        wide = float64 if simd.size_of(a) == 4 else float32
+        return simd.cast(simd.cast(a, wide) / simd.cast(b, wide), a)
 
     def floor(self, x: Vector) -> Vector:
         return Value(x.type, call_intrinsic("floor", x.ir))
@@ -60,6 +71,16 @@ class Vocabulary:
         start = Value(PointerType(entry), builder().bitcast(module.globals[name], ADDRESS))
         found = simd.from_lanes([start[index[lane]] for lane in range(self.lanes)])
         return found != 0 if dtype is bool_ else self.bitcast(dtype, found)
+
+    def named(self, name: str, x: Vector, body: Callable[..., Any], captured: Vectors) -> Vectors:
+        halves = ir.VectorType(ir.HalfType(), self.lanes)
+        if name == "float16_to_float32" and _CONVERTS_FLOAT16:
+            kind = VectorType(numba_type(float32), self.lanes)
+            return [Value(kind, builder().fpext(builder().bitcast(x.ir, halves), llvm_type(kind)))]
+        if name == "float32_to_float16" and _CONVERTS_FLOAT16:
+            kind = VectorType(numba_type(float16), self.lanes)
+            return [Value(kind, builder().bitcast(builder().fptrunc(x.ir, halves), llvm_type(kind)))]
+        return body(x, *captured)
 
     def branch(
         self, condition: Vector, otherwise: Vectors, body: Callable[..., Any], captured: Vectors

@@ -57,6 +57,7 @@ class _Writer:
         self.element, self.identity, self.lift, self.combine = (
             on_vectors(x, LANES) for x in (expression, monoid.identity, monoid.lift, monoid.combine)
         )
+        self.extend = on_vectors(monoid.extend, LANES)
 
     def fold_across(
         self, cursors: Any, states: Any, rows: Any, columns: Any, position: Any, step: Any
@@ -125,7 +126,7 @@ class _Writer:
         return [Variable(part) for part in self.identity()]
 
     def _absorb(self, total: list[Variable], state: Vectors, where: Any = None) -> None:
-        assign(total, self.combine(*values_of(total), *state), where)
+        assign(total, self.extend(*values_of(total), *state), where)
 
     def _collapse(self, state: Vectors) -> Vectors:
         """Combine the lower half of the lanes with the upper, until one is left."""

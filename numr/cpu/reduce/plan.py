@@ -21,6 +21,8 @@ STATES_BYTES = 64 * 1024
 
 _LONGEST_LEAF = LANES * RUN * RUN
 _WIDEST_PANEL = 1024
+#: Long rows may all fall in one set of the cache, so no more are read at once than a set holds.
+_LONG_ROW, _CACHE_WAYS = 128, 8
 _ELEMENTS_PER_PANEL = 16 * 1024
 
 
@@ -73,7 +75,7 @@ def make_plan(loops: Loops, operands: Operands, kept: Axes, reduced: Axes) -> Pl
         stride = kept.stride(0, operand) if across else reduced.stride(0, operand)
         in_place &= stride == 0 or stride == operands.itemsize(operand)
     capacity = (BUFFER_BYTES // max(item_bytes, 1)) & -LANES
-    leaf = RUN if across else min(_LONGEST_LEAF, capacity)
+    leaf = min(_LONGEST_LEAF, capacity) if not across else RUN if outputs < _LONG_ROW else _CACHE_WAYS
     leaves = max(1, ceil_div(length, leaf) * reduced.size(1))
 
     depth = max(1, min(length, leaf))
