@@ -92,7 +92,8 @@ def _too_large(shape: Shape, dtype: np.dtype[Any]) -> MemoryError:
 
 
 _pool = BufferPool()
-_scratch: list[HostArray] = []
+#: A launch pops a block, and appends it again when its kernel has returned.
+idle_scratch: list[HostArray] = []
 
 
 def allocator(shape: Shape, dtype: np.dtype[Any]) -> Callable[[], HostArray]:
@@ -116,14 +117,14 @@ def with_scratch(entry: Callable[..., int], *options: Any) -> Launch:
         nonlocal needed
         # Not thread-local: a signal handler may call numr in the middle of a kernel.
         try:
-            kept = _scratch.pop()
+            kept = idle_scratch.pop()
         except IndexError:
             kept = np.empty(0, _BYTE)
         scratch = kept if len(kept) >= needed else allocator((needed,), _BYTE)()
         while (status := entry(scratch, *options, *arrays)) < 0:
             needed = -status
             scratch = allocator((needed,), _BYTE)()
-        _scratch.append(scratch if len(scratch) <= _LARGEST_KEPT_SCRATCH else kept)
+        idle_scratch.append(scratch if len(scratch) <= _LARGEST_KEPT_SCRATCH else kept)
         return status
 
     return launch
