@@ -6,17 +6,13 @@ import math
 import operator
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from numr.contract import linalg_dtype
-from numr.core.array import Array, ArrayLike
 from numr.core.shapes import Shape, normalize_axis
-from numr.ops.conversion import as_operand
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 #: `n`, `axis` and `norm`, as the caller gave them.
 Options: TypeAlias = tuple[int | None, int, Norm]
 
 _NORMS = (None, "backward", "ortho", "forward")
-_NATIVE = frozenset({"float32", "float64", "complex64", "complex128"})
 
 
 class Transform(NamedTuple):
@@ -25,12 +21,8 @@ class Transform(NamedTuple):
     scale: float
 
 
-def checked(
-    name: str, x: ArrayLike, n: Any, axis: Any, norm: Any, workers: Any, plan: Any
-) -> tuple[Options, Array]:
-    """Return the options, fit to be a key, and `x` in the dtype that it is transformed in."""
-    if not isinstance(x, Array):
-        x = as_operand(x)
+def checked(name: str, n: Any, axis: Any, norm: Any, workers: Any, plan: Any) -> Options:
+    """Return the options, fit to be a key."""
     if n is not None:
         n = as_integer(name, "n", n)
     if type(axis) is not int:
@@ -44,10 +36,7 @@ def checked(
         )
     if plan is not None:
         raise NotImplementedError(f"{name}: passing a plan is not supported; plans are made and kept for you")
-    spec = x._spec
-    if spec.dtype.name not in _NATIVE:
-        x = x.astype(linalg_dtype(spec.dtype, default_float=spec.default_float))
-    return (n, axis, norm), x
+    return n, axis, norm
 
 
 def as_integer(name: str, what: str, value: Any) -> int:

@@ -1,17 +1,21 @@
-"""The one-dimensional transforms. A backend must have the complex one; the rest compose from it."""
+"""The one-dimensional transforms. A backend must have the complex one; the rest compose from it.
+
+Short transforms are mostly overhead, so each function passes the commonest call straight to `apply`.
+"""
 
 from __future__ import annotations
 
 from functools import partial
 from typing import Any, SupportsIndex
 
-from numr.contract import DType, real_dtype, spectrum_dtype
+from numr.contract import DType, linalg_dtype, real_dtype, spectrum_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.op import Op
 from numr.core.spec import Spec
 from numr.fft.arguments import Norm, Options, checked, resolve
+from numr.ops.conversion import as_operand
 
 
 def _resized(x: Spec, axis: int, length: int, dtype: DType) -> Spec:
@@ -22,26 +26,43 @@ def _along(axis: int, index: Any) -> tuple[Any, ...]:
     return (*[slice(None)] * axis, index)
 
 
+def _taken_as(x: Spec) -> DType:
+    return linalg_dtype(x.dtype, default_float=x.default_float)
+
+
+def _spectrum_of(x: Spec) -> DType:
+    return spectrum_dtype(x.dtype, x.default_float)
+
+
 def _complex_rule(name: str, options: Options, x: Spec) -> Spec:
     axis, length, _ = resolve(name, options, x.shape)
-    return _resized(x, axis, length, spectrum_dtype(x.dtype))
+    return _resized(x, axis, length, _spectrum_of(x))
 
 
-def _prepare_complex(
+def _prepare_spectrum(
     name: str, backend: Backend, options: Options, inputs: Specs, outputs: Specs
 ) -> Launch | None:
-    axis, length, scale = resolve(name, options, inputs[0].shape)
-    if inputs[0].dtype.kind == "c":
+    (x,) = inputs
+    axis, length, scale = resolve(name, options, x.shape)
+    if x.dtype.kind == "c":
         return backend.fft(axis, name == "ifft", scale, inputs, outputs)
     override = getattr(backend, "fft_from_real", None)
-    return override(axis, length, name == "ifft", scale, inputs, outputs) if override else None
+    if override is None or x.dtype is not _taken_as(x):
+        return None
+    return override(axis, length, name == "ifft", scale, inputs, outputs)
+
+
+def _widened(x: Array) -> Array:
+    """Return a real array as a float that transforms take, or if it is one already, as complex."""
+    dtype = _taken_as(x._spec)
+    return x.astype(_spectrum_of(x._spec) if dtype is x.dtype else dtype)
 
 
 FFT: Op = Op(
     "fft",
     partial(_complex_rule, "fft"),
-    partial(_prepare_complex, "fft"),
-    composed=lambda options, x: apply(FFT, options, x.astype(spectrum_dtype(x.dtype))),
+    partial(_prepare_spectrum, "fft"),
+    composed=lambda options, x: apply(FFT, options, _widened(x)),
 )
 
 
@@ -63,15 +84,16 @@ def fft(
     >>> fft([1, 2, 3, 5]).tolist()
     [(11+0j), (-2+3j), (-3+0j), (-2-3j)]
     """
-    options, x = checked("fft", x, n, axis, norm, workers, plan)
-    return apply(FFT, options, x)
+    if type(x) is Array and n is norm is workers is plan is None and type(axis) is int:
+        return apply(FFT, (None, axis, None), x)
+    return apply(FFT, checked("fft", n, axis, norm, workers, plan), as_operand(x))
 
 
 IFFT: Op = Op(
     "ifft",
     partial(_complex_rule, "ifft"),
-    partial(_prepare_complex, "ifft"),
-    composed=lambda options, x: apply(IFFT, options, x.astype(spectrum_dtype(x.dtype))),
+    partial(_prepare_spectrum, "ifft"),
+    composed=lambda options, x: apply(IFFT, options, _widened(x)),
 )
 
 
@@ -90,29 +112,27 @@ def ifft(
     >>> ifft([11, -2 + 3j, -3, -2 - 3j]).real
     Array([1., 2., 3., 5.])
     """
-    options, x = checked("ifft", x, n, axis, norm, workers, plan)
-    return apply(IFFT, options, x)
+    if type(x) is Array and n is norm is workers is plan is None and type(axis) is int:
+        return apply(IFFT, (None, axis, None), x)
+    return apply(IFFT, checked("ifft", n, axis, norm, workers, plan), as_operand(x))
 
 
 def _rfft_rule(options: Options, x: Spec) -> Spec:
     if x.dtype.kind == "c":
         raise TypeError(f"rfft: the input must be real, but is {x.dtype} of shape {x.shape}; use fft()")
     axis, length, _ = resolve("rfft", options, x.shape)
-    return _resized(x, axis, length // 2 + 1, spectrum_dtype(x.dtype))
-
-
-def _prepare_rfft(backend: Backend, options: Options, inputs: Specs, outputs: Specs) -> Launch | None:
-    axis, length, scale = resolve("rfft", options, inputs[0].shape)
-    override = getattr(backend, "fft_from_real", None)
-    return override(axis, length, False, scale, inputs, outputs) if override else None
+    return _resized(x, axis, length // 2 + 1, _spectrum_of(x))
 
 
 def _composed_rfft(options: Options, x: Array) -> Array:
     axis, length, _ = resolve("rfft", options, x.shape)
-    return fft(x.astype(spectrum_dtype(x.dtype)), *options)[_along(axis, slice(length // 2 + 1))].copy()
+    x = _widened(x)
+    if x.dtype.kind != "c":
+        return apply(RFFT, options, x)
+    return apply(FFT, options, x)[_along(axis, slice(length // 2 + 1))].copy()
 
 
-RFFT = Op("rfft", _rfft_rule, _prepare_rfft, composed=_composed_rfft)
+RFFT = Op("rfft", _rfft_rule, partial(_prepare_spectrum, "rfft"), composed=_composed_rfft)
 
 
 def rfft(
@@ -132,23 +152,26 @@ def rfft(
     >>> rfft([1, 2, 3, 5]).tolist()
     [(11+0j), (-2+3j), (-3+0j)]
     """
-    options, x = checked("rfft", x, n, axis, norm, workers, plan)
-    return apply(RFFT, options, x)
+    if type(x) is Array and n is norm is workers is plan is None and type(axis) is int:
+        return apply(RFFT, (None, axis, None), x)
+    return apply(RFFT, checked("rfft", n, axis, norm, workers, plan), as_operand(x))
 
 
 def _irfft_rule(options: Options, x: Spec) -> Spec:
     axis, length, _ = resolve("irfft", options, x.shape)
-    return _resized(x, axis, length, real_dtype(x.dtype))
+    return _resized(x, axis, length, real_dtype(_spectrum_of(x)))
 
 
 def _prepare_irfft(backend: Backend, options: Options, inputs: Specs, outputs: Specs) -> Launch | None:
     axis, _, scale = resolve("irfft", options, inputs[0].shape)
     override = getattr(backend, "fft_to_real", None)
-    return override(axis, scale, inputs, outputs) if override else None
+    return override(axis, scale, inputs, outputs) if override and inputs[0].dtype.kind == "c" else None
 
 
 def _composed_irfft(options: Options, x: Array) -> Array:
     """A term and its missing conjugate add up to twice its real part; the two ends have no such partner."""
+    if x.dtype.kind != "c":
+        return apply(IRFFT, options, x.astype(_spectrum_of(x._spec)))
     axis, length, _ = resolve("irfft", options, x.shape)
     terms = x[_along(axis, slice(length // 2 + 1))] * 2
     for end in (0,) if length % 2 else (0, length // 2):
@@ -177,7 +200,6 @@ def irfft(
     >>> irfft([11, -2 + 3j, -3])
     Array([1., 2., 3., 5.])
     """
-    options, x = checked("irfft", x, n, axis, norm, workers, plan)
-    if x._spec.dtype.kind != "c":
-        x = x.astype(spectrum_dtype(x.dtype))
-    return apply(IRFFT, options, x)
+    if type(x) is Array and n is norm is workers is plan is None and type(axis) is int:
+        return apply(IRFFT, (None, axis, None), x)
+    return apply(IRFFT, checked("irfft", n, axis, norm, workers, plan), as_operand(x))

@@ -35,7 +35,8 @@ def butterfly(read: Inputs, count: int) -> Outputs:
 
 def _decimated(read: Inputs, count: int, start: int, step: int) -> dict[int, Split]:
     """Return the transform of every `step`-th input from `start` on, wrapping around."""
-    return dict(butterfly(lambda j: read((start + j * step) % count), count // step))
+    terms = butterfly(lambda j: read((start + j * step) % count), count // step)
+    return {k: term.pinned() if count > step else term for k, term in terms}
 
 
 def _halves(read: Inputs, count: int) -> Outputs:
@@ -61,8 +62,8 @@ def _odd_prime(read: Inputs, count: int) -> Outputs:
     sums, differences = [], []
     for j in half:
         a, b = read(j), read(count - j)
-        sums.append(a + b)
-        differences.append(a - b)
+        sums.append((a + b).pinned())
+        differences.append((a - b).pinned())
     head = read(0)
     yield 0, functools.reduce(operator.add, sums, head)
     for k in half:

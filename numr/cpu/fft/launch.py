@@ -9,7 +9,7 @@ import numpy as np
 from numr.contract import DType, real_dtype
 from numr.core.backend import HostArray, Launch
 from numr.core.spec import Spec
-from numr.cpu.memory import allocator, with_scratch
+from numr.cpu.memory import allocator, idle_scratch, with_scratch
 from numr.store.loader import load_entry
 
 _DRIVERS = "numr.cpu.fft.entry"
@@ -72,13 +72,20 @@ def prepare_fft(kind: int, length: int, axis: int, inverse: bool, scale: float, 
     real = real_dtype(output.dtype)
     lines = min(output.size // output.shape[axis], _MOST_LANES)
     problem = Problem(real.name, kind, length, lines, any(x > 1 for x in output.shape[axis + 1 :]))
-    run = with_scratch(load_entry(_DRIVERS, "transform", real), axis, -1 if inverse else 1, scale)
-    plans = cache.plans
+    entry, sign, plans = load_entry(_DRIVERS, "transform", real), -1 if inverse else 1, cache.plans
+    with_enough_scratch = with_scratch(entry, axis, sign, scale)
 
     def launch(source: HostArray, target: HostArray) -> int:
         plan = plans.get(problem)
         if plan is None:
             plan = cache.keep(problem, make_plan(problem, real))
-        return run(plan, source, target)
+        # A short transform takes less time than another Python call, so first try whatever is at hand.
+        try:
+            scratch = idle_scratch.pop()
+        except IndexError:
+            return with_enough_scratch(plan, source, target)
+        status = entry(scratch, axis, sign, scale, plan, source, target)
+        idle_scratch.append(scratch)
+        return status and with_enough_scratch(plan, source, target)
 
     return launch

@@ -130,18 +130,24 @@ def _write_schedule(space: Workspace, like: Pointer, length: int) -> Any:
 
 @inline
 def _choose_radices(length: int, radices: Pointer) -> int:
-    """Write the radices and return their count. Large primes go inside, since the ends need butterflies."""
-    first = next_radix(length)
-    radices[0] = first if first <= LARGEST_BUTTERFLY else 1
+    """Write the radices and return their count.
+
+    The ends need butterflies of their own. The smallest comes last, where registers are scarcest
+    and its rows of output, a multiple of 4 KiB apart if `length` is a power of two, share a cache set.
+    """
+    radices[0] = next_radix(length)
+    if radices[0] > LARGEST_BUTTERFLY:
+        radices[0] = 1
     length //= radices[0]
-    last = next_radix(length)
-    last = last if last <= LARGEST_BUTTERFLY else 1
-    length //= last
-    count = 1
+    count, last = 1, 1
     while length > 1:
-        radices[count] = next_radix(length)
-        length //= radices[count]
-        count += 1
+        radix = next_radix(length)
+        length //= radix
+        if radix <= LARGEST_BUTTERFLY and (last == 1 or radix < last):
+            radix, last = last, radix
+        if radix > 1:
+            radices[count] = radix
+            count += 1
     radices[count] = last
     return count + 1
 

@@ -9,6 +9,7 @@ from numr.cpu.fft.kinds import COMPLEX
 from numr.cpu.fft.layout import ABREAST, CHIRP, GRID
 from numr.cpu.fft.tuning import (
     CHIRP_COST,
+    CLOSING_COST,
     FIRST_CACHE_BYTES,
     GENERIC_COST,
     GENERIC_COST_PER_UNIT,
@@ -58,16 +59,18 @@ def next_radix(length: int) -> int:
 
 
 @kernel
-def _group_cost(length: int, extra: float) -> float:
-    """Return the cost of transforming one group, with `extra` for each cell."""
-    cost, rest, passes = extra, length, 0
+def _group_cost(length: int, extra: float, closing: float) -> float:
+    """Return the cost of transforming one group, with `extra` for each cell besides its passes."""
+    cost, rest, passes, least = extra, length, 0, LARGEST_RADIX
     while rest > 1:
         radix = next_radix(rest)
         if radix == 0:
             return _IMPOSSIBLE
         cost += _pass_cost(radix, GENERIC_COST + GENERIC_COST_PER_UNIT * radix)
         rest //= radix
-        passes += 1
+        passes, least = passes + 1, min(least, radix)
+    if passes > 1:
+        cost += closing * least
     # The second term stands for the first cache, which a longer group leaves ever more to the second.
     size = length * _CELL_BYTES
     slowdown = 1 + min(0.3, 0.1 * size / FIRST_CACHE_BYTES) + 0.5 * size / SECOND_CACHE_BYTES
@@ -79,8 +82,8 @@ def _grid_cost(rows: int, columns: int, lanes: int, is_real: bool) -> float:
     reach, kept_rows = (2 * lanes, rows // 2 + 1) if is_real else (lanes, rows)
     if columns < reach or kept_rows < lanes:
         return _IMPOSSIBLE
-    first = ceil_div(columns, reach) * _group_cost(rows, TWIST_COST)
-    return first + ceil_div(kept_rows, lanes) * _group_cost(columns, TWIST_COST / 2)
+    first = ceil_div(columns, reach) * _group_cost(rows, TWIST_COST, 0.0)
+    return first + ceil_div(kept_rows, lanes) * _group_cost(columns, 0.0, CLOSING_COST)
 
 
 @inline
@@ -131,7 +134,7 @@ def choose_route(kind: int, length: int, lanes: int, lines: int, is_strided: boo
     """Return the route, and the rows and columns of its grid. Abreast, the rows are the cells of a group."""
     cells = length // 2 if kind != COMPLEX and length % 2 == 0 else length
     moving = (2 if kind == COMPLEX else 3) * TRANSPOSE_COST
-    abreast = _group_cost(cells, moving) / min(lines, lanes)
+    abreast = _group_cost(cells, moving, 0.0) / min(lines, lanes)
     if is_strided:
         abreast -= 2 * STRIDED_COPY_COST * length
     grid, rows = _best_grid(length, lanes, kind != COMPLEX)

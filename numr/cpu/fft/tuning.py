@@ -1,16 +1,18 @@
 """The numbers that choose between equally correct ways. Costs are in cycles for each cell, roughly."""
 
 #: The radices that have butterflies of their own, best first, with the cost of a pass.
-PASS_COSTS = {8: 4.0, 10: 4.9, 6: 3.6, 9: 5.0, 5: 3.3, 7: 4.3, 4: 2.8, 3: 2.6, 2: 2.3, 1: 2.0}
+PASS_COSTS = {8: 4.8, 10: 5.3, 6: 3.8, 9: 5.3, 5: 4.0, 7: 5.6, 4: 3.0, 3: 2.7, 2: 2.2, 1: 2.0}
 #: Larger primes than these take the generic pass, and beyond this one only Bluestein serves.
 LARGEST_RADIX = 127
-GENERIC_COST, GENERIC_COST_PER_UNIT = 5.0, 0.55
+GENERIC_COST, GENERIC_COST_PER_UNIT = 5.0, 0.8
 
-TWIST_COST = 5.0
+TWIST_COST = 6.0
+#: For each unit of the radix of a pass that writes the result, whose rows compete for the cache.
+CLOSING_COST = 0.25
 TRANSPOSE_COST = 3.5
 CHIRP_COST = 8.0
 #: In cycles: starting a pass over one group, and copying one element of a strided line.
-PASS_OVERHEAD = 20.0
+PASS_OVERHEAD = 15.0
 STRIDED_COPY_COST = 6.0
 
 FIRST_CACHE_BYTES = 32 << 10
