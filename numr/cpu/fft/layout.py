@@ -75,10 +75,12 @@ class Sweep:
     whole_groups = _number(4)
     panels = _number(5)
     panel_groups = _number(6)
-    #: The rows that are twiddled afterwards. A twiddle is `coarse[group, row] * (1 + fine[row, column])`.
+    #: The rows that are twiddled afterwards. A small grid has every twiddle, as `fine[group, row, column]`.
+    #: A large one saves memory by factoring them, as `coarse[group, row] * (1 + fine[row, column])`.
     twisted_rows = _number(7)
-    coarse = _table(8)
-    fine = _table(9)
+    is_factored = _number(8)
+    coarse = _table(9)
+    fine = _table(10)
 
 
 @record

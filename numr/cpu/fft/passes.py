@@ -12,10 +12,11 @@ from typing import Any
 
 from numr.cpu.fft.butterflies import Outputs, butterfly
 from numr.cpu.fft.layout import Schedule
+from numr.cpu.fft.registers import strided_rows
 from numr.cpu.fft.split import Split, broadcast, cell_size, load_cell, load_pairs, store_cell, store_pairs
 from numr.cpu.fft.tuning import LARGEST_RADIX, PASS_COSTS
 from numr.cpu.jit import Const, Pointer, Variable, kernel, loop, shared, staged, when
-from numr.cpu.simd import lanes_of, pointer_at, select, splat, stack_array
+from numr.cpu.simd import lanes_of, pointer_at, prefetch, select, splat, stack_array
 
 LARGEST_BUTTERFLY = max(PASS_COSTS)
 _ROOM_CELLS = LARGEST_RADIX + 1
@@ -75,27 +76,28 @@ def _for_radix(radix: Any, emit: Callable[[int], None], least: int = 1) -> None:
                 emit(candidate)
 
 
-def _twiddled_butterfly(cells: Pointer, span: Any, twiddles: Pointer, index: Any, radix: int) -> Outputs:
-    own, step = twiddles + index * (2 * radix - 2), span * cell_size(cells)
-
-    def read(j: int) -> Split:
-        return load_cell(cells + j * step) * broadcast(own, j - 1) if j else load_cell(cells)
-
-    return butterfly(read, radix)
+def _twiddled_butterfly(rows: Callable[[int], Pointer], twiddles: Pointer, index: Any, radix: int) -> Outputs:
+    own = twiddles + index * (2 * radix - 2)
+    return butterfly(lambda j: load_cell(rows(j)) * broadcast(own, j - 1) if j else load_cell(rows(0)), radix)
 
 
 @staged
 def _open(schedule: Schedule, source: Pointer, step: int, cells: Pointer, groups: int, form: Const) -> None:
     places, pitch, size = schedule.places, schedule.pitch, cell_size(cells)
-    read = {"cells": load_cell, "pairs": load_pairs, "conjugates": lambda row: load_pairs(row).conj()}[form]
+
+    def read(row: Pointer) -> Split:
+        if form == "cells":
+            return load_cell(row)
+        prefetch(row + step)
+        return load_pairs(row) if form == "pairs" else load_pairs(row).conj()
 
     def emit(radix: int) -> None:
         count = schedule.length // radix
         with loop(0, count) as index:
             place = cells + places[index] * size
             with loop(0, groups) as group:
-                row = source + index * step + group * size
-                for k, term in butterfly(lambda j: read(row + j * (count * step)), radix):
+                rows = strided_rows(source + index * step + group * size, count * step)
+                for k, term in butterfly(lambda j: read(rows(j)), radix):
                     store_cell(place + group * pitch, k, term)
 
     _for_radix(schedule.radices[0], emit)
@@ -105,9 +107,9 @@ def _open(schedule: Schedule, source: Pointer, step: int, cells: Pointer, groups
 def _combine(cells: Pointer, length: int, radix: int, span: int, twiddles: Pointer) -> None:
     def emit(radix: int) -> None:
         with loop(0, length, radix * span) as block, loop(0, span) as index:
-            first = cells + (block + index) * cell_size(cells)
-            for k, term in _twiddled_butterfly(first, span, twiddles, index, radix):
-                store_cell(first + k * (span * cell_size(cells)), 0, term)
+            rows = strided_rows(cells + (block + index) * cell_size(cells), span * cell_size(cells))
+            for k, term in _twiddled_butterfly(rows, twiddles, index, radix):
+                store_cell(rows(k), 0, term)
 
     _for_radix(radix, emit, least=2)
 
@@ -120,9 +122,11 @@ def _close(schedule: Schedule, cells: Pointer, groups: int, target: Pointer, ste
     def emit(radix: int) -> None:
         span = schedule.length // radix
         with loop(0, span) as index, loop(0, groups) as group:
-            first, row = cells + index * size + group * pitch, target + index * step + group * size
-            for k, term in _twiddled_butterfly(first, span, twiddles, index, radix):
-                store_pairs(row + k * (span * step), term.scaled(*factors) if factors else term)
+            rows, results = strided_rows(cells + index * size + group * pitch, span * size), None
+            for k, term in _twiddled_butterfly(rows, twiddles, index, radix):
+                results = results or strided_rows(target + index * step + group * size, span * step)
+                prefetch(results(k) + step)
+                store_pairs(results(k), term.scaled(*factors) if factors else term)
 
     _for_radix(schedule.radices[last], emit)
 

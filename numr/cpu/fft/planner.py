@@ -23,7 +23,15 @@ from numr.cpu.fft.passes import LARGEST_BUTTERFLY
 from numr.cpu.fft.roots import write_root
 from numr.cpu.fft.routes import choose_route, next_radix
 from numr.cpu.fft.split import cell_size, lane_order
-from numr.cpu.fft.tuning import MOST_PANEL_BYTES, PANEL_ROW_BYTES
+from numr.cpu.fft.tuning import (
+    FAR_BYTES,
+    FAR_ROW_BYTES,
+    GOOD_PANEL_BYTES,
+    MOST_FAR_PANEL_BYTES,
+    MOST_PANEL_BYTES,
+    MOST_WHOLE_TWIDDLE_BYTES,
+    ROW_BYTES,
+)
 from numr.cpu.jit import Pointer, inline, kernel, staged
 from numr.cpu.simd import address_of, as_pointer, lanes_of, size_of, stack_array
 from numr.cpu.threads.workspace import Workspace, ceil_div
@@ -46,8 +54,8 @@ def write_plan(space: Workspace, like: Pointer, kind: int, length: int, lines: i
         one, other = (rows, columns, 2 * lanes, rows // 2 + 1), (columns, rows // 2 + 1, lanes, 0)
     elif route != CHIRP and kind == TO_REAL:
         one, other = (columns, rows // 2 + 1, lanes, columns), (rows, columns, 2 * lanes, 0)
-    first, space = _write_sweep(space, like, one[0], one[1], one[2], one[3], total)
-    second, space = _write_sweep(space, like, other[0], other[1], other[2], other[3], total)
+    first, space = _write_sweep(space, like, one, total)
+    second, space = _write_sweep(space, like, other, total)
     middle = max(_sweep_size(like, one), _sweep_size(like, other))
     joins = length // 4 + 1 if route == ABREAST and kind != COMPLEX else 0
     roots, space = space.take(like, 2 * (length + lanes if route == CHIRP else joins))
@@ -69,35 +77,51 @@ def _sweep_size(like: Pointer, shape: Any) -> Any:
 
 
 @kernel
-def _write_sweep(
-    space: Workspace, like: Pointer, length: int, columns: int, reach: int, rows: int, total: int
-) -> Any:
-    groups, whole, cell_bytes = ceil_div(columns, reach), columns // reach, cell_size(like) * size_of(like)
-    panel_groups = max(1, min(PANEL_ROW_BYTES // cell_bytes, MOST_PANEL_BYTES // (length * cell_bytes)))
+def _write_sweep(space: Workspace, like: Pointer, shape: Any, total: int) -> Any:
+    length, columns, reach, rows = shape
+    groups, whole = ceil_div(columns, reach), columns // reach
+    factored = int(2 * size_of(like) * rows * columns > MOST_WHOLE_TWIDDLE_BYTES)
     header, space = space.take(as_words(like), HEADER_WORDS)
     schedule, space = _write_schedule(space, like, length)
-    coarse, space = space.take(like, 2 * groups * rows)
-    fine, space = space.take(like, 2 * reach * rows)
+    coarse, space = space.take(like, 2 * rows * groups * factored)
+    fine, space = space.take(like, 2 * rows * reach * (1 if factored else groups))
     sweep = Sweep(as_pointer(header, like))
     if not space.is_short:
-        panels = ceil_div(whole, panel_groups) + groups - whole
-        write_words(header, schedule, columns, reach, groups, whole, panels, panel_groups, rows, coarse, fine)
+        width = _panel_groups(length, groups, cell_size(like) * size_of(like))
+        panels = ceil_div(whole, width) + groups - whole
+        write_words(
+            header, schedule, columns, reach, groups, whole, panels, width, rows, factored, coarse, fine
+        )
         _write_twists(sweep, total)
     return sweep, space
 
 
 @inline
+def _panel_groups(length: int, groups: int, cell_bytes: int) -> int:
+    """Longer rows stream better, above all from main memory, but smaller panels stay in the cache."""
+    group_bytes = length * cell_bytes
+    if groups * group_bytes > FAR_BYTES:
+        return max(1, min(FAR_ROW_BYTES // cell_bytes, MOST_FAR_PANEL_BYTES // group_bytes))
+    width = min(max(GOOD_PANEL_BYTES // group_bytes, ROW_BYTES // cell_bytes), 2 * ROW_BYTES // cell_bytes)
+    return max(1, min(width, MOST_PANEL_BYTES // group_bytes))
+
+
+@inline
 def _write_twists(sweep: Sweep, total: int) -> None:
-    rows, lanes, order = sweep.twisted_rows, lanes_of(sweep.memory), _lane_order(sweep.memory)
+    lanes, order = lanes_of(sweep.memory), _lane_order(sweep.memory)
+    spacing, coarse, fine = sweep.reach // lanes, sweep.coarse, sweep.fine
     for group in range(sweep.groups):
-        for row in range(rows):
-            write_root(sweep.coarse + 2 * (group * rows + row), 1, row * group_start(sweep, group), total, 0)
-    spacing = sweep.reach // lanes
-    for row in range(rows):
-        for odd in range(spacing):
-            cell = sweep.fine + (row * spacing + odd) * 2 * lanes
-            for lane in range(lanes):
-                write_root(cell + lane, lanes, row * (spacing * order[lane] + odd), total, 1)
+        start = group_start(sweep, group)
+        for row in range(sweep.twisted_rows):
+            if sweep.is_factored:
+                write_root(coarse, 1, row * start, total, 0)
+                coarse += 2
+            if group == 0 or not sweep.is_factored:
+                for odd in range(spacing):
+                    for lane in range(lanes):
+                        column = start + spacing * order[lane] + odd
+                        write_root(fine + lane, lanes, row * column, total, sweep.is_factored)
+                    fine += 2 * lanes
 
 
 @staged

@@ -9,6 +9,7 @@ from numr.cpu.fft.kinds import COMPLEX
 from numr.cpu.fft.layout import ABREAST, CHIRP, GRID
 from numr.cpu.fft.tuning import (
     CHIRP_COST,
+    CHIRP_HANDICAP,
     CLOSING_COST,
     FIRST_CACHE_BYTES,
     GENERIC_COST,
@@ -140,6 +141,7 @@ def choose_route(kind: int, length: int, lanes: int, lines: int, is_strided: boo
     grid, rows = _best_grid(length, lanes, kind != COMPLEX)
     least = input_count(kind, length) + output_count(kind, length) - 1
     chirp, padded_rows, padded_columns = _best_padded_grid(least, lanes)
+    chirp *= CHIRP_HANDICAP
     if abreast <= min(grid, chirp):
         return ABREAST, cells, lanes
     return (GRID, rows, length // rows) if grid <= chirp else (CHIRP, padded_rows, padded_columns)

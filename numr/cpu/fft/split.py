@@ -8,13 +8,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from llvmlite import ir
-
+from numr.cpu.fft.registers import pin
 from numr.cpu.jit import Const, Pointer, staged
-from numr.cpu.jit.emitter import builder
-from numr.cpu.jit.values import Value
-from numr.cpu.simd import LEVEL, lanes_of, load, multiply_add, shuffle, size_of, splat, store
-from numr.store.target import AVX2, host_target
+from numr.cpu.simd import lanes_of, load, multiply_add, shuffle, size_of, splat, store
 
 
 @dataclass(frozen=True)
@@ -52,18 +48,7 @@ class Split:
         return Split(-self.imag, self.real)
 
     def pinned(self) -> Split:
-        """Return the value, finished before any later load starts.
-
-        LLVM otherwise starts all of a butterfly's loads first, and spills what 16 registers cannot hold.
-        """
-        target = host_target()
-        if LEVEL is not AVX2 or not (target.cpu == "haswell" or "+avx2" in target.features.split(",")):
-            return self
-        parts = []
-        for part in (self.real, self.imag):
-            nothing = ir.FunctionType(part.ir.type, [part.ir.type])
-            parts.append(Value(part.type, builder().asm(nothing, "", "=x,0", [part.ir], side_effect=True)))
-        return Split(*parts)
+        return Split(pin(self.real), pin(self.imag))
 
 
 @staged

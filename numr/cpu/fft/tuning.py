@@ -8,17 +8,25 @@ GENERIC_COST, GENERIC_COST_PER_UNIT = 5.0, 0.8
 
 TWIST_COST = 6.0
 #: For each unit of the radix of a pass that writes the result, whose rows compete for the cache.
-CLOSING_COST = 0.25
+CLOSING_COST = 0.15
 TRANSPOSE_COST = 3.5
 CHIRP_COST = 8.0
+#: Bluestein's method doubles the rounding error, so it must be this much faster to be chosen.
+CHIRP_HANDICAP = 2.0
 #: In cycles: starting a pass over one group, and copying one element of a strided line.
 PASS_OVERHEAD = 15.0
 STRIDED_COPY_COST = 6.0
 
 FIRST_CACHE_BYTES = 32 << 10
 SECOND_CACHE_BYTES = 512 << 10
-PANEL_ROW_BYTES = 256
-MOST_PANEL_BYTES = 256 << 10
+MOST_WHOLE_TWIDDLE_BYTES = 128 << 10
+
+#: A panel takes this much of each row, or up to twice as much if it then stays small.
+ROW_BYTES = 256
+GOOD_PANEL_BYTES, MOST_PANEL_BYTES = 16 << 10, 256 << 10
+#: The same, for a grid so large that it comes from main memory.
+FAR_BYTES = 4 << 20
+FAR_ROW_BYTES, MOST_FAR_PANEL_BYTES = 1024, 1 << 20
 
 #: The least data for which another thread pays: across lines, and within one line.
 BYTES_PER_THREAD = 48 << 10

@@ -22,22 +22,20 @@ def twist(first: Sweep, group: int, cells: Pointer, second: Sweep, middle: Point
 
 @staged
 def _twist(first: Sweep, group: int, cells: Pointer, second: Sweep, middle: Pointer) -> None:
-    columns = _Columns(first, group)
-
-    def emit(top: Any, target: Pointer) -> None:
+    def emit(columns: _Columns, top: Any, target: Pointer) -> None:
         own, twiddle = cells + top * cell_size(cells), columns.twiddles(top)
         columns.store(target, [load_cell(own, row) * twiddle(row) for row in lane_order(cells)])
 
-    _for_each_group(second, middle, emit)
+    _for_each_square(first, group, second, middle, emit)
 
 
 @staged
 def twist_from_real(first: Sweep, group: int, cells: Pointer, second: Sweep, middle: Pointer) -> None:
     """Part each pair of real columns, doubling them. Their upper rows mirror the lower, and are dropped."""
-    columns, length = _Columns(first, group), first.schedule.length
+    length = first.schedule.length
     store_cell(cells, length, load_cell(cells))
 
-    def emit(top: Any, target: Pointer) -> None:
+    def emit(columns: _Columns, top: Any, target: Pointer) -> None:
         lower, upper = (cells + row * cell_size(cells) for row in (top, length - top))
         for odd in (0, 1):
             twiddle, rows = columns.twiddles(top, spacing=2, offset=odd), []
@@ -46,15 +44,15 @@ def twist_from_real(first: Sweep, group: int, cells: Pointer, second: Sweep, mid
                 rows.append(((mirror - own).times_i() if odd else own + mirror) * twiddle(row))
             columns.store(target, rows, spacing=2, offset=odd)
 
-    _for_each_group(second, middle, emit)
+    _for_each_square(first, group, second, middle, emit)
 
 
 @staged
 def twist_to_real(first: Sweep, group: int, cells: Pointer, second: Sweep, middle: Pointer) -> None:
     """Join each pair of rows, whose transforms will be real, and supply the columns that mirror them."""
-    columns, length = _Columns(first, group), second.schedule.length
+    length = second.schedule.length
 
-    def emit(top: Any, target: Pointer) -> None:
+    def emit(columns: _Columns, top: Any, target: Pointer) -> None:
         own, twiddle = cells + top * cell_size(cells), columns.twiddles(top)
         joined, mirrored = [], []
         for pair in lane_order(cells):
@@ -65,29 +63,40 @@ def twist_to_real(first: Sweep, group: int, cells: Pointer, second: Sweep, middl
         columns.store(target + length * cell_size(cells), mirrored, direction=-1)
         columns.store(target, joined)
 
-    _for_each_group(second, middle, emit)
+    _for_each_square(first, group, second, middle, emit)
 
 
-def _for_each_group(second: Sweep, middle: Pointer, emit: Callable[[Any, Pointer], None]) -> None:
+def _for_each_square(
+    first: Sweep, group: Any, second: Sweep, middle: Pointer, emit: Callable[[_Columns, Any, Pointer], None]
+) -> None:
+    """Run `emit` with the top row and the cells of each group of the second sweep."""
     pitch, reach, last = second.schedule.pitch, second.reach, second.columns - second.reach
-    with loop(0, second.groups) as group:
-        emit(select(group * reach < last, group * reach, last), middle + group * pitch)
+    for is_factored in (False, True):
+        with when(first.is_factored == int(is_factored)):
+            columns = _Columns(first, group, is_factored)
+            with loop(0, second.groups) as index:
+                emit(columns, select(index * reach < last, index * reach, last), middle + index * pitch)
 
 
 class _Columns:
     """A group of the first sweep. Its lanes hold every `spacing`-th of its columns, from `offset` on."""
 
-    def __init__(self, sweep: Sweep, group: Any) -> None:
-        self._start = group_start(sweep, group)
+    def __init__(self, sweep: Sweep, group: Any, is_factored: bool) -> None:
+        self._start, self._is_factored = group_start(sweep, group), is_factored
         self._overlap = group * sweep.reach - self._start
         self._coarse, self._fine = sweep.coarse + 2 * group * sweep.twisted_rows, sweep.fine
+        if not is_factored:
+            self._fine += 2 * group * sweep.twisted_rows * sweep.reach
 
     def twiddles(self, top: Any, spacing: int = 1, offset: int = 0) -> Callable[[int], Split]:
         """Return the function that gives the twiddles of a row, counted from `top`."""
         coarse_rows, fine_rows = self._coarse + 2 * top, self._fine + top * (spacing * cell_size(self._fine))
 
         def twiddle(row: int) -> Split:
-            coarse, fine = broadcast(coarse_rows, row), load_cell(fine_rows, spacing * row + offset)
+            fine = load_cell(fine_rows, spacing * row + offset)
+            if not self._is_factored:
+                return fine
+            coarse = broadcast(coarse_rows, row)
             return coarse.plus_scaled(fine.times_i(), coarse.imag).plus_scaled(fine, coarse.real)
 
         return twiddle
@@ -100,6 +109,6 @@ class _Columns:
         reals, imags = transpose([x.real for x in rows]), transpose([x.imag for x in rows])
         for number, real, imag in zip(lane_order(target), reals, imags, strict=True):
             column = spacing * number + offset
-            # The group before rounds a shared column differently, and may be on another thread.
+            # The group before may round a shared column differently, and may be on another thread.
             with when(self._overlap <= column, likely=True):
                 store_cell(first, direction * column, Split(real, imag))
