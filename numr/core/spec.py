@@ -46,9 +46,13 @@ def spec_of(shape: Shape, dtype: DType, device: Device) -> Spec:
     key = shape, dtype.name, device.name
     spec = _specs.get(key)
     if spec is None:
-        if dtype not in device._backend.dtypes:
-            raise TypeError(f"the device {device} has no {dtype}; convert with astype() first")
+        check_supported(dtype, device)
         if len(_specs) >= _MOST_KEPT:
             _specs.clear()
         spec = _specs[key] = Spec(shape, dtype, device)
     return spec
+
+
+def check_supported(dtype: DType, device: Device) -> None:
+    if dtype not in device._backend.dtypes:
+        raise TypeError(f"the device {device} has no {dtype}; convert with astype() first")

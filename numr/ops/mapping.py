@@ -16,7 +16,7 @@ from numr.core.backend import Backend, Launch, Specs
 from numr.core.device import Device
 from numr.core.op import Op
 from numr.core.shapes import broadcast_together, broadcasts_to
-from numr.core.spec import Spec, spec_of
+from numr.core.spec import Spec, check_supported
 from numr.ops.conversion import CPU, as_operand, asarray
 from numr.ops.signatures import Signature, Typing
 from numr.scalar import Expression, record
@@ -31,6 +31,14 @@ _new = object.__new__
 _last_weak: dict[tuple[Any, ...], tuple[object, Array]] = {}
 
 
+class _WeakSpec(Spec):
+    """The spec of a Python number, which still promotes by its kind alone once it is an array."""
+
+    __slots__ = ("kind",)
+
+    kind: type
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Elementwise(Op):
     """Its options are None, or the spec of the array that the result is to be written into."""
@@ -43,7 +51,7 @@ def elementwise(function: Callable[..., Element], typing: Typing, name: str | No
 
     def rule(out: Spec | None, *inputs: Spec) -> Spec:
         shape = broadcast_together(op.name, [x.shape for x in inputs])
-        result = _signature(op, inputs[0].device, *(x.dtype for x in inputs)).result
+        result = _signature(op, inputs[0].device, *map(_promotable, inputs)).result
         if out is None:
             return inputs[0].replace(shape, result)
         if not broadcasts_to(shape, out.shape):
@@ -56,7 +64,7 @@ def elementwise(function: Callable[..., Element], typing: Typing, name: str | No
 
     def prepare(backend: Backend, _: Spec | None, inputs: Specs, outputs: Specs) -> Launch:
         dtypes = tuple(x.dtype for x in inputs)
-        signature = _signature(op, inputs[0].device, *dtypes)
+        signature = _signature(op, inputs[0].device, *map(_promotable, inputs))
         return backend.map(_expression(function, signature, dtypes, outputs[0].dtype), inputs, outputs)
 
     op = Elementwise(name or function.__name__, rule, prepare, typing=typing)
@@ -130,7 +138,9 @@ def _weak(number: Any, place: tuple[Any, ...]) -> Array:
     if last is None:
         op, position, name, *kinds = place
         operands = (as_dtype(x) if isinstance(x, str) else x for x in kinds)
-        spec = spec_of((), _signature(op, Device(name), *operands).operands[position], Device(name))
+        weak = _WeakSpec((), _signature(op, Device(name), *operands).operands[position], Device(name))
+        weak.kind = type(number)
+        spec: Spec = weak
     elif last[0] is number:
         return last[1]
     else:
@@ -145,7 +155,13 @@ def _signature(op: Elementwise, device: Device, *operands: Promotable) -> Signat
     if signature is None:
         names = " and ".join(x.name if isinstance(x, DType) else f"a Python {x.__name__}" for x in operands)
         raise TypeError(f"{op.name} is not defined for {names}; convert with astype() first")
+    for dtype in signature.operands:
+        check_supported(dtype, device)
     return signature
+
+
+def _promotable(spec: Spec) -> Promotable:
+    return spec.kind if isinstance(spec, _WeakSpec) else spec.dtype
 
 
 @cache
