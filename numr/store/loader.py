@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import importlib
+import logging  # noqa: F401  (see register_at_fork below)
 import os
 import threading
 from collections.abc import Callable
@@ -24,6 +25,7 @@ _addresses: dict[str, int] = {}
 _notice = Notice()
 
 # A fork waits for a compile in another thread, or the child would inherit locks that nobody releases.
+# It must wait before `logging` takes its own lock, which Numba needs; the last to register goes first.
 os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
