@@ -33,7 +33,8 @@ class BufferPool:
     """
 
     def __init__(self, most_idle_bytes: int = MOST_IDLE_BYTES) -> None:
-        self._most_idle_bytes = most_idle_bytes
+        # On the instance, since arrays also die while the interpreter clears this module's globals.
+        self._most_idle_bytes, self._most_idle_blocks = most_idle_bytes, MOST_IDLE_BLOCKS
         self._idle: list[mmap.mmap] = []
         self._lent: dict[int, tuple[Any, mmap.mmap]] = {}
 
@@ -63,7 +64,7 @@ class BufferPool:
         if len(block) <= self._most_idle_bytes:
             idle = self._idle
             idle.append(block)
-            while len(idle) > MOST_IDLE_BLOCKS or sum(map(len, idle)) > self._most_idle_bytes:
+            while len(idle) > self._most_idle_blocks or sum(map(len, idle)) > self._most_idle_bytes:
                 del idle[:1]
 
     def _map(self, size: int, shape: Shape, dtype: np.dtype[Any]) -> mmap.mmap:

@@ -5,8 +5,6 @@ from __future__ import annotations
 import operator
 from typing import Any
 
-import numpy as np
-
 from numr.core.apply import apply_view, check_writable
 from numr.core.array import Array, ArrayLike, Scalar, wrap
 from numr.core.op import View
@@ -48,7 +46,8 @@ def _basic_index(index: Any) -> tuple[Any, ...]:
 
 
 def _as_integer(part: Any) -> int:
-    if isinstance(part, bool | np.bool_ | list | tuple | range) or getattr(part, "ndim", 0) > 0:
+    is_mask = isinstance(part, bool) or getattr(part, "dtype", None) == "bool"
+    if is_mask or isinstance(part, list | tuple | range) or getattr(part, "ndim", 0) > 0:
         raise NotImplementedError("indexing by arrays, lists and masks is not supported yet")
     try:
         return operator.index(part)

@@ -73,6 +73,7 @@ def open_team(scratch: Tensor, tuning: Tensor, like: Any, work: int) -> Any:
     b_size = max(sizes[PACKED_BYTES] // size_of(like), max(deepest * width, sizes[DOT_LENGTH]))
     b_size = round_up(b_size, CACHE_LINE_BYTES)
     a_size = max(sizes[COPIED_ROWS], sizes[TRIANGLE_LEAF]) * padded_length(like, deepest)
+    a_size = round_up(max(a_size, sizes[DOT_LENGTH]), CACHE_LINE_BYTES)
     space = open_workspace(scratch).with_threads(work // sizes[THREAD_WORK])
     progress, space = space.take(sizes, 1)
     buffers, space = space.take(like, space.threads * (b_size + a_size))

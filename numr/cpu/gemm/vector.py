@@ -30,7 +30,7 @@ from numr.cpu.threads.workspace import ceil_div, round_up
 #: Rows or columns of the matrix that are read side by side.
 _STREAMS = 4
 _PREFETCH_BYTES = 512
-#: Columns are added up in groups of this many, and the groups then summed, to keep rounding small.
+#: Columns are added up in groups of this many, and so are the groups, to keep rounding small.
 _COLUMN_GROUP = 256
 
 
@@ -72,7 +72,7 @@ def _add_product(y: Matrix, negate: bool, a: Matrix, x: Matrix, by_rows: bool, t
     else:
         for start in range(0, a.rows, length):
             stop = min(start + length, a.rows)
-            _add_columns(y.row_range(start, stop), negate, a.row_range(start, stop), x, team.b_buffer)
+            _add_columns(y.row_range(start, stop), negate, a.row_range(start, stop), x, team)
 
 
 @inline
@@ -115,21 +115,35 @@ def _add_dot_group(y: Any, negate: bool, a: Any, x: Pointer, first: int, count: 
 
 
 @inline
-def _add_columns(y: Matrix, negate: bool, a: Matrix, x: Matrix, buffer: Pointer) -> None:
-    is_direct = y.row_stride == 1 and a.columns <= _COLUMN_GROUP
-    sums = y.data if is_direct else buffer
+def _add_columns(y: Matrix, negate: bool, a: Matrix, x: Matrix, team: Team) -> None:
+    if y.row_stride == 1 and a.columns <= _COLUMN_GROUP:
+        _add_some_columns(y.data, negate, a, x)
+        return
+    group, groups = Matrix(team.b_buffer, a.rows, 1, 1, 0), Matrix(team.a_buffer, a.rows, 1, 1, 0)
+    clear_matrix(group)
+    clear_matrix(groups)
     for start in range(0, a.columns, _COLUMN_GROUP):
         stop = min(start + _COLUMN_GROUP, a.columns)
-        grouped = stop - (stop - start) % _STREAMS
-        if not is_direct:
-            clear_matrix(Matrix(buffer, 1, a.rows, 0, 1))
-        for column in range(start, grouped, _STREAMS):
-            _add_column_group(sums, negate, a, x, column, _STREAMS)
-        for column in range(grouped, stop):
-            _add_column_group(sums, negate, a, x, column, 1)
-        if not is_direct:
-            for row in range(a.rows):
-                y[row, 0] += buffer[row]
+        _add_some_columns(group.data, negate, a.column_range(start, stop), x.row_range(start, stop))
+        _empty_into(groups, group)
+        if stop == a.columns or stop % (_COLUMN_GROUP * _COLUMN_GROUP) == 0:
+            _empty_into(y, groups)
+
+
+@inline
+def _empty_into(total: Matrix, part: Matrix) -> None:
+    for row in range(total.rows):
+        total[row, 0] += part[row, 0]
+        part[row, 0] = 0
+
+
+@kernel
+def _add_some_columns(y: Pointer, negate: bool, a: Matrix, x: Matrix) -> None:
+    grouped = a.columns - a.columns % _STREAMS
+    for column in range(0, grouped, _STREAMS):
+        _add_column_group(y, negate, a, x, column, _STREAMS)
+    for column in range(grouped, a.columns):
+        _add_column_group(y, negate, a, x, column, 1)
 
 
 @staged

@@ -63,6 +63,7 @@ OPERATORS: dict[Callable[..., Any], Staged] = {
     int: Staged(lambda a: convert(a, types.int64)),
     float: Staged(lambda a: convert(a, types.float64)),
 }
+PARTS = {"real": Staged(lambda a: a.real), "imag": Staged(lambda a: a.imag)}
 
 
 def is_ours(python: Callable[..., Any], arguments: tuple[NumbaType, ...]) -> bool:

@@ -1,4 +1,4 @@
-"""Numba's nopython pipeline, cut short at LLVM IR. With types.py, all use of its internals is here.
+"""Numba's nopython pipeline, cut short at LLVM IR.
 
 `numba.njit` optimises and JIT-compiles each helper, then does so again inside each caller, and
 first loads every NumPy function that it knows. Kernels need none of that: each function is only
@@ -35,8 +35,8 @@ from numba.cpython import builtins, iterators, numbers, rangeobj, tupleobj  # no
 from numr.cpu.jit.emitter import builder, emitting
 from numr.cpu.jit.functions import Function, FunctionType, Kernel, Unit, callees
 from numr.cpu.jit.marshal import FIXED_TYPES
-from numr.cpu.jit.operators import OPERATORS, is_ours
-from numr.cpu.jit.types import NumbaType, RecordModel, RecordType
+from numr.cpu.jit.operators import OPERATORS, PARTS, is_ours
+from numr.cpu.jit.types import NumbaType, RecordModel, RecordType, VectorType
 from numr.cpu.jit.values import Value
 from numr.store.target import host_target
 
@@ -68,9 +68,16 @@ register_default(_MethodType)(RecordModel)
 
 @functools.cache
 def _member(cls: type, name: str) -> Function | None:
-    member = getattr(cls, name, None)
+    member = None if name in cls.__annotations__ else getattr(cls, name, None)
     python = member.fget if isinstance(member, property) else member
     return python if python is None or isinstance(python, Function) else Kernel(python, inline=True)
+
+
+def _getter(kind: NumbaType, name: str) -> Function | None:
+    """Return what computes an attribute, if it is a record's property or a part of a vector."""
+    if isinstance(kind, VectorType):
+        return PARTS.get(name)
+    return _member(kind.cls, name) if isinstance(getattr(kind.cls, name, None), property) else None
 
 
 class _OperatorType(types.Function):
@@ -124,15 +131,12 @@ class _TypingContext(typing.BaseContext):
         return super().resolve_function_type(function, arguments, keywords)
 
     def resolve_getattr(self, kind: NumbaType, name: str) -> Any:
-        if not isinstance(kind, RecordType):
+        if not isinstance(kind, RecordType | VectorType):
             return super().resolve_getattr(kind, name)
-        if name in kind.fields:
-            return kind.fields[name]
-        member = _member(kind.cls, name)
-        if member is None:
-            return None
-        is_property = isinstance(getattr(kind.cls, name), property)
-        return member.result_type((kind,)) if is_property else _MethodType(member, kind)
+        if getter := _getter(kind, name):
+            return getter.result_type((kind,))
+        method = isinstance(kind, RecordType) and _member(kind.cls, name)
+        return _MethodType(method, kind) if method else getattr(kind, "fields", {}).get(name)
 
 
 class _TargetContext(base.BaseContext):
@@ -175,17 +179,14 @@ class _TargetContext(base.BaseContext):
         return emit
 
     def get_getattr(self, kind: NumbaType, name: str) -> Any:
-        if not isinstance(kind, RecordType):
+        if not isinstance(kind, RecordType | VectorType):
             return super().get_getattr(kind, name)
 
-        def read(context: Any, into: Any, _: Any, record: Any, attribute: str) -> Any:
-            if name in kind.fields:
-                return into.extract_value(record, list(kind.fields).index(name))
-            member = _member(kind.cls, name)
-            if member is None or not isinstance(getattr(kind.cls, name), property):
-                return record
-            with emitting(into):
-                return member.emit([Value(kind, record)]).ir
+        def read(context: Any, into: Any, _: Any, value: Any, attribute: str) -> Any:
+            if getter := _getter(kind, name):
+                with emitting(into):
+                    return getter.emit([Value(kind, value)]).ir
+            return into.extract_value(value, list(kind.fields).index(name)) if name in kind.fields else value
 
         return read
 
