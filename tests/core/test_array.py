@@ -1,0 +1,134 @@
+import base64
+import copy
+import operator
+import pickle
+
+import numpy as np
+import pytest
+
+import numr as nr
+
+
+def test_attributes_are_numpys():
+    source = np.zeros((4, 6), "float32")[::2, ::-3]
+    x = nr.asarray(source)
+    for name in ("shape", "ndim", "size", "dtype", "strides", "itemsize", "nbytes"):
+        assert getattr(x, name) == getattr(source, name), name
+    assert (len(x), x.device) == (2, "cpu")
+
+
+ARITHMETIC = [
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "and_",
+    "or_",
+    "xor",
+    "lshift",
+    "rshift",
+]
+
+
+@pytest.mark.parametrize("name", [*ARITHMETIC, "lt", "le", "gt", "ge", "eq", "ne"])
+def test_operators_work_from_both_sides_and_in_place(name):
+    function = getattr(operator, name)
+    a, b = np.array([7, 2, 3]), np.array([2, 5, 3])
+    for left, right in ((nr.asarray(a), b), (a, nr.asarray(b)), (a.tolist(), nr.asarray(b))):
+        result = function(left, right)
+        assert isinstance(result, nr.Array)
+        assert result.tolist() == function(a, b).tolist()
+    in_place = getattr(operator, f"i{name.rstrip('_')}", None)
+    if in_place and name != "truediv":
+        x = nr.array(a)
+        assert in_place(x, b) is x
+        assert x.tolist() == function(a, b).tolist()
+
+
+def test_comparing_with_what_is_no_array_is_false():
+    assert (nr.ones(2) == None) is False  # noqa: E711
+    assert (nr.ones(2) != "text") is True
+    assert 1 in nr.ones(2)
+    assert 2 not in nr.ones(2)
+
+
+def test_an_element_is_a_value():
+    x = nr.asarray([1.0, 2.0, 3.0])
+    x[0], x[2] = x[2], x[0]
+    first, *_ = x
+    total = earlier = x.sum()
+    total += first
+    x[...] = 0
+    assert (float(first), float(earlier), float(total)) == (3, 6, 9)
+
+
+def test_nothing_can_change_a_scalar():
+    scalar = nr.asarray([5])[0]
+    with pytest.raises(TypeError, match="cannot be changed"):
+        scalar[...] = 1
+    with pytest.raises(TypeError, match="cannot be changed"):
+        nr.add(1, 1, out=scalar)
+    for alias in (scalar[None], scalar[...], scalar.reshape(1), nr.asarray(scalar), np.asarray(scalar)):
+        alias[...] = 0
+    assert int(scalar) == 5
+
+
+def test_a_scalar_behaves_as_a_number():
+    two, nan = nr.asarray([2])[0], nr.asarray([np.nan])[0]
+    assert {2: "found"}[two] == "found"
+    assert hash(nan) == hash(nan)
+    assert ("abc"[two], list(range(two)), f"{two / 3:.2f}", round(two / 3, 1)) == ("c", [0, 1], "0.67", 0.7)
+    assert nr.asarray([two, two]).tolist() == [2, 2]
+    with pytest.raises(TypeError, match="unhashable"):
+        hash(nr.ones(()))
+
+
+@pytest.mark.parametrize("convert", [bool, float, int, operator.index, nr.Array.item])
+def test_many_elements_are_no_number(convert):
+    with pytest.raises((TypeError, ValueError), match=r"shape \(2,\)"):
+        convert(nr.asarray([1, 2]))
+
+
+def test_printing():
+    assert repr(nr.asarray([[1, 2]], "uint8")) == "Array([[1, 2]], dtype=uint8)"
+    assert repr(nr.empty((0, 2))) == "Array([], shape=(0, 2), dtype=float64)"
+    assert str(nr.asarray([0.5, 1], "bfloat16")) == "[0.5 1. ]"
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_copies_are_independent(duplicate):
+    x = nr.asarray([[1, 2], [3, 4]], "bfloat16").T
+    other = duplicate(x)
+    other[0, 0] = 9
+    assert (x.tolist(), other.tolist(), other.dtype) == ([[1, 3], [2, 4]], [[9, 3], [2, 4]], "bfloat16")
+    assert hash(duplicate(x[1, 1])) == hash(4)
+
+
+#: `asarray([[1.5, -2]], "bfloat16")`, pickled in format 1. Every later version must read it.
+FORMAT_1 = """
+gASVxgAAAAAAAACMD251bXIuY29yZS5hcnJheZSMB3Jlc3RvcmWUk5QoSwGMFm51bXB5Ll9jb3JlLm11bHRpYXJyYXmUjAxfcmVj
+b25zdHJ1Y3SUk5SMBW51bXB5lIwHbmRhcnJheZSTlEsAhZRDAWKUh5RSlChLAUsBSwKGlGgGjAVkdHlwZZSTlIwCdTKUiYiHlFKU
+KEsDjAE8lE5OTkr/////Sv////9LAHSUYolDBMA/AMCUdJRijAhiZmxvYXQxNpSMA2NwdZSIdJRSlC4=
+"""
+
+
+def test_format_1_pickles_open():
+    x = pickle.loads(base64.b64decode(FORMAT_1))
+    assert (x.tolist(), x.dtype) == ([[1.5, -2]], "bfloat16")
+
+
+def test_a_later_pickle_format_is_refused():
+    restore, (_, *fields) = nr.ones(1).__reduce__()
+    with pytest.raises(ValueError, match="format 2"):
+        restore(2, *fields)
+
+
+def test_devices():
+    assert nr.Device("cpu") is pickle.loads(pickle.dumps(nr.ones(1).device))
+    with pytest.raises(ValueError, match="no device 'tpu'"):
+        nr.ones(1, device="tpu")
+    with pytest.raises(TypeError, match="asarray"):
+        nr.Array([1])

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+from numr.contract import as_dtype
+from numr.store.loader import load_entry
+from tests.support.guarded import beside_unreadable_pages
+from tests.support.matrices import DTYPES, gaussian
+
+KERNELS = "tests.support.kernels"
+
+
+def test_records_recursion_and_staging():
+    out = np.full(5, -1)
+    load_entry(KERNELS, "language")(np.array([2, 3, 5, 7]), out)
+    assert out.tolist() == [5, 3, 120, 8 + 27 + 125 + 343, 0]
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("lanes", [2, 16])
+def test_vector_arithmetic_and_partial_access(dtype, lanes):
+    rng, run = np.random.default_rng(0), load_entry(KERNELS, "lanewise", as_dtype(dtype), lanes)
+    for count in range(1, lanes + 1):
+        x, y = beside_unreadable_pages(gaussian(rng, count, dtype), True), gaussian(rng, 2 * lanes, dtype)
+        out = np.full(2 * lanes + 1, 99, dtype)
+        run(x, y, out, count)
+        a, b = np.pad(x, (0, lanes - count)), y[::2]
+        first = np.where(np.arange(lanes) < count, a * b.conj() - 2 * a + b[1], 99)
+        wanted = [*first, *np.where(a.real > b.real, a, b / y[0]), b.sum()]
+        np.testing.assert_allclose(out, wanted, rtol=8 * np.finfo(dtype).eps, atol=16 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex128"])
+@pytest.mark.parametrize("lanes", [1, 2, 4, 8, 16])
+def test_transposing_a_square_of_vectors(dtype, lanes):
+    square = gaussian(np.random.default_rng(1), (lanes, lanes), dtype)
+    wanted = square.T.copy()
+    load_entry(KERNELS, "transposition", as_dtype(dtype), lanes)(square)
+    np.testing.assert_array_equal(square, wanted)

@@ -1,0 +1,109 @@
+import itertools
+
+import numpy as np
+import pytest
+
+import numr as nr
+from tests.support.guarded import beside_unreadable_pages
+from tests.support.matrices import DTYPES, TINY_BLOCKS, gaussian, tuned, wide
+from tests.support.strided import scattered
+
+
+def whole_numbers(rng, shape, dtype):
+    """Their products are exact in any order, so results can be compared exactly."""
+    return np.round(3 * gaussian(rng, shape, dtype))
+
+
+def check(a, b):
+    np.testing.assert_array_equal(
+        np.asarray(nr.matmul(a, b)), (wide(a) @ wide(b)).astype(a.dtype), strict=True
+    )
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_every_edge_of_a_tile(dtype):
+    rng = np.random.default_rng(0)
+    for rows, columns, depth in itertools.product(range(1, 14), range(1, 131), (1, 7)):
+        check(whole_numbers(rng, (rows, depth), dtype), whole_numbers(rng, (depth, columns), dtype))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("blocks", [{}, TINY_BLOCKS], ids=["usual blocks", "tiny blocks"])
+def test_any_sizes_and_strides(dtype, blocks):
+    rng = np.random.default_rng(1)
+    lengths = [0, 1, 1, 2, 5, 16, 33, 64, 97] + ([] if blocks else [257, 530])
+    with tuned(**blocks):
+        for _ in range(150):
+            rows, columns, depth = rng.choice(lengths, 3)
+            a, b = whole_numbers(rng, (rows, depth), dtype), whole_numbers(rng, (depth, columns), dtype)
+            check(scattered(rng, a), scattered(rng, b))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_nothing_outside_an_operand_is_read(dtype):
+    rng = np.random.default_rng(2)
+    for rows, columns, depth in itertools.product((1, 3, 9, 37), repeat=3):
+        for transposed, at_end in itertools.product((False, True), repeat=2):
+            a, b = (
+                beside_unreadable_pages(whole_numbers(rng, shape[:: -1 if transposed else 1], dtype), at_end)
+                for shape in ((rows, depth), (depth, columns))
+            )
+            check(*((a.T, b.T) if transposed else (a, b)))
+
+
+@pytest.mark.parametrize(
+    ("a_shape", "b_shape"),
+    [
+        ((5,), (5,)),
+        ((5,), (2, 5, 3)),
+        ((2, 3, 5), (5,)),
+        ((4, 1, 2, 5), (3, 5, 6)),
+        ((0, 2, 5), (5, 1)),
+        ((0,), (0,)),
+    ],
+)
+def test_vectors_and_stacks(a_shape, b_shape):
+    rng = np.random.default_rng(3)
+    check(*(scattered(rng, whole_numbers(rng, shape, "float64")) for shape in (a_shape, b_shape)))
+
+
+def test_zero_strides():
+    rows = np.broadcast_to(np.arange(40.0), (2, 40, 40))
+    check(rows, rows.mT)
+    check(rows.mT, rows[0, :, 0])
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_long_float32_sum_stays_accurate(transposed):
+    a = np.full((2, 1_000_000), 0.1, "float32", order="F" if transposed else "C")
+    total = np.asarray(nr.matmul(a, np.ones(1_000_000, "float32")))
+    np.testing.assert_allclose(total, 1e6 * float(a[0, 0]), rtol=1e-5)
+
+
+def test_nan_reaches_only_its_row_and_column():
+    a = np.ones((9, 9))
+    a[2, 3] = np.nan
+    np.testing.assert_array_equal(np.asarray(nr.matmul(a, a)), a @ a)
+
+
+def test_dtypes_follow_the_contract():
+    assert (nr.ones((2, 2), "float32") @ [1, 2]).dtype == "float64"
+    total = nr.ones(3000, "float16") @ nr.ones(3000, "float16")
+    assert (total.dtype, float(total)) == ("float16", 3000)
+    with pytest.raises(NotImplementedError, match="int64"):
+        nr.matmul([1], [1])
+
+
+def test_in_place_reads_the_old_values():
+    a = alias = nr.asarray([[1.0, 2], [3, 4]])
+    a @= a
+    assert alias.tolist() == [[7, 10], [15, 22]]
+    with pytest.raises(ValueError, match=r"\(2,\).*\(2, 2\)"):
+        a @= nr.ones(2)
+
+
+@pytest.mark.parametrize(("a_shape", "b_shape"), [((2, 3), (2, 3)), ((), (3,)), ((2, 1, 1), (3, 1, 1))])
+def test_shapes_that_do_not_fit_are_named(a_shape, b_shape):
+    with pytest.raises(ValueError, match="matmul") as caught:
+        nr.ones(a_shape) @ nr.ones(b_shape)
+    assert f"{a_shape} and {b_shape}" in str(caught.value)

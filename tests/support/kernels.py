@@ -1,0 +1,86 @@
+"""Small kernels that exercise the compiler, the SIMD layer and the thread pool."""
+
+from numr.contract import int64
+from numr.cpu import simd
+from numr.cpu.jit import Const, Entry, Pointer, Variable, kernel, loop, record, shared, staged
+from numr.cpu.threads.pool import parallel_for
+from numr.cpu.threads.primitives import fetch_add
+
+
+def tally_tasks():
+    @kernel
+    def task(index, seat, runs, seats):
+        fetch_add(runs + index, 1)
+        seats[index] = seat
+
+    @kernel
+    def run(runs, seats, threads):
+        parallel_for(runs.shape[0], threads, task, runs.data, seats.data)
+
+    return Entry(run, int64, int64, int)
+
+
+@record
+class Span:
+    data: Pointer
+    length: int = 2
+
+    def __getitem__(self, at):
+        return self.data[at]
+
+    def after(self, skipped: int, shorter: int = 0):
+        return Span(self.data + skipped, self.length - shorter)
+
+    @property
+    def last(self):
+        return self[self.length - 1]
+
+
+@shared
+def factorial(n: int) -> int:
+    return 1 if n <= 1 else n * factorial(n - 1)
+
+
+@staged
+def power_sum(span, exponent: Const):
+    total = Variable(0)
+    with loop(0, span.length) as at:
+        term = span[at]
+        for _ in range(exponent - 1):
+            term *= span[at]
+        total.value += term
+    return total.value
+
+
+def language():
+    @kernel
+    def run(x, out):
+        span = Span(x.data, x.shape[0])
+        out.data[0] = span.after(1, shorter=2).last
+        out.data[1] = Span(x.data).last
+        out.data[2] = factorial(span[2])
+        out.data[3] = power_sum(span, 3)
+        out.data[4] = span[0] // 0
+
+    return Entry(run, int64, int64)
+
+
+def lanewise(dtype, lanes):
+    @kernel
+    def run(x, y, out, count):
+        a, b = simd.load_first(x.data, count, lanes), simd.load_strided(y.data, 2, lanes)
+        simd.store_first(out.data, simd.multiply_add(a, simd.conj(b), -a * 2 + b[1]), count)
+        simd.store(out.data + lanes, simd.select(a.real > b.real, a, simd.quotient(b, y.data[0])))
+        out.data[2 * lanes] = simd.sum_lanes(b)
+
+    return Entry(run, dtype, dtype, dtype, int)
+
+
+def transposition(dtype, lanes):
+    @staged
+    def run(square) -> None:
+        rows = [simd.load(square.data + row * lanes, lanes) for row in range(lanes)]
+        for row, vector in enumerate(simd.transpose(rows)):
+            simd.store(square.data + row * lanes, vector)
+
+    return Entry(run, dtype)
