@@ -12,7 +12,7 @@ Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 #: `n`, `axis` and `norm`, as the caller gave them.
 Options: TypeAlias = tuple[int | None, int, Norm]
 
-_NORMS = (None, "backward", "ortho", "forward")
+_NORMS: tuple[Norm, ...] = (None, "backward", "ortho", "forward")
 
 
 class Transform(NamedTuple):
@@ -27,7 +27,7 @@ def checked(name: str, n: Any, axis: Any, norm: Any, workers: Any, plan: Any) ->
         n = as_integer(name, "n", n)
     if type(axis) is not int:
         axis = as_integer(name, "an axis", axis)
-    if norm is not None and not (isinstance(norm, str) and norm in _NORMS):
+    if not (norm is None or isinstance(norm, str)) or norm not in _NORMS:
         raise ValueError(f"{name}: norm must be 'backward', 'ortho' or 'forward', not {norm!r}")
     if workers is not None and as_integer(name, "workers", workers) != -1:
         raise NotImplementedError(

@@ -84,7 +84,7 @@ def fft(
     >>> fft([1, 2, 3, 5]).tolist()
     [(11+0j), (-2+3j), (-3+0j), (-2-3j)]
     """
-    if type(x) is Array and n is norm is workers is plan is None and type(axis) is int:
+    if type(x) is Array and type(axis) is int and n is None and norm is None and workers is plan is None:
         return apply(FFT, (None, axis, None), x)
     return apply(FFT, checked("fft", n, axis, norm, workers, plan), as_operand(x))
 
@@ -112,7 +112,7 @@ def ifft(
     >>> ifft([11, -2 + 3j, -3, -2 - 3j]).real
     Array([1., 2., 3., 5.])
     """
-    if type(x) is Array and n is norm is workers is plan is None and type(axis) is int:
+    if type(x) is Array and type(axis) is int and n is None and norm is None and workers is plan is None:
         return apply(IFFT, (None, axis, None), x)
     return apply(IFFT, checked("ifft", n, axis, norm, workers, plan), as_operand(x))
 
@@ -152,7 +152,7 @@ def rfft(
     >>> rfft([1, 2, 3, 5]).tolist()
     [(11+0j), (-2+3j), (-3+0j)]
     """
-    if type(x) is Array and n is norm is workers is plan is None and type(axis) is int:
+    if type(x) is Array and type(axis) is int and n is None and norm is None and workers is plan is None:
         return apply(RFFT, (None, axis, None), x)
     return apply(RFFT, checked("rfft", n, axis, norm, workers, plan), as_operand(x))
 
@@ -200,6 +200,6 @@ def irfft(
     >>> irfft([11, -2 + 3j, -3])
     Array([1., 2., 3., 5.])
     """
-    if type(x) is Array and n is norm is workers is plan is None and type(axis) is int:
+    if type(x) is Array and type(axis) is int and n is None and norm is None and workers is plan is None:
         return apply(IRFFT, (None, axis, None), x)
     return apply(IRFFT, checked("irfft", n, axis, norm, workers, plan), as_operand(x))

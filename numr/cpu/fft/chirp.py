@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from numr.cpu.fft.grid import Line, panels_of, sweep_complex
+from numr.cpu.fft.grid import Line, panels_of, run_sweep, sweep_complex
 from numr.cpu.fft.kinds import FROM_REAL, TO_REAL
 from numr.cpu.fft.layout import Plan, group_start, panel_extent
 from numr.cpu.fft.passes import transform_cells
@@ -16,7 +16,6 @@ from numr.cpu.fft.split import Split, lane_order, load_cell, load_pairs, part, s
 from numr.cpu.fft.twist import twist
 from numr.cpu.jit import Pointer, inline, kernel, loop, staged, when
 from numr.cpu.simd import lanes_of, load_first, select, splat, store_first
-from numr.cpu.threads.pool import parallel_for
 
 
 @staged
@@ -33,9 +32,9 @@ def output_count(kind: int, length: int) -> Any:
 @inline
 def transform_chirp(plan: Plan, line: Line, threads: int) -> None:
     """The line is complex at both ends, whatever the kind. `line.middle` has room for two grids."""
-    parallel_for(plan.first.panels, threads, _first_sweep, plan, line)
-    parallel_for(plan.second.panels, threads, _second_sweep, plan, line)
-    parallel_for(plan.first.panels, threads, _third_sweep, plan, line)
+    run_sweep(plan.first, threads, _first_sweep, plan, line)
+    run_sweep(plan.second, threads, _second_sweep, plan, line)
+    run_sweep(plan.first, threads, _third_sweep, plan, line)
 
 
 @inline

@@ -6,6 +6,8 @@ line crosses memory twice however long it is. The panels are the threads' tasks.
 
 from __future__ import annotations
 
+from typing import Any
+
 from numr.cpu.fft.kinds import COMPLEX, FROM_REAL
 from numr.cpu.fft.layout import Plan, Sweep, group_start, panel_extent
 from numr.cpu.fft.passes import close_pairs, combine, open_cells, open_pairs, transform_cells
@@ -36,9 +38,25 @@ def panels_of(plan: Plan, line: Line, seat: int) -> tuple[Pointer, Pointer]:
 
 
 @inline
+def run_sweep(sweep: Sweep, threads: int, run_panel: Any, plan: Plan, line: Line) -> None:
+    """Share a sweep's panels between the threads.
+
+    An overlapping group may round the shared columns differently, so it follows its neighbour in one task.
+    """
+    tasks = sweep.panels - (sweep.groups - sweep.whole_groups)
+    parallel_for(tasks, threads, _run_task, run_panel, tasks, sweep.panels, plan, line)
+
+
+@kernel
+def _run_task(task: int, seat: int, run_panel: Any, tasks: int, panels: int, plan: Plan, line: Line) -> None:
+    for panel in range(task, task + 1 if task + 1 < tasks else panels):
+        run_panel(panel, seat, plan, line)
+
+
+@inline
 def transform_grid(plan: Plan, line: Line, threads: int) -> None:
-    parallel_for(plan.first.panels, threads, _first_sweep, plan, line)
-    parallel_for(plan.second.panels, threads, _second_sweep, plan, line)
+    run_sweep(plan.first, threads, _first_sweep, plan, line)
+    run_sweep(plan.second, threads, _second_sweep, plan, line)
 
 
 @kernel

@@ -4,9 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
+from numr.cpu.fft.registers import strided_rows
 from numr.cpu.fft.split import load_cell, load_pairs, store_cell, store_pairs
 from numr.cpu.jit import Pointer, Tensor, Variable, kernel, loop, record, staged, when
-from numr.cpu.simd import cast, from_lanes, lanes_of, load, select, size_of, store, transpose
+from numr.cpu.simd import (
+    cast,
+    from_lanes,
+    lanes_of,
+    load,
+    select,
+    size_of,
+    store,
+    transpose,
+)
 
 
 @record
@@ -83,8 +93,9 @@ def gather(lines: Lines, offsets: Pointer, adjacent: bool, vectors: Pointer, spa
     contiguous, real_rows, complex_rows, scattered = _choose_way(lines, adjacent)
     with when(contiguous), loop(0, reals, lanes) as whole:
         at = select(whole < reals - lanes, whole, reals - lanes)
+        rows = strided_rows(vectors + at * spacing * lanes, spacing * lanes)
         for row, vector in enumerate(transpose([load(start + at) for start in starts])):
-            store(vectors + (at + row) * spacing * lanes, vector)
+            store(rows(row), vector)
     with when(real_rows), loop(0, lines.count) as index:
         store(vectors + index * spacing * lanes, load(starts[0] + index * lines.step))
     with when(complex_rows), loop(0, lines.count) as index:
@@ -110,8 +121,9 @@ def scatter(
     with when(contiguous), loop(0, reals, lanes) as whole:
         # An odd count of reals can shift the last tile by one, but has no use for `sign`.
         at = select(whole < reals - lanes, whole, reals - lanes)
-        rows = [load(vectors + (at + row) * spacing * lanes) * factors[row % 2] for row in range(lanes)]
-        for start, vector in zip(starts, transpose(rows), strict=True):
+        rows = strided_rows(vectors + at * spacing * lanes, spacing * lanes)
+        columns = transpose([load(rows(row)) * factors[row % 2] for row in range(lanes)])
+        for start, vector in zip(starts, columns, strict=True):
             store(start + at, vector)
     with when(real_rows), loop(0, lines.count) as index:
         store(starts[0] + index * lines.step, read(index))

@@ -8,6 +8,7 @@ from numr.cpu.fft.chirp import input_count, output_count
 from numr.cpu.fft.kinds import COMPLEX
 from numr.cpu.fft.layout import ABREAST, CHIRP, GRID
 from numr.cpu.fft.tuning import (
+    CALL_COST,
     CHIRP_COST,
     CHIRP_HANDICAP,
     CLOSING_COST,
@@ -100,33 +101,29 @@ def _best_grid(length: int, lanes: int, is_real: bool) -> tuple[float, int]:
 
 
 @kernel
-def _next_smooth(length: int) -> int:
-    """Return the least length from this one on whose primes are 2, 3 and 5, which round least."""
-    rest = 0
-    length -= 1
-    while rest != 1:
-        length += 1
-        rest = length
-        while rest % 2 == 0:
-            rest //= 2
-        while rest % 3 == 0:
-            rest //= 3
-        while rest % 5 == 0:
-            rest //= 5
-    return length
+def _next_padded(length: int) -> int:
+    """Return the least of 4, 5, 6, 8, 10, 12, 16 and so on that is at least `length`.
+
+    An odd butterfly's constants round the same way in every pass, so more of them would add error.
+    """
+    unit = 1
+    while 8 * unit < length:
+        unit *= 2
+    multiple = max(ceil_div(length, unit), 4)
+    return unit * (8 if multiple == 7 else multiple)
 
 
 @inline
 def _best_padded_grid(least: int, lanes: int) -> tuple[float, int, int]:
     best, best_rows, best_columns = _IMPOSSIBLE, 0, 0
     side = max(int(sqrt(float(least))), lanes)
-    rows = _next_smooth(max(side // 2, lanes))
-    while rows <= 2 * side:
-        columns = _next_smooth(max(ceil_div(least, rows), lanes))
+    rows = _next_padded(max(side // 3, lanes))
+    while rows <= 3 * side:
+        columns = _next_padded(max(ceil_div(least, rows), lanes))
         cost = 2 * _grid_cost(rows, columns, lanes, False) + CHIRP_COST * rows * columns / lanes
         if cost < best:
             best, best_rows, best_columns = cost, rows, columns
-        rows = _next_smooth(rows + 1)
+        rows = _next_padded(rows + 1)
     return best, best_rows, best_columns
 
 
@@ -141,7 +138,7 @@ def choose_route(kind: int, length: int, lanes: int, lines: int, is_strided: boo
     grid, rows = _best_grid(length, lanes, kind != COMPLEX)
     least = input_count(kind, length) + output_count(kind, length) - 1
     chirp, padded_rows, padded_columns = _best_padded_grid(least, lanes)
-    chirp *= CHIRP_HANDICAP
+    chirp = CHIRP_HANDICAP * chirp + CALL_COST / min(lines, lanes)
     if abreast <= min(grid, chirp):
         return ABREAST, cells, lanes
     return (GRID, rows, length // rows) if grid <= chirp else (CHIRP, padded_rows, padded_columns)

@@ -83,7 +83,6 @@ class _Columns:
 
     def __init__(self, sweep: Sweep, group: Any, is_factored: bool) -> None:
         self._start, self._is_factored = group_start(sweep, group), is_factored
-        self._overlap = group * sweep.reach - self._start
         self._coarse, self._fine = sweep.coarse + 2 * group * sweep.twisted_rows, sweep.fine
         if not is_factored:
             self._fine += 2 * group * sweep.twisted_rows * sweep.reach
@@ -108,7 +107,4 @@ class _Columns:
         first = target + self._start * (direction * cell_size(target))
         reals, imags = transpose([x.real for x in rows]), transpose([x.imag for x in rows])
         for number, real, imag in zip(lane_order(target), reals, imags, strict=True):
-            column = spacing * number + offset
-            # The group before may round a shared column differently, and may be on another thread.
-            with when(self._overlap <= column, likely=True):
-                store_cell(first, direction * column, Split(real, imag))
+            store_cell(first, direction * (spacing * number + offset), Split(real, imag))
