@@ -7,7 +7,7 @@ from typing import Any
 from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.team import Team
 from numr.cpu.gemm.tile import tile_columns
-from numr.cpu.jit import Pointer, inline, kernel, shared, staged
+from numr.cpu.jit import Const, Pointer, inline, kernel, loop, shared, staged
 from numr.cpu.simd import CACHE_LINE_BYTES, lanes_of, load, prefetch, size_of, splat, store, transpose
 from numr.cpu.threads.pool import parallel_for
 
@@ -15,7 +15,7 @@ from numr.cpu.threads.pool import parallel_for
 MOVE_WORK = 8
 #: Rows that packing reads at once: few enough streams for the prefetcher, and whole lines to write.
 _PACKED_ROWS = 8
-_TRANSPOSED_COLUMNS = 256
+_TRANSPOSED_ROWS = 256
 
 
 @shared
@@ -61,26 +61,42 @@ def _copy_rows(target: Matrix, source: Matrix) -> None:
 
 @inline
 def _copy_transposing(target: Matrix, source: Matrix) -> None:
-    lanes = lanes_of(target.data)
-    line = max(lanes, CACHE_LINE_BYTES // size_of(target.data))
-    for first_row in range(0, target.rows, _TRANSPOSED_COLUMNS):
-        rows_end = min(first_row + _TRANSPOSED_COLUMNS, target.rows)
-        # Whole lines are read and written together, so that no stride can make the cache drop half of one.
-        for first_column in range(0, target.columns, line):
-            columns_end = min(first_column + line, target.columns)
-            for row in range(first_row, rows_end, lanes):
-                for column in range(first_column, columns_end, lanes):
-                    _copy_square(
-                        target, source, min(row, target.rows - lanes), min(column, target.columns - lanes)
-                    )
+    lanes, line = lanes_of(target.data), _line_length(target.data)
+    for first in range(0, target.rows, _TRANSPOSED_ROWS):
+        # A last, short piece steps back over what is already done, rather than take a scalar path.
+        start, stop = min(first, target.rows - lanes), min(first + _TRANSPOSED_ROWS, target.rows)
+        into, out_of = target.row_range(start, stop), source.row_range(start, stop)
+        if target.columns >= line:
+            # Whole lines are written at once, so that no stride can make the cache drop half of one.
+            for column in range(0, target.columns, line):
+                _transpose_band(into, out_of, min(column, target.columns - line), line)
+        else:
+            for column in range(0, target.columns, lanes):
+                _transpose_band(into, out_of, min(column, target.columns - lanes), lanes)
 
 
 @staged
-def _copy_square(target: Matrix, source: Matrix, row: int, column: int) -> None:
-    out_of, into = source.data + row + column * source.column_stride, target.data + column
-    columns = [load(out_of + lane * source.column_stride) for lane in range(lanes_of(into))]
-    for lane, vector in enumerate(transpose(columns)):
-        store(into + (row + lane) * target.row_stride, source.as_read(vector))
+def _line_length(like: Pointer) -> Const:
+    return min(CACHE_LINE_BYTES // size_of(like), tile_columns(like))
+
+
+@staged
+def _transpose_band(target: Any, source: Any, column: int, width: Const) -> None:
+    lanes = lanes_of(target.data)
+    columns = [source.data + (column + at) * source.column_stride for at in range(width)]
+
+    def copy_rows(row: Any) -> None:
+        into = target.data + (column + row * target.row_stride)
+        for first in range(0, width, lanes):
+            square = transpose([load(data + row) for data in columns[first : first + lanes]])
+            for lane, vector in enumerate(square):
+                store(into + (first + lane * target.row_stride), source.as_read(vector))
+
+    with loop(0, target.rows - lanes, lanes) as row:
+        for data in columns:
+            prefetch(data + (row + width * source.column_stride), 2)
+        copy_rows(row)
+    copy_rows(target.rows - lanes)
 
 
 @kernel
