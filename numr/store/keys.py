@@ -49,9 +49,11 @@ def reached_modules(module: str) -> frozenset[str]:
 def sources_are_settled(module: str) -> bool:
     """Return whether no source has changed under this process, which may have imported the old text."""
     try:
-        return all(_source(name).path.stat().st_ctime < _STARTED for name in reached_modules(module))
+        changes = [_source(name).path.stat().st_ctime for name in reached_modules(module)]
     except OSError:
         return False
+    # A time in the future is another machine's clock, and must not disable the store.
+    return not any(_STARTED <= change <= time.time() for change in changes)
 
 
 @cache
