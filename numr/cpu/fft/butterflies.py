@@ -10,6 +10,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 from typing import TypeAlias
 
 from numr.cpu.fft.roots import exact_root
@@ -30,6 +31,8 @@ def butterfly(read: Inputs, count: int) -> Outputs:
         return _coprime(read, count // power, power)
     if prime == 2:
         return _halves(read, count)
+    if count == 5:
+        return _five(read)
     return _odd_prime(read, count) if prime == count else _cooley_tukey(read, count, prime)
 
 
@@ -59,11 +62,7 @@ def _sum_and_difference(a: Split, b: Split, k: int, n: int) -> tuple[Split, Spli
 def _odd_prime(read: Inputs, count: int) -> Outputs:
     """Outputs `k` and `-k` share a sum of cosine terms and a sum of sine terms."""
     half = range(1, count // 2 + 1)
-    sums, differences = [], []
-    for j in half:
-        a, b = read(j), read(count - j)
-        sums.append((a + b).pinned())
-        differences.append((a - b).pinned())
+    sums, differences = zip(*(_folded(read, j, count) for j in half), strict=True)
     head = read(0)
     yield 0, functools.reduce(operator.add, sums, head)
     for k in half:
@@ -77,6 +76,27 @@ def _odd_prime(read: Inputs, count: int) -> Outputs:
             odd = odd.plus_scaled(term, float(sine / largest))
         yield k, even.plus_scaled(odd.times_i(), float(largest))
         yield count - k, even.plus_scaled(odd.times_i(), -float(largest))
+
+
+def _five(read: Inputs) -> Outputs:
+    """As `_odd_prime`, in fewer registers: the two cosines are -1/4 ± √5/4."""
+    (cosine, sine), (_, small_sine) = exact_root(1, 5), exact_root(2, 5)
+    (outer_sum, outer), (inner_sum, inner) = (_folded(read, j, 5) for j in (1, 2))
+    ratio = float(small_sine / sine)
+    odds = outer.plus_scaled(inner, ratio), inner.plus_scaled(outer, -ratio)
+    total, spread = outer_sum + inner_sum, outer_sum - inner_sum
+    head = read(0)
+    middle = head.plus_scaled(total, -0.25)
+    yield 0, head + total
+    for k, sign, odd in zip((1, 2), (1, -1), odds, strict=True):
+        even = middle.plus_scaled(spread, sign * float(cosine + Fraction(1, 4)))
+        yield k, even.plus_scaled(odd.times_i(), sign * float(sine))
+        yield 5 - k, even.plus_scaled(odd.times_i(), -sign * float(sine))
+
+
+def _folded(read: Inputs, j: int, count: int) -> tuple[Split, Split]:
+    a, b = read(j), read(count - j)
+    return (a + b).pinned(), (a - b).pinned()
 
 
 def _coprime(read: Inputs, first: int, second: int) -> Outputs:
