@@ -50,8 +50,8 @@ from numr.ops.elementwise_logic import (
 )
 from numr.ops.elementwise_math import conj, cos, exp, imag, log, real, sin, sqrt
 from numr.ops.indexing import get_item, set_item
-from numr.ops.reductions import all, any, argmax, argmin, max, mean, min, sum
 from numr.ops.products import matmul
+from numr.ops.reductions import all, any, argmax, argmin, max, mean, min, sum
 from numr.ops.views import (
     broadcast_shapes,
     broadcast_to,

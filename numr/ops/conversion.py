@@ -106,8 +106,20 @@ def _from_numpy(obj: Any) -> tuple[Array, bool]:
     if not usable:
         return _share(np.array(values, values.dtype.newbyteorder("="), order="C")), True
     result = _share(values)
+    if not values.flags.forc and _may_overlap_itself(values):
+        result._data.flags.writeable = False  # what it would hold depends on the order of the writes
     result._owned().is_exposed = True
     return result, isinstance(obj, np.generic)
+
+
+def _may_overlap_itself(values: HostArray) -> bool:
+    """No slice or transpose does, but `as_strided` and `broadcast_arrays` can make one that does."""
+    span = values.itemsize
+    for stride, length in sorted(zip(map(abs, values.strides), values.shape, strict=True)):
+        if length > 1 and stride < span:
+            return True
+        span += stride * (length - 1)
+    return False
 
 
 def _share(values: HostArray) -> Array:

@@ -15,12 +15,14 @@ from numr.contract import (
     as_dtype,
     bool_,
     can_cast,
+    int64,
     is_inexact,
     is_integer,
     mean_output_dtype,
     promote,
     sum_accumulator,
     sum_output_dtype,
+    uint64,
 )
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike, Axes
@@ -84,7 +86,9 @@ def _method(element: DType, make: Callable[..., Monoid], *arguments: Any, **keyw
 
 
 def _total(source: DType, result: DType, terms: int, *, mean: bool) -> Method:
-    element = result if is_inexact(source) and is_integer(result) else source
+    element = source
+    if is_inexact(source) and is_integer(result):  # truncate each term, but clamp only the total
+        element = uint64 if result is uint64 else int64
     accumulator = sum_accumulator(element, terms)
     if isinstance(accumulator, ExactInteger):
         return _method(element, monoids.exact_sum, result, accumulator, mean=mean)

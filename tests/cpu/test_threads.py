@@ -117,3 +117,19 @@ def test_cgroup_quotas_are_honoured(tmp_path, files, limit):
 def test_an_impossible_count_is_refused(count):
     with pytest.raises(ValueError, match=str(count)):
         nr.set_num_threads(count)
+
+
+def test_kernels_fit_the_smallest_stack_that_the_docs_allow():
+    code = """
+        import threading
+        import numr as nr
+        from tests.cpu.test_threads import analysis
+
+        def work():
+            return analysis(0), float(nr.ones(10**6).sum()), int(nr.ones((999, 999)).T.argmax())
+
+        wanted = work()
+        threading.stack_size(256 * 1024)
+        threading.Thread(target=lambda: print(work() == wanted)).start()
+    """
+    assert output_of(code, NUMR_NUM_THREADS=2) == "True"

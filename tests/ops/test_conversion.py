@@ -78,3 +78,14 @@ def test_dtypes_are_inferred_as_in_numpy(value, dtype):
 def test_what_is_no_array_of_numbers_is_refused(value, error, message):
     with pytest.raises(error, match=message):
         nr.asarray(value)
+
+
+def test_a_view_that_overlaps_itself_is_read_only():
+    memory = np.zeros(20_000)
+    for shape, strides in (((10_000,), (0,)), ((100, 100), (8, 8)), ((2, 3), (-8, 8))):
+        x = nr.asarray(np.lib.stride_tricks.as_strided(memory[5:], shape, strides))
+        with pytest.raises(ValueError, match="read-only"):
+            x += 1
+    interleaved = nr.asarray(memory.reshape(-1, 5)[::-2, ::3].T)
+    interleaved += 1
+    assert memory.sum() == interleaved.size

@@ -158,3 +158,10 @@ def test_out_receives_the_result_and_may_widen_it():
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call(nr.ones((2, 3)))
+
+
+def test_floats_summed_as_integers_are_clamped_once():
+    assert int(nr.sum([300.7, -200.2], dtype="int8")) == 100
+    for total in (nr.sum, nr.mean):
+        with pytest.warns(nr.SaturationWarning):
+            assert int(total([300.0, 100.0], dtype="int8")) == 127

@@ -88,7 +88,8 @@ def _choose_tile(job: Map) -> tuple[int, int]:
     streams, crosswise = True, 0
     for operand in range(job.operands.count):
         stride = abs(axes.stride(0, operand))
-        streams &= stride == 0 or axes.stride(0, operand) == job.operands.itemsize(operand)
+        is_repeated_input = stride == 0 and operand < job.operands.inputs
+        streams &= is_repeated_input or axes.stride(0, operand) == job.operands.itemsize(operand)
         for axis in range(1, axes.count):
             if 0 < abs(axes.stride(axis, operand)) < stride and axes.extent(axis) >= _TRANSPOSED_ROWS:
                 crosswise, stride = axis, abs(axes.stride(axis, operand))

@@ -7,7 +7,7 @@ group of 2^j leaves is then a subtree, so threads may take such groups without c
 from __future__ import annotations
 
 from numr.cpu.jit import Pointer, inline, kernel, record, shared
-from numr.cpu.map.axes import AXES_WORDS, MOST_OPERANDS, Operands, advance
+from numr.cpu.map.axes import Operands, advance
 from numr.cpu.map.loops import call_native
 from numr.cpu.map.tiles import (
     BUFFER_BYTES,
@@ -19,7 +19,7 @@ from numr.cpu.map.tiles import (
     pack,
     point,
 )
-from numr.cpu.reduce.plan import LANES, STATES_BYTES, Loops, Plan, make_plan, split_axes
+from numr.cpu.reduce.plan import LANES, STATES_BYTES, WIDEST_PANEL, Loops, Plan, make_plan, split_axes
 from numr.cpu.simd import address_of, stack_array
 from numr.cpu.threads.pool import parallel_for, thread_count
 from numr.cpu.threads.primitives import exchange
@@ -27,8 +27,13 @@ from numr.cpu.threads.workspace import ceil_div
 
 DONE, CLAMPED = range(2)
 
+#: Inputs and the output. The tables are on the stack, which may be as small as 256 KiB.
+MOST_OPERANDS = 8
+
 _TASKS_PER_THREAD = 4
+_AXES_WORDS = 64 * (MOST_OPERANDS + 2)
 _BUFFER_WORDS = BUFFER_BYTES // 8
+_FINISHED_WORDS = 2 * WIDEST_PANEL
 _STATES_WORDS = STATES_BYTES // 8
 _CURSORS_WORDS = CURSOR_WORDS * MOST_OPERANDS
 _ORIGINS_WORDS = MOST_OPERANDS + 1
@@ -45,7 +50,7 @@ class Panel:
 def run_reduction(loops: Loops, operands: Operands, mask: int) -> int:
     """Reduce the broadcast inputs into the output, which may keep the reduced axes or lack them."""
     like = operands.table
-    tables = stack_array(like, AXES_WORDS), stack_array(like, AXES_WORDS)
+    tables = stack_array(like, _AXES_WORDS), stack_array(like, _AXES_WORDS)
     kept, reduced = split_axes(operands, mask, loops.uses_position, tables[0], tables[1])
     if kept.extent(0) == 0:
         return DONE
@@ -170,7 +175,7 @@ def _fold_leaf(plan: Plan, cursors: Pointer, corner: Pointer, outputs: int, leng
 
 @kernel
 def _finish(plan: Plan, panel: Panel, states: int, status: Pointer) -> None:
-    output, buffer = plan.operands.inputs, address_of(stack_array(status, _BUFFER_WORDS))
+    output, buffer = plan.operands.inputs, address_of(stack_array(status, _FINISHED_WORDS))
     size, stride, address = plan.operands.itemsize(output), plan.kept.stride(0, output), panel.origins[output]
     in_place = stride == size and panel.outputs % LANES == 0
     target = address if in_place else buffer

@@ -18,7 +18,7 @@ from numr.cpu.map.loops import (
 )
 from numr.cpu.map.tiles import ADDRESS, COLUMN_STEP, CURSOR_WORDS, ROW_STEP
 from numr.cpu.map.vocabulary import Vectors, assign, values_of
-from numr.cpu.reduce.driver import run_reduction
+from numr.cpu.reduce.driver import MOST_OPERANDS, run_reduction
 from numr.cpu.reduce.plan import LANES, RUN, Loops
 from numr.cpu.simd import any_lane, first_lanes, from_lanes, load, pointer_at, select, shuffle, splat, store
 from numr.scalar.expression import Expression, machine_parts
@@ -28,6 +28,8 @@ from numr.scalar.monoids import Monoid
 def reduce_entry(monoid: Monoid, expression: Expression) -> Entry:
     """Return the entry point that takes the mask of reduced axes, the expression's inputs, and the output."""
     writer, dtypes = _Writer(monoid, expression), (*expression.inputs, monoid.result)
+    if len(dtypes) > MOST_OPERANDS:
+        raise ValueError(f"a reduction takes at most {MOST_OPERANDS - 1} inputs, not {len(dtypes) - 1}")
     work = sum(x.itemsize for x in expression.inputs) + work_per_element(
         expression, monoid.lift, monoid.combine
     )

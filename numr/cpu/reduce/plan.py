@@ -20,7 +20,7 @@ RUN = 16
 STATES_BYTES = 64 * 1024
 
 _LONGEST_LEAF = LANES * RUN * RUN
-_WIDEST_PANEL = 1024
+WIDEST_PANEL = 1024
 #: Long rows may all fall in one set of the cache, so no more are read at once than a set holds.
 _LONG_ROW, _CACHE_WAYS = 128, 8
 _ELEMENTS_PER_PANEL = 16 * 1024
@@ -80,7 +80,7 @@ def make_plan(loops: Loops, operands: Operands, kept: Axes, reduced: Axes) -> Pl
 
     depth = max(1, min(length, leaf))
     if across:
-        panel = _WIDEST_PANEL if in_place else (capacity // depth) & -LANES
+        panel = WIDEST_PANEL if in_place else (capacity // depth) & -LANES
     else:
         # Even in place, a last leaf that is shorter than a vector is buffered.
         packed_row = LANES if in_place else (depth + LANES - 1) & -LANES
@@ -89,7 +89,7 @@ def make_plan(loops: Loops, operands: Operands, kept: Axes, reduced: Axes) -> Pl
     while leaves >> levels > 0:
         levels += 1
     panel = min(
-        min(panel, outputs), min(_WIDEST_PANEL, STATES_BYTES // ((levels + 1) * loops.state_bytes) * LANES)
+        min(panel, outputs), min(WIDEST_PANEL, STATES_BYTES // ((levels + 1) * loops.state_bytes) * LANES)
     )
     panels = ceil_div(outputs, panel) * kept.size(1)
     return Plan(loops, operands, kept, reduced, across, capacity, leaf, leaves, panel, panels)

@@ -89,6 +89,8 @@ def prefetch(pointer: Pointer, level: Const = 1) -> None:
 def stack_array(like: Any, count: Const) -> Any:
     """Return room for `count` such elements, aligned, until the enclosing kernel returns."""
     element = element_of(like)
+    # Touch each page of a large frame, so that it cannot leap over a stack's guard page.
+    set.add(builder().function.attributes, '"probe-stack"="inline-asm"')
     with builder().goto_entry_block():
         room = builder().alloca(ir.ArrayType(llvm_type(_stored_type(element)), count))
     room.align = CACHE_LINE_BYTES
