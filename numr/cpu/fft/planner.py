@@ -216,4 +216,31 @@ def write_chirp(plan: Plan, work: Workspace) -> int:
         tap, root = taps + 2 * (lag if lag >= 0 else total + lag), chirp + 2 * abs(lag)
         tap[0], tap[1] = root[0], -root[1]
     transform_filter(plan, Line(taps, taps, 1.0, 1, middle, panels))
+    _cancel_gain(
+        plan.second, plan.filter, input_count(plan.kind, length) + output_count(plan.kind, length) - 1
+    )
     return 0
+
+
+@inline
+def _cancel_gain(sweep: Sweep, spectrum: Pointer, taps: int) -> None:
+    """Rounded butterfly constants give every transform the same gain, and a convolution has it thrice.
+
+    By Parseval's theorem the filter's squared terms should average `taps`, which measures that gain.
+    """
+    rows, pitch, lanes = sweep.schedule.length, sweep.schedule.pitch, lanes_of(spectrum)
+    order, excess, lost = _lane_order(spectrum), 0.0, 0.0
+    for group in range(sweep.groups):
+        overlap = group * lanes - group_start(sweep, group)
+        for row in range(rows):
+            cell, term = spectrum + (group * pitch + 2 * row * lanes), lost
+            for lane in range(lanes):
+                real, imag = float(cell[lane]), float(cell[lanes + lane])
+                if order[lane] >= overlap:
+                    term += real * real + imag * imag - taps
+            # Kahan's sum: the answer is of the size of one rounding error.
+            excess, lost = excess + term, term - ((excess + term) - excess)
+    correction = 1.5 * excess / taps / (rows * sweep.columns)
+    for group in range(sweep.groups):
+        for at in range(group * pitch, group * pitch + 2 * rows * lanes):
+            spectrum[at] = spectrum[at] - correction * spectrum[at]

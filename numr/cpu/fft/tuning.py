@@ -13,7 +13,7 @@ TRANSPOSE_COST = 3.5
 CHIRP_COST = 8.0
 #: Bluestein's method doubles the rounding error. To be chosen, it must be this much faster, and must
 #: save more than the cycles that any call from Python takes.
-CHIRP_HANDICAP, CALL_COST = 2.0, 6000.0
+CHIRP_HANDICAP, CALL_COST = 2.0, 9000.0
 #: In cycles: starting a pass over one group, and copying one element of a strided line.
 PASS_OVERHEAD = 15.0
 STRIDED_COPY_COST = 6.0
