@@ -13,7 +13,16 @@ from numr.io.shape import Shape, filled_length
 _BLOCK_CELLS = 20_000
 # A footer is looked for among this many rows at the end.
 _FOOTER_ROWS = 50
-_SUMMARY_LABEL = re.compile(r"(?:grand |sub)?totals?:?|(?:sum|mean|average):?", re.IGNORECASE)
+_SUMMARY_ROWS = 10
+_SUMMARY_LABEL = re.compile(
+    r"(?:(?:grand |sub)?total[se]?|sum|summe|suma|somme|gesamt|mean|average|avg|median|mittelwert|moyenne"
+    r"|promedio|st(?:d|d?\.? ?dev)\.?|standard deviation|variance)(?: \(.*\)| \d{4})?:?",
+    re.IGNORECASE,
+)
+# One of these alone may be a name, a state or an element.
+_SHORT_SUMMARY_LABEL = re.compile(
+    r"(?:min(?:imum)?|max(?:imum)?|s\.?[de]\.?|sem|var|cv|n|count):?", re.IGNORECASE
+)
 
 
 class Body:
@@ -56,7 +65,8 @@ def gather_body(rows: Iterable[Row], shape: Shape, options: Options, doubts: Dou
     body = Body(shape.width)
     pending: list[Row] = []
     batch = _FOOTER_ROWS + 1 + _BLOCK_CELLS // shape.width
-    for row in _filled_rows(rows, shape, doubts):
+    gaps: list[int] = []
+    for row in _filled_rows(_uncommented(rows, shape, doubts), shape, gaps):
         pending.append(row)
         if len(pending) == batch:
             body.extend(pending[:-_FOOTER_ROWS], shape, options)
@@ -64,33 +74,48 @@ def gather_body(rows: Iterable[Row], shape: Shape, options: Options, doubts: Dou
     if options.skip_footer is None:
         pending = [Row(row.line, [cell.strip() for cell in row.cells]) for row in pending]
         _drop_footer(pending, shape, doubts)
-        _refuse_total(pending)
+        _refuse_summary(pending, shape)
+        _doubt_detached_rows(pending, gaps, shape, doubts)
     body.extend(pending, shape, options)
+    if gaps and shape.width == 1:
+        message = (
+            "blank lines were skipped, but in a table of one column they may be missing values. "
+            f"Write NaN on them if so, or pass skip_lines=[{gaps[0]}] to confirm it."
+        )
+        doubts.append((gaps[0], message))
     if 0 in shape.dated and shape.width > 1:
         _doubt_captions(body, doubts)
     return body
 
 
-def _filled_rows(rows: Iterable[Row], shape: Shape, doubts: Doubts) -> Iterator[Row]:
-    gap = None
-    watch_gaps, started = shape.width == 1, False
+def _uncommented(rows: Iterable[Row], shape: Shape, doubts: Doubts) -> Iterator[Row]:
+    """Leave out the comments, and warn of the first that could be a row, such as "#10 screw,2.5"."""
+    doubted = False
     for row in rows:
-        line, cells, is_comment = row
-        if is_comment:
-            continue
+        if not row.is_comment:
+            yield row
+        elif not doubted and shape.is_data([cell.strip() for cell in row.cells]):
+            doubted = True
+            message = (
+                "this line was skipped as a comment, as were any like it, but it has the form of a row. "
+                f"Pass comment=None if it is data, or skip_lines=[{row.line}] to confirm it."
+            )
+            doubts.append((row.line, message))
+
+
+def _filled_rows(rows: Iterable[Row], shape: Shape, gaps: list[int]) -> Iterator[Row]:
+    """Leave out the blank rows, and add to `gaps` the first line of each run of them between two rows."""
+    gap, started = None, False
+    for row in rows:
+        line, cells, _ = row
         # A lone "" is how CSV writers mark an empty cell in a table of one column.
         if not cells or not (cells[0].strip() or filled_length(cells) or len(cells) == shape.width == 1):
             if started and gap is None:
                 gap = line
             continue
-        if watch_gaps and gap is not None:
-            message = (
-                "blank lines were skipped, but in a table of one column they may be missing values. "
-                f"Write NaN on them if so, or pass skip_lines=[{gap}] to confirm it."
-            )
-            doubts.append((gap, message))
-            watch_gaps = False
-        started = True
+        if gap is not None:
+            gaps.append(gap)
+        gap, started = None, True
         yield row
 
 
@@ -149,23 +174,43 @@ def _is_note(cells: list[str], shape: Shape) -> bool:
     return filled_length(cells) == 1 < shape.filled_width and is_out_of_place
 
 
-def _refuse_total(rows: list[Row]) -> None:
+def _refuse_summary(rows: list[Row], shape: Shape) -> None:
     """Raise if the table ends with rows that sum up the others."""
-    count = 0
-    while count < len(rows) and _summary_label(rows[-1 - count].cells):
-        count += 1
-    if not count or count == len(rows):
+    labels = [_label(row.cells) for row in rows]
+    # A label that recurs is a category.
+    last = [at for at in range(1, len(rows))[-_SUMMARY_ROWS:] if labels[at] and labels.count(labels[at]) == 1]
+    short = [at for at in last if _SHORT_SUMMARY_LABEL.fullmatch(labels[at])]
+    found = [at for at in last if _SUMMARY_LABEL.fullmatch(labels[at])]
+    if last and shape.lacks_date(rows[-1].cells) and labels[-1].isalpha():
+        found += [at for at in last if shape.lacks_date(rows[at].cells) and labels[at].isalpha()]
+    if short[-2:] == [len(rows) - 2, len(rows) - 1]:
+        found.append(short[-1])
+    if not found:
         return
-    line, cells, _ = rows[-count]
-    label = _summary_label(cells)
-    if not any(label in row.cells for row in rows[:-count]):
-        raise TableError(
-            f"the row labelled {label!r} may be a summary of the others. Pass skip_lines="
-            f"{[row.line for row in rows[-count:]]} to leave it out, or skip_footer=0 to keep it.",
-            line,
+    start = min(found)
+    while start - 1 in short:
+        start -= 1
+    raise TableError(
+        f"the row labelled {excerpt(labels[start])} may be a summary of the others. Pass skip_lines="
+        f"{[row.line for row in rows[start:]]} to leave out the rows from here on, or skip_footer=0 to keep "
+        "them.",
+        rows[start].line,
+    )
+
+
+def _doubt_detached_rows(rows: list[Row], gaps: list[int], shape: Shape, doubts: Doubts) -> None:
+    """Warn of a few labelled rows below the table's only gap, as a summary is in any language."""
+    below = [row for row in rows if row.line > gaps[0]] if len(gaps) == 1 else []
+    are_few = 0 < len(below) <= _SUMMARY_ROWS and 2 * len(below) < len(rows)
+    if are_few and all(_label(row.cells) and shape.fits(row.cells) for row in below):
+        message = (
+            "the rows from here on were read as data, but a blank line sets them apart like a summary. "
+            f"Pass skip_footer={len(below)} to leave them out, or skip_footer=0 to confirm it."
         )
+        doubts.append((below[0].line, message))
 
 
-def _summary_label(cells: list[str]) -> str | None:
+def _label(cells: list[str]) -> str:
+    """The text that begins a row of numbers, or ""."""
     first = next(filter(None, cells), "")
-    return first if _SUMMARY_LABEL.fullmatch(first) and any(map(is_number, cells)) else None
+    return first if not is_value(first) and any(map(is_number, cells)) else ""

@@ -1,14 +1,21 @@
 """What a single cell holds: a number, a date, a missing value, a unit or a word."""
 
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 
-SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
+# In every language a code is capitals and a closing mark, but for the translations of "#N/A".
+# A row of hashes is a number too wide for its cell.
+SPREADSHEET_ERROR = re.compile(
+    r"#(?:[¡¿]?[A-ZÀ-ÞĀ-žΑ-ΩА-Я][A-ZÀ-ÞĀ-žΆ-ΩА-Я_/.0]{1,20}+[!?]|[A-ZΔН]/[A-ZΥД]"
+    r"|NV|NB|YOK|HIÁNYZIK|NENÍ_K_DISPOZICI|GETTING_DATA|#{3,}+)"
+)
 DASHES = frozenset({"-", "--", "---", "–", "—"})
 # Case matters: "Na" is sodium.
 MISSING_MARKERS = frozenset(
     {"", "?", ".", "..", "NA", "na", "N/A", "n/a", "N.A.", "n.a.", "<NA>", "\\N"}
     | {"NaN", "nan", "NAN", "-nan", "-NaN", "NULL", "null", "Null", "None"}
-    | {*DASHES, *SPREADSHEET_ERRORS}
+    | DASHES
 )
 
 _SPACERS = " \u00a0\u2009\u202f'’"
@@ -21,8 +28,9 @@ def _number_pattern(decimal: str, thousands: str) -> str:
     grouped = rf"[1-9]\d{{0,2}}(?:{groups})(?:{mark}\d++)?"
     # "5." and ".5" are numbers, but a comma with a digit on only one side is a delimiter.
     digits = r"\d++(?:\.\d*+)?|\.\d++" if decimal == "." else r"\d++(?:,\d++)?"
-    # Fortran writes the exponent with a D. Its sign is required, or "1d5" would be a number.
-    plain = rf"(?:{digits})(?:[eE][-+−]?\d++|[dD][-+]\d++)?"
+    # Fortran writes the exponent with a D. It needs a sign or a point, or "1d5" would be a number.
+    fortran = r"\d++\.\d*+[dD]\d++|" if decimal == "." else ""
+    plain = rf"{fortran}(?:{digits})(?:[eE][-+−]?\d++|[dD][-+]\d++)?"
     return rf"[-+−–]?(?:{plain}|{grouped}|inf|Inf|INF|[iI]nfinity)"
 
 
@@ -50,7 +58,15 @@ _UNIT = re.compile(
     rf"\(.*\)|\[.*\]|%|pp[mb]|dB|rad|rpm|sec|psi|ft|lb|USD|EUR|[$€£]"
     rf"|(?:1|{_SYMBOL})(?:\^?-?[23²³])?(?:[/·*](?:{_SYMBOL})(?:\^?-?[23²³])?)*+"
 )
-_DECORATED_NUMBER = re.compile(r"[-+(<>]?[$€£¥]? ?-?\d[\d.,．]*+(?:\s?(?:[-%$€£)]|°[CF]?)|\s[a-zµ/]{1,4})?")
+# Anything may follow a fraction. An integer takes only a unit, to spare "2024Q1" and "12 Main Street".
+_DECORATED_NUMBER = re.compile(
+    r"(?:[^\w#]{1,4}?|(?:[A-Z]{3}|R\$|kr) ?)??"
+    r"(?:(?:\d++[., ])*\d*+[.,．]\d++(?![.,]\d).{0,20}"
+    r"|\d++(?:[eE][-+]\d++)?(?:[dD]\d++|\s?[^\s\d]{1,6}+(?:(?<=[ms])[23])?)?)"
+)
+_FAILED_READING = re.compile(
+    r"[<>≤≥][^<>]*|n\.?[dm]\.?|b?[dq]l|b?lo[dq]|err|fail(?:ed)?|missing|off|trace|tbd", re.IGNORECASE
+)
 
 
 def is_number(cell: str) -> bool:
@@ -87,5 +103,20 @@ def is_unit(cell: str) -> bool:
 
 
 def is_decorated_number(cell: str) -> bool:
-    """Whether `cell` would be a number but for a currency, a percent sign or a unit."""
-    return _DECORATED_NUMBER.fullmatch(cell) is not None and not is_date(cell)
+    """Whether `cell` would be a number but for a unit, a currency, quotes or other symbols."""
+    return _DECORATED_NUMBER.fullmatch(cell) is not None and not is_value(cell)
+
+
+def is_failed_reading(cell: str) -> bool:
+    """Whether `cell` is what is commonly written in place of a measurement, such as "<LOD" or "n.d."."""
+    return _FAILED_READING.fullmatch(cell) is not None
+
+
+def is_ordered(values: Sequence[float]) -> bool:
+    """Whether `values` only rise or only fall, as the marks on an axis do."""
+    return all(a < b for a, b in pairwise(values)) or all(a > b for a, b in pairwise(values))
+
+
+def is_evenly_spaced(values: Sequence[float]) -> bool:
+    """Whether three or more values advance by a constant step."""
+    return len(values) > 2 and is_ordered(values) and len({f"{b - a:.6g}" for a, b in pairwise(values)}) == 1

@@ -4,6 +4,7 @@ import math
 import re
 from array import array
 from dataclasses import dataclass, field
+from itertools import islice
 
 from numr.io.body import Body
 from numr.io.cells import NUMBER, NUMBER_WITH, is_decorated_number, to_float
@@ -44,6 +45,7 @@ class ColumnReader:
         self._delimiter = delimiter
         self._options = options
         self._doubts = doubts
+        self._doubted_points = False
         self._numeric_markers = [marker for marker in options.missing if NUMBER.fullmatch(marker)]
 
     def read(self, names: dict[int, str]) -> "dict[int, array[float]]":
@@ -131,13 +133,20 @@ class ColumnReader:
                 "missing= if the words stand for missing values."
             )
             self._doubts.append((self._line(survey, survey.first_number), message))
-        elif is_decorated_number(word):
+        elif word := self._decorated_example(survey):
             message = (
                 f"{survey.label} was left out as text, because {excerpt(word)} is not a bare number. "
                 f"Remove the symbols to read it, or pass {confirm} to confirm it."
             )
             self._doubts.append((self._line(survey, word), message))
         return False
+
+    def _decorated_example(self, survey: _Survey) -> str:
+        """A cell such as "1.5 V" if the column begins with mostly such cells, or else ""."""
+        cells = (cell for block in self._body.columns[survey.position] for cell in block.split("\n"))
+        first = list(islice((cell for cell in cells if cell not in self._options.missing), 100))
+        decorated = list(filter(is_decorated_number, first))
+        return decorated[0] if 2 * len(decorated) > len(first) else ""
 
     def _decimal_mark(self, survey: _Survey, marks_in_file: set[str]) -> str:
         """The caller's mark, or else the one that the column proves, or else the one that the file does."""
@@ -160,18 +169,22 @@ class ColumnReader:
         return mark
 
     def _mark_from_context(self, survey: _Survey, marks_in_file: set[str]) -> str:
-        # Semicolons are the delimiter of the countries where a point separates thousands.
-        points_are_usual = self._delimiter == "," or (self._delimiter != ";" and "," not in marks_in_file)
-        if "," not in survey.two_way and points_are_usual:
+        only_points = "," not in survey.two_way
+        if only_points and self._delimiter == ",":
             return "."
         if len(marks_in_file) == 1:
             return next(iter(marks_in_file))
         cell = survey.two_way.get(",") or survey.two_way["."]
-        raise TableError(
-            f"{cell!r} in {survey.label} may be {to_float(cell, '.'):g} or {to_float(cell, ','):g}. "
-            "Pass decimal='.' for the first, or decimal=',' for the second.",
-            self._line(survey, cell),
-        )
+        line = self._line(survey, cell)
+        doubt = f"{cell!r} in {survey.label} may be {to_float(cell, '.'):g} or {to_float(cell, ','):g}"
+        advice = "Pass decimal='.' for the first, or decimal=',' for the second."
+        if not only_points:
+            raise TableError(f"{doubt}. {advice}", line)
+        # Spreadsheets export with semicolons or tabs in the countries where a point separates thousands.
+        if (self._delimiter in ";\t" or marks_in_file) and not self._doubted_points:
+            self._doubted_points = True
+            self._doubts.append((line, f"{doubt}, and was read as the first. {advice}"))
+        return "."
 
     def _mixed_marks(self, survey: _Survey, expected: str, found: str) -> TableError:
         cell = survey.proof[found]

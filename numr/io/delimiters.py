@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from numr.io.cells import is_number, is_value
-from numr.io.errors import TableError, excerpt
+from numr.io.cells import is_evenly_spaced, is_number, is_ordered, is_value
+from numr.io.errors import Doubts, TableError, excerpt
 from numr.io.options import Options
 from numr.io.rows import WHITESPACE, is_comment, split_plain
 
@@ -43,7 +43,7 @@ class _Trial:
         return self.is_regular + self.is_clean + self.has_header
 
 
-def find_delimiter(lines: Iterable[tuple[int, str]], options: Options) -> str:
+def find_delimiter(lines: Iterable[tuple[int, str]], options: Options, doubts: Doubts) -> str:
     """Return the delimiter that gives regular rows of whole numbers, or raise if two do."""
     sample = _sample(lines, options.comment)
     texts = [text for _, text in sample if not is_comment(text, options.comment)]
@@ -60,15 +60,7 @@ def find_delimiter(lines: Iterable[tuple[int, str]], options: Options) -> str:
     best = max(trials, key=lambda trial: trial.score)
     line = next(number for number, text in sample if text == best.first_line)
     if _may_be_one_column(best):
-        may_be_decimal = best.delimiter == "," and best.width == 2
-        if may_be_decimal and options.decimal:
-            return _ONE_COLUMN if options.decimal == "," else ","
-        remedy = "decimal=','" if may_be_decimal else "delimiter=';'"
-        raise TableError(
-            f"{excerpt(best.first_line)} may be one number or {best.width}. "
-            f"Pass delimiter={best.delimiter!r} for {best.width} columns, or {remedy} for one.",
-            line,
-        )
+        return _one_column_or_several(best, line, lone_numbers > len(best.numeric_lines), options, doubts)
     tied = [trial.delimiter for trial in trials if trial.score == best.score]
     if tied == [",", WHITESPACE]:
         raise TableError(
@@ -141,6 +133,34 @@ def _may_be_one_column(trial: _Trial) -> bool:
     if trial.header_width > 1 or not all(is_number(text.strip()) for text in trial.numeric_lines):
         return False
     return trial.delimiter == "," or trial.header_width == 1
+
+
+def _one_column_or_several(
+    trial: _Trial, line: int, has_lone_numbers: bool, options: Options, doubts: Doubts
+) -> str:
+    may_be_decimal = trial.delimiter == "," and trial.width == 2
+    if may_be_decimal and options.decimal:
+        return _ONE_COLUMN if options.decimal == "," else ","
+    remedy = "decimal=','" if may_be_decimal else "delimiter=';'"
+    doubt = f"{excerpt(trial.first_line)} may be one number or {trial.width}"
+    advice = f"Pass delimiter={trial.delimiter!r} for {trial.width} columns, or {remedy} for one."
+    if has_lone_numbers or not _favours_columns(trial):
+        raise TableError(f"{doubt}. {advice}", line)
+    doubts.append((line, f"{doubt}, and was read as {trial.width}. {advice}"))
+    return trial.delimiter
+
+
+def _favours_columns(trial: _Trial) -> bool:
+    """Whether the first field runs like an index, or the second is unlike the digits of a fraction."""
+    rows = [split_plain(text.strip(), trial.delimiter) for text in trial.numeric_lines]
+    if len(rows) < 2 or not all(cells[0].removeprefix("-").isdecimal() for cells in rows):
+        return False
+    firsts, seconds = [float(cells[0]) for cells in rows], [cells[1] for cells in rows]
+    if trial.header_width == 1:
+        # The line above may be the name of a single column, so it takes more to outweigh it.
+        return is_evenly_spaced(firsts)
+    has_leading_zero = any(len(cell) > 1 and cell[0] == "0" for cell in seconds)
+    return is_ordered(firsts) or (len(set(map(len, seconds))) > 1 and not has_leading_zero)
 
 
 def _commonest_mark(texts: list[str]) -> str:

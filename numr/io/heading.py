@@ -2,15 +2,16 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
 
-from numr.io.cells import DASHES, is_date, is_number, is_unit, is_value
+from numr.io.cells import is_date, is_number, is_value
 from numr.io.errors import Doubts, TableError, excerpt
-from numr.io.rows import Row
+from numr.io.labels import has_corner_label, has_numbers_for_names, is_label_row, is_units_row, resembles_data
+from numr.io.rows import WHITESPACE, Row
 from numr.io.shape import Shape, filled_length
 
 _RULER = re.compile(r"[-=_+:|*]*+")
-_YEAR = re.compile(r"(?:18|19|20|21)\d\d")
+# More lines than this that look like data are data, though a row of words follows them.
+_MOST_SETTINGS = 10
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,9 @@ class Heading:
     last_line: int
 
 
-def find_heading(sample: list[Row], shape: Shape, has_header: bool | None, doubts: Doubts) -> Heading:
+def find_heading(
+    sample: list[Row], shape: Shape, delimiter: str, has_header: bool | None, doubts: Doubts
+) -> Heading:
     """Divide the first rows of a file, comments included, into heading and data."""
     if has_header is False:
         return Heading(None, 0)
@@ -34,8 +37,15 @@ def find_heading(sample: list[Row], shape: Shape, has_header: bool | None, doubt
 
     first_clean = _first_clean_row(rows, shape)
     above = [row for row in rows[:first_clean] if not _is_ruler(row)]
-    labels = [row for row in above if _is_label_row(row, shape)]
-    heading = _choose_header(above, labels, shape, doubts) if labels else _skip_titles(above, shape)
+    data = [row for row in rows[first_clean:] if shape.is_data(row.cells)]
+    labels = [row for row in above if is_label_row(row, shape)]
+    labels[1:] = [row for row in labels[1:] if not resembles_data(row, data, shape)]
+    if labels:
+        header = _choose_header(labels, shape, delimiter, doubts)
+        _doubt_skipped_numbers([row for row in above if row.line < header.line], header, data, shape, doubts)
+        heading = Heading(header, _skip_units(header, above, labels, shape, doubts))
+    else:
+        heading = _skip_titles(above, shape)
     last_line = heading.last_line
     for row in rows[:first_clean]:
         if row.line > last_line and _is_ruler(row):
@@ -47,6 +57,8 @@ def find_heading(sample: list[Row], shape: Shape, has_header: bool | None, doubt
         return Heading(heading.header, last_line)
     if commented := _commented_header(sample, rows[first_data], shape):
         return Heading(commented, last_line)
+    if header_of_numbers := _header_of_numbers(rows[first_data:], shape, doubts):
+        return Heading(header_of_numbers, header_of_numbers.line)
     if heading.header:
         return Heading(_if_usable(heading.header, shape, doubts), last_line)
     _refuse_doubtful_first_row(rows[first_data:], shape)
@@ -55,15 +67,26 @@ def find_heading(sample: list[Row], shape: Shape, has_header: bool | None, doubt
 
 def _first_clean_row(rows: list[Row], shape: Shape) -> int:
     """The index of the first row that can only be data. The heading ends somewhere above it."""
-    first_full_label = next(
-        (i for i, row in enumerate(rows) if filled_length(row.cells) > 2 and _is_label_row(row, shape)), 0
-    )
+    settings_end = _end_of_settings(rows, shape)
     for index, (_, cells, _) in enumerate(rows):
-        # A spreadsheet pads "Station,1234" above the header to the table's width.
-        is_setting = index < first_full_label and filled_length(cells) == 2 and not is_value(cells[0])
-        if shape.fits(cells) and shape.numbers(cells) and not shape.words(cells) and not is_setting:
+        is_setting = index < settings_end and filled_length(cells) == 2 and not is_value(cells[0])
+        if shape.is_data(cells) and not is_setting:
             return index
     return min(len(rows), 1 + max((i for i, row in enumerate(rows) if shape.numbers(row.cells)), default=0))
+
+
+def _end_of_settings(rows: list[Row], shape: Shape) -> int:
+    """The index of the first full row of labels, above which "Station,1234" is a setting. 0 for none."""
+    for index, row in enumerate(rows):
+        if not is_label_row(row, shape):
+            continue
+        if filled_length(row.cells) > 2 and shape.filled_width > 2:
+            return index
+        if shape.filled_width == 2 and shape.fits(row.cells):
+            data = [other for other in rows if shape.is_data(other.cells)]
+            is_near_top = index <= _MOST_SETTINGS and 2 * index < len(rows)
+            return index if is_near_top and not resembles_data(row, data, shape) else 0
+    return 0
 
 
 def _is_ruler(row: Row) -> bool:
@@ -71,67 +94,73 @@ def _is_ruler(row: Row) -> bool:
     return max(map(len, row.cells)) >= 3 and _RULER.fullmatch(text) is not None
 
 
-def _is_label_row(row: Row, shape: Shape) -> bool:
-    """Whether a row could be the header: words over the numbers, and no data."""
-    cells = row.cells
-    if filled_length(cells) == 1 and shape.filled_width > 1:
-        return False
-    if not shape.fits(cells):
-        return not any(map(is_value, cells))
-    has_date = any(is_date(cells[position]) for position in shape.dated)
-    return bool(shape.words(cells)) and not shape.numbers(cells) and not has_date
-
-
-def _is_units_row(row: Row, shape: Shape) -> bool:
-    if not shape.fits(row.cells) or any(map(is_value, row.cells)):
-        return False
-    words = shape.words(row.cells)
-    return all(map(is_unit, words)) if words else all(cell in DASHES or not cell for cell in row.cells)
-
-
-def _choose_header(above: list[Row], labels: list[Row], shape: Shape, doubts: Doubts) -> Heading:
-    """Take the lowest row of labels as the header, or the one before if the lowest holds units."""
-    header = labels[-1]
-    rival = labels[-2] if len(labels) > 1 and _could_replace(labels[-2], header, shape) else None
-    if rival and _is_units_row(header, shape):
-        header, rival = rival, None
-    if rival:
+def _choose_header(labels: list[Row], shape: Shape, delimiter: str, doubts: Doubts) -> Row:
+    """Take the highest of the last run of label rows that has the most different names."""
+    run = [labels[-1]]
+    for row in reversed(labels[:-1]):
+        if row.line + 1 == run[0].line and shape.fits(row.cells) and shape.fits(run[0].cells):
+            run.insert(0, row)
+    run[1:] = [row for row in run[1:] if not is_units_row(row, shape)]
+    # A title may well have a word for each column, and a setting has two cells.
+    may_be_titled = delimiter == WHITESPACE or shape.filled_width <= 2
+    header = max(reversed(run) if may_be_titled else run, key=_count_names)
+    rival = next((row for row in reversed(labels) if row.line < header.line), None)
+    if (
+        not rival
+        or not shape.fits(rival.cells)
+        or len(shape.words(rival.cells)) < len(shape.words(header.cells))
+    ):
+        return header
+    if rival in run or (shape.texts(header.cells) and not shape.lacks_date(header.cells)):
         message = (
             f"this line was read as the header, and line {rival.line} as a title. Pass "
             f"skip_lines={rival.line} to confirm it, or skip_lines=[{header.line}] for the names above. "
             "With header=True, the first row is the header and all others are data."
         )
         doubts.append((header.line, message))
-    _doubt_skipped_numbers([row for row in above if row.line < header.line], header.line, shape, doubts)
-    below = next((row for row in above if row.line > header.line), None)
-    if below and _is_units_row(below, shape):
-        message = f"this line was skipped as a row of units. Pass skip_lines=[{below.line}] to confirm it."
-        doubts.append((below.line, message))
-        return Heading(header, below.line)
-    return Heading(header, header.line)
+    return header
 
 
-def _could_replace(upper: Row, lower: Row, shape: Shape) -> bool:
-    """Whether `upper` is as good a header as `lower`. Group names are not: they leave gaps."""
-    return (
-        upper.line + 1 == lower.line
-        and shape.fits(upper.cells)
-        and shape.fits(lower.cells)
-        and len(shape.words(upper.cells)) >= len(shape.words(lower.cells))
-    )
+def _count_names(row: Row) -> int:
+    return len(set(row.cells) - {""})
 
 
-def _doubt_skipped_numbers(skipped: list[Row], header_line: int, shape: Shape, doubts: Doubts) -> None:
-    """Warn if the lines above the header look like data: mostly numbers, or a row under another header."""
+def _skip_units(header: Row, above: list[Row], labels: list[Row], shape: Shape, doubts: Doubts) -> int:
+    """Pass over the rows below the header that describe the columns. Return the heading's last line."""
+    lines = []
+    for row in (row for row in above if row.line > header.line):
+        cannot_be_data = row in labels and (shape.lacks_date(row.cells) or not shape.texts(row.cells))
+        if not cannot_be_data and not is_units_row(row, shape):
+            break
+        lines.append(row.line)
+    if lines:
+        message = (
+            f"the names were taken from line {header.line}, and the text below it was skipped as units. "
+            f"Pass skip_lines={lines} to confirm it."
+        )
+        doubts.append((lines[0], message))
+    return max([header.line, *lines])
+
+
+def _doubt_skipped_numbers(
+    skipped: list[Row], header: Row, data: list[Row], shape: Shape, doubts: Doubts
+) -> None:
+    """Warn if a line above the header looks like data: mostly numbers, or a row like those below."""
+    has_integers = any(cell.isdecimal() for row in data for cell in shape.numbers(row.cells))
     under_labels = False
     for row in skipped:
-        numbers, fits = sum(map(is_number, row.cells)), shape.fits(row.cells)
-        under_labels = under_labels or (fits and _is_label_row(row, shape))
-        is_mostly_numbers = numbers > 1 and 2 * numbers > filled_length(row.cells)
-        if is_mostly_numbers or (under_labels and fits and shape.numbers(row.cells)):
+        cells = row.cells
+        numbers, fits = sum(map(is_number, cells)), shape.fits(cells) and not shape.lacks_date(cells)
+        under_labels = under_labels or (fits and is_label_row(row, shape))
+        is_mostly_numbers = numbers > 1 and 2 * numbers > filled_length(cells)
+        # An integer over fractions is a year or an identifier.
+        is_like_data = (
+            shape.filled_width == 2 and shape.is_data(cells) and (has_integers or not cells[1].isdecimal())
+        )
+        if is_mostly_numbers or is_like_data or (under_labels and fits and shape.numbers(cells)):
             message = (
                 f"this line holds numbers, but was skipped because it is above the header on line "
-                f"{header_line}. Pass skip_lines={header_line - 1} to confirm it."
+                f"{header.line}. Pass skip_lines={header.line - 1} to confirm it."
             )
             doubts.append((row.line, message))
             return
@@ -160,6 +189,22 @@ def _commented_header(sample: list[Row], first_data: Row, shape: Shape) -> Row |
     )
 
 
+def _header_of_numbers(rows: list[Row], shape: Shape, doubts: Doubts) -> Row | None:
+    """The first row, if it is a label and then numbers that name the columns, as in "country,2019,2020"."""
+    line, cells, _ = rows[0]
+    if not (
+        shape.is_named_by(cells) and has_corner_label(rows, shape) and has_numbers_for_names(rows, shape)
+    ):
+        return None
+    skip = f"skip_lines={line - 1} and " if line > 1 else ""
+    message = (
+        f"{excerpt(' | '.join(cells))} was read as the header, because its numbers are unlike those below. "
+        f"Pass {skip}header=True to confirm it, or {skip}header=False if it is data."
+    )
+    doubts.append((line, message))
+    return rows[0]
+
+
 def _if_usable(header: Row, shape: Shape, doubts: Doubts) -> Row | None:
     if shape.is_named_by(header.cells):
         return header
@@ -182,7 +227,7 @@ def _refuse_doubtful_first_row(rows: list[Row], shape: Shape) -> None:
         return
     is_padded_title = filled_length(cells) == 1 < shape.filled_width and 0 not in shape.numeric
     words = shape.words(cells) + [cell for cell in over_dates if cell not in shape.missing]
-    if words or is_padded_title or _has_numbers_for_names(rows, shape):
+    if words or is_padded_title or has_numbers_for_names(rows, shape):
         skip = f"skip_lines={line - 1} and " if line > 1 else ""
         cause = f": unlike the cells below it, {excerpt(words[0])} is text" if words else ""
         raise TableError(
@@ -190,15 +235,3 @@ def _refuse_doubtful_first_row(rows: list[Row], shape: Shape) -> None:
             f"for a header, {skip}header=False for data, or skip_lines={line} for a title.",
             line,
         )
-
-
-def _has_numbers_for_names(rows: list[Row], shape: Shape) -> bool:
-    """Whether the first row counts the columns, as pandas does, or labels them with years."""
-    if len(rows) < 2:
-        return False
-    first, second = shape.numbers(rows[0].cells), shape.numbers(rows[1].cells)
-    if first and first == [str(count) for count in range(len(first))]:
-        has_index_column = not rows[0].cells[0] and all(row.cells[0] for row in rows[1:])
-        return has_index_column or (len(first) > 1 and all("." in cell for cell in second))
-    are_years = len(first) > 1 and all(map(_YEAR.fullmatch, first))
-    return are_years and all(a < b for a, b in pairwise(first)) and not all(map(_YEAR.fullmatch, second))

@@ -3,11 +3,11 @@
 import re
 from array import array
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, dropwhile
 
 from numr.io.body import Body, gather_body
-from numr.io.cells import is_number
+from numr.io.cells import SPREADSHEET_ERROR, is_number
 from numr.io.columns import ColumnReader
 from numr.io.decoding import decode_lines
 from numr.io.delimiters import find_delimiter
@@ -42,24 +42,27 @@ def parse_table(data: bytes, options: Options, doubts: Doubts) -> ParsedTable:
     lines, encoding_was_guessed = decode_lines(data, options.encoding)
     declared = _remove_wrapping(lines)
     _remove_footer(lines, options)
-    delimiter = options.delimiter or declared or find_delimiter(_numbered(lines, options), options)
+    error_codes = {code for line in lines if "#" in line for code in SPREADSHEET_ERROR.findall(line)}
+    options = replace(options, missing=options.missing | error_codes)
+    delimiter = options.delimiter or declared or find_delimiter(_numbered(lines, options), options, doubts)
     rows = RowSplitter(delimiter, options.comment, doubts).rows(_numbered(lines, options))
 
     first_rows = _take_first_rows(rows)
     stripped = (row._replace(cells=[cell.strip() for cell in row.cells]) for row in first_rows)
     sample = [row for row in stripped if any(row.cells)]
     records = [row for row in sample if not row.is_comment]
+    hint = f" Pass comment=None if lines that begin with {options.comment!r} are data."
+    hint *= len(records) < len(sample)
     if not records:
-        hint = f" Pass comment=None if lines that begin with {options.comment!r} are data." if sample else ""
         raise TableError(f"there are no rows to read.{hint}")
     shape = measure_shape(records[1:] or records if options.header else records, options)
-    heading = find_heading(sample, shape, options.header, doubts)
+    heading = find_heading(sample, shape, delimiter, options.header, doubts)
 
     data_rows = dropwhile(lambda row: row.line <= heading.last_line, first_rows)
     body = gather_body(chain(data_rows, rows), shape, options, doubts)
     if not body.lines or (len(records) == 1 and not any(map(is_number, records[0].cells))):
         raise TableError(
-            "there are no rows of numbers below this line.", heading.last_line or records[0].line
+            f"there are no rows of numbers below this line.{hint}", heading.last_line or records[0].line
         )
     names = _column_names(heading.header, body)
     if beyond := [position for position in options.text_columns if position >= shape.width]:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from numr.io.cells import SPREADSHEET_ERRORS, is_number
+from numr.io.cells import SPREADSHEET_ERROR, is_number
 from numr.io.errors import Doubts, TableError
 
 WHITESPACE = " "
@@ -17,6 +17,10 @@ _BLANKS = re.compile(r"[ \t]+")
 _QUOTED_TEXT = r'(?:[^"]|"")*+'
 _UP_TO_CLOSING_QUOTE = re.compile(rf'({_QUOTED_TEXT})"')
 _DIGIT = re.compile(r"\d")
+# The code must be a whole cell, unlike in "#NOTE! Do not edit". Hashes alone on a line are a rule.
+_ERROR_CELL = re.compile(
+    rf"(?!#++\s*+$){SPREADSHEET_ERROR.pattern}(?: *+(?:[\t,;|]|$)| ++(?:[-+.]?\d|#[^#]))"
+)
 
 
 class Row(NamedTuple):
@@ -30,7 +34,7 @@ class Row(NamedTuple):
 def is_comment(line: str, mark: str | None) -> bool:
     """Whether the whole of `line` is a comment."""
     text = line.lstrip(" \t")
-    return mark is not None and text.startswith(mark) and not text.startswith(SPREADSHEET_ERRORS)
+    return mark is not None and text.startswith(mark) and not _ERROR_CELL.match(text)
 
 
 def split_plain(line: str, delimiter: str) -> list[str]:
@@ -88,7 +92,7 @@ class RowSplitter:
                 yield Row(number, self._split_quoted(number, line, remaining))
 
     def _split_comment(self, line: str, mark: str) -> list[str]:
-        """The cells of a comment, in case it is a header. Its quotes never reach into the next line."""
+        """The cells of a comment, in case it is a header or data. Its quotes end with its line."""
         text = line.lstrip(" \t").removeprefix(mark).lstrip(mark + " ")
         try:
             return self._split_quoted(0, text, iter(()))
@@ -101,7 +105,7 @@ class RowSplitter:
         if found is None or line.count('"', 0, found.start()) % 2:
             return line
         data, remark = line[: found.start()], line[found.end() :]
-        if (mark + remark).startswith(SPREADSHEET_ERRORS) or (remark[:1] != " " and _DIGIT.search(remark)):
+        if SPREADSHEET_ERROR.match(mark + remark) or (remark[:1] != " " and _DIGIT.search(remark)):
             return line
         cells = split_plain(data, self._delimiter)
         if self._delimiter == WHITESPACE:

@@ -49,6 +49,24 @@ class Shape:
             cell for cell in self._numeric_cells(cells) if cell not in self.missing and not is_number(cell)
         ]
 
+    def texts(self, cells: list[str]) -> list[str]:
+        """What a row has in the columns of neither numbers nor dates."""
+        return [c for at, c in enumerate(cells) if c and at not in self.numeric and at not in self.dated]
+
+    def lacks_date(self, cells: list[str]) -> bool:
+        """Whether a row has something else in place of a date."""
+        return any(
+            at in self.dated and c not in self.missing and not is_date(c) for at, c in enumerate(cells)
+        )
+
+    def is_data(self, cells: list[str]) -> bool:
+        """Whether a row has the table's length, and numbers and dates where the others do."""
+        return (
+            self.fits(cells)
+            and bool(self.numbers(cells))
+            and not (self.words(cells) or self.lacks_date(cells))
+        )
+
     def _numeric_cells(self, cells: list[str]) -> list[str]:
         return [cell for position, cell in enumerate(cells) if position in self.numeric]
 

@@ -10,14 +10,21 @@ from numr.io.errors import TableError
 from tests.io.parsed import parse
 
 XY = {"x": [1, 3], "y": [2, 4]}
+HEADER = {"header": True}
+TOA5 = """"TOA5","Hill","CR1000","1234","CR1000.Std.32","CPU:met.CR1","5678","Hourly"
+"TIMESTAMP","RECORD","Batt","T"
+"TS","RN","Volts","Deg C"
+"","","Min","Avg"
+"2024-01-01 00:00:00",0,12.5,3.5
+"2024-01-01 01:00:00",1,12.5,4
+"""
 
 # text, line, part of the message, the option that it offers, the result with that option
 ERRORS = [
-    ("1,5\n2,25\n", 1, "one number or 2", {"delimiter": ","}, {0: [1, 2], 1: [5, 25]}),
+    ("1,50\n1,25\n", 1, "one number or 2", {"delimiter": ","}, {0: [1, 1], 1: [50, 25]}),
     ("x\n1,5\n2\n2,25\n", 2, "one number or 2", {"decimal": ","}, {"x": [1.5, 2, 2.25]}),
     ("1,200,300\n", 1, "one number or 3", {"delimiter": ";"}, {0: [1200300]}),
     ("1,5 Oslo 2,5\n", 1, "commas or at spaces", {"delimiter": " "}, {0: [1.5], 2: [2.5]}),
-    ("x;y\n1;950\n3;1.200\n", 3, "1.2 or 1200", {"decimal": ","}, {"x": [1, 3], "y": [950, 1200]}),
     ('x,y\n1,"1,200"\n', 2, "1200 or 1.2", {"decimal": "."}, {"x": [1], "y": [1200]}),
     ("x;y\n1;2.5\n3;4,5\n", 3, "'4,5' in column 1", {"text_columns": [1]}, {"x": [1, 3]}),
     ("x,y\n1,2\n3,ND\n", 3, "'ND' is not one", {"missing": "ND"}, {"x": [1, 3], "y": [2, None]}),
@@ -32,8 +39,15 @@ ERRORS = [
     ("a,x,y\nb,1,2\nc,3,4\nTotal,4,6\n", 4, "'Total' may be a summary", {"skip_lines": [4]}, XY),
     ("a,x\nb,1\nMean,2\n", 3, "'Mean' may be a summary", {"skip_footer": 0}, {"x": [1, 2]}),
     ("nm,400\n1,2\n3,4\n", 1, "may be a header", {"header": True}, {"nm": [1, 3], "400": [2, 4]}),
-    ("land,2019,2020\nPeru,1,2\n", 1, "may be a header", {"header": True}, {"2019": [1], "2020": [2]}),
-    (",0\n0,1.5\n1,2.5\n", 1, "may be a header", {"header": True}, {"": [0, 1], "0": [1.5, 2.5]}),
+    ("site,v\n\nA,<LOD\nS0,0.5\n", 3, "'<LOD' is not one", {"missing": "<LOD"}, {"v": [None, 0.5]}),
+    ("site,v\nA,<0.01\nS0,0.5\n", 2, "'<0.01' is not one", {"skip_lines": [2]}, {"v": [0.5]}),
+    ("site,v\nA,n.d.\nB,0.5\n", 2, "'n.d.' is not one", {"missing": "n.d."}, {"v": [None, 0.5]}),
+    ("site,v\nS1,lost\nS2,0.5\n", 2, "'lost' is not one", {"missing": "lost"}, {"v": [None, 0.5]}),
+    ("a,x,y\nb,lost,bad\nc,1,2\nd,3,4\n", 2, "'lost' is not one", {"skip_lines": [2]}, XY),
+    ("A,<0.01\nB,0.5\nC,1\n", 1, "a title or data", {"skip_lines": 1}, {1: [0.5, 1]}),
+    ("a,x\nb,1\nc,2\n\nMean,1.5\nSD,0.7\n", 5, "'Mean' may be", {"skip_lines": [5, 6]}, {"x": [1, 2]}),
+    ("a,x\nb,1\nc,2\nMin,1\nMax,2\n", 4, "'Min' may be", {"skip_lines": [4, 5]}, {"x": [1, 2]}),
+    ("d,x\n2024-01,1\n2024-02,2\nJahr,3\n", 4, "'Jahr' may be", {"skip_lines": [4]}, {"x": [1, 2]}),
     ("0,1\n0.5,1.5\n", 1, "may be a header", {"header": False}, {0: [0, 0.5], 1: [1, 1.5]}),
     ("Oslo,,\nRome,1,2\n", 1, "a title or data", {"header": False}, {1: [None, 1], 2: [None, 2]}),
     ("Report 2024\n1.5 2\n3.5 4\n", 1, "a title or data", {"skip_lines": 1}, {0: [1.5, 3.5], 1: [2, 4]}),
@@ -63,6 +77,27 @@ WARNINGS = [
     ("x,y\n1,1e999\n", 2, "float64", {"x": [1], "y": [math.inf]}, None),
     ('x,a\n1,b\n2,"\n3,"\n', 3, "closes on line 4", {"x": [1, 2]}, None),
     ("x,°C\n1,2\n".encode("latin-1"), 1, "Windows-1252", {"x": [1], "°C": [2]}, {"encoding": "latin-1"}),
+    ("a,x\nnut,1\n#10 screw,2.5\n", 3, "as a comment", {"x": [1]}, {"skip_lines": [3]}),
+    ("a,x\n#ff0000,2.5\nred,1\n", 2, "as a comment", {"x": [1]}, {"skip_lines": [2]}),
+    ("x,y\n1,2\n# 8,9\n3,4\n", 3, "as a comment", XY, {"skip_lines": [3]}),
+    ("id,400,410,420\nA,7,900,5\n", 1, "as the header", {"400": [7], "410": [900], "420": [5]}, HEADER),
+    (",400,410\nA,0.5,1.5\n", 1, "as the header", {"400": [0.5], "410": [1.5]}, HEADER),
+    ("land,2022,2021\nPeru,1,2\n", 1, "as the header", {"2022": [1], "2021": [2]}, HEADER),
+    ("land,2020\nPeru,1.5\nChad,2.5\n", 1, "as the header", {"2020": [1.5, 2.5]}, HEADER),
+    (",0\n0,1.5\n1,2.5\n", 1, "as the header", {"": [0, 1], "0": [1.5, 2.5]}, HEADER),
+    ("a,x\nb,1\nc,2\n\nKeskiarvo,1.5\n", 5, "like a summary", {"x": [1, 2, 1.5]}, {"skip_footer": 0}),
+    ("Height,12.5\nmonth,mm\nJan,0.5\nFeb,1\n", 1, "above the header", {"mm": [0.5, 1]}, {"skip_lines": 1}),
+    ("Rain data\nmonth mm\nJan 0.5\n", 2, "line 1 as a title", {"mm": [0.5]}, {"skip_lines": 1}),
+    ("1700,5\n1701,11\n", 1, "read as 2", {0: [1700, 1701], 1: [5, 11]}, {"delimiter": ","}),
+    ("5,0\n1,37\n2,74\n", 1, "read as 2", {0: [5, 1, 2], 1: [0, 37, 74]}, {"delimiter": ","}),
+    ("Counts\n1,5\n2,7\n3,4\n", 2, "read as 2", {0: [1, 2, 3], 1: [5, 7, 4]}, {"delimiter": ","}),
+    ("t;v\n1.000;20.125\n", 2, "1 or 1000", {"t": [1], "v": [20.125]}, {"decimal": "."}),
+    ("t\tv\n0\t20.125\n", 2, "20.125 or 20125", {"t": [0], "v": [20.125]}, {"decimal": "."}),
+    (TOA5, 3, "units", {"RECORD": [0, 1], "Batt": [12.5] * 2, "T": [3.5, 4]}, {"skip_lines": [3, 4]}),
+]
+WARNINGS += [
+    (f"x;y\n1;{cell}\n", 2, "not a bare number", {"x": [1]}, {"text_columns": [1]})
+    for cell in ("1.5 V", "1.5V", "0.2mA", "12 kWh", "'1.5'", ",5", "1.5±0.1", "USD 5", "~3", "1e-3A")
 ]
 
 

@@ -83,7 +83,7 @@ def test_an_error_names_the_file_and_the_line(write):
 
 def test_every_option_reaches_the_parser(tmp_path):
     path = tmp_path / "data.txt"
-    path.write_bytes("5:6\nЖ:2020:id\n% 8:9:1\n1.200:ND:1\n3:4:2\n5\n7:7:7\n".encode("koi8-r"))
+    path.write_bytes("5:6\nЖ:2020:id\n% a:9:1\n1.200:ND:1\n3:4:2\n5\n7:7:7\n".encode("koi8-r"))
     layout = {"delimiter": ":", "header": True, "comment": "%", "skip_lines": 1, "skip_footer": 1}
     cells = {"decimal": ",", "missing": "ND", "text_columns": [2], "pad_rows": True, "encoding": "koi8-r"}
     table = read_table(path, **layout, **cells)
