@@ -60,6 +60,9 @@ class Backend(Protocol):
     def allocator(self, spec: Spec) -> Callable[[], Any]:
         """Return a function that gives uninitialised row-major storage, or raises MemoryError."""
 
+    def zeros(self, spec: Spec) -> Any:
+        """Return row-major storage whose bytes are all zero, or raise MemoryError."""
+
     def upload(self, values: HostArray) -> Any:
         """Return storage with these aligned, native-order values. The CPU shares their memory."""
 

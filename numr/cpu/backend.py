@@ -16,7 +16,7 @@ from numr.core.spec import Spec
 from numr.cpu.fft.kinds import COMPLEX, FROM_REAL, TO_REAL
 from numr.cpu.fft.launch import prepare_fft
 from numr.cpu.gemm.tuning import TUNING
-from numr.cpu.memory import allocator, with_scratch
+from numr.cpu.memory import allocator, with_scratch, zeros
 from numr.scalar.expression import Expression
 from numr.scalar.monoids import Monoid
 from numr.store.loader import load_entry
@@ -30,6 +30,9 @@ class CpuBackend:
 
     def allocator(self, spec: Spec) -> Callable[[], HostArray]:
         return allocator(spec.shape, spec.dtype.storage)
+
+    def zeros(self, spec: Spec) -> HostArray:
+        return zeros(spec.shape, spec.dtype.storage)
 
     def upload(self, values: HostArray) -> HostArray:
         return values

@@ -18,61 +18,60 @@ from numr.core.shapes import Shape
 
 #: The C library recycles anything smaller well enough, and more quickly.
 SMALLEST_POOLED_BYTES = 128 << 10
-MOST_IDLE_BYTES = 256 << 20
-MOST_IDLE_BLOCKS = 32
+MOST_POOLED_BYTES = 512 << 20
+MOST_POOLED_BLOCKS = 48
+#: Larger arrays of zeros are left to the system, which commits only the pages that are written.
+_LARGEST_CLEARED_BYTES = 32 << 20
 _HUGE_PAGE_BYTES = 2 << 20
 _LARGEST_KEPT_SCRATCH = 16 << 20
 _BYTE = np.dtype(np.uint8)
 
 
 class BufferPool:
-    """Lends blocks as NumPy arrays, and takes one back when that array and all its views have died.
+    """Remembers the blocks that it lent last, and lends one again once its array and all views have died.
 
-    The garbage collector may return a block at any moment, even inside `take`. So there is no lock,
-    and each step is one atomic list operation.
+    A forgotten block is freed with its array, so idle memory is bounded and nothing runs when an array
+    dies: a finaliser would swallow Ctrl-C. Each step is one atomic dict operation, so there is no lock.
     """
 
-    def __init__(self, most_idle_bytes: int = MOST_IDLE_BYTES) -> None:
-        # On the instance, since arrays also die while the interpreter clears this module's globals.
-        self._most_idle_bytes, self._most_idle_blocks = most_idle_bytes, MOST_IDLE_BLOCKS
-        self._idle: list[mmap.mmap] = []
-        self._lent: dict[int, tuple[Any, mmap.mmap]] = {}
+    def __init__(self, most_bytes: int = MOST_POOLED_BYTES) -> None:
+        self._most_bytes = most_bytes
+        self._recent: dict[mmap.mmap, weakref.ref[HostArray]] = {}
 
     @property
     def idle_bytes(self) -> int:
-        return sum(map(len, self._idle))
+        return sum(len(block) for block, array in self._recent.copy().items() if array() is None)
 
     def take(self, shape: Shape, dtype: np.dtype[Any], size: int) -> HostArray:
         """Return an uninitialised array in a block of `size` bytes, which `block_size` has rounded."""
-        for block in self._idle[::-1]:
-            if len(block) == size:
-                try:
-                    self._idle.remove(block)
-                    break
-                except ValueError:  # another thread was first
-                    continue
+        recent = self._recent
+        for block, last in reversed(recent.copy().items()):
+            # Another thread may have taken it since the copy.
+            if last() is None and len(block) == size and recent.pop(block, None) is last:
+                break
         else:
+            if size > self._most_bytes:
+                return np.ndarray(shape, dtype, self._map(size, shape, dtype))
+            self._make_room(size)
             block = self._map(size, shape, dtype)
         # The block is no ndarray, so NumPy makes this array, and not the block, the base of every view.
         array: HostArray = np.ndarray(shape, dtype, block)
-        watch = weakref.ref(array, self._give_back)
-        self._lent[id(watch)] = watch, block
+        recent[block] = weakref.ref(array)
         return array
 
-    def _give_back(self, watch: Any) -> None:
-        _, block = self._lent.pop(id(watch))
-        if len(block) <= self._most_idle_bytes:
-            idle = self._idle
-            idle.append(block)
-            while len(idle) > self._most_idle_blocks or sum(map(len, idle)) > self._most_idle_bytes:
-                del idle[:1]
+    def _make_room(self, size: int) -> None:
+        total = size
+        for count, block in enumerate(reversed(self._recent.copy()), 2):
+            total += len(block)
+            if total > self._most_bytes or count > MOST_POOLED_BLOCKS:
+                self._recent.pop(block, None)
 
     def _map(self, size: int, shape: Shape, dtype: np.dtype[Any]) -> mmap.mmap:
         for _ in range(2):
             try:
                 block = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
             except (OSError, OverflowError):
-                self._idle.clear()
+                self._recent.clear()
                 continue
             if size >= _HUGE_PAGE_BYTES and hasattr(mmap, "MADV_HUGEPAGE"):
                 with contextlib.suppress(OSError):
@@ -107,6 +106,24 @@ def allocator(shape: Shape, dtype: np.dtype[Any]) -> Callable[[], HostArray]:
     return partial(_pool.take, shape, dtype, block_size(count))
 
 
+def zeros(shape: Shape, dtype: np.dtype[Any]) -> HostArray:
+    allocate = allocator(shape, dtype)
+    if not SMALLEST_POOLED_BYTES <= math.prod(shape) * dtype.itemsize <= _LARGEST_CLEARED_BYTES:
+        return np.zeros(shape, dtype)
+    array = allocate()
+    array.fill(0)
+    return array
+
+
+def _working_memory(count: int) -> HostArray:
+    try:
+        return allocator((count,), _BYTE)()
+    except MemoryError:
+        raise MemoryError(
+            f"cannot allocate the {count >> 30:,} GiB of working memory for this call"
+        ) from None
+
+
 def with_scratch(entry: Callable[..., int], *options: Any) -> Launch:
     """Return the launch that calls `entry(scratch, *options, *arrays)`.
 
@@ -121,10 +138,10 @@ def with_scratch(entry: Callable[..., int], *options: Any) -> Launch:
             kept = idle_scratch.pop()
         except IndexError:
             kept = np.empty(0, _BYTE)
-        scratch = kept if len(kept) >= needed else allocator((needed,), _BYTE)()
+        scratch = kept if len(kept) >= needed else _working_memory(needed)
         while (status := entry(scratch, *options, *arrays)) < 0:
             needed = -status
-            scratch = allocator((needed,), _BYTE)()
+            scratch = _working_memory(needed)
         idle_scratch.append(scratch if len(scratch) <= _LARGEST_KEPT_SCRATCH else kept)
         return status
 

@@ -10,7 +10,7 @@ from numr.contract import DTypeLike, as_dtype, inexact_dtype, int64, integer_ran
 from numr.core.array import Array, ArrayLike, wrap
 from numr.core.device import Device, DeviceLike
 from numr.core.shapes import ShapeLike, as_shape
-from numr.core.spec import spec_of
+from numr.core.spec import Spec, spec_of
 from numr.ops.conversion import CPU, as_operand, asarray
 
 
@@ -20,10 +20,14 @@ def empty(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceLik
     >>> empty((2, 3)).shape
     (2, 3)
     """
+    spec = _new_spec("empty", shape, dtype, device)
+    return wrap(spec.device._backend.allocator(spec)(), spec)
+
+
+def _new_spec(name: str, shape: ShapeLike, dtype: DTypeLike | None, device: DeviceLike | None) -> Spec:
     device = CPU if device is None else Device(device)
     dtype = as_dtype(float if dtype is None else dtype, device._backend.default_float)
-    spec = spec_of(as_shape("empty", shape), dtype, device)
-    return wrap(device._backend.allocator(spec)(), spec)
+    return spec_of(as_shape(name, shape), dtype, device)
 
 
 def full(
@@ -39,7 +43,7 @@ def full(
     Array([7, 7, 7])
     """
     value = asarray(fill_value, dtype, device=device)
-    result = empty(shape, value.dtype, device=value.device)
+    result = empty(as_shape("full", shape), value.dtype, device=value.device)
     result[...] = value
     return result
 
@@ -50,7 +54,8 @@ def zeros(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceLik
     >>> zeros(2)
     Array([0., 0.])
     """
-    return full(shape, 0, float if dtype is None else dtype, device=device)
+    spec = _new_spec("zeros", shape, dtype, device)
+    return wrap(spec.device._backend.zeros(spec), spec)
 
 
 def ones(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None) -> Array:
@@ -59,7 +64,7 @@ def ones(shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceLike
     >>> ones(2, dtype="int8")
     Array([1, 1], dtype=int8)
     """
-    return full(shape, 1, float if dtype is None else dtype, device=device)
+    return full(as_shape("ones", shape), 1, float if dtype is None else dtype, device=device)
 
 
 def empty_like(a: ArrayLike, /, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None) -> Array:
@@ -90,7 +95,8 @@ def zeros_like(a: ArrayLike, dtype: DTypeLike | None = None, *, device: DeviceLi
     >>> zeros_like([1, 2])
     Array([0, 0])
     """
-    return full_like(a, 0, dtype, device=device)
+    a = as_operand(a)
+    return zeros(a.shape, a.dtype if dtype is None else dtype, device=device or a.device)
 
 
 def ones_like(a: ArrayLike, dtype: DTypeLike | None = None, *, device: DeviceLike | None = None) -> Array:

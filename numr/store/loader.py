@@ -13,6 +13,7 @@ from typing import Any
 
 from numr.store import disk
 from numr.store.disk import Compiled
+from numr.store.interrupts import uninterrupted
 from numr.store.keys import kernel_key, sources_are_settled
 from numr.store.notice import Notice
 from numr.store.symbols import is_system_symbol, undefined_symbols
@@ -61,7 +62,9 @@ def load_entry(module: str, factory: str, *parameters: object) -> Callable[..., 
     """
 
     def build(symbol: str) -> Compiled:
-        return getattr(importlib.import_module(module), factory)(*parameters).compile(symbol)
+        with uninterrupted():
+            imported = importlib.import_module(module)
+        return getattr(imported, factory)(*parameters).compile(symbol)
 
     with _lock:
         address = load(module, kernel_key(module, factory, parameters), build)
@@ -108,6 +111,7 @@ def _unresolved(compiled: Compiled) -> list[str]:
     return sorted(name for name in needed if name not in _addresses and not is_system_symbol(name))
 
 
+@uninterrupted()
 def _install(key: str, compiled: Compiled) -> None:
     for name in undefined_symbols(compiled.code) & _addresses.keys():
         llvm().add_symbol(name, _addresses[name])

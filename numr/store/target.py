@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from numr.store.interrupts import uninterrupted
+
 
 @dataclass(frozen=True)
 class Level:
@@ -49,7 +51,8 @@ class Target:
 @cache
 def llvm() -> Any:
     """Return llvmlite's binding, which is imported only when the first kernel is needed."""
-    import llvmlite.binding
+    with uninterrupted():
+        import llvmlite.binding
 
     llvmlite.binding.initialize_native_target()
     llvmlite.binding.initialize_native_asmprinter()

@@ -82,6 +82,9 @@ class PretendBackend:
 
         return allocate
 
+    def zeros(self, spec):
+        return Remote(self._cpu.zeros(spec))
+
     def upload(self, values):
         assert values.dtype.name not in ("float64", "complex128")
         self.counts["upload"] += 1

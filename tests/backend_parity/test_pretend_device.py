@@ -31,6 +31,7 @@ CASES = {
     "writes": lambda a: [written(a)],
     "creation": lambda a: [
         nr.zeros_like(a),
+        nr.ones_like(a),
         nr.eye(3, dtype=a.dtype, device=a.device),
         nr.arange(999, device=a.device),
     ],

@@ -7,6 +7,7 @@ import pytest
 
 import numr as nr
 from tests.support.matrices import DTYPES, adjoint, gaussian, tuned
+from tests.support.processes import output_of
 from tests.support.strided import threads
 
 ROUTINES = {
@@ -79,3 +80,23 @@ def test_signal_handlers_run_inside_a_long_call_and_can_stop_it(name):
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, before)
     assert bits(routine, a) == wanted
+
+
+@pytest.mark.parametrize("shapes", ["(10**13,), (10**13,)", "(10**6, 10**6), (10**6,)"])
+def test_ctrl_c_stops_a_product_that_would_take_hours(shapes):
+    code = f"""
+        import signal
+        import numpy as np
+        import numr as nr
+
+        row = np.ones(10**6)
+        a, b = (np.broadcast_to(row if shape[-1] == len(row) else 1.0, shape) for shape in ({shapes}))
+        nr.matmul(row, row)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.1)
+        try:
+            nr.matmul(a, b)
+        except KeyboardInterrupt:
+            print("stopped")
+    """
+    assert output_of(code) == "stopped"

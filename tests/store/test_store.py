@@ -153,6 +153,25 @@ def test_a_killed_compile_holds_nobody_up(project):
     assert (project.call(), project.call()) == (COMPILED, LOADED)
 
 
+def test_ctrl_c_during_the_import_of_numba_spoils_no_later_call(project):
+    code = """
+        import signal, sys
+        from numr.store.loader import load_entry
+
+        def press(event, arguments):
+            if event == "import" and arguments[0] == "numba.core.callconv":
+                signal.raise_signal(signal.SIGINT)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.addaudithook(press)
+        try:
+            load_entry("sample.main", "twice")
+        except KeyboardInterrupt:
+            print("stopped")
+    """
+    assert project.call(textwrap.dedent(code) + CALL) == "stopped\n" + COMPILED
+
+
 def test_a_fork_during_another_threads_compile_leaves_a_child_that_can_compile(project):
     code = """
         import os, signal, threading, time

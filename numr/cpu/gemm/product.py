@@ -7,7 +7,7 @@ cannot change a bit. A product of any shape comes here; `vector.py` is quicker f
 
 from __future__ import annotations
 
-from numr.cpu.gemm.copying import clear_matrix, copy_matrix, pack_panels
+from numr.cpu.gemm.copying import MOVE_WORK, clear_matrix, copy_matrix, pack_panels
 from numr.cpu.gemm.matrix import Matrix, row_major
 from numr.cpu.gemm.team import Team, work_of
 from numr.cpu.gemm.tile import ADD, SET, tile_columns, tile_rows, update_strip
@@ -50,7 +50,8 @@ class Product:
 
     @property
     def work(self) -> int:
-        return work_of(self.c.rows, self.c.columns, self.a.columns)
+        """The multiply-adds, and the moving of A and B, which is most of a thin product."""
+        return work_of(self.c.rows + MOVE_WORK, self.c.columns + MOVE_WORK, self.a.columns)
 
 
 @shared
@@ -87,8 +88,8 @@ def _multiply(product: Product, team: Team) -> None:
         team.should_stop(product.work)
         return
     # Too long to make Ctrl-C wait for: go by rounds of whole depth blocks, and if need be of rows.
-    terms = step * max(1, team.round_work // work_of(c.rows, c.columns, step))
-    rows = _even_step(c.rows, max(1, team.round_work // (c.columns * terms)), tile_rows(c.data))
+    terms = step * max(1, team.round_work // product.terms(0, step).work)
+    rows = _even_step(c.rows, max(1, team.round_work // ((c.columns + MOVE_WORK) * terms)), tile_rows(c.data))
     for start in range(0, depth, terms):
         for row in range(0, c.rows, rows):
             part = product.terms(start, min(start + terms, depth)).part(

@@ -32,6 +32,9 @@ _STREAMS = 4
 _PREFETCH_BYTES = 512
 #: Columns are added up in groups of this many, and so are the groups, to keep rounding small.
 _COLUMN_GROUP = 256
+#: Between looks for Ctrl-C. It cuts the sums, so it must not depend on the threads.
+_ROUND_COLUMNS = 1 << 24
+_ELEMENT_WORK = MOVE_WORK // 2
 
 
 @shared
@@ -44,13 +47,29 @@ def multiply_vector(y: Matrix, action: int, a: Matrix, x: Matrix, team: Team) ->
         clear_matrix(y)
     # Choose before splitting, so that the order of the sums does not depend on the split.
     by_rows = a.column_stride == 1 and (a.row_stride != 1 or a.columns >= a.rows)
-    work = work_of(a.rows, a.columns, MOVE_WORK // 2)
+    if work_of(a.rows, a.columns, _ELEMENT_WORK) <= team.round_work and a.columns <= _ROUND_COLUMNS:
+        _share_out(y, action == SUBTRACT, a, x, by_rows, team)
+        return
+    for start in range(0, a.columns, _ROUND_COLUMNS):
+        stop = min(start + _ROUND_COLUMNS, a.columns)
+        rows = round_up(1 + team.round_work // (_ELEMENT_WORK * (stop - start)), _STREAMS)
+        for row in range(0, a.rows, rows):
+            part = a.block(row, start, min(rows, a.rows - row), stop - start)
+            terms = x.row_range(start, stop)
+            if _share_out(y.row_range(row, row + part.rows), action == SUBTRACT, part, terms, by_rows, team):
+                return
+
+
+@kernel
+def _share_out(y: Matrix, negate: bool, a: Matrix, x: Matrix, by_rows: bool, team: Team) -> bool:
+    """Do one round, and return whether Ctrl-C has been pressed."""
+    work = work_of(a.rows, a.columns, _ELEMENT_WORK)
     threads = min(team.threads_for(work), ceil_div(a.rows, 2 * _STREAMS))
     if threads <= 1:
-        _add_product(y, action == SUBTRACT, a, x, by_rows, team)
+        _add_product(y, negate, a, x, by_rows, team)
     else:
-        parallel_for(threads, threads, _add_part, y, action == SUBTRACT, a, x, by_rows, threads, team)
-    team.should_stop(work)
+        parallel_for(threads, threads, _add_part, y, negate, a, x, by_rows, threads, team)
+    return team.should_stop(work)
 
 
 @kernel
