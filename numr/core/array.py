@@ -306,6 +306,13 @@ class Scalar(Array):
         number = self.item()
         return hash(number) if number == number else id(self)  # each new NaN would hash differently
 
+    def __mul__(self, other: Any) -> Any:
+        # `[0] * count` repeats the list, as it does for NumPy's integers.
+        repeats = isinstance(other, list | tuple | str | bytes) and is_integer(self.dtype)
+        return other * self.item() if repeats else ops.multiply(self, other)
+
+    __rmul__ = __mul__
+
     def __round__(self, digits: int | None = None) -> Any:
         return builtins.round(self.item(), digits)
 

@@ -16,8 +16,8 @@ class Operators:
 
     __slots__ = ()
 
-    #: Makes NumPy's operators yield to ours, so that `ndarray + Array` is an Array.
-    __array_priority__ = 100.0
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
+        return ops.call_ufunc(ufunc, method, inputs, keywords)
 
     def __add__(self: Any, other: ArrayLike) -> Array:
         return ops.add(self, other)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numr.ops as ops
@@ -75,7 +76,7 @@ def solve_triangular(
     >>> solve_triangular([[2.0, 1.0], [0.0, 4.0]], [4.0, 8.0])
     Array([1., 2.])
     """
-    if not isinstance(trans, int | str) or trans not in _TRANSPOSES:
+    if not isinstance(trans, Hashable) or trans not in _TRANSPOSES:
         raise ValueError(f"solve_triangular: trans must be 0, 1, 2, 'N', 'T' or 'C', not {trans!r}")
     a, b = as_floating_pair(a, b)
     if _TRANSPOSES[trans] != "N":

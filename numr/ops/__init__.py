@@ -50,6 +50,7 @@ from numr.ops.elementwise_logic import (
 )
 from numr.ops.elementwise_math import conj, cos, exp, imag, log, real, sin, sqrt
 from numr.ops.indexing import get_item, set_item
+from numr.ops.numpy_calls import call_ufunc
 from numr.ops.products import matmul
 from numr.ops.reductions import all, any, argmax, argmin, max, mean, min, sum
 from numr.ops.views import (
@@ -84,6 +85,7 @@ __all__ = [
     "bitwise_xor",
     "broadcast_shapes",
     "broadcast_to",
+    "call_ufunc",
     "conj",
     "copy",
     "cos",

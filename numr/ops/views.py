@@ -18,6 +18,7 @@ from numr.core.shapes import (
     normalize_axes,
     normalize_axis,
 )
+from numr.ops.casting import ascontiguousarray
 from numr.ops.conversion import as_operand
 
 RESHAPE = View("reshape", lambda _, storage, shape: storage.reshape(shape, copy=False))
@@ -58,12 +59,12 @@ def _complete_shape(lengths: tuple[int, ...], source: Shape) -> Shape:
 
 
 def ravel(a: ArrayLike) -> Array:
-    """Return the elements in row-major order along one axis: as a view, if the strides allow.
+    """Return the elements in row-major order along one axis: as a view, if they lie in that order.
 
     >>> ravel([[1, 2], [3, 4]])
     Array([1, 2, 3, 4])
     """
-    return reshape(a, -1)
+    return reshape(ascontiguousarray(a), -1)
 
 
 def transpose(a: ArrayLike, axes: ShapeLike | None = None) -> Array:

@@ -48,6 +48,31 @@ def test_operators_work_from_both_sides_and_in_place(name):
         assert x.tolist() == function(a, b).tolist()
 
 
+def test_numpys_in_place_operators_write_in_place():
+    target = alias = np.ones((2, 2), "float32")
+    target += nr.ones(2)
+    target *= nr.ones(3).sum()
+    for row in target:
+        row -= nr.asarray([1, 2])
+    assert target is alias
+    assert alias.tolist() == [[5, 4], [5, 4]]
+
+
+def test_numpys_ufuncs_use_ours_where_there_is_one():
+    x = nr.asarray([-4.0, 0.0])
+    assert repr(np.abs(x)) == "Array([4., 0.])"
+    assert repr(np.sign(x)) == "array([-1.,  0.])"
+    assert np.add.reduce(x, where=x < 0) == -4
+    assert np.negative(x, out=x) is x
+    with pytest.raises(TypeError):
+        np.sign(x, out=x)
+
+
+def test_an_integer_scalar_repeats_a_sequence():
+    two = nr.asarray([2])[0]
+    assert ([0] * two, two * "-", float(two * 1.5)) == ([0, 0], "--", 3)
+
+
 def test_comparing_with_what_is_no_array_is_false():
     assert (nr.ones(2) == None) is False  # noqa: E711
     assert (nr.ones(2) != "text") is True

@@ -62,6 +62,6 @@ def test_bad_arguments_raise(call, error):
 
 @pytest.mark.parametrize("shape", [10**15, 2**63, (10**10, 10**10)])
 def test_an_impossible_allocation_is_a_memory_error_and_life_goes_on(shape):
-    with pytest.raises(MemoryError, match="GiB"):
+    with pytest.raises(MemoryError, match="allocate"):
         nr.zeros(shape)
     assert float(nr.ones(10**6).sum()) == 10**6

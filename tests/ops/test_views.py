@@ -39,6 +39,10 @@ def test_reshape_copies_only_when_it_must_and_may():
         x.reshape(-1, copy=False)
 
 
+def test_ravel_copies_what_is_not_contiguous():
+    assert not np.shares_memory(np.asarray(nr.ravel(SOURCE[..., ::2])), SOURCE)
+
+
 @settings(derandomize=True, deadline=None, database=None)
 @given(arrays.basic_indices(SOURCE.shape, allow_newaxis=True))
 def test_basic_indexing_is_numpys(index):
