@@ -24,6 +24,7 @@ import numr as nr
 
 KNOWN_CYCLES = {27.3: 3.0, 11.0: 1.5, 3.7: 0.6}  # period: amplitude
 FEWEST_REPEATS = 3  # a cycle must be shorter than a third of the record
+SLOWEST = 1  # slower swings, down to one in the record, are fitted unreported: they would leak
 PADDING = 8  # points of the spectrum for each one that the record resolves
 FALSE_ALARM = 1e-3  # the chance that noise alone is reported as a cycle
 ROUNDING = 1e-11  # a cycle this much smaller than the values is only their rounding
@@ -38,10 +39,15 @@ class InputError(Exception):
 class Series:
     start: float
     span: float
-    step: float  # the usual time between samples, as a fraction of the span
+    cells: int  # how many of the usual steps between samples fill the span
     position: nr.Array  # the times, from 0 to 1; so a frequency counts cycles in the record
     unit: float
     values: nr.Array  # in that unit, so that no square overflows or underflows
+
+    @property
+    def fastest(self):
+        """Just under Nyquist's frequency, at which a sine would vanish."""
+        return self.cells / 2 - 0.05
 
 
 @dataclass
@@ -63,10 +69,11 @@ def make_series(times, values, degree):
         raise InputError(f"the series needs values at {needed} or more different times")
     start, span = pairs[0][0], pairs[-1][0] - pairs[0][0]
     # A few samples close together must not make the grid of the FFT endless.
-    step = max(statistics.median(steps) / span, 1 / (16 * len(pairs)))
+    usual = max(statistics.median(steps), span / (16 * len(pairs)))
+    cells = max(sum(round(step / usual) for step in steps), needed)
     table = nr.asarray(pairs)
     unit = float(nr.max(nr.abs(table[:, 1]))) or 1.0
-    return Series(start, span, step, (table[:, 0] - start) / span, unit, table[:, 1] / unit)
+    return Series(start, span, cells, (table[:, 0] - start) / span, unit, table[:, 1] / unit)
 
 
 def model_columns(series, degree, frequencies):
@@ -97,7 +104,7 @@ def fit_model(series, degree, frequencies):
 
 def spectrum(series, values):
     """Return the amplitudes, and the frequency between two. Each sample goes to its nearest grid point."""
-    cells = round(1 / series.step)
+    cells = series.cells
     grid = [0.0] * (cells + 1)
     for position, value in zip(series.position.tolist(), values.tolist(), strict=True):
         grid[round(position * cells)] += value
@@ -108,18 +115,19 @@ def spectrum(series, values):
 def is_allowed(series, frequencies):
     """Each must be in range, and far enough from the others for the record to tell them apart."""
     ordered = sorted(frequencies)
-    in_range = ordered[0] > FEWEST_REPEATS and ordered[-1] < 0.5 / series.step - 0.25
+    in_range = ordered[0] > SLOWEST and ordered[-1] <= series.fastest
     return in_range and all(high - low > 0.5 for low, high in itertools.pairwise(ordered))
 
 
 def highest_peak(series, fit):
-    """Return the frequency of the highest new peak, or None. The flank of a slow swing is no peak."""
+    """Return the frequency of the highest new peak, or None."""
     amplitudes, spacing = spectrum(series, fit.residual)
-    inner = amplitudes[1:-1]
-    peaks = nr.where((inner >= amplitudes[:-2]) & (inner > amplitudes[2:]), inner, 0.0)
+    peaks = nr.where(amplitudes[1:] >= amplitudes[:-1], amplitudes[1:], 0.0)
+    peaks[:-1] *= amplitudes[1:-1] > amplitudes[2:]
     while peaks[index := int(nr.argmax(peaks))] > 0:
-        if is_allowed(series, [*fit.frequencies, (index + 1) * spacing]):
-            return (index + 1) * spacing
+        frequency = min((index + 1) * spacing, series.fastest)
+        if is_allowed(series, [*fit.frequencies, frequency]):
+            return frequency
         peaks[index] = 0.0
     return None
 
@@ -135,7 +143,10 @@ def refine(series, degree, fit):
         ]
         shifts = least_squares(columns + slopes, fit.residual)[0][len(columns) :]
         for damping in (1, 0.5, 0.1):
-            moved = [f + damping * shift for f, shift in zip(fit.frequencies, shifts, strict=True)]
+            moved = [
+                min(f + damping * shift, series.fastest)
+                for f, shift in zip(fit.frequencies, shifts, strict=True)
+            ]
             if (
                 is_allowed(series, moved)
                 and (trial := fit_model(series, degree, moved)).squares < fit.squares
@@ -156,14 +167,16 @@ def noise_variance(fit):
 def find_cycles(series, degree, most):
     fit, count = fit_model(series, degree, []), len(series.values)
     rounding = count * ROUNDING**2
-    while len(fit.frequencies) < min(most, (count - degree - 2) // 4) and fit.squares > rounding:
+    while len(fit.frequencies) < (count - degree - 2) // 4 and fit.squares > rounding:
+        if sum(frequency > FEWEST_REPEATS for frequency in fit.frequencies) >= most:
+            break
         frequency = highest_peak(series, fit)
         if frequency is None:
             break
         trial = refine(series, degree, fit_model(series, degree, [*fit.frequencies, frequency]))
         # The F test for one more cycle. A search over all frequencies is about two tries for each sample.
         freedom = count - len(trial.coefficients) - len(trial.frequencies)
-        if (trial.squares / fit.squares) ** (freedom / 2) * 2 / series.step > FALSE_ALARM:
+        if (trial.squares / fit.squares) ** (freedom / 2) * 2 * series.cells > FALSE_ALARM:
             break
         fit = trial
     return fit
@@ -173,6 +186,8 @@ def cycles_of(series, degree, fit):
     """Return each cycle's amplitude, its standard error and its period, strongest first."""
     cycles = []
     for frequency, at in zip(fit.frequencies, itertools.count(degree + 1, 2)):
+        if frequency <= FEWEST_REPEATS:
+            continue
         amplitude = math.hypot(*fit.coefficients[at : at + 2])
         gradient = nr.zeros(len(fit.coefficients))
         gradient[at : at + 2] = [part / amplitude for part in fit.coefficients[at : at + 2]]
@@ -264,9 +279,10 @@ def analyse(options):
     series = make_series(times, values, options.degree)
     print(f"{len(series.values)} samples from {series.start:g} to {series.start + series.span:g}")
     fit = find_cycles(series, options.degree, options.cycles)
-    for amplitude, error, period in cycles_of(series, options.degree, fit):
+    cycles = cycles_of(series, options.degree, fit)
+    for amplitude, error, period in cycles:
         print(f"period {period:<10.5g} amplitude {amplitude:<10.4g} standard error {error:.2g}")
-    if not fit.frequencies:
+    if not cycles:
         print("no cycle stands out from the noise")
     if options.plot:
         draw(options.plot, series, options.degree, fit)

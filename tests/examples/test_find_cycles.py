@@ -71,10 +71,15 @@ def test_uneven_shuffled_times_with_gaps_and_empty_cells(tmp_path):
     np.testing.assert_allclose(found[:, :2], [[9.4, 4], [3.1, 1]], rtol=0.02)
 
 
-def test_a_swing_longer_than_a_third_of_the_record_is_not_reported(tmp_path):
-    found = cycles_in(analyse(tmp_path, TIMES, wave(45, 3) + wave(2.5, 2) + noise()).stdout)
-    assert found[0, 0] == pytest.approx(2.5, rel=1e-3)
-    assert (found[:, 0] < 100 / 3).all()
+@pytest.mark.parametrize("slow", [36, 45, 70, 130])
+def test_a_swing_longer_than_a_third_of_the_record_neither_shows_nor_hides_a_cycle(tmp_path, slow):
+    found = cycles_in(analyse(tmp_path, TIMES, wave(slow, 10) + wave(2.5, 0.3) + 0.1 * noise()).stdout)
+    np.testing.assert_allclose(found[:, :2], [[2.5, 0.3]], rtol=0.05)
+
+
+def test_a_cycle_of_two_samples(tmp_path):
+    found = cycles_in(analyse(tmp_path, TIMES, 3 * (-1) ** np.arange(len(TIMES)) + 0.1 * noise()).stdout)
+    np.testing.assert_allclose(found[:, :2], [[1 / 6, 3]], rtol=0.01)
 
 
 @pytest.mark.parametrize("scale", [1, 1e-200, 1e200])
