@@ -23,8 +23,8 @@ SECOND_CACHE_BYTES = 512 << 10
 MOST_WHOLE_TWIDDLE_BYTES = 128 << 10
 
 #: A panel takes this much of each row, or up to twice as much if it then stays small.
-ROW_BYTES = 256
-GOOD_PANEL_BYTES, MOST_PANEL_BYTES = 16 << 10, 256 << 10
+ROW_BYTES = 128
+GOOD_PANEL_BYTES, MOST_PANEL_BYTES = 8 << 10, 256 << 10
 #: The same, for a grid so large that it comes from main memory.
 FAR_BYTES = 4 << 20
 FAR_ROW_BYTES, MOST_FAR_PANEL_BYTES = 1024, 1 << 20
