@@ -16,9 +16,7 @@ from numr.cpu.simd import (
     load,
     load_first,
     multiply_add,
-    prefetch,
     select,
-    size_of,
     splat,
     store,
     store_first,
@@ -27,9 +25,8 @@ from numr.cpu.simd import (
 from numr.cpu.threads.pool import parallel_for
 from numr.cpu.threads.workspace import ceil_div, round_up
 
-#: Rows or columns of the matrix that are read side by side.
-_STREAMS = 4
-_PREFETCH_BYTES = 512
+#: How many rows, or columns, are read side by side. Memory needs several streams to reach its speed.
+_ROWS_AT_ONCE, _COLUMNS_AT_ONCE = 6, 4
 #: Columns are added up in groups of this many, and so are the groups, to keep rounding small.
 _COLUMN_GROUP = 256
 #: Between looks for Ctrl-C. It cuts the sums, so it must not depend on the threads.
@@ -52,7 +49,7 @@ def multiply_vector(y: Matrix, action: int, a: Matrix, x: Matrix, team: Team) ->
         return
     for start in range(0, a.columns, _ROUND_COLUMNS):
         stop = min(start + _ROUND_COLUMNS, a.columns)
-        rows = round_up(1 + team.round_work // (_ELEMENT_WORK * (stop - start)), _STREAMS)
+        rows = round_up(1 + team.round_work // (_ELEMENT_WORK * (stop - start)), _ROWS_AT_ONCE)
         for row in range(0, a.rows, rows):
             part = a.block(row, start, min(rows, a.rows - row), stop - start)
             terms = x.row_range(start, stop)
@@ -64,7 +61,7 @@ def multiply_vector(y: Matrix, action: int, a: Matrix, x: Matrix, team: Team) ->
 def _share_out(y: Matrix, negate: bool, a: Matrix, x: Matrix, by_rows: bool, team: Team) -> bool:
     """Do one round, and return whether Ctrl-C has been pressed."""
     work = work_of(a.rows, a.columns, _ELEMENT_WORK)
-    threads = min(team.threads_for(work), ceil_div(a.rows, 2 * _STREAMS))
+    threads = min(team.threads_for(work), ceil_div(a.rows, 2 * _ROWS_AT_ONCE))
     if threads <= 1:
         _add_product(y, negate, a, x, by_rows, team)
     else:
@@ -76,7 +73,7 @@ def _share_out(y: Matrix, negate: bool, a: Matrix, x: Matrix, by_rows: bool, tea
 def _add_part(
     part: int, seat: int, y: Matrix, negate: bool, a: Matrix, x: Matrix, by_rows: bool, parts: int, team: Team
 ) -> None:
-    rows = round_up(ceil_div(a.rows, parts), 2 * _STREAMS)
+    rows = round_up(ceil_div(a.rows, parts), 2 * _ROWS_AT_ONCE)
     start, stop = min(part * rows, a.rows), min((part + 1) * rows, a.rows)
     _add_product(y.row_range(start, stop), negate, a.row_range(start, stop), x, by_rows, team.alone(seat))
 
@@ -100,9 +97,9 @@ def _add_dots(y: Matrix, negate: bool, a: Matrix, x: Matrix, buffer: Pointer) ->
     if not x.T.has_plain_rows:
         factors = buffer
         copy_matrix(Matrix(buffer, 1, x.rows, 0, 1), x.T)
-    grouped = a.rows - a.rows % _STREAMS
-    for row in range(0, grouped, _STREAMS):
-        _add_dot_group(y, negate, a, factors, row, _STREAMS)
+    grouped = a.rows - a.rows % _ROWS_AT_ONCE
+    for row in range(0, grouped, _ROWS_AT_ONCE):
+        _add_dot_group(y, negate, a, factors, row, _ROWS_AT_ONCE)
     for row in range(grouped, a.rows):
         _add_dot_group(y, negate, a, factors, row, 1)
 
@@ -111,20 +108,18 @@ def _add_dots(y: Matrix, negate: bool, a: Matrix, x: Matrix, buffer: Pointer) ->
 def _add_dot_group(y: Any, negate: bool, a: Any, x: Pointer, first: int, count: Const) -> None:
     lanes = lanes_of(x)
     rows = [a.data + (first + row) * a.row_stride for row in range(count)]
+    # Two sums for each row hide the latency of a lone row, and a row's bits must not depend on its group.
     sums = [[Variable(splat(0, x)) for _ in range(2)] for _ in rows]
 
     def step(column: Any, read: Any) -> None:
         for half in range(2):
             factor = read(x, column + half * lanes)
             for row, totals in zip(rows, sums, strict=True):
-                totals[half].value = multiply_add(
-                    factor, read(row, column + half * lanes), totals[half].value
-                )
+                term = read(row, column + half * lanes)
+                totals[half].value = multiply_add(factor, term, totals[half].value)
 
     whole = a.columns & -(2 * lanes)
     with loop(0, whole, 2 * lanes) as column:
-        for row in rows:
-            prefetch(row + column + _PREFETCH_BYTES // size_of(x))
         step(column, lambda data, at: load(data + at))
     with when(whole < a.columns):
         step(whole, lambda data, at: load_first(data + at, a.columns - at))
@@ -158,9 +153,9 @@ def _empty_into(total: Matrix, part: Matrix) -> None:
 
 @kernel
 def _add_some_columns(y: Pointer, negate: bool, a: Matrix, x: Matrix) -> None:
-    grouped = a.columns - a.columns % _STREAMS
-    for column in range(0, grouped, _STREAMS):
-        _add_column_group(y, negate, a, x, column, _STREAMS)
+    grouped = a.columns - a.columns % _COLUMNS_AT_ONCE
+    for column in range(0, grouped, _COLUMNS_AT_ONCE):
+        _add_column_group(y, negate, a, x, column, _COLUMNS_AT_ONCE)
     for column in range(grouped, a.columns):
         _add_column_group(y, negate, a, x, column, 1)
 

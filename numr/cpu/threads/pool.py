@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Any
 
 from numr.cpu.jit import Pointer, inline, kernel, shared, staged
+from numr.cpu.threads.placement import current_processor, leave_processor
 from numr.cpu.threads.primitives import (
     call_system,
     closure,
@@ -26,6 +27,7 @@ from numr.cpu.threads.state import (
     ARGUMENT,
     ASLEEP,
     BUSY,
+    CALLER_PROCESSOR,
     END,
     HELPING,
     LAST_JOB,
@@ -43,7 +45,8 @@ from numr.cpu.threads.state import (
 #: A worker spins for about a millisecond before it sleeps, since waking takes longer than many jobs.
 _SPINS_BEFORE_SLEEP = 1 << 15
 #: A spinning thread gives way this often, in case the one it waits for needs its processor.
-_SPINS_BETWEEN_YIELDS = 1 << 10
+#: Doing so between back-to-back jobs would hand a whole time slice to any other busy thread.
+_SPINS_BETWEEN_YIELDS = 1 << 14
 
 
 @inline
@@ -71,6 +74,7 @@ def fork_join(task: int, argument: int, count: int, threads: int) -> None:
         for index in range(count):
             run_closure(task, argument, index, 0)
         return
+    state[CALLER_PROCESSOR] = current_processor()
     team = min(team, 1 + _start_workers(team - 1))
     state[TASK], state[ARGUMENT], state[TEAM] = task, argument, team
     for seat in range(team):
@@ -136,6 +140,7 @@ def _start_workers(wanted: int) -> int:
 def _serve(seat: int) -> None:
     state = pool_state()
     job = 0
+    leave_processor(read(state + CALLER_PROCESSOR))
     while seat > 0:
         job = _wait_for_job(seat, job)
         fetch_add(state + HELPING, 1)
@@ -163,6 +168,7 @@ def _wait_for_job(seat: int, last: int) -> int:
             job = _job_for(seat)
             if job == 0 or job == last or exchange(_seat(seat) + ASLEEP, 0) == 0:
                 call_system("PyThread_acquire_lock", _seat(seat)[LOCK], 1)
+                leave_processor(read(pool_state() + CALLER_PROCESSOR))
             spins = 0
         job = _job_for(seat)
     return job
