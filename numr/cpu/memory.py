@@ -44,12 +44,15 @@ class BufferPool:
 
     def take(self, shape: Shape, dtype: np.dtype[Any], size: int) -> HostArray:
         """Return an uninitialised array in a block of `size` bytes, which `block_size` has rounded."""
-        recent = self._recent
-        for block, last in reversed(recent.copy().items()):
-            # Another thread may have taken it since the copy.
-            if last() is None and len(block) == size and recent.pop(block, None) is last:
-                break
-        else:
+        recent, block = self._recent, None
+        try:
+            for candidate, last in reversed(recent.items()):
+                if last() is None and len(candidate) == size:
+                    block = candidate if recent.pop(candidate, None) is last else None
+                    break
+        except RuntimeError:  # another thread changed the dict; a new block is always right
+            pass
+        if block is None:
             if size > self._most_bytes:
                 return np.ndarray(shape, dtype, self._map(size, shape, dtype))
             self._make_room(size)
