@@ -133,3 +133,22 @@ def test_kernels_fit_the_smallest_stack_that_the_docs_allow():
         threading.Thread(target=lambda: print(work() == wanted)).start()
     """
     assert output_of(code, NUMR_NUM_THREADS=2) == "True"
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="reads affinities through Linux's /proc")
+@pytest.mark.parametrize("processors", [1, 2])
+def test_workers_keep_within_the_callers_affinity_and_leave_it_alone(processors):
+    code = f"""
+        import os, time
+
+        allowed = set(sorted(os.sched_getaffinity(0))[:{processors}])
+        os.sched_setaffinity(0, allowed)
+        from tests.cpu.test_threads import tally_tasks
+
+        for _ in range(20):
+            assert (tally_tasks(5000, 3)[0] == 1).all()
+            time.sleep(0.01)
+            assert all(os.sched_getaffinity(int(x)) <= allowed for x in os.listdir("/proc/self/task"))
+        print(os.sched_getaffinity(0) == allowed)
+    """
+    assert output_of(code) == "True"

@@ -9,7 +9,7 @@ from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.product import multiply
 from numr.cpu.gemm.team import Team, work_of
 from numr.cpu.gemm.tile import SET, SUBTRACT
-from numr.cpu.gemm.tuning import DOT_LENGTH
+from numr.cpu.gemm.tuning import DOT_LENGTH, PACKED_BYTES
 from numr.cpu.jit import Const, Pointer, Variable, inline, kernel, loop, shared, staged, when
 from numr.cpu.simd import (
     lanes_of,
@@ -17,13 +17,17 @@ from numr.cpu.simd import (
     load_first,
     multiply_add,
     select,
+    size_of,
     splat,
     store,
     store_first,
     sum_lanes,
 )
 from numr.cpu.threads.pool import parallel_for
+from numr.cpu.threads.primitives import fetch_add, static_word
 from numr.cpu.threads.workspace import ceil_div, round_up
+
+_BY_COLUMNS, _BY_ROWS, _BY_ROWS_UPWARD = range(3)
 
 #: How many rows, or columns, are read side by side. Memory needs several streams to reach its speed.
 _ROWS_AT_ONCE, _COLUMNS_AT_ONCE = 6, 4
@@ -43,9 +47,13 @@ def multiply_vector(y: Matrix, action: int, a: Matrix, x: Matrix, team: Team) ->
     if action == SET:
         clear_matrix(y)
     # Choose before splitting, so that the order of the sums does not depend on the split.
-    by_rows = a.column_stride == 1 and (a.row_stride != 1 or a.columns >= a.rows)
+    route = _BY_ROWS if a.column_stride == 1 and (a.row_stride != 1 or a.columns >= a.rows) else _BY_COLUMNS
+    # A matrix is often applied again and again. Starting where the last call ended finds rows in cache.
+    is_large = work_of(a.rows, a.columns, size_of(a.data)) > team.tuning[PACKED_BYTES]
+    if route == _BY_ROWS and is_large and fetch_add(static_word(), 1) % 2 == 1:
+        route = _BY_ROWS_UPWARD
     if work_of(a.rows, a.columns, _ELEMENT_WORK) <= team.round_work and a.columns <= _ROUND_COLUMNS:
-        _share_out(y, action == SUBTRACT, a, x, by_rows, team)
+        _share_out(y, action == SUBTRACT, a, x, route, team)
         return
     for start in range(0, a.columns, _ROUND_COLUMNS):
         stop = min(start + _ROUND_COLUMNS, a.columns)
@@ -53,35 +61,37 @@ def multiply_vector(y: Matrix, action: int, a: Matrix, x: Matrix, team: Team) ->
         for row in range(0, a.rows, rows):
             part = a.block(row, start, min(rows, a.rows - row), stop - start)
             terms = x.row_range(start, stop)
-            if _share_out(y.row_range(row, row + part.rows), action == SUBTRACT, part, terms, by_rows, team):
+            if _share_out(y.row_range(row, row + part.rows), action == SUBTRACT, part, terms, route, team):
                 return
 
 
 @kernel
-def _share_out(y: Matrix, negate: bool, a: Matrix, x: Matrix, by_rows: bool, team: Team) -> bool:
+def _share_out(y: Matrix, negate: bool, a: Matrix, x: Matrix, route: int, team: Team) -> bool:
     """Do one round, and return whether Ctrl-C has been pressed."""
     work = work_of(a.rows, a.columns, _ELEMENT_WORK)
     threads = min(team.threads_for(work), ceil_div(a.rows, 2 * _ROWS_AT_ONCE))
     if threads <= 1:
-        _add_product(y, negate, a, x, by_rows, team)
+        _add_product(y, negate, a, x, route, team)
     else:
-        parallel_for(threads, threads, _add_part, y, negate, a, x, by_rows, threads, team)
+        parallel_for(threads, threads, _add_part, y, negate, a, x, route, threads, team)
     return team.should_stop(work)
 
 
 @kernel
 def _add_part(
-    part: int, seat: int, y: Matrix, negate: bool, a: Matrix, x: Matrix, by_rows: bool, parts: int, team: Team
+    part: int, seat: int, y: Matrix, negate: bool, a: Matrix, x: Matrix, route: int, parts: int, team: Team
 ) -> None:
     rows = round_up(ceil_div(a.rows, parts), 2 * _ROWS_AT_ONCE)
     start, stop = min(part * rows, a.rows), min((part + 1) * rows, a.rows)
-    _add_product(y.row_range(start, stop), negate, a.row_range(start, stop), x, by_rows, team.alone(seat))
+    _add_product(y.row_range(start, stop), negate, a.row_range(start, stop), x, route, team.alone(seat))
 
 
 @kernel
-def _add_product(y: Matrix, negate: bool, a: Matrix, x: Matrix, by_rows: bool, team: Team) -> None:
+def _add_product(y: Matrix, negate: bool, a: Matrix, x: Matrix, route: int, team: Team) -> None:
     length = team.tuning[DOT_LENGTH]
-    if by_rows:
+    if route == _BY_ROWS_UPWARD:
+        y, a = y.upside_down, a.upside_down
+    if route != _BY_COLUMNS:
         for start in range(0, a.columns, length):
             stop = min(start + length, a.columns)
             _add_dots(y, negate, a.column_range(start, stop), x.row_range(start, stop), team.b_buffer)

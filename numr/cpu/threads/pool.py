@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Any
 
 from numr.cpu.jit import Pointer, inline, kernel, shared, staged
-from numr.cpu.threads.placement import current_processor, leave_processor
+from numr.cpu.threads.placement import current_processor, leave_processor, sleep_away_from
 from numr.cpu.threads.primitives import (
     call_system,
     closure,
@@ -167,7 +167,7 @@ def _wait_for_job(seat: int, last: int) -> int:
             # A job opened just before the flag went up sends no wake-up, so look once more.
             job = _job_for(seat)
             if job == 0 or job == last or exchange(_seat(seat) + ASLEEP, 0) == 0:
-                call_system("PyThread_acquire_lock", _seat(seat)[LOCK], 1)
+                sleep_away_from(read(pool_state() + CALLER_PROCESSOR), _seat(seat)[LOCK])
                 leave_processor(read(pool_state() + CALLER_PROCESSOR))
             spins = 0
         job = _job_for(seat)

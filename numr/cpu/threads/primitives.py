@@ -27,6 +27,15 @@ def pool_state() -> Any:
 
 
 @staged
+def static_word() -> Any:
+    """Return a pointer to a word that starts at 0 and lasts from call to call. Each use has its own."""
+    module = builder().module
+    word = ir.GlobalVariable(module, I64, module.get_unique_name("word"))
+    word.linkage, word.initializer = "internal", I64(0)
+    return Value(PointerType(types.int64), builder().bitcast(word, ADDRESS))
+
+
+@staged
 def read(word: Pointer) -> Any:
     return Value(types.int64, builder().load_atomic(word.pointing_to(I64), "seq_cst", 8))
 
