@@ -1,0 +1,74 @@
+"""Print the peer's time over numr's for chosen benchmarks, taken in turns in one process.
+
+    python asv_bench/ratios.py --threads 2 "sum 1e5" "cholesky float64 1000"
+
+asv times each library in a process of its own, minutes apart, which on a shared machine can hide a ratio.
+"""
+
+import argparse
+import inspect
+import itertools
+import math
+import os
+import statistics
+import time
+
+TRIALS, TURNS, BURST_SECONDS = 5, 3, 0.03
+#: Long enough for the other library's workers to stop spinning.
+SETTLE_SECONDS = 0.15
+
+
+def benchmarks():
+    """Yield each benchmark's name, class and parameters. The first parameter is the library, ours first."""
+    from benchmarks import core, dense, fft
+
+    for module in (core, dense, fft):
+        for name, cls in inspect.getmembers(module, lambda x: hasattr(x, "params")):
+            for parameters in itertools.product(*cls.params[1:]):
+                yield " ".join(map(str, parameters)) or name, cls, parameters
+
+
+def best_of_burst(call, threads):
+    time.sleep(SETTLE_SECONDS if threads > 1 else 0)
+    best, repeats, deadline = math.inf, 1, time.perf_counter() + BURST_SECONDS
+    while (start := time.perf_counter()) < deadline:
+        for _ in range(repeats):
+            call()
+        best = min(best, (time.perf_counter() - start) / repeats)
+        repeats = math.ceil(1e-3 / best)
+    return best
+
+
+def prepared(cls, *parameters):
+    benchmark = cls()
+    benchmark.setup(*parameters)
+    return lambda: benchmark.time_call(*parameters)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("names", nargs="*", help="by default, all")
+    parser.add_argument("--threads", type=int, default=1)
+    options = parser.parse_args()
+    os.environ["NUMR_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(options.threads)
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # they can pin the peer to a slower kernel
+        os.environ.pop(name, None)
+    import scipy.fft
+
+    for name, cls, parameters in benchmarks():
+        if options.names and name not in options.names:
+            continue
+        calls, ratios = [prepared(cls, library, *parameters) for library in cls.params[0]], []
+        with scipy.fft.set_workers(options.threads):
+            for _ in range(TRIALS):
+                turns = [[best_of_burst(call, options.threads) for call in calls] for _ in range(TURNS)]
+                ours, peers = map(min, zip(*turns, strict=True))
+                ratios.append(peers / ours)
+        print(
+            f"{name:36}{statistics.median(ratios):6.2f}x  ({min(ratios):.2f} to {max(ratios):.2f})",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
