@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from numba.core import types
+from numba import types
 
 from numr.cpu.fft.split import cell_size
 from numr.cpu.jit import Pointer, inline, record, staged

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
 
 from numr.cpu.jit import Pointer, kernel, staged
 from numr.cpu.jit.emitter import builder
@@ -43,8 +43,9 @@ def _anchor(index: int) -> Any:
     parts = [part for k in range(_ANCHORS + 1) for part in exact_root(k, _ANCHORS)]
     values = [x for part in parts for x in (float(part), float(part - Fraction(float(part))))]
     constant = ir.Constant(ir.ArrayType(ir.DoubleType(), len(values)), values)
-    address = builder().bitcast(cgutils.global_constant(builder(), "anchors", constant), ADDRESS)
-    table = Value(PointerType(types.float64), address)
+    anchors = ir.GlobalVariable(builder().module, constant.type, builder().module.get_unique_name("anchors"))
+    anchors.linkage, anchors.global_constant, anchors.initializer = "internal", True, constant
+    table = Value(PointerType(types.float64), builder().bitcast(anchors, ADDRESS))
     return tuple(table[4 * index + at] for at in range(4))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
-from numba.core import types
+from numba import types
 
 from numr.contract import DType, int64
 from numr.cpu.jit import Tensor, staged

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from numba.core import types
+from numba import types
 
 from numr.cpu.jit import Const, staged, values
 from numr.cpu.jit.emitter import builder, call_intrinsic, call_symbol, llvm_type

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba.core import types
+from numba import types
 
 from numr.cpu.jit import Const, Pointer, staged
 from numr.cpu.jit.emitter import I32, I64, builder, call_symbol, gather_scalars, llvm_type, type_suffix
