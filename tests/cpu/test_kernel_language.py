@@ -5,6 +5,7 @@ from numr.contract import as_dtype
 from numr.store.loader import load_entry
 from tests.support.guarded import beside_unreadable_pages
 from tests.support.matrices import DTYPES, gaussian
+from tests.support.processes import output_of
 
 KERNELS = "tests.support.kernels"
 
@@ -36,3 +37,20 @@ def test_transposing_a_square_of_vectors(dtype, lanes):
     wanted = square.T.copy()
     load_entry(KERNELS, "transposition", as_dtype(dtype), lanes)(square)
     np.testing.assert_array_equal(square, wanted)
+
+
+@pytest.mark.parametrize("numba_goes_first", [True, False])
+def test_the_users_own_numba_code_and_ours_compile_in_one_process(numba_goes_first, tmp_path):
+    code = f"""
+        import numba, numpy as np
+        import numr as nr
+
+        def theirs():
+            return numba.njit(lambda x: int(np.sum(x[1:] * 2j).imag) + min(len(x), 9))(np.ones(3))
+
+        def ours():
+            return nr.linalg.cholesky(nr.eye(3) * 4).tolist()[2][2]
+
+        print(sum(call() for call in (theirs, ours)[:: 1 if {numba_goes_first} else -1]))
+    """
+    assert output_of(code, NUMR_CACHE_DIR=tmp_path) == "9.0"
