@@ -14,6 +14,13 @@ ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 MOST_DIMENSIONS = 64
 
 
+def as_integer(name: str, what: str, value: Any) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name}: {what} must be an integer, not {value!r}") from None
+
+
 def as_integers(name: str, value: Any, what: str) -> tuple[int, ...]:
     """Return an integer, or a sequence of them, as a tuple."""
     try:
@@ -35,10 +42,7 @@ def as_shape(name: str, value: ShapeLike) -> Shape:
 
 def normalize_axis(name: str, axis: SupportsIndex, shape: Shape, new_axes: int = 0) -> int:
     """Return `axis` counted from the front. The error is NumPy's: a ValueError and an IndexError."""
-    try:
-        index = operator.index(axis)
-    except TypeError:
-        raise TypeError(f"{name}: an axis must be an integer, not {axis!r}") from None
+    index = as_integer(name, "an axis", axis)
     count = len(shape) + new_axes
     if not -count <= index < count:
         raise AxisError(f"{name}: axis {index} is out of range for an array of shape {shape}")

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-import operator
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from numr.core.shapes import Shape, normalize_axis
+from numr.core.shapes import Shape, as_integer, normalize_axis
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 #: `n`, `axis` and `norm`, as the caller gave them.
@@ -37,13 +36,6 @@ def checked(name: str, n: Any, axis: Any, norm: Any, workers: Any, plan: Any) ->
     if plan is not None:
         raise NotImplementedError(f"{name}: passing a plan is not supported; plans are made and kept for you")
     return n, axis, norm
-
-
-def as_integer(name: str, what: str, value: Any) -> int:
-    try:
-        return operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name}: {what} must be an integer, not {value!r}") from None
 
 
 def resolve(name: str, options: Options, shape: Shape) -> Transform:

@@ -7,7 +7,7 @@ from typing import Any, SupportsIndex
 
 from numr.core.array import Array
 from numr.core.device import DeviceLike
-from numr.fft.arguments import as_integer
+from numr.core.shapes import as_integer
 from numr.ops import arange
 
 

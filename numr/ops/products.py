@@ -9,6 +9,7 @@ from numr.core.op import Op
 from numr.core.shapes import broadcast_together
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
+from numr.ops.mapping import check_out
 
 
 def _matmul_rule(_: None, a: Spec, b: Spec) -> Spec:
@@ -47,8 +48,7 @@ def matmul(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None) -> Array:
     )
     if out is None:
         return result
-    if not isinstance(out, Array):
-        raise TypeError(f"matmul: out must be a numr Array, not a {type(out).__name__}")
+    check_out("matmul", out)
     if out.shape != result.shape:
         raise ValueError(f"matmul: a result of shape {result.shape} does not fit out, of shape {out.shape}")
     if not can_cast(dtype, out.dtype, "same_kind"):
