@@ -6,12 +6,14 @@ asv times each library in a process of its own, minutes apart, which on a shared
 """
 
 import argparse
+import importlib
 import inspect
 import itertools
 import math
 import os
 import statistics
 import time
+from pathlib import Path
 
 TRIALS, TURNS, BURST_SECONDS = 5, 3, 0.03
 #: Long enough for the other library's workers to stop spinning.
@@ -20,9 +22,8 @@ SETTLE_SECONDS = 0.15
 
 def benchmarks():
     """Yield each benchmark's name, class and parameters. The first parameter is the library, ours first."""
-    from benchmarks import core, dense, fft
-
-    for module in (core, dense, fft):
+    names = sorted(x.stem for x in Path(__file__).parent.glob("benchmarks/[a-z]*.py") if x.stem != "startup")
+    for module in (importlib.import_module(f"benchmarks.{name}") for name in names):
         for name, cls in inspect.getmembers(module, lambda x: hasattr(x, "params")):
             for parameters in itertools.product(*cls.params[1:]):
                 yield " ".join(map(str, parameters)) or name, cls, parameters
@@ -47,7 +48,7 @@ def prepared(cls, *parameters):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("names", nargs="*", help="by default, all")
+    parser.add_argument("names", nargs="*", help="of benchmarks or their classes; by default, all")
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
     os.environ["NUMR_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(options.threads)
@@ -56,7 +57,7 @@ def main():
     import scipy.fft
 
     for name, cls, parameters in benchmarks():
-        if options.names and name not in options.names:
+        if options.names and not {name, cls.__name__} & set(options.names):
             continue
         calls, ratios = [prepared(cls, library, *parameters) for library in cls.params[0]], []
         with scipy.fft.set_workers(options.threads):

@@ -1,33 +1,14 @@
 """Element-wise operations and reductions, each beside NumPy's."""
 
-import numpy as np
-
-import numr as nr
-
-LIBRARIES = {"numr": nr, "numpy": np}
-
-
-class _Case:
-    """Times the call that the last parameter names, on random operands of the given shapes and dtype."""
-
-    param_names = ("library", "case")
-
-    def setup(self, library, case):
-        self.call, dtype, *shapes = self.cases[case]
-        self.xp, rng = LIBRARIES[library], np.random.default_rng(0)
-        self.operands = [self.xp.asarray(rng.uniform(1, 9, shape).astype(dtype)) for shape in shapes]
-        self.time_call(library, case)  # loads or compiles the kernel
-
-    def time_call(self, library, case):
-        self.call(self.xp, *self.operands)
+from ._table import _Table
 
 
 def _stencil(xp, u):
     return u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2] - 4 * u[1:-1, 1:-1]
 
 
-class Map(_Case):
-    cases = {  # noqa: RUF012
+class Map(_Table):
+    cases = {
         "add 8": (lambda xp, a, b: a + b, "f8", 8, 8),
         "scale 8": (lambda xp, a: a * 2.0, "f8", 8),
         "add 2e4": (lambda xp, a, b: a + b, "f8", 20_000, 20_000),
@@ -42,11 +23,10 @@ class Map(_Case):
         "sin 1e5": (lambda xp, a: xp.sin(a), "f8", 10**5),
         "power 1e5": (lambda xp, a, b: a**b, "f8", 10**5, 10**5),
     }
-    params = (list(LIBRARIES), list(cases))
 
 
-class Reduce(_Case):
-    cases = {  # noqa: RUF012
+class Reduce(_Table):
+    cases = {
         "sum 8": (lambda xp, a: xp.sum(a), "f8", 8),
         "sum 1e5": (lambda xp, a: xp.sum(a), "f8", 10**5),
         "sum int64 1e5": (lambda xp, a: xp.sum(a), "i8", 10**5),
@@ -56,4 +36,3 @@ class Reduce(_Case):
         "max 1e5": (lambda xp, a: xp.max(a), "f8", 10**5),
         "argmax 1e5": (lambda xp, a: xp.argmax(a), "f8", 10**5),
     }
-    params = (list(LIBRARIES), list(cases))

@@ -27,7 +27,7 @@ class _Case:
 
 
 class OneLine(_Case):
-    cases = {  # noqa: RUF012
+    cases = {
         "fft 64": ("fft", "c16", 64, 0),
         "fft 1000": ("fft", "c16", 1000, 0),
         "fft 4096": ("fft", "c16", 4096, 0),
@@ -45,7 +45,7 @@ class OneLine(_Case):
 
 
 class ManyLines(_Case):
-    cases = {  # noqa: RUF012
+    cases = {
         "fft 10000 rows of 8": ("fft", "c16", (10000, 8), 1),
         "fft 512 rows of 512": ("fft", "c16", (512, 512), 1),
         "fft 512 columns of 512": ("fft", "c16", (512, 512), 0),

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import builtins
-from typing import Any, Literal, TypeAlias
+from collections.abc import Callable
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
@@ -21,7 +22,12 @@ class DType:
 
     __slots__ = ("_hash", "bits", "itemsize", "kind", "name", "storage")
 
-    def __init__(self, name: str, kind: Kind, bits: int, storage: str | None = None) -> None:
+    #: Set by `numr.ops.conversion`, since this layer knows nothing of arrays.
+    convert: ClassVar[Callable[[Any, DType], Any]]
+
+    def __init__(
+        self, name: builtins.str, kind: Kind, bits: int, storage: builtins.str | None = None
+    ) -> None:
         self.name = name
         self.kind = kind
         self.bits = bits
@@ -33,9 +39,30 @@ class DType:
     @property
     def dtype(self) -> np.dtype[Any]:
         """NumPy's equivalent. NumPy looks for this attribute, so it accepts our dtypes."""
-        if self.storage.name != self.name:
-            raise TypeError(f"NumPy has no {self.name} dtype; convert with astype(float32) first")
-        return self.storage
+        if self.storage.kind == self.kind:
+            return self.storage
+        import ml_dtypes  # slow, and needed only to exchange these formats with NumPy
+
+        return np.dtype(getattr(ml_dtypes, self.name))
+
+    @property
+    def type(self) -> Any:
+        """NumPy's scalar type."""
+        return self.dtype.type
+
+    @property
+    def char(self) -> builtins.str:
+        """NumPy's one-letter code."""
+        return self.dtype.char
+
+    @property
+    def str(self) -> builtins.str:
+        """NumPy's code with a byte order, such as "<f8"."""
+        return self.dtype.str
+
+    def __call__(self, value: Any = 0, /) -> Any:
+        """Return `value` in this dtype: a scalar for a number, and otherwise an array."""
+        return DType.convert(value, self)
 
     def __eq__(self, other: object) -> builtins.bool:
         try:
@@ -49,10 +76,10 @@ class DType:
     def __reduce__(self) -> tuple[Any, ...]:
         return as_dtype, (self.name,)
 
-    def __repr__(self) -> str:
+    def __repr__(self) -> builtins.str:
         return f"numr.{self.name}"
 
-    def __str__(self) -> str:
+    def __str__(self) -> builtins.str:
         return self.name
 
 

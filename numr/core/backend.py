@@ -9,20 +9,19 @@ row-major, except those of `map`, which may have any strides and may be the very
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from typing import Any, Literal, Protocol, Self, TypeAlias
-
-import numpy as np
+from typing import Any, Literal, Protocol, Self
 
 from numr.contract import DType
+from numr.core.launch import HostArray as HostArray
+from numr.core.launch import Launch as Launch
+from numr.core.launch import Specs as Specs
+from numr.core.primitives.indexing import IndexingPrimitives
+from numr.core.primitives.reducing import ReducingPrimitives
+from numr.core.primitives.searching import SearchingPrimitives
+from numr.core.primitives.sorting import SortingPrimitives
 from numr.core.shapes import Shape
 from numr.core.spec import Spec
 from numr.scalar.expression import Expression
-from numr.scalar.monoids import Monoid
-
-#: Takes the inputs' storage and then the outputs', and returns a status: 0, or what its primitive says.
-Launch: TypeAlias = Callable[..., int]
-Specs: TypeAlias = tuple[Spec, ...]
-HostArray: TypeAlias = np.ndarray[Any, Any]
 
 
 class Storage(Protocol):
@@ -48,7 +47,7 @@ class Storage(Protocol):
         """Return a copy of a 0-d view."""
 
 
-class Backend(Protocol):
+class Backend(ReducingPrimitives, IndexingPrimitives, SortingPrimitives, SearchingPrimitives, Protocol):
     """What a device must do. It decides no dtype and checks no argument.
 
     It may also have methods that override composed operations: see `Op.composed`.
@@ -74,6 +73,12 @@ class Backend(Protocol):
     def broadcast(self, storage: Any, shape: Shape) -> Any:
         """Return a read-only view of that shape."""
 
+    def restride(self, storage: Any, shape: Shape, strides: tuple[int, ...], writable: bool) -> Any:
+        """Return a view from the same first element, with strides in bytes that stay inside the buffer."""
+
+    def reinterpret(self, storage: Any, dtype: DType) -> Any:
+        """Return a view of the same bytes. If the item size differs, the last axis must be contiguous."""
+
     def is_writable(self, storage: Any) -> bool: ...
 
     def overlap(self, a: Any, b: Any) -> Literal["none", "same", "partial"]:
@@ -81,15 +86,6 @@ class Backend(Protocol):
 
     def map(self, expression: Expression, inputs: Specs, outputs: Specs) -> Launch:
         """Apply the expression to each element of the inputs, which broadcast to the outputs' shape."""
-
-    def reduce(
-        self, monoid: Monoid, expression: Expression, axes: tuple[int, ...], inputs: Specs, outputs: Specs
-    ) -> Launch:
-        """Combine the expression's values along `axes` of the broadcast inputs, in a tree of small depth.
-
-        The output keeps those axes with length 1, or lacks them all. A monoid that reads positions makes
-        this an arg-reduction. The status is 1 if a result was clamped.
-        """
 
     def gemm(self, inputs: Specs, outputs: Specs) -> Launch:
         """`a, b -> a @ b`. A 1-d `a` is a row and a 1-d `b` a column, and the result lacks that axis."""

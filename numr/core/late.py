@@ -17,7 +17,7 @@ else:
                 raise AttributeError(name)
             import numr.ops
 
-            vars(self).update({public: getattr(numr.ops, public) for public in numr.ops.__all__})
+            vars(self).update({key: x for key, x in vars(numr.ops).items() if not key.startswith("_")})
             self.__class__ = ModuleType
             return getattr(self, name)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -16,13 +15,16 @@ from numr.core.spec import Spec
 from numr.cpu.fft.kinds import COMPLEX, FROM_REAL, TO_REAL
 from numr.cpu.fft.launch import prepare_fft
 from numr.cpu.gemm.tuning import TUNING
+from numr.cpu.index.launch import Indexing
 from numr.cpu.memory import allocator, with_scratch, zeros
+from numr.cpu.reduce.launch import Reducing
+from numr.cpu.search.launch import Searching
+from numr.cpu.sort.launch import Sorting
 from numr.scalar.expression import Expression
-from numr.scalar.monoids import Monoid
 from numr.store.loader import load_entry
 
 
-class CpuBackend:
+class CpuBackend(Reducing, Indexing, Sorting, Searching):
     """See `numr.core.backend.Backend`. Nothing that this module imports may import Numba."""
 
     dtypes: Collection[DType] = frozenset(ALL_DTYPES)
@@ -46,6 +48,14 @@ class CpuBackend:
     def broadcast(self, storage: HostArray, shape: Shape) -> HostArray:
         return np.broadcast_to(storage, shape)
 
+    def restride(
+        self, storage: HostArray, shape: Shape, strides: tuple[int, ...], writable: bool
+    ) -> HostArray:
+        return np.lib.stride_tricks.as_strided(storage, shape, strides, writeable=writable)
+
+    def reinterpret(self, storage: HostArray, dtype: DType) -> HostArray:
+        return storage.view(dtype.storage)
+
     def is_writable(self, storage: HostArray) -> bool:
         return storage.flags.writeable
 
@@ -59,14 +69,6 @@ class CpuBackend:
 
     def map(self, expression: Expression, inputs: Specs, outputs: Specs) -> Launch:
         return load_entry("numr.cpu.map.kernel", "map_entry", expression)
-
-    def reduce(
-        self, monoid: Monoid, expression: Expression, axes: tuple[int, ...], inputs: Specs, outputs: Specs
-    ) -> Launch:
-        last = max(x.ndim for x in inputs) - 1
-        # Bit k stands for the axis k places before the last, and bit 63 is an int64's sign.
-        mask = sum(-(1 << 63) if last - axis == 63 else 1 << (last - axis) for axis in axes)
-        return partial(load_entry("numr.cpu.reduce.kernel", "reduce_entry", monoid, expression), mask)
 
     def gemm(self, inputs: Specs, outputs: Specs) -> Launch:
         return _driver("numr.cpu.gemm.entry", "matmul", inputs)

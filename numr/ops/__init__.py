@@ -1,143 +1,30 @@
-"""The NumPy namespace, one file for each topic. Internal: `numr` exports its public part."""
+"""The NumPy namespace, by topic. Internal: `numr` exports what each topic lists in its `__all__`.
 
-from numr.ops.casting import ascontiguousarray, astype, copy
-from numr.ops.conversion import array, asarray
-from numr.ops.creation import (
-    arange,
-    empty,
-    empty_like,
-    eye,
-    full,
-    full_like,
-    linspace,
-    ones,
-    ones_like,
-    zeros,
-    zeros_like,
-)
-from numr.ops.elementwise import (
-    abs,
-    add,
-    divide,
-    floor_divide,
-    maximum,
-    minimum,
-    multiply,
-    negative,
-    positive,
-    power,
-    remainder,
-    square,
-    subtract,
-)
-from numr.ops.elementwise_logic import (
-    bitwise_and,
-    bitwise_invert,
-    bitwise_left_shift,
-    bitwise_or,
-    bitwise_right_shift,
-    bitwise_xor,
-    equal,
-    greater,
-    greater_equal,
-    isfinite,
-    isinf,
-    isnan,
-    less,
-    less_equal,
-    not_equal,
-    where,
-)
-from numr.ops.elementwise_math import conj, cos, exp, imag, log, real, sin, sqrt
-from numr.ops.indexing import get_item, set_item
-from numr.ops.numpy_calls import call_ufunc
-from numr.ops.products import matmul
-from numr.ops.reductions import all, any, argmax, argmin, max, mean, min, sum
-from numr.ops.views import (
-    broadcast_shapes,
-    broadcast_to,
-    expand_dims,
-    matrix_transpose,
-    ravel,
-    reshape,
-    squeeze,
-    swapaxes,
-    transpose,
-)
+Topics use one another as `ops.name`, which is looked up at the call, so their order does not matter.
+"""
 
-__all__ = [
-    "abs",
-    "add",
-    "all",
-    "any",
-    "arange",
-    "argmax",
-    "argmin",
-    "array",
-    "asarray",
-    "ascontiguousarray",
-    "astype",
-    "bitwise_and",
-    "bitwise_invert",
-    "bitwise_left_shift",
-    "bitwise_or",
-    "bitwise_right_shift",
-    "bitwise_xor",
-    "broadcast_shapes",
-    "broadcast_to",
-    "call_ufunc",
-    "conj",
-    "copy",
-    "cos",
-    "divide",
-    "empty",
-    "empty_like",
-    "equal",
-    "exp",
-    "expand_dims",
-    "eye",
-    "floor_divide",
-    "full",
-    "full_like",
-    "get_item",
-    "greater",
-    "greater_equal",
-    "imag",
-    "isfinite",
-    "isinf",
-    "isnan",
-    "less",
-    "less_equal",
-    "linspace",
-    "log",
-    "matmul",
-    "matrix_transpose",
-    "max",
-    "maximum",
-    "mean",
-    "min",
-    "minimum",
-    "multiply",
-    "negative",
-    "not_equal",
-    "ones",
-    "ones_like",
-    "positive",
-    "power",
-    "ravel",
-    "real",
-    "remainder",
-    "reshape",
-    "set_item",
-    "sin",
-    "sqrt",
-    "square",
-    "squeeze",
-    "subtract",
-    "sum",
-    "swapaxes",
-    "transpose",
-    "where",
-    "zeros",
-    "zeros_like",
-]
+import sys
+from typing import TYPE_CHECKING
+
+from numr.ops.calculus import *
+from numr.ops.casting import *
+from numr.ops.conversion import *
+from numr.ops.creation import *
+from numr.ops.datatypes import *
+from numr.ops.dlpack import *
+from numr.ops.elementary import *
+from numr.ops.elementwise import *
+from numr.ops.indexing import *
+from numr.ops.manipulation import *
+from numr.ops.numpy_calls import call_ufunc as call_ufunc
+from numr.ops.products import *
+from numr.ops.reductions import *
+from numr.ops.searching import *
+from numr.ops.sorting import *
+from numr.ops.subscripts import get_item as get_item
+from numr.ops.subscripts import set_item as set_item
+from numr.ops.views import *
+
+if not TYPE_CHECKING:
+    _topics = [x for name, x in list(sys.modules.items()) if name.rpartition(".")[0] == __name__]
+    __all__ = sorted(name for topic in _topics for name in getattr(topic, "__all__", ()))

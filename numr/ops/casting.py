@@ -20,6 +20,8 @@ from numr.ops.mapping import PYTHON_SCALARS, from_number
 from numr.scalar import Expression, record
 from numr.scalar.casts import cast
 
+__all__ = ["ascontiguousarray", "astype", "copy"]
+
 
 class Cast(NamedTuple):
     dtype: DType

@@ -12,6 +12,8 @@ from numr.core.backend import HostArray
 from numr.core.device import Device, DeviceLike
 from numr.core.spec import spec_of
 
+__all__ = ["array", "asarray"]
+
 CPU = Device("cpu")
 
 
@@ -70,6 +72,14 @@ def array(
            [3., 4.]], dtype=float32)
     """
     return asarray(obj, dtype, device=device, copy=copy)
+
+
+def _as_value_of(value: ArrayLike, dtype: DType) -> Array:
+    converted = asarray(value, dtype)
+    return converted if converted.ndim else converted[()]
+
+
+DType.convert = _as_value_of
 
 
 def as_operand(value: ArrayLike, beside: object = None) -> Array:

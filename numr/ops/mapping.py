@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
-from numr.contract import DType, Promotable, as_dtype, can_cast
+from numr.contract import DType, DTypeLike, Promotable, as_dtype, can_cast
 from numr.core.apply import apply, apply_into
 from numr.core.array import Array, ArrayLike, wrap
 from numr.core.backend import Backend, Launch, Specs
@@ -31,6 +31,14 @@ _new = object.__new__
 _last_weak: dict[tuple[Any, ...], tuple[object, Array]] = {}
 
 
+class Options(TypedDict, total=False):
+    """The keywords that every element-wise function takes."""
+
+    where: ArrayLike
+    dtype: DTypeLike | None
+    casting: str
+
+
 class _WeakSpec(Spec):
     """The spec of a Python number, which still promotes by its kind alone once it is an array."""
 
@@ -43,6 +51,7 @@ class _WeakSpec(Spec):
 class Elementwise(Op):
     """Its options are None, or the spec of the array that the result is to be written into."""
 
+    function: Callable[..., Element] = field(kw_only=True)
     typing: Typing = field(kw_only=True)
 
 
@@ -67,17 +76,21 @@ def elementwise(function: Callable[..., Element], typing: Typing, name: str | No
         signature = _signature(op, inputs[0].device, *map(_promotable, inputs))
         return backend.map(_expression(function, signature, dtypes, outputs[0].dtype), inputs, outputs)
 
-    op = Elementwise(name or function.__name__, rule, prepare, typing=typing)
+    op = Elementwise(name or function.__name__, rule, prepare, function=function, typing=typing)
     return op
 
 
-def unary(op: Elementwise, x: ArrayLike, out: Array | None) -> Array:
-    if out is None and isinstance(x, Array):
+def unary(op: Elementwise, x: ArrayLike, out: Array | None = None, options: Options | None = None) -> Array:
+    if out is None and not options and isinstance(x, Array):
         return apply(op, None, x)
-    return variadic(op, (x,), out)
+    return variadic(op, (x,), out, options)
 
 
-def binary(op: Elementwise, x1: ArrayLike, x2: ArrayLike, out: Array | None) -> Array:
+def binary(
+    op: Elementwise, x1: ArrayLike, x2: ArrayLike, out: Array | None = None, options: Options | None = None
+) -> Array:
+    if options:
+        return variadic(op, (x1, x2), out, options)
     if not isinstance(x1, Array):
         if type(x1) not in PYTHON_SCALARS or not isinstance(x2, Array):
             return variadic(op, (x1, x2), out)
@@ -99,8 +112,12 @@ def binary(op: Elementwise, x1: ArrayLike, x2: ArrayLike, out: Array | None) -> 
     return result
 
 
-def variadic(op: Elementwise, values: tuple[ArrayLike, ...], out: Array | None) -> Array:
+def variadic(
+    op: Elementwise, values: tuple[ArrayLike, ...], out: Array | None = None, options: Options | None = None
+) -> Array:
     """Apply `op` to operands of any kind. Host values go to the device of the arrays among them."""
+    if options:
+        raise TypeError(f"{op.name}: the keywords {', '.join(options)} are not supported")
     beside = None
     for value in (out, *values):
         beside = value if isinstance(value, Array) else beside

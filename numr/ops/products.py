@@ -11,6 +11,8 @@ from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
 from numr.ops.mapping import check_out
 
+__all__ = ["matmul"]
+
 
 def _matmul_rule(_: None, a: Spec, b: Spec) -> Spec:
     shapes = f"the shapes {a.shape} and {b.shape}"

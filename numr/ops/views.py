@@ -21,6 +21,18 @@ from numr.core.shapes import (
 from numr.ops.casting import ascontiguousarray
 from numr.ops.conversion import as_operand
 
+__all__ = [
+    "broadcast_shapes",
+    "broadcast_to",
+    "expand_dims",
+    "matrix_transpose",
+    "ravel",
+    "reshape",
+    "squeeze",
+    "swapaxes",
+    "transpose",
+]
+
 RESHAPE = View("reshape", lambda _, storage, shape: storage.reshape(shape, copy=False))
 TRANSPOSE = View("transpose", lambda _, storage, axes: storage.transpose(axes))
 BROADCAST = View("broadcast_to", lambda backend, storage, shape: backend.broadcast(storage, shape))

@@ -5,11 +5,13 @@ the protocol's terms. So code that assumes NumPy storage, a CPU override or floa
 """
 
 import collections
+import inspect
 
 import numpy as np
 
 import numr as nr
 from numr.contract import ALL_DTYPES
+from numr.core.backend import Backend
 from numr.core.device import register_backend
 from numr.core.spec import spec_of
 from numr.cpu.backend import CpuBackend
@@ -100,15 +102,23 @@ class PretendBackend:
     def broadcast(self, storage, shape):
         return Remote(self._cpu.broadcast(storage._hidden, shape))
 
+    def restride(self, storage, shape, strides, writable):
+        return Remote(self._cpu.restride(storage._hidden, shape, strides, writable))
+
+    def reinterpret(self, storage, dtype):
+        assert dtype in self.dtypes
+        return Remote(self._cpu.reinterpret(storage._hidden, dtype))
+
     def is_writable(self, storage):
         return self._cpu.is_writable(storage._hidden)
 
     def overlap(self, a, b):
         return self._cpu.overlap(a._hidden, b._hidden)
 
-    map, reduce, gemm, fft = (_primitive(name) for name in ("map", "reduce", "gemm", "fft"))
-    triangular_solve, cholesky, lu, qr = (_primitive(x) for x in ("triangular_solve", "cholesky", "lu", "qr"))
 
+for _name, _method in inspect.getmembers(Backend, inspect.isfunction):
+    if "outputs" in inspect.signature(_method).parameters:
+        setattr(PretendBackend, _name, _primitive(_name))
 
 BACKEND = PretendBackend()
 register_backend("pretend", lambda: BACKEND)

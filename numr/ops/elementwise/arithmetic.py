@@ -2,93 +2,104 @@
 
 from __future__ import annotations
 
+from typing import Unpack
+
+from numr import ops
 from numr.contract import integer_range, is_inexact, is_integer, power_operator_dtype, promote
 from numr.core.array import Array, ArrayLike
 from numr.core.tracing import Traced
-from numr.ops import reductions
 from numr.ops.conversion import as_operand
-from numr.ops.elementwise_math import sqrt
-from numr.ops.mapping import PYTHON_SCALARS, binary, elementwise, unary
+from numr.ops.mapping import PYTHON_SCALARS, Options, binary, elementwise, unary
 from numr.ops.signatures import inexact, magnitude, promoted
+from numr.ops.ufuncs import ufunc
 from numr.scalar import functions
 
 ADD = elementwise(functions.add, promoted())
 
 
-def add(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None) -> Array:
+@ufunc(ADD)
+def add(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
     """Return `x1 + x2`.
 
     >>> add([1, 2], 10)
     Array([11, 12])
     """
-    return binary(ADD, x1, x2, out)
+    return binary(ADD, x1, x2, out, options)
 
 
 SUBTRACT = elementwise(functions.subtract, promoted("iufc"))
 
 
-def subtract(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None) -> Array:
+@ufunc(SUBTRACT)
+def subtract(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
     """Return `x1 - x2`.
 
     >>> subtract([1, 2], 0.5)
     Array([0.5, 1.5])
     """
-    return binary(SUBTRACT, x1, x2, out)
+    return binary(SUBTRACT, x1, x2, out, options)
 
 
 MULTIPLY = elementwise(functions.multiply, promoted())
 
 
-def multiply(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None) -> Array:
+@ufunc(MULTIPLY)
+def multiply(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
     """Return `x1 * x2`.
 
     >>> multiply([[1], [2]], [3, 4])
     Array([[3, 4],
            [6, 8]])
     """
-    return binary(MULTIPLY, x1, x2, out)
+    return binary(MULTIPLY, x1, x2, out, options)
 
 
 DIVIDE = elementwise(functions.divide, inexact)
 
 
-def divide(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None) -> Array:
+@ufunc(DIVIDE)
+def divide(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
     """Return `x1 / x2`, a float. A complex quotient that fits does not overflow on the way.
 
     >>> divide([1, 3], [2, 0])
     Array([0.5, inf])
     """
-    return binary(DIVIDE, x1, x2, out)
+    return binary(DIVIDE, x1, x2, out, options)
 
 
 FLOOR_DIVIDE = elementwise(functions.floor_divide, promoted("iuf", bools_as_int8=True))
 
 
-def floor_divide(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None) -> Array:
+@ufunc(FLOOR_DIVIDE)
+def floor_divide(
+    x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]
+) -> Array:
     """Return `x1 // x2`. An integer divided by zero is 0, with no warning.
 
     >>> floor_divide([7, -7, 7], [2, 2, 0])
     Array([ 3, -4,  0])
     """
-    return binary(FLOOR_DIVIDE, x1, x2, out)
+    return binary(FLOOR_DIVIDE, x1, x2, out, options)
 
 
 REMAINDER = elementwise(functions.remainder, promoted("iuf", bools_as_int8=True))
 
 
-def remainder(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None) -> Array:
+@ufunc(REMAINDER)
+def remainder(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
     """Return `x1 % x2`, which has the sign of `x2`. An integer modulo zero is 0, with no warning.
 
     >>> remainder([7, -7, 7], [3, 3, 0])
     Array([1, 2, 0])
     """
-    return binary(REMAINDER, x1, x2, out)
+    return binary(REMAINDER, x1, x2, out, options)
 
 
 POWER = elementwise(functions.power, promoted(bools_as_int8=True))
 
 
-def power(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None) -> Array:
+@ufunc(POWER)
+def power(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
     """Return `x1 ** x2`.
 
     Integers to the power of a negative Python integer give floats, where NumPy raises.
@@ -97,107 +108,113 @@ def power(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None) -> Array:
     (Array([ 8, 64]), Array([0.5 , 0.25]))
     """
     if type(x2) is int or type(x2) is float:
-        return _scalar_power(as_operand(x1, out), x2, out)
+        return _scalar_power(as_operand(x1, out), x2, out, options)
     if type(x2) not in PYTHON_SCALARS:
         x2 = as_operand(x2, x1)
         if x2.dtype.kind == "i":
             x1 = x1 if type(x1) in PYTHON_SCALARS else as_operand(x1, x2)
             _refuse_negative_powers_of_integers(x1, x2)
-    return binary(POWER, x1, x2, out)
+    return binary(POWER, x1, x2, out, options)
 
 
-def _scalar_power(base: Array, exponent: int | float, out: Array | None) -> Array:
+def _scalar_power(base: Array, exponent: int | float, out: Array | None, options: Options) -> Array:
     dtype = power_operator_dtype(base.dtype, exponent, base._spec.default_float)
     if dtype is base.dtype:
         if exponent == 2:
-            return square(base, out)
+            return square(base, out, **options)
         if exponent == 0.5:
-            return sqrt(base, out)
+            return ops.sqrt(base, out, **options)
         if exponent == -1:
-            return divide(1, base, out)
+            return divide(1, base, out, **options)
     if is_inexact(dtype):
-        return binary(POWER, base, float(exponent), out)
+        return binary(POWER, base, float(exponent), out, options)
     if exponent > integer_range(dtype)[1]:
         # Wrapped powers of odd numbers repeat with this period, and by then those of even ones are 0.
         period = 1 << (dtype.bits - 2)
         exponent = period + exponent % period
-    return binary(POWER, base, exponent, out)
+    return binary(POWER, base, exponent, out, options)
 
 
 def _refuse_negative_powers_of_integers(base: ArrayLike, exponent: Array) -> None:
     kind = base.dtype if isinstance(base, Array) else type(base)
     readable = exponent.size > 0 and not isinstance(exponent, Traced)
-    if is_integer(promote(kind, exponent.dtype)) and readable and int(reductions.min(exponent)) < 0:
+    if is_integer(promote(kind, exponent.dtype)) and readable and int(ops.min(exponent)) < 0:
         raise ValueError("power: integers cannot be raised to an array of negative powers; use floats")
 
 
 SQUARE = elementwise(functions.square, promoted(bools_as_int8=True))
 
 
-def square(x: ArrayLike, /, out: Array | None = None) -> Array:
+@ufunc(SQUARE)
+def square(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
     """Return `x * x`.
 
     >>> square([-3, 4])
     Array([ 9, 16])
     """
-    return unary(SQUARE, x, out)
+    return unary(SQUARE, x, out, options)
 
 
 NEGATIVE = elementwise(functions.negative, promoted("iufc"))
 
 
-def negative(x: ArrayLike, /, out: Array | None = None) -> Array:
+@ufunc(NEGATIVE)
+def negative(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
     """Return `-x`.
 
     >>> negative([1, -2])
     Array([-1,  2])
     """
-    return unary(NEGATIVE, x, out)
+    return unary(NEGATIVE, x, out, options)
 
 
 POSITIVE = elementwise(functions.positive, promoted("iufc"))
 
 
-def positive(x: ArrayLike, /, out: Array | None = None) -> Array:
+@ufunc(POSITIVE)
+def positive(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
     """Return `+x`, a copy.
 
     >>> positive([1, -2])
     Array([ 1, -2])
     """
-    return unary(POSITIVE, x, out)
+    return unary(POSITIVE, x, out, options)
 
 
 ABS = elementwise(functions.absolute, magnitude, "abs")
 
 
-def abs(x: ArrayLike, /, out: Array | None = None) -> Array:
+@ufunc(ABS)
+def abs(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
     """Return the absolute value. That of the least integer wraps to itself.
 
     >>> abs([-2, 3 + 4j])
     Array([2., 5.])
     """
-    return unary(ABS, x, out)
+    return unary(ABS, x, out, options)
 
 
 MAXIMUM = elementwise(functions.maximum, promoted())
 
 
-def maximum(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None) -> Array:
+@ufunc(MAXIMUM)
+def maximum(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
     """Return the greater of each pair, or NaN if either is.
 
     >>> maximum([1, 5, float("nan")], 2)
     Array([ 2.,  5., nan])
     """
-    return binary(MAXIMUM, x1, x2, out)
+    return binary(MAXIMUM, x1, x2, out, options)
 
 
 MINIMUM = elementwise(functions.minimum, promoted())
 
 
-def minimum(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None) -> Array:
+@ufunc(MINIMUM)
+def minimum(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
     """Return the lesser of each pair, or NaN if either is.
 
     >>> minimum([1, 5, float("nan")], 2)
     Array([ 1.,  2., nan])
     """
-    return binary(MINIMUM, x1, x2, out)
+    return binary(MINIMUM, x1, x2, out, options)

@@ -1,0 +1,1 @@
+"""Groups of primitives that are part of `numr.core.backend.Backend`."""

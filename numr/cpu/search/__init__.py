@@ -1,0 +1,1 @@
+"""Kernels that search sorted values."""

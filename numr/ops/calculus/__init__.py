@@ -1,0 +1,3 @@
+"""Differences, integrals and interpolation of sampled values."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Questions about dtypes."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Exchanging memory with other libraries through DLPack."""
+
+__all__: list[str] = []

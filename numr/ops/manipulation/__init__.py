@@ -1,0 +1,3 @@
+"""Joining, splitting and rearranging arrays."""
+
+__all__: list[str] = []

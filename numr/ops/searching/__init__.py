@@ -1,0 +1,3 @@
+"""Searching in sorted values, and sets."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Sorting and selection."""
+
+__all__: list[str] = []
