@@ -1,5 +1,5 @@
 """Reductions and scans."""
 
-from numr.ops.reductions.basic import all, any, argmax, argmin, max, mean, min, reduction, sum
+from numr.ops.reductions.basic import all, any, argmax, argmin, max, mean, min, sum
 
-__all__ = ["all", "any", "argmax", "argmin", "max", "mean", "min", "reduction", "sum"]
+__all__ = ["all", "any", "argmax", "argmin", "max", "mean", "min", "sum"]
