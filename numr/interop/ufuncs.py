@@ -1,0 +1,74 @@
+"""What NumPy's ufuncs, and so its operators, do with an Array."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from numr import ops
+from numr.contract.widening import widened_sum_dtype
+from numr.core.array import Array, Scalar
+from numr.interop.fallback import LACKING, call_numpy, is_on_host
+
+_OUR_NAMES = {
+    "absolute": "abs",
+    "conjugate": "conj",
+    "invert": "bitwise_invert",
+    "left_shift": "bitwise_left_shift",
+    "right_shift": "bitwise_right_shift",
+}
+_FOLDS = ("reduce", "accumulate", "reduceat")
+_PLAIN = frozenset({Array, Scalar, np.ndarray, np.memmap, bool, int, float, complex})
+
+
+def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """Run numr's function of that name if it can do the job, and otherwise NumPy's on the shared memory.
+
+    A NumPy target, as in `ndarray += x`, is NumPy's to write. Beside a Series, a masked array or the like,
+    an Array acts as an ndarray would, so that the other type decides the result.
+    """
+    written = inputs[:1] if method == "at" else keywords.get("out", ())
+    ours = _counterpart(ufunc, method)
+    if (
+        ours is not None
+        and (_PLAIN.issuperset(map(type, inputs)) or not any(map(_is_foreign, inputs)))
+        and (not written or all(x is None or isinstance(x, Array) for x in written))
+    ):
+        try:
+            return (
+                ours(*inputs, **_our_keywords(ufunc, method, inputs, keywords))
+                if keywords or method in _FOLDS
+                else ours(*inputs)
+            )
+        except LACKING:
+            if not is_on_host([inputs, *keywords.values()]):
+                raise
+    return call_numpy(ufunc if method == "__call__" else getattr(ufunc, method), inputs, keywords, written)
+
+
+@lru_cache(maxsize=512)
+def _counterpart(ufunc: np.ufunc, method: str) -> Callable[..., Any] | None:
+    name = ufunc.__name__
+    if getattr(np, name, None) is not ufunc:  # SciPy's, or a user's, may have one of NumPy's names
+        return None
+    ours = getattr(ops, _OUR_NAMES.get(name, name), None)
+    return ours if method == "__call__" else getattr(ours, method, None)
+
+
+def _is_foreign(value: object) -> bool:
+    return type(value) not in _PLAIN and hasattr(value, "__array_ufunc__") and not isinstance(value, Array)
+
+
+def _our_keywords(
+    ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], keywords: dict[str, Any]
+) -> dict[str, Any]:
+    ours = {name: value for name, value in keywords.items() if value is not np._NoValue}  # type: ignore[attr-defined]
+    if "out" in ours and ufunc.nout == 1:
+        (ours["out"],) = ours["out"]
+    if method in _FOLDS and ufunc in (np.add, np.multiply) and ours.get("dtype") is None:
+        out, source = ours.get("out"), ops.asarray(inputs[0])
+        ours["dtype"] = widened_sum_dtype(source.dtype) if out is None else None
+    return ours
