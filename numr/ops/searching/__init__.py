@@ -1,3 +1,5 @@
-"""Searching in sorted values, and sets."""
+"""Searching sorted values, and sets."""
 
-__all__: list[str] = []
+from numr.ops.searching.places import searchsorted
+
+__all__ = ["searchsorted"]

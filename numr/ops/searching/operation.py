@@ -1,0 +1,89 @@
+"""From scalar functions to an operation that finds each key in a sorted table, and computes from its place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+from numr.contract import DType, int64
+from numr.core.backend import Backend, Launch, Specs
+from numr.core.op import Op
+from numr.core.spec import Spec, check_supported
+from numr.ops.signatures import predicate
+from numr.scalar import Expression, functions, record
+from numr.scalar.casts import cast, computable
+from numr.scalar.elements import Complex, Element, Number
+from numr.scalar.language import Value, select
+
+
+class Rules(NamedTuple):
+    """The options of a search. See `SearchingPrimitives.search`."""
+
+    #: `(entry, key)`, as numbers that can be compared: whether the key belongs after the entry.
+    before: Callable[[Any, Any], Value]
+    #: `(key, place, *neighbours)`: the result. The key and the table's entries come as `before` gets them.
+    finish: Callable[..., Element]
+    #: The last operand gives the order of the table.
+    indirect: bool = False
+
+
+def search(name: str) -> Op:
+    """Return the operation of `keys, table, *columns`. The table must be 1-d, and not empty."""
+
+    def rule(rules: Rules, *inputs: Spec) -> Spec:
+        return inputs[0].replace(dtype=_expressions(rules, inputs)[1].outputs[0])
+
+    def prepare(backend: Backend, rules: Rules, inputs: Specs, outputs: Specs) -> Launch:
+        return backend.search(*_expressions(rules, inputs), rules.indirect, inputs, outputs)
+
+    def on_status(_status: int, _rules: Rules, inputs: Specs) -> None:
+        raise ValueError(
+            f"{name}: sorter holds an index outside 0 to {inputs[1].size - 1}; pass what argsort(a) returns"
+        )
+
+    return Op(name, rule, prepare, on_status)
+
+
+def sorts_before(a: Number, b: Number) -> Value:
+    """The strict order of sorting. NaN is last; so is a complex number with one, the real part's later."""
+    if isinstance(a, Complex) and isinstance(b, Complex):
+        by_parts = sorts_before(a.real, b.real) | (
+            ~sorts_before(b.real, a.real) & sorts_before(a.imag, b.imag)
+        )
+        a_real, a_imag, b_real, b_imag = map(functions.isnan, (a.real, a.imag, b.real, b.imag))
+        return select((a_real ^ b_real) | ~(a_imag ^ b_imag), by_parts, b_imag)
+    if isinstance(a, Value) and isinstance(b, Value) and a.dtype.kind == "f":
+        return ~(a >= b) & (a == a)
+    return functions.less(a, b)
+
+
+def sorts_no_later(a: Number, b: Number) -> Value:
+    return ~sorts_before(b, a)
+
+
+def place_itself(_key: Number, place: Value, *_neighbours: Element) -> Value:
+    return place
+
+
+def _expressions(rules: Rules, inputs: Specs) -> tuple[Expression, Expression]:
+    keys, table, *columns = inputs[: len(inputs) - rules.indirect]
+    compared = predicate(keys.default_float, keys.dtype, table.dtype).operands
+    for dtype in compared:
+        check_supported(dtype, keys.device)
+    neighbours = tuple(x.dtype for x in (table, *columns) for _ in range(1 + x.ndim))
+    return _record(rules, keys.dtype, neighbours, *compared)
+
+
+@cache
+def _record(
+    rules: Rules, keys: DType, neighbours: tuple[DType, ...], key_as: DType, entry_as: DType
+) -> tuple[Expression, Expression]:
+    def before(entry: Element, key: Element) -> Value:
+        return rules.before(computable(cast(entry, entry_as)), computable(cast(key, key_as)))
+
+    def finish(key: Element, place: Element, below: Element, above: Element, *others: Element) -> Element:
+        entries = (computable(cast(x, entry_as)) for x in (below, above))
+        return rules.finish(computable(cast(key, key_as)), place, *entries, *others)
+
+    return record(before, neighbours[0], keys), record(finish, keys, int64, *neighbours)
