@@ -1,12 +1,17 @@
-"""Operations that rearrange an array without copying it."""
+"""Operations that rearrange an array without copying it.
+
+Analysis code calls these in loops, so what depends only on shapes is worked out once and kept.
+"""
 
 from __future__ import annotations
 
 import math
-from typing import SupportsIndex
+from functools import cache, lru_cache
+from typing import Any, SupportsIndex
 
+from numr.contract import DType, DTypeLike, as_dtype
 from numr.core.apply import apply_view
-from numr.core.array import Array, ArrayLike
+from numr.core.array import Array, ArrayLike, Scalar
 from numr.core.op import View
 from numr.core.shapes import (
     Shape,
@@ -18,7 +23,7 @@ from numr.core.shapes import (
     normalize_axes,
     normalize_axis,
 )
-from numr.ops.casting import ascontiguousarray
+from numr.core.spec import Spec, check_supported
 from numr.ops.conversion import as_operand
 
 __all__ = [
@@ -26,6 +31,7 @@ __all__ = [
     "broadcast_to",
     "expand_dims",
     "matrix_transpose",
+    "permute_dims",
     "ravel",
     "reshape",
     "squeeze",
@@ -36,47 +42,125 @@ __all__ = [
 RESHAPE = View("reshape", lambda _, storage, shape: storage.reshape(shape, copy=False))
 TRANSPOSE = View("transpose", lambda _, storage, axes: storage.transpose(axes))
 BROADCAST = View("broadcast_to", lambda backend, storage, shape: backend.broadcast(storage, shape))
+SLICE = View("index", lambda _, storage, index: storage[index])
+
+WHOLE = slice(None)
+
+#: For functions of specs and of `integers`.
+remembered = lru_cache(maxsize=1024)
+_new = object.__new__
 
 
-def reshape(a: ArrayLike, /, shape: ShapeLike, *, copy: bool | None = None) -> Array:
-    """Return the elements, in row-major order, in another shape: as a view, if the strides allow.
+def integers(name: str, value: Any, what: str) -> tuple[int, ...]:
+    """As `as_integers`, but quick for the usual spellings. As keys, 2.0 and 2 would be one."""
+    if type(value) is int:
+        return (value,)
+    if type(value) is not tuple:
+        return as_integers(name, value, what)
+    for part in value:
+        if type(part) is not int:
+            return as_integers(name, value, what)
+    return value
 
-    One length may be -1. `copy=True` always copies, and `copy=False` raises rather than copy.
+
+def check_order(name: str, order: object, allowed: str) -> None:
+    if order is not None and order not in tuple(allowed):
+        raise ValueError(f"{name}: order must be one of {', '.join(map(repr, allowed))}, not {order!r}")
+
+
+def along(a: Array, axis: int, index: slice | int | None) -> Array:
+    """Return the view that a checked index takes of one axis, which is counted from the front."""
+    return apply_view(SLICE, (*(WHOLE,) * axis, index, ...), a)
+
+
+def reshape(a: ArrayLike, /, shape: ShapeLike, order: str = "C", *, copy: bool | None = None) -> Array:
+    """Return the elements in another shape: as a view, if the strides allow.
+
+    One length may be -1. With `order="F"` the first axis runs fastest, in both shapes. `copy=True` always
+    copies, and `copy=False` raises rather than copy.
 
     >>> reshape([1, 2, 3, 4], (2, -1))
     Array([[1, 2],
            [3, 4]])
     """
-    a = as_operand(a)
-    target = _complete_shape(as_integers("reshape", shape, "the shape"), a.shape)
+    if type(a) is not Array:
+        a = as_operand(a)
+    target = _completed(a._spec, integers("reshape", shape, "the shape"))
+    if order != "C":
+        check_order("reshape", order, "CFA")
+        if order == "F" or (order == "A" and is_only_column_major(a)):
+            return transpose(reshape(transpose(a), target.shape[::-1], copy=copy))
     if not copy:
         try:
-            return apply_view(RESHAPE, target, a)
+            return _reshaped(a, target)
         except ValueError:
             if copy is not None:
                 raise ValueError(
                     f"reshape: copy=False, but shape {a.shape} with strides {a.strides} has no view "
-                    f"of shape {target}"
+                    f"of shape {target.shape}"
                 ) from None
-    return apply_view(RESHAPE, target, a.copy())
+    return _reshaped(a.copy(), target)
 
 
-def _complete_shape(lengths: tuple[int, ...], source: Shape) -> Shape:
-    size, complete = math.prod(source), lengths
+@remembered
+def _completed(source: Spec, lengths: tuple[int, ...]) -> Spec:
+    size, complete = source.size, lengths
     if lengths.count(-1) == 1 and (known := -math.prod(lengths)) > 0:
         complete = tuple(size // known if length == -1 else length for length in lengths)
     if math.prod(complete) != size or min(complete, default=0) < 0:
-        raise ValueError(f"reshape: an array of shape {source} cannot take the shape {lengths}")
-    return as_shape("reshape", complete)
+        raise ValueError(f"reshape: an array of shape {source.shape} cannot take the shape {lengths}")
+    return source.replace(as_shape("reshape", complete))
 
 
-def ravel(a: ArrayLike) -> Array:
-    """Return the elements in row-major order along one axis: as a view, if they lie in that order.
+def _reshaped(a: Array, target: Spec) -> Array:
+    if type(a) is not Array:
+        return apply_view(RESHAPE, target.shape, a)
+    # What `apply_view` does, for a spec that is already known.
+    result = _new(Array)
+    result._data = a._data.reshape(target.shape, copy=False)
+    result._spec, result._owner = target, a._owner or a._owned()
+    return result
 
-    >>> ravel([[1, 2], [3, 4]])
-    Array([1, 2, 3, 4])
+
+def ravel(a: ArrayLike, order: str = "C") -> Array:
+    """Return the elements along one axis: as a view, if they lie in that order.
+
+    The last axis runs fastest for `order="C"` and the first for "F"; "A" and "K" follow the memory.
+
+    >>> ravel([[1, 2], [3, 4]]), ravel([[1, 2], [3, 4]], "F")
+    (Array([1, 2, 3, 4]), Array([1, 3, 2, 4]))
     """
-    return reshape(ascontiguousarray(a), -1)
+    if type(a) is not Array:
+        a = as_operand(a)
+    if order != "C":
+        check_order("ravel", order, "CFAK")
+        if order == "K":
+            a = transpose(a, _memory_order(a))
+        elif order == "F" or (order == "A" and is_only_column_major(a)):
+            a = transpose(a)
+    if type(a) is not Array:
+        return reshape(a, -1)
+    flat, is_view = _flattened(a._spec, a._data.strides)
+    return _reshaped(a if is_view else a.copy(), flat)
+
+
+@remembered
+def _flattened(source: Spec, strides: tuple[int, ...]) -> tuple[Spec, bool]:
+    """Return the spec of the elements in a line, and whether these strides lay them out so."""
+    steps = (math.prod(source.shape[axis + 1 :]) * source.dtype.itemsize for axis in range(source.ndim))
+    in_line = all(x == y for x, y, length in zip(strides, steps, source.shape, strict=True) if length > 1)
+    return source.replace((source.size,)), in_line
+
+
+def is_only_column_major(a: Array) -> bool:
+    return _flattened(a.T._spec, a.strides[::-1])[1] and not _flattened(a._spec, a.strides)[1]
+
+
+def _memory_order(a: Array) -> list[int]:
+    """Return the axes from the longest stride to the shortest. One that does not move keeps its place."""
+    moving = [axis for axis, stride in enumerate(a.strides) if stride and a.shape[axis] > 1]
+    by_stride = iter(sorted(moving, key=lambda axis: -abs(a.strides[axis])))
+    return [next(by_stride) if axis in moving else axis for axis in range(a.ndim)]
 
 
 def transpose(a: ArrayLike, axes: ShapeLike | None = None) -> Array:
@@ -85,13 +169,32 @@ def transpose(a: ArrayLike, axes: ShapeLike | None = None) -> Array:
     >>> transpose([[1, 2, 3]]).shape
     (3, 1)
     """
-    a = as_operand(a)
-    if axes is None:
-        return apply_view(TRANSPOSE, tuple(range(a.ndim - 1, -1, -1)), a)
-    order = normalize_axes("transpose", axes, a.shape)
-    if len(order) != a.ndim:
-        raise ValueError(f"transpose: {axes} must name every axis of an array of shape {a.shape}")
-    return apply_view(TRANSPOSE, order, a)
+    if type(a) is not Array:
+        a = as_operand(a)
+    order, target = _permuted(a._spec, None if axes is None else integers("transpose", axes, "axes"))
+    if type(a) is not Array:
+        return apply_view(TRANSPOSE, order, a)
+    result = _new(Array)
+    result._data, result._spec, result._owner = a._data.transpose(order), target, a._owner or a._owned()
+    return result
+
+
+@remembered
+def _permuted(source: Spec, axes: tuple[int, ...] | None) -> tuple[tuple[int, ...], Spec]:
+    shape = source.shape
+    order = tuple(range(len(shape)))[::-1] if axes is None else normalize_axes("transpose", axes, shape)
+    if len(order) != len(shape):
+        raise ValueError(f"transpose: {axes} must name every axis of an array of shape {shape}")
+    return order, source.replace(tuple(shape[axis] for axis in order))
+
+
+def permute_dims(a: ArrayLike, /, axes: ShapeLike | None = None) -> Array:
+    """The array API's name for `transpose`.
+
+    >>> permute_dims([[[1, 2, 3]]], (2, 0, 1)).shape
+    (3, 1, 1)
+    """
+    return transpose(a, axes)
 
 
 def swapaxes(a: ArrayLike, axis1: SupportsIndex, axis2: SupportsIndex) -> Array:
@@ -101,10 +204,13 @@ def swapaxes(a: ArrayLike, axis1: SupportsIndex, axis2: SupportsIndex) -> Array:
     (3, 1, 1)
     """
     a = as_operand(a)
-    first, second = (normalize_axis("swapaxes", axis, a.shape) for axis in (axis1, axis2))
-    order = list(range(a.ndim))
-    order[first], order[second] = second, first
-    return apply_view(TRANSPOSE, tuple(order), a)
+    return transpose(a, _swapped(a._spec.shape, integers("swapaxes", (axis1, axis2), "each axis")))
+
+
+@remembered
+def _swapped(shape: Shape, axes: tuple[int, ...]) -> tuple[int, ...]:
+    first, second = (normalize_axis("swapaxes", axis, shape) for axis in axes)
+    return tuple({first: second, second: first}.get(axis, axis) for axis in range(len(shape)))
 
 
 def matrix_transpose(x: ArrayLike, /) -> Array:
@@ -126,9 +232,14 @@ def expand_dims(a: ArrayLike, axis: ShapeLike = 0) -> Array:
     (1, 2, 1)
     """
     a = as_operand(a)
-    count = len(as_integers("expand_dims", axis, "axis"))
-    new, old = normalize_axes("expand_dims", axis, a.shape, count), iter(a.shape)
-    return reshape(a, tuple(1 if at in new else next(old) for at in range(a.ndim + count)))
+    return _reshaped(a, _expanded(a._spec, integers("expand_dims", axis, "axis")))
+
+
+@remembered
+def _expanded(source: Spec, axes: tuple[int, ...]) -> Spec:
+    new, old = normalize_axes("expand_dims", axes, source.shape, len(axes)), iter(source.shape)
+    lengths = [1 if at in new else next(old) for at in range(source.ndim + len(axes))]
+    return source.replace(as_shape("expand_dims", lengths))
 
 
 def squeeze(a: ArrayLike, axis: ShapeLike | None = None) -> Array:
@@ -138,11 +249,18 @@ def squeeze(a: ArrayLike, axis: ShapeLike | None = None) -> Array:
     (2,)
     """
     a = as_operand(a)
-    ones = [at for at, length in enumerate(a.shape) if length == 1]
-    dropped = ones if axis is None else normalize_axes("squeeze", axis, a.shape)
-    if not set(dropped) <= set(ones):
-        raise ValueError(f"squeeze: axis {axis} of an array of shape {a.shape} does not have length 1")
-    return reshape(a, tuple(length for at, length in enumerate(a.shape) if at not in dropped))
+    return _reshaped(a, _squeezed(a._spec, None if axis is None else integers("squeeze", axis, "axis")))
+
+
+@remembered
+def _squeezed(source: Spec, axes: tuple[int, ...] | None) -> Spec:
+    ones = [at for at, length in enumerate(source.shape) if length == 1]
+    dropped = ones if axes is None else normalize_axes("squeeze", axes, source.shape)
+    if longer := sorted(set(dropped) - set(ones)):
+        raise ValueError(
+            f"squeeze: axis {longer[0]} of an array of shape {source.shape} does not have length 1"
+        )
+    return source.replace(tuple(length for at, length in enumerate(source.shape) if at not in dropped))
 
 
 def broadcast_to(array: ArrayLike, shape: ShapeLike) -> Array:
@@ -165,3 +283,38 @@ def broadcast_shapes(*shapes: ShapeLike) -> Shape:
     (3, 4)
     """
     return broadcast_together("broadcast_shapes", [as_shape("broadcast_shapes", x) for x in shapes])
+
+
+def view(a: Array, dtype: DTypeLike | None = None) -> Array:
+    """Return the view that reads the same bytes as `dtype`. Another item size rescales the last axis.
+
+    Unlike NumPy's, it is refused if the new elements would not be aligned.
+
+    >>> view(as_operand([1.0]), "uint16")
+    Array([    0,     0,     0, 16368], dtype=uint16)
+    """
+    target = a.dtype if dtype is None else as_dtype(dtype, a._spec.default_float)
+    check_supported(target, a.device)
+    if target.itemsize != a.itemsize and (fault := _obstacle_to_rescaling(a, target.itemsize)):
+        raise ValueError(f"view: {a.dtype} of shape {a.shape} cannot be read as {target}, as {fault}")
+    result = apply_view(_reinterpretation(target), None, a)
+    if target.itemsize >= a.itemsize and a.device == "cpu" and not result._download().flags.aligned:
+        raise ValueError(f"view: this memory is not aligned for {target}; view a copy()")
+    return result[()] if isinstance(a, Scalar) else result
+
+
+def _obstacle_to_rescaling(a: Array, itemsize: int) -> str | None:
+    if a.ndim == 0:
+        return "a 0-d array must keep its item size"
+    if a.shape[-1] * a.itemsize % itemsize:
+        return f"the bytes of its last axis do not divide into items of {itemsize}"
+    if a.size and a.shape[-1] > 1 and a.strides[-1] != a.itemsize:
+        return "its last axis is not contiguous; view a copy()"
+    if a.size and any(x % itemsize for x, n in zip(a.strides[:-1], a.shape[:-1], strict=True) if n > 1):
+        return f"its strides {a.strides} are not whole items; view a copy()"
+    return None
+
+
+@cache
+def _reinterpretation(dtype: DType) -> View:
+    return View("view", lambda backend, storage, _: backend.reinterpret(storage, dtype), lambda _: dtype)

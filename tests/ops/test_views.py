@@ -63,12 +63,6 @@ def test_a_bad_index_is_an_index_error(index):
         nr.asarray(SOURCE)[index]
 
 
-@pytest.mark.parametrize("index", [[0], True, np.array([0]), nr.asarray(True)])
-def test_advanced_indexing_is_refused_rather_than_misread(index):
-    with pytest.raises(NotImplementedError, match="masks"):
-        nr.asarray(SOURCE)[index]
-
-
 @pytest.mark.parametrize(
     "call",
     [

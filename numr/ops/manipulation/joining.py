@@ -1,0 +1,233 @@
+"""Joining arrays, along an axis that they have or along a new one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, SupportsIndex
+
+from numr.contract import DType, DTypeLike, as_dtype, can_cast, promote
+from numr.core.apply import apply, check_writable
+from numr.core.array import Array, ArrayLike
+from numr.core.backend import Backend, Launch, Specs
+from numr.core.op import Op
+from numr.core.shapes import as_integer, as_shape, normalize_axis
+from numr.core.spec import Spec
+from numr.ops.casting import assign, warn_if_imaginary_is_lost
+from numr.ops.manipulation.axes import with_depth, with_leading_axes
+from numr.ops.manipulation.operands import as_operands, copier
+from numr.ops.mapping import check_out
+from numr.ops.views import WHOLE, remembered, reshape
+
+#: What is prepared for a join is as long as its list of arrays, so it is kept only for short ones.
+_MOST_KEPT_PIECES = 64
+
+
+class Join(NamedTuple):
+    name: str
+    axis: int
+    is_new_axis: bool
+    dtype: DType | None
+    casting: str
+
+
+_joining = remembered(Join)
+
+
+def _join_rule(join: Join, *pieces: Spec) -> Spec:
+    first, kinds = pieces[0], dict.fromkeys(pieces)
+    if not first.shape and not join.is_new_axis:
+        raise ValueError(f"{join.name}: a 0-d array has no axis to join along; use stack()")
+    axis = normalize_axis(join.name, join.axis, first.shape, join.is_new_axis)
+    after = axis if join.is_new_axis else axis + 1
+    head, tail = first.shape[:axis], first.shape[after:]
+    for piece in kinds:
+        if (piece.ndim, piece.shape[:axis], piece.shape[after:]) != (first.ndim, head, tail):
+            raise ValueError(
+                f"{join.name}: array {pieces.index(piece)} has shape {piece.shape} and array 0 has "
+                f"{first.shape}; they must be equal" + ("" if join.is_new_axis else f" but for axis {axis}")
+            )
+    dtypes = dict.fromkeys(piece.dtype for piece in kinds)
+    result = join.dtype or promote(*dtypes, default_float=first.default_float)
+    for dtype in dtypes:
+        if not can_cast(dtype, result, join.casting):
+            raise TypeError(f"{join.name}: casting={join.casting!r} does not allow {dtype} to be {result}")
+    length = len(pieces) if join.is_new_axis else sum([piece.shape[axis] for piece in pieces])
+    return first.replace(as_shape(join.name, (*head, length, *tail)), result)
+
+
+def _prepare_join(_: Backend, join: Join, inputs: Specs, outputs: Specs) -> Launch:
+    (result,) = outputs
+    axis = join.axis % result.ndim
+    by_kind = {x: copier(x, x.replace(dtype=result.dtype)) for x in dict.fromkeys(inputs)}
+    copies, leading = [by_kind[x] for x in inputs], (WHOLE,) * axis
+    places: Sequence[Any] = range(len(inputs))
+    if not join.is_new_axis:
+        end = 0
+        places = [slice(end, end := end + x.shape[axis]) for x in inputs]
+    if leading or not inputs[0].shape:
+        places = [(*leading, place, ...) for place in places]
+
+    def launch(*storage: Any) -> int:
+        joined = storage[-1]
+        for copy, piece, place in zip(copies, storage, places):  # noqa: B905  (`storage` is one longer)
+            copy(piece, joined[place])
+        return 0
+
+    return launch
+
+
+JOIN = Op("concatenate", _join_rule, _prepare_join)
+_JOIN_MANY = Op("concatenate", _join_rule, _prepare_join)
+
+
+def join(
+    name: str,
+    pieces: Sequence[Array],
+    axis: SupportsIndex,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+    out: Array | None = None,
+    is_new_axis: bool = False,
+) -> Array:
+    """Join one or more arrays on behalf of the function `name`."""
+    if type(axis) is not int:
+        axis = as_integer(name, "the axis", axis)
+    if out is not None:
+        check_out(name, out)
+        check_writable(name, out)
+        if dtype is not None:
+            raise TypeError(f"{name}: give either out or dtype, not both")
+        dtype = out.dtype
+    if dtype is not None:
+        dtype = as_dtype(dtype, pieces[0]._spec.default_float)
+        if casting == "unsafe":
+            for source in {x.dtype for x in pieces}:
+                warn_if_imaginary_is_lost(name, source, dtype)
+    options = _joining(name, axis, is_new_axis, dtype, casting)
+    if len(pieces) <= _MOST_KEPT_PIECES:
+        result = apply(JOIN, options, *pieces)
+    else:
+        result = apply(_JOIN_MANY, options, *pieces)
+        _JOIN_MANY.ready.clear()
+        _JOIN_MANY.direct.clear()
+    if out is None:
+        return result
+    if out.shape != result.shape:
+        raise ValueError(f"{name}: out has shape {out.shape}, but the result has {result.shape}")
+    assign(out, result)
+    return out
+
+
+def _pieces(name: str, arrays: Any) -> Sequence[Array]:
+    if type(arrays) is not list and type(arrays) is not tuple:
+        if not hasattr(arrays, "__getitem__") or not hasattr(arrays, "__len__") or isinstance(arrays, dict):
+            raise TypeError(f"{name}: the arrays must be in a list or a tuple, not a {type(arrays).__name__}")
+        arrays = list(arrays)
+    if not arrays:
+        raise ValueError(f"{name}: needs at least one array")
+    return as_operands(arrays)
+
+
+def concatenate(
+    arrays: ArrayLike,
+    /,
+    axis: SupportsIndex | None = 0,
+    out: Array | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+) -> Array:
+    """Return the arrays end to end along `axis`; or, if that is None, their elements in one line.
+
+    >>> concatenate([[1, 2], [0.5]])
+    Array([1. , 2. , 0.5])
+    """
+    pieces = _pieces("concatenate", arrays)
+    if axis is None:
+        pieces, axis = [reshape(x, -1) for x in pieces], 0
+    return join("concatenate", pieces, axis, dtype, casting, out)
+
+
+def concat(
+    arrays: ArrayLike,
+    /,
+    axis: SupportsIndex | None = 0,
+    out: Array | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+) -> Array:
+    """The array API's name for `concatenate`.
+
+    >>> concat([[[1]], [[2]]], axis=1)
+    Array([[1, 2]])
+    """
+    return concatenate(arrays, axis, out, dtype=dtype, casting=casting)
+
+
+def stack(
+    arrays: ArrayLike,
+    axis: SupportsIndex = 0,
+    out: Array | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: str = "same_kind",
+) -> Array:
+    """Return arrays of one shape side by side along a new axis.
+
+    >>> stack([[1, 2], [3, 4]], axis=-1)
+    Array([[1, 3],
+           [2, 4]])
+    """
+    return join("stack", _pieces("stack", arrays), axis, dtype, casting, out, True)
+
+
+def vstack(tup: ArrayLike, *, dtype: DTypeLike | None = None, casting: str = "same_kind") -> Array:
+    """Return the arrays one below another. A vector is a row.
+
+    >>> vstack([[1, 2], [3, 4]])
+    Array([[1, 2],
+           [3, 4]])
+    """
+    pieces = _pieces("vstack", tup)
+    if _are_equal_vectors(pieces):
+        return join("vstack", pieces, 0, dtype, casting, is_new_axis=True)
+    return join("vstack", [with_leading_axes(x, 2) for x in pieces], 0, dtype, casting)
+
+
+def hstack(tup: ArrayLike, *, dtype: DTypeLike | None = None, casting: str = "same_kind") -> Array:
+    """Return the arrays joined along their second axis; or, for vectors and numbers, end to end.
+
+    >>> hstack([[1, 2], 3])
+    Array([1, 2, 3])
+    """
+    pieces = [with_leading_axes(x, 1) for x in _pieces("hstack", tup)]
+    return join("hstack", pieces, min(pieces[0].ndim - 1, 1), dtype, casting)
+
+
+def dstack(tup: ArrayLike) -> Array:
+    """Return the arrays joined along their third axis, which `atleast_3d` gives them.
+
+    >>> dstack([[1, 2], [3, 4]])
+    Array([[[1, 3],
+            [2, 4]]])
+    """
+    return join("dstack", [with_depth(x) for x in _pieces("dstack", tup)], 2)
+
+
+def column_stack(tup: ArrayLike) -> Array:
+    """Return the arrays side by side. A vector is a column.
+
+    >>> column_stack([[1, 2], [3, 4]])
+    Array([[1, 3],
+           [2, 4]])
+    """
+    pieces = _pieces("column_stack", tup)
+    if _are_equal_vectors(pieces):
+        return join("column_stack", pieces, 1, is_new_axis=True)
+    return join("column_stack", [x if x.ndim > 1 else reshape(x, (x.size, 1)) for x in pieces], 1)
+
+
+def _are_equal_vectors(pieces: Sequence[Array]) -> bool:
+    """These can be stacked as they are, without a view of each."""
+    return len(pieces[0]._spec.shape) == 1 and len({x._spec.shape for x in pieces}) == 1

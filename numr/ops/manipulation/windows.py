@@ -1,0 +1,86 @@
+"""Views with strides of their own: diagonals and sliding windows."""
+
+from __future__ import annotations
+
+from typing import Any, SupportsIndex
+
+from numr.core.apply import apply_view
+from numr.core.array import Array, ArrayLike
+from numr.core.backend import Backend
+from numr.core.op import View
+from numr.core.shapes import Shape, ShapeLike, as_integer, as_shape, normalize_axis
+from numr.ops.conversion import as_operand
+from numr.ops.manipulation.axes import moveaxis
+from numr.ops.views import integers
+
+
+def _take_diagonal(backend: Backend, storage: Any, options: tuple[int, bool]) -> Any:
+    offset, writable = options
+    corner = storage[..., max(-offset, 0) :, max(offset, 0) :]
+    (*batch, rows, columns), (*outer, down, across) = corner.shape, storage.strides
+    writable = writable and backend.is_writable(storage)
+    return backend.restride(corner, (*batch, min(rows, columns)), (*outer, down + across), writable)
+
+
+#: Of the last two axes. The options are the offset, and whether the view may be written.
+DIAGONAL = View("diagonal", _take_diagonal)
+
+
+def diagonal_of(name: str, a: Array, offset: Any, axis1: Any, axis2: Any, writable: bool = False) -> Array:
+    if a.ndim < 2:
+        raise ValueError(f"{name}: needs at least two axes, but the shape is {a.shape}")
+    plane = normalize_axis(name, axis1, a.shape), normalize_axis(name, axis2, a.shape)
+    if plane[0] == plane[1]:
+        raise ValueError(f"{name}: axis1={axis1} and axis2={axis2} are one axis of the shape {a.shape}")
+    options = as_integer(name, "the offset", offset), writable
+    return apply_view(DIAGONAL, options, moveaxis(a, plane, (-2, -1)))
+
+
+def diagonal(
+    a: ArrayLike, offset: SupportsIndex = 0, axis1: SupportsIndex = 0, axis2: SupportsIndex = 1
+) -> Array:
+    """Return the read-only view of a diagonal of two axes, as the last axis. A positive offset is above.
+
+    >>> diagonal([[1, 2, 3], [4, 5, 6]], 1)
+    Array([2, 6])
+    """
+    return diagonal_of("diagonal", as_operand(a), offset, axis1, axis2)
+
+
+def _take_windows(backend: Backend, storage: Any, options: tuple[Shape, tuple[int, ...]]) -> Any:
+    shape, axes = options
+    return backend.restride(storage, shape, (*storage.strides, *(storage.strides[at] for at in axes)), False)
+
+
+#: The options are the view's shape, and the source's axis that each of its new axes runs along.
+WINDOWS = View("sliding_window_view", _take_windows)
+
+
+def sliding_window_view(
+    x: ArrayLike, window_shape: ShapeLike, axis: ShapeLike | None = None, *, writeable: bool = False
+) -> Array:
+    """Return the view of every window of that shape. The windows' own axes come last.
+
+    It is always read-only, since its elements overlap.
+
+    >>> sliding_window_view([1, 2, 3, 4], 3)
+    Array([[1, 2, 3],
+           [2, 3, 4]])
+    """
+    name, x = "sliding_window_view", as_operand(x)
+    refuse_writeable(name, writeable)
+    window = as_shape(name, window_shape)
+    named = range(x.ndim) if axis is None else integers(name, axis, "axis")
+    axes, positions = tuple(normalize_axis(name, at, x.shape) for at in named), list(x.shape)
+    if len(window) != len(axes):
+        raise ValueError(f"{name}: the window {window} needs one length for each of the axes {axes}")
+    for at, length in zip(axes, window, strict=True):
+        if length > positions[at]:
+            raise ValueError(f"{name}: the window {window} is larger than the array of shape {x.shape}")
+        positions[at] -= length - 1
+    return apply_view(WINDOWS, (as_shape(name, (*positions, *window)), axes), x)
+
+
+def refuse_writeable(name: str, writeable: bool) -> None:
+    if writeable:
+        raise ValueError(f"{name}: a view whose elements may overlap cannot be writeable; write to a copy()")
