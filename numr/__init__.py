@@ -5,6 +5,7 @@ from math import e, inf, nan, pi
 from typing import TYPE_CHECKING
 
 from numr import ops as _ops
+from numr._config import show_config
 from numr._version import __version__
 from numr.contract import (
     DType,
@@ -33,11 +34,15 @@ from numr.contract import (
 from numr.contract import bool_ as bool
 from numr.core.array import Array
 from numr.core.device import Device, devices, synchronize
-from numr.core.errors import SaturationWarning
+from numr.core.errors import DeviceUnavailableError, SaturationWarning
+from numr.core.tally import tally
 from numr.cpu.threads.state import get_num_threads, set_num_threads
 from numr.ops import *
 
 newaxis = None
+
+_PACKAGES = ("array_api", "fft", "io", "lib", "linalg")
+_FROM_IO = ("genfromtxt", "load", "loadtxt", "save", "savetxt", "savez", "savez_compressed")
 
 if TYPE_CHECKING:
     from numr import array_api as array_api
@@ -45,17 +50,30 @@ if TYPE_CHECKING:
     from numr import io as io
     from numr import lib as lib
     from numr import linalg as linalg
+    from numr.io import genfromtxt as genfromtxt
+    from numr.io import load as load
+    from numr.io import loadtxt as loadtxt
+    from numr.io import save as save
+    from numr.io import savetxt as savetxt
+    from numr.io import savez as savez
+    from numr.io import savez_compressed as savez_compressed
 else:
 
     def __getattr__(name):
-        if name in ("array_api", "fft", "io", "lib", "linalg"):
+        if name in _PACKAGES:
             return importlib.import_module(f"numr.{name}")
+        if name in _FROM_IO:
+            return getattr(importlib.import_module("numr.io"), name)
         raise AttributeError(f"module 'numr' has no attribute {name!r}")
+
+    def __dir__():
+        return sorted({*__all__, *_PACKAGES})
 
     __all__ = [
         "Array",
         "DType",
         "Device",
+        "DeviceUnavailableError",
         "SaturationWarning",
         "__version__",
         "bfloat16",
@@ -85,12 +103,14 @@ else:
         "newaxis",
         "pi",
         "set_num_threads",
+        "show_config",
         "sum_accumulator",
         "sum_output_dtype",
         "synchronize",
+        "tally",
         "uint8",
         "uint16",
         "uint32",
         "uint64",
     ]
-    __all__ += _ops.__all__
+    __all__ += [*_ops.__all__]

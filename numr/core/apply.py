@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from numr.core.array import Array, Scalar, wrap
 from numr.core.backend import Launch, Specs
-from numr.core.op import Op, View
+from numr.core.op import Op, View, enrol
 from numr.core.spec import Spec, spec_of
 from numr.core.tracing import Traced, tracer_of
 
 _MOST_READY = 1024
 _new = object.__new__
+_spec_of_array, _data_of_array = attrgetter("_spec"), attrgetter("_data")
 
 
 class Ready(NamedTuple):
@@ -48,7 +50,12 @@ def apply(op: Op, options: Any, *operands: Array) -> Any:
         data = allocate()
         status = launch(a._data, data)
     else:
-        return _apply_any(op, options, operands)
+        direct = op.direct.get((options, *map(_spec_of_array, operands)))
+        if direct is None:
+            return _apply_any(op, options, operands)
+        launch, allocate, spec, kind = direct
+        data = allocate()
+        status = launch(*map(_data_of_array, operands), data)
     if status:
         _report(op, status, options, operands)
     result = _new(kind)
@@ -57,7 +64,7 @@ def apply(op: Op, options: Any, *operands: Array) -> Any:
 
 
 def _apply_any(op: Op, options: Any, operands: tuple[Array, ...]) -> Any:
-    ready = op.ready.get((options, *[x._spec for x in operands]))
+    ready = op.ready.get(_key(options, operands))
     if ready is None:
         if tracer := tracer_of(operands):
             return tracer.process(op, options, operands)
@@ -66,7 +73,7 @@ def _apply_any(op: Op, options: Any, operands: tuple[Array, ...]) -> Any:
         assert op.composed is not None
         return op.composed(options, *operands)
     outputs = [allocate() for allocate in ready.allocators]
-    if status := ready.launch(*[x._data for x in operands], *outputs):
+    if status := ready.launch(*map(_data_of_array, operands), *outputs):
         _report(op, status, options, operands)
     results = tuple(map(_result, outputs, ready.outputs))
     return results if ready.is_tuple else results[0]
@@ -77,23 +84,41 @@ def apply_into(op: Op, options: Any, out: Array, *operands: Array) -> None:
 
     The rule must give the shape and dtype of `out`, so the options have to carry both.
     """
-    if tracer := tracer_of((out, *operands)):
-        return tracer.write(out, apply(op, options, *operands))
-    ready = op.ready.get((options, *[x._spec for x in operands])) or _prepare(op, options, operands)
-    (spec,) = ready.outputs
-    if spec is not out._spec:
-        _check_same_device(op, (operands[0], out))
-        if (spec.shape, spec.dtype) != (out.shape, out.dtype):
-            result = f"{spec.dtype} result of shape {spec.shape}"
-            raise ValueError(f"{op.name}: a {result} does not fit a {out.dtype} array of shape {out.shape}")
-    check_writable(op.name, out)
-    backend, target = spec.device._backend, out._data
-    inputs = [x._data if backend.overlap(x._data, target) != "partial" else x.copy()._data for x in operands]
-    out._owned().writes += 1
-    assert ready.launch is not None
-    if status := ready.launch(*inputs, target):
+    key = (options, operands[0]._spec, operands[1]._spec) if len(operands) == 2 else _key(options, operands)
+    direct = op.direct.get(key)
+    if direct is None or direct[2] is not out._spec or type(out) is not Array:
+        if tracer := tracer_of((out, *operands)):
+            return tracer.write(out, apply(op, options, *operands))
+        launch = _launch_into(op, options, out, operands)
+    else:
+        launch = direct[0]
+    backend, target = out._spec.device._backend, out._data
+    if not backend.is_writable(target):
+        check_writable(op.name, out)
+    inputs = []
+    for x in operands:
+        is_safe = x is out or backend.overlap(x._data, target) != "partial"
+        inputs.append(x._data if is_safe else x.copy()._data)
+    (out._owner or out._owned()).writes += 1
+    if status := launch(*inputs, target):
         _report(op, status, options, operands)
     return None
+
+
+def _launch_into(op: Op, options: Any, out: Array, operands: tuple[Array, ...]) -> Launch:
+    ready = op.ready.get(_key(options, operands)) or _prepare(op, options, operands)
+    (spec,) = ready.outputs
+    _check_same_device(op, (*operands[:1], out))
+    if (spec.shape, spec.dtype) != (out.shape, out.dtype):
+        result = f"{spec.dtype} result of shape {spec.shape}"
+        raise ValueError(f"{op.name}: a {result} does not fit a {out.dtype} array of shape {out.shape}")
+    check_writable(op.name, out)
+    assert ready.launch is not None
+    return ready.launch
+
+
+def _key(options: Any, operands: tuple[Array, ...]) -> tuple[Any, ...]:
+    return (options, operands[0]._spec) if len(operands) == 1 else (options, *map(_spec_of_array, operands))
 
 
 def apply_view(view: View, options: Any, source: Array) -> Array:
@@ -105,7 +130,10 @@ def apply_view(view: View, options: Any, source: Array) -> Array:
     spec = source._spec
     result = _new(Array)
     data = result._data = view.take(spec.device._backend, source._data, options)
-    result._spec = spec_of(data.shape, view.dtype(spec.dtype) if view.dtype else spec.dtype, spec.device)
+    if view.dtype:
+        result._spec = spec_of(data.shape, view.dtype(spec.dtype), spec.device)
+    else:
+        result._spec = spec.kin.get(data.shape) or spec.replace(data.shape)
     result._owner = source._owner or source._owned()
     return result
 
@@ -125,7 +153,10 @@ def _prepare(op: Op, options: Any, operands: tuple[Array, ...]) -> Ready:
     backend = outputs[0].device._backend
     allocators = tuple(map(backend.allocator, outputs))
     ready = Ready(op.prepare(backend, options, inputs, outputs), outputs, allocators, ruled is outputs)
-    if len(op.ready) >= _MOST_READY:
+    if not op.ready:
+        enrol(op.ready)
+        enrol(op.direct)
+    elif len(op.ready) >= _MOST_READY:
         op.ready.clear()
         op.direct.clear()
     op.ready[options, *inputs] = ready

@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 import builtins
+import math
+import numbers
 import operator
 from collections.abc import Iterator, Sequence
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from numr.contract import DType, DTypeLike, as_dtype, float32, is_integer
+from numr.contract import DType, as_dtype, float32, is_integer
+from numr.core import printing
 from numr.core.backend import HostArray
 from numr.core.device import Device, DeviceLike
-from numr.core.late import ops
-from numr.core.operators import Operators
-from numr.core.shapes import Shape, ShapeLike
+from numr.core.late import interop, ops
+from numr.core.layout import Flags, Flat
+from numr.core.methods import Methods
+from numr.core.operators import PLAIN_OPERANDS
+from numr.core.shapes import Axes as Axes
+from numr.core.shapes import Shape
 from numr.core.spec import Spec, spec_of
 
-Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
+_new = object.__new__
+_SEQUENCES = (list, tuple, str, bytes)
 
 
 class Owner:
@@ -32,7 +39,7 @@ class Owner:
         self.is_exposed = False
 
 
-class Array(Operators):
+class Array(Methods):
     """An n-dimensional array on a device. Make one with `asarray`, `zeros` and the like.
 
     >>> import numr as nr
@@ -103,12 +110,65 @@ class Array(Operators):
     def real(self) -> Array:
         return ops.real(self)
 
+    @real.setter
+    def real(self, value: ArrayLike) -> None:
+        ops.real(self)[...] = value
+
     @property
     def imag(self) -> Array:
         return ops.imag(self)
 
+    @imag.setter
+    def imag(self, value: ArrayLike) -> None:
+        if self.dtype.kind != "c":
+            raise TypeError(f"an array of {self.dtype} has no imaginary part to set")
+        ops.imag(self)[...] = value
+
+    @property
+    def flags(self) -> Flags:
+        """Whether the array is contiguous, and whether it is `writeable`."""
+        return Flags(self)
+
+    def setflags(self, write: bool) -> None:
+        """Set `flags.writeable`."""
+        self.flags.writeable = write
+
+    @property
+    def flat(self) -> Flat:
+        """The elements in row-major order, to iterate, index or assign."""
+        return Flat(self)
+
+    @flat.setter
+    def flat(self, values: ArrayLike) -> None:
+        Flat(self)[:] = values
+
     def __getitem__(self, index: Any) -> Array:
-        return ops.get_item(self, index)
+        # Loops index constantly, so integers and slices are served here, in one Python frame.
+        kind, spec = type(index), self._spec
+        if kind is tuple:
+            kind = int if len(index) == len(spec.shape) else slice
+            for part in index:
+                if type(part) is slice or part is None:
+                    kind = slice
+                elif type(part) is not int:
+                    return ops.get_item(self, index)
+        elif kind is int:
+            kind, index = (int, (index,)) if len(spec.shape) == 1 else (slice, index)
+        elif kind is not slice:
+            return ops.get_item(self, index)
+        try:
+            if kind is slice:
+                result = _new(Array)
+                data = result._data = self._data[index]
+                result._owner = self._owner or self._owned()
+            else:
+                result = _new(Scalar)
+                data = result._data = self._data[(*index, ...)].copy()
+                result._owner = None
+            result._spec = spec.kin[data.shape]
+        except (IndexError, OverflowError, KeyError):  # a new shape, or an error to put in words
+            return ops.get_item(self, index)
+        return result
 
     def __setitem__(self, index: Any, value: ArrayLike) -> None:
         ops.set_item(self, index, value)
@@ -123,82 +183,12 @@ class Array(Operators):
 
     def __contains__(self, value: Any) -> bool:
         matches = self == value
-        return isinstance(matches, Array) and bool(ops.sum(matches))
+        return isinstance(matches, Array) and bool(ops.any(matches))
 
-    def reshape(self, *shape: Any, copy: bool | None = None) -> Array:
-        """See `numr.reshape`."""
-        return ops.reshape(self, shape[0] if len(shape) == 1 else shape, copy=copy)
-
-    def ravel(self) -> Array:
-        """See `numr.ravel`."""
-        return ops.ravel(self)
-
-    def transpose(self, *axes: Any) -> Array:
-        """See `numr.transpose`."""
-        return ops.transpose(self, axes[0] if len(axes) == 1 else axes or None)
-
-    def squeeze(self, axis: ShapeLike | None = None) -> Array:
-        """See `numr.squeeze`."""
-        return ops.squeeze(self, axis)
-
-    def astype(self, dtype: DTypeLike, *, copy: bool = True, saturate: bool = False) -> Array:
-        """See `numr.astype`."""
-        return ops.astype(self, dtype, copy=copy, saturate=saturate)
-
-    def copy(self) -> Array:
-        """See `numr.copy`."""
-        return ops.copy(self)
-
-    def conj(self) -> Array:
-        """See `numr.conj`."""
-        return ops.conj(self)
-
-    def sum(
-        self,
-        axis: Axes = None,
-        dtype: DTypeLike | None = None,
-        out: Array | None = None,
-        keepdims: bool = False,
-    ) -> Array:
-        """See `numr.sum`."""
-        return ops.sum(self, axis=axis, dtype=dtype, out=out, keepdims=keepdims)
-
-    def mean(
-        self,
-        axis: Axes = None,
-        dtype: DTypeLike | None = None,
-        out: Array | None = None,
-        keepdims: bool = False,
-    ) -> Array:
-        """See `numr.mean`."""
-        return ops.mean(self, axis=axis, dtype=dtype, out=out, keepdims=keepdims)
-
-    def max(self, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
-        """See `numr.max`."""
-        return ops.max(self, axis=axis, out=out, keepdims=keepdims)
-
-    def min(self, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
-        """See `numr.min`."""
-        return ops.min(self, axis=axis, out=out, keepdims=keepdims)
-
-    def argmax(self, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False) -> Array:
-        """See `numr.argmax`."""
-        return ops.argmax(self, axis=axis, out=out, keepdims=keepdims)
-
-    def argmin(self, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False) -> Array:
-        """See `numr.argmin`."""
-        return ops.argmin(self, axis=axis, out=out, keepdims=keepdims)
-
-    def any(self, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
-        """See `numr.any`."""
-        return ops.any(self, axis=axis, out=out, keepdims=keepdims)
-
-    def all(self, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
-        """See `numr.all`."""
-        return ops.all(self, axis=axis, out=out, keepdims=keepdims)
-
-    def to_device(self, device: DeviceLike) -> Array:
+    def to_device(self, device: DeviceLike, /, *, stream: None = None) -> Array:
         """Return the array on `device`: itself, if it is there already."""
+        if stream is not None:
+            raise ValueError("to_device: numr orders its own work, so the stream must be None")
         device = Device(device)
         if device is self.device:
             return self
@@ -209,14 +199,21 @@ class Array(Operators):
         """Return the values as nested lists of Python numbers."""
         return self._readable().tolist()
 
-    def item(self) -> Any:
-        """Return the only element as a Python number."""
-        if self.size != 1:
+    def tobytes(self, order: str = "C") -> bytes:
+        """Return the elements' bytes."""
+        return ops.ravel(self, order)._download().tobytes()
+
+    def item(self, *index: Any) -> Any:
+        """Return as a Python number the only element, or that of an index, or of one row-major position."""
+        if index:
+            place = index[0] if len(index) == 1 else index
+            return (self[place] if isinstance(place, tuple) else self.flat[operator.index(place)]).item()
+        if self._spec.shape and self.size != 1:
             raise ValueError(f"only an array of one element is a number, not one of shape {self.shape}")
         return self._readable().item()
 
     def __bool__(self) -> bool:
-        if self.size != 1:
+        if self._spec.shape and self.size != 1:
             raise ValueError(f"the truth of an array of shape {self.shape} is ambiguous; use any() or all()")
         return bool(self.item())
 
@@ -238,17 +235,37 @@ class Array(Operators):
         return format(self._number(), specification) if specification else str(self)
 
     def __str__(self) -> str:
-        return str(self._readable())
+        return printing.as_str(self)
 
     def __repr__(self) -> str:
-        parts = [np.array2string(self._readable(), separator=", ", prefix="Array(")]
-        if self.size == 0 and self.ndim != 1:
-            parts.append(f"shape={self.shape}")
-        if self.size == 0 or self.dtype.name not in ("bool", "int64", "float64", "complex128"):
-            parts.append(f"dtype={self.dtype}")
-        if self.device != "cpu":
-            parts.append(f"device={self.device.name!r}")
-        return f"Array({', '.join(parts)})"
+        return printing.as_repr(self)
+
+    def _repr_html_(self) -> str | None:
+        return printing.as_html(self) if self.ndim else None
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
+        return interop.call_ufunc(ufunc, method, inputs, keywords)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
+        return interop.call_function(function, types, arguments, keywords)
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
+        """Return `numr.array_api`."""
+        return interop.namespace(api_version)
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: Any = None,
+        dl_device: Any = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return ops.to_capsule(self, stream=stream, max_version=max_version, dl_device=dl_device, copy=copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return ops.dlpack_device(self)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
         """Return the NumPy array that shares this memory."""
@@ -279,17 +296,19 @@ class Array(Operators):
         )
 
     def _download(self) -> HostArray:
-        return self.device._backend.download(self._data)
+        return self._spec.device._backend.download(self._data)
 
     def _readable(self) -> HostArray:
         """Return the values on the host, in a dtype that NumPy has."""
-        known = self.dtype.storage.kind == self.dtype.kind
-        return (self if known else self.astype(float32))._download()
+        spec = self._spec
+        if spec.dtype.storage.kind == spec.dtype.kind:
+            return spec.device._backend.download(self._data)
+        return self.astype(float32)._download()
 
     def _number(self) -> Any:
         if self._spec.shape:
             raise TypeError(f"only a 0-d array is a number, not one of shape {self.shape}")
-        return self.item()
+        return self._readable().item()
 
 
 class Scalar(Array):
@@ -302,19 +321,46 @@ class Scalar(Array):
 
     _is_mutable = False
 
+    def __getitem__(self, index: Any) -> Array:
+        return ops.get_item(self, index)
+
     def __hash__(self) -> int:
         number = self.item()
         return hash(number) if number == number else id(self)  # each new NaN would hash differently
 
     def __mul__(self, other: Any) -> Any:
-        # `[0] * count` repeats the list, as it does for NumPy's integers.
-        repeats = isinstance(other, list | tuple | str | bytes) and is_integer(self.dtype)
-        return other * self.item() if repeats else ops.multiply(self, other)
+        return other * self.item() if self._repeats(other) else super().__mul__(other)
 
-    __rmul__ = __mul__
+    def __rmul__(self, other: Any) -> Any:
+        return other * self.item() if self._repeats(other) else super().__rmul__(other)
+
+    def _repeats(self, other: object) -> bool:
+        """`[0] * count` repeats the list, as it does for NumPy's integers."""
+        return isinstance(other, _SEQUENCES) and is_integer(self.dtype)
 
     def __round__(self, digits: int | None = None) -> Any:
         return builtins.round(self.item(), digits)
+
+    def __trunc__(self) -> int:
+        return math.trunc(self.item())
+
+    def __floor__(self) -> int:
+        return math.floor(self.item())
+
+    def __ceil__(self) -> int:
+        return math.ceil(self.item())
+
+    def is_integer(self) -> bool:
+        """Return whether the value is a whole number."""
+        return is_integer(self.dtype) or float(self).is_integer()
+
+    def as_integer_ratio(self) -> tuple[int, int]:
+        """Return the numerator and the denominator of the value, in lowest terms."""
+        return self.item().as_integer_ratio()
+
+
+numbers.Number.register(Scalar)
+PLAIN_OPERANDS.update((Array, Scalar))
 
 
 ArrayLike: TypeAlias = Array | HostArray | np.generic | complex | Sequence[Any]
@@ -322,7 +368,7 @@ ArrayLike: TypeAlias = Array | HostArray | np.generic | complex | Sequence[Any]
 
 def wrap(data: Any, spec: Spec, kind: type[Array] = Array) -> Array:
     """Return the array of this storage, which must have the spec's shape, dtype and device."""
-    array = object.__new__(kind)
+    array = _new(kind)
     array._data, array._spec, array._owner = data, spec, None
     return array
 

@@ -6,11 +6,14 @@ import importlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from numr.core.errors import DeviceUnavailableError
+
 if TYPE_CHECKING:
     from numr.core.backend import Backend
 
 _factories: dict[str, Callable[[], Backend]] = {}
 _devices: dict[str, Device] = {}
+_wrapper: Callable[[str, Backend], Backend] | None = None
 
 
 class Device:
@@ -20,10 +23,11 @@ class Device:
     (True, True)
     """
 
-    __slots__ = ("_backend", "name")
+    __slots__ = ("_backend", "_unwrapped", "name")
 
     name: str
     _backend: Backend
+    _unwrapped: Backend
 
     def __new__(cls, name: DeviceLike) -> Device:
         if isinstance(name, Device):
@@ -34,9 +38,13 @@ class Device:
             if name not in _factories:
                 raise ValueError(f"there is no device {name!r}; the devices are {', '.join(_factories)}")
             device = super().__new__(cls)
-            device.name, device._backend = name, _factories[name]()
+            device.name, device._unwrapped = name, _factories[name]()
+            device._wrap()
             _devices.setdefault(name, device)
         return _devices[name]
+
+    def _wrap(self) -> None:
+        self._backend = _wrapper(self.name, self._unwrapped) if _wrapper else self._unwrapped
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, str) and other == self.name)
@@ -58,10 +66,29 @@ DeviceLike: TypeAlias = Device | str
 
 
 def register_backend(name: str, factory: Callable[[], Backend]) -> None:
-    """Make `Device(name)` exist. `factory` is called on first use."""
+    """Make `Device(name)` exist. `factory` is called on first use, and may raise `DeviceUnavailableError`."""
     if name in _factories:
         raise ValueError(f"a backend named {name!r} is already registered")
     _factories[name] = factory
+
+
+def wrap_backends(wrapper: Callable[[str, Backend], Backend] | None) -> None:
+    """Put `wrapper(name, backend)` in the place of every backend, or with None put them back."""
+    global _wrapper
+    _wrapper = wrapper
+    for device in list(_devices.values()):
+        device._wrap()
+
+
+def backend_failures() -> dict[str, str | None]:
+    """Return why each registered backend is unusable, or None for one that works."""
+    failures: dict[str, str | None] = dict.fromkeys(_factories)
+    for name in failures:
+        try:
+            Device(name)
+        except DeviceUnavailableError as error:
+            failures[name] = str(error)
+    return failures
 
 
 def devices() -> list[Device]:
@@ -70,7 +97,7 @@ def devices() -> list[Device]:
     >>> devices()[0]
     Device('cpu')
     """
-    return [Device(name) for name in _factories]
+    return [Device(name) for name, failure in backend_failures().items() if failure is None]
 
 
 def synchronize(device: DeviceLike = "cpu") -> None:

@@ -12,6 +12,10 @@ class SaturationWarning(RuntimeWarning):
     """An exact integer result did not fit its dtype, and was clamped."""
 
 
+class DeviceUnavailableError(RuntimeError):
+    """A backend cannot be used on this machine. The message says why."""
+
+
 class LinAlgError(np.linalg.LinAlgError):
     """A matrix lacks what a routine needs. It is also NumPy's `LinAlgError`, and a `ValueError`."""
 

@@ -9,6 +9,9 @@ from typing import Any
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.spec import Spec
 
+#: The caches of all operations that have prepared a call.
+_caches: dict[int, dict[Any, Any]] = {}
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Op:
@@ -27,6 +30,16 @@ class Op:
     #: What `apply` has prepared, by `(options, *specs)`. `direct` is the part with one output.
     ready: dict[tuple[Any, ...], Any] = field(default_factory=dict, init=False, repr=False)
     direct: dict[tuple[Any, ...], Any] = field(default_factory=dict, init=False, repr=False)
+
+
+def enrol(cache: dict[Any, Any]) -> None:
+    """Note a cache that holds launches, so that `forget_prepared_calls` empties it."""
+    _caches[id(cache)] = cache
+
+
+def forget_prepared_calls() -> None:
+    for cache in list(_caches.values()):
+        cache.clear()
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -10,6 +10,7 @@ from numpy.exceptions import AxisError
 
 Shape: TypeAlias = tuple[int, ...]
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+Axes: TypeAlias = ShapeLike | None
 
 MOST_DIMENSIONS = 64
 

@@ -8,16 +8,19 @@ from numr.contract import DType
 from numr.core.device import Device
 from numr.core.shapes import Shape
 
-_MOST_KEPT = 1 << 14
+_MOST_KEPT = 1 << 13
+_specs: dict[tuple[str, str], dict[Shape, Spec]] = {}
 
 
 class Spec:
     """Specs come from `spec_of`, and compare by identity, which makes them the cheapest of keys."""
 
-    __slots__ = ("device", "dtype", "shape")
+    __slots__ = ("device", "dtype", "kin", "shape")
 
     def __init__(self, shape: Shape, dtype: DType, device: Device) -> None:
         self.shape, self.dtype, self.device = shape, dtype, device
+        #: The specs of this dtype and device, by shape.
+        self.kin = _specs.setdefault((dtype.name, device.name), {})
 
     @property
     def ndim(self) -> int:
@@ -32,24 +35,25 @@ class Spec:
         return self.device._backend.default_float
 
     def replace(self, shape: Shape | None = None, dtype: DType | None = None) -> Spec:
+        if dtype is None and shape is not None:
+            return self.kin.get(shape) or spec_of(shape, self.dtype, self.device)
         return spec_of(self.shape if shape is None else shape, dtype or self.dtype, self.device)
 
     def __repr__(self) -> str:
         return f"Spec({self.shape}, {self.dtype}, {self.device})"
 
 
-_specs: dict[tuple[Shape, str, str], Spec] = {}
-
-
 def spec_of(shape: Shape, dtype: DType, device: Device) -> Spec:
     """Return the spec, which is nearly always the same object as before; if not, a lookup just misses."""
-    key = shape, dtype.name, device.name
-    spec = _specs.get(key)
-    if spec is None:
-        check_supported(dtype, device)
-        if len(_specs) >= _MOST_KEPT:
-            _specs.clear()
-        spec = _specs[key] = Spec(shape, dtype, device)
+    try:
+        return _specs[dtype.name, device.name][shape]
+    except KeyError:
+        pass
+    check_supported(dtype, device)
+    spec = Spec(shape, dtype, device)
+    if len(spec.kin) >= _MOST_KEPT:
+        spec.kin.clear()
+    spec.kin[shape] = spec
     return spec
 
 

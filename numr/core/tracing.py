@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Protocol
 
 from numr.core.array import Array
+from numr.core.late import ops
 from numr.core.op import Op, View
 from numr.core.spec import Spec
 
@@ -29,6 +30,9 @@ class Traced(Array):
         self.tracer = tracer
         # No prepared launch is ever kept under a private spec, so plain calls pay nothing for the seam.
         self._spec = Spec(like.shape, like.dtype, like.device)
+
+    def __getitem__(self, index: Any) -> Array:
+        return ops.get_item(self, index)
 
     def __getattr__(self, name: str) -> Any:
         if name == "_data":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -22,6 +23,8 @@ from numr.cpu.search.launch import Searching
 from numr.cpu.sort.launch import Sorting
 from numr.scalar.expression import Expression
 from numr.store.loader import load_entry
+
+_OVERLAPS: tuple[Literal["none", "same", "partial"], ...] = ("none", "same", "partial")
 
 
 class CpuBackend(Reducing, Indexing, Sorting, Searching):
@@ -62,10 +65,11 @@ class CpuBackend(Reducing, Indexing, Sorting, Searching):
     def overlap(self, a: HostArray, b: HostArray) -> Literal["none", "same", "partial"]:
         if a is b:
             return "same"
-        if not np.may_share_memory(a, b):
-            return "none"
-        same_layout = (a.shape, a.strides, a.itemsize) == (b.shape, b.strides, b.itemsize)
-        return "same" if same_layout and a.ctypes.data == b.ctypes.data else "partial"
+        return _OVERLAPS[self._overlap(a, a.itemsize, b, b.itemsize)]
+
+    @cached_property
+    def _overlap(self) -> Callable[..., int]:
+        return load_entry("numr.cpu.overlap", "overlap_entry")
 
     def map(self, expression: Expression, inputs: Specs, outputs: Specs) -> Launch:
         return load_entry("numr.cpu.map.kernel", "map_entry", expression)

@@ -17,6 +17,7 @@ from numr.ops.elementwise import *
 from numr.ops.indexing import *
 from numr.ops.manipulation import *
 from numr.ops.numpy_calls import call_ufunc as call_ufunc
+from numr.ops.printing import *
 from numr.ops.products import *
 from numr.ops.reductions import *
 from numr.ops.searching import *

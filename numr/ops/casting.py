@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import NamedTuple
+from typing import TypeAlias
 
 from numpy.exceptions import ComplexWarning
 
 from numr.contract import DType, DTypeLike, as_dtype
-from numr.core.apply import apply, apply_into
+from numr.core.apply import apply, apply_into, check_writable
 from numr.core.array import Array, ArrayLike, Scalar, wrap
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.device import Device, DeviceLike
 from numr.core.errors import warn
 from numr.core.op import Op
 from numr.core.shapes import Shape, broadcasts_to
@@ -23,23 +24,19 @@ from numr.scalar.casts import cast
 __all__ = ["ascontiguousarray", "astype", "copy"]
 
 
-class Cast(NamedTuple):
-    dtype: DType
-    saturate: bool = False
-    #: What the source is broadcast to, if not its own shape.
-    shape: Shape | None = None
+#: The dtype, whether to saturate, and the shape that the source is broadcast to if not its own.
+Cast: TypeAlias = tuple[DType, bool, Shape | None]
 
 
 def _cast_rule(options: Cast, source: Spec) -> Spec:
-    if options.shape is not None and not broadcasts_to(source.shape, options.shape):
-        raise ValueError(
-            f"assignment: a value of shape {source.shape} does not fit the shape {options.shape}"
-        )
-    return source.replace(options.shape, options.dtype)
+    dtype, _, shape = options
+    if shape is not None and not broadcasts_to(source.shape, shape):
+        raise ValueError(f"assignment: a value of shape {source.shape} does not fit the shape {shape}")
+    return source.replace(shape, dtype)
 
 
 def _prepare_cast(backend: Backend, options: Cast, inputs: Specs, outputs: Specs) -> Launch:
-    return backend.map(cast_expression(inputs[0].dtype, options.dtype, options.saturate), inputs, outputs)
+    return backend.map(cast_expression(inputs[0].dtype, *options[:2]), inputs, outputs)
 
 
 @cache
@@ -50,7 +47,15 @@ def cast_expression(source: DType, target: DType, saturate: bool = False) -> Exp
 CAST = Op("assignment", _cast_rule, _prepare_cast)
 
 
-def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, saturate: bool = False) -> Array:
+def astype(
+    x: ArrayLike,
+    dtype: DTypeLike,
+    /,
+    *,
+    copy: bool = True,
+    saturate: bool = False,
+    device: DeviceLike | None = None,
+) -> Array:
     """Return the values in another dtype, row-major; or `x` itself, if it has that dtype and not `copy`.
 
     A float becomes an integer by truncating and clamping, and NaN becomes 0. Integers wrap, or are
@@ -60,22 +65,29 @@ def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, saturate: bo
     (Array([   1, -128,    0], dtype=int8), Array([255], dtype=uint8))
     """
     x = as_operand(x)
+    if device is not None and Device(device) is not x.device:
+        moved = asarray(x, dtype, device=device) if not saturate else astype(x, dtype, saturate=True)
+        return moved.to_device(device)
     target = as_dtype(dtype, x._spec.default_float)
     if target is x.dtype and not copy:
         return x
     warn_if_imaginary_is_lost("astype", x.dtype, target)
-    result = apply(CAST, Cast(target, bool(saturate)), x)
+    result = apply(CAST, (target, bool(saturate), None), x)
     return result if isinstance(x, Scalar) else _mutable(result)
 
 
-def copy(a: ArrayLike) -> Array:
-    """Return a writable copy. Unlike NumPy's, it is always row-major.
+def copy(a: ArrayLike, order: str = "K") -> Array:
+    """Return a writable copy. Unlike NumPy's, it is row-major unless `order` is "F".
 
     >>> copy([1, 2])
     Array([1, 2])
     """
     a = as_operand(a)
-    return _mutable(apply(CAST, Cast(a.dtype), a))
+    if order == "F":
+        return copy(a.T).T
+    if order not in ("K", "C", "A"):
+        raise ValueError(f"copy: the order is 'C', 'F', 'A' or 'K', not {order!r}")
+    return _mutable(apply(CAST, (a._spec.dtype, False, None), a))
 
 
 def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
@@ -86,7 +98,7 @@ def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
     """
     a = as_operand(a)
     a = a if a.ndim else a.reshape(1)
-    return astype(a, a.dtype if dtype is None else dtype, copy=not _is_row_major(a))
+    return astype(a, a.dtype if dtype is None else dtype, copy=not a.flags.c_contiguous)
 
 
 def assign(target: Array, value: ArrayLike) -> None:
@@ -96,11 +108,20 @@ def assign(target: Array, value: ArrayLike) -> None:
         value = from_number(value, spec.replace(()))
     elif not isinstance(value, Array):
         value = asarray(value, spec.dtype if isinstance(value, list | tuple) else None, device=spec.device)
-    extra = value.ndim - len(spec.shape)
-    if extra > 0 and value.shape[:extra] == (1,) * extra:
-        value = value.reshape(value.shape[extra:])
-    warn_if_imaginary_is_lost("assignment", value.dtype, spec.dtype)
-    apply_into(CAST, Cast(spec.dtype, False, spec.shape), target, value)
+    source = value._spec
+    if source is spec and _is_same_view(target, value):  # as at the end of `x[1:] += 1`
+        return check_writable("assignment", target)
+    extra = len(source.shape) - len(spec.shape)
+    if extra > 0 and source.shape[:extra] == (1,) * extra:
+        value = value.reshape(source.shape[extra:])
+    if source.dtype is not spec.dtype:
+        warn_if_imaginary_is_lost("assignment", source.dtype, spec.dtype)
+    return apply_into(CAST, (spec.dtype, False, spec.shape), target, value)
+
+
+def _is_same_view(a: Array, b: Array) -> bool:
+    shares = type(a) is Array and type(b) is Array and a._owner is b._owner
+    return shares and a._spec.device._backend.overlap(a._data, b._data) == "same"
 
 
 def warn_if_imaginary_is_lost(name: str, source: DType, target: DType) -> None:
@@ -110,12 +131,3 @@ def warn_if_imaginary_is_lost(name: str, source: DType, target: DType) -> None:
 
 def _mutable(fresh: Array) -> Array:
     return wrap(fresh._data, fresh._spec) if type(fresh) is Scalar else fresh
-
-
-def _is_row_major(a: Array) -> bool:
-    expected = a.itemsize
-    for length, stride in zip(reversed(a.shape), reversed(a.strides), strict=True):
-        if length > 1 and stride != expected:
-            return False
-        expected *= length
-    return True

@@ -1,4 +1,4 @@
-"""`x[index]` and `x[index] = value`, with integers, slices, `...` and `None`."""
+"""`x[index]` and `x[index] = value`. Arrays of indices and masks are left to `indexing`."""
 
 from __future__ import annotations
 
@@ -9,17 +9,23 @@ from numr.core.apply import apply_view, check_writable
 from numr.core.array import Array, ArrayLike, Scalar, wrap
 from numr.core.op import View
 from numr.ops.casting import assign
+from numr.ops.conversion import CPU
+from numr.ops.indexing import advanced
 
 INDEX = View("index", lambda _, storage, index: storage[index])
 
 _BASIC = frozenset({int, slice, type(None), type(...)})
+#: The kinds of dtype that hold each Python number without a cast that could fail in a new way.
+_KINDS_THAT_HOLD = {bool: "biufc", int: "iufc", float: "fc", complex: "c"}
 
 
 def get_item(x: Array, index: Any) -> Array:
-    """Return a view; or, for a single element, a Scalar."""
-    basic = _basic_index(index)
-    view = _view(x, basic)
-    if view._spec.shape or ... in basic or type(view) is not Array:
+    """Return a view; for a single element, a Scalar; and for arrays of indices or masks, a copy."""
+    parts, is_basic = _parts(index)
+    if not is_basic:
+        return advanced.read(x, parts)
+    view = _view(x, parts)
+    if view._spec.shape or ... in parts or type(view) is not Array:
         return view
     return wrap(view._data.copy(), view._spec, Scalar)
 
@@ -27,7 +33,33 @@ def get_item(x: Array, index: Any) -> Array:
 def set_item(x: Array, index: Any, value: ArrayLike) -> None:
     if isinstance(x, Scalar):
         check_writable("assignment", x)
-    assign(_view(x, _basic_index(index)), value)
+    parts, is_basic = _parts(index)
+    if not is_basic:
+        advanced.write(x, parts, value)
+    elif not _set_element(x, parts, value):
+        assign(_view(x, parts), value)
+
+
+def _set_element(x: Array, parts: tuple[Any, ...], value: Any) -> bool:
+    """Store one number in host memory, which needs no kernel, and return whether that could be done."""
+    spec = x._spec
+    if len(parts) != len(spec.shape) or spec.device is not CPU or type(x) is not Array:
+        return False
+    for part in parts:
+        if type(part) is not int:
+            return False
+    if type(value) is Scalar and value._spec.dtype is spec.dtype and value._spec.device is CPU:
+        value = value._data
+    elif spec.dtype.storage.kind != spec.dtype.kind or spec.dtype.kind not in _KINDS_THAT_HOLD.get(
+        type(value), ""
+    ):
+        return False
+    try:
+        x._data[parts] = value
+    except (IndexError, OverflowError, ValueError):
+        return False  # the general route words the error
+    (x._owner or x._owned()).writes += 1
+    return True
 
 
 def _view(x: Array, basic: tuple[Any, ...]) -> Array:
@@ -38,18 +70,28 @@ def _view(x: Array, basic: tuple[Any, ...]) -> Array:
         raise IndexError(f"cannot index an array of shape {x.shape}: {error}") from None
 
 
-def _basic_index(index: Any) -> tuple[Any, ...]:
+def _parts(index: Any) -> tuple[tuple[Any, ...], bool]:
+    """Return the parts of an index, with whatever is one integer as an int, and whether all are basic."""
     parts = index if isinstance(index, tuple) else (index,)
-    if _BASIC.issuperset(map(type, parts)):
-        return parts
-    return tuple(part if type(part) in _BASIC else _as_integer(part) for part in parts)
+    for part in parts:
+        if type(part) not in _BASIC:
+            break
+    else:
+        return parts, True
+    if len(parts) == 1 and type(part) is Array and part._spec.shape:
+        return parts, False
+    parts = tuple([part if type(part) in _BASIC else _integer_or_array(part) for part in parts])
+    return parts, _BASIC.issuperset(map(type, parts))
 
 
-def _as_integer(part: Any) -> int:
-    is_mask = isinstance(part, bool) or getattr(part, "dtype", None) == "bool"
-    if is_mask or isinstance(part, list | tuple | range) or getattr(part, "ndim", 0) > 0:
-        raise NotImplementedError("indexing by arrays, lists and masks is not supported yet")
+def _integer_or_array(part: Any) -> Any:
+    if isinstance(part, bool | list | tuple | range) or getattr(part, "ndim", 0) > 0:
+        return part
+    if getattr(getattr(part, "dtype", None), "kind", None) == "b":
+        return part
     try:
         return operator.index(part)
     except TypeError:
-        raise IndexError(f"an index is an integer, a slice, ... or None, not {part!r}") from None
+        raise IndexError(
+            f"an index is an integer, a slice, ..., None, or an array of integers or bools, not {part!r}"
+        ) from None

@@ -5,6 +5,7 @@ the protocol's terms. So code that assumes NumPy storage, a CPU override or floa
 """
 
 import collections
+import functools
 import inspect
 
 import numpy as np
@@ -51,6 +52,7 @@ class Remote:
 
 
 def _primitive(name):
+    @functools.wraps(getattr(Backend, name))
     def prepare(self, *arguments):
         *options, inputs, outputs = arguments
         specs = (*inputs, *outputs)

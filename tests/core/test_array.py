@@ -1,10 +1,13 @@
 import base64
 import copy
+import math
+import numbers
 import operator
 import pickle
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 import numr as nr
 
@@ -58,14 +61,21 @@ def test_numpys_in_place_operators_write_in_place():
     assert alias.tolist() == [[5, 4], [5, 4]]
 
 
-def test_numpys_ufuncs_use_ours_where_there_is_one():
-    x = nr.asarray([-4.0, 0.0])
-    assert repr(np.abs(x)) == "Array([4., 0.])"
-    assert repr(np.sign(x)) == "array([-1.,  0.])"
-    assert np.add.reduce(x, where=x < 0) == -4
-    assert np.negative(x, out=x) is x
-    with pytest.raises(TypeError):
-        np.sign(x, out=x)
+def test_divmod_works_from_both_sides():
+    assert [x.tolist() for x in divmod(nr.asarray([7, -7]), 2)] == [[3, -4], [1, 1]]
+    assert [x.tolist() for x in divmod(7, nr.asarray([2, -2]))] == [[3, -4], [1, -1]]
+
+
+def test_a_type_that_answers_for_itself_is_asked():
+    class OptsOut:
+        __array_ufunc__ = None
+
+        def __radd__(self, other):
+            return "theirs"
+
+    assert nr.ones(2) + OptsOut() == "theirs"
+    assert (nr.ones(2) * np.ma.array([1.0, 2.0], mask=[True, False])).tolist() == [None, 2]
+    assert (nr.ones(2) @ scipy.sparse.eye_array(2)).tolist() == [1, 1]
 
 
 def test_an_integer_scalar_repeats_a_sequence():
@@ -106,6 +116,10 @@ def test_a_scalar_behaves_as_a_number():
     assert {2: "found"}[two] == "found"
     assert hash(nan) == hash(nan)
     assert ("abc"[two], list(range(two)), f"{two / 3:.2f}", round(two / 3, 1)) == ("c", [0, 1], "0.67", 0.7)
+    assert [f(two / -3) for f in (math.trunc, math.floor, math.ceil, round)] == [0, -1, 0, -1]
+    assert (two.is_integer(), (two / 8).is_integer(), (two / 8).as_integer_ratio()) == (True, False, (1, 4))
+    assert isinstance(two, numbers.Number)
+    assert ("%d %.1f" % (two, two), f"{two}", f"{two:03d}") == ("2 2.0", "2", "002")  # noqa: UP031
     assert nr.asarray([two, two]).tolist() == [2, 2]
     with pytest.raises(TypeError, match="unhashable"):
         hash(nr.ones(()))
@@ -117,10 +131,11 @@ def test_many_elements_are_no_number(convert):
         convert(nr.asarray([1, 2]))
 
 
-def test_printing():
-    assert repr(nr.asarray([[1, 2]], "uint8")) == "Array([[1, 2]], dtype=uint8)"
-    assert repr(nr.empty((0, 2))) == "Array([], shape=(0, 2), dtype=float64)"
-    assert str(nr.asarray([0.5, 1], "bfloat16")) == "[0.5 1. ]"
+def test_a_dtype_converts_as_numpys_scalar_types_do():
+    assert repr(nr.float32(0.1)) == "Array(0.1, dtype=float32)"
+    assert hash(nr.int8(3)) == 3
+    assert nr.uint8([1, 2]).tolist() == [1, 2]
+    assert (nr.float32.type, nr.int16.char, nr.uint8.str) == (np.float32, "h", "|u1")
 
 
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])

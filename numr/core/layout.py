@@ -1,0 +1,110 @@
+"""How an array lies in memory: its `flags`, and `flat`, which numbers its elements in row-major order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from numr.core.late import ops
+from numr.core.shapes import Shape, unravel
+
+if TYPE_CHECKING:
+    from numr.core.array import Array, ArrayLike
+
+
+def is_row_major(shape: Shape, strides: tuple[int, ...], itemsize: int) -> bool:
+    expected = itemsize
+    for length, stride in zip(reversed(shape), reversed(strides), strict=True):
+        if length > 1 and stride != expected:
+            return 0 in shape
+        expected *= length
+    return True
+
+
+class Flags:
+    """NumPy's flags, as attributes or by name: `x.flags.writeable`, `x.flags["C_CONTIGUOUS"]`."""
+
+    __slots__ = ("_array",)
+
+    aligned = True
+
+    def __init__(self, array: Array) -> None:
+        self._array = array
+
+    @property
+    def c_contiguous(self) -> bool:
+        x = self._array
+        return is_row_major(x.shape, x.strides, x.itemsize)
+
+    contiguous = c_contiguous
+
+    @property
+    def f_contiguous(self) -> bool:
+        x = self._array
+        return is_row_major(x.shape[::-1], x.strides[::-1], x.itemsize)
+
+    @property
+    def writeable(self) -> bool:
+        """Setting this to False makes the array, and the views made of it later, read-only for good."""
+        x = self._array
+        return x._is_mutable and x.device._backend.is_writable(x._data)
+
+    @writeable.setter
+    def writeable(self, wanted: bool) -> None:
+        x = self._array
+        if wanted and not self.writeable:
+            raise ValueError("a read-only array cannot be made writable; write to a copy()")
+        if self.writeable and not wanted:
+            x._data = x.device._backend.broadcast(x._data, x.shape)
+
+    def __getitem__(self, name: str) -> bool:
+        attribute = {"C": "c_contiguous", "F": "f_contiguous", "W": "writeable"}.get(name, name.lower())
+        if attribute.startswith("_") or not hasattr(self, attribute):
+            raise KeyError(f"there is no flag {name!r}")
+        return getattr(self, attribute)
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            f"  {x} : {self[x]}" for x in ("C_CONTIGUOUS", "F_CONTIGUOUS", "WRITEABLE", "ALIGNED")
+        )
+
+
+class Flat:
+    """Reads and writes an array as if it had one axis."""
+
+    __slots__ = ("_array",)
+
+    def __init__(self, array: Array) -> None:
+        self._array = array
+
+    def __len__(self) -> int:
+        return self._array.size
+
+    def __iter__(self) -> Iterator[Array]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, index: Any) -> Array:
+        if type(index) is int:
+            return self._array[self._place(index)]
+        found = self._array.reshape(-1)[index]
+        return found.copy() if found.ndim else found
+
+    def __setitem__(self, index: Any, values: ArrayLike) -> None:
+        """As in NumPy, too few values are repeated."""
+        x = self._array
+        if type(index) is int:
+            x[self._place(index)] = values
+        elif ops.ndim(values) == 0 and x.flags.c_contiguous:
+            x.reshape(-1)[index] = values
+        else:
+            ops.put(x, ops.arange(x.size, device=x.device)[index], values)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        if copy is False:
+            raise ValueError("the values of flat must be copied")
+        return self[:].__array__(dtype)
+
+    def _place(self, index: int) -> tuple[int, ...]:
+        if not -len(self) <= index < len(self):
+            raise IndexError(f"flat: index {index} is out of range for {len(self)} elements")
+        return unravel(index % len(self), self._array.shape)
