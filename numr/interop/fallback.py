@@ -10,7 +10,7 @@ import numpy as np
 from numr.core.apply import check_writable
 from numr.core.array import Array, Scalar
 
-#: How numr says that it lacks a keyword, an option or a dtype. If the call is simply wrong, NumPy says so too.
+#: How numr says that it lacks a keyword, an option or a dtype. If the call is wrong, NumPy says so too.
 LACKING = (TypeError, ValueError, NotImplementedError)
 
 

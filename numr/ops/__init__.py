@@ -8,16 +8,20 @@ from typing import TYPE_CHECKING
 
 from numr.ops.calculus import *
 from numr.ops.casting import *
+from numr.ops.contractions import *
 from numr.ops.conversion import *
 from numr.ops.creation import *
 from numr.ops.datatypes import *
 from numr.ops.dlpack import *
+from numr.ops.dlpack import dlpack_device as dlpack_device
+from numr.ops.dlpack import to_capsule as to_capsule
 from numr.ops.elementary import *
 from numr.ops.elementwise import *
+from numr.ops.float_events import *
 from numr.ops.indexing import *
 from numr.ops.manipulation import *
-from numr.ops.numpy_calls import call_ufunc as call_ufunc
 from numr.ops.printing import *
+from numr.ops.overlap import *
 from numr.ops.products import *
 from numr.ops.reductions import *
 from numr.ops.searching import *

@@ -2,31 +2,40 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from numr.contract import DType, DTypeLike, as_dtype, complex_dtype, float64, is_inexact, is_narrow_float
-from numr.core.array import Array, ArrayLike, Scalar, wrap
+from numr.contract import ALL_DTYPES, DType, DTypeLike, as_dtype
+from numr.core.array import Array, ArrayLike, Owner, Scalar, wrap
 from numr.core.backend import HostArray
 from numr.core.device import Device, DeviceLike
+from numr.core.shapes import MOST_DIMENSIONS, as_integer
 from numr.core.spec import spec_of
+from numr.ops.nesting import NUMBERS, SEQUENCES, from_items, from_python
 
-__all__ = ["array", "asarray"]
+__all__ = ["array", "asanyarray", "asarray", "asfortranarray"]
+
+Order: TypeAlias = Literal["C", "F", "A", "K"] | None
 
 CPU = Device("cpu")
 
+_NATIVE = {x.storage: x for x in ALL_DTYPES if x.storage.kind == x.kind}
+_new = object.__new__
+
 
 def asarray(
-    obj: ArrayLike,
+    a: ArrayLike,
     dtype: DTypeLike | None = None,
+    order: Order = None,
     *,
     device: DeviceLike | None = None,
     copy: bool | None = None,
 ) -> Array:
-    """Return `obj` as an Array, sharing a NumPy array's memory where that is possible.
+    """Return `a` as an Array, sharing the memory of a NumPy array or a buffer where that is possible.
 
     Byte-swapped and unaligned memory is copied. `copy=True` always copies, and `copy=False` never does.
+    A copy is row-major unless `order` asks otherwise. Floats become integers as they do in `astype`.
 
     >>> source = np.zeros(3)
     >>> shared = asarray(source)
@@ -34,44 +43,93 @@ def asarray(
     >>> shared
     Array([0., 5., 0.])
     """
-    if type(obj) is Array and dtype is None and device is None and not copy:
-        return obj
-    target = Device(device) if device is not None else obj.device if isinstance(obj, Array) else CPU
-    wanted = None if dtype is None else as_dtype(dtype, target._backend.default_float)
-    if isinstance(obj, Array):
-        result, is_copy = obj, False
-    elif isinstance(obj, int | float | complex | list | tuple | range) and not isinstance(obj, np.generic):
-        result, is_copy = _from_python(obj, wanted, target), True
+    if dtype is None and order is None and device is None and not copy:
+        if type(a) is Array:
+            return a
+        if type(a) is np.ndarray and (shared := _share_if_plain(a)) is not None:
+            return shared
+    target = None if device is None else Device(device)
+    if isinstance(a, Array):
+        result, is_copy = a, False
+    elif type(a) in NUMBERS or isinstance(a, SEQUENCES):
+        (result, target), is_copy = from_python(a, dtype, target), True
     else:
-        result, is_copy = _from_numpy(obj)
-    wanted = wanted or result.dtype
-    must_convert = wanted is not result.dtype or target is not result.device
-    if copy is False and (is_copy or must_convert):
-        raise ValueError("asarray: copy=False, but this input cannot be used without a copy")
-    if must_convert:
-        if wanted is not result.dtype and wanted in result.device._backend.dtypes:
-            result = result.astype(wanted)
-        result = result.to_device(target)
-        result, is_copy = result if wanted is result.dtype else result.astype(wanted), True
-    if isinstance(result, Scalar) or (copy and not is_copy):
-        return result.copy()
-    return result
+        result, is_copy = _from_buffer(a, dtype)
+    spec = result._spec
+    target = target or spec.device
+    wanted = spec.dtype if dtype is None else as_dtype(dtype, target._backend.default_float)
+    by_columns = order is not None and _wants_columns(result, order)
+    rows = result.T if by_columns else result
+    is_ordered = order not in ("C", "F") or _is_row_major(rows)
+    is_ready = is_ordered and wanted is spec.dtype and target is spec.device
+    if copy is False and (is_copy or not is_ready):
+        raise ValueError("asarray: copy=False, but this input cannot be used without a copy; pass copy=None")
+    if not is_ready or (copy and not is_copy):
+        rows = _converted(rows, wanted, target)
+        result = rows.T if by_columns else rows
+    return result.copy() if type(result) is Scalar and copy is not False else result
 
 
 def array(
-    obj: ArrayLike,
+    object: ArrayLike,
     dtype: DTypeLike | None = None,
     *,
-    device: DeviceLike | None = None,
     copy: bool | None = True,
+    order: Order = "K",
+    subok: bool = False,
+    ndmin: SupportsIndex = 0,
+    device: DeviceLike | None = None,
 ) -> Array:
-    """Return a new Array with the values of `obj`.
+    """Return a new Array with the values of `object`, as `asarray` does, and with at least `ndmin` axes.
 
-    >>> array([[1, 2], [3, 4]], dtype="float32")
-    Array([[1., 2.],
-           [3., 4.]], dtype=float32)
+    Array has no subclasses to keep, so `subok` makes no difference.
+
+    >>> array([1, 2], dtype="float32", ndmin=2)
+    Array([[1., 2.]], dtype=float32)
     """
-    return asarray(obj, dtype, device=device, copy=copy)
+    result = asarray(object, dtype, None if order == "K" else order, device=device, copy=copy)
+    if type(ndmin) is int and ndmin == 0:
+        return result
+    least = as_integer("array", "ndmin", ndmin)
+    if least > MOST_DIMENSIONS:
+        raise ValueError(f"array: ndmin is {least}, but an array has at most {MOST_DIMENSIONS} dimensions")
+    return result[(None,) * (least - result.ndim)] if least > result.ndim else result
+
+
+def asanyarray(
+    a: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: Order = None,
+    *,
+    device: DeviceLike | None = None,
+    copy: bool | None = None,
+) -> Array:
+    """Return what `asarray` does: Array has no subclasses to keep, and a masked array is refused.
+
+    >>> asanyarray([1, 2])
+    Array([1, 2])
+    """
+    return asarray(a, dtype, order, device=device, copy=copy)
+
+
+def asfortranarray(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+    """Return `a` in column-major order and with at least one axis, copying only if it must.
+
+    >>> asfortranarray([[1, 2, 3], [4, 5, 6]]).strides
+    (8, 16)
+    """
+    return array(a, dtype, copy=None, order="F", ndmin=1)
+
+
+def as_operand(value: ArrayLike, beside: object = None) -> Array:
+    """Return an argument as an Array. Host values go to the device of `beside`, if that is an Array."""
+    if isinstance(value, Array):
+        return value
+    if isinstance(beside, Array) and beside._spec.device is not CPU:
+        return asarray(value, device=beside._spec.device)
+    if type(value) is np.ndarray and (shared := _share_if_plain(value)) is not None:
+        return shared
+    return asarray(value)
 
 
 def _as_value_of(value: ArrayLike, dtype: DType) -> Array:
@@ -82,34 +140,46 @@ def _as_value_of(value: ArrayLike, dtype: DType) -> Array:
 DType.convert = _as_value_of
 
 
-def as_operand(value: ArrayLike, beside: object = None) -> Array:
-    """Return an argument as an Array. Host values go to the device of `beside`, if that is an Array."""
-    if isinstance(value, Array):
-        return value
-    return asarray(value, device=beside.device if isinstance(beside, Array) else None)
+def _wants_columns(x: Array, order: str) -> bool:
+    if order not in ("C", "F", "A", "K"):
+        raise ValueError(f"asarray: order is 'C', 'F', 'A' or 'K', not {order!r}")
+    return x.ndim > 1 and (order == "F" or (order == "A" and not _is_row_major(x) and _is_row_major(x.T)))
 
 
-def _from_python(obj: Any, dtype: DType | None, device: Device) -> Array:
-    """Python's numbers have no dtype, so they are read straight into the one that is wanted."""
-    if dtype is not None:
-        # A narrow float is rounded once, by our own cast.
-        return _share(np.array(obj, float64.dtype if is_narrow_float(dtype) else dtype.dtype))
-    values = np.array(obj)
-    if values.dtype == object and all(isinstance(x, int | float | complex) for x in values.flat):
-        raise OverflowError("asarray: a Python integer does not fit 64 bits; pass dtype=float")
-    found, default = as_dtype(values.dtype), device._backend.default_float
-    if is_inexact(found) and found not in device._backend.dtypes:
-        values = np.array(obj, (complex_dtype(default) if found.kind == "c" else default).dtype)
-    return _share(values)
+def _is_row_major(x: Array) -> bool:
+    steps = [(length, stride) for length, stride in zip(x.shape, x.strides, strict=True) if length != 1]
+    inner = [length * stride for length, stride in steps[1:]] + [x.itemsize]
+    return x.size <= 1 or [stride for _, stride in steps] == inner
 
 
-def _from_numpy(obj: Any) -> tuple[Array, bool]:
-    """Return the array, and whether it had to be a copy."""
-    if isinstance(obj, np.ndarray) and type(obj) is not np.ndarray and isinstance(obj, np.ma.MaskedArray):
+def _converted(x: Array, dtype: DType, device: Device) -> Array:
+    """Return a row-major copy. The cast runs on the first device that has both dtypes."""
+    if device is x.device or (dtype is not x.dtype and dtype in x.device._backend.dtypes):
+        return x.astype(dtype).to_device(device)
+    moved = x.to_device(device)
+    return moved.astype(dtype, copy=not _is_row_major(moved))
+
+
+def _share_if_plain(values: HostArray) -> Array | None:
+    """The commonest conversion, written out: contiguous memory, in a dtype that NumPy has too."""
+    dtype, flags = _NATIVE.get(values.dtype), values.flags
+    if dtype is None or not (flags.forc and flags.aligned):
+        return None
+    result, owner = _new(Array), Owner()
+    owner.is_exposed = True
+    result._data, result._spec, result._owner = values.view(), spec_of(values.shape, dtype, CPU), owner
+    return result
+
+
+def _from_buffer(source: Any, dtype: DTypeLike | None) -> tuple[Array, bool]:
+    """Return the array of whatever NumPy can read, and whether it had to be a copy."""
+    is_numpys = isinstance(source, np.ndarray)
+    # Looking at `np.ma` imports it, which plain arrays need not wait for.
+    if is_numpys and type(source) is not np.ndarray and isinstance(source, np.ma.MaskedArray):
         raise TypeError("asarray: a masked array would lose its mask; pass its filled() form")
-    values = np.asarray(obj)
-    if values.dtype == object and not isinstance(obj, np.ndarray):
-        raise TypeError(f"asarray: cannot make an array of numbers from a {type(obj).__name__}")
+    values = np.asarray(source)
+    if values.dtype.kind in "OU" and not is_numpys:
+        return _from_objects(source, values, dtype), True
     size = as_dtype(values.dtype).itemsize
     # Kernels count strides in elements.
     usable = values.dtype.isnative and values.flags.aligned and not any(x % size for x in values.strides)
@@ -119,7 +189,19 @@ def _from_numpy(obj: Any) -> tuple[Array, bool]:
     if not values.flags.forc and _may_overlap_itself(values):
         result._data.flags.writeable = False  # what it would hold depends on the order of the writes
     result._owned().is_exposed = True
-    return result, isinstance(obj, np.generic)
+    return result, isinstance(source, np.generic)
+
+
+def _from_objects(source: Any, values: HostArray, dtype: DTypeLike | None) -> Array:
+    """A table of mixed columns, a fraction or text is read only into a dtype that the caller names."""
+    is_table = hasattr(source, "__array__") and values.size > 0
+    if dtype is None or not (is_table or isinstance(source, str) or hasattr(source, "__float__")):
+        raise TypeError(
+            f"asarray: a {type(source).__name__} gives the dtype {values.dtype}, which numr lacks; "
+            "pass numbers, sequences of them or arrays, or name a dtype that can hold its values"
+        )
+    items = values.ravel().tolist()
+    return from_items(values.shape, items, set(map(type, items)), dtype, None)[0]
 
 
 def _may_overlap_itself(values: HostArray) -> bool:
