@@ -1,140 +1,151 @@
-"""From a scalar function to an element-wise operation: broadcasting, weak scalars and `out=`."""
+"""Calls of element-wise operations: weak scalars, and the keywords `out`, `where`, `dtype` and `casting`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cache
-from typing import Any, TypedDict
+from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
 
-from numr.contract import DType, DTypeLike, Promotable, as_dtype, can_cast
-from numr.core.apply import apply, apply_into
+from numr.contract import DTypeLike, as_dtype, bool_
+from numr.core.apply import apply, apply_into, check_writable
 from numr.core.array import Array, ArrayLike, wrap
-from numr.core.backend import Backend, Launch, Specs
+from numr.core.backend import HostArray
 from numr.core.device import Device
-from numr.core.op import Op
-from numr.core.shapes import broadcast_together, broadcasts_to
-from numr.core.spec import Spec, check_supported
+from numr.core.spec import Spec
+from numr.core.tracing import Traced
 from numr.ops.conversion import CPU, as_operand, asarray
-from numr.ops.signatures import Signature, Typing
-from numr.scalar import Expression, record
-from numr.scalar.casts import cast, computable
-from numr.scalar.elements import Element
+from numr.ops.mapped import NO_KEYWORDS, Keywords, WeakSpec, check_fits, signature_of, warn_of_lost_parts
+from numr.ops.mapped import Elementwise as Elementwise
+from numr.ops.mapped import elementwise as elementwise
+from numr.ops.signatures import promoted
 
 #: Exactly these types are weak. NumPy's float64 is a subclass of float, and is not.
 PYTHON_SCALARS = frozenset({bool, int, float, complex})
 
+#: What `out=` takes. A NumPy array is written through shared memory, and is what the call returns.
+Out: TypeAlias = Array | HostArray | tuple[Array | HostArray | None, ...] | None
+
+_CASTINGS = ("no", "equiv", "safe", "same_kind", "unsafe")
+_KEYWORDS = frozenset({"where", "dtype", "casting"})
 _new = object.__new__
 #: A constant in a loop is the same object each time, so it is converted, and uploaded, once.
 _last_weak: dict[tuple[Any, ...], tuple[object, Array]] = {}
+
+COPY = elementwise(lambda x: x, promoted(), "copy", keeps_narrow=True)
 
 
 class Options(TypedDict, total=False):
     """The keywords that every element-wise function takes."""
 
+    #: Where this is false, `out` keeps its values; a fresh result is zero there.
     where: ArrayLike
     dtype: DTypeLike | None
     casting: str
 
 
-class _WeakSpec(Spec):
-    """The spec of a Python number, which still promotes by its kind alone once it is an array."""
-
-    __slots__ = ("kind",)
-
-    kind: type
-
-
-@dataclass(frozen=True, eq=False, slots=True)
-class Elementwise(Op):
-    """Its options are None, or the spec of the array that the result is to be written into."""
-
-    function: Callable[..., Element] = field(kw_only=True)
-    typing: Typing = field(kw_only=True)
-
-
-def elementwise(function: Callable[..., Element], typing: Typing, name: str | None = None) -> Elementwise:
-    """Return the operation that applies a function of the scalar language to broadcast operands."""
-
-    def rule(out: Spec | None, *inputs: Spec) -> Spec:
-        shape = broadcast_together(op.name, [x.shape for x in inputs])
-        result = _signature(op, inputs[0].device, *map(_promotable, inputs)).result
-        if out is None:
-            return inputs[0].replace(shape, result)
-        if not broadcasts_to(shape, out.shape):
-            raise ValueError(
-                f"{op.name}: a result of shape {shape} does not fit the output's shape {out.shape}"
-            )
-        if not can_cast(result, out.dtype, "same_kind"):
-            raise TypeError(f"{op.name}: a {result} result cannot be stored as {out.dtype}; use astype()")
-        return inputs[0].replace(out.shape, out.dtype)
-
-    def prepare(backend: Backend, _: Spec | None, inputs: Specs, outputs: Specs) -> Launch:
-        dtypes = tuple(x.dtype for x in inputs)
-        signature = _signature(op, inputs[0].device, *map(_promotable, inputs))
-        return backend.map(_expression(function, signature, dtypes, outputs[0].dtype), inputs, outputs)
-
-    op = Elementwise(name or function.__name__, rule, prepare, function=function, typing=typing)
-    return op
-
-
-def unary(op: Elementwise, x: ArrayLike, out: Array | None = None, options: Options | None = None) -> Array:
+def unary(op: Elementwise, x: ArrayLike, out: Out = None, options: Options | None = None) -> Array:
     if out is None and not options and isinstance(x, Array):
         return apply(op, None, x)
     return variadic(op, (x,), out, options)
 
 
 def binary(
-    op: Elementwise, x1: ArrayLike, x2: ArrayLike, out: Array | None = None, options: Options | None = None
+    op: Elementwise, x1: ArrayLike, x2: ArrayLike, out: Out = None, options: Options | None = None
 ) -> Array:
     if options:
         return variadic(op, (x1, x2), out, options)
     if not isinstance(x1, Array):
         if type(x1) not in PYTHON_SCALARS or not isinstance(x2, Array):
             return variadic(op, (x1, x2), out)
-        x1 = _weak(x1, (op, 0, x2._spec.device.name, type(x1), x2._spec.dtype.name))
-    elif not isinstance(x2, Array):
-        if type(x2) not in PYTHON_SCALARS:
-            return variadic(op, (x1, x2), out)
-        x2 = _weak(x2, (op, 1, x1._spec.device.name, x1._spec.dtype.name, type(x2)))
+        a = _weak(x1, (op, None, 0, x2._spec.device.name, type(x1), x2._spec.dtype.name))
+        b = x2
+    elif isinstance(x2, Array):
+        a, b = x1, x2
+    elif type(x2) in PYTHON_SCALARS:
+        a = x1
+        b = _weak(x2, (op, None, 1, x1._spec.device.name, x1._spec.dtype.name, type(x2)))
+    else:
+        return variadic(op, (x1, x2), out)
     if out is not None:
-        return _write(op, out, x1, x2)
+        if not isinstance(out, Array):
+            return variadic(op, (x1, x2), out)
+        apply_into(op, out._spec, out, a, b)
+        return out
     # This is the library's commonest call, so what `apply` does on a hit is written out.
-    direct = op.direct.get((None, x1._spec, x2._spec))
+    direct = op.direct.get((None, a._spec, b._spec))
     if direct is None:
-        return apply(op, None, x1, x2)
+        return apply(op, None, a, b)
     launch, allocate, spec, kind = direct
     result = _new(kind)
     result._data, result._spec, result._owner = allocate(), spec, None
-    launch(x1._data, x2._data, result._data)
+    launch(a._data, b._data, result._data)
     return result
 
 
 def variadic(
-    op: Elementwise, values: tuple[ArrayLike, ...], out: Array | None = None, options: Options | None = None
+    op: Elementwise, values: tuple[ArrayLike, ...], out: Out = None, options: Options | None = None
 ) -> Array:
     """Apply `op` to operands of any kind. Host values go to the device of the arrays among them."""
-    if options:
-        raise TypeError(f"{op.name}: the keywords {', '.join(options)} are not supported")
-    beside = None
-    for value in (out, *values):
-        beside = value if isinstance(value, Array) else beside
-    device = CPU if beside is None else beside._spec.device
-    operands: list[Any] = [x if type(x) in PYTHON_SCALARS else as_operand(x, beside) for x in values]
-    kinds = [x._spec.dtype.name if isinstance(x, Array) else type(x) for x in operands]
-    for position, operand in enumerate(operands):
-        if not isinstance(operand, Array):
-            operands[position] = _weak(operand, (op, position, device.name, *kinds))
-    return apply(op, None, *operands) if out is None else _write(op, out, *operands)
+    if not options:
+        if out is None:
+            return apply(op, None, *_operands(op, None, values, first_array(values)))
+        if isinstance(out, Array):
+            apply_into(op, out._spec, out, *_operands(op, None, values, first_array((*values, out))))
+            return out
+    (given,) = _outputs(op, out)
+    target = None if given is None else _as_target(op.name, given)
+    keywords, operands = _read_call(op, values, (target,), options or {})
+    if target is not None:
+        keywords = Keywords(target._spec, *keywords[1:])
+        operands += [target] if keywords.masked else []
+    if keywords.casting == "unsafe":
+        warn_of_lost_parts(op, keywords, tuple(x._spec for x in operands))
+    if target is None:
+        return apply(op, keywords, *operands)
+    apply_into(op, keywords, target, *operands)
+    return _written(given, target)
+
+
+def several(
+    op: Elementwise, values: tuple[ArrayLike, ...], places: tuple[Out, ...], out: Out, options: Options
+) -> tuple[Array, ...]:
+    """Apply an `op` of several results. Their outputs are given by position, as `places`, or as `out`."""
+    if any(place is not None for place in places):
+        if out is not None:
+            raise TypeError(f"{op.name}: give the outputs by position or as out=, not both")
+        out = places  # type: ignore[assignment]
+    elif out is None and not options:
+        return apply(op, None, *_operands(op, None, values, first_array(values)))
+    given = _outputs(op, out)
+    targets = tuple(None if x is None else _as_target(op.name, x) for x in given)
+    keywords, operands = _read_call(op, values, targets, options)
+    # An output may be an operand, so nothing is written until every result is known, and known to fit.
+    results = list(apply(op, keywords, *operands))
+    for result, target in zip(results, targets, strict=True):
+        if target is not None:
+            check_fits(op.name, result._spec, target._spec, keywords.casting)
+            if not isinstance(target, Traced):
+                check_writable(op.name, target)
+    storing: Options = {"casting": "unsafe", "where": operands[-1].copy() if keywords.masked else True}
+    for at, target in enumerate(targets):
+        if target is not None:
+            results[at] = _written(given[at], variadic(COPY, (results[at],), target, storing))
+    return tuple(results)
+
+
+def first_array(values: tuple[Any, ...]) -> Array | None:
+    """Return the array whose device the host values among these should go to."""
+    for value in values:
+        if isinstance(value, Array):
+            return value
+    return None
 
 
 def from_number(number: Any, spec: Spec) -> Array:
     """Return a Python number as a 0-d array. An integer that does not fit is an OverflowError."""
     dtype = spec.dtype
     if dtype.storage.kind != dtype.kind:
-        return asarray(number, dtype, device=spec.device)
+        return wrap(asarray(number, dtype, device=spec.device)._data, spec)
     return wrap(spec.device._backend.upload(np.array(number, dtype.storage)), spec)
 
 
@@ -143,19 +154,93 @@ def check_out(name: str, out: object) -> None:
         raise TypeError(f"{name}: out must be an Array, not a {type(out).__name__}; asarray() shares memory")
 
 
-def _write(op: Elementwise, out: Array, *operands: Array) -> Array:
-    check_out(op.name, out)
-    apply_into(op, out._spec, out, *operands)
-    return out
+def _read_call(
+    op: Elementwise, values: tuple[ArrayLike, ...], targets: tuple[Array | None, ...], options: Options
+) -> tuple[Keywords, list[Array]]:
+    """Return the keywords but for `out`, and the operands followed by the mask, if there is one."""
+    if not options.keys() <= _KEYWORDS:
+        unknown = ", ".join(sorted(options.keys() - _KEYWORDS))
+        raise TypeError(f"{op.name}: unsupported keyword {unknown}; it takes out, where, dtype and casting")
+    mask, dtype, casting = (
+        options.get("where", True),
+        options.get("dtype"),
+        options.get("casting", "same_kind"),
+    )
+    if casting not in _CASTINGS:
+        raise ValueError(f"{op.name}: casting must be one of {', '.join(_CASTINGS)}, not {casting!r}")
+    beside = first_array((*values, *targets, mask))
+    device = CPU if beside is None else beside.device
+    wanted = None if dtype is None else as_dtype(dtype, device._backend.default_float)
+    keywords = Keywords(None, wanted, casting, mask is not True)
+    operands = _operands(op, keywords, values, beside)
+    if keywords.masked:
+        mask = (
+            as_operand(mask, beside)
+            if isinstance(mask, Array | np.ndarray)
+            else asarray(mask, bool_, device=device)
+        )
+        if mask.dtype is not bool_:
+            raise TypeError(
+                f"{op.name}: where must be an array of bool, not of {mask.dtype}; compare it with 0"
+            )
+        operands.append(mask)
+    return keywords, operands
+
+
+def _outputs(op: Elementwise, out: Out) -> tuple[Any, ...]:
+    if out is None:
+        return (None,) * op.results
+    outputs = out if isinstance(out, tuple) else (out,)
+    if len(outputs) != op.results:
+        error = ValueError if outputs is out else TypeError
+        raise error(f"{op.name}: out must be a tuple of {op.results}, one entry for each result")
+    return outputs
+
+
+def _as_target(name: str, out: object) -> Array:
+    if isinstance(out, Array):
+        return out
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"{name}: out must be an Array or a NumPy array, not a {type(out).__name__}")
+    if not out.flags.writeable:
+        raise ValueError(f"{name}: the target of shape {out.shape} is read-only; write to a copy()")
+    return asarray(out)
+
+
+def _written(given: Any, target: Array) -> Array:
+    """Return the output as it was given. Memory that could not be shared gets its values back."""
+    if given is not target and not np.may_share_memory(given, values := np.asarray(target)):
+        given[...] = values
+    return given
+
+
+def _operands(
+    op: Elementwise, keywords: Keywords | None, values: tuple[ArrayLike, ...], beside: Array | None
+) -> list[Array]:
+    operands: list[Any] = []
+    kinds: list[str | type] = []
+    for value in values:
+        if type(value) in PYTHON_SCALARS:
+            kinds.append(type(value))
+        else:
+            value = value if isinstance(value, Array) else as_operand(value, beside)
+            kinds.append(value._spec.dtype.name)
+        operands.append(value)
+    device = CPU if beside is None else beside._spec.device
+    for position, kind in enumerate(kinds):
+        if type(kind) is not str:
+            operands[position] = _weak(operands[position], (op, keywords, position, device.name, *kinds))
+    return operands
 
 
 def _weak(number: Any, place: tuple[Any, ...]) -> Array:
-    """Convert a Python number for its place: (op, position, device name, *dtype names or Python types)."""
+    """Convert a Python number for its place: (op, keywords, position, device name, *dtype names or types)."""
     last = _last_weak.get(place)
     if last is None:
-        op, position, name, *kinds = place
+        op, keywords, position, name, *kinds = place
         operands = (as_dtype(x) if isinstance(x, str) else x for x in kinds)
-        weak = _WeakSpec((), _signature(op, Device(name), *operands).operands[position], Device(name))
+        signature = signature_of(op, keywords or NO_KEYWORDS, Device(name), *operands)
+        weak = WeakSpec((), signature.operands[position], Device(name))
         weak.kind = type(number)
         spec: Spec = weak
     elif last[0] is number:
@@ -165,28 +250,3 @@ def _weak(number: Any, place: tuple[Any, ...]) -> Array:
     array = from_number(number, spec)
     _last_weak[place] = number, array
     return array
-
-
-def _signature(op: Elementwise, device: Device, *operands: Promotable) -> Signature:
-    signature = op.typing(device._backend.default_float, *operands)
-    if signature is None:
-        names = " and ".join(x.name if isinstance(x, DType) else f"a Python {x.__name__}" for x in operands)
-        raise TypeError(f"{op.name} is not defined for {names}; convert with astype() first")
-    for dtype in signature.operands:
-        check_supported(dtype, device)
-    return signature
-
-
-def _promotable(spec: Spec) -> Promotable:
-    return spec.kind if isinstance(spec, _WeakSpec) else spec.dtype
-
-
-@cache
-def _expression(
-    function: Callable[..., Element], signature: Signature, inputs: tuple[DType, ...], output: DType
-) -> Expression:
-    def with_casts(*elements: Element) -> Element:
-        operands = map(computable, map(cast, elements, signature.operands))
-        return cast(cast(function(*operands), signature.result), output)
-
-    return record(with_casts, *inputs)

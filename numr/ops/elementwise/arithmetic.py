@@ -9,8 +9,8 @@ from numr.contract import integer_range, is_inexact, is_integer, power_operator_
 from numr.core.array import Array, ArrayLike
 from numr.core.tracing import Traced
 from numr.ops.conversion import as_operand
-from numr.ops.mapping import PYTHON_SCALARS, Options, binary, elementwise, unary
-from numr.ops.signatures import inexact, magnitude, promoted
+from numr.ops.mapping import PYTHON_SCALARS, Options, Out, binary, elementwise, unary, variadic
+from numr.ops.signatures import floating, inexact, magnitude, promoted
 from numr.ops.ufuncs import ufunc
 from numr.scalar import functions
 
@@ -18,7 +18,7 @@ ADD = elementwise(functions.add, promoted())
 
 
 @ufunc(ADD)
-def add(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+def add(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
     """Return `x1 + x2`.
 
     >>> add([1, 2], 10)
@@ -31,7 +31,7 @@ SUBTRACT = elementwise(functions.subtract, promoted("iufc"))
 
 
 @ufunc(SUBTRACT)
-def subtract(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+def subtract(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
     """Return `x1 - x2`.
 
     >>> subtract([1, 2], 0.5)
@@ -44,7 +44,7 @@ MULTIPLY = elementwise(functions.multiply, promoted())
 
 
 @ufunc(MULTIPLY)
-def multiply(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+def multiply(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
     """Return `x1 * x2`.
 
     >>> multiply([[1], [2]], [3, 4])
@@ -58,7 +58,7 @@ DIVIDE = elementwise(functions.divide, inexact)
 
 
 @ufunc(DIVIDE)
-def divide(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+def divide(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
     """Return `x1 / x2`, a float. A complex quotient that fits does not overflow on the way.
 
     >>> divide([1, 3], [2, 0])
@@ -71,9 +71,7 @@ FLOOR_DIVIDE = elementwise(functions.floor_divide, promoted("iuf", bools_as_int8
 
 
 @ufunc(FLOOR_DIVIDE)
-def floor_divide(
-    x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]
-) -> Array:
+def floor_divide(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
     """Return `x1 // x2`. An integer divided by zero is 0, with no warning.
 
     >>> floor_divide([7, -7, 7], [2, 2, 0])
@@ -86,7 +84,7 @@ REMAINDER = elementwise(functions.remainder, promoted("iuf", bools_as_int8=True)
 
 
 @ufunc(REMAINDER)
-def remainder(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+def remainder(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
     """Return `x1 % x2`, which has the sign of `x2`. An integer modulo zero is 0, with no warning.
 
     >>> remainder([7, -7, 7], [3, 3, 0])
@@ -99,7 +97,7 @@ POWER = elementwise(functions.power, promoted(bools_as_int8=True))
 
 
 @ufunc(POWER)
-def power(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+def power(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
     """Return `x1 ** x2`.
 
     Integers to the power of a negative Python integer give floats, where NumPy raises.
@@ -117,7 +115,7 @@ def power(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: 
     return binary(POWER, x1, x2, out, options)
 
 
-def _scalar_power(base: Array, exponent: int | float, out: Array | None, options: Options) -> Array:
+def _scalar_power(base: Array, exponent: int | float, out: Out, options: Options) -> Array:
     dtype = power_operator_dtype(base.dtype, exponent, base._spec.default_float)
     if dtype is base.dtype:
         if exponent == 2:
@@ -146,7 +144,7 @@ SQUARE = elementwise(functions.square, promoted(bools_as_int8=True))
 
 
 @ufunc(SQUARE)
-def square(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+def square(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
     """Return `x * x`.
 
     >>> square([-3, 4])
@@ -159,7 +157,7 @@ NEGATIVE = elementwise(functions.negative, promoted("iufc"))
 
 
 @ufunc(NEGATIVE)
-def negative(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+def negative(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
     """Return `-x`.
 
     >>> negative([1, -2])
@@ -172,7 +170,7 @@ POSITIVE = elementwise(functions.positive, promoted("iufc"))
 
 
 @ufunc(POSITIVE)
-def positive(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+def positive(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
     """Return `+x`, a copy.
 
     >>> positive([1, -2])
@@ -185,7 +183,7 @@ ABS = elementwise(functions.absolute, magnitude, "abs")
 
 
 @ufunc(ABS)
-def abs(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+def abs(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
     """Return the absolute value. That of the least integer wraps to itself.
 
     >>> abs([-2, 3 + 4j])
@@ -194,27 +192,74 @@ def abs(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -
     return unary(ABS, x, out, options)
 
 
-MAXIMUM = elementwise(functions.maximum, promoted())
+absolute = abs
+mod = remainder
+pow = power
+true_divide = divide
 
 
-@ufunc(MAXIMUM)
-def maximum(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
-    """Return the greater of each pair, or NaN if either is.
+FABS = elementwise(functions.absolute, floating, "fabs")
 
-    >>> maximum([1, 5, float("nan")], 2)
-    Array([ 2.,  5., nan])
+
+@ufunc(FABS)
+def fabs(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
+    """Return the absolute value of a real number, as a float.
+
+    >>> fabs([-2, 3])
+    Array([2., 3.])
     """
-    return binary(MAXIMUM, x1, x2, out, options)
+    return unary(FABS, x, out, options)
 
 
-MINIMUM = elementwise(functions.minimum, promoted())
+SIGN = elementwise(functions.sign, promoted("iufc"))
 
 
-@ufunc(MINIMUM)
-def minimum(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
-    """Return the lesser of each pair, or NaN if either is.
+@ufunc(SIGN)
+def sign(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
+    """Return -1, 0 or 1, and NaN for NaN. For a complex number other than zero, return `x / |x|`.
 
-    >>> minimum([1, 5, float("nan")], 2)
-    Array([ 1.,  2., nan])
+    >>> sign([-2.5, 0, 7]), sign([3 + 4j])
+    (Array([-1.,  0.,  1.]), Array([0.6+0.8j]))
     """
-    return binary(MINIMUM, x1, x2, out, options)
+    return unary(SIGN, x, out, options)
+
+
+HEAVISIDE = elementwise(functions.heaviside, floating)
+
+
+@ufunc(HEAVISIDE)
+def heaviside(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
+    """Return 0 where `x1` is negative, 1 where it is positive, and `x2` where it is zero.
+
+    >>> heaviside([-2, 0, 3], 0.5)
+    Array([0. , 0.5, 1. ])
+    """
+    return binary(HEAVISIDE, x1, x2, out, options)
+
+
+FMA = elementwise(functions.fma, promoted())
+
+
+@ufunc(FMA)
+def fma(a: ArrayLike, b: ArrayLike, c: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
+    """Return `a * b + c` in one pass. A float32 or float64 result is rounded once, and integers wrap.
+
+    >>> fma([2, 0.1], [3, 10], -1)
+    Array([5.00000000e+00, 5.55111512e-17])
+    """
+    return variadic(FMA, (a, b, c), out, options)
+
+
+ADD_MUL = elementwise(functions.add_mul, promoted())
+
+
+@ufunc(ADD_MUL)
+def add_mul(
+    a: ArrayLike, b: ArrayLike, c: ArrayLike, /, out: Out = None, **options: Unpack[Options]
+) -> Array:
+    """Return `(a + b) * c` in one pass. Integers wrap.
+
+    >>> add_mul([1, 2], 3, 10)
+    Array([40, 50])
+    """
+    return variadic(ADD_MUL, (a, b, c), out, options)
