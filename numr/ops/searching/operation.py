@@ -1,4 +1,4 @@
-"""From scalar functions to an operation that finds each key in a sorted table, and computes from its place."""
+"""From scalar functions to an operation that finds keys in a sorted table, and computes from their places."""
 
 from __future__ import annotations
 
