@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from numr.contract import integer_dtype
 from numr.scalar import language
 from numr.scalar.division import trunc_divide
 from numr.scalar.elements import Complex, Number
 from numr.scalar.floats import copysign, is_finite, is_infinite
+from numr.scalar.integers import magnitude
 from numr.scalar.language import Value, convert, select
 
 
@@ -55,7 +55,7 @@ def round_to_multiple(x: Number, unit: Value) -> Number:
 
 def round_integer(x: Value, half: Value) -> Value:
     """Round exactly to a multiple of `2 * half`, ties to even. `half` is unsigned, and 0 gives 0."""
-    size = convert(select(x < 0, -x, x), integer_dtype(x.dtype.bits, signed=False))
+    size = magnitude(x)
     halves = trunc_divide(size, half)
     ties_down = (halves * half == size) & ((halves & 2) == 0)
     nearest = convert((halves + select(ties_down, -(halves & 1), halves & 1)) * half, x.dtype)

@@ -4,12 +4,8 @@ from __future__ import annotations
 
 from typing import Unpack
 
-from numr import ops
-from numr.contract import integer_range, is_inexact, is_integer, power_operator_dtype, promote
 from numr.core.array import Array, ArrayLike
-from numr.core.tracing import Traced
-from numr.ops.conversion import as_operand
-from numr.ops.mapping import PYTHON_SCALARS, Options, Out, binary, elementwise, unary, variadic
+from numr.ops.mapping import Options, Out, binary, elementwise, unary, variadic
 from numr.ops.signatures import floating, inexact, magnitude, promoted
 from numr.ops.ufuncs import ufunc
 from numr.scalar import functions
@@ -67,77 +63,17 @@ def divide(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[O
     return binary(DIVIDE, x1, x2, out, options)
 
 
-FLOOR_DIVIDE = elementwise(functions.floor_divide, promoted("iuf", bools_as_int8=True))
+RECIPROCAL = elementwise(functions.reciprocal, promoted(bools_as_int8=True))
 
 
-@ufunc(FLOOR_DIVIDE)
-def floor_divide(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
-    """Return `x1 // x2`. An integer divided by zero is 0, with no warning.
+@ufunc(RECIPROCAL)
+def reciprocal(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
+    """Return `1 / x`. Integers keep their dtype, so all but 1 and -1 give 0.
 
-    >>> floor_divide([7, -7, 7], [2, 2, 0])
-    Array([ 3, -4,  0])
+    >>> reciprocal([4.0, -0.5])
+    Array([ 0.25, -2.  ])
     """
-    return binary(FLOOR_DIVIDE, x1, x2, out, options)
-
-
-REMAINDER = elementwise(functions.remainder, promoted("iuf", bools_as_int8=True))
-
-
-@ufunc(REMAINDER)
-def remainder(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
-    """Return `x1 % x2`, which has the sign of `x2`. An integer modulo zero is 0, with no warning.
-
-    >>> remainder([7, -7, 7], [3, 3, 0])
-    Array([1, 2, 0])
-    """
-    return binary(REMAINDER, x1, x2, out, options)
-
-
-POWER = elementwise(functions.power, promoted(bools_as_int8=True))
-
-
-@ufunc(POWER)
-def power(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
-    """Return `x1 ** x2`.
-
-    Integers to the power of a negative Python integer give floats, where NumPy raises.
-
-    >>> power([2, 4], 3), power([2, 4], -1)
-    (Array([ 8, 64]), Array([0.5 , 0.25]))
-    """
-    if type(x2) is int or type(x2) is float:
-        return _scalar_power(as_operand(x1, out), x2, out, options)
-    if type(x2) not in PYTHON_SCALARS:
-        x2 = as_operand(x2, x1)
-        if x2.dtype.kind == "i":
-            x1 = x1 if type(x1) in PYTHON_SCALARS else as_operand(x1, x2)
-            _refuse_negative_powers_of_integers(x1, x2)
-    return binary(POWER, x1, x2, out, options)
-
-
-def _scalar_power(base: Array, exponent: int | float, out: Out, options: Options) -> Array:
-    dtype = power_operator_dtype(base.dtype, exponent, base._spec.default_float)
-    if dtype is base.dtype:
-        if exponent == 2:
-            return square(base, out, **options)
-        if exponent == 0.5:
-            return ops.sqrt(base, out, **options)
-        if exponent == -1:
-            return divide(1, base, out, **options)
-    if is_inexact(dtype):
-        return binary(POWER, base, float(exponent), out, options)
-    if exponent > integer_range(dtype)[1]:
-        # Wrapped powers of odd numbers repeat with this period, and by then those of even ones are 0.
-        period = 1 << (dtype.bits - 2)
-        exponent = period + exponent % period
-    return binary(POWER, base, exponent, out, options)
-
-
-def _refuse_negative_powers_of_integers(base: ArrayLike, exponent: Array) -> None:
-    kind = base.dtype if isinstance(base, Array) else type(base)
-    readable = exponent.size > 0 and not isinstance(exponent, Traced)
-    if is_integer(promote(kind, exponent.dtype)) and readable and int(ops.min(exponent)) < 0:
-        raise ValueError("power: integers cannot be raised to an array of negative powers; use floats")
+    return unary(RECIPROCAL, x, out, options)
 
 
 SQUARE = elementwise(functions.square, promoted(bools_as_int8=True))
@@ -193,8 +129,6 @@ def abs(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
 
 
 absolute = abs
-mod = remainder
-pow = power
 true_divide = divide
 
 

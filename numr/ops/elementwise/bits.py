@@ -4,19 +4,12 @@ from __future__ import annotations
 
 from typing import Unpack
 
+from numr.contract import DType, Promotable, uint8
 from numr.core.array import Array, ArrayLike
-from numr.ops.mapping import (
-    Options,
-    Out,
-    binary,
-    elementwise,
-    unary,
-)
-from numr.ops.signatures import (
-    promoted,
-)
+from numr.ops.mapping import Options, Out, binary, elementwise, unary
+from numr.ops.signatures import Signature, promoted
 from numr.ops.ufuncs import ufunc
-from numr.scalar import functions
+from numr.scalar import functions, integers
 
 BITWISE_AND = elementwise(functions.bitwise_and, promoted("biu"))
 
@@ -102,3 +95,21 @@ invert = bitwise_invert
 bitwise_not = bitwise_invert
 left_shift = bitwise_left_shift
 right_shift = bitwise_right_shift
+
+
+def _counting(default_float: DType, x: Promotable) -> Signature | None:
+    signature = promoted("iu", bools_as_int8=True)(default_float, x)
+    return signature and signature._replace(result=uint8)
+
+
+BITWISE_COUNT = elementwise(integers.bitwise_count, _counting)
+
+
+@ufunc(BITWISE_COUNT)
+def bitwise_count(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
+    """Return how many bits are set in the magnitude of each integer.
+
+    >>> bitwise_count([7, -8])
+    Array([3, 1], dtype=uint8)
+    """
+    return unary(BITWISE_COUNT, x, out, options)

@@ -7,12 +7,7 @@ from functools import reduce
 from typing import Any, Unpack, overload
 
 from numr import ops
-from numr.contract import (
-    bool_,
-    integer_range,
-    is_integer,
-    promote,
-)
+from numr.contract import bool_, integer_range, is_integer, promote
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import broadcast_together
 from numr.ops.conversion import as_operand, asarray
@@ -27,10 +22,7 @@ from numr.ops.mapping import (
     unary,
     variadic,
 )
-from numr.ops.signatures import (
-    choice,
-    promoted,
-)
+from numr.ops.signatures import choice, promoted
 from numr.ops.ufuncs import ufunc
 from numr.scalar import elements, functions
 

@@ -21,19 +21,8 @@ from numr.contract import (
 )
 from numr.core.array import Array, ArrayLike
 from numr.ops.conversion import as_operand, asarray
-from numr.ops.mapping import (
-    Elementwise,
-    Options,
-    Out,
-    binary,
-    elementwise,
-    variadic,
-)
-from numr.ops.signatures import (
-    Signature,
-    inexact,
-    predicate,
-)
+from numr.ops.mapping import Elementwise, Options, Out, binary, elementwise, variadic
+from numr.ops.signatures import Signature, inexact, predicate
 from numr.ops.ufuncs import ufunc
 from numr.scalar import functions
 

@@ -5,18 +5,8 @@ from __future__ import annotations
 from typing import Unpack
 
 from numr.core.array import Array, ArrayLike
-from numr.ops.mapping import (
-    Options,
-    Out,
-    binary,
-    elementwise,
-    unary,
-)
-from numr.ops.signatures import (
-    logical,
-    predicate,
-    real_predicate,
-)
+from numr.ops.mapping import Options, Out, binary, elementwise, unary
+from numr.ops.signatures import logical, predicate, real_predicate
 from numr.ops.ufuncs import ufunc
 from numr.scalar import functions
 

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 from typing import Unpack
 
+from numr import ops
 from numr.contract import real_dtype
 from numr.core.apply import apply_view
 from numr.core.array import Array, ArrayLike, Scalar
 from numr.core.op import View
 from numr.ops.conversion import as_operand, asarray
-from numr.ops.mapping import Options, elementwise, unary
-from numr.ops.signatures import promoted
+from numr.ops.mapping import Options, Out, elementwise, unary
+from numr.ops.signatures import predicate, promoted
 from numr.ops.ufuncs import ufunc
 from numr.ops.views import broadcast_to
 from numr.scalar import functions
+from numr.scalar.floats import FORMATS
 
 CONJ = elementwise(functions.conj, promoted(bools_as_int8=True))
 
 
 @ufunc(CONJ)
-def conj(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+def conj(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
     """Return the complex conjugate.
 
     >>> conj([1 + 2j])
@@ -27,6 +29,8 @@ def conj(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) 
     """
     return unary(CONJ, x, out, options)
 
+
+conjugate = conj
 
 REAL = View("real", lambda _, storage, __: storage.real, real_dtype)
 
@@ -54,6 +58,63 @@ def imag(val: ArrayLike) -> Array:
     if val.dtype.kind == "c":
         return _like(val, apply_view(IMAG, None, val))
     return _like(val, broadcast_to(asarray(0, val.dtype, device=val.device), val.shape))
+
+
+ISREAL = elementwise(functions.isreal, predicate)
+
+
+def isreal(x: ArrayLike) -> Array:
+    """Return whether each element's imaginary part is zero.
+
+    >>> isreal([1 + 0j, 1j])
+    Array([ True, False])
+    """
+    return unary(ISREAL, x)
+
+
+ISCOMPLEX = elementwise(functions.iscomplex, predicate)
+
+
+def iscomplex(x: ArrayLike) -> Array:
+    """Return whether each element's imaginary part is other than zero.
+
+    >>> iscomplex([1 + 0j, 1j])
+    Array([False,  True])
+    """
+    return unary(ISCOMPLEX, x)
+
+
+def iscomplexobj(x: ArrayLike) -> bool:
+    """Return whether the dtype is complex, whatever the values are.
+
+    >>> iscomplexobj([1 + 0j]), iscomplexobj(1.5)
+    (True, False)
+    """
+    return as_operand(x).dtype.kind == "c"
+
+
+def isrealobj(x: ArrayLike) -> bool:
+    """Return whether the dtype is other than complex.
+
+    >>> isrealobj([1 + 0j]), isrealobj(1.5)
+    (False, True)
+    """
+    return not iscomplexobj(x)
+
+
+def real_if_close(a: ArrayLike, tol: float = 100) -> Array:
+    """Return the real part if every imaginary part is under `tol`, and otherwise `a`.
+
+    A `tol` above 1 counts epsilons of the dtype. The result's dtype depends on values, as in NumPy.
+
+    >>> real_if_close([2 + 1e-15j]), real_if_close([2 + 1e-3j])
+    (Array([2.]), Array([2.+0.001j]))
+    """
+    a = as_operand(a)
+    if a.dtype.kind != "c":
+        return a
+    limit = tol * 2.0 ** -FORMATS[real_dtype(a.dtype)].fraction_bits if tol > 1 else tol
+    return real(a) if ops.all(ops.abs(imag(a)) < limit) else a
 
 
 def _like(whole: Array, part: Array) -> Array:

@@ -18,22 +18,8 @@ from numr.contract import (
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import as_integer
 from numr.ops.conversion import as_operand
-from numr.ops.mapping import (
-    COPY,
-    Options,
-    Out,
-    binary,
-    elementwise,
-    several,
-    unary,
-)
-from numr.ops.signatures import (
-    Signature,
-    floating,
-    inexact,
-    promoted,
-    twice,
-)
+from numr.ops.mapping import COPY, Options, Out, binary, elementwise, several, unary
+from numr.ops.signatures import Signature, floating, inexact, promoted, twice
 from numr.ops.ufuncs import ufunc
 from numr.scalar import rounding
 

@@ -1,0 +1,185 @@
+"""Division that leaves a remainder. Integer division never traps, and nothing warns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import Any, Unpack
+
+import numpy as np
+
+from numr.contract import DType, integer_range, is_integer, promote
+from numr.core.array import Array, ArrayLike
+from numr.core.tracing import Traced
+from numr.ops.conversion import asarray
+from numr.ops.mapping import Elementwise, Options, Out, binary, elementwise, several, variadic
+from numr.ops.signatures import Signature, promoted, twice
+from numr.ops.ufuncs import ufunc
+from numr.scalar import fixed_division, functions, integers
+from numr.scalar.language import Value
+
+#: Under this many elements, passing the constants of a fixed divisor costs more than dividing does.
+_LEAST_FOR_FIXED = 512
+
+_REAL = promoted("iuf", bools_as_int8=True)
+
+
+FLOOR_DIVIDE = elementwise(functions.floor_divide, _REAL)
+
+
+@ufunc(FLOOR_DIVIDE)
+def floor_divide(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
+    """Return `x1 // x2`. An integer divided by zero is 0, with no warning.
+
+    >>> floor_divide([7, -7, 7], [2, 2, 0])
+    Array([ 3, -4,  0])
+    """
+    return _divide(FLOOR_DIVIDE, x1, x2, out, options)
+
+
+REMAINDER = elementwise(functions.remainder, _REAL)
+
+
+@ufunc(REMAINDER)
+def remainder(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
+    """Return `x1 % x2`, which has the sign of `x2`. An integer modulo zero is 0, with no warning.
+
+    >>> remainder([7, -7, 7], [3, 3, 0])
+    Array([1, 2, 0])
+    """
+    return _divide(REMAINDER, x1, x2, out, options)
+
+
+mod = remainder
+
+
+TRUNC_DIVIDE = elementwise(functions.trunc_divide, _REAL)
+
+
+@ufunc(TRUNC_DIVIDE)
+def trunc_divide(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
+    """Return `x1 / x2` rounded toward zero. An integer divided by zero is 0.
+
+    >>> trunc_divide([7, -7, 7], [2, 2, 0])
+    Array([ 3, -3,  0])
+    """
+    return _divide(TRUNC_DIVIDE, x1, x2, out, options)
+
+
+FMOD = elementwise(functions.fmod, _REAL)
+
+
+@ufunc(FMOD)
+def fmod(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
+    """Return the remainder that has the sign of `x1`. An integer modulo zero is 0, with no warning.
+
+    >>> fmod([7, -7, 7], [3, 3, 0])
+    Array([ 1, -1,  0])
+    """
+    return _divide(FMOD, x1, x2, out, options)
+
+
+DIVMOD = elementwise(functions.divmod, twice(_REAL), results=2)
+
+
+@ufunc(DIVMOD)
+def divmod(
+    x1: ArrayLike,
+    x2: ArrayLike,
+    out1: Out = None,
+    out2: Out = None,
+    /,
+    *,
+    out: Out = None,
+    **options: Unpack[Options],
+) -> tuple[Array, ...]:
+    """Return `x1 // x2` and `x1 % x2`, from one division.
+
+    >>> divmod([7, -7], 2)
+    (Array([ 3, -4]), Array([1, 1]))
+    """
+    fixed = _as_fixed(DIVMOD, x1, x2, options)
+    op, values = (DIVMOD, (x1, x2)) if fixed is None else (fixed[0], (x1, *fixed[1:]))
+    return several(op, values, (out1, out2), out, options)
+
+
+def _divide(op: Elementwise, x1: ArrayLike, x2: ArrayLike, out: Out, options: Options) -> Array:
+    fixed = _as_fixed(op, x1, x2, options)
+    if fixed is None:
+        return binary(op, x1, x2, out, options)
+    return variadic(fixed[0], (x1, *fixed[1:]), out, options)
+
+
+def _as_fixed(op: Elementwise, x1: ArrayLike, x2: ArrayLike, options: Options) -> tuple[Any, ...] | None:
+    """Return the operation that multiplies instead, and its constants, if many integers share a divisor."""
+    if not isinstance(x1, Array) or x1._spec.dtype.kind not in "iu" or x1.size < _LEAST_FOR_FIXED:
+        return None
+    if "dtype" in options or "casting" in options:
+        return None
+    dtype = x1._spec.dtype
+    if type(x2) is not int:
+        if isinstance(x2, np.integer):
+            x2 = asarray(x2)
+        # Reading a divisor from another device would stall it.
+        if (
+            not isinstance(x2, Array)
+            or x2.ndim
+            or isinstance(x2, Traced)
+            or not x2.device == x1.device == "cpu"
+        ):
+            return None
+        dtype = promote(dtype, x2.dtype)
+        if not is_integer(dtype):
+            return None
+        x2 = int(x2)
+    return _with_divisor(op, dtype, x2)
+
+
+@lru_cache(256)
+def _with_divisor(op: Elementwise, dtype: DType, divisor: int) -> tuple[Any, ...] | None:
+    least, greatest = integer_range(dtype)
+    if abs(divisor) < 2 or not least <= divisor <= greatest:
+        return None
+    if op is TRUNC_DIVIDE or op is FMOD:
+        quotient = fixed_division.toward_zero
+    else:
+        quotient = fixed_division.floor_by_positive if divisor > 0 else fixed_division.floor_by_negative
+    return _multiplying(op, dtype, quotient), divisor, *fixed_division.multiplier_and_shift(divisor, dtype)
+
+
+@cache
+def _multiplying(op: Elementwise, dtype: DType, quotient: Callable[..., Value]) -> Elementwise:
+    def function(x: Value, divisor: Value, multiplier: Value, shift: Value) -> Value | tuple[Value, Value]:
+        whole = quotient(x, divisor, multiplier, shift)
+        rest = x - whole * divisor
+        return (whole, rest) if op is DIVMOD else rest if op is REMAINDER or op is FMOD else whole
+
+    unsigned = fixed_division.constants_dtype(dtype)
+    signature = Signature((dtype, dtype, unsigned, unsigned), dtype, (dtype,) * (op.results - 1))
+    return elementwise(function, lambda *_: signature, op.name, results=op.results)
+
+
+GCD = elementwise(integers.gcd, promoted("iu"))
+
+
+@ufunc(GCD)
+def gcd(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
+    """Return the greatest common divisor of the magnitudes.
+
+    >>> gcd([12, -9, 0], 6)
+    Array([6, 3, 6])
+    """
+    return binary(GCD, x1, x2, out, options)
+
+
+LCM = elementwise(integers.lcm, promoted("iu"))
+
+
+@ufunc(LCM)
+def lcm(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
+    """Return the least common multiple of the magnitudes, which wraps if it does not fit.
+
+    >>> lcm([4, -9, 0], 6)
+    Array([12, 18,  0])
+    """
+    return binary(LCM, x1, x2, out, options)
