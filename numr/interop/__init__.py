@@ -11,7 +11,7 @@ from numr.interop.ufuncs import call_ufunc
 __all__ = ["call_function", "call_ufunc", "namespace"]
 
 #: Each revision of the standard only adds to the one before it, in all that numr offers.
-_API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
+_API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
 
 def namespace(api_version: str | None = None) -> ModuleType:

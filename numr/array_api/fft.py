@@ -1,0 +1,54 @@
+"""The standard's Fourier transform extension, as far as numr has its functions."""
+
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
+
+import numr.fft as transforms
+from numr.contract import DType, as_dtype
+from numr.core.array import Array
+from numr.core.device import DeviceLike
+
+__all__ = ["fft", "fftfreq", "ifft", "irfft", "rfft", "rfftfreq"]
+
+Norm: TypeAlias = Literal["backward", "ortho", "forward"]
+
+
+def fft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+    """Return the discrete Fourier transform along `axis`."""
+    return transforms.fft(x, n, axis, norm)
+
+
+def ifft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+    """Return the inverse of `fft`."""
+    return transforms.ifft(x, n, axis, norm)
+
+
+def rfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+    """Return the terms of non-negative frequency of the transform of real values."""
+    return transforms.rfft(x, n, axis, norm)
+
+
+def irfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+    """Return the `n` real values whose `rfft` is `x`."""
+    return transforms.irfft(x, n, axis, norm)
+
+
+def fftfreq(
+    n: int, /, *, d: float = 1.0, dtype: DType | None = None, device: DeviceLike | None = None
+) -> Array:
+    """Return the frequency of each term of `fft`, for `n` samples that are `d` apart."""
+    return _in_dtype("fftfreq", transforms.fftfreq(n, d, device=device), dtype)
+
+
+def rfftfreq(
+    n: int, /, *, d: float = 1.0, dtype: DType | None = None, device: DeviceLike | None = None
+) -> Array:
+    """Return the frequency of each term of `rfft`, for `n` samples that are `d` apart."""
+    return _in_dtype("rfftfreq", transforms.rfftfreq(n, d, device=device), dtype)
+
+
+def _in_dtype(name: str, frequencies: Array, dtype: DType | None) -> Array:
+    if dtype is not None and as_dtype(dtype).kind != "f":
+        raise ValueError(f"{name}: frequencies need a real floating dtype, not {dtype}")
+    return frequencies if dtype is None else frequencies.astype(dtype, copy=False)
