@@ -1,3 +1,7 @@
-"""Sorting and selection."""
+"""Sorting, selection and the median."""
 
-__all__: list[str] = []
+from numr.ops.sorting.middle import median
+from numr.ops.sorting.selection import argpartition, partition, top_k
+from numr.ops.sorting.sorts import argsort, lexsort, sort, sort_complex
+
+__all__ = ["argpartition", "argsort", "lexsort", "median", "partition", "sort", "sort_complex", "top_k"]
