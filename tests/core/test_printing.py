@@ -67,8 +67,8 @@ def test_html_is_a_table_of_the_corners():
     assert table_of(nr.asarray([[1.5, 2.0]])) == [["", "0", "1"], ["0", "1.5", "2."]]
     head, values = table_of(nr.asarray(np.arange(0.0, 1000, 10)))
     assert (head[4:7], values[4:7]) == (["4", "…", "95"], ["40.", "…", "950."])
-    rows = table_of(nr.asarray(np.arange(1200.0).reshape(30, 40)))
-    assert (len(rows), rows[6], rows[-1][0], rows[-1][-1]) == (12, ["…"] * 12, "29", "1199.")
+    rows = table_of(nr.asarray(np.arange(1200).reshape(30, 40)))
+    assert (len(rows), rows[6], rows[-1][0], rows[-1][-1]) == (12, ["…"] * 12, "29", "1199")
 
 
 def test_html_of_other_ranks():

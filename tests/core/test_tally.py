@@ -13,7 +13,7 @@ def test_kernels_are_counted_inside_the_block_alone():
         with nr.tally() as inner:
             x += x
             x.sum()
-        x[1:].T
+        nr.transpose(x[1:])
         x + x
     x + x
     assert inner.kernels == {("cpu", "map"): 1, ("cpu", "reduce"): 1}

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from numr.contract import float32, float64, uint8
-from numr.cpu.jit import Const, Pointer, inline, loop, record, shared, staged
+from numr.contract import float32, float64, integer_dtype, uint8
+from numr.cpu.jit import Const, Pointer, inline, loop, record, shared, staged, when
 from numr.cpu.jit.emitter import I64, call_symbol
 from numr.cpu.jit.values import as_value
-from numr.cpu.simd import LEVEL, load, pointer_at, prefetch, select, skip_bytes, store, transpose
+from numr.cpu.simd import LEVEL, load, pointer_at, prefetch, select, shuffle, skip_bytes, store, transpose
 
 #: All the buffers of one thread. With the operands that stream past them, they should fit its L1 or L2.
 BUFFER_BYTES = 32 * 1024
@@ -26,7 +26,8 @@ ADDRESS, COLUMN_STEP, ROW_STEP, BUFFER, HELD, HELD_ROWS, HELD_COLUMNS, CURSOR_WO
 _SHORT_ROW = 8
 _UNROLL = 4
 #: Short pieces of far-apart lines defeat the processor's own prefetching.
-_LINES_AHEAD = 16
+_LINES_AHEAD, _ITEMS_AHEAD = 16, 64
+_VECTOR_BYTES = 32
 
 
 @record
@@ -131,8 +132,16 @@ def _copy_line(source: int, target: int, steps: Any, length: int, size: Const) -
         item = load(pointer_at(source + index * steps[0], uint8), size)
         store(pointer_at(target + index * steps[1], uint8), item)
 
-    unrolled = length & -_UNROLL
-    with loop(0, unrolled, _UNROLL) as index:
+    lanes, item = max(_VECTOR_BYTES // size, 2), integer_dtype(8 * min(size, 8), signed=False)
+    words, unrolled = max(size // 8, 1), length & -max(lanes, _UNROLL)
+    is_reversal = (steps[0] == -size) & (steps[1] == size)
+    with when(is_reversal), loop(0, unrolled, lanes) as index:
+        items = load(pointer_at(source - (index + lanes - 1) * size, item), lanes * words)
+        order = [words * lane + word for lane in reversed(range(lanes)) for word in range(words)]
+        store(pointer_at(target + index * size, item), shuffle(items, items, order))
+    with when(~is_reversal), loop(0, unrolled, _UNROLL) as index:
+        for offset in range(0, _UNROLL, 2):
+            prefetch(pointer_at(source + (index + offset + _ITEMS_AHEAD) * steps[0], uint8))
         for offset in range(_UNROLL):
             copy(index + offset)
     with loop(unrolled, length) as index:
