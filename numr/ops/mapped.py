@@ -45,7 +45,9 @@ class WeakSpec(Spec):
 
     __slots__ = ("kind",)
 
-    kind: type
+    def __init__(self, kind: type, dtype: DType, device: Device) -> None:
+        super().__init__((), dtype, device)
+        self.kind = kind
 
 
 @dataclass(frozen=True, eq=False, slots=True)

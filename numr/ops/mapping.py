@@ -1,4 +1,4 @@
-"""Calls of element-wise operations: weak scalars, and the keywords `out`, `where`, `dtype` and `casting`."""
+"""Calls of element-wise operations, and their keywords `out`, `where`, `dtype` and `casting`."""
 
 from __future__ import annotations
 
@@ -8,19 +8,17 @@ import numpy as np
 
 from numr.contract import DTypeLike, as_dtype, bool_
 from numr.core.apply import apply, apply_into, check_writable
-from numr.core.array import Array, ArrayLike, wrap
+from numr.core.array import Array, ArrayLike
 from numr.core.backend import HostArray
-from numr.core.device import Device
-from numr.core.spec import Spec
 from numr.core.tracing import Traced
 from numr.ops.conversion import CPU, as_operand, asarray
-from numr.ops.mapped import NO_KEYWORDS, Keywords, WeakSpec, check_fits, signature_of, warn_of_lost_parts
 from numr.ops.mapped import Elementwise as Elementwise
+from numr.ops.mapped import Keywords, check_fits, warn_of_lost_parts
 from numr.ops.mapped import elementwise as elementwise
+from numr.ops.operands import PYTHON_SCALARS as PYTHON_SCALARS
+from numr.ops.operands import first_array, operands_of, weak_places
+from numr.ops.operands import from_number as from_number
 from numr.ops.signatures import promoted
-
-#: Exactly these types are weak. NumPy's float64 is a subclass of float, and is not.
-PYTHON_SCALARS = frozenset({bool, int, float, complex})
 
 #: What `out=` takes. A NumPy array is written through shared memory, and is what the call returns.
 Out: TypeAlias = Array | HostArray | tuple[Array | HostArray | None, ...] | None
@@ -28,8 +26,6 @@ Out: TypeAlias = Array | HostArray | tuple[Array | HostArray | None, ...] | None
 _CASTINGS = ("no", "equiv", "safe", "same_kind", "unsafe")
 _KEYWORDS = frozenset({"where", "dtype", "casting"})
 _new = object.__new__
-#: A constant in a loop is the same object each time, so it is converted, and uploaded, once.
-_last_weak: dict[tuple[Any, ...], tuple[object, Array]] = {}
 
 COPY = elementwise(lambda x: x, promoted(), "copy", keeps_narrow=True)
 
@@ -52,23 +48,19 @@ def unary(op: Elementwise, x: ArrayLike, out: Out = None, options: Options | Non
 def binary(
     op: Elementwise, x1: ArrayLike, x2: ArrayLike, out: Out = None, options: Options | None = None
 ) -> Array:
-    if options:
+    if options or not (out is None or isinstance(out, Array)):
         return variadic(op, (x1, x2), out, options)
-    if not isinstance(x1, Array):
-        if type(x1) not in PYTHON_SCALARS or not isinstance(x2, Array):
-            return variadic(op, (x1, x2), out)
-        a = _weak(x1, (op, None, 0, x2._spec.device.name, type(x1), x2._spec.dtype.name))
-        b = x2
-    elif isinstance(x2, Array):
-        a, b = x1, x2
-    elif type(x2) in PYTHON_SCALARS:
-        a = x1
-        b = _weak(x2, (op, None, 1, x1._spec.device.name, x1._spec.dtype.name, type(x2)))
-    else:
-        return variadic(op, (x1, x2), out)
+    a: Any = x1
+    b: Any = x2
+    if not isinstance(a, Array):
+        a, b = operands_of(op, None, (a, b), out)
+    elif not isinstance(b, Array):
+        if places := weak_places.get((op, None, a._spec, type(b))):
+            number, array = places[0].last
+            b = array if number is b else places[0].convert(b)
+        else:
+            a, b = operands_of(op, None, (a, b))
     if out is not None:
-        if not isinstance(out, Array):
-            return variadic(op, (x1, x2), out)
         apply_into(op, out._spec, out, a, b)
         return out
     # This is the library's commonest call, so what `apply` does on a hit is written out.
@@ -88,9 +80,9 @@ def variadic(
     """Apply `op` to operands of any kind. Host values go to the device of the arrays among them."""
     if not options:
         if out is None:
-            return apply(op, None, *_operands(op, None, values, first_array(values)))
+            return apply(op, None, *operands_of(op, None, values))
         if isinstance(out, Array):
-            apply_into(op, out._spec, out, *_operands(op, None, values, first_array((*values, out))))
+            apply_into(op, out._spec, out, *operands_of(op, None, values, out))
             return out
     (given,) = _outputs(op, out)
     target = None if given is None else _as_target(op.name, given)
@@ -115,7 +107,7 @@ def several(
             raise TypeError(f"{op.name}: give the outputs by position or as out=, not both")
         out = places  # type: ignore[assignment]
     elif out is None and not options:
-        return apply(op, None, *_operands(op, None, values, first_array(values)))
+        return apply(op, None, *operands_of(op, None, values))
     given = _outputs(op, out)
     targets = tuple(None if x is None else _as_target(op.name, x) for x in given)
     keywords, operands = _read_call(op, values, targets, options)
@@ -131,22 +123,6 @@ def several(
         if target is not None:
             results[at] = _written(given[at], variadic(COPY, (results[at],), target, storing))
     return tuple(results)
-
-
-def first_array(values: tuple[Any, ...]) -> Array | None:
-    """Return the array whose device the host values among these should go to."""
-    for value in values:
-        if isinstance(value, Array):
-            return value
-    return None
-
-
-def from_number(number: Any, spec: Spec) -> Array:
-    """Return a Python number as a 0-d array. An integer that does not fit is an OverflowError."""
-    dtype = spec.dtype
-    if dtype.storage.kind != dtype.kind:
-        return wrap(asarray(number, dtype, device=spec.device)._data, spec)
-    return wrap(spec.device._backend.upload(np.array(number, dtype.storage)), spec)
 
 
 def check_out(name: str, out: object) -> None:
@@ -172,7 +148,7 @@ def _read_call(
     device = CPU if beside is None else beside.device
     wanted = None if dtype is None else as_dtype(dtype, device._backend.default_float)
     keywords = Keywords(None, wanted, casting, mask is not True)
-    operands = _operands(op, keywords, values, beside)
+    operands = operands_of(op, keywords, values, beside)
     if keywords.masked:
         mask = (
             as_operand(mask, beside)
@@ -212,41 +188,3 @@ def _written(given: Any, target: Array) -> Array:
     if given is not target and not np.may_share_memory(given, values := np.asarray(target)):
         given[...] = values
     return given
-
-
-def _operands(
-    op: Elementwise, keywords: Keywords | None, values: tuple[ArrayLike, ...], beside: Array | None
-) -> list[Array]:
-    operands: list[Any] = []
-    kinds: list[str | type] = []
-    for value in values:
-        if type(value) in PYTHON_SCALARS:
-            kinds.append(type(value))
-        else:
-            value = value if isinstance(value, Array) else as_operand(value, beside)
-            kinds.append(value._spec.dtype.name)
-        operands.append(value)
-    device = CPU if beside is None else beside._spec.device
-    for position, kind in enumerate(kinds):
-        if type(kind) is not str:
-            operands[position] = _weak(operands[position], (op, keywords, position, device.name, *kinds))
-    return operands
-
-
-def _weak(number: Any, place: tuple[Any, ...]) -> Array:
-    """Convert a Python number for its place: (op, keywords, position, device name, *dtype names or types)."""
-    last = _last_weak.get(place)
-    if last is None:
-        op, keywords, position, name, *kinds = place
-        operands = (as_dtype(x) if isinstance(x, str) else x for x in kinds)
-        signature = signature_of(op, keywords or NO_KEYWORDS, Device(name), *operands)
-        weak = WeakSpec((), signature.operands[position], Device(name))
-        weak.kind = type(number)
-        spec: Spec = weak
-    elif last[0] is number:
-        return last[1]
-    else:
-        spec = last[1]._spec
-    array = from_number(number, spec)
-    _last_weak[place] = number, array
-    return array

@@ -1,11 +1,11 @@
-"""Small whole powers as products. Each is within 2 ulp, which a fifth power by products would not be."""
+"""Small whole powers as products. Each is within 2 ulp."""
 
 from __future__ import annotations
 
 from numr.scalar.elements import Number
-from numr.scalar.floats import FORMATS
+from numr.scalar.floats import FORMATS, is_finite, two_product
 from numr.scalar.functions import multiply, square
-from numr.scalar.language import Value, constant, select
+from numr.scalar.language import Value, constant, fma, select
 
 
 def cube(x: Number) -> Number:
@@ -22,3 +22,16 @@ def inverse_square(x: Value) -> Value:
     factor = select(abs(x) > 1.0, 1 / step, constant(x.dtype, step))
     scaled = x * factor
     return (factor * factor) / (scaled * scaled)
+
+
+def compensated_power(exponent: int, x: Value) -> Value:
+    """Square and multiply, carrying what each rounding loses: from the fifth power on, that passes 2 ulp."""
+    high, low = x, constant(x.dtype, 0.0)
+    for bit in f"{exponent:b}"[1:]:
+        twice = high + high
+        high, lost = two_product(high, high)
+        low = fma(twice, low, lost)
+        if bit == "1":
+            high, lost = two_product(high, x)
+            low = fma(low, x, lost)
+    return select(is_finite(high) & (high != 0.0), high + low, high)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 
-from numr.contract import DType, bool_, int16, int32, is_narrow_float
+from numr.contract import DType, bool_, int16, int32, integer_dtype, is_narrow_float
 from numr.scalar import floats
 from numr.scalar.casts import cast, clamp_to
 from numr.scalar.elements import Element, Narrow, Number, where
 from numr.scalar.floats import FORMATS, at_least, at_most, is_finite, is_nan, scale, split_exponent
-from numr.scalar.language import Value, constant, convert, select
+from numr.scalar.language import Value, Values, branch, constant, convert, select
 from numr.scalar.narrow import NARROW_FORMATS, widen
 from numr.scalar.rounding import each_part
 
@@ -30,12 +30,19 @@ def frexp(x: Value) -> tuple[Value, Value]:
 
 
 def ldexp(x: Value, shift: Value) -> Value:
+    """Multiply by the power of two, if that is a normal float. Else take `x` apart, so as to round once."""
     form = FORMATS[x.dtype]
-    mantissa, exponent = split_exponent(abs(x))
-    exponent = exponent + convert(convert(clamp_to(shift, int16), int32), x.dtype)
-    limit = float(form.bias + form.precision + 2)  # beyond this, any result is 0 or infinite
-    size = scale(mantissa, at_least(at_most(exponent, limit), -limit))
-    return select(_has_exponent(x), floats.copysign(size, x), x)
+    whole = convert(clamp_to(shift, int16), integer_dtype(x.dtype.bits, signed=True))
+
+    def by_parts() -> Values:
+        mantissa, exponent = split_exponent(abs(x))
+        limit = float(form.bias + form.precision + 2)  # beyond this, any result is 0 or infinite
+        exponent = at_least(at_most(exponent + convert(convert(whole, int32), x.dtype), limit), -limit)
+        return (select(_has_exponent(x), floats.copysign(scale(mantissa, exponent), x), x),)
+
+    far = (whole > form.bias) | (whole <= -form.bias)
+    factor = floats.from_bits((select(far, 0, whole) + form.bias) << form.fraction_bits)
+    return branch(far, by_parts, (x * factor,))[0]
 
 
 def nextafter(x: Value | Narrow, target: Value | Narrow) -> Element:

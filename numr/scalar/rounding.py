@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from numr.scalar import language
-from numr.scalar.division import trunc_divide
 from numr.scalar.elements import Complex, Number
+from numr.scalar.fixed_division import toward_zero
 from numr.scalar.floats import copysign, is_finite, is_infinite
 from numr.scalar.integers import magnitude
 from numr.scalar.language import Value, convert, select
@@ -53,10 +53,10 @@ def round_to_multiple(x: Number, unit: Value) -> Number:
     return each_part(rounded, x)
 
 
-def round_integer(x: Value, half: Value) -> Value:
-    """Round exactly to a multiple of `2 * half`, ties to even. `half` is unsigned, and 0 gives 0."""
+def round_integer(x: Value, half: Value, multiplier: Value, shift: Value) -> Value:
+    """Round exactly to a multiple of `2 * half`, ties to even. `half` is an unsigned, fixed divisor."""
     size = magnitude(x)
-    halves = trunc_divide(size, half)
+    halves = toward_zero(size, half, multiplier, shift)
     ties_down = (halves * half == size) & ((halves & 2) == 0)
     nearest = convert((halves + select(ties_down, -(halves & 1), halves & 1)) * half, x.dtype)
     return select(x < 0, -nearest, nearest)

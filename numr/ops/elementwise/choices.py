@@ -18,10 +18,10 @@ from numr.ops.mapping import (
     Out,
     binary,
     elementwise,
-    first_array,
     unary,
     variadic,
 )
+from numr.ops.operands import first_array
 from numr.ops.signatures import choice, promoted
 from numr.ops.ufuncs import ufunc
 from numr.scalar import elements, functions

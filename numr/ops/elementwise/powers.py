@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -32,9 +33,9 @@ from numr.ops.mapping import (
     Out,
     binary,
     elementwise,
-    first_array,
     unary,
 )
+from numr.ops.operands import first_array
 from numr.ops.signatures import Signature, floating, promoted
 from numr.ops.ufuncs import ufunc
 from numr.scalar import functions, powers
@@ -47,6 +48,10 @@ _PRODUCTS: dict[float, Elementwise] = {
     3: elementwise(powers.cube, promoted(), "power"),
     4: elementwise(powers.fourth_power, promoted(), "power"),
     -1: RECIPROCAL,
+}
+_FLOAT_PRODUCTS: dict[float, Elementwise] = {
+    **_PRODUCTS,
+    **{n: elementwise(partial(powers.compensated_power, n), floating, "power") for n in range(5, 17)},
     -2: elementwise(powers.inverse_square, floating, "power"),
 }
 
@@ -61,8 +66,10 @@ def power(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Op
     (Array([ 8, 64]), Array([0.5 , 0.25]))
     """
     if options.get("dtype") is None and (type(x2) is int or type(x2) is float):
-        base = as_operand(x1, out)
-        dtype = power_operator_dtype(base._spec.dtype, x2, base._spec.default_float)
+        base = x1 if isinstance(x1, Array) else as_operand(x1, out)
+        dtype = base._spec.dtype
+        if dtype.kind != "f":
+            dtype = power_operator_dtype(dtype, x2, base._spec.default_float)
         return _scalar_power(POWER, base, x2, dtype, out, options)
     beside = first_array((x1, x2, out))
     x1, x2 = (x if type(x) in PYTHON_SCALARS else as_operand(x, beside) for x in (x1, x2))
@@ -101,8 +108,8 @@ def _scalar_power(
 ) -> Array:
     if dtype is not base._spec.dtype:
         options = {**options, "dtype": dtype}
-    if exponent in _PRODUCTS and (exponent != -2 or dtype.kind == "f"):
-        return unary(_PRODUCTS[exponent], base, out, options)
+    if product := (_FLOAT_PRODUCTS if dtype.kind == "f" else _PRODUCTS).get(exponent):
+        return unary(product, base, out, options)
     if exponent == 0.5:
         return ops.sqrt(base, out, **options)
     if is_inexact(dtype):

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import Any, Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
-from numr.contract import DType, integer_range, is_integer, promote
+from numr.contract import DType, as_dtype, integer_range, is_integer, promote
 from numr.core.array import Array, ArrayLike
+from numr.core.device import Device
+from numr.core.spec import spec_of
 from numr.core.tracing import Traced
 from numr.ops.conversion import asarray
 from numr.ops.mapping import Elementwise, Options, Out, binary, elementwise, several, variadic
+from numr.ops.operands import from_number
 from numr.ops.signatures import Signature, promoted, twice
 from numr.ops.ufuncs import ufunc
 from numr.scalar import fixed_division, functions, integers
@@ -99,64 +102,78 @@ def divmod(
     (Array([ 3, -4]), Array([1, 1]))
     """
     fixed = _as_fixed(DIVMOD, x1, x2, options)
-    op, values = (DIVMOD, (x1, x2)) if fixed is None else (fixed[0], (x1, *fixed[1:]))
+    op, values = (DIVMOD, (x1, x2)) if fixed is None else (fixed.op, (x1, *fixed.constants))
     return several(op, values, (out1, out2), out, options)
+
+
+class _Fixed(NamedTuple):
+    """An operation that multiplies instead of dividing, and its operands after the dividend."""
+
+    op: Elementwise
+    constants: tuple[Array, ...]
 
 
 def _divide(op: Elementwise, x1: ArrayLike, x2: ArrayLike, out: Out, options: Options) -> Array:
     fixed = _as_fixed(op, x1, x2, options)
     if fixed is None:
         return binary(op, x1, x2, out, options)
-    return variadic(fixed[0], (x1, *fixed[1:]), out, options)
+    return variadic(fixed.op, (x1, *fixed.constants), out, options)
 
 
-def _as_fixed(op: Elementwise, x1: ArrayLike, x2: ArrayLike, options: Options) -> tuple[Any, ...] | None:
-    """Return the operation that multiplies instead, and its constants, if many integers share a divisor."""
-    if not isinstance(x1, Array) or x1._spec.dtype.kind not in "iu" or x1.size < _LEAST_FOR_FIXED:
+def _as_fixed(op: Elementwise, x1: ArrayLike, x2: ArrayLike, options: Options) -> _Fixed | None:
+    """Return the quicker way to divide, if many integers share one divisor."""
+    if not isinstance(x1, Array) or "dtype" in options or "casting" in options:
         return None
-    if "dtype" in options or "casting" in options:
+    spec = x1._spec
+    dtype = spec.dtype
+    if dtype.kind not in "iu" or spec.size < _LEAST_FOR_FIXED:
         return None
-    dtype = x1._spec.dtype
     if type(x2) is not int:
-        if isinstance(x2, np.integer):
-            x2 = asarray(x2)
+        x2 = asarray(x2) if isinstance(x2, np.integer) else x2
         # Reading a divisor from another device would stall it.
-        if (
-            not isinstance(x2, Array)
-            or x2.ndim
-            or isinstance(x2, Traced)
-            or not x2.device == x1.device == "cpu"
-        ):
+        is_readable = (
+            isinstance(x2, Array) and not isinstance(x2, Traced) and x2.device == spec.device == "cpu"
+        )
+        if not isinstance(x2, Array) or not is_readable or x2.ndim:
             return None
         dtype = promote(dtype, x2.dtype)
         if not is_integer(dtype):
             return None
         x2 = int(x2)
-    return _with_divisor(op, dtype, x2)
+    return _with_divisor(op, dtype.name, spec.device.name, x2)
 
 
 @lru_cache(256)
-def _with_divisor(op: Elementwise, dtype: DType, divisor: int) -> tuple[Any, ...] | None:
+def _with_divisor(op: Elementwise, dtype_name: str, device: str, divisor: int) -> _Fixed | None:
+    dtype = as_dtype(dtype_name)
     least, greatest = integer_range(dtype)
-    if abs(divisor) < 2 or not least <= divisor <= greatest:
+    if not least <= divisor <= greatest:
         return None
+    unsigned = spec_of((), fixed_division.constants_dtype(dtype), Device(device))
+    constants = [from_number(divisor, unsigned.replace((), dtype))]
+    if abs(divisor) < 2:
+        return _Fixed(_multiplying(op, dtype, None), tuple(constants))
+    constants += [from_number(x, unsigned) for x in fixed_division.multiplier_and_shift(divisor, dtype)]
     if op is TRUNC_DIVIDE or op is FMOD:
         quotient = fixed_division.toward_zero
     else:
         quotient = fixed_division.floor_by_positive if divisor > 0 else fixed_division.floor_by_negative
-    return _multiplying(op, dtype, quotient), divisor, *fixed_division.multiplier_and_shift(divisor, dtype)
+    return _Fixed(_multiplying(op, dtype, quotient), tuple(constants))
 
 
 @cache
-def _multiplying(op: Elementwise, dtype: DType, quotient: Callable[..., Value]) -> Elementwise:
-    def function(x: Value, divisor: Value, multiplier: Value, shift: Value) -> Value | tuple[Value, Value]:
-        whole = quotient(x, divisor, multiplier, shift)
-        rest = x - whole * divisor
+def _multiplying(op: Elementwise, dtype: DType, quotient: Callable[..., Value] | None) -> Elementwise:
+    """Return `op` for a divisor with constants; or, with no `quotient`, for -1, 0 and 1, which multiply."""
+
+    def function(x: Value, divisor: Value, *constants: Value) -> Value | tuple[Value, Value]:
+        whole = quotient(x, divisor, *constants) if quotient else x * divisor
+        rest = x - whole * divisor if quotient else x * 0
         return (whole, rest) if op is DIVMOD else rest if op is REMAINDER or op is FMOD else whole
 
-    unsigned = fixed_division.constants_dtype(dtype)
-    signature = Signature((dtype, dtype, unsigned, unsigned), dtype, (dtype,) * (op.results - 1))
-    return elementwise(function, lambda *_: signature, op.name, results=op.results)
+    def typing(_default_float: DType, _dividend: DType, *constants: DType) -> Signature:
+        return Signature((dtype, *constants), dtype, (dtype,) * (op.results - 1))
+
+    return elementwise(function, typing, op.name, results=op.results)
 
 
 GCD = elementwise(integers.gcd, promoted("iu"))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Unpack
 
+from numr import ops
 from numr.contract import (
     DType,
     Promotable,
@@ -18,10 +19,10 @@ from numr.contract import (
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import as_integer
 from numr.ops.conversion import as_operand
-from numr.ops.mapping import COPY, Options, Out, binary, elementwise, several, unary
+from numr.ops.mapping import COPY, Options, Out, binary, elementwise, several, unary, variadic
 from numr.ops.signatures import Signature, floating, inexact, promoted, twice
 from numr.ops.ufuncs import ufunc
-from numr.scalar import rounding
+from numr.scalar import fixed_division, rounding
 
 FLOOR = elementwise(rounding.floor, promoted("biuf"))
 
@@ -100,16 +101,19 @@ def modf(
 
 
 def _with_unit(default_float: DType, x: Promotable, _unit: Promotable) -> Signature:
-    """The unit is unsigned beside an integer, and otherwise the real type of the arithmetic."""
-    if isinstance(x, DType) and is_integer(x):
-        return Signature((x, integer_dtype(x.bits, signed=False)), x)
+    """The unit is of the real type of the arithmetic: a narrow float may not hold it."""
     dtype = inexact(default_float, x).result
     return Signature((dtype, real_dtype(compute_dtype(dtype))), dtype)
 
 
+def _with_divisor(_default_float: DType, x: DType, *_constants: Promotable) -> Signature:
+    constants = fixed_division.constants_dtype(x)
+    return Signature((x, integer_dtype(x.bits, signed=False), constants, constants), x)
+
+
 _TO_FRACTION = elementwise(rounding.round_to_fraction, _with_unit, "round")
 _TO_MULTIPLE = elementwise(rounding.round_to_multiple, _with_unit, "round")
-_INTEGER = elementwise(rounding.round_integer, _with_unit, "round")
+_INTEGER = elementwise(rounding.round_integer, _with_divisor, "round")
 #: The greatest power of ten that each type of arithmetic holds.
 _GREATEST_DECADE = {float32: 38, float64: 308}
 
@@ -129,7 +133,10 @@ def round(a: ArrayLike, decimals: int = 0, out: Out = None) -> Array:
         if decimals >= 0:
             return unary(COPY, a, out)
         half = 10 ** min(places, dtype.bits) // 2
-        return binary(_INTEGER, a, 0 if half >> dtype.bits else half, out)
+        if half >> dtype.bits:
+            return ops.multiply(a, 0, out)
+        constants = fixed_division.multiplier_and_shift(half, integer_dtype(dtype.bits, signed=False))
+        return variadic(_INTEGER, (a, half, *constants), out)
     if decimals == 0:
         return unary(RINT, a, out)
     arithmetic = _with_unit(a._spec.default_float, dtype, float).operands[1]

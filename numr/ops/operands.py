@@ -1,0 +1,94 @@
+"""From the arguments of an element-wise call to arrays. A Python number becomes a weak 0-d operand."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from numr.contract import as_dtype
+from numr.core.array import Array, ArrayLike, wrap
+from numr.core.device import Device
+from numr.core.spec import Spec
+from numr.ops.conversion import CPU, as_operand, asarray
+from numr.ops.mapped import NO_KEYWORDS, Elementwise, Keywords, WeakSpec, signature_of
+
+#: Exactly these types are weak. NumPy's float64 is a subclass of float, and is not.
+PYTHON_SCALARS = frozenset({bool, int, float, complex})
+
+_MOST_CALLS = 4096
+
+
+class WeakPlace:
+    """Where a Python number stands in a call. A constant in a loop is converted, and uploaded, only once."""
+
+    __slots__ = ("last", "position", "spec")
+
+    def __init__(self, position: int, spec: WeakSpec) -> None:
+        self.position, self.spec = position, spec
+        #: One tuple, so that no thread sees a number beside another's array.
+        self.last: tuple[object, Any] = None, None
+
+    def convert(self, number: object) -> Array:
+        array = from_number(number, self.spec)
+        self.last = number, array
+        return array
+
+
+#: The places of the numbers in the calls seen so far, by `(op, keywords, *specs and Python types)`.
+weak_places: dict[tuple[Any, ...], tuple[WeakPlace, ...]] = {}
+
+
+def operands_of(
+    op: Elementwise, keywords: Keywords | None, values: tuple[ArrayLike, ...], beside: object = None
+) -> list[Array]:
+    """Return the values as arrays, on the device of the first Array among them, or else of `beside`."""
+    key: list[Any] = [op, keywords]
+    for value in values:
+        key.append(value._spec if isinstance(value, Array) else type(value))
+    operands: list[Any] = [*values]
+    places = weak_places.get(tuple(key))
+    if places is None:
+        anchor = first_array((*values, beside))
+        if any(isinstance(x, type) and x not in PYTHON_SCALARS for x in key[2:]):
+            converted = (x if type(x) in PYTHON_SCALARS else as_operand(x, anchor) for x in values)
+            return operands_of(op, keywords, tuple(converted))
+        kinds = [x.dtype.name if isinstance(x, Spec) else x for x in key[2:]]
+        places = _places(op, keywords or NO_KEYWORDS, (CPU if anchor is None else anchor.device).name, *kinds)
+        if len(weak_places) >= _MOST_CALLS:
+            weak_places.clear()
+        if len(places) < len(values):  # else the key does not tell the device
+            weak_places[tuple(key)] = places
+    for place in places:
+        number, array = place.last
+        position = place.position
+        operands[position] = array if number is values[position] else place.convert(values[position])
+    return operands
+
+
+def first_array(values: tuple[Any, ...]) -> Array | None:
+    """Return the array whose device the host values among these should go to."""
+    for value in values:
+        if isinstance(value, Array):
+            return value
+    return None
+
+
+def from_number(number: Any, spec: Spec) -> Array:
+    """Return a Python number as a 0-d array. An integer that does not fit is an OverflowError."""
+    dtype = spec.dtype
+    if dtype.storage.kind != dtype.kind:
+        return wrap(asarray(number, dtype, device=spec.device)._data, spec)
+    return wrap(spec.device._backend.upload(np.array(number, dtype.storage)), spec)
+
+
+@cache
+def _places(op: Elementwise, keywords: Keywords, device: str, *kinds: str | type) -> tuple[WeakPlace, ...]:
+    """Each kind is the name of an array's dtype, or the type of a number."""
+    numbers = [(position, kind) for position, kind in enumerate(kinds) if isinstance(kind, type)]
+    operands = (as_dtype(x) if isinstance(x, str) else x for x in kinds)
+    signature = signature_of(op, keywords, Device(device), *operands)
+    return tuple(
+        WeakPlace(at, WeakSpec(kind, signature.operands[at], Device(device))) for at, kind in numbers
+    )
