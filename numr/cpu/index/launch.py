@@ -2,6 +2,131 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from numr.contract import INTEGERS, DType, int64
+from numr.core.launch import HostArray, Launch, Specs
+from numr.core.primitives.indexing import Selection
+from numr.cpu.index.plan import CLIP, GATHER, RAISE, SCATTER, SCATTER_IN_PLACE, WRAP
+from numr.cpu.memory import SMALLEST_POOLED_BYTES, allocator
+from numr.scalar import Expression, record
+from numr.store.loader import load_entry
+
+_MODES = {"raise": RAISE, "wrap": WRAP, "clip": CLIP}
+_MASKS = "numr.cpu.index.masks"
+_INT64 = int64.storage
+#: Room for the start of each block of a mask, and for the total.
+_new_starts = partial(np.empty, 65, _INT64)
+
 
 class Indexing:
     """See `IndexingPrimitives`."""
+
+    def gather(self, selection: Selection, inputs: Specs, outputs: Specs) -> Launch:
+        dtypes = tuple([x.dtype for x in inputs[1:]])
+        return _planned(selection, dtypes, GATHER, inputs[0].dtype.itemsize)
+
+    def scatter(
+        self, selection: Selection, update: Expression | None, inputs: Specs, outputs: Specs
+    ) -> Launch:
+        dtype, dtypes = inputs[0].dtype, tuple([x.dtype for x in inputs[2:]])
+
+        def launch(x: HostArray, values: HostArray, *rest: HostArray) -> int:
+            *indices, out = rest
+            if out is x:
+                return in_place(out, *indices, values)
+            load_entry("numr.cpu.map.kernel", "map_entry", _identity(dtype))(x, out)
+            return fresh(out, *indices, values)
+
+        in_place = _planned(selection, dtypes, SCATTER_IN_PLACE, update or dtype.itemsize)
+        fresh = _planned(selection, dtypes, SCATTER, update or dtype.itemsize)
+        return launch
+
+    def nonzero(self, inputs: Specs, outputs: Specs) -> Launch:
+        count, positions = load_entry(_MASKS, "count"), load_entry(_MASKS, "positions")
+
+        def launch(mask: HostArray, out: HostArray) -> int:
+            starts = _new_starts()
+            if count(starts, mask) != out.shape[-1]:
+                raise RuntimeError("nonzero: another thread changed the mask while it was read")
+            return positions(starts, mask, out)
+
+        return launch
+
+    def find_true(self, flat: bool, inputs: Specs, outputs: Specs) -> Callable[[HostArray], HostArray]:
+        """As `nonzero`, but the launch counts, and returns an output of its own."""
+        return _finder(() if flat else (inputs[0].ndim,))
+
+    def select_true(self, inputs: Specs, outputs: Specs) -> Callable[[HostArray, HostArray], HostArray]:
+        """The launch returns `x[mask]`, for a mask that has the shape of `x` or of its first axis."""
+        x, mask = inputs
+        if x.ndim == mask.ndim:
+            return _compressor(x.dtype.itemsize)
+        rows = Selection((0,), tuple((axis, axis) for axis in range(1, x.ndim)), x.ndim, x.ndim - 1)
+        find, gather = _finder(()), _planned(rows, (int64,), GATHER, x.dtype.itemsize)
+
+        def launch(x: HostArray, mask: HostArray) -> HostArray:
+            positions = find(mask)
+            out = allocator((len(positions), *x.shape[1:]), x.dtype)()
+            gather(x, positions, out)
+            return out
+
+        return launch
+
+
+@lru_cache(maxsize=1024)
+def _planned(
+    selection: Selection, dtypes: tuple[DType, ...], direction: int, work: int | Expression
+) -> Launch:
+    """Return the driver with its plan, for any shapes. `work` is an update, or the item size to copy."""
+    if isinstance(work, int):
+        mover = load_entry("numr.cpu.index.movers", "copier", work, direction != GATHER)()
+    else:
+        mover = load_entry("numr.cpu.index.movers", "updater", work)()
+    words = [mover, _MODES[selection.mode], direction, selection.ndim, selection.trailing]
+    for axis, dtype in zip(selection.indexed, dtypes, strict=True):
+        words += axis, INTEGERS.index(dtype)
+    along = {place: axis for axis, place in selection.kept}
+    words += [along.get(place, -1) for place in reversed(range(selection.ndim))]
+    return partial(load_entry("numr.cpu.index.driver", "entry", len(dtypes)), np.array(words, _INT64))
+
+
+@lru_cache
+def _identity(dtype: DType) -> Expression:
+    return record(lambda x: x, dtype)
+
+
+@lru_cache
+def _finder(leading: tuple[int, ...]) -> Callable[[HostArray], HostArray]:
+    count, positions = load_entry(_MASKS, "count"), load_entry(_MASKS, "positions")
+
+    def launch(mask: HostArray) -> HostArray:
+        starts = _new_starts()
+        out = _allocate(leading, count(starts, mask), _INT64)
+        positions(starts, mask, out)
+        return out
+
+    return launch
+
+
+@lru_cache
+def _compressor(size: int) -> Callable[[HostArray, HostArray], HostArray]:
+    count, compress = load_entry(_MASKS, "count"), load_entry(_MASKS, "compress", size)
+
+    def launch(x: HostArray, mask: HostArray) -> HostArray:
+        starts = _new_starts()
+        out = _allocate((), count(starts, mask), x.dtype)
+        compress(starts, mask, x, out)
+        return out
+
+    return launch
+
+
+def _allocate(leading: tuple[int, ...], length: int, dtype: np.dtype[Any]) -> HostArray:
+    if length < SMALLEST_POOLED_BYTES // 16 and not leading:
+        return np.empty(length, dtype)
+    return allocator((*leading, length), dtype)()

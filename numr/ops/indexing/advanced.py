@@ -1,0 +1,188 @@
+"""`x[index]` and `x[index] = value`, where the index holds arrays, lists or masks."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+
+from numr.contract import bool_
+from numr.core.apply import apply
+from numr.core.array import Array, ArrayLike
+from numr.ops.conversion import asarray
+from numr.ops.indexing.arguments import as_index_operand, as_stored_value
+from numr.ops.indexing.masks import coordinates, copy_where, select_true, true_positions
+from numr.ops.indexing.operations import GATHER, Picked, Status, gather, out_of_range, scatter, selection_of
+
+_ALL = slice(None)
+_VECTOR = selection_of(1, (0,), 1, 0)
+#: One value is written through a mask in a pass over all of `x`, unless each bool stands for more elements.
+_MOST_MASKED_TOGETHER = 8
+
+
+def read(x: Array, index: tuple[Any, ...]) -> Array:
+    """Return a copy of the elements that the index selects."""
+    part = index[0]
+    if len(index) == 1 and type(part) is Array and (shape := x._spec.shape):
+        own = part._spec
+        if own.dtype is bool_:
+            if own.shape == shape or own.shape == shape[:1]:
+                return select_true(x, part)
+        elif own.dtype.kind in "iu":
+            selection = selection_of(len(shape), (0,), len(own.shape), 0)
+            try:
+                return apply(GATHER, selection, x, part)
+            except Status as status:
+                raise out_of_range(Picked("index", x, selection, [part], [0]), status) from None
+    parsed = _Index(x, index)
+    mask = parsed.sole_mask()
+    if mask is not None and parsed.axes[0] == 0 and mask.ndim in (1, parsed.view.ndim):
+        return select_true(parsed.view, mask)
+    return gather(parsed.picked("index"))
+
+
+def write(x: Array, index: tuple[Any, ...], value: ArrayLike) -> None:
+    """Write the value, broadcast and cast, to the elements that the index selects. The last write wins."""
+    part, values = index[0], as_stored_value("assignment", value, x)
+    if len(index) == 1 and type(part) is Array and len(x._spec.shape) == len(part._spec.shape) == 1:
+        if part._spec.dtype.kind in "iu":
+            scatter(Picked("assignment", x, _VECTOR, index, (0,)), values)
+            return
+        if part._spec.dtype is bool_ and part._spec.shape == x._spec.shape and not values._spec.shape:
+            copy_where(x, part, values)
+            return
+    parsed = _Index(x, index)
+    view, mask = parsed.view, parsed.sole_mask()
+    if mask is not None and values.size == 1 and view.size <= _MOST_MASKED_TOGETHER * mask.size:
+        after = view.ndim - mask.ndim - parsed.axes[0]
+        copy_where(
+            view,
+            mask[(..., *[None] * after)] if after else mask,
+            values.reshape(()) if values.ndim else values,
+        )
+    else:
+        scatter(parsed.picked("assignment"), values)
+
+
+def pick(name: str, x: Array, index: tuple[Any, ...]) -> Picked:
+    """Return the elements that any index selects, whether it holds arrays or not."""
+    if (
+        len(index) == 1
+        and type(part := index[0]) is Array
+        and part._spec.dtype.kind in "iu"
+        and x._spec.shape
+    ):
+        return Picked(name, x, selection_of(len(x._spec.shape), (0,), len(part._spec.shape), 0), index, (0,))
+    parts = tuple([_classified(part, x) for part in index])
+    has_array = any(isinstance(part, Array | bool) for part in parts)
+    return _Index(x, parts if has_array else (True, *parts)).picked(name)
+
+
+class _Index:
+    """An index, split into the view that its basic parts give and the arrays that subscript that view."""
+
+    __slots__ = ("arrays", "axes", "named_axes", "place", "view")
+
+    def __init__(self, x: Array, index: tuple[Any, ...]) -> None:
+        parts = [_classified(part, x) for part in index]
+        spare = _spare_axes(parts, x)
+        #: Each array, with the first axis that it subscripts in the view, and in `x`.
+        self.arrays: list[Array] = []
+        self.axes: list[int] = []
+        self.named_axes: list[int] = []
+        basic: list[Any] = []
+        axis = named = 0
+        is_whole = True
+        for part in parts:
+            if isinstance(part, Array | bool):
+                count = self._add_array(x, part, axis, named)
+                basic += [_ALL] * count or [None]
+                is_whole &= count > 0
+                axis, named = axis + max(count, 1), named + count
+                continue
+            count = spare if part is ... else 1
+            basic += [_ALL] * count if part is ... else [part]
+            is_whole &= part is ... or (type(part) is slice and part.start is part.stop is part.step is None)
+            axis += 0 if type(part) is int else count
+            named += 0 if part is None else count
+        self.view = x if is_whole else x[(*basic, ...)]
+        # Beside arrays, an integer counts as one. Arrays that are not all adjacent put their axes first.
+        advanced = [at for at, part in enumerate(parts) if isinstance(part, Array | int)]
+        self.place = self.axes[0] if advanced[-1] - advanced[0] < len(advanced) else 0
+
+    def _add_array(self, x: Array, part: Array | bool, axis: int, named: int) -> int:
+        """Return how many axes of `x` the part takes. A lone bool selects all or none of a new axis."""
+        self.axes.append(axis)
+        self.named_axes.append(named)
+        if isinstance(part, bool):
+            self.arrays.append(asarray(np.zeros(int(part), np.int64), device=x.device))
+            return 0
+        self.arrays.append(part)
+        if part._spec.dtype is not bool_:
+            return 1
+        for at, length in enumerate(part.shape, named):
+            if length not in (0, x.shape[at]):
+                raise IndexError(
+                    f"a mask of shape {part.shape} does not match an array of shape {x.shape}: "
+                    f"axis {at} has size {x.shape[at]}, and the mask has {length} there"
+                )
+        return part.ndim
+
+    def sole_mask(self) -> Array | None:
+        """Return the only array, if it is a mask that is not empty."""
+        first = self.arrays[0]
+        return first if len(self.arrays) == 1 and first._spec.dtype is bool_ and first.size else None
+
+    def picked(self, name: str) -> Picked:
+        view, mask = self.view, self.sole_mask()
+        if mask is not None and mask.ndim > 1 and view.flags.c_contiguous:
+            first, end = self.axes[0], self.axes[0] + mask.ndim
+            view = view.reshape(*view.shape[:first], math.prod(mask.shape), *view.shape[end:])
+            selection = selection_of(view.ndim, (first,), 1, self.place)
+            return Picked(name, view, selection, [true_positions(mask, flat=True)], self.named_axes)
+        indices, axes, named_axes, ndim = [], [], [], 0
+        for array, axis, named in zip(self.arrays, self.axes, self.named_axes, strict=True):
+            for at, index in enumerate(coordinates(array) if array._spec.dtype is bool_ else (array,)):
+                indices.append(index)
+                axes.append(axis + at)
+                named_axes.append(named + at)
+                ndim = max(ndim, len(index._spec.shape))
+        selection = selection_of(len(view._spec.shape), tuple(axes), ndim, self.place)
+        return Picked(name, view, selection, indices, named_axes)
+
+
+def _classified(part: Any, x: Array) -> Any:
+    """Return a part of an index as a basic one, a Python bool, or an Array that has axes."""
+    if part is None or part is ... or type(part) in (slice, int, bool):
+        return part
+    array = part
+    if type(part) is not Array:
+        if getattr(part, "ndim", None) is None and hasattr(part, "__index__"):
+            return operator.index(part)
+        try:
+            array = as_index_operand(part, x)
+        except (TypeError, OverflowError):
+            raise IndexError(
+                f"this {type(part).__name__} holds no 64-bit integers or bools to index with"
+            ) from None
+    if array._spec.dtype.kind not in "biu":
+        raise IndexError(f"an array of indices holds integers or bools, not {array.dtype}; use astype(int)")
+    return array if array._spec.shape else array.item()
+
+
+def _spare_axes(parts: list[Any], x: Array) -> int:
+    """Return how many axes an ellipsis would stand for."""
+    used = ellipses = 0
+    for part in parts:
+        if isinstance(part, Array):
+            used += len(part._spec.shape) if part._spec.dtype is bool_ else 1
+        else:
+            used += type(part) in (slice, int)
+            ellipses += part is ...
+    if ellipses > 1:
+        raise IndexError("an index can have only one ellipsis")
+    if used > len(x._spec.shape):
+        raise IndexError(f"too many indices: an array of shape {x.shape} has {x.ndim} axes, not {used}")
+    return len(x._spec.shape) - used

@@ -1,0 +1,96 @@
+"""The arguments that indexing functions share: indices, masks, values, targets and `out=`."""
+
+from __future__ import annotations
+
+from typing import Any, cast
+
+import numpy as np
+
+from numr.contract import bool_, can_cast, int64, is_integer, uint64
+from numr.core.apply import check_writable
+from numr.core.array import Array, ArrayLike
+from numr.core.late import ops
+from numr.core.primitives.indexing import Mode
+from numr.core.tracing import Traced
+from numr.ops.casting import assign, warn_if_imaginary_is_lost
+from numr.ops.conversion import as_operand, asarray
+from numr.ops.mapping import PYTHON_SCALARS, check_out, from_number
+
+
+def as_index_operand(value: Any, beside: object) -> Array:
+    """As `as_operand`, but an empty sequence holds integers."""
+    array = as_operand(value, beside)
+    if isinstance(value, list | tuple | range) and array.size == 0:
+        return asarray(np.empty(array.shape, np.int64), device=array.device)
+    return array
+
+
+def as_indices(name: str, value: Any, beside: object, what: str = "indices") -> Array:
+    """Return an array of integers. Bools count as 0 and 1."""
+    array = as_index_operand(value, beside)
+    if array.dtype is bool_:
+        return array.astype("uint8")
+    if not is_integer(array.dtype):
+        raise TypeError(f"{name}: {what} must be integers, not {array.dtype}; convert with astype(int)")
+    return array
+
+
+def as_mode(name: str, mode: Any) -> Mode:
+    if not isinstance(mode, str) or mode not in ("raise", "wrap", "clip"):
+        raise ValueError(f"{name}: mode must be 'raise', 'wrap' or 'clip', not {mode!r}")
+    return cast(Mode, mode)
+
+
+def signed_for(mode: Mode, indices: Array, length: int) -> Array:
+    """Return indices that mean the same once they are clamped to int64, as kernels read them."""
+    if indices.dtype is uint64 and mode == "wrap" and length:
+        return ops.remainder(indices, length).astype(int64)
+    return indices
+
+
+def as_mask(value: ArrayLike, beside: object = None) -> Array:
+    """Return where a value is not zero."""
+    array = as_operand(value, beside)
+    return array if array._spec.dtype is bool_ else array.astype(bool_)
+
+
+def as_stored_value(name: str, value: Any, target: Array) -> Array:
+    """Return what is to be written to `target`. Python's numbers are read straight into its dtype."""
+    spec = target._spec
+    if type(value) in PYTHON_SCALARS:
+        return from_number(value, spec.replace(()))
+    if not isinstance(value, Array):
+        value = asarray(value, spec.dtype if isinstance(value, list | tuple) else None, device=spec.device)
+    if value._spec.dtype is not spec.dtype:
+        warn_if_imaginary_is_lost(name, value.dtype, spec.dtype)
+    return value
+
+
+def as_target(name: str, value: Any) -> Array:
+    """Return an array that may be written. A NumPy array is written through its own memory."""
+    if isinstance(value, np.ndarray):
+        try:
+            value = asarray(value, copy=False)
+        except ValueError:
+            raise ValueError(
+                f"{name}: byte-swapped or unaligned memory cannot be written in place; use asarray() first"
+            ) from None
+    elif not isinstance(value, Array):
+        raise TypeError(f"{name}: the target must be an array, not a {type(value).__name__}")
+    if not isinstance(value, Traced):
+        check_writable(name, value)
+    return value
+
+
+def deliver(name: str, result: Array, out: Array | None) -> Array:
+    if out is None:
+        return result
+    check_out(name, out)
+    if out.shape != result.shape:
+        raise ValueError(
+            f"{name}: a result of shape {result.shape} does not fit the output's shape {out.shape}"
+        )
+    if not can_cast(result.dtype, out.dtype, "same_kind"):
+        raise TypeError(f"{name}: a {result.dtype} result cannot be stored as {out.dtype}; use astype()")
+    assign(as_target(name, out), result)
+    return out

@@ -1,0 +1,54 @@
+"""The method `at` of element-wise functions."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from numr.contract import DType, is_integer, is_narrow_float
+from numr.core.array import Array, ArrayLike
+from numr.core.device import Device
+from numr.ops.casting import warn_if_imaginary_is_lost
+from numr.ops.indexing.advanced import pick
+from numr.ops.indexing.arguments import as_target
+from numr.ops.indexing.operations import scatter, unflagged
+from numr.ops.indexing.totals import Joining, accumulate, as_terms
+from numr.ops.mapped import NO_KEYWORDS, Elementwise, signature_of
+from numr.scalar import Expression, record
+from numr.scalar.casts import cast
+
+_ACCUMULATING: dict[str, Joining] = {"add": "sum", "multiply": "prod"}
+
+
+def at(op: Elementwise, a: Array, indices: Any, b: ArrayLike | None = None) -> None:
+    """Replace each element of `a[indices]` by `op` of it and `b`, once for each time that it is named.
+
+    The steps run in index order, and each result is cast to the dtype of `a`. But `add` and `multiply`
+    give integers the exact result clamped once, and round narrow floats once.
+    """
+    name = f"{op.name}.at"
+    a = as_target(name, a)
+    picked = pick(name, a, indices if isinstance(indices, tuple) else (indices,))
+    values = as_terms(False if b is None else b, a)
+    target, source = a._spec.dtype, values._spec.dtype
+    is_exact = is_integer(target) and source.kind in "biu"
+    if op.name in _ACCUMULATING and (is_exact or (is_narrow_float(target) and source.kind != "c")):
+        accumulate(picked, values, _ACCUMULATING[op.name])
+        return
+    update, result = _update(op, a._spec.device, target, source, b is None)
+    warn_if_imaginary_is_lost(name, result, target)
+    scatter(picked, values, update)
+
+
+@cache
+def _update(
+    op: Elementwise, device: Device, target: DType, source: DType, is_unary: bool
+) -> tuple[Expression, DType]:
+    """Return the update, and the dtype that its result is cast from."""
+    count = 1 if is_unary else 2
+    signature = signature_of(op, NO_KEYWORDS, device, *(target, source)[:count])
+
+    def update(*elements: Any) -> tuple[Any, Any]:
+        return unflagged(cast(op.evaluate(signature, *elements[:count])[0], target))
+
+    return record(update, target, source), signature.result

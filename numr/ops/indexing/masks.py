@@ -1,0 +1,83 @@
+"""Operations on masks. The size of a selection depends on values, so the CPU's launches allocate it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from numr.contract import DType, bool_, int64
+from numr.core.apply import apply, apply_into
+from numr.core.array import Array, wrap
+from numr.core.late import ops
+from numr.core.op import Op, enrol
+from numr.core.spec import spec_of
+from numr.core.tracing import tracer_of
+from numr.ops.indexing.operations import MAP, Picked, gather, selection_of
+from numr.scalar import Expression, record
+from numr.scalar.casts import cast
+from numr.scalar.elements import where
+
+_MOST_KEPT = 1024
+#: The overrides' launches, by their operands' specs. None is kept under the size of its result.
+_launches: dict[tuple[Any, ...], Callable[..., Any]] = {}
+enrol(_launches)
+
+#: Its options are the output's shape.
+NONZERO = Op(
+    "nonzero",
+    lambda shape, mask: mask.replace(shape, int64),
+    lambda backend, _, inputs, outputs: backend.nonzero(inputs, outputs),
+)
+
+
+def true_positions(mask: Array, *, flat: bool) -> Array:
+    """Return the row-major positions of the true elements if `flat`, and else a row for each axis."""
+    spec = mask._spec
+    launch = _launches.get((flat, spec)) or _override("find_true", (flat,), mask)
+    if launch is None:
+        count = int(ops.sum(mask))
+        return apply(NONZERO, (count,) if flat else (mask.ndim, count), mask)
+    data = launch(mask._data)
+    return wrap(data, spec_of(data.shape, int64, spec.device))
+
+
+def coordinates(mask: Array) -> list[Array]:
+    """Return the indices of the true elements along each axis."""
+    if len(mask._spec.shape) == 1:
+        return [true_positions(mask, flat=True)]
+    rows = true_positions(mask, flat=False)
+    return [rows[axis] for axis in range(mask.ndim)]
+
+
+def select_true(x: Array, mask: Array) -> Array:
+    """Return `x[mask]`, where the mask has the shape of `x`, or of its first axis."""
+    spec = x._spec
+    launch = _launches.get((spec, mask._spec)) or _override("select_true", (), x, mask)
+    if launch is None:
+        flat = x.reshape(-1) if mask.ndim > 1 else x
+        positions = true_positions(mask, flat=True)
+        return gather(Picked("index", flat, selection_of(flat.ndim, (0,), 1, 0), [positions], [0]))
+    data = launch(x._data, mask._data)
+    return wrap(data, spec.replace(data.shape))
+
+
+def _override(name: str, options: tuple[Any, ...], *operands: Array) -> Callable[..., Any] | None:
+    specs = tuple([x._spec for x in operands])
+    prepare = getattr(specs[0].device._backend, name, None)
+    if prepare is None or specs[-1].device is not specs[0].device or tracer_of(operands):
+        return None
+    if len(_launches) >= _MOST_KEPT:
+        _launches.clear()
+    launch = _launches[*options, *specs] = prepare(*options, specs, ())
+    return launch
+
+
+def copy_where(target: Array, mask: Array, values: Array) -> None:
+    """Write the values where the mask holds, in one pass. Both must broadcast to the target's shape."""
+    apply_into(MAP, _choosing(target._spec.dtype, values._spec.dtype), target, target, mask, values)
+
+
+@cache
+def _choosing(target: DType, source: DType) -> Expression:
+    return record(lambda old, mask, new: where(mask, cast(new, target), old), target, bool_, source)

@@ -1,0 +1,191 @@
+"""The operations under all indexing: gather, scatter, and the map of a ready expression."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple, NoReturn, TypeAlias
+
+from numr.contract import DType, bool_
+from numr.core.apply import apply, apply_into
+from numr.core.array import Array
+from numr.core.backend import Specs
+from numr.core.op import Op
+from numr.core.primitives.indexing import BAD_INDEX, FLAGGED, MOST_INDEX_ARRAYS, Mode, Selection
+from numr.core.shapes import MOST_DIMENSIONS, Shape, broadcast_together, broadcasts_to, unravel
+from numr.core.spec import Spec
+from numr.core.tracing import Traced
+from numr.scalar import Expression, record
+from numr.scalar.casts import cast
+from numr.scalar.language import constant
+
+#: Up to this many values are cast beforehand, by a kernel that other operations share.
+_FEW_VALUES = 1 << 14
+
+_ScatterOptions: TypeAlias = tuple[Selection, Expression | None]
+
+
+class Picked(NamedTuple):
+    """The elements of `x` that index arrays select. `name` and `axes` are as the caller knows them."""
+
+    name: str
+    x: Array
+    selection: Selection
+    indices: Sequence[Array]
+    axes: Sequence[int]
+
+    @property
+    def shape(self) -> Shape:
+        return _selected_shape(self.selection, self.x._spec, [index._spec for index in self.indices])
+
+    def of(self, x: Array) -> Picked:
+        """Return the same selection from another array."""
+        return Picked(self.name, x, *self[2:])
+
+
+class Status(Exception):
+    """Carries a kernel's status from `apply` to a caller that still has the operands."""
+
+
+class _MisfitError(Exception):
+    """Carries the shapes of a value and of a selection that it does not broadcast to."""
+
+
+@cache
+def selection_of(
+    ndim: int, indexed: tuple[int, ...], index_ndim: int, place: int, mode: Mode = "raise"
+) -> Selection:
+    """Return the selection in which the index arrays' axes come after `place` of the kept ones."""
+    kept = [axis for axis in range(ndim) if axis not in indexed]
+    if len(indexed) > MOST_INDEX_ARRAYS:
+        raise IndexError(f"at most {MOST_INDEX_ARRAYS} axes can be indexed by arrays, not {len(indexed)}")
+    if len(kept) + index_ndim > MOST_DIMENSIONS:
+        raise IndexError(f"the result of this index would have over {MOST_DIMENSIONS} dimensions")
+    pairs = tuple((axis, at if at < place else at + index_ndim) for at, axis in enumerate(kept))
+    return Selection(indexed, pairs, len(kept) + index_ndim, len(kept) - place, mode)
+
+
+@cache
+def selection_along(ndim: int, axis: int) -> Selection:
+    """Return the selection by one index array that runs beside `x` on every other axis."""
+    return Selection((axis,), tuple((at, at) for at in range(ndim) if at != axis), ndim, 0)
+
+
+def _selected_shape(selection: Selection, x: Spec, indices: Sequence[Spec]) -> Shape:
+    kept = [1] * selection.ndim
+    for axis, place in selection.kept:
+        kept[place] = x.shape[axis]
+    shapes = [index.shape + (1,) * selection.trailing for index in indices]
+    if len(shapes) == 1 and selection.ndim == 1 and shapes[0] and not selection.kept:
+        return shapes[0]
+    try:
+        return broadcast_together("index", [tuple(kept), *shapes])
+    except ValueError:
+        listed = " and ".join(str(index.shape) for index in indices)
+        partner = "together" if len(indices) > 1 else f"against an array of shape {x.shape}"
+        raise IndexError(f"indices of shape {listed} do not broadcast {partner}") from None
+
+
+def _scatter_rule(options: _ScatterOptions, x: Spec, values: Spec, *indices: Spec) -> Spec:
+    shape = _selected_shape(options[0], x, indices)
+    if not broadcasts_to(values.shape, shape):
+        raise _MisfitError(values.shape, shape)
+    return x.replace(x.shape)
+
+
+def _map_rule(expression: Expression, *inputs: Spec) -> Spec | Specs:
+    shape = broadcast_together("index", [x.shape for x in inputs])
+    outputs = tuple(inputs[0].replace(shape, dtype) for dtype in expression.outputs)
+    return outputs if len(outputs) > 1 else outputs[0]
+
+
+def _raise_status(status: int, *_: Any) -> NoReturn:
+    raise Status(status)
+
+
+GATHER = Op(
+    "gather",
+    lambda selection, x, *indices: x.replace(_selected_shape(selection, x, indices)),
+    lambda backend, selection, inputs, outputs: backend.gather(selection, inputs, outputs),
+    _raise_status,
+)
+SCATTER = Op(
+    "assignment",
+    _scatter_rule,
+    lambda backend, options, inputs, outputs: backend.scatter(options[0], options[1], inputs, outputs),
+    _raise_status,
+)
+#: Its options are the expression.
+MAP = Op(
+    "assignment",
+    _map_rule,
+    lambda backend, expression, inputs, outputs: backend.map(expression, inputs, outputs),
+)
+
+
+def gather(picked: Picked) -> Array:
+    """Return a copy of the picked elements."""
+    try:
+        return apply(GATHER, picked.selection, picked.x, *picked.indices)
+    except Status as status:
+        raise out_of_range(picked, status) from None
+
+
+def scatter(picked: Picked, values: Array, update: Expression | None = None) -> bool:
+    """Write the values, or join them by `update`, in place and in order. Return the update's flag."""
+    name, x, selection, indices, _ = picked
+    spec, given = x._spec, values._spec
+    extra = len(given.shape) - selection.ndim
+    if extra > 0 and given.shape[:extra] == (1,) * extra:
+        values = values.reshape(given.shape[extra:])
+    if update is None and given.dtype is not spec.dtype:
+        if given.size <= _FEW_VALUES:
+            values = apply(MAP, _converting(given.dtype, spec.dtype), values)
+        else:
+            update = _overwriting(spec.dtype, given.dtype)
+    # `apply_into` copies what overlaps the target, unless it is the very same view.
+    operands = [
+        apart_from(x, each) if each._spec.shape == spec.shape else each for each in (values, *indices)
+    ]
+    try:
+        apply_into(SCATTER, (selection, update), x, x, *operands)
+    except _MisfitError as error:
+        message = "{}: a value of shape {} does not fit the selection's shape {}"
+        raise ValueError(message.format(name, *error.args)) from None
+    except Status as status:
+        if status.args[0] != FLAGGED:
+            raise out_of_range(picked, status) from None
+        return True
+    return False
+
+
+def apart_from(target: Array, operand: Array) -> Array:
+    """Return the operand, or a copy if writing the target might change it."""
+    if isinstance(target, Traced) or isinstance(operand, Traced) or operand.device is not target.device:
+        return operand
+    return (
+        operand if target.device._backend.overlap(operand._data, target._data) == "none" else operand.copy()
+    )
+
+
+def out_of_range(picked: Picked, status: Status) -> IndexError:
+    element, which = divmod(status.args[0] - BAD_INDEX, MOST_INDEX_ARRAYS)
+    index, size = picked.indices[which], picked.x.shape[picked.selection.indexed[which]]
+    found = index[unravel(element, index.shape)].item()
+    where = f"axis {picked.axes[which]} with size {size}"
+    return IndexError(f"{picked.name}: index {found} is out of bounds for {where}")
+
+
+def unflagged(element: Any) -> tuple[Any, Any]:
+    """Return the results of an update that never raises its flag."""
+    return element, constant(bool_, False)
+
+
+@cache
+def _converting(source: DType, target: DType) -> Expression:
+    return record(lambda x: cast(x, target), source)
+
+
+@cache
+def _overwriting(target: DType, source: DType) -> Expression:
+    return record(lambda _, value: unflagged(cast(value, target)), target, source)

@@ -1,0 +1,147 @@
+"""Functions that copy chosen elements out of an array."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, SupportsIndex
+
+from numr.contract import is_integer, promote
+from numr.core.array import Array, ArrayLike
+from numr.core.late import ops
+from numr.core.primitives.indexing import Selection
+from numr.core.shapes import broadcast_together, normalize_axis
+from numr.ops.conversion import as_operand, asarray
+from numr.ops.indexing.arguments import as_index_operand, as_indices, as_mask, as_mode, deliver, signed_for
+from numr.ops.indexing.masks import select_true, true_positions
+from numr.ops.indexing.operations import Picked, gather, selection_along, selection_of
+from numr.ops.mapping import PYTHON_SCALARS
+
+
+def take(
+    a: ArrayLike,
+    indices: ArrayLike,
+    axis: SupportsIndex | None = None,
+    out: Array | None = None,
+    mode: str = "raise",
+) -> Array:
+    """Return the slices of `a` at `indices` along `axis`, or its elements in row-major order.
+
+    An index outside the axis is an IndexError, or is brought inside by `mode` "wrap" or "clip".
+
+    >>> take([[1, 2, 3], [4, 5, 6]], [2, 0], axis=1)
+    Array([[3, 1],
+           [6, 4]])
+    >>> take([10, 20, 30], [-1, 7], mode="clip")
+    Array([10, 30])
+    """
+    a, axis = _with_axis("take", as_operand(a, indices), axis)
+    how = as_mode("take", mode)
+    index = signed_for(how, as_indices("take", indices, a), a.shape[axis])
+    selection = selection_of(a.ndim, (axis,), index.ndim, axis, how)
+    return deliver("take", gather(Picked("take", a, selection, (index,), (axis,))), out)
+
+
+def _with_axis(name: str, a: Array, axis: SupportsIndex | None) -> tuple[Array, int]:
+    if a.ndim != 1 and (axis is None or a.ndim == 0):
+        a = a.reshape(-1)
+    return a, 0 if axis is None else normalize_axis(name, axis, a.shape)
+
+
+def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: SupportsIndex | None = -1) -> Array:
+    """Look up, in each line of `arr` along `axis`, the matching line of `indices`.
+
+    >>> take_along_axis([[10, 30, 20], [60, 40, 50]], [[1], [0]], axis=1)
+    Array([[30],
+           [60]])
+    """
+    arr = as_operand(arr, indices)
+    return gather(
+        picked_along("take_along_axis", arr.reshape(-1) if axis is None else arr, indices, axis or 0)
+    )
+
+
+def picked_along(name: str, x: Array, indices: ArrayLike, axis: SupportsIndex) -> Picked:
+    axis = normalize_axis(name, axis, x.shape)
+    index = as_index_operand(indices, x)
+    if not is_integer(index.dtype):
+        raise IndexError(f"{name}: the indices must be integers, not {index.dtype}; convert with astype(int)")
+    if index.ndim != x.ndim:
+        raise ValueError(f"{name}: indices of shape {index.shape} need as many axes as the array's {x.shape}")
+    return Picked(name, x, selection_along(x.ndim, axis), (index,), (axis,))
+
+
+def compress(
+    condition: ArrayLike, a: ArrayLike, axis: SupportsIndex | None = None, out: Array | None = None
+) -> Array:
+    """Return the slices of `a` along `axis` where a 1-d condition holds. A short one is false beyond its end.
+
+    >>> compress([False, True], [[1, 2, 3], [4, 5, 6]], axis=1)
+    Array([[2],
+           [5]])
+    """
+    a = as_operand(a, condition)
+    mask = as_mask(condition, a)
+    if mask.ndim != 1:
+        raise ValueError(f"compress: the condition must have one axis, but its shape is {mask.shape}")
+    return deliver("compress", _compressed("compress", *_with_axis("compress", a, axis), mask), out)
+
+
+def extract(condition: ArrayLike, arr: ArrayLike) -> Array:
+    """Return the elements of `arr` where the condition holds, with both read in row-major order.
+
+    >>> extract([[1, 0], [0, 1]], [[5, 6], [7, 8]])
+    Array([5, 8])
+    """
+    arr = as_operand(arr, condition)
+    mask = as_mask(condition, arr)
+    if mask.shape == arr.shape and arr.ndim:
+        return select_true(arr, mask)
+    return _compressed("extract", arr.reshape(-1), 0, mask.reshape(-1))
+
+
+def _compressed(name: str, a: Array, axis: int, mask: Array) -> Array:
+    if axis == 0 and len(mask) == len(a):
+        return select_true(a, mask)
+    positions = true_positions(mask, flat=True)
+    return gather(Picked(name, a, selection_of(a.ndim, (axis,), 1, axis), (positions,), (axis,)))
+
+
+def choose(
+    a: ArrayLike, choices: ArrayLike | Sequence[ArrayLike], out: Array | None = None, mode: str = "raise"
+) -> Array:
+    """Return `choices[a[i]][i]` at each place `i`, after broadcasting. There may be any number of choices.
+
+    >>> choose([1, 0, 1], [[1, 2, 3], -1])
+    Array([-1,  2, -1])
+    """
+    how = as_mode("choose", mode)
+    table = _stacked(choices, a)
+    index = signed_for(how, as_indices("choose", a, table), len(table))
+    ndim = len(broadcast_together("choose", [index.shape, table.shape[1:]]))
+    if how == "raise" and index.size and not 0 <= int(index.min()) <= int(index.max()) < len(table):
+        found = f"{index.min()} to {index.max()}"
+        raise ValueError(f"choose: the indices run from {found}, but there are {len(table)} choices")
+    kept = tuple((axis, axis + ndim - table.ndim) for axis in range(1, table.ndim))
+    picked = Picked("choose", table, Selection((0,), kept, ndim, 0, how), (index,), (0,))
+    return deliver("choose", gather(picked), out)
+
+
+def _stacked(choices: Any, beside: object) -> Array:
+    """Return the choices along the first axis of one array."""
+    if isinstance(choices, list | tuple) and choices:
+        beside = next((x for x in (beside, *choices) if isinstance(x, Array)), None)
+        parts = [x if type(x) in PYTHON_SCALARS else as_operand(x, beside) for x in choices]
+        device = as_operand(False, beside).device
+        kinds = (x.dtype if isinstance(x, Array) else type(x) for x in parts)
+        dtype = promote(*kinds, default_float=device._backend.default_float)
+        shape = broadcast_together("choose", [getattr(x, "shape", ()) for x in parts])
+        if not shape and not any(isinstance(x, Array) for x in parts):
+            return asarray(parts, dtype, device=device)
+        table = ops.empty((len(parts), *shape), dtype, device=device)
+        for at, part in enumerate(parts):
+            table[at] = part
+        return table
+    table = as_operand(choices, beside)
+    if table.ndim == 0 or len(table) == 0:
+        raise ValueError("choose: there must be a sequence of at least one choice")
+    return table

@@ -1,0 +1,187 @@
+"""Sums and products at repeated indices, under the contract: exact for integers, wide for narrow floats.
+
+Integers are first joined in place with wrapping arithmetic, which is exact unless a step overflows.
+If one does, that is undone, and the totals are taken again in two words each.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from numr.contract import DType, compute_dtype, float32, integer_range, is_integer, is_narrow_float, uint64
+from numr.core.apply import apply
+from numr.core.array import Array, ArrayLike
+from numr.core.errors import SaturationWarning, warn
+from numr.core.late import ops
+from numr.ops.casting import assign
+from numr.ops.conversion import asarray
+from numr.ops.indexing.arguments import as_index_operand
+from numr.ops.indexing.operations import MAP, Picked, apart_from, gather, scatter, selection_of, unflagged
+from numr.ops.indexing.positions import ravel_multi_index, unravel_index
+from numr.scalar import Expression, functions, record, wide
+from numr.scalar.casts import cast, clamp_to
+from numr.scalar.language import Value, Values, convert, quotient, select
+
+Joining: TypeAlias = Literal["sum", "prod"]
+
+#: An array this many times larger than the selection is not widened as a whole.
+_SPARSE = 8
+_NEGATIVE, _OVERFLOWED = 1, 2
+_MOST = 2**64 - 1
+
+
+def as_terms(values: ArrayLike, x: Array) -> Array:
+    """Return values to be joined to `x`. Python's integers take its dtype if they fit."""
+    terms = as_index_operand(values, x)
+    if isinstance(values, Array | np.ndarray | np.generic) or not (
+        is_integer(terms.dtype) and is_integer(x.dtype)
+    ):
+        return terms
+    try:
+        return terms if terms.dtype is x.dtype else asarray(values, x.dtype, device=x.device)
+    except OverflowError:
+        return terms
+
+
+@cache
+def updating(function: Callable[..., Any], target: DType, source: DType) -> Expression:
+    """Return the update that applies a scalar function in the arithmetic of `target`."""
+    working = compute_dtype(target)
+    return record(
+        lambda a, b: unflagged(cast(function(cast(a, working), cast(b, working)), target)), target, source
+    )
+
+
+def accumulate(picked: Picked, values: Array, how: Joining) -> None:
+    """Add or multiply the values into the picked elements. For an array of integers they must be whole."""
+    dtype, function = picked.x.dtype, functions.add if how == "sum" else functions.multiply
+    if is_integer(dtype):
+        _accumulate_integers(picked, values, how)
+    elif is_narrow_float(dtype):
+        touched, store = _touched(picked)
+        totals = touched.x.astype(float32)
+        scatter(touched.of(totals), values, updating(function, float32, values.dtype))
+        store(totals)
+    else:
+        scatter(picked, values, updating(function, dtype, values.dtype))
+
+
+def _accumulate_integers(picked: Picked, values: Array, how: Joining) -> None:
+    x = picked.x
+    values = apart_from(x, values)
+    picked = Picked(
+        picked.name, x, picked.selection, [apart_from(x, index) for index in picked.indices], picked.axes
+    )
+    is_small = how == "prod" and x.size <= math.prod(picked.shape)
+    before = None if how == "sum" else x.copy() if is_small else gather(picked)
+    if not scatter(picked, values, _wrapping(how, x.dtype, values.dtype)):
+        return
+    if before is None:
+        scatter(picked, values, updating(functions.subtract, x.dtype, values.dtype))
+    elif is_small:
+        assign(x, before)
+    else:
+        scatter(picked, before)
+    touched, store = _touched(picked)
+    totals, is_clamped = exact_totals(touched, values, how, x.dtype)
+    store(totals)
+    if is_clamped:
+        warn_of_clamping(picked.name, x.dtype)
+
+
+def warn_of_clamping(name: str, dtype: DType) -> None:
+    remedy = "pass a wider dtype=" if name == "scatter_reduce" else "use an array of a wider dtype"
+    warn(f"{name}: an exact result does not fit {dtype} and was clamped; {remedy}", SaturationWarning)
+
+
+def _touched(picked: Picked) -> tuple[Picked, Callable[[Array], object]]:
+    """Return the same selection from an array not much larger than it, and what stores that array back."""
+    name, x, selection = picked[:3]
+    if x.size <= _SPARSE * math.prod(picked.shape):
+        return picked, lambda totals: assign(x, totals)
+    gather(picked)  # refuses an index out of range
+    lengths = [x.shape[axis] for axis in selection.indexed]
+    positions = ravel_multi_index(picked.indices, lengths, mode="wrap")
+    distinct, slots = ops.unique_inverse(positions.reshape(-1))
+    once = Picked(
+        name, x, selection_of(x.ndim, selection.indexed, 1, 0), unravel_index(distinct, lengths), picked.axes
+    )
+    kept = tuple((at, place) for at, (_, place) in enumerate(selection.kept, 1))
+    compact = selection._replace(indexed=(0,), kept=kept)
+    return Picked(name, gather(once), compact, [slots.reshape(positions.shape)], [0]), lambda x: scatter(
+        once, x
+    )
+
+
+def exact_totals(
+    picked: Picked, values: Array, how: Joining, dtype: DType, counts: Array | None = None
+) -> tuple[Array, bool]:
+    """Return `x` with the values joined, divided by any counts and clamped; and whether any was clamped."""
+    x = picked.x
+    state = ops.stack(apply(MAP, _starting(how, x.dtype), x), axis=-1)
+    scatter(picked.of(state), values, _extending(how, values.dtype))
+    divisors = () if counts is None else (counts,)
+    finish = _finishing(how, dtype, *(each.dtype for each in divisors))
+    totals, clamped = apply(MAP, finish, state[..., 0], state[..., 1], *divisors)
+    return totals, bool(ops.any(clamped))
+
+
+@cache
+def _wrapping(how: Joining, target: DType, source: DType) -> Expression:
+    """The flag is raised at every overflow, and may be at a product that comes near one."""
+
+    def join(a: Value, given: Value) -> tuple[Value, Value]:
+        b = convert(given, target)
+        if how == "prod":
+            result = a * b
+            overflows = abs(convert(a, float32) * convert(b, float32)) > 0.999 * integer_range(target)[1]
+        else:
+            result = a + b
+            overflows = (a ^ result) & (b ^ result) < 0 if target.kind == "i" else result < a
+        return result, overflows | (clamp_to(given, target) != given) if is_integer(source) else overflows
+
+    return record(join, target, source)
+
+
+def _words(how: Joining, x: Value) -> Values:
+    """A sum is two limbs. A product is a magnitude that sticks at its greatest, and a word of flags."""
+    if how == "sum":
+        return wide.extend(x, 2)
+    total = wide.signed_magnitude(wide.extend(x, 2))
+    return total.low, convert(total.negative, uint64)
+
+
+@cache
+def _starting(how: Joining, dtype: DType) -> Expression:
+    return record(lambda x: _words(how, x), dtype)
+
+
+@cache
+def _extending(how: Joining, dtype: DType) -> Expression:
+    def extend(low: Value, high: Value, value: Value) -> Values:
+        if how == "sum":
+            low, high = wide.add((low, high), _words(how, value))
+        else:
+            size, sign = _words(how, value)
+            overflows = low > quotient(low | _MOST, select(size == 0, 1, size))
+            low = select(overflows, _MOST, low * size)
+            high = select(size == 0, 0, select(overflows, high | _OVERFLOWED, high) ^ sign)
+        return low, *unflagged(high)
+
+    return record(extend, uint64, uint64, dtype)
+
+
+@cache
+def _finishing(how: Joining, dtype: DType, *counts: DType) -> Expression:
+    def finish(low: Value, high: Value, *count: Value) -> tuple[Value, Value]:
+        if how == "prod":
+            return wide.clamp(wide.Total(high & _NEGATIVE != 0, low, high & _OVERFLOWED), dtype)
+        total = wide.signed_magnitude((low, high))
+        return wide.clamp(wide.divide(total, *count) if count else total, dtype)
+
+    return record(finish, uint64, uint64, *counts)
