@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 from numr.core.array import Array, Scalar, wrap
 from numr.core.backend import Launch, Specs
-from numr.core.op import Op, View, enrol
+from numr.core.op import MOST_READY, Op, View, enrol
 from numr.core.spec import Spec, spec_of
 from numr.core.tracing import Traced, tracer_of
 
-_MOST_READY = 1024
 _new = object.__new__
 _spec_of_array, _data_of_array = attrgetter("_spec"), attrgetter("_data")
 
@@ -156,7 +155,7 @@ def _prepare(op: Op, options: Any, operands: tuple[Array, ...]) -> Ready:
     if not op.ready:
         enrol(op.ready)
         enrol(op.direct)
-    elif len(op.ready) >= _MOST_READY:
+    elif len(op.ready) >= MOST_READY:
         op.ready.clear()
         op.direct.clear()
     op.ready[options, *inputs] = ready

@@ -18,12 +18,13 @@ from numr.core.device import Device, DeviceLike
 from numr.core.late import interop, ops
 from numr.core.layout import Flags, Flat
 from numr.core.methods import Methods
-from numr.core.operators import PLAIN_OPERANDS
+from numr.core.operators import ARRAY_TYPES
 from numr.core.shapes import Axes as Axes
 from numr.core.shapes import Shape
 from numr.core.spec import Spec, spec_of
 
 _new = object.__new__
+_TO_A_VIEW = (...,)
 _SEQUENCES = (list, tuple, str, bytes)
 
 
@@ -144,29 +145,34 @@ class Array(Methods):
 
     def __getitem__(self, index: Any) -> Array:
         # Loops index constantly, so integers and slices are served here, in one Python frame.
-        kind, spec = type(index), self._spec
+        kind = type(index)
         if kind is tuple:
-            kind = int if len(index) == len(spec.shape) else slice
+            integers = 0
             for part in index:
-                if type(part) is slice or part is None:
-                    kind = slice
-                elif type(part) is not int:
-                    return ops.get_item(self, index)
-        elif kind is int:
-            kind, index = (int, (index,)) if len(spec.shape) == 1 else (slice, index)
-        elif kind is not slice:
+                if type(part) is not slice:
+                    if type(part) is int:
+                        integers += 1
+                    elif part is not None:
+                        return ops.get_item(self, index)
+            is_element = integers == len(index) == len(self._spec.shape)
+        elif kind is slice:
+            is_element = False
+        elif kind is not int:
             return ops.get_item(self, index)
+        elif is_element := len(self._spec.shape) == 1:
+            index = (index,)
         try:
-            if kind is slice:
-                result = _new(Array)
-                data = result._data = self._data[index]
-                result._owner = self._owner or self._owned()
-            else:
-                result = _new(Scalar)
-                data = result._data = self._data[(*index, ...)].copy()
+            if is_element:
+                result: Array = _new(Scalar)
+                result._data = self._data[index + _TO_A_VIEW].copy()
+                result._spec = self._spec.kin[()]
                 result._owner = None
-            result._spec = spec.kin[data.shape]
-        except (IndexError, OverflowError, KeyError):  # a new shape, or an error to put in words
+            else:
+                result = _new(Array)
+                result._data = data = self._data[index]
+                result._spec = self._spec.kin[data.shape]
+                result._owner = self._owner or self._owned()
+        except (IndexError, OverflowError, KeyError):  # an error to put in words, or a new shape
             return ops.get_item(self, index)
         return result
 
@@ -329,14 +335,14 @@ class Scalar(Array):
         return hash(number) if number == number else id(self)  # each new NaN would hash differently
 
     def __mul__(self, other: Any) -> Any:
-        return other * self.item() if self._repeats(other) else super().__mul__(other)
+        return self._repeat(other) if isinstance(other, _SEQUENCES) else Array.__mul__(self, other)
 
     def __rmul__(self, other: Any) -> Any:
-        return other * self.item() if self._repeats(other) else super().__rmul__(other)
+        return self._repeat(other) if isinstance(other, _SEQUENCES) else Array.__rmul__(self, other)
 
-    def _repeats(self, other: object) -> bool:
+    def _repeat(self, sequence: Any) -> Any:
         """`[0] * count` repeats the list, as it does for NumPy's integers."""
-        return isinstance(other, _SEQUENCES) and is_integer(self.dtype)
+        return sequence * self.item() if is_integer(self.dtype) else ops.multiply(self, sequence)
 
     def __round__(self, digits: int | None = None) -> Any:
         return builtins.round(self.item(), digits)
@@ -360,7 +366,7 @@ class Scalar(Array):
 
 
 numbers.Number.register(Scalar)
-PLAIN_OPERANDS.update((Array, Scalar))
+ARRAY_TYPES.update((Array, Scalar))
 
 
 ArrayLike: TypeAlias = Array | HostArray | np.generic | complex | Sequence[Any]

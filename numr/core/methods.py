@@ -24,7 +24,7 @@ class Methods(Operators):
 
     def ravel(self: Any, order: str = "C") -> Array:
         """See `numr.ravel`."""
-        return ops.ravel(self) if order == "C" else ops.ravel(self, order)
+        return ops.ravel(self, order)
 
     def flatten(self: Any, order: str = "C") -> Array:
         """Return a copy with one axis. See `numr.ravel`."""

@@ -9,6 +9,8 @@ from typing import Any
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.spec import Spec
 
+#: A cache of prepared calls starts afresh at this size.
+MOST_READY = 1024
 #: The caches of all operations that have prepared a call.
 _caches: dict[int, dict[Any, Any]] = {}
 

@@ -1,175 +1,133 @@
-"""Python's operators on arrays."""
+"""Python's operators on arrays. Each is the function of the same meaning."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from numr.core.late import ops
+from numr.core.op import MOST_READY, enrol
 
 if TYPE_CHECKING:
     from numr.core.array import Array, ArrayLike
 
-#: The types that need no further look. `Array` and `Scalar` add themselves.
-PLAIN_OPERANDS: set[type] = {bool, int, float, complex}
-_PLAIN = PLAIN_OPERANDS
+Operator: TypeAlias = Callable[[Any, "ArrayLike"], "Array"]
+
+#: `Array` and `Scalar` add themselves.
+ARRAY_TYPES: set[type] = set()
+_NUMBER_TYPES = frozenset({bool, int, float, complex})
+_new = object.__new__
+
+
+def _is_ours(other: object) -> bool:
+    """By NumPy's conventions, a Series, a sparse or masked array and the like answer for themselves."""
+    if type(other) in ARRAY_TYPES or type(other) in _NUMBER_TYPES:
+        return True
+    opts_out = getattr(type(other), "__array_ufunc__", True) is None
+    return not opts_out and getattr(other, "__array_priority__", 0) <= 0
+
+
+def _is_comparable(other: object) -> bool:
+    """`x == None` and the like must be false, and no error."""
+    if isinstance(other, str | bytes) or not _is_ours(other):
+        return False
+    return hasattr(other, "__array__") or isinstance(other, int | float | complex | Sequence)
+
+
+def _quick(name: str, *, reflected: bool = False, accepts: Callable[[object], bool] = _is_ours) -> Operator:
+    """Return the operator of a function that does no more than launch its element-wise operation.
+
+    Operators are most of a program's tiny calls, so a repeated one takes a single Python frame.
+    """
+    shortcuts: dict[tuple[Any, Any], Any] = {}
+    enrol(shortcuts)
+
+    def first_time(self: Array, other: Any, key: tuple[Any, Any]) -> Array:
+        if not accepts(other):
+            return NotImplemented  # type: ignore[no-any-return]
+        function, operands = getattr(ops, name), (other, self) if reflected else (self, other)
+        result = function(*operands)
+        is_plain = type(other) in ARRAY_TYPES or type(other) in _NUMBER_TYPES
+        if is_plain and (shortcut := ops.find_shortcut(function, *operands)):
+            if len(shortcuts) >= MOST_READY:
+                shortcuts.clear()
+            shortcuts[key] = shortcut
+        return result
+
+    def operator(self: Any, other: Any) -> Array:
+        key = self._spec, other._spec if type(other) in ARRAY_TYPES else type(other)
+        shortcut = shortcuts.get(key)
+        if shortcut is None:
+            return first_time(self, other, key)
+        launch, allocate, spec, kind, place = shortcut
+        if place is not None:
+            number, converted = place.last
+            try:
+                other = converted if number is other else place.convert(other)
+            except OverflowError:
+                return first_time(self, other, key)
+        result = _new(kind)
+        result._data = out = allocate()
+        result._spec = spec
+        result._owner = None
+        if reflected:
+            launch(other._data, self._data, out)
+        else:
+            launch(self._data, other._data, out)
+        return result
+
+    return operator
+
+
+def _plain(name: str) -> Operator:
+    return lambda self, other: getattr(ops, name)(self, other) if _is_ours(other) else NotImplemented
+
+
+def _reflected(name: str) -> Operator:
+    return lambda self, other: getattr(ops, name)(other, self)
+
+
+def _in_place(name: str) -> Operator:
+    """A scalar cannot change, so its name is bound to a new one."""
+    return lambda self, other: getattr(ops, name)(self, other, self if self._is_mutable else None)
+
+
+def _family(name: str, *, quick: bool = True) -> tuple[Operator, Operator, Operator]:
+    if quick:
+        return _quick(name), _quick(name, reflected=True, accepts=lambda _: True), _in_place(name)
+    return _plain(name), _reflected(name), _in_place(name)
 
 
 class Operators:
-    """The base of `Array`. Each operator is the function of the same meaning."""
+    """A base of `Array`."""
 
     __slots__ = ()
 
-    def __add__(self: Any, other: ArrayLike) -> Array:
-        return ops.add(self, other) if type(other) in _PLAIN or _is_ours(other) else NotImplemented
+    __add__, __radd__, __iadd__ = _family("add")
+    __sub__, __rsub__, __isub__ = _family("subtract")
+    __mul__, __rmul__, __imul__ = _family("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = _family("divide")
+    __and__, __rand__, __iand__ = _family("bitwise_and")
+    __or__, __ror__, __ior__ = _family("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _family("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _family("bitwise_left_shift")
+    __rshift__, __rrshift__, __irshift__ = _family("bitwise_right_shift")
+    # These choose their kernel by the value of a number, or are not element-wise.
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _family("floor_divide", quick=False)
+    __mod__, __rmod__, __imod__ = _family("remainder", quick=False)
+    __pow__, __rpow__, __ipow__ = _family("power", quick=False)
+    __matmul__, __rmatmul__, __imatmul__ = _family("matmul", quick=False)
 
-    def __radd__(self: Any, other: ArrayLike) -> Array:
-        return ops.add(other, self)
+    __lt__, __le__ = _quick("less"), _quick("less_equal")
+    __gt__, __ge__ = _quick("greater"), _quick("greater_equal")
+    __eq__: Callable[[Any, Any], Any] = _quick("equal", accepts=_is_comparable)
+    __ne__: Callable[[Any, Any], Any] = _quick("not_equal", accepts=_is_comparable)
 
-    def __iadd__(self: Any, other: ArrayLike) -> Array:
-        return ops.add(self, other, out=self if self._is_mutable else None)
+    def __divmod__(self: Any, other: ArrayLike) -> tuple[Array, ...]:
+        return ops.divmod(self, other) if _is_ours(other) else NotImplemented
 
-    def __sub__(self: Any, other: ArrayLike) -> Array:
-        return ops.subtract(self, other) if type(other) in _PLAIN or _is_ours(other) else NotImplemented
-
-    def __rsub__(self: Any, other: ArrayLike) -> Array:
-        return ops.subtract(other, self)
-
-    def __isub__(self: Any, other: ArrayLike) -> Array:
-        return ops.subtract(self, other, out=self if self._is_mutable else None)
-
-    def __mul__(self: Any, other: ArrayLike) -> Array:
-        return ops.multiply(self, other) if type(other) in _PLAIN or _is_ours(other) else NotImplemented
-
-    def __rmul__(self: Any, other: ArrayLike) -> Array:
-        return ops.multiply(other, self)
-
-    def __imul__(self: Any, other: ArrayLike) -> Array:
-        return ops.multiply(self, other, out=self if self._is_mutable else None)
-
-    def __truediv__(self: Any, other: ArrayLike) -> Array:
-        return ops.divide(self, other) if type(other) in _PLAIN or _is_ours(other) else NotImplemented
-
-    def __rtruediv__(self: Any, other: ArrayLike) -> Array:
-        return ops.divide(other, self)
-
-    def __itruediv__(self: Any, other: ArrayLike) -> Array:
-        return ops.divide(self, other, out=self if self._is_mutable else None)
-
-    def __floordiv__(self: Any, other: ArrayLike) -> Array:
-        return ops.floor_divide(self, other) if type(other) in _PLAIN or _is_ours(other) else NotImplemented
-
-    def __rfloordiv__(self: Any, other: ArrayLike) -> Array:
-        return ops.floor_divide(other, self)
-
-    def __ifloordiv__(self: Any, other: ArrayLike) -> Array:
-        return ops.floor_divide(self, other, out=self if self._is_mutable else None)
-
-    def __mod__(self: Any, other: ArrayLike) -> Array:
-        return ops.remainder(self, other) if type(other) in _PLAIN or _is_ours(other) else NotImplemented
-
-    def __rmod__(self: Any, other: ArrayLike) -> Array:
-        return ops.remainder(other, self)
-
-    def __imod__(self: Any, other: ArrayLike) -> Array:
-        return ops.remainder(self, other, out=self if self._is_mutable else None)
-
-    def __divmod__(self: Any, other: ArrayLike) -> tuple[Array, Array]:
-        return ops.divmod(self, other) if type(other) in _PLAIN or _is_ours(other) else NotImplemented
-
-    def __rdivmod__(self: Any, other: ArrayLike) -> tuple[Array, Array]:
+    def __rdivmod__(self: Any, other: ArrayLike) -> tuple[Array, ...]:
         return ops.divmod(other, self)
-
-    def __pow__(self: Any, other: ArrayLike) -> Array:
-        return ops.power(self, other) if type(other) in _PLAIN or _is_ours(other) else NotImplemented
-
-    def __rpow__(self: Any, other: ArrayLike) -> Array:
-        return ops.power(other, self)
-
-    def __ipow__(self: Any, other: ArrayLike) -> Array:
-        return ops.power(self, other, out=self if self._is_mutable else None)
-
-    def __and__(self: Any, other: ArrayLike) -> Array:
-        return ops.bitwise_and(self, other) if type(other) in _PLAIN or _is_ours(other) else NotImplemented
-
-    def __rand__(self: Any, other: ArrayLike) -> Array:
-        return ops.bitwise_and(other, self)
-
-    def __iand__(self: Any, other: ArrayLike) -> Array:
-        return ops.bitwise_and(self, other, out=self if self._is_mutable else None)
-
-    def __or__(self: Any, other: ArrayLike) -> Array:
-        return ops.bitwise_or(self, other) if type(other) in _PLAIN or _is_ours(other) else NotImplemented
-
-    def __ror__(self: Any, other: ArrayLike) -> Array:
-        return ops.bitwise_or(other, self)
-
-    def __ior__(self: Any, other: ArrayLike) -> Array:
-        return ops.bitwise_or(self, other, out=self if self._is_mutable else None)
-
-    def __xor__(self: Any, other: ArrayLike) -> Array:
-        return ops.bitwise_xor(self, other) if type(other) in _PLAIN or _is_ours(other) else NotImplemented
-
-    def __rxor__(self: Any, other: ArrayLike) -> Array:
-        return ops.bitwise_xor(other, self)
-
-    def __ixor__(self: Any, other: ArrayLike) -> Array:
-        return ops.bitwise_xor(self, other, out=self if self._is_mutable else None)
-
-    def __lshift__(self: Any, other: ArrayLike) -> Array:
-        return (
-            ops.bitwise_left_shift(self, other)
-            if type(other) in _PLAIN or _is_ours(other)
-            else NotImplemented
-        )
-
-    def __rlshift__(self: Any, other: ArrayLike) -> Array:
-        return ops.bitwise_left_shift(other, self)
-
-    def __ilshift__(self: Any, other: ArrayLike) -> Array:
-        return ops.bitwise_left_shift(self, other, out=self if self._is_mutable else None)
-
-    def __rshift__(self: Any, other: ArrayLike) -> Array:
-        return (
-            ops.bitwise_right_shift(self, other)
-            if type(other) in _PLAIN or _is_ours(other)
-            else NotImplemented
-        )
-
-    def __rrshift__(self: Any, other: ArrayLike) -> Array:
-        return ops.bitwise_right_shift(other, self)
-
-    def __irshift__(self: Any, other: ArrayLike) -> Array:
-        return ops.bitwise_right_shift(self, other, out=self if self._is_mutable else None)
-
-    def __matmul__(self: Any, other: ArrayLike) -> Array:
-        return ops.matmul(self, other) if type(other) in _PLAIN or _is_ours(other) else NotImplemented
-
-    def __rmatmul__(self: Any, other: ArrayLike) -> Array:
-        return ops.matmul(other, self)
-
-    def __imatmul__(self: Any, other: ArrayLike) -> Array:
-        return ops.matmul(self, other, out=self if self._is_mutable else None)
-
-    def __lt__(self: Any, other: ArrayLike) -> Array:
-        return ops.less(self, other) if type(other) in _PLAIN or _is_ours(other) else NotImplemented
-
-    def __le__(self: Any, other: ArrayLike) -> Array:
-        return ops.less_equal(self, other) if type(other) in _PLAIN or _is_ours(other) else NotImplemented
-
-    def __gt__(self: Any, other: ArrayLike) -> Array:
-        return ops.greater(self, other) if type(other) in _PLAIN or _is_ours(other) else NotImplemented
-
-    def __ge__(self: Any, other: ArrayLike) -> Array:
-        return ops.greater_equal(self, other) if type(other) in _PLAIN or _is_ours(other) else NotImplemented
-
-    def __eq__(self: Any, other: Any) -> Any:
-        return ops.equal(self, other) if type(other) in _PLAIN or _is_comparable(other) else NotImplemented
-
-    def __ne__(self: Any, other: Any) -> Any:
-        return (
-            ops.not_equal(self, other) if type(other) in _PLAIN or _is_comparable(other) else NotImplemented
-        )
 
     def __neg__(self: Any) -> Array:
         return ops.negative(self)
@@ -182,16 +140,3 @@ class Operators:
 
     def __invert__(self: Any) -> Array:
         return ops.bitwise_invert(self)
-
-
-def _is_ours(other: object) -> bool:
-    """By NumPy's conventions, a Series, a sparse or masked array and the like answer for themselves."""
-    opts_out = getattr(type(other), "__array_ufunc__", True) is None
-    return not opts_out and getattr(other, "__array_priority__", 0) <= 0
-
-
-def _is_comparable(other: object) -> bool:
-    """`x == None` and the like must be false, and no error."""
-    if isinstance(other, str | bytes) or not _is_ours(other):
-        return False
-    return hasattr(other, "__array__") or isinstance(other, int | float | complex | Sequence)

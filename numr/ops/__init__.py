@@ -25,10 +25,12 @@ from numr.ops.overlap import *
 from numr.ops.products import *
 from numr.ops.reductions import *
 from numr.ops.searching import *
+from numr.ops.shortcuts import find_shortcut as find_shortcut
 from numr.ops.sorting import *
 from numr.ops.subscripts import get_item as get_item
 from numr.ops.subscripts import set_item as set_item
 from numr.ops.views import *
+from numr.ops.views import view as view
 
 if not TYPE_CHECKING:
     _topics = [x for name, x in list(sys.modules.items()) if name.rpartition(".")[0] == __name__]

@@ -37,7 +37,9 @@ def set_item(x: Array, index: Any, value: ArrayLike) -> None:
     if not is_basic:
         advanced.write(x, parts, value)
     elif not _set_element(x, parts, value):
-        assign(_view(x, parts), value)
+        # Indexing is the quickest way to a view, if it is sure to give one.
+        is_view = len(parts) != len(x._spec.shape) or slice in map(type, parts)
+        assign(x[parts] if is_view else _view(x, parts), value)
 
 
 def _set_element(x: Array, parts: tuple[Any, ...], value: Any) -> bool:
