@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -20,7 +21,7 @@ Order: TypeAlias = Literal["C", "F", "A", "K"] | None
 
 CPU = Device("cpu")
 
-_NATIVE = {x.storage: x for x in ALL_DTYPES if x.storage.kind == x.kind}
+_NATIVE = {x.storage: spec_of((), x, CPU) for x in ALL_DTYPES if x.storage.kind == x.kind}
 _new = object.__new__
 
 
@@ -48,11 +49,15 @@ def asarray(
             return a
         if type(a) is np.ndarray and (shared := _share_if_plain(a)) is not None:
             return shared
+        if type(a) in NUMBERS and copy is None and (like := _NATIVE.get((number := np.array(a)).dtype)):
+            return wrap(number, like)
     target = None if device is None else Device(device)
     if isinstance(a, Array):
         result, is_copy = a, False
     elif type(a) in NUMBERS or isinstance(a, SEQUENCES):
         (result, target), is_copy = from_python(a, dtype, target), True
+        if dtype is None and order is None and target is CPU and copy is not False:
+            return result
     else:
         result, is_copy = _from_buffer(a, dtype)
     spec = result._spec
@@ -162,12 +167,13 @@ def _converted(x: Array, dtype: DType, device: Device) -> Array:
 
 def _share_if_plain(values: HostArray) -> Array | None:
     """The commonest conversion, written out: contiguous memory, in a dtype that NumPy has too."""
-    dtype, flags = _NATIVE.get(values.dtype), values.flags
-    if dtype is None or not (flags.forc and flags.aligned):
+    like, flags = _NATIVE.get(values.dtype), values.flags
+    if like is None or not (flags.forc and flags.aligned):
         return None
-    result, owner = _new(Array), Owner()
+    result = _new(Array)
+    result._data, result._spec = values.view(), like.kin.get(values.shape) or like.replace(values.shape)
+    owner = result._owner = Owner()
     owner.is_exposed = True
-    result._data, result._spec, result._owner = values.view(), spec_of(values.shape, dtype, CPU), owner
     return result
 
 
@@ -180,13 +186,12 @@ def _from_buffer(source: Any, dtype: DTypeLike | None) -> tuple[Array, bool]:
     values = np.asarray(source)
     if values.dtype.kind in "OU" and not is_numpys:
         return _from_objects(source, values, dtype), True
-    size = as_dtype(values.dtype).itemsize
+    found, flags = as_dtype(values.dtype), values.flags
     # Kernels count strides in elements.
-    usable = values.dtype.isnative and values.flags.aligned and not any(x % size for x in values.strides)
-    if not usable:
-        return _share(np.array(values, values.dtype.newbyteorder("="), order="C")), True
-    result = _share(values)
-    if not values.flags.forc and _may_overlap_itself(values):
+    if not (values.dtype.isnative and flags.aligned) or math.gcd(*values.strides) % found.itemsize:
+        return _share(np.array(values, values.dtype.newbyteorder("="), order="C"), found), True
+    result = _share(values, found)
+    if not flags.forc and _may_overlap_itself(values):
         result._data.flags.writeable = False  # what it would hold depends on the order of the writes
     result._owned().is_exposed = True
     return result, isinstance(source, np.generic)
@@ -214,7 +219,6 @@ def _may_overlap_itself(values: HostArray) -> bool:
     return False
 
 
-def _share(values: HostArray) -> Array:
-    dtype = as_dtype(values.dtype)
+def _share(values: HostArray, dtype: DType) -> Array:
     # A view of our own: NumPy lets the holder of `values` change its shape and dtype in place.
     return wrap(values.view(dtype.storage), spec_of(values.shape, dtype, CPU))

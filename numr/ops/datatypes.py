@@ -243,7 +243,7 @@ class finfo:
         self.min = -self.max
         self.tiny = self.smallest_normal = math.ldexp(1, self.minexp)
         self.smallest_subnormal = math.ldexp(1, self.minexp - self.nmant)
-        self.precision = int(self.nmant * math.log10(2))
+        self.precision = max(1, int(self.nmant * math.log10(2)))
         fraction, exponent = math.frexp(1 / 10**self.precision)
         self.resolution = math.ldexp(round(fraction / self.epsneg), exponent + self.negep)
 

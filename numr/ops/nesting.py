@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import operator
+import struct
 from collections import deque
 from collections.abc import Collection, Sequence
-from itertools import chain
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -15,8 +18,10 @@ from numr.contract import (
     Promotable,
     as_dtype,
     bool_,
+    complex64,
     complex128,
     complex_dtype,
+    float32,
     float64,
     int64,
     is_inexact,
@@ -29,7 +34,7 @@ from numr.core.backend import HostArray
 from numr.core.device import Device
 from numr.core.late import ops
 from numr.core.shapes import MOST_DIMENSIONS, Shape
-from numr.core.spec import spec_of
+from numr.core.spec import Spec, spec_of
 
 CPU = Device("cpu")
 SEQUENCES = (list, tuple, range, deque)
@@ -39,6 +44,8 @@ _EXACT_SEQUENCES = frozenset(SEQUENCES)
 _UNTRACED = frozenset({Array, Scalar})
 #: Up to this many elements, an item is copied sooner than a kernel is launched for it.
 _LARGEST_GATHERED = 4096
+#: `struct` reads numbers over twice as fast as NumPy does, but takes longer to start.
+_SHORTEST_PACKED = 64
 
 
 def from_python(source: Any, dtype: DTypeLike | None, device: Device | None) -> tuple[Array, Device]:
@@ -66,33 +73,42 @@ def from_items(
         return ops.asarray(np.array(items)).reshape((*outer, *items[0].shape)), device or CPU
     if containers := {kind for kind in kinds if _is_container(kind)}:
         _check_depth(items)
-        items = [_opened(x, dtype, device) if type(x) in containers else x for x in items]
+        away = device or next((x.device for x in items if isinstance(x, Array) and x.device is not CPU), None)
+        items = [_opened(x, dtype, away) if type(x) in containers else x for x in items]
         kinds = set(map(type, items))
-    specs = {x._spec for x in items if isinstance(x, Array)}
+    has_arrays = any(issubclass(kind, Array) for kind in kinds)
+    specs = {x._spec for x in items if isinstance(x, Array)} if has_arrays else set()
     device = device or _device_of({x.device for x in specs})
     wanted = None if dtype is None else as_dtype(dtype, device._backend.default_float)
     is_traced = any(issubclass(kind, Array) for kind in kinds - _UNTRACED)
     if is_traced or any(x.device is not CPU or x.size > _LARGEST_GATHERED for x in specs):
         return _stack(outer, items, wanted, device), device
     if len(specs) == 1 and kinds <= _UNTRACED:
-        (spec,) = specs
-        return _on_host(np.array([x._data for x in items]), (*outer, *spec.shape), spec.dtype), device
+        return _read_arrays(items, *specs, outer), device
+    if len(kinds) == 1 and not has_arrays:
+        return _read_leaves(items, wanted).reshape(outer), device
     return _gather(outer, items, wanted, device), device
 
 
 def _flatten(nested: Sequence[Any]) -> tuple[Shape, Sequence[Any], set[type]]:
     """Open the levels that hold only sequences. Return their shape, what the last holds, and its types."""
     shape: Shape = (len(nested),)
-    items, kinds = nested, set(map(type, nested))
+    items, kinds = nested, _types_of(nested)
     while kinds and kinds <= _EXACT_SEQUENCES:
         if len(shape) == 2:
             _check_depth(nested)
         lengths = set(map(len, items))
         if len(lengths) > 1:
             raise _ragged(shape, [(len(x),) for x in items])
-        shape, items = (*shape, *lengths), list(chain.from_iterable(items))
-        kinds = set(map(type, items))
+        shape, items = (*shape, *lengths), reduce(operator.iadd, items, [])
+        kinds = _types_of(items)
     return shape, items, kinds
+
+
+def _types_of(items: Sequence[Any]) -> set[type]:
+    types = list(map(type, items))
+    # Most lists hold one type, and counting is much quicker than hashing.
+    return {types[0]} if types and types.count(types[0]) == len(types) else set(types)
 
 
 def _check_depth(nested: Any) -> None:
@@ -156,10 +172,7 @@ def _read_numbers(
     else:
         dtype = float64 if is_narrow_float(wanted) or (is_integer(wanted) and float in kinds) else wanted
     try:
-        if dtype.name in ("float32", "complex64"):
-            with np.errstate(over="ignore"):
-                return np.fromiter(items, dtype.storage, len(items)), dtype
-        return np.fromiter(items, dtype.storage, len(items)), dtype
+        return _packed(items, dtype), dtype
     except OverflowError as error:
         if wanted is not None or dtype is not int64:
             raise OverflowError(
@@ -171,6 +184,19 @@ def _read_numbers(
     return values, as_dtype(values.dtype)
 
 
+def _packed(numbers: Sequence[Any], dtype: DType) -> HostArray:
+    count = len(numbers)
+    if count > _SHORTEST_PACKED and (dtype is float64 or is_integer(dtype)):
+        values = np.empty(count, dtype.storage)
+        with contextlib.suppress(struct.error):  # a number does not fit, and NumPy will say which
+            struct.pack_into(f"{count}{dtype.char}", values, 0, *numbers)
+            return values
+    if dtype is float32 or dtype is complex64:
+        with np.errstate(over="ignore"):
+            return np.fromiter(numbers, dtype.storage, count)
+    return np.fromiter(numbers, dtype.storage, count)
+
+
 def _read_leaves(items: Sequence[Any], wanted: DType | None) -> Array:
     """Return a vector of items of one type. What only stands for a number, as text does, needs a dtype."""
     kind = type(items[0])
@@ -178,7 +204,7 @@ def _read_leaves(items: Sequence[Any], wanted: DType | None) -> Array:
         values, dtype = _read_numbers(items, {kind}, wanted)
         return _on_host(values, values.shape, dtype)
     if wanted is None or (issubclass(kind, np.generic | int | float) and not issubclass(kind, str)):
-        values = np.array(items)
+        values = np.array(items, kind if issubclass(kind, np.number) else None)
         if values.dtype == object:
             raise TypeError(
                 f"asarray: a {kind.__name__} would need the dtype object, which numr lacks; "
@@ -190,19 +216,24 @@ def _read_leaves(items: Sequence[Any], wanted: DType | None) -> Array:
     return _on_host(values, values.shape, as_dtype(values.dtype))
 
 
+def _read_arrays(items: Sequence[Array], spec: Spec, outer: Shape) -> Array:
+    """Copy the memory of arrays on the host, which all have this spec."""
+    memory = [x._data for x in items]
+    values = np.array(memory) if spec.shape else np.fromiter(memory, spec.dtype.storage, len(memory))
+    return _on_host(values, (*outer, *spec.shape), spec.dtype)
+
+
 def _gather(outer: Shape, items: Sequence[Any], wanted: DType | None, device: Device) -> Array:
     """Join small items that are all on the host. Those that are alike are copied, and cast, together."""
     groups: dict[Any, list[int]] = {}
     for position, item in enumerate(items):
         groups.setdefault(item._spec if isinstance(item, Array) else type(item), []).append(position)
-    parts = [
-        _read_leaves([items[at] for at in positions], wanted)
-        if isinstance(key, type)
-        else _on_host(
-            np.array([items[at]._data for at in positions]), (len(positions), *key.shape), key.dtype
+    parts = []
+    for key, positions in groups.items():
+        alike = [items[at] for at in positions]
+        parts.append(
+            _read_leaves(alike, wanted) if isinstance(key, type) else _read_arrays(alike, key, (len(alike),))
         )
-        for key, positions in groups.items()
-    ]
     inner = parts[0].shape[1:]
     if any(x.shape[1:] != inner for x in parts):
         raise _ragged(outer, [getattr(x, "shape", ()) for x in items])

@@ -1,0 +1,44 @@
+"""Conversion, questions about dtypes and memory, and contractions."""
+
+from tests.support.cases import INEXACT, Case, Values
+
+
+def _orders(xp, a):
+    results = [xp.asfortranarray(a), xp.asanyarray(a.T, order="C"), xp.array(a, order="F", ndmin=3)]
+    return [*results, *(x.strides[-2:] == (x.itemsize, 3 * x.itemsize) for x in results)]
+
+
+def _promotions(xp, a):
+    common = xp.result_type(a, "complex64", 1.0), xp.promote_types(a.dtype, "float64")
+    return [*map(str, common), xp.can_cast(a.dtype, "float32"), xp.can_cast(a.dtype, "int8", "same_kind")]
+
+
+def _kinds(xp, a):
+    return [xp.isdtype(a.dtype, ("bool", "real floating")), xp.issubdtype(a.dtype, xp.inexact)]
+
+
+def _overlaps(xp, a):
+    return [ask(a[:, ::2], b) for ask in (xp.shares_memory, xp.may_share_memory) for b in (a[:, 1::2], a[1])]
+
+
+def _contractions(xp, a, b):
+    return [xp.tensordot(a, b, ([0, 2], [1, 0])), xp.tensordot(a, b, 1)]
+
+
+CASES = [
+    Case("asfortranarray asanyarray array", _orders),
+    Case("asarray", lambda xp, a: xp.asarray([[a[0, 1], a[2, 3]], a[1, :2]]), label="of a list"),
+    Case("from_dlpack", lambda xp, a: xp.from_dlpack(a[::-1], copy=True)),
+    Case("result_type promote_types can_cast", _promotions),
+    Case("isdtype issubdtype", _kinds),
+    Case("seterr", lambda xp: sorted(xp.seterr()), inputs=(), dtypes=("float32",)),
+    Case("shares_memory may_share_memory", _overlaps),
+    Case("tensordot", _contractions, (Values((3, 4, 5)), Values((5, 3, 2))), INEXACT, epsilons=4),
+    Case(
+        "vecdot",
+        lambda xp, a, b: [xp.vecdot(a, b), xp.vecdot(a[0], b, axis=0, keepdims=True), xp.vecdot(a, b[0])],
+        (Values((2, 3, 9)), Values((3, 9))),
+        INEXACT,
+        epsilons=8,
+    ),
+]
