@@ -1,11 +1,12 @@
-"""Reductions, each as the few scalar functions that a backend arranges in a tree of its choice."""
+"""The monoids of sums, products, extremes and truth, and the ways to vary any monoid."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, reduce
+from typing import Any, Literal, NamedTuple
 
 from numr.contract import (
     DType,
@@ -13,95 +14,220 @@ from numr.contract import (
     bool_,
     compute_dtype,
     int64,
+    integer_dtype,
     integer_range,
     is_inexact,
     real_dtype,
+    uint64,
 )
 from numr.scalar import functions, wide
 from numr.scalar.casts import cast, computable, truth
-from numr.scalar.elements import Complex, Element, Number, from_parts, record, where
-from numr.scalar.expression import Expression, machine_parts
-from numr.scalar.language import Value, constant, convert, select
+from numr.scalar.elements import Element, Number, from_parts, parts_of, record, where
+from numr.scalar.expression import machine_parts
+from numr.scalar.floats import FORMATS, at_least, at_most, from_bits, to_bits
+from numr.scalar.folds import Monoid as Monoid
+from numr.scalar.folds import Run
+from numr.scalar.language import Value, Values, constant, convert, select
+from numr.scalar.replay import replay
+
+Function = Callable[..., Any]
+Which = Literal["max", "min"]
+
+#: The length of a run that rounds, and of one that does not. A byte counts the elements of either.
+ROUNDED_RUN, EXACT_RUN = 16, 128
 
 
-@dataclass(frozen=True)
-class Monoid:
-    """A reduction. Its state is one or more elements, and `combine` is commutative and associative."""
+class Brief(NamedTuple):
+    """A `Run`, before it is recorded."""
 
-    #: () -> the state of no elements
-    identity: Expression
-    #: (element, its int64 position among the reduced elements, in C order) -> state
-    lift: Expression
-    #: (*state, *state) -> state
-    combine: Expression
-    #: As `combine`, where all the elements of the second state come after those of the first.
-    extend: Expression
-    #: (*state, the int64 number of elements) -> (result, whether it was clamped)
-    finish: Expression
-
-    @property
-    def result(self) -> DType:
-        return self.finish.outputs[0]
-
-    @property
-    def uses_position(self) -> bool:
-        body = self.lift.body
-        return body.parameters[-1] in body._replace(parameters=()).captured()
+    length: int
+    identity: Function
+    absorb: Function
+    close: Function
 
 
+def define(
+    elements: tuple[DType, ...],
+    identity: Function,
+    lift: Function,
+    combine: Function,
+    finish: Function,
+    *,
+    extend: Function | None = None,
+    run: Brief | int = ROUNDED_RUN,
+    decided: Function | None = None,
+    parameters: tuple[DType, ...] = (),
+) -> Monoid:
+    """Record a monoid's functions. If `run` is only a length, a run is folded in the monoid's own state."""
+    empty = record(identity)
+    state, count = empty.outputs, len(empty.outputs)
+    lifted, extended = record(lift, *elements, int64), record(extend or combine, *state, *state)
+    if isinstance(run, int):
+        run = Brief(
+            run,
+            identity,
+            lambda *x: replay(extended, *x[:count], *replay(lifted, *x[count:])),
+            lambda *x: x[:-2],
+        )
+    brief = record(run.identity)
+    return Monoid(
+        identity=empty,
+        lift=lifted,
+        combine=record(combine, *state, *state),
+        extend=extended,
+        finish=record(finish, *state, int64, *parameters),
+        run=Run(
+            run.length,
+            brief,
+            record(run.absorb, *brief.outputs, *elements, int64),
+            record(run.close, *brief.outputs, int64, int64),
+        ),
+        decided=record(decided, *state) if decided else None,
+    )
+
+
+@cache
 def float_sum(element: DType, result: DType, *, mean: bool = False) -> Monoid:
     """Add in the precision of `result`, or in float32 if that is narrow."""
     total = compute_dtype(result)
 
-    def finish(state: Number, count: Value) -> tuple[Element, Value]:
+    def finish(state: Element, count: Value) -> tuple[Element, Value]:
         if mean:
-            divisor = convert(count, real_dtype(total))
-            is_complex = isinstance(state, Complex)
-            real, imag = functions.real(state) / divisor, functions.imag(state) / divisor
-            state = Complex(real, imag) if is_complex else real
-        return _unclamped(cast(state, result))
+            state = from_parts(total, [part / convert(count, part.dtype) for part in parts_of(state)])
+        return unclamped(cast(state, result))
 
-    return _monoid(element, lambda: _filled(total, 0.0), lambda x, _: cast(x, total), functions.add, finish)
+    return define((element,), lambda: filled(total, 0.0), lambda x, _: cast(x, total), functions.add, finish)
 
 
+@cache
 def exact_sum(element: DType, result: DType, accumulator: ExactInteger, *, mean: bool = False) -> Monoid:
     """Add integers or bools exactly, then clamp once to an integer `result` or round to a float."""
     limbs = accumulator.limbs
 
-    def finish(*state_and_count: Value) -> tuple[Element, Value]:
+    def finish(*state_and_count: Value) -> tuple[Element, ...]:
         *state, count = state_and_count
         total = wide.signed_magnitude(state)
         if is_inexact(result):
             rounded = wide.to_float(total, real_dtype(compute_dtype(result)))
-            return _unclamped(cast(rounded / convert(count, rounded.dtype) if mean else rounded, result))
-        return wide.clamp(wide.divide(total, count) if mean else total, result)
+            return unclamped(cast(rounded / convert(count, rounded.dtype) if mean else rounded, result))
+        return wide.clamp(wide.divide(total, count), result) if mean else wide.clamp_limbs(state, result)
 
-    return _monoid(
-        element,
+    return define(
+        (element,),
         lambda: wide.extend(constant(int64, 0), limbs),
         lambda x, _: wide.extend(x, limbs),
         lambda *both: wide.add(both[:limbs], both[limbs:]),
         finish,
+        run=_sum_without_carries(element, limbs),
     )
 
 
-def extreme(element: DType, which: Literal["max", "min"]) -> Monoid:
-    """Find the greatest or the least element. NaN wins."""
-    return _monoid(
-        element,
-        lambda: _loses_to_all(element, which),
+def _sum_without_carries(element: DType, limbs: int) -> Brief:
+    if element.bits < 64:
+        room = integer_dtype(8 if element is bool_ else 2 * element.bits, signed=element.kind == "i")
+        return Brief(
+            EXACT_RUN,
+            lambda: constant(room, 0),
+            lambda total, x, _: total + convert(x, room),
+            lambda total, *_: wide.extend(total, limbs),
+        )
+
+    def close(wrapped: Value, high_halves: Value, *_: Value) -> Values:
+        upper = convert(high_halves << 32, uint64), convert(high_halves >> 32, uint64)
+        return wide.add(upper[:limbs], wide.extend(convert(wrapped, uint64) - upper[0], limbs))
+
+    return Brief(
+        EXACT_RUN,
+        lambda: (constant(element, 0), constant(element, 0)),
+        lambda wrapped, high_halves, x, _: (wrapped + x, high_halves + (x >> 32)),
+        close,
+    )
+
+
+@cache
+def exact_product(element: DType, result: DType) -> Monoid:
+    """Multiply integers or bools exactly, then clamp once."""
+    return define(
+        (element,),
+        lambda: wide.factor(constant(uint64, 1)),
+        lambda x, _: wide.factor(x),
+        lambda *both: wide.multiply(both[:3], both[3:]),
+        lambda *state: wide.clamp_product(state[:3], result),
+        run=EXACT_RUN,
+    )
+
+
+@cache
+def float_product(element: DType, result: DType) -> Monoid:
+    """Multiply with the exponent kept apart, or a subtree could overflow where the whole does not."""
+    work = compute_dtype(result)
+    form = FORMATS[real_dtype(work)]
+
+    def times_power_of_two(x: Element, biased: Value) -> Element:
+        return from_parts(work, [part * from_bits(biased << form.fraction_bits) for part in parts_of(x)])
+
+    def split(x: Element) -> tuple[Element, Value]:
+        largest = reduce(at_least, [to_bits(abs(part)) for part in parts_of(x)])
+        biased = at_most(at_least(largest >> form.fraction_bits, 1), 2 * form.bias - 1)
+        return times_power_of_two(x, 2 * form.bias - biased), convert(biased, int64) - form.bias
+
+    def combine(a: Number, a_exponent: Value, b: Number, b_exponent: Value) -> tuple[Element, Value]:
+        fraction, exponent = split(functions.multiply(a, b))
+        return fraction, exponent + a_exponent + b_exponent
+
+    def finish(fraction: Element, exponent: Value, _: Value) -> tuple[Element, Value]:
+        exponent = at_most(at_least(exponent, 2 - 2 * form.bias), 2 * form.bias)
+        for half in (exponent >> 1, exponent - (exponent >> 1)):
+            fraction = times_power_of_two(fraction, convert(half + form.bias, form.unsigned))
+        return unclamped(cast(fraction, result))
+
+    return define(
+        (element,),
+        lambda: (cast(constant(real_dtype(work), 1.0), work), constant(int64, 0)),
+        lambda x, _: split(cast(x, work)),
+        combine,
+        finish,
+    )
+
+
+@cache
+def extreme(element: DType, which: Which, *, skip_nan: bool = False) -> Monoid:
+    """Find the greatest or the least element. NaN wins, unless it is skipped: then it means too few."""
+    better = functions.maximum if which == "max" else functions.minimum
+
+    def better_number(a: Number, b: Number) -> Element:
+        return where(functions.isnan(b), a, where(_no_better(which, b, a), a, b))
+
+    return define(
+        (element,),
+        lambda: _loses_to_all(element, which, skip_nan),
         lambda x, _: computable(x),
-        functions.maximum if which == "max" else functions.minimum,
-        lambda best, _: _unclamped(cast(best, element)),
+        better_number if skip_nan else better,
+        lambda best, _: _found(cast(best, element), best, skip_nan),
+        run=EXACT_RUN,
     )
 
 
-def position_of_extreme(element: DType, which: Literal["max", "min"]) -> Monoid:
-    """Find the first greatest or least element, or the first NaN."""
-    no_better = functions.less_equal if which == "max" else functions.greater_equal
+@cache
+def spread(element: DType) -> Monoid:
+    """Find the greatest element less the least."""
+    return define(
+        (element,),
+        lambda: (_loses_to_all(element, "max"), _loses_to_all(element, "min")),
+        lambda x, _: (computable(x), computable(x)),
+        lambda *both: (functions.maximum(*both[::2]), functions.minimum(*both[1::2])),
+        lambda greatest, least, _: unclamped(cast(functions.subtract(greatest, least), element)),
+        run=EXACT_RUN,
+    )
+
+
+@cache
+def position_of_extreme(element: DType, which: Which, *, skip_nan: bool = False) -> Monoid:
+    """Find the first greatest or least element, or else the first NaN, unless that is skipped."""
+    counter = _counter(compute_dtype(element))
 
     def displaces(later: Number, earlier: Number) -> Value:
-        return ~no_better(later, earlier) & ~functions.isnan(earlier)
+        return ~_no_better(which, later, earlier) & ~functions.isnan(later if skip_nan else earlier)
 
     def extend(a: Number, a_position: Value, b: Number, b_position: Value) -> tuple[Element, Value]:
         return where(displaces(b, a), b, a), select(displaces(b, a), b_position, a_position)
@@ -110,58 +236,157 @@ def position_of_extreme(element: DType, which: Literal["max", "min"]) -> Monoid:
         take_b = select(b_position < a_position, ~displaces(a, b), displaces(b, a))
         return where(take_b, b, a), select(take_b, b_position, a_position)
 
-    return _monoid(
-        element,
+    return define(
+        (element,),
         # If nothing displaces this, all the elements equal it, and the first is the answer.
-        lambda: (_loses_to_all(element, which), constant(int64, 0)),
+        lambda: (_loses_to_all(element, which, skip_nan), constant(int64, 0)),
         lambda x, position: (computable(x), position),
         combine,
-        lambda _, position, __: _unclamped(position),
-        extend,
+        lambda best, position, _: _found(position, best, skip_nan),
+        extend=extend,
+        run=Brief(
+            EXACT_RUN,
+            lambda: (_loses_to_all(element, which, skip_nan), constant(counter, 0)),
+            lambda best, at, x, turn: extend(best, at, computable(x), convert(turn, counter)),
+            lambda best, at, first, step: (best, first + convert(at, int64) * step),
+        ),
+        decided=(lambda best, _: best == (which == "max")) if element is bool_ else None,
     )
 
 
+@cache
 def logical(element: DType, which: Literal["any", "all"]) -> Monoid:
     """Find whether any element, or every one, is not zero."""
-    return _monoid(
-        element,
-        lambda: constant(bool_, which == "all"),
+    decisive = which == "any"
+    return define(
+        (element,),
+        lambda: constant(bool_, not decisive),
         lambda x, _: truth(x),
-        functions.bitwise_and if which == "all" else functions.bitwise_or,
-        lambda state, _: _unclamped(state),
+        functions.bitwise_or if decisive else functions.bitwise_and,
+        lambda state, _: unclamped(state),
+        run=_tally(element, decisive, lambda count: (count != 0) == decisive),
+        decided=lambda state: state == decisive,
     )
 
 
-def _monoid(
-    element: DType,
-    identity: Callable[..., Any],
-    lift: Callable[..., Any],
-    combine: Callable[..., Any],
-    finish: Callable[..., Any],
-    extend: Callable[..., Any] | None = None,
-) -> Monoid:
-    empty = record(identity)
-    state = empty.outputs
-    return Monoid(
-        identity=empty,
-        lift=record(lift, element, int64),
-        combine=record(combine, *state, *state),
-        extend=record(extend or combine, *state, *state),
-        finish=record(finish, *state, int64),
+@cache
+def nonzero_count(element: DType) -> Monoid:
+    return define(
+        (element,),
+        lambda: constant(int64, 0),
+        lambda x, _: convert(truth(x), int64),
+        functions.add,
+        lambda count, _: unclamped(count),
+        run=_tally(element, True, lambda count: convert(count, int64)),
     )
 
 
-def _unclamped(result: Element) -> tuple[Element, Value]:
+@cache
+def of_function(function: Function, element: DType, identity: bool | int | float) -> Monoid:
+    """Reduce by an associative and commutative function of two numbers."""
+    work = compute_dtype(element)
+    return define(
+        (element,),
+        lambda: filled(work, identity),
+        lambda x, _: computable(x),
+        function,
+        lambda state, _: unclamped(cast(state, element)),
+    )
+
+
+@cache
+def counted(monoid: Monoid) -> Monoid:
+    """Count the elements in the state, so that `filtered` lowers the count. None at all are too few."""
+    size, run, room = len(monoid.state), monoid.run, len(monoid.run.identity.outputs)
+    counter = _counter(run.identity.outputs[0])
+    return define(
+        monoid.elements,
+        lambda: (*replay(monoid.identity), constant(int64, 0)),
+        lambda *x: (*replay(monoid.lift, *x), constant(int64, 1)),
+        lambda *x: (*replay(monoid.combine, *x[:size], *x[size + 1 : -1]), x[size] + x[-1]),
+        lambda *x: (*replay(monoid.finish, *x[:-1]), x[size] == 0),
+        run=Brief(
+            run.length,
+            lambda: (*replay(run.identity), constant(counter, 0)),
+            lambda *x: (*replay(run.absorb, *x[:room], *x[room + 1 :]), x[room] + 1),
+            lambda *x: (*replay(run.close, *x[:room], *x[room + 1 :]), convert(x[room], int64)),
+        ),
+    )
+
+
+@cache
+def filtered(monoid: Monoid, *, masked: bool = False, skip_nan: bool = False) -> Monoid:
+    """Leave out the NaNs of the first element, or the elements where a further one, a bool, is false."""
+    elements, briefs = monoid.elements, monoid.run.identity.outputs
+
+    def only_if_kept(taken: Function, otherwise: Sequence[Element], *given: Any) -> tuple[Element, ...]:
+        kept = given[-2] if masked else constant(bool_, True)
+        if skip_nan:
+            kept &= ~functions.isnan(computable(given[0]))
+        pairs = zip(taken(*given[: len(elements)], given[-1]), otherwise, strict=True)
+        return tuple(where(kept, new, old) for new, old in pairs)
+
+    def lift(*given: Element) -> tuple[Element, ...]:
+        return only_if_kept(lambda *x: replay(monoid.lift, *x), replay(monoid.identity), *given)
+
+    def absorb(*given: Element) -> tuple[Element, ...]:
+        brief = given[: len(briefs)]
+        return only_if_kept(lambda *x: replay(monoid.run.absorb, *brief, *x), brief, *given[len(briefs) :])
+
+    inputs = (*elements, *[bool_] * masked, int64)
+    return replace(
+        monoid, lift=record(lift, *inputs), run=replace(monoid.run, absorb=record(absorb, *briefs, *inputs))
+    )
+
+
+@cache
+def with_initial(monoid: Monoid) -> Monoid:
+    """Take one more element, as a parameter."""
+
+    def finish(*given: Element) -> tuple[Element, ...]:
+        *state, count, initial = given
+        first = replay(monoid.lift, initial, constant(int64, 0))
+        return replay(monoid.finish, *replay(monoid.extend, *first, *state), count)
+
+    return replace(monoid, finish=record(finish, *monoid.state, int64, *monoid.elements))
+
+
+def unclamped(result: Element) -> tuple[Element, Value]:
     return result, constant(bool_, False)
 
 
-def _filled(dtype: DType, number: bool | int | float) -> Element:
+def filled(dtype: DType, number: bool | int | float) -> Any:
+    """Return the element of a machine or complex type that has `number` in each part."""
     return from_parts(dtype, [constant(part, number) for part in machine_parts(dtype)])
 
 
-def _loses_to_all(element: DType, which: str) -> Element:
+def _found(result: Element, best: Number, skip_nan: bool) -> tuple[Element, ...]:
+    return (*unclamped(result), functions.isnan(best)) if skip_nan else unclamped(result)
+
+
+def _no_better(which: Which, a: Number, b: Number) -> Value:
+    return functions.less_equal(a, b) if which == "max" else functions.less_equal(b, a)
+
+
+def _counter(beside: DType) -> DType:
+    """Return the integer whose lanes line up with those of a dtype."""
+    return integer_dtype(machine_parts(beside)[0].bits, signed=False)
+
+
+def _tally(element: DType, wanted: bool, close: Function) -> Brief:
+    """Count the elements whose truth is `wanted`."""
+    counter = _counter(compute_dtype(element))
+    return Brief(
+        EXACT_RUN,
+        lambda: constant(counter, 0),
+        lambda count, x, _: count + convert(truth(x) == wanted, counter),
+        lambda count, *_: close(count),
+    )
+
+
+def _loses_to_all(element: DType, which: Which, skip_nan: bool = False) -> Element:
     dtype = compute_dtype(element)
     limits = (
         (-math.inf, math.inf) if is_inexact(dtype) else (0, 1) if dtype is bool_ else integer_range(dtype)
     )
-    return _filled(dtype, limits[which == "min"])
+    return filled(dtype, math.nan if skip_nan else limits[which == "min"])

@@ -1,13 +1,15 @@
-"""Exact integer totals: two's complement, in one or two uint64 limbs, least significant first."""
+"""Exact integer totals and products. A total is one or two uint64 limbs of two's complement, lowest first."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from numr.contract import DType, int64, integer_range, uint64
+from numr.contract import DType, bool_, int64, integer_range, uint64
 from numr.scalar.floats import at_least
-from numr.scalar.language import Value, Values, constant, convert, fma, loop, quotient, select
+from numr.scalar.language import Value, Values, branch, constant, convert, fma, loop, quotient, select
+
+_HALF = (1 << 32) - 1
 
 
 class Total(NamedTuple):
@@ -66,3 +68,42 @@ def clamp(total: Total, dtype: DType) -> tuple[Value, Value]:
     beyond = total.low > limit if total.high is None else (total.low > limit) | (total.high != 0)
     size = select(beyond, limit, total.low)
     return convert(select(total.negative, -size, size), dtype), beyond
+
+
+def clamp_limbs(limbs: Sequence[Value], dtype: DType) -> Values:
+    """As `clamp`, and quick while the total fits."""
+    wrapped = convert(limbs[0], dtype)
+    again = extend(wrapped, len(limbs))
+    beyond = again[0] != limbs[0]
+    if len(limbs) == 2:
+        beyond |= again[1] != limbs[1]
+    elif dtype is uint64:
+        beyond = convert(limbs[0], int64) < 0
+    least, greatest = integer_range(dtype)
+
+    def limit() -> Values:
+        return (select(convert(limbs[-1], int64) < 0, least, constant(dtype, greatest)),)
+
+    return *branch(beyond, limit, (wrapped,)), beyond
+
+
+def factor(x: Value) -> Values:
+    """Return an integer as a product: its sign, its magnitude, and whether that is beyond 64 bits."""
+    negative = x < 0 if x.dtype.kind == "i" else constant(bool_, False)
+    bits = convert(x, uint64)
+    return negative, select(negative, -bits, bits), constant(bool_, False)
+
+
+def multiply(a: Sequence[Value], b: Sequence[Value]) -> Values:
+    """Multiply two products. One that is beyond 64 bits stays so, until a factor is zero."""
+    (a_low, a_high), (b_low, b_high) = ((x & _HALF, x >> 32) for x in (a[1], b[1]))
+    lowest = a_low * b_low
+    middle = a_high * b_low + a_low * b_high + (lowest >> 32)  # exact, unless both high halves are in use
+    overflows = ((a_high != 0) & (b_high != 0)) | (middle > _HALF)
+    size = select(overflows, (1 << 64) - 1, (middle << 32) | (lowest & _HALF))
+    return a[0] ^ b[0], size, (overflows | a[2] | b[2]) & (size != 0)
+
+
+def clamp_product(product: Sequence[Value], dtype: DType) -> tuple[Value, Value]:
+    negative, size, beyond = product
+    return clamp(Total(negative, size, convert(beyond, uint64)), dtype)

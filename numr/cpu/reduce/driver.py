@@ -24,8 +24,7 @@ from numr.cpu.simd import address_of, stack_array
 from numr.cpu.threads.pool import parallel_for, thread_count
 from numr.cpu.threads.primitives import exchange
 from numr.cpu.threads.workspace import ceil_div
-
-DONE, CLAMPED = range(2)
+from numr.scalar.folds import CLAMPED, TOO_FEW
 
 #: Inputs and the output. The tables are on the stack, which may be as small as 256 KiB.
 MOST_OPERANDS = 8
@@ -53,13 +52,13 @@ def run_reduction(loops: Loops, operands: Operands, mask: int) -> int:
     tables = stack_array(like, _AXES_WORDS), stack_array(like, _AXES_WORDS)
     kept, reduced = split_axes(operands, mask, loops.uses_position, tables[0], tables[1])
     if kept.extent(0) == 0:
-        return DONE
+        return 0
     plan = make_plan(loops, operands, kept, reduced)
     elements_per_thread = ceil_div(BYTES_PER_THREAD, loops.work_per_element)
     threads = max(1, min(thread_count(), kept.size(0) * reduced.size(0) // elements_per_thread))
     tasks = 1 if threads == 1 else threads * _TASKS_PER_THREAD
-    status = stack_array(like, 1)
-    status[0] = DONE
+    status = stack_array(like, 2)
+    status[0] = status[1] = 0
 
     most_groups = 1 if plan.panels >= tasks else min(tasks, STATES_BYTES // (plan.panels * plan.panel_bytes))
     if most_groups > 1 and plan.leaves > 1:
@@ -67,7 +66,7 @@ def run_reduction(loops: Loops, operands: Operands, mask: int) -> int:
     else:
         each = ceil_div(plan.panels, tasks)
         parallel_for(ceil_div(plan.panels, each), threads, _reduce_panels, plan, each, status)
-    return status[0]
+    return status[0] | status[1]
 
 
 @kernel
@@ -130,29 +129,36 @@ def _fold_leaves(plan: Plan, panel: Panel, first: int, count: int, states: int, 
 
     per_line = max(1, ceil_div(reduced.extent(0), plan.leaf))
     start, line, pending = first % per_line * plan.leaf, first // per_line, 0
+    in_order = reduced.count <= 1 or not plan.loops.uses_position
     for done in range(1, count + 1):
         for operand in range(plan.operands.count + 1):
             corner[operand] = panel.origins[operand] + start * reduced.stride(0, operand)
         advance(corner, reduced, 1, line)
         length = min(plan.leaf, reduced.extent(0) - start)
-        _fold_leaf(
-            plan, cursors, corner, panel.outputs, length, result if pending == 0 else states + pending * pitch
+        room = result if pending == 0 else states + pending * pitch
+        is_last = (_fold_leaf(plan, cursors, corner, panel.outputs, length, room) & in_order) | (
+            done == count
         )
         start += length
         if start == reduced.extent(0):
             start, line = 0, line + 1
         pending += 1
-        carries = done if done < count else 0
+        carries = 0 if is_last else done
         while pending > 1 and carries & 1 == 0:
             pending, carries = pending - 1, carries >> 1
             left = result if pending == 1 else states + (pending - 1) * pitch
             call_native(plan.loops.merge, left, states + pending * pitch, panel.outputs)
+        if is_last:
+            break
 
 
 @inline
-def _fold_leaf(plan: Plan, cursors: Pointer, corner: Pointer, outputs: int, length: int, states: int) -> None:
-    """Across, the outputs that do not fill a vector are folded apart, so that the rest stay in place."""
-    first = 0
+def _fold_leaf(plan: Plan, cursors: Pointer, corner: Pointer, outputs: int, length: int, states: int) -> bool:
+    """Return whether the leaf decides all the outputs.
+
+    Across, the outputs that do not fill a vector are folded apart, so that the rest stay in place.
+    """
+    first = decided = 0
     while first < outputs:
         count = outputs & -LANES if plan.across and first == 0 and outputs >= LANES else outputs - first
         rows, columns = (length, count) if plan.across else (count, length)
@@ -164,13 +170,16 @@ def _fold_leaf(plan: Plan, cursors: Pointer, corner: Pointer, outputs: int, leng
             if tile.column_stride == size and columns >= LANES:
                 point(cursor, address, size, tile.row_stride)
             else:
-                pack(cursor, tile, (columns + LANES - 1) & -LANES, LANES)
+                is_wide = tile.column_stride == 0 and not plan.across and columns >= plan.loops.run_lanes
+                lanes = plan.loops.run_lanes if is_wide else LANES
+                pack(cursor, tile, (columns + lanes - 1) & -lanes, lanes)
         fold = plan.loops.fold_across if plan.across else plan.loops.fold_along
         position, step = corner[plan.operands.count], plan.reduced.stride(0, plan.operands.count)
-        call_native(
+        decided = call_native(
             fold, cursors, states + first // LANES * plan.loops.state_bytes, rows, columns, position, step
         )
         first += count
+    return decided != 0
 
 
 @kernel
@@ -179,7 +188,11 @@ def _finish(plan: Plan, panel: Panel, states: int, status: Pointer) -> None:
     size, stride, address = plan.operands.itemsize(output), plan.kept.stride(0, output), panel.origins[output]
     in_place = stride == size and panel.outputs % LANES == 0
     target = address if in_place else buffer
-    if call_native(plan.loops.finish, states, target, panel.outputs, plan.reduced.size(0)) != 0:
+    terms = plan.reduced.size(0)
+    flags = call_native(plan.loops.finish, states, target, panel.outputs, terms, plan.loops.parameters)
+    if flags & CLAMPED != 0:
         exchange(status, CLAMPED)
+    if flags & TOO_FEW != 0:
+        exchange(status + 1, TOO_FEW)
     if not in_place:
         copy_tile(Tile(buffer, size, 1, panel.outputs, 0, size), address, 0, stride)

@@ -2,150 +2,177 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from typing import Any
 
-from numr.contract import DType, int64
-from numr.cpu.jit import Entry, Pointer, Tensor, Variable, loop, when
+from numr.contract import int64
+from numr.cpu.jit import Entry, Tensor, Variable, loop, when
 from numr.cpu.jit.values import as_value
-from numr.cpu.map.loops import (
-    describe,
-    load_element,
-    native_function,
-    on_vectors,
-    store_element,
-    work_per_element,
-)
-from numr.cpu.map.tiles import ADDRESS, COLUMN_STEP, CURSOR_WORDS, ROW_STEP
+from numr.cpu.map.loops import describe, load_element, native_function, store_element, work_per_element
 from numr.cpu.map.vocabulary import Vectors, assign, values_of
 from numr.cpu.reduce.driver import MOST_OPERANDS, run_reduction
-from numr.cpu.reduce.plan import LANES, RUN, Loops
-from numr.cpu.simd import any_lane, first_lanes, from_lanes, load, pointer_at, select, shuffle, splat, store
-from numr.scalar.expression import Expression, machine_parts
-from numr.scalar.monoids import Monoid
+from numr.cpu.reduce.plan import LANES, Loops
+from numr.cpu.reduce.staging import Elements, States, call, least, pick_lanes, variables
+from numr.cpu.simd import (
+    LEVEL,
+    address_of,
+    any_lane,
+    first_lanes,
+    from_lanes,
+    pointer_at,
+    select,
+    shuffle,
+    splat,
+    stack_array,
+)
+from numr.scalar.expression import Expression
+from numr.scalar.folds import Monoid
+
+_MOST_LANES = 64
+#: The bytes of brief state that a loop keeps in registers.
+_BRIEF_BYTES = 256
+#: A loop of more steps than this hides its own latency.
+_LIGHT_STEPS = 20
 
 
 def reduce_entry(monoid: Monoid, expression: Expression) -> Entry:
-    """Return the entry point that takes the mask of reduced axes, the expression's inputs, and the output."""
-    writer, dtypes = _Writer(monoid, expression), (*expression.inputs, monoid.result)
-    if len(dtypes) > MOST_OPERANDS:
-        raise ValueError(f"a reduction takes at most {MOST_OPERANDS - 1} inputs, not {len(dtypes) - 1}")
-    work = sum(x.itemsize for x in expression.inputs) + work_per_element(
-        expression, monoid.lift, monoid.combine
-    )
+    """Return the entry point that takes the mask of reduced axes, the inputs, and the output."""
+    writer, inputs = _Writer(monoid, expression), len(expression.inputs)
+    if inputs >= MOST_OPERANDS:
+        raise ValueError(f"a reduction takes at most {MOST_OPERANDS - 1} inputs, not {inputs}")
+    work = sum(x.itemsize for x in expression.inputs) + work_per_element(expression, monoid.run.absorb)
 
     def enter(mask: int, *tensors: Tensor) -> int:
+        parameters = stack_array(int64, len(monoid.parameters) + 1)
+        for at, tensor in enumerate(tensors[inputs:-1]):
+            parameters[at] = address_of(tensor.data)
         loops = Loops(
             native_function(writer.fold_along, 6),
             native_function(writer.fold_across, 6),
             native_function(writer.merge, 3),
-            native_function(writer.finish, 4),
-            writer.state_bytes,
+            native_function(writer.finish, 5),
+            address_of(parameters),
+            writer.run_lanes,
+            writer.states.vector_bytes,
             work,
             monoid.uses_position,
         )
-        return run_reduction(loops, describe(tensors, dtypes, len(expression.inputs)), mask)
+        operands = describe((*tensors[:inputs], tensors[-1]), (*expression.inputs, monoid.result), inputs)
+        return run_reduction(loops, operands, mask)
 
-    return Entry(enter, int, *dtypes)
+    return Entry(enter, int, *expression.inputs, *monoid.parameters, monoid.result)
+
+
+def _run_lanes(monoid: Monoid, expression: Expression) -> int:
+    """Return the lanes of a run along a row. They may follow the SIMD level only if order cannot matter."""
+    if len(expression.body.all_steps()) + len(monoid.run.absorb.body.all_steps()) > _LIGHT_STEPS:
+        return LANES
+    room = 8 * LEVEL.vector_bytes if monoid.uses_position else _BRIEF_BYTES
+    lanes = _MOST_LANES
+    while lanes > LANES and lanes * sum(x.itemsize for x in monoid.run.identity.outputs) > room:
+        lanes //= 2
+    return lanes
+
+
+def _lane_numbers() -> Any:
+    return from_lanes([as_value(lane) for lane in range(LANES)])
 
 
 class _Writer:
-    """Staged code. In memory, the states of `LANES` outputs are one vector for each of their parts."""
+    """Staged code. `position` is that of a tile's first element, and grows by `step` with each."""
 
     def __init__(self, monoid: Monoid, expression: Expression) -> None:
-        self.monoid, self.inputs = monoid, expression.inputs
-        self.parts = [part for dtype in monoid.identity.outputs for part in machine_parts(dtype)]
-        self.state_bytes = LANES * sum(part.itemsize for part in self.parts)
-        self.element, self.identity, self.lift, self.combine = (
-            on_vectors(x, LANES) for x in (expression, monoid.identity, monoid.lift, monoid.combine)
-        )
-        self.extend = on_vectors(monoid.extend, LANES)
+        self.monoid, self.expression, self.states = monoid, expression, States(monoid.state)
+        self.run_lanes = _run_lanes(monoid, expression)
 
     def fold_across(
         self, cursors: Any, states: Any, rows: Any, columns: Any, position: Any, step: Any
     ) -> None:
-        """Fold each column of a tile into a state. `position` is that of row 0, and grows by `step`."""
-        tile = self._tile(cursors)
+        """Fold each column of a tile, which is no taller than a run, into a state."""
+        tile, run = Elements(self.expression, cursors), self.monoid.run
         with loop(0, columns, LANES) as column:
-            total = self._empty()
+            brief = variables(call(run.identity, lanes=LANES))
             with loop(0, rows) as row:
-                self._absorb(
-                    total, self._lifted(tile, row, column, splat(position + row * step, int64, LANES))
-                )
-            self._store(states, column, values_of(total))
+                self._absorb(brief, tile.read(row, column, LANES), row)
+            spacing = splat(position, int64, LANES), splat(step, int64, LANES)
+            self.states.store(states, column, call(run.close, *values_of(brief), *spacing))
 
-    def fold_along(
-        self, cursors: Any, states: Any, rows: Any, columns: Any, position: Any, step: Any
-    ) -> None:
-        """Fold each row of a tile into a state. A row must have room for at least one vector."""
-        tile, whole = self._tile(cursors), columns & -LANES
-        positions = position + step * from_lanes([as_value(lane) for lane in range(LANES)])
-        with loop(0, rows) as row:
-            total = self._empty()
-            with loop(0, whole, LANES * RUN) as start:
-                run, end = self._empty(), start + LANES * RUN
-                with loop(start, select(end < whole, end, whole), LANES) as column:
-                    self._absorb(run, self._lifted(tile, row, column, positions + column * step))
-                self._absorb(total, values_of(run))
-            with when(whole < columns):
-                # The last vector ends with the row, and its lanes that were already folded are left out.
-                column = select(whole > 0, columns - LANES, 0)
-                fresh = first_lanes(columns - column, LANES) & ~first_lanes(whole - column, LANES)
-                self._absorb(total, self._lifted(tile, row, column, positions + column * step), fresh)
-            for pointer, part in zip(
-                self._pointers(states, row), self._collapse(values_of(total)), strict=True
-            ):
-                pointer[row & (LANES - 1)] = part[0]
+    def fold_along(self, cursors: Any, states: Any, rows: Any, columns: Any, position: Any, step: Any) -> Any:
+        """Fold each row of a tile into a state, and return whether all are decided."""
+        tile, all_decided = Elements(self.expression, cursors), Variable(True)
+        totals = address_of(stack_array(int64, LANES * self.states.vector_bytes // 8))
+        positions = position + step * _lane_numbers()
+        with loop(0, rows, LANES) as first:
+            count = least(rows - first, LANES)
+            with loop(0, count) as row:
+                total, decided = self._fold_row(tile, first + row, columns, positions, step)
+                self.states.store(totals, row * LANES, total)
+                all_decided.value &= decided
+            self._collapse(totals, count)
+            self.states.store(states, first, self.states.load(totals, 0))
+        return all_decided.value
 
     def merge(self, states: Any, others: Any, outputs: Any) -> None:
         """Combine each of the other states into its counterpart."""
         with loop(0, outputs, LANES) as at:
-            self._store(states, at, self.combine(*self._load(states, at), *self._load(others, at)))
+            both = *self.states.load(states, at), *self.states.load(others, at)
+            self.states.store(states, at, call(self.monoid.combine, *both))
 
-    def finish(self, states: Any, target: Any, outputs: Any, count: Any) -> Any:
-        """Write whole vectors of results, and return whether any that counts was clamped."""
-        result, any_clamped = self.monoid.result, Variable(False)
-        finish = on_vectors(self.monoid.finish, LANES)
+    def finish(self, states: Any, target: Any, outputs: Any, count: Any, parameters: Any) -> Any:
+        """Write whole vectors of results, and return a bit for each flag that one which counts has raised."""
+        result, status, extra = self.monoid.result, Variable(0), [splat(count, int64, LANES)]
+        for at, dtype in enumerate(self.monoid.parameters):
+            extra += pick_lanes(load_element(pointer_at(parameters, int64)[at], dtype, 1), [0] * LANES)
+        flags = len(self.monoid.finish.outputs) - 1
         with loop(0, outputs, LANES) as at:
-            *parts, clamped = finish(*self._load(states, at), splat(count, int64, LANES))
-            store_element(target + at * result.itemsize, result, parts)
-            any_clamped.value |= any_lane(clamped & first_lanes(outputs - at, LANES))
-        return any_clamped.value
+            parts = call(self.monoid.finish, *self.states.load(states, at), *extra)
+            store_element(target + at * result.itemsize, result, parts[:-flags])
+            for bit, flag in enumerate(parts[-flags:]):
+                status.value |= select(any_lane(flag & first_lanes(outputs - at, LANES)), 1 << bit, 0)
+        return status.value
 
-    def _tile(self, cursors: Any) -> list[tuple[DType, Any, Any, Any]]:
-        words = [pointer_at(cursors, int64) + CURSOR_WORDS * at for at in range(len(self.inputs))]
-        return [
-            (x, at[ADDRESS], at[ROW_STEP], at[COLUMN_STEP]) for x, at in zip(self.inputs, words, strict=True)
-        ]
+    def _fold_row(self, tile: Elements, row: Any, columns: Any, positions: Any, step: Any) -> Any:
+        """Return a vector of states, and whether it is decided. The row has room for at least one vector."""
+        monoid, lanes = self.monoid, self.run_lanes
+        total, decided = variables(call(monoid.identity, lanes=LANES)), Variable(False)
+        whole, span = columns & -lanes, lanes * monoid.run.length
+        with loop(0, whole, span) as start, when(~decided.value):
+            brief = variables(call(monoid.run.identity, lanes=lanes))
+            with loop(0, least(whole - start, span) >> (lanes.bit_length() - 1)) as turn:
+                self._absorb(brief, tile.read(row, start + turn * lanes, lanes), turn)
+            run = self._closed(values_of(brief), positions + start * step, step)
+            assign(total, call(monoid.extend, *values_of(total), *run))
+            if monoid.decided:
+                decided.value = any_lane(*call(monoid.decided, *values_of(total)))
+        with loop(whole, columns, LANES) as start:
+            # The last vector ends with the row, and its lanes that were already folded are left out.
+            column = select(columns < LANES, 0, least(start, columns - LANES))
+            fresh = first_lanes(columns - column, LANES) & ~first_lanes(start - column, LANES)
+            lifted = call(monoid.lift, *tile.read(row, column, LANES), positions + column * step)
+            assign(total, call(monoid.extend, *values_of(total), *lifted), fresh)
+        return values_of(total), decided.value
 
-    def _lifted(self, tile: Sequence[Any], row: Any, column: Any, positions: Any) -> Vectors:
-        parts: list[Any] = []
-        for dtype, start, down, across in tile:
-            parts += load_element(start + row * down + column * across, dtype, LANES)
-        return self.lift(*self.element(*parts), positions)
+    def _absorb(self, brief: list[Variable], elements: Vectors, turn: Any) -> None:
+        turns = splat(turn, int64, elements[0].type.lanes)
+        assign(brief, call(self.monoid.run.absorb, *values_of(brief), *elements, turns))
 
-    def _empty(self) -> list[Variable]:
-        return [Variable(part) for part in self.identity()]
+    def _closed(self, brief: Vectors, positions: Any, step: Any) -> Vectors:
+        """Return the `LANES` states of a run, which may be wider."""
+        half = brief[0].type.lanes // 2
+        if half < LANES:
+            return call(self.monoid.run.close, *brief, positions, splat(step * self.run_lanes, int64, LANES))
+        lower, upper = (
+            self._closed(pick_lanes(brief, range(first, first + half)), positions + first * step, step)
+            for first in (0, half)
+        )
+        return call(self.monoid.combine, *lower, *upper)
 
-    def _absorb(self, total: list[Variable], state: Vectors, where: Any = None) -> None:
-        assign(total, self.extend(*values_of(total), *state), where)
-
-    def _collapse(self, state: Vectors) -> Vectors:
-        """Combine the lower half of the lanes with the upper, until one is left."""
-        while half := state[0].type.lanes // 2:
-            halves = [shuffle(x, x, range(start, start + half)) for start in (0, half) for x in state]
-            state = on_vectors(self.monoid.combine, half)(*halves)
-        return state
-
-    def _pointers(self, states: Any, output: Any) -> Iterator[Pointer]:
-        address = states + (output >> (LANES.bit_length() - 1)) * self.state_bytes
-        for part in self.parts:
-            yield pointer_at(address, part)
-            address += LANES * part.itemsize
-
-    def _load(self, states: Any, output: Any) -> Vectors:
-        return [load(pointer, LANES) for pointer in self._pointers(states, output)]
-
-    def _store(self, states: Any, output: Any, state: Vectors) -> None:
-        for pointer, part in zip(self._pointers(states, output), state, strict=True):
-            store(pointer, part)
+    def _collapse(self, totals: Any, count: Any) -> None:
+        """Combine neighbouring lanes of pairs of vectors, until lane `i` of the first holds vector `i`."""
+        remaining = Variable(count)
+        with loop(0, LANES.bit_length() - 1):
+            with loop(0, remaining.value, 2) as at:
+                pair = (self.states.load(totals, x * LANES) for x in (at, least(at + 1, remaining.value - 1)))
+                parts = list(zip(*pair, strict=True))
+                sides = (shuffle(a, b, range(side, 2 * LANES, 2)) for side in (0, 1) for a, b in parts)
+                self.states.store(totals, at * (LANES // 2), call(self.monoid.combine, *sides))
+            remaining.value = (remaining.value + 1) >> 1

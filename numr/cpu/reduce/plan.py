@@ -19,7 +19,6 @@ RUN = 16
 #: The room for the states of unfinished subtrees.
 STATES_BYTES = 64 * 1024
 
-_LONGEST_LEAF = LANES * RUN * RUN
 WIDEST_PANEL = 1024
 #: Long rows may all fall in one set of the cache, so no more are read at once than a set holds.
 _LONG_ROW, _CACHE_WAYS = 128, 8
@@ -34,6 +33,10 @@ class Loops:
     fold_across: int
     merge: int
     finish: int
+    #: The address of the table of the parameters' addresses.
+    parameters: int
+    #: The most consecutive elements that `fold_along` loads at once.
+    run_lanes: int
     #: Of one vector of states.
     state_bytes: int
     work_per_element: int
@@ -69,13 +72,17 @@ def make_plan(loops: Loops, operands: Operands, kept: Axes, reduced: Axes) -> Pl
     outputs, length = kept.extent(0), reduced.extent(0)
     outputs_are_closer = 0 < abs(kept.stride(0, 0)) < abs(reduced.stride(0, 0))
     across = outputs >= LANES // 2 and (length < LANES or outputs_are_closer)
-    item_bytes, in_place = 0, across or length >= LANES
+    item_bytes, repeats, in_place = 0, False, across or length >= LANES
     for operand in range(operands.inputs):
         item_bytes += operands.itemsize(operand)
         stride = kept.stride(0, operand) if across else reduced.stride(0, operand)
+        repeats |= stride == 0
         in_place &= stride == 0 or stride == operands.itemsize(operand)
     capacity = (BUFFER_BYTES // max(item_bytes, 1)) & -LANES
-    leaf = min(_LONGEST_LEAF, capacity) if not across else RUN if outputs < _LONG_ROW else _CACHE_WAYS
+    leaf = RUN if outputs < _LONG_ROW else _CACHE_WAYS
+    if not across:
+        leaf = loops.run_lanes * RUN * RUN
+        leaf = leaf if in_place else min(leaf, capacity)
     leaves = max(1, ceil_div(length, leaf) * reduced.size(1))
 
     depth = max(1, min(length, leaf))
@@ -83,7 +90,7 @@ def make_plan(loops: Loops, operands: Operands, kept: Axes, reduced: Axes) -> Pl
         panel = WIDEST_PANEL if in_place else (capacity // depth) & -LANES
     else:
         # Even in place, a last leaf that is shorter than a vector is buffered.
-        packed_row = LANES if in_place else (depth + LANES - 1) & -LANES
+        packed_row = (loops.run_lanes if repeats else LANES) if in_place else (depth + LANES - 1) & -LANES
         panel = min(capacity // packed_row, ceil_div(_ELEMENTS_PER_PANEL, depth * leaves))
     levels = 2
     while leaves >> levels > 0:
@@ -121,11 +128,12 @@ def split_axes(
             row[1 + output], row[2 + output] = operands.stride(output, output_back), 0
             kept_count += int(row[0] != 1)
         output_back += int(not is_reduced or operands.ndim(output) == ndim)
-    return _arranged(kept, width, kept_count), _arranged(reduced, width, reduced_count)
+    return arranged(kept, width, kept_count), arranged(reduced, width, reduced_count)
 
 
 @inline
-def _arranged(table: Pointer, width: int, count: int) -> Axes:
+def arranged(table: Pointer, width: int, count: int) -> Axes:
+    """Return the axes in the first operand's order, but with the longest in front of a very short one."""
     axes = Axes(table, width, simplify(table, width, count, 0))
     if axes.size(0) == 0:
         table[0] = 0
