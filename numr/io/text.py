@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import IO, Any, TypeAlias
 
@@ -17,6 +18,14 @@ from numr.io.streams import text_source, text_target
 from numr.ops.conversion import CPU, as_operand, asarray
 
 Text: TypeAlias = FilePath | Iterable[str] | Iterable[bytes]
+
+#: The first pattern that matches counts.
+_REMEDIES = {
+    "could not convert string '\"": """For quoted cells pass quotechar='"'""",
+    r"could not convert string '\s*'": "For empty cells or rows use genfromtxt",
+    "could not convert": "Check delimiter= and skiprows=, use genfromtxt for cells that are no numbers",
+    "invalid column index|number of columns": "Check delimiter= and skiprows=, remove lines of spaces",
+}
 
 
 def loadtxt(
@@ -164,7 +173,7 @@ def _parse(
             error.add_note(f"{where}: pass the file's encoding=, such as 'cp1252' or 'latin-1'")
             raise
         except ValueError as error:
-            raise ValueError(f"{where}: {error}{_remedy(str(error))}") from error.__cause__
+            raise ValueError(f"{where}: {_explained(str(error))}") from error.__cause__
     if isinstance(values, list) or values.dtype.kind not in "biufc":
         raise TypeError(
             f"{where}: the columns are not all numbers of one dtype; pass dtype=float, or usecols="
@@ -174,7 +183,9 @@ def _parse(
     return asarray(values, wanted, device=target)
 
 
-def _remedy(message: str) -> str:
-    if "could not convert" not in message and "number of columns" not in message:
-        return ""
-    return "\nCheck delimiter=, the rows to skip and usecols=; or let numr.io.read_table work out the layout."
+def _explained(message: str) -> str:
+    """Add to a parser's complaint about the text what may cure it."""
+    for complaint, remedy in _REMEDIES.items():
+        if re.search(complaint, message):
+            return f"{message.rstrip('.')}. {remedy}; or let numr.io.read_table work out the layout"
+    return message

@@ -9,10 +9,18 @@ from numr.contract import int64, is_integer
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.ops.conversion import as_operand
+from numr.ops.mapping import elementwise
 from numr.ops.searching.operation import Rules, place_itself, search, sorts_before, sorts_no_later
+from numr.ops.signatures import predicate
 
-_SEARCHSORTED = search("searchsorted")
+_SEARCHSORTED, _DIGITIZE = search("searchsorted"), search("digitize")
+_SORTS_BEFORE = elementwise(sorts_before, predicate)
 _SIDES = {"left": Rules(sorts_before, place_itself), "right": Rules(sorts_no_later, place_itself)}
+#: The same for a table that falls, whose entries are counted while they lie above the key.
+_FALLING_SIDES = {
+    "left": Rules(lambda entry, key: sorts_no_later(key, entry), place_itself),
+    "right": Rules(lambda entry, key: sorts_before(key, entry), place_itself),
+}
 
 
 def searchsorted(
@@ -41,6 +49,31 @@ def searchsorted(
     if order is None:
         return apply(_SEARCHSORTED, rules, keys, table)
     return apply(_SEARCHSORTED, rules._replace(indirect=True), keys, table, order)
+
+
+def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
+    """Return the number of each value's bin, which is 0 before the first edge. Edges may rise or fall.
+
+    A bin includes its lesser edge, or with `right`, its greater. NaN is greater than every number.
+
+    >>> digitize([0.5, 1.0, 7.0], [1, 2, 3]), digitize([0.5, 1.0, 7.0], [1, 2, 3], right=True)
+    (Array([0, 1, 3]), Array([0, 0, 3]))
+    """
+    values = as_operand(x, bins)
+    edges = as_operand(bins, values)
+    if "c" in (values.dtype.kind, edges.dtype.kind):
+        raise TypeError(f"digitize: x and bins must be real, not {values.dtype} and {edges.dtype}")
+    if edges.ndim != 1:
+        raise ValueError(f"digitize: bins must be a vector, not of shape {edges.shape}")
+    if not edges.size:
+        return _all_first(values)
+    earlier, later = edges[:-1], edges[1:]
+    falls = bool(ops.any(apply(_SORTS_BEFORE, None, later, earlier)))
+    if falls and ops.any(apply(_SORTS_BEFORE, None, earlier, later)):
+        raise ValueError("digitize: bins must be monotonically increasing or decreasing; sort them")
+    return apply(
+        _DIGITIZE, (_FALLING_SIDES if falls else _SIDES)["left" if right else "right"], values, edges
+    )
 
 
 def _as_order(sorter: ArrayLike, table: Array) -> Array:

@@ -1,0 +1,162 @@
+"""Arrays as sets. Elements match when they are `==`, so NaN is a member of nothing."""
+
+from __future__ import annotations
+
+from functools import reduce
+from operator import or_
+from typing import Any, Literal
+
+from numr import ops
+from numr.contract import DType, Promotable, bool_, int32, is_inexact, promote, uint64
+from numr.core.apply import apply
+from numr.core.array import Array, ArrayLike
+from numr.ops.conversion import as_operand
+from numr.ops.mapping import elementwise
+from numr.ops.searching.distinct import unique
+from numr.ops.searching.operation import Rules, search, sorts_before
+from numr.ops.searching.places import searchsorted
+from numr.ops.signatures import Signature, predicate
+from numr.scalar import functions
+from numr.scalar.elements import Number
+from numr.scalar.language import Value, convert, select
+
+#: So many members are compared with each element, in one pass.
+_FEW_MEMBERS = 4
+#: A table of marks pays for its several passes only with so many elements, and more than so many members.
+_TABLE_ELEMENTS, _TABLE_MEMBERS = 4096, 8
+#: The most marks for each value that is given, which keeps the table no larger than they are as int64.
+_MARKS_PER_VALUE = 8
+_MOST_MARKS = 2**31 - 2
+
+
+def _is_one_of(x: Number, *members: Number) -> Value:
+    return reduce(or_, (functions.equal(x, member) for member in members))
+
+
+def _mark_position(x: Value, least: Value, greatest: Value) -> Value:
+    """Count from 1 within the range. All that lies outside it shares position 0."""
+    is_inside = functions.less_equal(least, x) & functions.less_equal(x, greatest)
+    return select(is_inside, convert(convert(x, uint64) - convert(least, uint64), int32) + 1, 0)
+
+
+def _as_position(default_float: DType, *operands: Promotable) -> Signature:
+    return predicate(default_float, *operands)._replace(result=int32)
+
+
+_ISIN = search("isin")
+_MARK_POSITION = elementwise(_mark_position, _as_position, "isin")
+#: Both are indexed by `invert`.
+_COMPARED = (
+    elementwise(_is_one_of, predicate, "isin"),
+    elementwise(lambda *operands: ~_is_one_of(*operands), predicate, "isin"),
+)
+_SEARCHED = (
+    Rules(sorts_before, lambda key, _place, _below, above: functions.equal(key, above)),
+    Rules(sorts_before, lambda key, _place, _below, above: functions.not_equal(key, above)),
+)
+
+
+def isin(
+    element: ArrayLike,
+    test_elements: ArrayLike,
+    assume_unique: bool = False,
+    invert: bool = False,
+    *,
+    kind: Literal["sort", "table"] | None = None,
+) -> Array:
+    """Return whether each element equals one of `test_elements`, or with `invert`, none of them.
+
+    `kind` asks for a method: "sort" searches the sorted values, and "table", for integers, marks them in a
+    table if their range is under 2**31. No method needs the promise of `assume_unique`.
+
+    >>> isin([[1, 2], [3, 4]], [4, 1, 9])
+    Array([[ True, False],
+           [False,  True]])
+    """
+    x, members = _pair(element, test_elements)
+    members, invert = members.reshape(-1), bool(invert)
+    if kind not in (None, "sort", "table"):
+        raise ValueError(f"isin: kind must be None, 'sort' or 'table', not {kind!r}")
+    are_whole = not (is_inexact(x.dtype) or is_inexact(members.dtype))
+    if kind == "table" and not are_whole:
+        raise ValueError(
+            f"isin: kind='table' is for integers, not {x.dtype} and {members.dtype}; leave it out"
+        )
+    count = members.size
+    if kind is None and 0 < count <= _FEW_MEMBERS:
+        few = [members[at] for at in range(count)]
+        return apply(_COMPARED[invert], None, x, *few, *few[:1] * (_FEW_MEMBERS - count))
+    wants_table = kind == "table" or (kind is None and x.size >= _TABLE_ELEMENTS and count > _TABLE_MEMBERS)
+    if wants_table and are_whole and count:
+        least, greatest = ops.min(members), ops.max(members)
+        span = int(greatest) - int(least) + 1
+        if span <= _MOST_MARKS and (kind or span <= _MARKS_PER_VALUE * (x.size + count)):
+            marks = ops.full(1 + span, invert, bool_, device=x.device)
+            marks[apply(_MARK_POSITION, None, members, least, greatest)] = not invert
+            return ops.take(marks, apply(_MARK_POSITION, None, x, least, greatest))
+    return _among_sorted(x, ops.sort(members), invert)
+
+
+def intersect1d(
+    ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, return_indices: bool = False
+) -> Any:
+    """Return the distinct values that both arrays hold, in order, and perhaps where each first does.
+
+    >>> intersect1d([4, 1, 3, 4], [3, 5, 4], return_indices=True)
+    (Array([3, 4]), Array([2, 0]), Array([0, 2]))
+    """
+    a, b = _pair(ar1, ar2)
+    dtype = promote(a.dtype, b.dtype, default_float=a._spec.default_float)
+    if not return_indices:
+        a = _as_set(a, assume_unique)
+        return a[_among_sorted(a, ops.sort(b.reshape(-1)))].astype(dtype, copy=False)
+    (a, a_positions), (b, b_positions) = (unique(x, return_index=True) for x in (a, b))
+    is_shared = _among_sorted(a, b)
+    shared = a[is_shared]
+    return shared.astype(dtype, copy=False), a_positions[is_shared], b_positions[searchsorted(b, shared)]
+
+
+def union1d(ar1: ArrayLike, ar2: ArrayLike) -> Array:
+    """Return the distinct values that either array holds, in order.
+
+    >>> union1d([3, 1], [[2, 3]])
+    Array([1, 2, 3])
+    """
+    return unique(ops.concatenate([x.reshape(-1) for x in _pair(ar1, ar2)]))
+
+
+def setdiff1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Array:
+    """Return the distinct values of `ar1` that `ar2` lacks: in order, or with `assume_unique`, as they stand.
+
+    >>> setdiff1d([5, 1, 2, 1], [2, 7])
+    Array([1, 5])
+    """
+    a, b = _pair(ar1, ar2)
+    a = a.reshape(-1) if assume_unique else unique(a)
+    return a[isin(a, b, invert=True)]
+
+
+def setxor1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Array:
+    """Return the distinct values that just one of the arrays holds, in order.
+
+    >>> setxor1d([5, 1, 2, 1], [2, 3])
+    Array([1, 3, 5])
+    """
+    a, b = (_as_set(x, assume_unique) for x in _pair(ar1, ar2))
+    return ops.sort(ops.concatenate([x[_among_sorted(x, other, True)] for x, other in ((a, b), (b, a))]))
+
+
+def _pair(first: ArrayLike, second: ArrayLike) -> tuple[Array, Array]:
+    a = as_operand(first, second)
+    return a, as_operand(second, a)
+
+
+def _as_set(x: Array, is_unique: bool) -> Array:
+    return ops.sort(x.reshape(-1)) if is_unique else unique(x)
+
+
+def _among_sorted(x: Array, members: Array, invert: bool = False) -> Array:
+    if members.size:
+        return apply(_ISIN, _SEARCHED[invert], x, members)
+    answers = ops.full(x.shape, invert, bool_, device=x.device)
+    return answers if x.ndim else answers[()]
