@@ -39,10 +39,10 @@ def _quick(name: str, *, reflected: bool = False, accepts: Callable[[object], bo
 
     Operators are most of a program's tiny calls, so a repeated one takes a single Python frame.
     """
-    shortcuts: dict[tuple[Any, Any], Any] = {}
+    shortcuts: dict[object, Any] = {}
     enrol(shortcuts)
 
-    def first_time(self: Array, other: Any, key: tuple[Any, Any]) -> Array:
+    def first_time(self: Array, other: Any, key: object) -> Array:
         if not accepts(other):
             return NotImplemented  # type: ignore[no-any-return]
         function, operands = getattr(ops, name), (other, self) if reflected else (self, other)
@@ -55,7 +55,11 @@ def _quick(name: str, *, reflected: bool = False, accepts: Callable[[object], bo
         return result
 
     def operator(self: Any, other: Any) -> Array:
-        key = self._spec, other._spec if type(other) in ARRAY_TYPES else type(other)
+        key = self._spec
+        if type(other) not in ARRAY_TYPES:
+            key = key, type(other)
+        elif other._spec is not key:
+            key = key, other._spec
         shortcut = shortcuts.get(key)
         if shortcut is None:
             return first_time(self, other, key)

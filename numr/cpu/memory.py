@@ -105,7 +105,7 @@ def allocator(shape: Shape, dtype: np.dtype[Any]) -> Callable[[], HostArray]:
     if count > sys.maxsize // 2:
         raise _too_large(shape, dtype)
     if count < SMALLEST_POOLED_BYTES:
-        return partial(np.empty, shape, dtype)
+        return partial(np.empty, shape[0] if len(shape) == 1 else shape, dtype)
     return partial(_pool.take, shape, dtype, block_size(count))
 
 
