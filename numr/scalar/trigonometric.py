@@ -1,32 +1,18 @@
-"""sin, cos and atan2, as polynomials on a reduced argument."""
+"""The real circular functions and their inverses, as polynomials on a reduced argument."""
 
 from __future__ import annotations
 
 import math
 
-from numr.contract import float32, float64, int32, uint64
+from numr.contract import float32, float64
 from numr.scalar import coefficients
-from numr.scalar.floats import (
-    FORMATS,
-    copysign,
-    from_bits,
-    has_sign,
-    is_finite,
-    is_infinite,
-    is_nan,
-    low_bits,
-    polynomial,
-    sign_bit,
-    to_bits,
-    two_sum,
-)
-from numr.scalar.language import Value, Values, branch, constant, convert, fma, lookup, quotient, rint, select
+from numr.scalar.approximation import like, nearest_whole, ordered_sum, series
+from numr.scalar.floats import copysign, from_bits, has_sign, sign_bit, to_bits
+from numr.scalar.huge_angles import reduce_huge
+from numr.scalar.language import Value, Values, branch, floor, fma, rint, select, sqrt
 
 #: Up to here, three floats hold enough of π/2.
-_HUGE = {float32: 2.0**16, float64: 2.0**40}
-#: The width and number of the limbs of 2/π that a huge argument is multiplied by. They cover the
-#: mantissa, the worst cancellation of any float (30 and 61 bits), and the precision of the result.
-_WINDOW = {float32: (24, 4), float64: (28, 7)}
+_HUGE = {float32: 2.0**15, float64: 2.0**40}
 
 
 def sin(x: Value) -> Value:
@@ -41,8 +27,8 @@ def sin_and_cos(x: Value) -> tuple[Value, Value]:
     """Write `|x| = quadrant π/2 + r`; the quadrant then picks and signs sin r or cos r."""
     quadrant, r, r_low = _reduce(abs(x))
     square = r * r
-    sine = r + fma(r * square, polynomial(square, coefficients.SIN[x.dtype]), r_low)
-    cosine = polynomial(square, (1.0, -0.5, *coefficients.COS[x.dtype]))
+    sine = r + fma(r * square, series(square, coefficients.SIN[x.dtype]), r_low)
+    cosine = fma(square, series(square, (-0.5, *coefficients.COS[x.dtype])), 1.0)
     even = (quadrant & 1) == 0
 
     def negative_half(turn: Value) -> Value:
@@ -54,74 +40,87 @@ def sin_and_cos(x: Value) -> tuple[Value, Value]:
     )
 
 
+def tan(x: Value) -> Value:
+    """An odd quadrant gives `-1 / tan r`, which needs tan r to more than the working precision."""
+    quadrant, r, r_low = _reduce(abs(x), keep_rounding=True)
+    square = r * r
+    tangent, lost = ordered_sum(r, fma(r * square, series(square, coefficients.TAN[x.dtype]), r_low))
+    inverse = -1.0 / tangent
+    inverse = fma(inverse, fma(inverse, lost, fma(inverse, tangent, 1.0)), inverse)
+    return from_bits(to_bits(select((quadrant & 1) == 0, tangent, inverse)) ^ sign_bit(x))
+
+
+def sinc(x: Value) -> Value:
+    """With `r` the distance from the nearest integer, `sinc x = ±(r / x) sinc r`."""
+    r, odd = take_out_whole(x)
+    ratio = r / x
+    ratio_low = fma(-ratio, x, r) / x
+    # The first term of the polynomial meets r before it is squared, to save a rounding.
+    first, *others = coefficients.SINC[x.dtype]
+    dip = fma(r * r, series(r * r, others), first) * r
+    size = fma(ratio * r, dip, fma(ratio_low, fma(dip, r, 1.0), fma(ratio, r, -(ratio * r)) * dip)) + ratio
+    return select(r == 0.0, select(x == 0.0, 1.0, like(x, 0.0)), select(odd, -size, size))
+
+
+def take_out_whole(x: Value) -> tuple[Value, Value]:
+    """Return `x` less the nearest integer, and whether that is odd."""
+    half = rint(x) * 0.5
+    return x - rint(x), floor(half) != half
+
+
+def asin(x: Value) -> Value:
+    small, s, tail = _half_angle(x)
+    half_pi, half_pi_low, _ = coefficients.HALF_PI[x.dtype]
+    return copysign(select(small, s + tail, half_pi - fma(s, 2.0, fma(tail, 2.0, -half_pi_low))), x)
+
+
+def acos(x: Value) -> Value:
+    small, s, tail = _half_angle(x)
+    half_pi, half_pi_low, _ = coefficients.HALF_PI[x.dtype]
+    complement = half_pi - (s + (tail - half_pi_low))
+    return select(small, complement, select(x < 0.0, complement, s + tail) * 2.0)
+
+
+def atan(x: Value) -> Value:
+    size = abs(x)
+    steep = size > 1.0
+    return copysign(_turned(select(steep, 1.0, like(x, 0.0)), select(steep, -1.0 / size, size)), x)
+
+
 def atan2(y: Value, x: Value) -> Value:
-    """Return the angle of the point (x, y), by reflecting it into the first octant."""
+    """Return the angle of the point (x, y), from that of the nearest axis."""
     steep = abs(y) > abs(x)
     short, long = select(steep, abs(x), abs(y)), select(steep, abs(y), abs(x))
-    slope = select(long == 0.0, 0.0, select(is_infinite(short), 1.0, short / long))
+    slope = short / long
+    slope = select(short == long, select(long == 0.0, long, 1.0), slope)
+    quarters = select(steep, 1.0, select(has_sign(x), 2.0, like(x, 0.0)))
+    toward_x = from_bits(to_bits(slope) ^ sign_bit(x))
+    return copysign(_turned(quarters, select(steep, -toward_x, toward_x)), y)
+
+
+def _turned(quarters: Value, slope: Value) -> Value:
+    """Return `quarters π/2 + atan(slope)`, for `|slope| <= 1`."""
+    half_pi, half_pi_low, _ = coefficients.HALF_PI[slope.dtype]
     square = slope * slope
-    angle = fma(slope * square, polynomial(square, coefficients.ATAN[x.dtype]), slope)
-    half_pi, half_pi_low, _ = coefficients.HALF_PI[x.dtype]
-    angle = select(steep, half_pi - (angle - half_pi_low), angle)
-    angle = select(has_sign(x), 2 * half_pi - (angle - 2 * half_pi_low), angle)
-    return select(is_nan(x) | is_nan(y), math.nan, copysign(angle, y))
+    tail = fma(slope * square, series(square, coefficients.ATAN[slope.dtype]), quarters * half_pi_low)
+    return fma(quarters, half_pi, slope) + tail
 
 
-def _reduce(x: Value) -> Values:
+def _half_angle(x: Value) -> Values:
+    """Return whether `|x| <= 1/2`, and in two terms `asin x` if so, and otherwise `acos |x| / 2`."""
+    small = abs(x) <= 0.5
+    square = select(small, x * x, fma(abs(x), -0.5, 0.5))
+    s = select(small, x, sqrt(square))
+    return small, s, s * square * series(square, coefficients.ASIN[x.dtype])
+
+
+def _reduce(x: Value, keep_rounding: bool = False) -> Values:
     """Return bits that end in the quadrant of `x >= 0`, and the remainder as an unevaluated sum."""
     first, second, third = coefficients.HALF_PI[x.dtype]
-    k = rint(x * (2 / math.pi))
-    ordinary = low_bits(k), fma(k, -second, fma(k, -first, x)), k * -third
-    return branch(x > _HUGE[x.dtype], lambda: _reduce_huge(x), ordinary)
-
-
-def _reduce_huge(x: Value) -> Values:
-    """Payne and Hanek's reduction: multiply by 2/π in integers, skipping what adds only whole turns."""
-    width = _WINDOW[x.dtype][0]
-    *lower, top = _fraction_of_turn(x)
-    quadrant = (top + (1 << (width - 3))) >> (width - 2)
-    signed_limbs = [top - (quadrant << (width - 2)), *reversed(lower)]
-
-    # Most significant first: whatever cancels then does so exactly.
-    high = low = constant(x.dtype, 0.0)
-    for place, limb in enumerate(signed_limbs, start=1):
-        high, lost = two_sum(high, convert(convert(limb, int32), x.dtype) * 2.0 ** (2 - width * place))
-        low = low + lost
-    half_pi, half_pi_low, _ = coefficients.HALF_PI[x.dtype]
-    r = fma(high, half_pi, fma(high, half_pi_low, low * half_pi))
-    unsigned = FORMATS[x.dtype].unsigned
-    return convert(quadrant, unsigned), select(is_finite(x), r, math.nan), constant(x.dtype, 0.0)
-
-
-def _fraction_of_turn(x: Value) -> list[Value]:
-    """Return the limbs of the fractional part of `x / 2π`, least significant first."""
-    form, (width, count) = FORMATS[x.dtype], _WINDOW[x.dtype]
-    mask = (1 << width) - 1
-    bits = convert(to_bits(x), uint64)
-    mantissa = (bits & ((1 << form.fraction_bits) - 1)) | (1 << form.fraction_bits)
-    factors = [(mantissa >> start) & mask for start in range(0, form.precision, width)]
-    window = _window_of_turns(x, bits >> form.fraction_bits)
-    limbs, column = [], constant(uint64, 0)
-    for place in range(count):
-        for offset, factor in enumerate(factors[: place + 1]):
-            column = column + factor * window[place - offset]
-        limbs.append(column & mask)
-        column = column >> width
-    return limbs
-
-
-def _window_of_turns(x: Value, biased_exponent: Value) -> list[Value]:
-    """Return the limbs of the fractional part of `(the last bit of x) / 2π`, least significant first."""
-    form, (width, count) = FORMATS[x.dtype], _WINDOW[x.dtype]
-
-    def two_limbs(index: int) -> int:
-        """Those of `2 ** (width * index - fraction_bits) / 2π` that follow the point."""
-        kept = width * (index + 2) - form.fraction_bits - 2
-        return (coefficients.TWO_OVER_PI >> (coefficients.TWO_OVER_PI_BITS - kept)) % (1 << 2 * width)
-
-    table = [two_limbs(index) for index in range(form.bias // width + count)]
-    exponent = select(biased_exponent < form.bias, 0, biased_exponent - form.bias)
-    first = convert(quotient(convert(exponent, int32), width), uint64)
-    shift = width - (exponent - first * width)
-    pairs = [lookup(uint64, table, first + place) for place in reversed(range(count))]
-    return [(pair >> shift) & ((1 << width) - 1) for pair in pairs]
+    k, quadrant = nearest_whole(x, 2 / math.pi)
+    head = fma(k, -first, x)
+    r, low = fma(k, -second, head), k * -third
+    if keep_rounding:
+        # Where the head and the second piece nearly cancel, `head - r` is inexact, but `r` lost nothing.
+        low = select(r * r > 2.0**-14, fma(k, -second, head - r) + low, low)
+    return branch(x > _HUGE[x.dtype], lambda: reduce_huge(x), (quadrant, r, low))

@@ -2,13 +2,48 @@
 
 from __future__ import annotations
 
+from typing import Unpack
+
+from numr.contract import DType, Promotable, real_dtype
 from numr.core.array import Array, ArrayLike
-from numr.ops.elementary.signatures import real_result
-from numr.ops.mapping import elementwise, unary
+from numr.ops.mapping import Options, elementwise, unary
+from numr.ops.signatures import Signature, floating, inexact
+from numr.ops.ufuncs import ufunc
 from numr.scalar import elementary
 
-ANGLE = elementwise(elementary.angle, real_result)
-ANGLE_IN_DEGREES = elementwise(elementary.angle_in_degrees, real_result, "angle")
+DEG2RAD = elementwise(elementary.deg2rad, floating)
+
+
+@ufunc(DEG2RAD)
+def deg2rad(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Convert degrees to radians.
+
+    >>> deg2rad([180])
+    Array([3.14159265])
+    """
+    return unary(DEG2RAD, x, out, options)
+
+
+RAD2DEG = elementwise(elementary.rad2deg, floating)
+
+
+@ufunc(RAD2DEG)
+def rad2deg(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Convert radians to degrees.
+
+    >>> rad2deg([1])
+    Array([57.29577951])
+    """
+    return unary(RAD2DEG, x, out, options)
+
+
+def _real_result(default_float: DType, operand: Promotable) -> Signature:
+    signature = inexact(default_float, operand)
+    return Signature(signature.operands, real_dtype(signature.result))
+
+
+ANGLE = elementwise(elementary.angle, _real_result)
+ANGLE_IN_DEGREES = elementwise(elementary.angle_in_degrees, _real_result, "angle")
 
 
 def angle(z: ArrayLike, deg: bool = False) -> Array:
@@ -18,3 +53,7 @@ def angle(z: ArrayLike, deg: bool = False) -> Array:
     Array([ 90., 180., -45.])
     """
     return unary(ANGLE_IN_DEGREES if deg else ANGLE, z)
+
+
+radians = deg2rad
+degrees = rad2deg

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Unpack
 
 from numr.core.array import Array, ArrayLike
-from numr.ops.mapping import Options, elementwise, unary
-from numr.ops.signatures import inexact
+from numr.ops.mapping import Options, binary, elementwise, unary
+from numr.ops.signatures import floating, inexact
 from numr.ops.ufuncs import ufunc
-from numr.scalar import elementary, functions
+from numr.scalar import elementary, exponential, functions
 
 EXP = elementwise(functions.exp, inexact)
 
@@ -21,6 +21,32 @@ def exp(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -
     Array([1.        , 2.71828183])
     """
     return unary(EXP, x, out, options)
+
+
+EXP2 = elementwise(elementary.exp2, inexact)
+
+
+@ufunc(EXP2)
+def exp2(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return 2 to the power `x`, exactly where `x` is whole.
+
+    >>> exp2([10, -1])
+    Array([1.024e+03, 5.000e-01])
+    """
+    return unary(EXP2, x, out, options)
+
+
+EXPM1 = elementwise(elementary.expm1, inexact)
+
+
+@ufunc(EXPM1)
+def expm1(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return `exp(x) - 1`, with all its digits however small `x` is.
+
+    >>> expm1([1e-20])
+    Array([1.e-20])
+    """
+    return unary(EXPM1, x, out, options)
 
 
 LOG = elementwise(functions.log, inexact)
@@ -60,3 +86,47 @@ def log10(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options])
     Array([ 3., -2.])
     """
     return unary(LOG10, x, out, options)
+
+
+LOG1P = elementwise(elementary.log1p, inexact)
+
+
+@ufunc(LOG1P)
+def log1p(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return `log(1 + x)`, with all its digits however small `x` is.
+
+    >>> log1p([1e-20])
+    Array([1.e-20])
+    """
+    return unary(LOG1P, x, out, options)
+
+
+LOGADDEXP = elementwise(exponential.logaddexp, floating)
+
+
+@ufunc(LOGADDEXP)
+def logaddexp(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return `log(exp(x1) + exp(x2))`, even where the exponentials would overflow.
+
+    It is the greater operand plus a term of at most ln 2. Where those two cancel, the error is 2 ulp
+    of the larger of them, not of the result.
+
+    >>> logaddexp([0, 1000], [0, 1000])
+    Array([6.93147181e-01, 1.00069315e+03])
+    """
+    return binary(LOGADDEXP, x1, x2, out, options)
+
+
+LOGADDEXP2 = elementwise(exponential.logaddexp2, floating)
+
+
+@ufunc(LOGADDEXP2)
+def logaddexp2(
+    x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]
+) -> Array:
+    """Return `log2(2**x1 + 2**x2)`, as accurately as `logaddexp`.
+
+    >>> logaddexp2([3, 2000], [3, 2000])
+    Array([   4., 2001.])
+    """
+    return binary(LOGADDEXP2, x1, x2, out, options)

@@ -5,11 +5,10 @@ from __future__ import annotations
 from typing import Unpack
 
 from numr.core.array import Array, ArrayLike
-from numr.ops.elementary.signatures import real_inexact
 from numr.ops.mapping import Options, binary, elementwise, unary
-from numr.ops.signatures import inexact
+from numr.ops.signatures import floating, inexact
 from numr.ops.ufuncs import ufunc
-from numr.scalar import elementary, functions
+from numr.scalar import elementary, functions, roots
 
 SQRT = elementwise(functions.sqrt, inexact)
 
@@ -24,7 +23,33 @@ def sqrt(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) 
     return unary(SQRT, x, out, options)
 
 
-HYPOT = elementwise(elementary.hypot, real_inexact)
+RSQRT = elementwise(elementary.rsqrt, inexact)
+
+
+@ufunc(RSQRT)
+def rsqrt(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return `1 / sqrt(x)` in one pass. NumPy has no such function.
+
+    >>> rsqrt([4, 0, -1])
+    Array([0.5, inf, nan])
+    """
+    return unary(RSQRT, x, out, options)
+
+
+CBRT = elementwise(roots.cbrt, floating)
+
+
+@ufunc(CBRT)
+def cbrt(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the real cube root, which is exact for a perfect cube.
+
+    >>> cbrt([27, -8])
+    Array([ 3., -2.])
+    """
+    return unary(CBRT, x, out, options)
+
+
+HYPOT = elementwise(roots.hypot, floating)
 
 
 @ufunc(HYPOT)

@@ -5,11 +5,10 @@ from __future__ import annotations
 from typing import Unpack
 
 from numr.core.array import Array, ArrayLike
-from numr.ops.elementary.signatures import real_inexact
 from numr.ops.mapping import Options, binary, elementwise, unary
-from numr.ops.signatures import inexact
+from numr.ops.signatures import floating, inexact
 from numr.ops.ufuncs import ufunc
-from numr.scalar import elementary, functions
+from numr.scalar import elementary, functions, trigonometric
 
 SIN = elementwise(functions.sin, inexact)
 
@@ -37,7 +36,59 @@ def cos(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -
     return unary(COS, x, out, options)
 
 
-ATAN2 = elementwise(elementary.atan2, real_inexact)
+TAN = elementwise(elementary.tan, inexact)
+
+
+@ufunc(TAN)
+def tan(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the tangent of an angle in radians, accurately however large it is.
+
+    >>> tan([1, 1e22])
+    Array([ 1.55740772, -1.62877823])
+    """
+    return unary(TAN, x, out, options)
+
+
+ASIN = elementwise(elementary.asin, inexact)
+
+
+@ufunc(ASIN)
+def asin(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the inverse sine, from -π/2 to π/2. That of a real beyond ±1 is NaN, with no warning.
+
+    >>> asin([1, 2])
+    Array([1.57079633,        nan])
+    """
+    return unary(ASIN, x, out, options)
+
+
+ACOS = elementwise(elementary.acos, inexact)
+
+
+@ufunc(ACOS)
+def acos(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the inverse cosine, from 0 to π. That of a real beyond ±1 is NaN, with no warning.
+
+    >>> acos([1, -1])
+    Array([0.        , 3.14159265])
+    """
+    return unary(ACOS, x, out, options)
+
+
+ATAN = elementwise(elementary.atan, inexact)
+
+
+@ufunc(ATAN)
+def atan(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the inverse tangent, from -π/2 to π/2.
+
+    >>> atan([0, 1])
+    Array([0.        , 0.78539816])
+    """
+    return unary(ATAN, x, out, options)
+
+
+ATAN2 = elementwise(trigonometric.atan2, floating)
 
 
 @ufunc(ATAN2)
@@ -50,4 +101,22 @@ def atan2(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: 
     return binary(ATAN2, x1, x2, out, options)
 
 
+SINC = elementwise(elementary.sinc, inexact)
+
+
+def sinc(x: ArrayLike) -> Array:
+    """Return `sin(πx) / πx`, which is 1 at zero.
+
+    Whole turns are removed before π is rounded, so a real result is within 2 ulp even near the
+    other integers, and exactly 0 at them.
+
+    >>> sinc([0, 0.5, 3])
+    Array([1.        , 0.63661977, 0.        ])
+    """
+    return unary(SINC, x)
+
+
+arcsin = asin
+arccos = acos
+arctan = atan
 arctan2 = atan2

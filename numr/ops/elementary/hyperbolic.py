@@ -1,0 +1,93 @@
+"""The hyperbolic functions and their inverses."""
+
+from __future__ import annotations
+
+from typing import Unpack
+
+from numr.core.array import Array, ArrayLike
+from numr.ops.mapping import Options, elementwise, unary
+from numr.ops.signatures import inexact
+from numr.ops.ufuncs import ufunc
+from numr.scalar import elementary
+
+SINH = elementwise(elementary.sinh, inexact)
+
+
+@ufunc(SINH)
+def sinh(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the hyperbolic sine.
+
+    >>> sinh([0, 1])
+    Array([0.        , 1.17520119])
+    """
+    return unary(SINH, x, out, options)
+
+
+COSH = elementwise(elementary.cosh, inexact)
+
+
+@ufunc(COSH)
+def cosh(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the hyperbolic cosine.
+
+    >>> cosh([0, 1])
+    Array([1.        , 1.54308063])
+    """
+    return unary(COSH, x, out, options)
+
+
+TANH = elementwise(elementary.tanh, inexact)
+
+
+@ufunc(TANH)
+def tanh(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the hyperbolic tangent.
+
+    >>> tanh([1, -1000])
+    Array([ 0.76159416, -1.        ])
+    """
+    return unary(TANH, x, out, options)
+
+
+ASINH = elementwise(elementary.asinh, inexact)
+
+
+@ufunc(ASINH)
+def asinh(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the inverse hyperbolic sine.
+
+    >>> asinh([0, 1])
+    Array([0.        , 0.88137359])
+    """
+    return unary(ASINH, x, out, options)
+
+
+ACOSH = elementwise(elementary.acosh, inexact)
+
+
+@ufunc(ACOSH)
+def acosh(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the inverse hyperbolic cosine. That of a real below 1 is NaN, with no warning.
+
+    >>> acosh([2, 0])
+    Array([1.3169579,       nan])
+    """
+    return unary(ACOSH, x, out, options)
+
+
+ATANH = elementwise(elementary.atanh, inexact)
+
+
+@ufunc(ATANH)
+def atanh(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the inverse hyperbolic tangent. That of a real beyond ±1 is NaN, with no warning.
+
+    >>> atanh([0.5, 1])
+    Array([0.54930614,        inf])
+    """
+    return unary(ATANH, x, out, options)
+
+
+arcsinh = asinh
+arccosh = acosh
+arctanh = atanh
