@@ -298,7 +298,7 @@ def view(a: Array, dtype: DTypeLike | None = None) -> Array:
     if target.itemsize != a.itemsize and (fault := _obstacle_to_rescaling(a, target.itemsize)):
         raise ValueError(f"view: {a.dtype} of shape {a.shape} cannot be read as {target}, as {fault}")
     result = apply_view(_reinterpretation(target), None, a)
-    if target.itemsize >= a.itemsize and a.device == "cpu" and not result._download().flags.aligned:
+    if type(result) is Array and a.device == "cpu" and not result._download().flags.aligned:
         raise ValueError(f"view: this memory is not aligned for {target}; view a copy()")
     return result[()] if isinstance(a, Scalar) else result
 

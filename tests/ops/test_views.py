@@ -6,12 +6,13 @@ from hypothesis import given, settings
 from hypothesis.extra import numpy as arrays
 
 import numr as nr
+from numr.ops.views import view
 
 SOURCE = np.arange(24.0).reshape(2, 1, 3, 4)
 
 
 @pytest.mark.parametrize(
-    "view",
+    "take",
     [
         lambda xp, x: x.reshape(4, -1),
         lambda xp, x: x[..., ::2].reshape((6, 2)),
@@ -25,9 +26,9 @@ SOURCE = np.arange(24.0).reshape(2, 1, 3, 4)
         lambda xp, x: xp.broadcast_to(x, (5, 2, 6, 3, 4)),
     ],
 )
-def test_views_are_numpys_and_copy_nothing(view):
-    ours = np.asarray(view(nr, nr.asarray(SOURCE)))
-    np.testing.assert_array_equal(ours, view(np, SOURCE), strict=True)
+def test_views_are_numpys_and_copy_nothing(take):
+    ours = np.asarray(take(nr, nr.asarray(SOURCE)))
+    np.testing.assert_array_equal(ours, take(np, SOURCE), strict=True)
     assert np.shares_memory(ours, SOURCE)
 
 
@@ -81,3 +82,49 @@ def test_a_bad_index_is_an_index_error(index):
 def test_errors_name_the_shape(call):
     with pytest.raises(ValueError, match=re.escape("(2, 1, 3, 4)")):
         call(nr.asarray(SOURCE))
+
+
+@pytest.mark.parametrize("order", "CFAK")
+@pytest.mark.parametrize("axes", [(0, 1, 2, 3), (3, 2, 1, 0), (2, 1, 3, 0)])
+def test_orders_are_numpys(order, axes):
+    source = SOURCE.transpose(axes)
+    line = np.asarray(nr.ravel(source, order))
+    np.testing.assert_array_equal(line, source.ravel(order))
+    assert np.shares_memory(line, SOURCE) == np.shares_memory(source.ravel(order), SOURCE)
+    if order != "K":
+        assert nr.reshape(source, (4, 6), order).tolist() == source.reshape((4, 6), order=order).tolist()
+
+
+@pytest.mark.parametrize("function", [nr.reshape, nr.expand_dims, nr.squeeze, nr.transpose, nr.flip])
+def test_a_float_is_refused_even_after_the_equal_integer(function):
+    x, number = nr.ones(1), int(function is nr.reshape)
+    function(x, (number,))
+    with pytest.raises(TypeError, match="integer"):
+        function(x, (float(number),))
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint8", "float32", "complex128"])
+def test_another_dtype_reads_the_same_bytes(dtype):
+    ours = np.asarray(view(nr.asarray(SOURCE)[::-1, :, ::2], dtype))
+    np.testing.assert_array_equal(ours, SOURCE[::-1, :, ::2].view(dtype), strict=True)
+    assert np.shares_memory(ours, SOURCE)
+
+
+def test_any_byte_but_zero_is_true():
+    flags = view(nr.asarray([0, 1, 2, 255] * 20, "uint8"), bool)
+    assert ((~flags).tolist()[:4], int(flags.sum())) == ([True, False, False, False], 60)
+
+
+@pytest.mark.parametrize(
+    ("part", "text"),
+    [
+        (np.s_[0, 0, ...], "0-d"),
+        (np.s_[:, :7], "divide"),
+        (np.s_[:, :16:2], "contiguous"),
+        (np.s_[:, :8], "strides"),
+        (np.s_[0, 1:9], "aligned"),
+    ],
+)
+def test_bytes_that_make_no_whole_items_are_refused(part, text):
+    with pytest.raises(ValueError, match=text):
+        view(nr.zeros((2, 17), "uint8")[part], "float64")

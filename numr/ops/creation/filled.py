@@ -68,7 +68,11 @@ def zeros(
     """
     spec = new_spec("zeros", integers("zeros", shape, "the shape"), dtype, device)
     if order != "C" and _is_column_major("zeros", order):
-        return transpose(zeros(spec.shape[::-1], dtype, device=device))
+        return transpose(zeros_of(_reversed(spec)))
+    return zeros_of(spec)
+
+
+def zeros_of(spec: Spec) -> Array:
     return wrap(spec.device._backend.zeros(spec), spec)
 
 
@@ -81,7 +85,7 @@ def ones(
     Array([1, 1], dtype=int8)
     """
     spec = new_spec("ones", integers("ones", shape, "the shape"), dtype, device)
-    return _filled("ones", spec.shape, one_like(spec), order)
+    return _filled("ones", spec, one_like(spec), order)
 
 
 def full(
@@ -99,32 +103,33 @@ def full(
     """
     lengths = integers("full", shape, "the shape")
     if type(fill_value) is float or (dtype is not None and type(fill_value) in PYTHON_SCALARS):
-        return _filled("full", lengths, from_number(fill_value, new_spec("full", (), dtype, device)), order)
+        spec = new_spec("full", lengths, dtype, device)
+        return _filled("full", spec, from_number(fill_value, spec.replace(())), order)
     value = asarray(fill_value, dtype, device=device)
     if not broadcasts_to(value.shape, lengths):
         raise ValueError(f"full: a value of shape {value.shape} does not fill the shape {lengths}")
-    return _filled("full", lengths, value, order)
+    return _filled("full", value._spec.replace(as_shape("full", lengths)), value, order)
 
 
-def _filled(name: str, shape: Shape, value: Array, order: str) -> Array:
+def _filled(name: str, spec: Spec, value: Array, order: str) -> Array:
     if order != "C" and _is_column_major(name, order):
-        return transpose(spread(name, transpose(with_leading_axes(value, len(shape))), shape[::-1]))
-    return spread(name, value, shape)
+        return transpose(spread(transpose(with_leading_axes(value, spec.ndim)), _reversed(spec)))
+    return spread(value, spec)
 
 
-def _like(
-    name: str, a: ArrayLike, dtype: Any, order: str, shape: ShapeLike | None, device: DeviceLike | None
-) -> tuple[ShapeLike, DTypeLike, str, DeviceLike]:
-    """Return the shape, dtype, order and device that the `_like` function `name` is asked for."""
+def _reversed(spec: Spec) -> Spec:
+    return spec.replace(spec.shape[::-1])
+
+
+def _like(name: str, a: ArrayLike, dtype: Any, order: str, shape: Any, device: Any) -> tuple[Spec, str]:
+    """Return the spec and the order that the `_like` function `name` is asked for."""
     spec = as_operand(a)._spec
+    if not (dtype is None and shape is None and device is None):
+        lengths = spec.shape if shape is None else integers(name, shape, "the shape")
+        spec = new_spec(name, lengths, spec.dtype if dtype is None else dtype, device or spec.device)
     if order != "K":
         check_order(name, order, "CFAK")
-    return (
-        spec.shape if shape is None else shape,
-        spec.dtype if dtype is None else dtype,
-        "F" if order == "F" else "C",
-        spec.device if device is None else device,
-    )
+    return spec, "F" if order == "F" else "C"
 
 
 def empty_like(
@@ -144,8 +149,12 @@ def empty_like(
     >>> empty_like([[1, 2]]).shape
     (1, 2)
     """
-    shape, dtype, order, device = _like("empty_like", prototype, dtype, order, shape, device)
-    return empty(shape, dtype, order, device=device)
+    spec, order = _like("empty_like", prototype, dtype, order, shape, device)
+    return (
+        wrap(_allocator(spec)(), spec)
+        if order == "C"
+        else empty(spec.shape, spec.dtype, order, device=spec.device)
+    )
 
 
 def zeros_like(
@@ -162,8 +171,8 @@ def zeros_like(
     >>> zeros_like([1, 2])
     Array([0, 0])
     """
-    shape, dtype, order, device = _like("zeros_like", a, dtype, order, shape, device)
-    return zeros(shape, dtype, order, device=device)
+    spec, order = _like("zeros_like", a, dtype, order, shape, device)
+    return zeros_of(spec) if order == "C" else transpose(zeros_of(_reversed(spec)))
 
 
 def ones_like(
@@ -180,8 +189,8 @@ def ones_like(
     >>> ones_like([1, 2])
     Array([1, 1])
     """
-    shape, dtype, order, device = _like("ones_like", a, dtype, order, shape, device)
-    return ones(shape, dtype, order, device=device)
+    spec, order = _like("ones_like", a, dtype, order, shape, device)
+    return _filled("ones_like", spec, one_like(spec), order)
 
 
 def full_like(
@@ -199,5 +208,5 @@ def full_like(
     >>> full_like([1.5, 2.5], 7)
     Array([7., 7.])
     """
-    shape, dtype, order, device = _like("full_like", a, dtype, order, shape, device)
-    return full(shape, fill_value, dtype, order, device=device)
+    spec, order = _like("full_like", a, dtype, order, shape, device)
+    return full(spec.shape, fill_value, spec.dtype, order, device=spec.device)

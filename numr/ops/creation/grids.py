@@ -46,7 +46,7 @@ def meshgrid(
     crossed, shape = _crossed(lines, axes), tuple([lines[axis].size for axis in axes])
     if sparse:
         return tuple([x.copy() for x in crossed] if copy else crossed)
-    return tuple([spread("meshgrid", x, shape) if copy else broadcast_to(x, shape) for x in crossed])
+    return tuple([spread(x, x._spec.replace(shape)) if copy else broadcast_to(x, shape) for x in crossed])
 
 
 def _stacked(lines: Sequence[Array], dtype: DTypeLike, device: DeviceLike | None) -> Array:

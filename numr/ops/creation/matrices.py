@@ -6,16 +6,18 @@ from typing import Any, SupportsIndex
 
 from numr import ops
 from numr.contract import DTypeLike, complex_dtype, int64, promote
-from numr.core.apply import apply_view, check_writable
-from numr.core.array import Array, ArrayLike, wrap
+from numr.core.apply import apply, apply_view, check_writable
+from numr.core.array import Array, ArrayLike
 from numr.core.device import DeviceLike
 from numr.core.op import View
 from numr.core.shapes import as_integer, as_shape, normalize_axes
 from numr.core.spec import Spec
 from numr.ops.casting import assign
 from numr.ops.conversion import as_operand, asarray
-from numr.ops.creation.filled import empty, new_spec, one_like
+from numr.ops.creation.filled import empty, new_spec, one_like, zeros_of
+from numr.ops.creation.positions import TABLE_LENGTH
 from numr.ops.creation.ranges import arange
+from numr.ops.creation.triangles import BAND
 from numr.ops.manipulation.axes import flip, moveaxis
 from numr.ops.manipulation.windows import diagonal_of
 from numr.ops.mapping import PYTHON_SCALARS
@@ -35,7 +37,7 @@ _ROW_MAJOR_DIAGONAL = View("diagonal", _take_diagonal)
 
 
 def _with_diagonal(spec: Spec, k: int, values: Array) -> Array:
-    result = wrap(spec.device._backend.zeros(spec), spec)
+    result = zeros_of(spec)
     assign(apply_view(_ROW_MAJOR_DIAGONAL, k, result), values)
     return result
 
@@ -60,7 +62,10 @@ def eye(
     if order != "C":
         check_order("eye", order, "CF")
         if order == "F":
-            return transpose(_with_diagonal(spec.replace(spec.shape[::-1]), -k, one_like(spec)))
+            return transpose(eye(spec.shape[1], N, -k, dtype, device=device))
+    if max(spec.shape) <= TABLE_LENGTH:
+        return apply(BAND, (k, k, spec), one_like(spec))
+    # The system gives large arrays zeroed, and commits only the pages that are written.
     return _with_diagonal(spec, k, one_like(spec))
 
 

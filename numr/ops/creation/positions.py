@@ -41,7 +41,7 @@ def counting(count: int, dtype: DType, device: Device) -> Array:
     spec = spec_of((count,), dtype, device)
     if count <= TABLE_LENGTH:
         return wrap(_table(dtype, device)[:count], spec)
-    return apply(SEQUENCE, (position_itself, dtype, spec))
+    return apply(SEQUENCE, (position_itself, spec.replace(()), spec))
 
 
 def position_itself(position: Value) -> Value:
@@ -57,7 +57,8 @@ def _expression(formula: Formula, counter: DType, parameters: tuple[DType, ...],
 
 
 def _prepare_sequence(backend: Backend, options: Any, parameters: Specs, outputs: Specs) -> Launch:
-    formula, counter, result = options
+    formula, number, result = options
+    counter = number.dtype
     expression = _expression(formula, counter, tuple(x.dtype for x in parameters), result.dtype)
     (count, *inner), device = result.shape, result.device
     rows, rest = divmod(count, TABLE_LENGTH)
@@ -84,10 +85,10 @@ def _prepare_sequence(backend: Backend, options: Any, parameters: Specs, outputs
     return launch
 
 
-def _sequence_rule(options: tuple[Formula, DType, Spec], *_: Spec) -> Spec:
+def _sequence_rule(options: tuple[Formula, Spec, Spec], *_: Spec) -> Spec:
     return options[2]
 
 
-#: The options are the formula, the dtype of positions, and the result's spec. Positions run along its
+#: The options are the formula, the spec of a position, and that of the result. Positions run along its
 #: first axis, and the operands, which are the formula's parameters, broadcast to its other axes.
 SEQUENCE = Op("sequence", _sequence_rule, _prepare_sequence)

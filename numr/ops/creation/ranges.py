@@ -13,6 +13,7 @@ from numr.contract import (
     as_dtype,
     bool_,
     compute_dtype,
+    float64,
     int64,
     integer_dtype,
     integer_range,
@@ -57,6 +58,8 @@ def arange(
     (Array([0, 1, 2]), Array([1.  , 1.25, 1.5 , 1.75]))
     """
     if stop is None:
+        if type(start) is int and step is None:
+            return apply(SEQUENCE, _counting_options(start, dtype, device))
         start, stop = 0, start
     start, step = 0 if start is None else start, 1 if step is None else step
     if not (type(start) is type(stop) is type(step) is int):
@@ -71,14 +74,14 @@ def arange(
     result, counter = _range_specs(count, dtype, device)
     first, second = (start, start + step if count > 1 else start) if count else (0, 1)
     if first == 0 and second == 1:
-        return apply(SEQUENCE, (position_itself, counter.dtype, result))
+        return apply(SEQUENCE, (position_itself, counter, result))
     if result.dtype is bool_:
         first, second = int(first != 0), int(second != 0)
     elif counter.dtype.kind == "u":
         _check_fit(result.dtype, int(first), int(second))
         first, second = int(first) % (1 << counter.dtype.bits), int(second) % (1 << counter.dtype.bits)
     terms = from_number(first, counter), from_number(second, counter)
-    return apply(SEQUENCE, (stepped, counter.dtype, result), *terms)
+    return apply(SEQUENCE, (stepped, counter, result), *terms)
 
 
 def _device_of(*values: Any) -> Device:
@@ -127,6 +130,14 @@ def _range_specs(count: int, dtype: DTypeLike | None, device: DeviceLike | None)
     return result, result.replace((), integer_dtype(max(result.dtype.bits, 32), signed=False))
 
 
+@remembered
+def _counting_options(
+    stop: int, dtype: DTypeLike | None, device: DeviceLike | None
+) -> tuple[Any, Spec, Spec]:
+    result, counter = _range_specs(max(stop, 0), int64 if dtype is None else dtype, device)
+    return position_itself, counter, result
+
+
 def _spacing_rule(_: None, start: Spec, stop: Spec, intervals: Spec) -> Specs:
     return (start.replace(broadcast_together("linspace", [start.shape, stop.shape])),) * 3
 
@@ -171,7 +182,10 @@ def linspace(
     count = _count_of_values("linspace", num)
     first, last, natural = _ends(start, stop, device)
     intervals, working = count - 1 if endpoint else count, first._spec
-    step, origin, scale = apply(SPACING, None, first, last, _real_like(max(intervals, 1), working))
+    if working.dtype is float64 and (plain := _plain_step(start, stop, intervals)):
+        step, origin, scale = from_number(plain, working), first, _real_like(1, working)
+    else:
+        step, origin, scale = apply(SPACING, None, first, last, _real_like(max(intervals, 1), working))
     final = _real_like(intervals if endpoint and count > 1 else -1, working)
     options = _spaced_options(count, step._spec, natural if dtype is None else dtype)
     if dtype is not None:
@@ -183,6 +197,14 @@ def linspace(
         return values, math.nan
     step = step * scale if natural.kind == "f" else (last - first) / intervals
     return values, step.astype(natural, copy=False)
+
+
+def _plain_step(start: Any, stop: Any, intervals: int) -> float:
+    """Return the step between two Python numbers, which spares a launch; or 0, if `spacing` is needed."""
+    if type(start) not in (int, float) or type(stop) not in (int, float) or intervals < 1:
+        return 0
+    step = (float(stop) - float(start)) / intervals
+    return step if math.isfinite(step) else 0
 
 
 def _count_of_values(name: str, num: SupportsIndex) -> int:
@@ -217,9 +239,13 @@ def _real_like(number: int, like: Spec) -> Array:
 
 
 @remembered
-def _spaced_options(count: int, step: Spec, dtype: DTypeLike) -> tuple[Any, DType, Spec]:
+def _spaced_options(count: int, step: Spec, dtype: DTypeLike) -> tuple[Any, Spec, Spec]:
     result = step.replace(as_shape("linspace", (count, *step.shape)), as_dtype(dtype, step.default_float))
-    return _spaced_and_floored if is_integer(result.dtype) else spaced, real_dtype(step.dtype), result
+    return (
+        _spaced_and_floored if is_integer(result.dtype) else spaced,
+        step.replace((), real_dtype(step.dtype)),
+        result,
+    )
 
 
 def _placed(name: str, values: Array, axis: SupportsIndex) -> Array:

@@ -1,4 +1,4 @@
-"""The triangles of matrices."""
+"""The triangles of matrices, and other bands of diagonals."""
 
 from __future__ import annotations
 
@@ -35,12 +35,12 @@ def _expression(index: DType, dtype: DType) -> Expression:
     return record(_within_band, index, index, index, index, dtype)
 
 
-def _prepare_triangle(backend: Backend, options: Any, inputs: Specs, outputs: Specs) -> Launch:
-    is_upper, k, result = options
+def _prepare_band(backend: Backend, options: Any, inputs: Specs, outputs: Specs) -> Launch:
+    first, last, result = options
     rows, columns = result.shape[-2:]
     index = result.replace((), int32 if max(rows, columns) < 1 << 31 else int64)
-    k = min(max(k, -rows), columns)
-    lowest, highest = (from_number(x, index)._data for x in ((k, columns) if is_upper else (-rows, k)))
+    ends = -rows if first is None else first, columns if last is None else last
+    lowest, highest = (from_number(min(max(k, -rows), columns), index)._data for k in ends)
     places = index.replace((rows, 1)), index.replace((columns,)), index, index
     keep = backend.map(_expression(index.dtype, result.dtype), (*places, *inputs), outputs)
 
@@ -55,8 +55,13 @@ def _prepare_triangle(backend: Backend, options: Any, inputs: Specs, outputs: Sp
     return lambda x, kept: keep(*find(), lowest, highest, x, kept)
 
 
-#: The options are whether the upper triangle is kept, its first diagonal, and the result's spec.
-TRIANGLE = Op("triangle", lambda options, _: options[2], _prepare_triangle)
+#: Zeros outside a band. The options are its first and last diagonals, or None, and the result's spec.
+BAND = Op("band", lambda options, _: options[2], _prepare_band)
+
+
+def _keep_triangle(name: str, a: Array, k: Any, is_upper: bool, result: Spec) -> Array:
+    k = as_integer(name, "k", k)
+    return apply(BAND, (k, None, result) if is_upper else (None, k, result), a)
 
 
 def _triangle(name: str, m: ArrayLike, k: SupportsIndex, is_upper: bool) -> Array:
@@ -65,7 +70,7 @@ def _triangle(name: str, m: ArrayLike, k: SupportsIndex, is_upper: bool) -> Arra
     if not result.shape:
         raise ValueError(f"{name}: needs a matrix or a vector, not a 0-d array")
     shape = result.shape * 2 if len(result.shape) == 1 else result.shape
-    return apply(TRIANGLE, (is_upper, as_integer(name, "k", k), result.replace(shape)), m)
+    return _keep_triangle(name, m, k, is_upper, result.replace(shape))
 
 
 def tril(m: ArrayLike, k: SupportsIndex = 0) -> Array:
@@ -90,7 +95,7 @@ def triu(m: ArrayLike, k: SupportsIndex = 0) -> Array:
 
 def _ones(name: str, n: Any, m: Any, k: Any, is_upper: bool, dtype: Any, device: Any) -> Array:
     result = new_spec(name, integers(name, (n, n if m is None else m), "each length"), dtype, device)
-    return apply(TRIANGLE, (is_upper, as_integer(name, "k", k), result), one_like(result))
+    return _keep_triangle(name, one_like(result), k, is_upper, result)
 
 
 def tri(

@@ -18,8 +18,8 @@ from numr.ops.manipulation.operands import as_operands, copier
 from numr.ops.mapping import check_out
 from numr.ops.views import WHOLE, remembered, reshape
 
-#: What is prepared for a join is as long as its list of arrays, so it is kept only for short ones.
-_MOST_KEPT_PIECES = 64
+#: What is prepared for a join is as long as its list of arrays, so few long ones are kept.
+_MANY_PIECES, _MOST_KEPT_LONG_JOINS = 64, 4
 
 
 class Join(NamedTuple):
@@ -104,12 +104,13 @@ def join(
             for source in {x.dtype for x in pieces}:
                 warn_if_imaginary_is_lost(name, source, dtype)
     options = _joining(name, axis, is_new_axis, dtype, casting)
-    if len(pieces) <= _MOST_KEPT_PIECES:
+    if len(pieces) < _MANY_PIECES:
         result = apply(JOIN, options, *pieces)
     else:
         result = apply(_JOIN_MANY, options, *pieces)
-        _JOIN_MANY.ready.clear()
-        _JOIN_MANY.direct.clear()
+        if len(_JOIN_MANY.ready) > _MOST_KEPT_LONG_JOINS:
+            _JOIN_MANY.ready.clear()
+            _JOIN_MANY.direct.clear()
     if out is None:
         return result
     if out.shape != result.shape:

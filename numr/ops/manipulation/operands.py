@@ -7,12 +7,11 @@ from typing import Any
 
 from numr.core.apply import apply
 from numr.core.array import Array, Scalar, wrap
-from numr.core.backend import Launch
-from numr.core.shapes import Shape, as_shape
+from numr.core.backend import Backend, Launch, Specs
+from numr.core.op import Op
 from numr.core.spec import Spec
-from numr.ops.casting import CAST, Cast, cast_expression
+from numr.ops.casting import cast_expression
 from numr.ops.conversion import as_operand
-from numr.ops.views import remembered
 
 
 def as_operands(values: Sequence[Any]) -> Sequence[Array]:
@@ -29,12 +28,15 @@ def copier(source: Spec, target: Spec) -> Launch:
     return source.device._backend.map(cast_expression(source.dtype, target.dtype), (source,), (target,))
 
 
-def spread(name: str, a: Array, shape: Shape) -> Array:
-    """Return a new array of `shape`, to which `a` must broadcast."""
-    result = apply(CAST, _spreading(name, a._spec, shape), a)
-    return wrap(result._data, result._spec) if type(result) is Scalar else result
+def _prepare_spread(_: Backend, result: Spec, inputs: Specs, outputs: Specs) -> Launch:
+    return copier(inputs[0], result)
 
 
-@remembered
-def _spreading(name: str, source: Spec, shape: Shape) -> Cast:
-    return source.dtype, False, as_shape(name, shape)
+#: A copy that broadcasts to the spec that is its option. The caller has checked that it can.
+SPREAD = Op("spread", lambda result, _: result, _prepare_spread)
+
+
+def spread(a: Array, result: Spec) -> Array:
+    """Return a new array of that spec, to whose shape `a` must broadcast."""
+    copy = apply(SPREAD, result, a)
+    return wrap(copy._data, result) if type(copy) is Scalar else copy

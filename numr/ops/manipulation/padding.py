@@ -29,6 +29,8 @@ _KEYWORDS: dict[str, dict[str, Any]] = {
     **{mode: {"stat_length": None} for mode in ("maximum", "minimum", "mean", "median")},
 }
 _STATISTICS = {"maximum": "max", "minimum": "min", "mean": "mean", "median": "median"}
+#: Up to this size, writing the middle twice takes less time than a call for each side does.
+_MOST_PREFILLED = 1 << 14
 
 
 def pad(array: ArrayLike, pad_width: Any, mode: str = "constant", **kwargs: Any) -> Array:
@@ -57,8 +59,12 @@ def pad(array: ArrayLike, pad_width: Any, mode: str = "constant", **kwargs: Any)
     inner = [slice(before, before + n) for n, (before, _) in zip(a.shape, widths, strict=True)]
     shape = tuple([n + before + after for n, (before, after) in zip(a.shape, widths, strict=True)])
     result = ops.empty(shape, a.dtype, device=a.device)
+    constant = kwargs.get("constant_values", 0)
+    is_prefilled = mode == "constant" and type(constant) in (int, float) and result.size <= _MOST_PREFILLED
+    if is_prefilled:
+        assign(result, constant)
     assign(apply_view(SLICE, (*inner, ...), result), a)
-    if mode == "empty" or result.size == 0:
+    if is_prefilled or mode == "empty" or result.size == 0:
         return result
     for axis, (before, after) in enumerate(widths):
         lines = moveaxis(apply_view(SLICE, (*(WHOLE,) * (axis + 1), *inner[axis + 1 :]), result), axis, 0)

@@ -27,7 +27,7 @@ def tile(A: ArrayLike, reps: ShapeLike) -> Array:
     """
     a = as_operand(A)
     single, repeated, merged = _tiling(a._spec.shape, integers("tile", reps, "reps"))
-    return reshape(spread("tile", reshape(a, single), repeated), merged)
+    return reshape(spread(reshape(a, single), a._spec.replace(repeated)), merged)
 
 
 @remembered
@@ -36,7 +36,8 @@ def _tiling(shape: Shape, reps: tuple[int, ...]) -> tuple[Shape, Shape, Shape]:
     backward = itertools.zip_longest(as_shape("tile", reps)[::-1], shape[::-1], fillvalue=1)
     pairs = list(backward)[::-1]
     axes = [axis for count, n in pairs for axis in ((1, count), (n, n)) if axis[1] != 1]
-    return tuple(x for x, _ in axes), tuple(x for _, x in axes), tuple(count * n for count, n in pairs)
+    single, repeated = (as_shape("tile", [axis[which] for axis in axes]) for which in (0, 1))
+    return single, repeated, tuple(count * n for count, n in pairs)
 
 
 def repeat(a: ArrayLike, repeats: ArrayLike, axis: SupportsIndex | None = None) -> Array:
@@ -63,7 +64,7 @@ def repeat(a: ArrayLike, repeats: ArrayLike, axis: SupportsIndex | None = None) 
     if repeats < 0:
         raise ValueError(f"repeat: a count must not be negative, but one is {repeats}")
     head, tail = shape[:at], shape[at + 1 :]
-    copies = spread("repeat", along(a, at + 1, None), (*head, shape[at], repeats, *tail))
+    copies = spread(along(a, at + 1, None), a._spec.replace((*head, shape[at], repeats, *tail)))
     return reshape(copies, (*head, shape[at] * repeats, *tail))
 
 

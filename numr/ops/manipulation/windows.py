@@ -8,15 +8,14 @@ from numr.core.apply import apply_view
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend
 from numr.core.op import View
-from numr.core.shapes import Shape, ShapeLike, as_integer, as_shape, normalize_axis
+from numr.core.shapes import Shape, ShapeLike, as_integer, as_shape, normalize_axes, normalize_axis
 from numr.ops.conversion import as_operand
-from numr.ops.manipulation.axes import moveaxis
-from numr.ops.views import integers
+from numr.ops.views import integers, remembered, transpose
 
 
 def _take_diagonal(backend: Backend, storage: Any, options: tuple[int, bool]) -> Any:
     offset, writable = options
-    corner = storage[..., max(-offset, 0) :, max(offset, 0) :]
+    corner = storage[..., max(-offset, 0) :, max(offset, 0) :] if offset else storage
     (*batch, rows, columns), (*outer, down, across) = corner.shape, storage.strides
     writable = writable and backend.is_writable(storage)
     return backend.restride(corner, (*batch, min(rows, columns)), (*outer, down + across), writable)
@@ -27,13 +26,19 @@ DIAGONAL = View("diagonal", _take_diagonal)
 
 
 def diagonal_of(name: str, a: Array, offset: Any, axis1: Any, axis2: Any, writable: bool = False) -> Array:
-    if a.ndim < 2:
-        raise ValueError(f"{name}: needs at least two axes, but the shape is {a.shape}")
-    plane = normalize_axis(name, axis1, a.shape), normalize_axis(name, axis2, a.shape)
-    if plane[0] == plane[1]:
-        raise ValueError(f"{name}: axis1={axis1} and axis2={axis2} are one axis of the shape {a.shape}")
+    order = _plane_last(name, a._spec.shape, integers(name, (axis1, axis2), "each axis"))
     options = as_integer(name, "the offset", offset), writable
-    return apply_view(DIAGONAL, options, moveaxis(a, plane, (-2, -1)))
+    return apply_view(DIAGONAL, options, a if order is None else transpose(a, order))
+
+
+@remembered
+def _plane_last(name: str, shape: Shape, axes: tuple[int, ...]) -> tuple[int, ...] | None:
+    """Return the order of axes that ends with these two, or None if they are the last already."""
+    if len(shape) < 2:
+        raise ValueError(f"{name}: needs at least two axes, but the shape is {shape}")
+    plane = normalize_axes(name, axes, shape)
+    order = (*(axis for axis in range(len(shape)) if axis not in plane), *plane)
+    return None if order == tuple(range(len(shape))) else order
 
 
 def diagonal(
