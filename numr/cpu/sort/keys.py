@@ -39,13 +39,15 @@ def each_size(size: Any, sizes: tuple[int, ...] = (1, 2, 4, 8)) -> Iterator[Any]
             yield _INTEGERS[candidate]
 
 
-def sweep(count: Any, lanes: int, step: Callable[[Any, int], None]) -> None:
-    """Stage `step(index, lanes)` over whole vectors, and then over single elements. For staged code."""
-    whole = count & -lanes
-    with loop(0, whole, lanes) as index:
-        step(index, lanes)
-    with loop(whole, count) as index:
-        step(index, 1)
+def fill(target: Pointer, count: Any, lanes: int, compute: Callable[[Any, int], Any]) -> None:
+    """Stage a loop that stores the vectors `compute(index, lanes)`, which may read the target there."""
+    with when(count >= lanes):
+        last = compute(count - lanes, lanes)
+        with loop(0, count - lanes, lanes) as index:
+            store(target + index, compute(index, lanes))
+        store(target + count - lanes, last)
+    with when(count < lanes), loop(0, count) as index:
+        store(target + index, compute(index, 1))
 
 
 def _raised(items: Any, like: Any) -> Any:
@@ -73,11 +75,11 @@ def encode(order: Order, source: Pointer, codes: Pointer, count: int) -> None:
     magnitude, nans, flip = _constants(order, codes)
     for kind in each_size(order.size, _sizes_coded_as(codes)):
 
-        def step(at: Any, lanes: int, kind: Any = kind) -> None:
+        def step(at: Any, lanes: int, kind: Any = kind) -> Any:
             bits = _raised(load(as_pointer(source, kind) + at, lanes), codes)
-            store(codes + at, (_mirror(bits, magnitude) - nans) ^ flip)
+            return (_mirror(bits, magnitude) - nans) ^ flip
 
-        sweep(count, lanes_of(codes), step)
+        fill(codes, count, lanes_of(codes), step)
 
 
 @staged
@@ -85,11 +87,11 @@ def decode(order: Order, codes: Pointer, target: Pointer, count: int) -> None:
     magnitude, nans, flip = _constants(order, codes)
     for kind in each_size(order.size, _sizes_coded_as(codes)):
 
-        def step(at: Any, lanes: int, kind: Any = kind) -> None:
+        def step(at: Any, lanes: int, kind: Any = kind) -> Any:
             bits = _mirror((load(codes + at, lanes) ^ flip) + nans, magnitude)
-            store(as_pointer(target, kind) + at, cast(bits >> 8 * size_of(codes) - kind.bitwidth, kind))
+            return cast(bits >> 8 * size_of(codes) - kind.bitwidth, kind)
 
-        sweep(count, lanes_of(codes), step)
+        fill(as_pointer(target, kind), count, lanes_of(codes), step)
 
 
 def _is_nan(order: Order, bits: Any) -> Any:
@@ -111,7 +113,7 @@ def _complex_keys(order: Order, real: Any, imag: Any) -> tuple[Any, Any]:
 
 @staged
 def bits_at(order: Order, source: Pointer, index: int) -> Any:
-    """Return a real element, or a part of a complex one, at the top of 64 bits."""
+    """Return a real element at the top of 64 bits."""
     bits = Variable(0)
     for kind in each_size(order.size):
         bits.value = _raised(as_pointer(source, kind)[index], types.int64)
@@ -125,35 +127,31 @@ def put_bits(order: Order, target: Pointer, index: int, bits: int) -> None:
 
 
 @staged
-def key_at(order: Order, source: Pointer, index: int, part: int) -> Any:
-    """Return an element's first key, or if `part` is 1 a complex element's second."""
-    bits = bits_at(order, source, index * order.parts)
-    key = Variable(_unflipped_key(order, bits))
-    with when(order.parts == 2, likely=False):
-        key.value = select(part == 0, *_complex_keys(order, bits, bits_at(order, source, 2 * index + 1)))
-    return key.value ^ order.flip
+def key_at(order: Order, source: Pointer, index: int) -> Any:
+    """Return a real element's key."""
+    return _unflipped_key(order, bits_at(order, source, index)) ^ order.flip
 
 
 @staged
-def _read_keys(order: Order, source: Pointer, keys: Pointer, count: int) -> None:
+def _read_keys(order: Order, source: Pointer, keys: Pointer, count: int, part: int) -> None:
     for kind in each_size(select(order.parts == 1, order.size, 0)):
 
-        def read_reals(at: Any, lanes: int, kind: Any = kind) -> None:
+        def read_reals(at: Any, lanes: int, kind: Any = kind) -> Any:
             bits = _raised(load(as_pointer(source, kind) + at, lanes), keys)
-            store(keys + at, _unflipped_key(order, bits) ^ order.flip)
+            return _unflipped_key(order, bits) ^ order.flip
 
-        sweep(count, lanes_of(keys), read_reals)
+        fill(keys, count, lanes_of(keys), read_reals)
     for kind in each_size(select(order.parts == 2, order.size, 0), (4, 8)):
 
-        def read_pairs(at: Any, lanes: int, kind: Any = kind) -> None:
+        def read_pairs(at: Any, lanes: int, kind: Any = kind) -> Any:
             pairs = load(as_pointer(source, kind) + 2 * at, 2 * lanes)
             real, imag = (_raised(shuffle(pairs, pairs, range(x, 2 * lanes, 2)), keys) for x in (0, 1))
-            store(keys + at, _complex_keys(order, real, imag)[0] ^ order.flip)
+            return select(part == 0, *_complex_keys(order, real, imag)) ^ order.flip
 
-        sweep(count, lanes_of(keys), read_pairs)
+        fill(keys, count, lanes_of(keys), read_pairs)
 
 
 @shared
-def read_keys(order: Order, source: Pointer, keys: Pointer, count: int) -> None:
-    """Write the first keys, which are int64, of consecutive elements."""
-    _read_keys(order, source, keys, count)
+def read_keys(order: Order, source: Pointer, keys: Pointer, count: int, part: int = 0) -> None:
+    """Write the int64 keys of consecutive elements. A complex one has a second key, which is `part` 1."""
+    _read_keys(order, source, keys, count, part)

@@ -9,10 +9,13 @@ from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, loop, 
 from numr.cpu.simd import CACHE_LINE_BYTES, as_bytes, as_pointer, load, prefetch, select, stack_array, store
 from numr.cpu.sort.keys import Order
 from numr.cpu.sort.ranks import Ranks
-from numr.cpu.sort.tuning import LONG, PANEL_BYTES, PANEL_LINES, PIECE
-from numr.cpu.threads.pool import parallel_for
+from numr.cpu.sort.scans import lesser
+from numr.cpu.sort.tuning import LONG, MOST_PANEL_BYTES, PANEL_BYTES, PANEL_LINES, PIECE
+from numr.cpu.threads.pool import fork_join, parallel_for
+from numr.cpu.threads.primitives import closure, run_closure
 from numr.cpu.threads.workspace import Workspace, ceil_div, interrupted, round_up
 
+ITEM_SIZES = (1, 2, 4, 8, 16)
 _ROWS_AHEAD = 8
 
 
@@ -69,6 +72,21 @@ def count_lines(request: Request) -> int:
     return lines
 
 
+@staged
+def for_each_piece(request: Request, threads: int, task: Any, *arguments: Any) -> None:
+    """Run `task(start, stop, seat, *arguments)` on pieces that cover a line."""
+
+    def on_piece(index: Any, seat: Any, length: Any, piece: Any, *rest: Any) -> None:
+        task(index * piece, lesser(index * piece + piece, length), seat, *rest)
+
+    length, piece = request.length, request.tuning[PIECE]
+    function, argument = closure(on_piece, (length, piece, *arguments))
+    with when(length <= piece):  # most lines are short, and spare the pool's bookkeeping
+        run_closure(function, argument, 0, 0)
+    with when(length > piece):
+        fork_join(function, argument, (length + piece - 1) // piece, threads)
+
+
 @shared
 def find_lines(array: Tensor, axis: int, first: int, count: int, offsets: Pointer) -> None:
     """Write the offsets in bytes of `count` lines from number `first` on."""
@@ -100,7 +118,7 @@ class Panel:
 
 @staged
 def _copy_panel(target: Panel, source: Panel, lines: int, length: int, size: int) -> None:
-    for width in (1, 2, 4, 8, 16):
+    for width in ITEM_SIZES:
         with when(size == width), loop(0, length) as at:
             to, origin = target.data + at * target.stride, source.data + at * source.stride
             for panel, row in (target, to), (source, origin):
@@ -146,7 +164,9 @@ def _lay_out(request: Request, needs: Needs, most_lines: int) -> _Layout:
         request.target.strides[request.axis] != needs.target_size, length * needs.target_size
     )
     source_pitch = _pitch(gathers and not needs.works_in_place, length * size)
-    lines = max(1, min(min(most_lines, PANEL_LINES), PANEL_BYTES // (length * needs.target_size)))
+    line_bytes = length * needs.target_size
+    fitting = max(PANEL_BYTES // line_bytes, min(CACHE_LINE_BYTES // size, MOST_PANEL_BYTES // line_bytes))
+    lines = max(1, min(min(most_lines, PANEL_LINES), fitting))
     spare_bytes = round_up(needs.spare_bytes, CACHE_LINE_BYTES)
     return _Layout(lines, spare_bytes, needs.target_size, target_pitch, source_pitch, gathers)
 

@@ -128,15 +128,14 @@ def _as_keys(comparable: Any, centre: Any) -> Any:
     return select(bits < 0, bits ^ _MAGNITUDE, bits) + centre
 
 
-def _sort_rows(keys: Pointer, count: Any, centre: Any, rows: int, spare: Pointer) -> None:
+def _sort_rows(keys: Pointer, count: Any, low: Any, high: Any, rows: int, spare: Pointer) -> None:
     """Sort keys that fill at least half of `rows` vectors. A vector that would overrun starts early."""
     lanes, half = lanes_of(keys), rows // 2
     starts = [row * lanes if row < half else lesser(count - lanes, row * lanes) for row in range(rows)]
-    vectors = [_as_comparable(load(keys + start), centre) for start in starts]
-    padding = float("inf") if size_of(keys) == 8 else (1 << 31) - 1
+    vectors, centre = [load(keys + start) for start in starts], (low >> 1) + (high >> 1)
     for row in range(half, rows):
-        vectors[row] = select(first_lanes((row + 1) * lanes - count, lanes), padding, vectors[row])
-    for row, vector in enumerate(_sorted_vectors(vectors)):
+        vectors[row] = select(first_lanes((row + 1) * lanes - count, lanes), high, vectors[row])
+    for row, vector in enumerate(_sorted_vectors([_as_comparable(x, centre) for x in vectors])):
         if row < half:
             store(keys + row * lanes, _as_keys(vector, centre))
         if row >= half - 1:
@@ -146,12 +145,12 @@ def _sort_rows(keys: Pointer, count: Any, centre: Any, rows: int, spare: Pointer
 
 
 @staged
-def _sort_in_registers(keys: Pointer, count: int, centre: int) -> None:
+def _sort_in_registers(keys: Pointer, count: int, low: int, high: int) -> None:
     lanes = lanes_of(keys)
     spare = stack_array(keys, LEAF_VECTORS * lanes)
     for rows in (2, 4, 8, LEAF_VECTORS):
         with when((count > (rows // 2 * lanes if rows > 2 else 0)) & (count <= rows * lanes)):
-            _sort_rows(keys, count, centre, rows, spare)
+            _sort_rows(keys, count, low, high, rows, spare)
 
 
 @staged
@@ -173,7 +172,7 @@ def sort_leaf(keys: Pointer, count: int, low: int, high: int) -> None:
     if (high >> 1) - (low >> 1) > _REACH:
         low, high, _ = survey(keys, count, 0)
     if (high >> 1) - (low >> 1) <= _REACH:
-        return _sort_in_registers(keys, count, (low >> 1) + (high >> 1))
+        return _sort_in_registers(keys, count, low, high)
     negatives = partition(keys, count, 0)
     sort_leaf(keys, negatives, low, -1)
     return sort_leaf(keys + negatives, count - negatives, 0, high)

@@ -8,26 +8,28 @@ from llvmlite import ir
 from numba import types
 
 from numr.cpu.jit import Pointer, Variable, loop, shared, staged
-from numr.cpu.jit.emitter import builder, call_intrinsic, call_symbol, gather_scalars, type_suffix
+from numr.cpu.jit.emitter import I32, builder, call_intrinsic, call_symbol, gather_scalars, type_suffix
 from numr.cpu.jit.types import ADDRESS, PointerType
 from numr.cpu.jit.values import Value
 from numr.cpu.simd import (
+    CACHE_LINE_BYTES,
     LEVEL,
     cast,
     first_lanes,
     lanes_of,
     load,
+    prefetch,
     select,
     size_of,
     splat,
     stack_array,
     store,
-    store_first,
 )
 from numr.store.target import AVX2, AVX512, NEON, host_target
 
 #: The vectors that are read from one end before the next choice of an end.
 _BLOCK_VECTORS = 8
+_BLOCKS_AHEAD = 4
 
 
 def _has(feature: str) -> bool:
@@ -88,6 +90,15 @@ def _compress(vector: Any, mask: Any) -> Any:
     return Value(vector.type, call_symbol(name, vector.ir.type, vector.ir, vector.ir, mask.ir))
 
 
+def _store_under(target: Pointer, vector: Any, mask_bits: Any) -> None:
+    lanes = vector.type.lanes
+    mask = builder().bitcast(
+        builder().trunc(mask_bits.ir, ir.IntType(lanes)), ir.VectorType(ir.IntType(1), lanes)
+    )
+    name = f"llvm.masked.store.{type_suffix(vector.ir.type)}.p0"
+    call_symbol(name, ir.VoidType(), vector.ir, target.ir, I32(1), mask)
+
+
 class _Ends:
     """Where the next small key goes, and where the last large one went."""
 
@@ -111,7 +122,7 @@ class _Ends:
         left, right = self.keys + self.left.value, self.keys + self.right.value - self.lanes
         if self.compresses:
             store(left, _compress(vector, small))
-            store_first(right + count, _compress(vector, ~small), self.lanes - count)
+            _store_under(right + count, _compress(vector, ~small), (1 << self.lanes) - 1 >> count)
         else:
             arranged = vector if self.lanes == 1 else _chosen_first(vector, Value(types.int64, bits))
             store(left, arranged)
@@ -126,10 +137,9 @@ def _partition(keys: Pointer, count: int, pivot: int) -> int:
     lanes = ends.lanes
     block = _BLOCK_VECTORS * lanes
     # Setting a block aside from each end makes the room into which the other keys are written.
-    held = stack_array(keys, 3 * block)
-    front = block + count % block
-    with loop(0, block, lanes) as at:
-        store(held + at, ends.read(keys + count - block + at))
+    held, front = stack_array(keys, 3 * block), block + count % block
+    offsets = range(0, block, lanes)
+    pending = [Variable(ends.read(keys + count - block + at)) for at in offsets]
     with loop(0, front, lanes) as at:
         store(held + block + at, ends.read(keys + at))
     first, last = Variable(front), Variable(count - block)
@@ -138,8 +148,17 @@ def _partition(keys: Pointer, count: int, pivot: int) -> int:
         source = keys + select(from_front, first.value, last.value - block)
         first.value += select(from_front, block, 0)
         last.value -= select(from_front, 0, block)
-        for vector in [ends.read(source + at) for at in range(0, block, lanes)]:
+        ahead = source + select(from_front, _BLOCKS_AHEAD * block, -_BLOCKS_AHEAD * block)
+        for at in range(0, block, CACHE_LINE_BYTES // size_of(keys)):
+            prefetch(ahead + at)
+        # A block is placed one round after it is read, so that the choice of an end delays nothing.
+        placed = [vector.value for vector in pending]
+        for vector, at in zip(pending, offsets, strict=True):
+            vector.value = ends.read(source + at)
+        for vector in placed:
             ends.place(vector)
+    for vector, at in zip(pending, offsets, strict=True):
+        store(held + at, vector.value)
     # The odd keys go first. Then the gap is whole vectors, and the last two stores coincide.
     odd = count % lanes
     ends.place(ends.read(held + block + front - lanes), lanes - odd)

@@ -11,24 +11,33 @@ from typing import Any
 
 from llvmlite import ir
 
-from numr.cpu.jit import Entry, Pointer, Tensor, inline, kernel, record, staged
+from numr.cpu.jit import Entry, Pointer, Tensor, inline, kernel, loop, record, staged, when
 from numr.cpu.jit.emitter import I64, call_symbol
 from numr.cpu.jit.values import Value, as_value
-from numr.cpu.simd import as_pointer, from_lanes, lanes_of, load, prefetch, stack_array, store
+from numr.cpu.simd import as_bytes, as_pointer, from_lanes, lanes_of, load, stack_array, store
 from numr.cpu.sort.counting import BATCH, Digits, count_positions
-from numr.cpu.sort.keys import Order, key_at, read_keys, sweep
-from numr.cpu.sort.lines import Line, Needs, Request, entry, read_request, sort_each_line
+from numr.cpu.sort.keys import Order, fill, read_keys
+from numr.cpu.sort.lines import (
+    ITEM_SIZES,
+    Line,
+    Needs,
+    Request,
+    entry,
+    for_each_piece,
+    read_request,
+    sort_each_line,
+)
 from numr.cpu.sort.partition import partition
 from numr.cpu.sort.quicksort import Job, arrange
 from numr.cpu.sort.scans import find_pair, greater, survey
-from numr.cpu.sort.tuning import COUNTED_BITS, LONG, PIECE
-from numr.cpu.threads.pool import parallel_for
+from numr.cpu.sort.tuning import COUNTED_DIGIT_BITS, LONG
 from numr.cpu.threads.state import MOST_THREADS
-from numr.cpu.threads.workspace import ceil_div, interrupted, open_workspace
+from numr.cpu.threads.workspace import interrupted, open_workspace
 
 _LEAST = -(1 << 63)
 _SURVEY_WORDS = 3 * MOST_THREADS
-_GATHERS_AHEAD = 16
+_GATHERED = 64
+_GATHERED_WORDS = 2 * _GATHERED
 
 
 @record
@@ -38,7 +47,6 @@ class Words:
     job: Job
     order: Order
     source: Pointer
-    length: int
     position_bits: int
 
 
@@ -55,7 +63,7 @@ def _argsort_lines(scratch: Tensor, tuning: Tensor, words: Tensor, source: Tenso
 
 @inline
 def _most_counts(length: int) -> int:
-    return min(2 * length, 1 << COUNTED_BITS)
+    return min(2 * length, 1 << COUNTED_DIGIT_BITS)
 
 
 @staged
@@ -67,29 +75,28 @@ def _bit_length(word: int) -> Any:
 def _argsort_line(request: Request, line: Line) -> bool:
     order, length = request.order, request.length
     job = Job(as_pointer(line.target, length), request.ranks, request.tuning)
-    words, pieces = (
-        Words(job, order, line.source, length, _bit_length(length)),
-        ceil_div(length, job.tuning[PIECE]),
-    )
-    digits = _varying_digits(words, pieces, line.threads)
+    words = Words(job, order, line.source, _bit_length(length))
+    digits = _varying_digits(request, words, line.threads)
     width = digits.top - digits.bottom
-    if order.parts == 1 and width <= COUNTED_BITS and 1 << width <= _most_counts(length):
+    if order.parts == 1 and width <= COUNTED_DIGIT_BITS and 1 << width <= _most_counts(length):
         count_positions(order, line, length, digits)
         return False
-    parallel_for(pieces, line.threads, _pack_piece, words, digits)
+    for_each_piece(request, line.threads, _pack_piece, words, digits)
     if _sort_by_digit(words, 0, length, digits, line.threads):
         return True
-    parallel_for(pieces, line.threads, _strip_piece, words)
+    for_each_piece(request, line.threads, _strip_piece, words)
     return False
 
 
 @inline
-def _varying_digits(words: Words, pieces: int, threads: int) -> Digits:
+def _varying_digits(request: Request, words: Words, threads: int) -> Digits:
     """Return the bits of the first keys that can tell them apart, once the least is subtracted."""
-    found, first = stack_array(pieces, _SURVEY_WORDS), key_at(words.order, words.source, 0, 0)
+    found = stack_array(threads, _SURVEY_WORDS)
+    read_keys(words.order, words.source, found, 1)
+    first = found[0]
     for seat in range(threads):
         found[3 * seat], found[3 * seat + 1], found[3 * seat + 2] = first, first, 0
-    parallel_for(pieces, threads, _survey_piece, words, first, found)
+    for_each_piece(request, threads, _survey_piece, words, first, found)
     low, high, varying = first, first, 0
     for seat in range(threads):
         low, high = min(low, found[3 * seat]), max(high, found[3 * seat + 1])
@@ -103,17 +110,10 @@ def _element(words: Words, index: int) -> Any:
     return words.source + index * words.order.size * words.order.parts
 
 
-@inline
-def _piece(words: Words, index: int) -> tuple[int, int]:
-    piece = words.job.tuning[PIECE]
-    return index * piece, min((index + 1) * piece, words.length)
-
-
 @kernel
-def _survey_piece(index: int, seat: int, words: Words, first: int, found: Pointer) -> None:
+def _survey_piece(begin: int, end: int, seat: int, words: Words, first: int, found: Pointer) -> None:
     keys, mine = stack_array(first, BATCH), found + 3 * seat
     low, high, varying = mine[0], mine[1], mine[2]
-    begin, end = _piece(words, index)
     for start in range(begin, end, BATCH):
         count = min(BATCH, end - start)
         for at in range(count, lanes_of(keys)):
@@ -140,16 +140,15 @@ def _word(words: Words, digits: Digits, key: Any, position: Any) -> Any:
 def _pack(words: Words, digits: Digits, start: int, count: int) -> None:
     keys = words.job.keys + start
 
-    def step(at: Any, lanes: int) -> None:
+    def step(at: Any, lanes: int) -> Any:
         positions = from_lanes([as_value(lane) for lane in range(lanes)]) + (start + at)
-        store(keys + at, _word(words, digits, load(keys + at, lanes), positions))
+        return _word(words, digits, load(keys + at, lanes), positions)
 
-    sweep(count, lanes_of(keys), step)
+    fill(keys, count, lanes_of(keys), step)
 
 
 @kernel
-def _pack_piece(index: int, seat: int, words: Words, digits: Digits) -> None:
-    begin, end = _piece(words, index)
+def _pack_piece(begin: int, end: int, seat: int, words: Words, digits: Digits) -> None:
     for start in range(begin, end, BATCH):
         count = min(BATCH, end - start)
         read_keys(words.order, _element(words, start), words.job.keys + start, count)
@@ -162,23 +161,29 @@ def _position(words: Words, word: Any) -> Any:
 
 
 @staged
-def _strip_piece(index: int, seat: int, words: Words) -> None:
-    begin, end = _piece(words, index)
+def _strip_piece(begin: int, end: int, seat: int, words: Words) -> None:
     keys = words.job.keys + begin
-    sweep(
-        end - begin,
-        lanes_of(keys),
-        lambda at, lanes: store(keys + at, _position(words, load(keys + at, lanes))),
-    )
+    fill(keys, end - begin, lanes_of(keys), lambda at, lanes: _position(words, load(keys + at, lanes)))
 
 
-@inline
+@staged
+def _gather_keys(words: Words, run: Pointer, count: int, part: int, keys: Pointer) -> None:
+    """Read the keys of the elements that up to `_GATHERED` words stand for."""
+    items, size = as_bytes(stack_array(keys, _GATHERED_WORDS)), words.order.size * words.order.parts
+    for width in ITEM_SIZES:
+        with when(size == width), loop(0, count) as at:
+            store(items + at * width, load(words.source + _position(words, run[at]) * width, width))
+    read_keys(words.order, items, keys, count, part)
+
+
+@kernel
 def _repack(words: Words, start: int, stop: int, digits: Digits) -> None:
-    keys = words.job.keys
-    for at in range(start, stop):
-        prefetch(_element(words, _position(words, keys[min(at + _GATHERS_AHEAD, stop - 1)])))
-        position = _position(words, keys[at])
-        keys[at] = _word(words, digits, key_at(words.order, words.source, position, digits.part), position)
+    keys = stack_array(start, _GATHERED)
+    for first in range(start, stop, _GATHERED):
+        run, count = words.job.keys + first, min(_GATHERED, stop - first)
+        _gather_keys(words, run, count, digits.part, keys)
+        for at in range(count):
+            run[at] = _word(words, digits, keys[at], _position(words, run[at]))
 
 
 @inline

@@ -16,11 +16,13 @@ TUNING[PIECE] = 1 << 13
 TUNING[LONG] = 1 << 21
 
 #: Lines of up to so many elements for each 64-bit lane of a vector are ranked side by side.
-SHORT_VALUES_PER_LANE, SHORT_POSITIONS_PER_LANE = 3, 6
+SHORT_VALUES_PER_LANE, SHORT_POSITIONS_PER_LANE = 2, 6
 #: The same, when there are too few lines to fill the lanes.
 SHORT_ALONE = 12
 
 #: Strided lines are copied so many at a time, if they fit in so many bytes.
 PANEL_LINES, PANEL_BYTES = 32, 256 << 10
-#: The widest digit that is sorted by counting.
-COUNTED_BITS = 16
+#: A panel may grow to this, to use the whole of each cache line that it reads.
+MOST_PANEL_BYTES = 4 << 20
+#: The widest digit whose positions are sorted by counting: each of its values is a stream of writes.
+COUNTED_DIGIT_BITS = 11

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from numr.contract import DType
-from numr.cpu.jit import Entry, Pointer, Tensor, inline, kernel, shared
+from numr.cpu.jit import Entry, Pointer, Tensor, inline, kernel, shared, staged
 from numr.cpu.simd import as_pointer, size_of
 from numr.cpu.sort.counting import count_values
 from numr.cpu.sort.keys import Order, bits_at, decode, encode, key_at, put_bits
-from numr.cpu.sort.lines import Line, Needs, Request, entry, read_request, sort_each_line
+from numr.cpu.sort.lines import Line, Needs, Request, entry, for_each_piece, read_request, sort_each_line
 from numr.cpu.sort.quicksort import Job, arrange
-from numr.cpu.sort.tuning import COUNTED_BITS, PIECE
-from numr.cpu.threads.pool import parallel_for
-from numr.cpu.threads.workspace import ceil_div, open_workspace
+from numr.cpu.threads.workspace import open_workspace
 
 
 def sort_lines(code: DType) -> Entry:
@@ -31,7 +29,7 @@ def _sort_lines(scratch: Tensor, tuning: Tensor, words: Tensor, source: Tensor, 
 
 @inline
 def _is_counted(request: Request) -> bool:
-    return 8 * request.order.size <= COUNTED_BITS and request.length >= 1 << 8 * request.order.size
+    return request.order.size <= 2 and request.length >= 1 << 8 * request.order.size
 
 
 @inline
@@ -41,38 +39,30 @@ def _restores_ties(request: Request) -> bool:
 
 @kernel
 def _sort_line(request: Request, line: Line) -> bool:
-    order, length, piece = request.order, request.length, request.tuning[PIECE]
+    order, length = request.order, request.length
     codes = as_pointer(line.target if order.size >= 4 else line.spare, request.target.data)
     if size_of(codes) == 4 and _is_counted(request):
         count_values(order, line, length)
     else:
-        parallel_for(ceil_div(length, piece), line.threads, _encode_piece, order, line, codes, length, piece)
+        for_each_piece(request, line.threads, _encode_piece, order, line, codes)
         if arrange(Job(codes, request.ranks, request.tuning), 0, length, line.threads):
             return True
         if order.size < 4 or order.magnitude != 0 or order.flip != 0:
-            parallel_for(
-                ceil_div(length, piece), line.threads, _decode_piece, order, line, codes, length, piece
-            )
+            for_each_piece(request, line.threads, _decode_piece, order, line, codes)
     if _restores_ties(request):
         _restore_ties(order, line, length, order.flip)
         _restore_ties(order, line, length, (order.largest + order.unit) ^ order.flip)
     return False
 
 
-@kernel
-def _encode_piece(
-    at: int, seat: int, order: Order, line: Line, codes: Pointer, length: int, piece: int
-) -> None:
-    start = at * piece
-    encode(order, line.source + start * order.size, codes + start, min(piece, length - start))
+@staged
+def _encode_piece(start: int, stop: int, seat: int, order: Order, line: Line, codes: Pointer) -> None:
+    encode(order, line.source + start * order.size, codes + start, stop - start)
 
 
-@kernel
-def _decode_piece(
-    at: int, seat: int, order: Order, line: Line, codes: Pointer, length: int, piece: int
-) -> None:
-    start = at * piece
-    decode(order, codes + start, line.target + start * order.size, min(piece, length - start))
+@staged
+def _decode_piece(start: int, stop: int, seat: int, order: Order, line: Line, codes: Pointer) -> None:
+    decode(order, codes + start, line.target + start * order.size, stop - start)
 
 
 @kernel
@@ -80,7 +70,7 @@ def _count_below(order: Order, values: Pointer, length: int, key: int) -> int:
     low, high = 0, length
     while low < high:
         middle = (low + high) >> 1
-        if key_at(order, values, middle, 0) < key:
+        if key_at(order, values, middle) < key:
             low = middle + 1
         else:
             high = middle
@@ -94,12 +84,12 @@ def _restore_ties(order: Order, line: Line, length: int, key: int) -> None:
     Only zeros and NaNs can tie and yet differ, so doing this for both makes the sort stable.
     """
     start = _count_below(order, line.target, length, key)
-    if start == length or key_at(order, line.target, start, 0) != key:
+    if start == length or key_at(order, line.target, start) != key:
         return
     stop = _count_below(order, line.target, length, key + 1)
     if bits_at(order, line.target, start) == bits_at(order, line.target, stop - 1):
         return
     for at in range(length):
-        if start < stop and key_at(order, line.source, at, 0) == key:
+        if start < stop and key_at(order, line.source, at) == key:
             put_bits(order, line.target, start, bits_at(order, line.source, at))
             start += 1
