@@ -6,10 +6,12 @@ from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
 
+from numr import ops
 from numr.contract import DTypeLike, as_dtype, bool_
 from numr.core.apply import apply, apply_into, check_writable
-from numr.core.array import Array, ArrayLike
+from numr.core.array import Array, ArrayLike, wrap
 from numr.core.backend import HostArray
+from numr.core.shapes import broadcast_together
 from numr.core.tracing import Traced
 from numr.ops.conversion import CPU, as_operand, asarray
 from numr.ops.mapped import Elementwise as Elementwise
@@ -45,33 +47,43 @@ def unary(op: Elementwise, x: ArrayLike, out: Out = None, options: Options | Non
     return variadic(op, (x,), out, options)
 
 
-def binary(
-    op: Elementwise, x1: ArrayLike, x2: ArrayLike, out: Out = None, options: Options | None = None
-) -> Array:
-    if options or not (out is None or isinstance(out, Array)):
+def binary(op: Elementwise, x1: Any, x2: Any, out: Out = None, options: Options | None = None) -> Array:
+    """This is the library's commonest call, so what `operands_of` and `apply` do on a hit is written out."""
+    if options or (out is not None and not isinstance(out, Array)):
         return variadic(op, (x1, x2), out, options)
-    a: Any = x1
-    b: Any = x2
-    if not isinstance(a, Array):
-        a, b = operands_of(op, None, (a, b), out)
-    elif not isinstance(b, Array):
-        if places := weak_places.get((op, None, a._spec, type(b))):
+    if not isinstance(x1, Array):
+        x1, x2 = operands_of(op, None, (x1, x2), out)
+    elif not isinstance(x2, Array):
+        if places := weak_places.get((op, None, x1._spec, type(x2))):
             number, array = places[0].last
-            b = array if number is b else places[0].convert(b)
+            x2 = array if number is x2 else places[0].convert(x2)
         else:
-            a, b = operands_of(op, None, (a, b))
+            x1, x2 = operands_of(op, None, (x1, x2))
     if out is not None:
-        apply_into(op, out._spec, out, a, b)
+        apply_into(op, out._spec, out, x1, x2)
         return out
-    # This is the library's commonest call, so what `apply` does on a hit is written out.
-    direct = op.direct.get((None, a._spec, b._spec))
+    direct = op.direct.get((None, x1._spec, x2._spec))
     if direct is None:
-        return apply(op, None, a, b)
+        return apply(op, None, x1, x2)
     launch, allocate, spec, kind = direct
     result = _new(kind)
-    result._data, result._spec, result._owner = allocate(), spec, None
-    launch(a._data, b._data, result._data)
+    result._data = data = allocate()
+    result._spec = spec
+    result._owner = None
+    launch(x1._data, x2._data, data)
     return result
+
+
+def ternary(op: Elementwise, x1: ArrayLike, x2: ArrayLike, x3: ArrayLike) -> Array:
+    """As `variadic` with no keywords, but quicker."""
+    a, b, c = operands_of(op, None, (x1, x2, x3))
+    direct = op.direct.get((None, a._spec, b._spec, c._spec))
+    if direct is None:
+        return apply(op, None, a, b, c)
+    launch, allocate, spec, kind = direct
+    data = allocate()
+    launch(a._data, b._data, c._data, data)
+    return wrap(data, spec, kind)
 
 
 def variadic(
@@ -119,9 +131,12 @@ def several(
             if not isinstance(target, Traced):
                 check_writable(op.name, target)
     storing: Options = {"casting": "unsafe", "where": operands[-1].copy() if keywords.masked else True}
+    shape = broadcast_together(op.name, [x.shape for x in (results[0], *targets) if x is not None])
     for at, target in enumerate(targets):
         if target is not None:
             results[at] = _written(given[at], variadic(COPY, (results[at],), target, storing))
+        elif results[at].shape != shape:
+            results[at] = ops.broadcast_to(results[at], shape).copy()
     return tuple(results)
 
 

@@ -18,6 +18,7 @@ from numr.ops.mapping import (
     Out,
     binary,
     elementwise,
+    ternary,
     unary,
     variadic,
 )
@@ -113,6 +114,8 @@ def clip(
         return unary(COPY, a, out, options) if a_max is None else binary(MINIMUM, a, a_max, out, options)
     if a_max is None:
         return binary(MAXIMUM, a, a_min, out, options)
+    if out is None and not options:
+        return ternary(CLIP, a, a_min, a_max)
     return variadic(CLIP, (a, a_min, a_max), out, options)
 
 
@@ -130,7 +133,7 @@ def where(condition: ArrayLike, x: Any = None, y: Any = None, /) -> Array | tupl
     Array([1. , 0.5])
     """
     if x is not None and y is not None:
-        return variadic(WHERE, (condition, x, y))
+        return ternary(WHERE, condition, x, y)
     if x is not None or y is not None:
         raise ValueError("where: give both x and y, or neither")
     return ops.nonzero(condition)

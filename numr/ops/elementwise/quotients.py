@@ -21,8 +21,8 @@ from numr.ops.ufuncs import ufunc
 from numr.scalar import fixed_division, functions, integers
 from numr.scalar.language import Value
 
-#: Under this many elements, passing the constants of a fixed divisor costs more than dividing does.
-_LEAST_FOR_FIXED = 512
+#: By width: under this many elements, passing the constants of a fixed divisor costs more than dividing does.
+_LEAST_FOR_FIXED = {8: 4096, 16: 4096, 32: 4096, 64: 512}
 
 _REAL = promoted("iuf", bools_as_int8=True)
 
@@ -126,7 +126,7 @@ def _as_fixed(op: Elementwise, x1: ArrayLike, x2: ArrayLike, options: Options) -
         return None
     spec = x1._spec
     dtype = spec.dtype
-    if dtype.kind not in "iu" or spec.size < _LEAST_FOR_FIXED:
+    if dtype.kind not in "iu" or spec.size < _LEAST_FOR_FIXED[dtype.bits]:
         return None
     if type(x2) is not int:
         x2 = asarray(x2) if isinstance(x2, np.integer) else x2
