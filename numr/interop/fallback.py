@@ -12,6 +12,12 @@ from numr.core.array import Array, Scalar
 
 #: How numr says that it lacks a keyword, an option or a dtype. If the call is wrong, NumPy says so too.
 LACKING = (TypeError, ValueError, NotImplementedError)
+#: NumPy's default for an argument whose absence matters. Wrappers of its functions pass it on.
+OMITTED = vars(np)["_NoValue"]
+
+
+def without_omitted(keywords: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in keywords.items() if value is not OMITTED}
 
 
 def call_numpy(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import inspect
+import sys
 from collections.abc import Callable, Collection
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ import numpy as np
 from numr.contract import DType
 from numr.contract.widening import widened_sum_dtype
 from numr.core.array import Array, Scalar
-from numr.interop.fallback import LACKING, call_numpy, is_on_host
+from numr.interop.fallback import LACKING, OMITTED, call_numpy, is_on_host, without_omitted
 
 _OUR_MODULES = {
     "numpy": "numr.ops",
@@ -25,19 +26,26 @@ _WIDENING = frozenset(
     {"cumulative_prod", "cumulative_sum", "trace"}
     | {nan + cum + fold for nan in ("", "nan") for cum in ("", "cum") for fold in ("sum", "prod")}
 )
-#: These write into their first argument.
-_WRITING = frozenset({"copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask"})
+#: These write into their first argument, which has this name.
+_TARGETS = {
+    "copyto": "dst",
+    "fill_diagonal": "a",
+    "place": "arr",
+    "put": "a",
+    "put_along_axis": "arr",
+    "putmask": "a",
+}
 _PLAIN = frozenset({Array, Scalar, np.ndarray, np.memmap})
-_OMITTED = np._NoValue  # type: ignore[attr-defined]
 
 
 class _Route(NamedTuple):
     """How to pass on the calls of one of NumPy's functions."""
 
+    name: str
     ours: Callable[..., Any] | None
     #: NumPy's names for what can be passed by position.
     positional: tuple[str, ...]
-    #: How many of those mean the same to `ours`. The rest go by name.
+    #: How many of those go on by position. The rest go by name.
     shared: int
 
 
@@ -53,63 +61,64 @@ def call_function(
     Beside another library's array, an Array acts as an ndarray would.
     """
     route = _route(function)
-    named = dict(zip(route.positional, arguments, strict=False), **keywords)
-    written = _written(function.__name__, arguments, named)
+    target = _target(route, arguments, keywords)
     if (
         route.ours is not None
-        and all(kind in _PLAIN or issubclass(kind, Array) for kind in types)
-        and (not written or all(isinstance(x, Array) for x in written))
+        and (_PLAIN.issuperset(types) or all(x in _PLAIN or issubclass(x, Array) for x in types))
+        and (target is None or isinstance(target, Array))
     ):
+        ours, by_name = _our_arguments(route, arguments, keywords)
         try:
-            result = _call_ours(function.__name__, route, arguments, keywords, named)
+            result = route.ours(*ours, **by_name)
         except LACKING as error:
             if isinstance(error, np.linalg.LinAlgError) or not is_on_host([arguments, *keywords.values()]):
                 raise
         else:
             return result.dtype if isinstance(result, DType) else result
-    return call_numpy(function, arguments, keywords, written)
+    return call_numpy(function, arguments, keywords, [target])
 
 
-def _written(name: str, arguments: tuple[Any, ...], named: dict[str, Any]) -> list[Any]:
-    if name in _WRITING or (name == "nan_to_num" and not named.get("copy", True)):
-        target = arguments[0] if arguments else next(iter(named.values()))
-        return [] if name == "nan_to_num" and isinstance(target, Scalar) else [target]
-    return [] if named.get("out") is None else [named["out"]]
+def _target(route: _Route, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """Return the argument that the call writes into, or None."""
+    if route.name in _TARGETS:
+        return arguments[0] if arguments else keywords.get(_TARGETS[route.name])
+    if len(arguments) > 1:
+        keywords = dict(zip(route.positional, arguments, strict=False), **keywords)
+    if route.name == "nan_to_num" and not keywords.get("copy", True):
+        source = arguments[0] if arguments else keywords.get("x")
+        return None if isinstance(source, Scalar) else source
+    return keywords.get("out")
 
 
-def _call_ours(
-    name: str, route: _Route, arguments: tuple[Any, ...], keywords: dict[str, Any], named: dict[str, Any]
-) -> Any:
-    assert route.ours is not None
-    shared = min(route.shared, 1) if name in _WIDENING else route.shared
-    for at, argument in enumerate(arguments[:shared]):
-        if argument is _OMITTED:
-            shared = at
-            break
-    if len(arguments) > shared:
+def _our_arguments(
+    route: _Route, arguments: tuple[Any, ...], keywords: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    if len(arguments) > 1:
+        shared = min([route.shared, *(at for at, x in enumerate(arguments) if x is OMITTED)])
         keywords = dict(zip(route.positional[shared:], arguments[shared:], strict=False), **keywords)
-    keywords = {key: value for key, value in keywords.items() if value is not _OMITTED}
-    if name in _WIDENING and keywords.get("dtype") is None and keywords.get("out") is None:
-        source = arguments[0] if arguments else named.get("a")
+        arguments = arguments[:shared]
+    keywords = without_omitted(keywords) if keywords else {}
+    if route.name in _WIDENING and keywords.get("dtype") is None and keywords.get("out") is None:
+        source = arguments[0] if arguments else keywords.get("a")
         if isinstance(source, Array) and source.dtype.kind in "biu":
             keywords["dtype"] = widened_sum_dtype(source.dtype)
-    return route.ours(*arguments[:shared], **keywords)
+    return arguments, keywords
 
 
 @lru_cache(maxsize=1024)
 def _route(function: Callable[..., Any]) -> _Route:
-    theirs, module = _positional(function), _OUR_MODULES.get(function.__module__)
-    ours = getattr(importlib.import_module(module), function.__name__, None) if module else None
-    shared = 1 << 30
-    if ours is not None and theirs:
-        mine = _positional(ours)
+    name, module = function.__name__, _OUR_MODULES.get(function.__module__)
+    ours = getattr(importlib.import_module(module), name, None) if module else None
+    theirs, shared = _positional(function), sys.maxsize
+    if name in _WIDENING:
+        shared = 1  # so that the dtype is found by its name
+    elif ours is not None:
         # The names of the required arguments vary, as `a` and `x` do, but their meaning does not.
-        alike = [
-            a.name == b.name or a.default is b.default is a.empty for a, b in zip(theirs, mine, strict=False)
-        ]
-        count = [*alike, False].index(False)
-        shared = shared if count == len(theirs) else count
-    return _Route(ours, tuple(x.name for x in theirs), shared)
+        pairs = zip(theirs, _positional(ours), strict=False)
+        alike = [a.name == b.name or a.default is b.default is a.empty for a, b in pairs]
+        if (count := [*alike, False].index(False)) < len(theirs):
+            shared = count
+    return _Route(name, ours, tuple(x.name for x in theirs), shared)
 
 
 def _positional(function: Callable[..., Any]) -> list[inspect.Parameter]:

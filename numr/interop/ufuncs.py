@@ -11,7 +11,7 @@ import numpy as np
 from numr import ops
 from numr.contract.widening import widened_sum_dtype
 from numr.core.array import Array, Scalar
-from numr.interop.fallback import LACKING, call_numpy, is_on_host
+from numr.interop.fallback import LACKING, call_numpy, is_on_host, without_omitted
 
 _OUR_NAMES = {
     "absolute": "abs",
@@ -38,11 +38,9 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], keywords: 
         and (not written or all(x is None or isinstance(x, Array) for x in written))
     ):
         try:
-            return (
-                ours(*inputs, **_our_keywords(ufunc, method, inputs, keywords))
-                if keywords or method in _FOLDS
-                else ours(*inputs)
-            )
+            if not keywords and method == "__call__":
+                return ours(*inputs)
+            return ours(*inputs, **_our_keywords(ufunc, method, inputs, keywords))
         except LACKING:
             if not is_on_host([inputs, *keywords.values()]):
                 raise
@@ -59,16 +57,20 @@ def _counterpart(ufunc: np.ufunc, method: str) -> Callable[..., Any] | None:
 
 
 def _is_foreign(value: object) -> bool:
-    return type(value) not in _PLAIN and hasattr(value, "__array_ufunc__") and not isinstance(value, Array)
+    return (
+        type(value) not in _PLAIN
+        and hasattr(value, "__array_ufunc__")
+        and not isinstance(value, Array | np.generic)
+    )
 
 
 def _our_keywords(
     ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], keywords: dict[str, Any]
 ) -> dict[str, Any]:
-    ours = {name: value for name, value in keywords.items() if value is not np._NoValue}  # type: ignore[attr-defined]
+    ours = without_omitted(keywords)
     if "out" in ours and ufunc.nout == 1:
         (ours["out"],) = ours["out"]
-    if method in _FOLDS and ufunc in (np.add, np.multiply) and ours.get("dtype") is None:
-        out, source = ours.get("out"), ops.asarray(inputs[0])
-        ours["dtype"] = widened_sum_dtype(source.dtype) if out is None else None
+    is_total = method in _FOLDS and ufunc in (np.add, np.multiply)
+    if is_total and ours.get("dtype") is None and "out" not in ours and isinstance(inputs[0], Array):
+        ours["dtype"] = widened_sum_dtype(inputs[0].dtype)
     return ours

@@ -1,17 +1,24 @@
-"""Sums of products over chosen axes, composed over `matmul`."""
+"""Sums of products over chosen axes."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import SupportsIndex
 
-from numr.contract import can_cast
+from numr.contract import DType, compute_dtype, is_inexact, matmul_output_dtype
+from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
+from numr.core.backend import Backend, Launch, Specs
 from numr.core.late import ops
+from numr.core.op import Op
 from numr.core.shapes import ShapeLike, as_integer, broadcast_together, normalize_axes, normalize_axis
 from numr.ops.conversion import as_operand
-from numr.ops.mapping import check_out
+from numr.ops.reductions.arguments import deliver
+from numr.scalar import Expression, functions, monoids, record
+from numr.scalar.casts import cast, computable
+from numr.scalar.elements import Element
 
 __all__ = ["tensordot", "vecdot"]
 
@@ -57,6 +64,24 @@ def _paired_axes(
     return tuple(range(a.ndim - count, a.ndim)), tuple(range(count))
 
 
+@cache
+def _products(a: DType, b: DType, dtype: DType) -> Expression:
+    def product(x: Element, y: Element) -> Element:
+        return functions.multiply(functions.conj(computable(cast(x, dtype))), computable(cast(y, dtype)))
+
+    return record(product, a, b)
+
+
+def _prepare_vecdot(backend: Backend, dtype: DType, inputs: Specs, outputs: Specs) -> Launch:
+    a, b = inputs
+    total = monoids.float_sum(compute_dtype(dtype), dtype)
+    return backend.reduce(total, _products(a.dtype, b.dtype, dtype), (a.ndim - 1,), inputs, outputs)
+
+
+#: One reduction of the products is much faster than a stack of 1 × 1 matrix products.
+VECDOT = Op("vecdot", lambda dtype, a, _: a.replace(a.shape[:-1], dtype), _prepare_vecdot)
+
+
 def vecdot(
     x1: ArrayLike,
     x2: ArrayLike,
@@ -78,29 +103,20 @@ def vecdot(
     a, b = _moved_last(a, axis), _moved_last(b, axis)
     if a.shape[-1] != b.shape[-1]:
         raise ValueError(f"vecdot: the shapes {shapes[0]} and {shapes[1]} differ in length along axis {axis}")
-    broadcast_together("vecdot", (a.shape[:-1], b.shape[:-1]), shown=shapes)
-    a = ops.conj(a) if a.dtype.kind == "c" else a
-    if b.ndim == 1:
+    dtype = matmul_output_dtype(a.dtype, b.dtype, a._spec.default_float)
+    if b.ndim == 1 and a.dtype.kind != "c":
         result = ops.matmul(a, b)
-    elif a.ndim == 1:
+    elif a.ndim == 1 and a.dtype.kind != "c":
         result = ops.matmul(b, a)
     else:
-        result = ops.matmul(a[..., None, :], b[..., None])[..., 0, 0]
-    if keepdims:
-        result = ops.expand_dims(result, axis)
-    return result if out is None else _stored(result, out)
+        shape = broadcast_together("vecdot", (a.shape, b.shape), shown=shapes)
+        if is_inexact(dtype):
+            result = apply(VECDOT, dtype, a if a.shape == shape else ops.broadcast_to(a, shape), b)
+        else:
+            result = ops.matmul(a[..., None, :], b[..., None])[..., 0, 0]
+    return deliver("vecdot", ops.expand_dims(result, axis) if keepdims else result, out)
 
 
 def _moved_last(x: Array, axis: SupportsIndex) -> Array:
     moved = normalize_axis("vecdot", axis, x.shape)
     return x if moved == x.ndim - 1 else x.transpose((*range(moved), *range(moved + 1, x.ndim), moved))
-
-
-def _stored(result: Array, out: Array) -> Array:
-    check_out("vecdot", out)
-    if out.shape != result.shape:
-        raise ValueError(f"vecdot: a result of shape {result.shape} does not fit out, of shape {out.shape}")
-    if not can_cast(result.dtype, out.dtype, "same_kind"):
-        raise TypeError(f"vecdot: a {result.dtype} result cannot be stored in out, of dtype {out.dtype}")
-    out[...] = result
-    return out

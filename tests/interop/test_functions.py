@@ -66,7 +66,7 @@ def test_a_dtype_comes_back_as_numpys():
 
 def test_what_numr_lacks_is_left_to_numpy():
     x = nr.asarray([1.0, 2.0])
-    assert np.array2string(x) == "[1. 2.]"
+    assert np.datetime_as_string(np.busday_offset("2024-01-01", nr.asarray([1]))).tolist() == ["2024-01-02"]
     assert np.where(x > 1, "big", "small").tolist() == ["small", "big"]
     assert np.zeros_like(x, dtype=object).tolist() == [0, 0]
     assert np.take(np.array(["a", "b"]), nr.asarray([1])).tolist() == ["b"]
@@ -120,7 +120,7 @@ def test_a_scalar_is_never_changed():
 
 def test_nothing_falls_back_from_another_device():
     with pytest.raises(TypeError, match="to_device"):
-        np.array2string(nr.zeros(2, device="pretend"))
+        np.emath.sqrt(nr.zeros(2, device="pretend"))
 
 
 def test_another_librarys_override_gets_its_turn():

@@ -52,7 +52,7 @@ def test_vecdot_edges(left, right, options):
         (lambda a: nr.vecdot(a, a[:, :1]), "differ in length"),
         (lambda a: nr.vecdot(a, nr.zeros((4, 3))), r"\(2, 3\) and \(4, 3\) do not broadcast"),
         (lambda a: nr.vecdot(a, 1.0), "out of range"),
-        (lambda a: nr.vecdot(a, a, nr.zeros(3)), "does not fit out"),
+        (lambda a: nr.vecdot(a, a, nr.zeros(3)), "does not fit the output"),
     ],
 )
 def test_shapes_that_do_not_fit(call, message):
