@@ -5,12 +5,16 @@ import mpmath
 import numpy as np
 import pytest
 
-from numr.scalar import functions
+from numr.scalar import elementary, functions
 from tests.support.numbers import assert_same, edge_values, pairs, worst_ulps
 from tests.support.numpy_lanes import evaluate
 
 pytestmark = pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 COUNT = 600
+
+
+def compute(name, z):
+    return evaluate(getattr(functions, name, None) or getattr(elementary, name), z)
 
 
 def every_magnitude(dtype, seed):
@@ -50,15 +54,64 @@ def test_a_number_times_its_conjugate_is_real(dtype):
     np.testing.assert_allclose(product.real, abs(z) ** 2, rtol=4 * np.finfo(dtype).eps)
 
 
-@pytest.mark.parametrize("name", ["exp", "sin", "cos"])
+@pytest.mark.parametrize("name", ["exp", "expm1", "sin", "cos", "sinh", "cosh", "tan", "tanh"])
 def test_exponentials_up_to_overflow(dtype, name):
     rng, edge = np.random.default_rng(4), np.log(float(np.finfo(dtype).max))
     growth = np.concatenate(
-        [rng.uniform(*span, COUNT) for span in ((-3, 3), (-edge, edge), (edge, edge + 1))]
+        [rng.uniform(*span, COUNT // 3) for span in ((-3, 3), (-edge, edge), (edge, edge + 1))]
     )
     turn = rng.uniform(-10, 10, growth.size)
-    z = (growth + 1j * turn if name == "exp" else turn + 1j * growth).astype(dtype)
-    assert worst_ulps(evaluate(getattr(functions, name), z), getattr(mpmath, name), z) < 4
+    z = (turn + 1j * growth if name in ("sin", "cos", "tan") else growth + 1j * turn).astype(dtype)
+    assert worst_ulps(compute(name, z), getattr(mpmath, name), z) < (5 if name.startswith("tan") else 4)
+
+
+@pytest.mark.parametrize("name", ["exp", "sinh", "cosh"])
+def test_a_tiny_angle_keeps_its_part_finite(dtype, name):
+    info = np.finfo(dtype)
+    z = np.array([complex(2.03 * np.log(float(info.max)), float(info.smallest_subnormal))], dtype)
+    assert worst_ulps(compute(name, z).imag, lambda z: getattr(mpmath, name)(z).imag, z) < 4
+
+
+OTHERS = {
+    "exp2": lambda z: 2**z,
+    "expm1": mpmath.expm1,
+    "log1p": mpmath.log1p,
+    "log2": lambda z: mpmath.log(z, 2),
+    "log10": mpmath.log10,
+    "rsqrt": lambda z: 1 / mpmath.sqrt(z),
+}
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_other_bases_and_shifted_functions_near_zero(dtype, name):
+    rng = np.random.default_rng(7)
+    sizes = np.concatenate([2.0 ** rng.uniform(-70, 0, COUNT // 2), rng.uniform(0, 1.5, COUNT // 2)])
+    z = (sizes * np.exp(1j * rng.uniform(-np.pi, np.pi, COUNT))).astype(dtype)
+    assert worst_ulps(compute(name, z), OTHERS[name], z) < 5
+
+
+@pytest.mark.parametrize("reach", [1e-30, 0.1, 4])
+def test_sinc_carries_only_the_rounding_of_its_growth(dtype, reach):
+    real, imag = np.random.default_rng(7).uniform(-reach, reach, (2, COUNT // 6))
+    z = (10 * real + 1j * imag).astype(dtype)
+    assert worst_ulps(compute("sinc", z), mpmath.sincpi, z) < 6 + 4 * reach
+
+
+INVERSES = ["asin", "acos", "atan", "asinh", "acosh", "atanh"]
+
+
+@pytest.mark.parametrize("name", INVERSES)
+def test_each_part_of_an_inverse_is_accurate_at_every_scale_and_beside_the_branch_points(dtype, name):
+    rng, info, count = np.random.default_rng(8), np.finfo(dtype), 30
+    offsets = 2.0 ** rng.uniform(-info.nmant, 1, 2 * count) * np.exp(1j * rng.uniform(-3, 3, 2 * count))
+    beside = [rng.choice([1, -1, 1j, -1j], 2 * count) + offsets, [1 + 1j * info.tiny, info.tiny + 1j]]
+    extremes = [*rng.choice(every_magnitude(dtype, 9), count), float(info.max) * (1 - 1j)]
+    z = np.concatenate([*beside, extremes]).astype(dtype)
+    with mpmath.workprec(3 * info.maxexp):
+        exact = {x: getattr(mpmath, name)(x) for x in map(mpmath.mpc, z.tolist())}
+    result = compute(name, z)
+    assert worst_ulps(result.real, lambda x: exact[x].real, z) < 5
+    assert worst_ulps(result.imag, lambda x: exact[x].imag, z) < 5
 
 
 def test_log_keeps_its_real_part_near_the_unit_circle(dtype):
@@ -67,12 +120,30 @@ def test_log_keeps_its_real_part_near_the_unit_circle(dtype):
     assert worst_ulps(evaluate(functions.log, z).real, lambda z: mpmath.log(z).real, z) < 3
 
 
-@pytest.mark.parametrize("name", ["absolute", "sqrt", "exp", "log", "sin", "cos"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "absolute",
+        "sqrt",
+        "exp",
+        "exp2",
+        "log",
+        "log2",
+        "log10",
+        "sin",
+        "cos",
+        "tan",
+        "sinh",
+        "cosh",
+        "tanh",
+        *INVERSES,
+    ],
+)
 def test_special_values_and_branch_cuts(dtype, name):
     z = edge_values(dtype)
     with np.errstate(all="ignore"):
         expected = getattr(np, name)(z)
-    actual = evaluate(getattr(functions, name), z)
+    actual = compute(name, z)
     for value, got, wanted in zip(z.tolist(), actual, expected, strict=True):
         parts = [np.array([x.real, x.imag]) for x in (got, wanted)]
         if cmath.isnan(wanted) or (np.isinf(value) and not wanted):

@@ -30,6 +30,8 @@ EXP2 = elementwise(elementary.exp2, inexact)
 def exp2(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
     """Return 2 to the power `x`, exactly where `x` is whole.
 
+    A huge imaginary part (from 4e3 in complex64, or 1e8) gives an angle with one rounding in it.
+
     >>> exp2([10, -1])
     Array([1.024e+03, 5.000e-01])
     """

@@ -108,7 +108,7 @@ def sinc(x: ArrayLike) -> Array:
     """Return `sin(πx) / πx`, which is 1 at zero.
 
     Whole turns are removed before π is rounded, so a real result is within 2 ulp even near the
-    other integers, and exactly 0 at them.
+    other integers, and exactly 0 at them. A complex one is within `6 + 4 |Im x|` ulp.
 
     >>> sinc([0, 0.5, 3])
     Array([1.        , 0.63661977, 0.        ])
