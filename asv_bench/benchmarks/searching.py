@@ -35,6 +35,7 @@ class Sets(_Table):
     cases = {
         "isin 1e5 in 3": (lambda xp, a, b: xp.isin(a, b), "f8", 10**5, 3),
         "isin 1e5 in 20": (lambda xp, a, b: xp.isin(a, b), "f8", 10**5, 20),
+        "isin 1e5 in 50": (lambda xp, a, b: xp.isin(a, b), "f4", 10**5, 50),
         "isin 1e5 in 1e4": (lambda xp, a, b: xp.isin(a, b), "f8", 10**5, 10**4),
         "isin int64 1e5 in 1e5": (lambda xp, a, b: xp.isin(a, b), *_SETS),
         "unique 1e5": (lambda xp, a: xp.unique(a), "f8", 10**5),

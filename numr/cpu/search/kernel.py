@@ -6,7 +6,7 @@ its pilot and the next, as sorted keys do, only that stretch of the table is sea
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from numr.contract import DType, int64, uint8
@@ -104,23 +104,31 @@ class _Searcher:
             store(self._pilots + block * size, load(pointer_at(key, uint8), size))
 
     def _store_results(self, keys: Any, results: Any, first: Any, last: Any) -> None:
+        table = self._table
+        # Keys that are denser than the table mostly share a place, and so all that follows from it alone.
+        with when(first == last):
+            shared = self._neighbours([first], lambda column, rows: table.repeat(column, rows[0], LANES))
+            self._finish_block(keys, results, lambda _: shared)
+        with when(first != last):
+            self._finish_block(
+                keys,
+                results,
+                lambda places: self._neighbours([places[x] for x in range(LANES)], table.gather),
+            )
+
+    def _finish_block(self, keys: Any, results: Any, neighbours: Callable[[Pointer], Vectors]) -> None:
         (dtype,), finish = self._finish.outputs, on_vectors(self._finish, LANES)
         with self._descent.vectors(keys) as (at, key):
-            parts = finish(*key, load(self._places + at, LANES), *self._neighbours(self._places + at))
+            parts = finish(*key, load(self._places + at, LANES), *neighbours(self._places + at))
             store_element(results + at * dtype.itemsize, dtype, parts)
 
-    def _neighbours(self, places: Pointer) -> Vectors:
+    def _neighbours(self, places: Sequence[Any], read: Callable[[int, Sequence[Any]], Vectors]) -> Vectors:
         """Return the entries on both sides of each place. LLVM drops the loads that `finish` does not use."""
-        table, lanes = self._table, range(LANES)
-        below = [places[lane] - select(places[lane] > 0, 1, 0) for lane in lanes]
-        above = [_least(places[lane], table.length - 1) for lane in lanes]
+        below = [place - select(place > 0, 1, 0) for place in places]
+        above = [_least(place, self._table.length - 1) for place in places]
         parts: list[Any] = []
         for at, (_, ndim) in enumerate(self._columns):
-            parts += (
-                [*table.gather(at, below), *table.gather(at, above)]
-                if ndim
-                else table.repeat(at, None, LANES)
-            )
+            parts += [*read(at, below), *read(at, above)] if ndim else self._table.repeat(at, None, LANES)
         return parts
 
 

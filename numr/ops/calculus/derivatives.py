@@ -70,8 +70,7 @@ def _same_step(x0: Number, x1: Number, first: Number, second: Number) -> Value:
 
 
 _CHORD, _EVEN_EDGE = _stencil(_chord, 2), _stencil(_even_edge, 3)
-#: By the number of samples.
-_UNEVEN_EDGES = {2: _stencil(_uneven_chord, 2), 3: _stencil(_uneven_edge, 3)}
+_UNEVEN_CHORD, _UNEVEN_EDGE = _stencil(_uneven_chord, 2), _stencil(_uneven_edge, 3)
 _UNEVEN_MIDDLE = _stencil(_uneven_middle, 3)
 _SAME_STEP = elementwise(_same_step, lambda *kinds: inexact(*kinds)._replace(result=bool_), "gradient")
 
@@ -125,24 +124,33 @@ def _fill_even(result: Array, f: Array, axis: int, step: Any, order: int) -> Non
     last, two_steps = f.shape[axis] - 1, step * 2.0
     below, above = stretch(f, axis, 0, last - 1), stretch(f, axis, 2, last - 1)
     variadic(_CHORD, (below, above, two_steps), stretch(result, axis, 1, last - 1))
-    for end, inward in ((0, 1), (last, -1)):
-        near, target = _from_end(f, axis, end, order), stretch(result, axis, end, 1)
-        if order == 1:
-            variadic(_CHORD, (*near[::inward], step), target)
-        else:
-            variadic(_EVEN_EDGE, (*near, two_steps * inward), target)
+    if order == 1:
+        variadic(_CHORD, (*_outer_pairs(f, axis), step), stretch(result, axis, 0, 2, last))
+        return
+    for end, signed_steps in ((0, two_steps), (last, -two_steps)):
+        variadic(_EVEN_EDGE, (*_from_end(f, axis, end, 3), signed_steps), stretch(result, axis, end, 1))
 
 
 def _fill_uneven(result: Array, f: Array, axis: int, x: Array, order: int) -> None:
     last = f.shape[axis] - 1
-    is_even = ops.all(variadic(_SAME_STEP, (*shifted(x, axis, 2), *_from_end(x, axis, 0, 1))))
+    is_even = ops.all(variadic(_SAME_STEP, (*shifted(x, axis, 2), *_from_end(x, axis, 0, 2))))
     middle = *shifted(f, axis, 3), *shifted(x, axis, 3), is_even
     variadic(_UNEVEN_MIDDLE, middle, stretch(result, axis, 1, last - 1))
+    if order == 1:
+        pairs = *_outer_pairs(f, axis), *_outer_pairs(x, axis)
+        variadic(_UNEVEN_CHORD, pairs, stretch(result, axis, 0, 2, last))
+        return
     for end in (0, last):
-        near = *_from_end(f, axis, end, order), *_from_end(x, axis, end, order)
-        variadic(_UNEVEN_EDGES[order + 1], near, stretch(result, axis, end, 1))
+        near = *_from_end(f, axis, end, 3), *_from_end(x, axis, end, 3)
+        variadic(_UNEVEN_EDGE, near, stretch(result, axis, end, 1))
 
 
-def _from_end(x: Array, axis: int, end: int, order: int) -> list[Array]:
-    """Return the `order + 1` samples nearest the first or the last, going inward."""
-    return [stretch(x, axis, abs(end - depth), 1) for depth in range(order + 1)]
+def _outer_pairs(x: Array, axis: int) -> list[Array]:
+    """Return the earlier samples of the first and the last pair, and the later ones. The pairs may be one."""
+    apart = x.shape[axis] - 2
+    return [stretch(x, axis, start, 2 if apart else 1, apart or 1) for start in (0, 1)]
+
+
+def _from_end(x: Array, axis: int, end: int, count: int) -> list[Array]:
+    """Return the samples nearest the first or the last, going inward."""
+    return [stretch(x, axis, abs(end - depth), 1) for depth in range(count)]

@@ -13,9 +13,9 @@ from numr.scalar.elements import Complex, Number
 _ALL = slice(None)
 
 
-def stretch(x: Array, axis: int, start: int, length: int) -> Array:
-    """Return the view of `length` elements from `start` along an axis, neither of which is negative."""
-    return apply_view(INDEX, (_ALL,) * axis + (slice(start, start + length),), x)
+def stretch(x: Array, axis: int, start: int, length: int, step: int = 1) -> Array:
+    """Return the view of `length` elements from `start` along an axis. No argument is negative."""
+    return apply_view(INDEX, (_ALL,) * axis + (slice(start, start + length * step, step),), x)
 
 
 def shifted(x: Array, axis: int, count: int) -> list[Array]:

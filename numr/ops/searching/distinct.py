@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property
 from typing import Any, NamedTuple, SupportsIndex
 
 from numr import ops
@@ -121,10 +122,13 @@ class _Runs:
 
     def __init__(self, items: Array, ordered: Array, order: Array | None, begins: Array) -> None:
         self._items, self._ordered, self._order, self._begins = items, ordered, order, begins
-        self._starts = ops.flatnonzero(begins)
+
+    @cached_property
+    def _starts(self) -> Array:
+        return ops.flatnonzero(self._begins)
 
     def values(self) -> Array:
-        return ops.take(self._ordered, self._starts, axis=0)
+        return self._ordered if ops.all(self._begins) else self._ordered[self._begins]
 
     def first_positions(self) -> Array:
         assert self._order is not None

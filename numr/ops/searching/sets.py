@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import reduce
-from operator import or_
+from operator import iand, ior, or_
 from typing import Any, Literal
 
 from numr import ops
@@ -20,10 +20,12 @@ from numr.scalar import functions
 from numr.scalar.elements import Number
 from numr.scalar.language import Value, convert, select
 
-#: So many members are compared with each element, in one pass.
-_FEW_MEMBERS = 4
-#: A table of marks pays for its several passes only with so many elements, and more than so many members.
-_TABLE_ELEMENTS, _TABLE_MEMBERS = 4096, 8
+#: One pass compares each element with this many members. A group that is short repeats one of them.
+_SMALL_GROUP, _LARGE_GROUP = 4, 16
+#: With so many elements, the number of calls no longer matters.
+_MANY_ELEMENTS = 4096
+#: Comparing with more members than this takes longer than a search, or a table of marks.
+_MOST_COMPARED = 3 * _LARGE_GROUP
 #: The most marks for each value that is given, which keeps the table no larger than they are as int64.
 _MARKS_PER_VALUE = 8
 _MOST_MARKS = 2**31 - 2
@@ -82,15 +84,13 @@ def isin(
         raise ValueError(
             f"isin: kind='table' is for integers, not {x.dtype} and {members.dtype}; leave it out"
         )
-    count = members.size
-    if kind is None and 0 < count <= _FEW_MEMBERS:
-        few = [members[at] for at in range(count)]
-        return apply(_COMPARED[invert], None, x, *few, *few[:1] * (_FEW_MEMBERS - count))
-    wants_table = kind == "table" or (kind is None and x.size >= _TABLE_ELEMENTS and count > _TABLE_MEMBERS)
-    if wants_table and are_whole and count:
+    is_large = x.size >= _MANY_ELEMENTS
+    if kind is None and 0 < members.size <= (_MOST_COMPARED if is_large else _SMALL_GROUP):
+        return _among_few(x, members, invert)
+    if are_whole and members.size and (kind == "table" or (kind is None and is_large)):
         least, greatest = ops.min(members), ops.max(members)
         span = int(greatest) - int(least) + 1
-        if span <= _MOST_MARKS and (kind or span <= _MARKS_PER_VALUE * (x.size + count)):
+        if span <= _MOST_MARKS and (kind or span <= _MARKS_PER_VALUE * (x.size + members.size)):
             marks = ops.full(1 + span, invert, bool_, device=x.device)
             marks[apply(_MARK_POSITION, None, members, least, greatest)] = not invert
             return ops.take(marks, apply(_MARK_POSITION, None, x, least, greatest))
@@ -153,6 +153,15 @@ def _pair(first: ArrayLike, second: ArrayLike) -> tuple[Array, Array]:
 
 def _as_set(x: Array, is_unique: bool) -> Array:
     return ops.sort(x.reshape(-1)) if is_unique else unique(x)
+
+
+def _among_few(x: Array, members: Array, invert: bool) -> Array:
+    def compare(start: int) -> Array:
+        group = [members[at, ...] for at in range(start, min(start + _LARGE_GROUP, members.size))]
+        width = _SMALL_GROUP if len(group) <= _SMALL_GROUP else _LARGE_GROUP
+        return apply(_COMPARED[invert], None, x, *group, *group[:1] * (width - len(group)))
+
+    return reduce(iand if invert else ior, map(compare, range(0, members.size, _LARGE_GROUP)))
 
 
 def _among_sorted(x: Array, members: Array, invert: bool = False) -> Array:
