@@ -116,8 +116,10 @@ class Ufunc(Protocol[P, R_co]):
     reduce: Callable[..., Array]
     accumulate: Callable[..., Array]
     reduceat: Callable[..., Array]
-    outer: Callable[..., R_co]
     at: Callable[..., None]
+
+    @property
+    def outer(self) -> Callable[..., R_co]: ...
 
 
 def ufunc(op: Elementwise) -> Callable[[Callable[P, R]], Ufunc[P, R]]:

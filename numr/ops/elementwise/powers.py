@@ -111,7 +111,7 @@ def _scalar_power(
     if product := (_FLOAT_PRODUCTS if dtype.kind == "f" else _PRODUCTS).get(exponent):
         return unary(product, base, out, options)
     if exponent == 0.5:
-        return ops.sqrt(base, out, **options)
+        return unary(ops.sqrt._op, base, out, options)
     if is_inexact(dtype):
         return binary(general, base, float(exponent), out, options)
     whole = int(exponent)

@@ -154,6 +154,7 @@ def _with_divisor(op: Elementwise, dtype_name: str, device: str, divisor: int) -
     if abs(divisor) < 2:
         return _Fixed(_multiplying(op, dtype, None), tuple(constants))
     constants += [from_number(x, unsigned) for x in fixed_division.multiplier_and_shift(divisor, dtype)]
+    quotient: Callable[..., Value]
     if op is TRUNC_DIVIDE or op is FMOD:
         quotient = fixed_division.toward_zero
     else:
