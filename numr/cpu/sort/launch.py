@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from numr.contract import DType, int32, int64, real_dtype
@@ -52,7 +54,10 @@ def _launch(ordering: Ordering, source: Spec, module: str, factory: str, *parame
     ranks = ((0, source.shape[ordering.axis]),) if ordering.ranks is None else ordering.ranks
     words = [ordering.axis, ordering.stable, *_order_words(source.dtype, ordering.descending), len(ranks)]
     request = np.array([*words, *(bound for pair in ranks for bound in pair)], np.uint64)
-    return with_scratch(load_entry(f"numr.cpu.sort.{module}", factory, *parameters), tuning.TUNING, request)
+    entry = load_entry(f"numr.cpu.sort.{module}", factory, *parameters)
+    if module == "short":  # it works on the stack, and never reads its scratch
+        return partial(entry, request, tuning.TUNING, request)
+    return with_scratch(entry, tuning.TUNING, request)
 
 
 def _order_words(dtype: DType, descending: bool) -> tuple[int, ...]:

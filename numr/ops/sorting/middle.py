@@ -68,8 +68,8 @@ def median(
 ) -> Array:
     """Return the middle value along the axes, or the midpoint of the two middle ones, in linear time.
 
-    A NaN among the values gives NaN, and so do no values. The midpoint never overflows. `overwrite_input`
-    is a permission that is not used: `a` is never changed.
+    A NaN among the values gives NaN, and so do no values, with a RuntimeWarning. The midpoint never
+    overflows. `overwrite_input` is a permission that is not used: `a` is never changed.
 
     >>> median([[1, 9, 4], [2, 3, 8]], axis=1), float(median([1e308, 1.5e308]))
     (Array([4., 3.]), 1.25e+308)

@@ -7,10 +7,11 @@ from typing import SupportsIndex
 
 from numr import ops
 from numr.contract import complex64, complex_dtype
+from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import as_integer
 from numr.ops.conversion import as_operand
-from numr.ops.sorting.arranging import along_axis, arranged, arrangement
+from numr.ops.sorting.arranging import SORT, along_axis, arranged, arrangement
 
 #: Whether each of NumPy's kinds is stable. Like NumPy, we go by the first letter.
 _KINDS = {"q": False, "h": False, "m": True, "s": True}
@@ -36,6 +37,11 @@ def sort(
     """
     if kind is not None or order is not None:
         stable = _is_stable("sort", kind, order, stable)
+    a = a if type(a) is Array else as_operand(a)
+    spec = a._spec
+    if type(axis) is int and axis == -1 and spec.shape and spec.dtype.kind != "c":
+        # Tiny calls are mostly overhead, so the commonest is written out.
+        return apply(SORT, (len(spec.shape) - 1, bool(descending), bool(stable), None), a)
     a, axis = along_axis("sort", a, axis)
     return arranged(a, axis, bool(descending), bool(stable))
 
@@ -58,7 +64,7 @@ def argsort(
     """
     if kind is not None or order is not None:
         _is_stable("argsort", kind, order, stable)
-    a = as_operand(a)
+    a = a if type(a) is Array else as_operand(a)
     a, axis = along_axis("argsort", a if a._spec.shape else ops.reshape(a, 1), axis)
     return arrangement(a, axis, bool(descending))
 
