@@ -19,6 +19,7 @@ from numr.cpu.index.plan import (
     INDEXED,
     INDEXED_WORDS,
     INT64,
+    ITEM_SIZE,
     LIMIT,
     LINES,
     MODE,
@@ -29,10 +30,11 @@ from numr.cpu.index.plan import (
     SCALE,
     SCATTER_IN_PLACE,
     SLICE,
+    SLICE_MOVER,
     TILE_WORDS,
     TRAILING,
 )
-from numr.cpu.jit import Entry, Pointer, Tensor, inline, kernel, record, shared
+from numr.cpu.jit import Entry, Pointer, Tensor, inline, kernel, record, shared, staged
 from numr.cpu.map.axes import Axes, Operands, advance, simplify
 from numr.cpu.map.loops import call_native, describe
 from numr.cpu.simd import address_of, pointer_at, splat, stack_array, store
@@ -42,6 +44,7 @@ from numr.cpu.threads.workspace import ceil_div
 
 #: The most positions in a tile, and the elements at which a tile of slices is cut short.
 _TILE, _TILE_ELEMENTS = 1024, 16384
+_SHORT_LINE = 8
 _BUFFER_WORDS = _TILE + LANES
 _ELEMENTS_PER_THREAD = 16384
 _TASKS_PER_THREAD = 8
@@ -196,7 +199,11 @@ def _run_tiles(task: int, _: int, walk: Walk, each: int, tiles: int) -> None:
         across, down = ceil_div(axes.extent(_COLUMN), walk.columns), ceil_div(axes.extent(_LINE), walk.lines)
         band = task * each // across
         column, line, layer = task * each % across * walk.columns, band % down * walk.lines, band // down
-    tile[SLICE] = axes.extent(_SLICE)
+    mover, size, tile[SLICE] = job.plan[MOVER], job.plan[ITEM_SIZE], axes.extent(_SLICE)
+    if size > 0 and axes.stride(_SLICE, INDEXED) == size and axes.stride(_SLICE, DENSE) == size:
+        mover, tile[SLICE] = job.plan[SLICE_MOVER], tile[SLICE] * size
+    # The order of a tile's lines does not matter if they write different elements.
+    may_turn = job.plan[DIRECTION] == GATHER or axes.stride(_LINE, INDEXED) != 0
     for _tile in range(min(each, tiles - task * each)):
         _locate(origins, job, axes, layer, line, column)
         tile[LINES] = min(walk.lines, axes.extent(_LINE) - line)
@@ -204,7 +211,9 @@ def _run_tiles(task: int, _: int, walk: Walk, each: int, tiles: int) -> None:
         _point(tile + INDEXED_WORDS, axes, origins, INDEXED)
         _point(tile + DENSE_WORDS, axes, origins, DENSE)
         is_inside = _give_positions(tile, job, axes, origins, buffer, offsets)
-        outcome = call_native(job.plan[MOVER], tile) if is_inside else BAD_INDEX
+        if may_turn and tile[COLUMNS] < min(_SHORT_LINE, tile[LINES]):
+            _turn(tile)
+        outcome = call_native(mover, tile) if is_inside else BAD_INDEX
         if outcome == BAD_INDEX:
             exchange(walk.status, 1)
             return
@@ -215,6 +224,14 @@ def _run_tiles(task: int, _: int, walk: Walk, each: int, tiles: int) -> None:
             column, line = 0, line + walk.lines
         if line >= axes.extent(_LINE):
             line, layer = 0, layer + 1
+
+
+@staged
+def _turn(tile: Pointer) -> None:
+    """Exchange a tile's lines and columns."""
+    steps = [(words + 1, words + 2) for words in (INDEXED_WORDS, DENSE_WORDS, POSITION_WORDS)]
+    for line, column in ((LINES, COLUMNS), *steps):
+        tile[line], tile[column] = tile[column], tile[line]
 
 
 @kernel

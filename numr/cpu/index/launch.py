@@ -17,7 +17,7 @@ from numr.scalar import Expression, record
 from numr.store.loader import load_entry
 
 _MODES = {"raise": RAISE, "wrap": WRAP, "clip": CLIP}
-_MASKS = "numr.cpu.index.masks"
+_MASKS, _MOVERS = "numr.cpu.index.masks", "numr.cpu.index.movers"
 _INT64 = int64.storage
 #: Room for the start of each block of a mask, and for the total.
 _new_starts = partial(np.empty, 65, _INT64)
@@ -36,11 +36,10 @@ class Indexing:
         dtype, dtypes = inputs[0].dtype, tuple([x.dtype for x in inputs[2:]])
 
         def launch(x: HostArray, values: HostArray, *rest: HostArray) -> int:
-            *indices, out = rest
-            if out is x:
-                return in_place(out, *indices, values)
-            load_entry("numr.cpu.map.kernel", "map_entry", _identity(dtype))(x, out)
-            return fresh(out, *indices, values)
+            if rest[-1] is x:
+                return in_place(x, *rest[:-1], values)
+            _copier(dtype)(x, rest[-1])
+            return fresh(rest[-1], *rest[:-1], values)
 
         in_place = _planned(selection, dtypes, SCATTER_IN_PLACE, update or dtype.itemsize)
         fresh = _planned(selection, dtypes, SCATTER, update or dtype.itemsize)
@@ -60,6 +59,21 @@ class Indexing:
     def find_true(self, flat: bool, inputs: Specs, outputs: Specs) -> Callable[[HostArray], HostArray]:
         """As `nonzero`, but the launch counts, and returns an output of its own."""
         return _finder(() if flat else (inputs[0].ndim,))
+
+    def fill_true(self, inputs: Specs, outputs: Specs) -> Launch:
+        """`x, mask, value -> where(mask, value, x)`, for a mask of the shape of `x` and a value of its dtype.
+
+        The output may be the very storage of `x`, and then long false stretches are not touched.
+        """
+        dtype = inputs[0].dtype
+        fill = load_entry(_MASKS, "fill", dtype.itemsize)
+
+        def launch(x: HostArray, mask: HostArray, value: HostArray, out: HostArray) -> int:
+            if out is not x:
+                _copier(dtype)(x, out)
+            return fill(_new_starts(), mask, out, value)
+
+        return launch
 
     def select_true(self, inputs: Specs, outputs: Specs) -> Callable[[HostArray, HostArray], HostArray]:
         """The launch returns `x[mask]`, for a mask that has the shape of `x` or of its first axis."""
@@ -84,10 +98,15 @@ def _planned(
 ) -> Launch:
     """Return the driver with its plan, for any shapes. `work` is an update, or the item size to copy."""
     if isinstance(work, int):
-        mover = load_entry("numr.cpu.index.movers", "copier", work, direction != GATHER)()
+        writes = direction != GATHER
+        movers = (
+            load_entry(_MOVERS, "copier", work, writes)(),
+            load_entry(_MOVERS, "slice_copier", writes)(),
+            work,
+        )
     else:
-        mover = load_entry("numr.cpu.index.movers", "updater", work)()
-    words = [mover, _MODES[selection.mode], direction, selection.ndim, selection.trailing]
+        movers = load_entry(_MOVERS, "updater", work)(), 0, 0
+    words = [*movers, _MODES[selection.mode], direction, selection.ndim, selection.trailing]
     for axis, dtype in zip(selection.indexed, dtypes, strict=True):
         words += axis, INTEGERS.index(dtype)
     along = {place: axis for axis, place in selection.kept}
@@ -96,8 +115,8 @@ def _planned(
 
 
 @lru_cache
-def _identity(dtype: DType) -> Expression:
-    return record(lambda x: x, dtype)
+def _copier(dtype: DType) -> Launch:
+    return load_entry("numr.cpu.map.kernel", "map_entry", record(lambda x: x, dtype))
 
 
 @lru_cache

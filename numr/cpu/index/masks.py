@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from numr.contract import float64, int64, uint8, uint16, uint32, uint64
+from numr.contract import float64, int64, uint8
 from numr.cpu.index.packing import (
     GROUP,
     HAS_VECTOR_PACKING,
@@ -16,31 +16,33 @@ from numr.cpu.index.packing import (
     mask_bits,
     pack,
     packing_lanes,
+    spread_bits,
 )
+from numr.cpu.index.plan import WORD_OF_SIZE
 from numr.cpu.jit import Entry, Pointer, Tensor, Variable, kernel, loop, record, shared, staged, when
 from numr.cpu.map.axes import Axes, advance, simplify
 from numr.cpu.map.loops import call_native, native_function
 from numr.cpu.simd import (
+    LEVEL,
     address_of,
     cast,
     from_lanes,
     load,
     pointer_at,
     select,
+    shuffle,
+    skip_bytes,
     stack_array,
     store,
 )
 from numr.cpu.threads.pool import parallel_for, thread_count
 from numr.cpu.threads.workspace import ceil_div, round_up
 
-_WORDS = {1: uint8, 2: uint16, 4: uint32, 8: uint64, 16: uint64}
 #: An axis has an extent, and strides for the mask, the source and row-major order.
 _MASK, _SOURCE, _ORDER, _WIDTH = 0, 1, 2, 4
 _AXES_WORDS = 64 * _WIDTH
 _LEAST_BLOCK = 16384
 _COUNTED_PER_THREAD, _PACKED_PER_THREAD = 512 * 1024, 48 * 1024
-#: A group with no more true elements than this for each vector is quicker one by one.
-_SPARSE = 1
 
 
 def count() -> Entry:
@@ -60,7 +62,7 @@ def count() -> Entry:
 
 def compress(size: int) -> Entry:
     """`(starts, mask, x, out)`: copy the selected items of `size` bytes. `x` has the mask's shape."""
-    word = _WORDS[size]
+    word = WORD_OF_SIZE[size]
 
     def items(source: Any, lanes: int) -> Any:
         return load(pointer_at(source, word), lanes * size // word.itemsize)
@@ -68,6 +70,31 @@ def compress(size: int) -> Entry:
     def enter(starts: Tensor, mask: Tensor, x: Tensor, out: Tensor) -> None:
         line = native_function(_line_packer(items, size, size), 7)
         run_blocks(Packing(line, starts, address_of(out.data), size), mask, x, False)
+
+    return Entry(enter, int64, uint8, uint8, uint8)
+
+
+def fill(size: int) -> Entry:
+    """`(starts, mask, x, value)`: write one item of `size` bytes wherever the mask holds."""
+    word = WORD_OF_SIZE[size]
+    parts, lanes = size // word.itemsize, LEVEL.vector_bytes // size
+
+    def fill_line(mask: Any, mask_step: Any, x: Any, step: Any, length: Any, value: Any, _: Any) -> None:
+        item = load(pointer_at(value, word), parts)
+        with loop(0, length, GROUP) as at:
+            bits = mask_bits(mask + at * mask_step, mask_step, _at_most(length - at, GROUP))
+            start, wanted = pointer_at(x + at * step, word), count_bits(bits)
+            is_dense = (step == size) & (length - at >= GROUP) & (wanted > GROUP // lanes) & (parts == 1)
+            with when(is_dense):
+                for first in range(0, GROUP, lanes) if parts == 1 else ():
+                    chosen, old = spread_bits(bits >> first, lanes), load(start + first, lanes)
+                    store(start + first, select(chosen, shuffle(item, item, [0] * lanes), old))
+            each_set_bit(
+                bits, select(is_dense, 0, wanted), lambda _, bit: store(skip_bytes(start, bit * step), item)
+            )
+
+    def enter(starts: Tensor, mask: Tensor, x: Tensor, value: Tensor) -> None:
+        run_blocks(Packing(native_function(fill_line, 7), starts, address_of(value.data), 0), mask, x, False)
 
     return Entry(enter, int64, uint8, uint8, uint8)
 
@@ -117,7 +144,8 @@ def _line_packer(items: Any, size: int, dense_step: int) -> Any:
             found.value += single.value
             if is_vectorised:
                 is_whole = (step == dense_step) & (length - at >= GROUP) & (wanted + lanes <= left)
-                with when(is_whole & (wanted > _SPARSE * GROUP // lanes)):
+                # Fewer elements than there are vectors are quicker one by one.
+                with when(is_whole & (wanted > GROUP // lanes)):
                     pack_group(bits, start, target)
                     single.value = 0
             each_set_bit(
@@ -134,7 +162,7 @@ class Packing:
     line: int
     starts: Tensor
     target: int
-    #: The bytes of an item, or 0 when only counting.
+    #: The bytes of an item, or 0 where nothing is packed.
     size: int
 
 
@@ -152,7 +180,9 @@ def run_blocks(packing: Packing, mask: Tensor, source: Tensor, numbers: bool) ->
     axes = Axes(table, _WIDTH, max(simplify(table, _WIDTH, count, _ORDER), 2))
     block = max(_LEAST_BLOCK, round_up(ceil_div(size, packing.starts.shape[0] - 1), GROUP))
     blocks = ceil_div(size, block)
-    threads = min(thread_count(), size // (_PACKED_PER_THREAD if packing.size > 0 else _COUNTED_PER_THREAD))
+    threads = min(
+        thread_count(), size // (_PACKED_PER_THREAD if packing.target != 0 else _COUNTED_PER_THREAD)
+    )
     origins = address_of(mask.data), 0 if numbers else address_of(source.data)
     parallel_for(blocks, threads, _run_block, packing, axes, origins, block, size)
     if packing.size == 0:
@@ -166,7 +196,7 @@ def run_blocks(packing: Packing, mask: Tensor, source: Tensor, numbers: bool) ->
 def _run_block(task: int, _: int, packing: Packing, axes: Axes, origins: Any, block: int, size: int) -> None:
     starts, places = packing.starts.data, stack_array(axes.table, 3)
     room = starts[task + 1] - starts[task] if packing.size > 0 else 0
-    target = packing.target + starts[task] * packing.size if packing.size > 0 else 0
+    target = packing.target + starts[task] * packing.size
     steps, length = (axes.stride(0, _MASK), axes.stride(0, _SOURCE)), axes.extent(0)
     left, found = min(block, size - task * block), 0
     line, column = task * block // length, task * block % length

@@ -1,15 +1,16 @@
-"""The inner loops of gather and scatter: one for each item size and direction, and one for each update.
+"""The inner loops of gather and scatter: copies by item size, copies of whole slices, and updates.
 
 A mover checks each position as it uses it, so it stays in bounds whatever another thread writes there.
+Each factory returns an entry point that gives its mover's address.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
-from numr.contract import int64, uint8, uint16, uint32, uint64
+from numr.contract import int64, uint8, uint64
 from numr.core.primitives.indexing import BAD_INDEX, FLAGGED
 from numr.cpu.index.plan import (
     COLUMNS,
@@ -20,69 +21,108 @@ from numr.cpu.index.plan import (
     POSITION_WORDS,
     SCALE,
     SLICE,
+    WORD_OF_SIZE,
 )
 from numr.cpu.jit import Entry, Variable, loop, when
-from numr.cpu.jit.emitter import I64, builder
+from numr.cpu.jit.emitter import I64, builder, call_symbol
 from numr.cpu.map.loops import lanes_per_register, load_element, native_function, on_vectors, store_element
-from numr.cpu.simd import LEVEL, any_lane, cast, load, pointer_at, select, shuffle, store
+from numr.cpu.simd import (
+    CACHE_LINE_BYTES,
+    LEVEL,
+    any_lane,
+    cast,
+    load,
+    pointer_at,
+    prefetch,
+    select,
+    shuffle,
+    store,
+)
 from numr.scalar.expression import Expression, machine_parts
 
+#: Takes an address in `x`, and the dense one that goes with it.
+_Visit: TypeAlias = Callable[..., None]
+
 _UNROLL = 4
-_WORDS = {1: uint8, 2: uint16, 4: uint32, 8: uint64, 16: uint64}
-
-
-@dataclass(frozen=True)
-class _Move:
-    #: `(address in x, dense address, lanes, whether the dense element repeats)`: return a flag or None.
-    act: Callable[[Any, Any, int, bool], Any]
-    #: The bytes of an element of `x`, and of a dense one.
-    sizes: tuple[int, int]
-    #: The vector widths that a contiguous slice is cut into, widest first.
-    widths: tuple[int, ...]
-    unroll: int = 1
+#: An update of more steps than this gains nothing from unrolling.
+_SHORT_UPDATE = 16
+#: How many positions ahead memory is asked for: among single elements, and among slices.
+_ELEMENTS_AHEAD, _SLICES_AHEAD = 32, 8
+#: An axis that spans fewer bytes than this is in a near cache after its first few elements.
+_NEAR_BYTES = 128 * 1024
+#: From this many bytes the C library's copy is quicker, as it need not read the lines that it replaces.
+_LONG_SLICE = 2048
 
 
 def copier(size: int, into_indexed: bool) -> Entry:
-    """Return an entry point that gives the address of the mover that copies items of `size` bytes."""
-    word = _WORDS[size]
-    parts = size // word.itemsize
+    """Copy items of `size` bytes. A slice may have any strides, or repeat one value."""
+    word = WORD_OF_SIZE[size]
+    parts, lanes = size // word.itemsize, LEVEL.vector_bytes // size
 
-    def copy(indexed: Any, dense: Any, lanes: int, repeats: bool) -> None:
+    def copy(indexed: Any, dense: Any) -> None:
         source, target = (dense, indexed) if into_indexed else (indexed, dense)
-        items = load(pointer_at(source, word), parts if repeats else parts * lanes)
-        store(pointer_at(target, word), shuffle(items, items, [*range(parts)] * lanes) if repeats else items)
+        store(pointer_at(target, word), load(pointer_at(source, word), parts))
 
-    widths = sorted({LEVEL.vector_bytes // size, 16 // size} - {1}, reverse=True)
-    return _address_entry(_Move(copy, (size, size), tuple(widths), _UNROLL), into_indexed)
+    def fill(indexed: Any, dense: Any) -> None:
+        item = load(pointer_at(dense, word), parts)
+        store(pointer_at(indexed, word), shuffle(item, item, [*range(parts)] * lanes))
+
+    def mover(address: Any) -> None:
+        _Tile(address).run(copy, size, _UNROLL, (fill, lanes, 0) if into_indexed else None)
+
+    return Entry(lambda: native_function(mover, 1))
+
+
+def slice_copier(into_indexed: bool) -> Entry:
+    """Copy contiguous slices of at least two bytes, whatever their items. `SLICE` counts bytes."""
+
+    def mover(address: Any) -> None:
+        tile = _Tile(address)
+        length = tile.length
+
+        def copy(indexed: Any, dense: Any, width: int) -> None:
+            source, target = (
+                pointer_at(x, uint8) for x in ((dense, indexed) if into_indexed else (indexed, dense))
+            )
+            if width > CACHE_LINE_BYTES:
+                call_symbol("memcpy", I64, *(x.ir for x in (target, source, length)))
+                return
+            if width == CACHE_LINE_BYTES:
+                with loop(0, length - width, width) as at:
+                    store(target + at, load(source + at, width))
+            else:
+                store(target, load(source, width))
+            store(target + (length - width), load(source + (length - width), width))
+
+        # Two moves that overlap copy any length up to twice their width.
+        widths = [2, 4, 8, 16, 32, CACHE_LINE_BYTES, _LONG_SLICE]
+        for width, end in zip(widths, [*widths[1:], 1 << 62], strict=True):
+            with when((length >= width) & (length < end)):
+                tile.each_position(partial(copy, width=width), tile.steps, 1, _SLICES_AHEAD, length)
+
+    return Entry(lambda: native_function(mover, 1))
 
 
 def updater(update: Expression) -> Entry:
-    """As `copier`, for the mover that joins values to the elements of `x`."""
+    """Join values to the elements of `x`, and return whether the update raised its flag."""
     *state, value = update.inputs
-    word = state[0]
+    word, lanes = state[0], lanes_per_register(update)
 
-    def join(indexed: Any, dense: Any, lanes: int, repeats: bool) -> Any:
-        places = [indexed + at * word.itemsize for at in range(len(state))]
-        old = [part for place in places for part in load_element(place, word, lanes)]
-        values = load_element(dense, value, 1 if repeats else lanes)
-        values = [shuffle(x, x, [0] * lanes) for x in values] if repeats else values
-        results = iter(on_vectors(update, lanes)(*old, *values))
-        for place in places:
-            store_element(place, word, [next(results) for _ in machine_parts(word)])
-        return any_lane(next(results))
-
-    widths = (lanes_per_register(update),) if len(state) == 1 else ()
-    return _address_entry(_Move(join, (len(state) * word.itemsize, value.itemsize), widths), False)
-
-
-def _address_entry(move: _Move, fills: bool) -> Entry:
     def mover(address: Any) -> Any:
-        tile = _Tile(pointer_at(address, int64), move)
-        with when(tile.words[SLICE] > 1):
-            tile.run_slices(fills)
-        with when(tile.words[SLICE] == 1):
-            tile.run_elements()
-        return select(tile.flag.value, FLAGGED, 0)
+        flag = Variable(False)
+
+        def join(indexed: Any, dense: Any, lanes: int = 1) -> None:
+            places = [indexed + at * word.itemsize for at in range(len(state))]
+            old = [part for place in places for part in load_element(place, word, lanes)]
+            results = iter(on_vectors(update, lanes)(*old, *load_element(dense, value, lanes)))
+            for place in places:
+                store_element(place, word, [next(results) for _ in machine_parts(word)])
+            flag.value |= any_lane(next(results))
+
+        vectors = (partial(join, lanes=lanes), lanes, value.itemsize) if len(state) == 1 else None
+        unroll = _UNROLL if len(update.body.all_steps()) <= _SHORT_UPDATE and len(state) == 1 else 0
+        _Tile(address).run(join, len(state) * word.itemsize, unroll, vectors)
+        return select(flag.value, FLAGGED, 0)
 
     return Entry(lambda: native_function(mover, 1))
 
@@ -90,61 +130,78 @@ def _address_entry(move: _Move, fills: bool) -> Entry:
 class _Tile:
     """Writes the loops over a tile. Each operand is an address and its three steps."""
 
-    def __init__(self, words: Any, move: _Move) -> None:
-        self.words, self.move, self.flag = words, move, Variable(False)
-        self.limit, self.columns = words[LIMIT], words[COLUMNS]
+    def __init__(self, address: Any) -> None:
+        words = pointer_at(address, int64)
+        self.lines, self.columns, self.length = words[LINES], words[COLUMNS], words[SLICE]
+        self.limit = words[LIMIT]
         starts = INDEXED_WORDS, DENSE_WORDS, POSITION_WORDS
         self.operands = [[words[start + at] for at in range(4)] for start in starts]
+        #: The bytes for a position, and for a column of each operand.
+        self.steps = [words[SCALE], *(operand[2] for operand in self.operands)]
 
-    def run_elements(self) -> None:
-        steps = [self.words[SCALE], *(operand[2] for operand in self.operands)]
-        plain = [self.move.sizes[0], 0, self.move.sizes[1], 8]
-        is_plain = (steps[0] == plain[0]) & (steps[1] == 0) & (steps[2] == plain[2]) & (steps[3] == 8)
-        with when(is_plain):
-            self._each_position(plain, self._act, self.move.unroll)
-        with when(~is_plain):
-            self._each_position(steps, self._act, 1)
+    def run(self, visit: _Visit, size: int, unroll: int, vectors: tuple[_Visit, int, int] | None) -> None:
+        """Visit each element. `vectors` is a visit of several, its lanes, and the dense step it needs."""
+        scale, indexed_step, dense_step, position_step = self.steps
+        is_plain = (
+            (self.length == 1) & (scale == size) & (indexed_step == 0) & (position_step == 8) & (unroll > 0)
+        )
+        if unroll:
+            is_far = self.limit > _NEAR_BYTES // size
+            for condition, ahead in ((is_far, _ELEMENTS_AHEAD), (~is_far, 0)):
+                with when(is_plain & condition):
+                    self.each_position(visit, [size, 0, dense_step, 8], unroll, ahead)
+        with when((self.length == 1) & ~is_plain):
+            self.each_position(visit, self.steps, 1, 0)
+        with when(self.length > 1):
+            self.each_position(partial(self._along_slice, visit, size, vectors), self.steps, 1, _SLICES_AHEAD)
 
-    def run_slices(self, fills: bool) -> None:
-        length, (indexed_size, dense_size) = self.words[SLICE], self.move.sizes
-        indexed_step, dense_step = self.operands[0][3], self.operands[1][3]
+    def _along_slice(self, visit: _Visit, size: int, vectors: Any, indexed: Any, dense: Any) -> None:
+        indexed_step, dense_step, whole = self.operands[0][3], self.operands[1][3], 0
+        if vectors:
+            visit_several, lanes, step = vectors
+            whole = select((indexed_step == size) & (dense_step == step), self.length & -lanes, 0)
+            with loop(0, whole, lanes) as at:
+                visit_several(indexed + at * size, dense + at * step)
+        with loop(whole, self.length) as at:
+            visit(indexed + at * indexed_step, dense + at * dense_step)
 
-        def along(indexed: Any, dense: Any) -> None:
-            done = Variable(0)
-            for repeats in (False, True) if fills else (False,):
-                step = 0 if repeats else dense_size
-                with when((indexed_step == indexed_size) & (dense_step == step)):
-                    for lanes in self.move.widths:
-                        with loop(done.value, length & -lanes, lanes) as at:
-                            self._act(indexed + at * indexed_size, dense + at * step, lanes, repeats)
-                        done.value = length & -lanes
-            with loop(done.value, length) as at:
-                self._act(indexed + at * indexed_step, dense + at * dense_step)
-
-        self._each_position([self.words[SCALE], *(operand[2] for operand in self.operands)], along, 1)
-
-    def _act(self, indexed: Any, dense: Any, lanes: int = 1, repeats: bool = False) -> None:
-        flag = self.move.act(indexed, dense, lanes, repeats)
-        if flag is not None:
-            self.flag.value |= flag
-
-    def _each_position(self, steps: list[Any], visit: Callable[[Any, Any], None], unroll: int) -> None:
-        """`steps` are the bytes for a position, and for a column of each operand."""
+    def each_position(
+        self, visit: _Visit, steps: list[Any], unroll: int, ahead: int, span: Any = None
+    ) -> None:
+        """Prefetch `ahead` positions on, if that is not 0: the first byte there, and the last of `span`."""
         scale, indexed_step, dense_step, position_step = steps
-        with loop(0, self.words[LINES]) as line:
+        with loop(0, self.lines) as line:
             indexed, dense, positions = (operand[0] + line * operand[1] for operand in self.operands)
 
-            def one(column: Any) -> None:
-                position = pointer_at(positions + column * position_step, int64)[0]
-                position = select(position < 0, position + self.limit, position)
-                with when(cast(position, uint64) >= cast(self.limit, uint64), likely=False):
-                    builder().ret(I64(BAD_INDEX))
+            def position_at(column: Any) -> Any:
+                return pointer_at(positions + column * position_step, int64)[0]
+
+            def one(column: Any, later: Any) -> None:
+                if later is not None:
+                    wanted = pointer_at(indexed + later * indexed_step + position_at(later) * scale, uint8)
+                    for offset in (0,) if span is None else (0, span - 1):
+                        prefetch(wanted + offset)
+                position = self._inside(position_at(column))
                 visit(indexed + column * indexed_step + position * scale, dense + column * dense_step)
 
-            unrolled = self.columns & -unroll
-            with loop(0, unrolled, unroll) as column:
-                for offset in range(unroll):
-                    one(column + offset)
+            unrolled = 0
             if unroll > 1:
-                with loop(unrolled, self.columns) as column:
-                    one(column)
+                unrolled = select(self.columns > ahead, (self.columns - ahead) & -unroll, 0)
+                with loop(0, unrolled, unroll) as column:
+                    for offset in range(unroll):
+                        one(column + offset, column + offset + ahead if ahead else None)
+            with loop(unrolled, self.columns) as column:
+                is_prefetching = ahead and unroll == 1
+                one(
+                    column,
+                    select(column + ahead < self.columns, column + ahead, column) if is_prefetching else None,
+                )
+
+    def _inside(self, given: Any) -> Any:
+        """Return a position counted from the start, or leave the mover if it is out of range."""
+        position, limit = Variable(given), cast(self.limit, uint64)
+        with when(cast(given, uint64) >= limit, likely=False):
+            position.value += self.limit
+            with when(cast(position.value, uint64) >= limit, likely=False):
+                builder().ret(I64(BAD_INDEX))
+        return position.value

@@ -6,7 +6,7 @@ from typing import Any
 
 from numr.contract import INTEGERS, DType, int64, uint64
 from numr.cpu.index.plan import CLIP, WRAP
-from numr.cpu.jit import Pointer, Variable, kernel, loop, staged, when
+from numr.cpu.jit import Pointer, Variable, loop, staged, when
 from numr.cpu.simd import LEVEL, any_lane, cast, load, pointer_at, select, splat, store
 
 LANES = max(4, LEVEL.vector_bytes // 8)
@@ -33,16 +33,19 @@ def _signed(index: Any, dtype: DType) -> Any:
     return select(wide < 0, _GREATEST, wide) if dtype is uint64 else wide
 
 
-@kernel
+@staged
 def confine(buffer: Pointer, count: int, limit: int, mode: int) -> None:
     """Wrap or clip the indices into an axis that is not empty."""
-    if mode == CLIP:
-        for at in range(0, count, LANES):
-            store(buffer + at, min(max(load(buffer + at, LANES), 0), limit - 1))
-    elif mode == WRAP:
-        for at in range(count):
-            if not -limit <= buffer[at] < limit:
-                buffer[at] %= limit
+    with when(mode == CLIP), loop(0, count, LANES) as at:
+        index = load(buffer + at, LANES)
+        store(buffer + at, select(index < 0, 0, select(index < limit, index, limit - 1)))
+    with when(mode == WRAP), loop(0, count, LANES) as at:
+        index = load(buffer + at, LANES)
+        index = select(index < 0, index + limit, select(index < limit, index, index - limit))
+        store(buffer + at, index)
+        with when(any_lane((index < 0) | (index >= limit)), likely=False), loop(at, at + LANES) as lane:
+            rest = buffer[lane] % limit
+            buffer[lane] = select(rest < 0, rest + limit, rest)
 
 
 @staged

@@ -7,10 +7,10 @@ from typing import Any
 
 from llvmlite import ir
 
-from numr.contract import int64, uint8, uint32, uint64
+from numr.contract import bool_, int64, uint8, uint32, uint64
 from numr.cpu.jit import Variable, loop, when
-from numr.cpu.jit.emitter import I64, builder, call_intrinsic, call_symbol, type_suffix
-from numr.cpu.jit.types import numba_type
+from numr.cpu.jit.emitter import I64, builder, call_intrinsic, call_symbol, llvm_type, type_suffix
+from numr.cpu.jit.types import VectorType, numba_type
 from numr.cpu.jit.values import Value
 from numr.cpu.simd import LEVEL, cast, load, pointer_at, select
 from numr.store.target import AVX2, AVX512, host_target
@@ -45,6 +45,12 @@ def _as_bits(mask: Any) -> Any:
     return Value(numba_type(int64), builder().zext(bits, I64))
 
 
+def spread_bits(bits: Any, lanes: int) -> Any:
+    """Return the mask of the lowest `lanes` bits."""
+    kind = VectorType(numba_type(bool_), lanes)
+    return Value(kind, builder().bitcast(builder().trunc(bits.ir, ir.IntType(lanes)), llvm_type(kind)))
+
+
 def count_bits(bits: Any) -> Any:
     return Value(bits.type, call_intrinsic("ctpop", bits.ir))
 
@@ -66,12 +72,8 @@ def pack(vector: Any, bits: Any) -> Any:
     lanes, is_wide = vector.type.lanes, vector.type.element.bitwidth == 64
     wide = vector if is_wide else cast(vector, uint32)
     if _COMPRESSES:
-        mask = builder().bitcast(
-            builder().trunc(bits.ir, ir.IntType(lanes)), ir.VectorType(ir.IntType(1), lanes)
-        )
         name = f"llvm.x86.avx512.mask.compress.{type_suffix(wide.ir.type)}"
-        # Merging into the source, rather than zeroing, avoids a false dependency on AMD's processors.
-        packed = call_symbol(name, wide.ir.type, wide.ir, wide.ir, mask)
+        packed = call_symbol(name, wide.ir.type, wide.ir, wide.ir, spread_bits(bits, lanes).ir)
     else:
         order = cast(load(pointer_at(_permutations(lanes) + bits * 8, uint8), 8), uint32).ir
         halves = builder().bitcast(wide.ir, order.type)

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from numr.contract import INTEGERS, int64
+from numr.contract import INTEGERS, int64, uint8, uint16, uint32, uint64
+
+#: An item is moved as one integer, or as two.
+WORD_OF_SIZE = {1: uint8, 2: uint16, 4: uint32, 8: uint64, 16: uint64}
 
 #: A plan starts with these words. Two follow for each index array: its axis of `x`, and its dtype's
 #: place in `INTEGERS`. Then, for each axis of the selection from the last, the kept axis of `x` or -1.
-MOVER, MODE, DIRECTION, NDIM, TRAILING, HEADER = range(6)
+#: Only a copy has a mover for contiguous slices, and an item size; for an update both are 0.
+MOVER, SLICE_MOVER, ITEM_SIZE, MODE, DIRECTION, NDIM, TRAILING, HEADER = range(8)
 RAISE, WRAP, CLIP = range(3)
 #: A scatter in place looks at every index before it writes.
 GATHER, SCATTER, SCATTER_IN_PLACE = range(3)

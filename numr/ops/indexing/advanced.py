@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,13 @@ import numpy as np
 from numr.contract import bool_
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
+from numr.core.primitives.indexing import Selection
 from numr.ops.conversion import asarray
 from numr.ops.indexing.arguments import as_index_operand, as_stored_value
 from numr.ops.indexing.masks import coordinates, copy_where, select_true, true_positions
 from numr.ops.indexing.operations import GATHER, Picked, Status, gather, out_of_range, scatter, selection_of
 
 _ALL = slice(None)
-_VECTOR = selection_of(1, (0,), 1, 0)
 #: One value is written through a mask in a pass over all of `x`, unless each bool stands for more elements.
 _MOST_MASKED_TOGETHER = 8
 
@@ -25,6 +26,7 @@ _MOST_MASKED_TOGETHER = 8
 def read(x: Array, index: tuple[Any, ...]) -> Array:
     """Return a copy of the elements that the index selects."""
     part = index[0]
+    # The two commonest indices, one mask and one array of integers, take the fewest Python frames.
     if len(index) == 1 and type(part) is Array and (shape := x._spec.shape):
         own = part._spec
         if own.dtype is bool_:
@@ -35,7 +37,9 @@ def read(x: Array, index: tuple[Any, ...]) -> Array:
             try:
                 return apply(GATHER, selection, x, part)
             except Status as status:
-                raise out_of_range(Picked("index", x, selection, [part], [0]), status) from None
+                raise out_of_range(Picked("index", x, selection, index, (0,)), status) from None
+    if picked := _plainly_picked("index", x, index):
+        return gather(picked)
     parsed = _Index(x, index)
     mask = parsed.sole_mask()
     if mask is not None and parsed.axes[0] == 0 and mask.ndim in (1, parsed.view.ndim):
@@ -46,38 +50,46 @@ def read(x: Array, index: tuple[Any, ...]) -> Array:
 def write(x: Array, index: tuple[Any, ...], value: ArrayLike) -> None:
     """Write the value, broadcast and cast, to the elements that the index selects. The last write wins."""
     part, values = index[0], as_stored_value("assignment", value, x)
-    if len(index) == 1 and type(part) is Array and len(x._spec.shape) == len(part._spec.shape) == 1:
-        if part._spec.dtype.kind in "iu":
-            scatter(Picked("assignment", x, _VECTOR, index, (0,)), values)
-            return
-        if part._spec.dtype is bool_ and part._spec.shape == x._spec.shape and not values._spec.shape:
-            copy_where(x, part, values)
-            return
-    parsed = _Index(x, index)
-    view, mask = parsed.view, parsed.sole_mask()
-    if mask is not None and values.size == 1 and view.size <= _MOST_MASKED_TOGETHER * mask.size:
-        after = view.ndim - mask.ndim - parsed.axes[0]
-        copy_where(
-            view,
-            mask[(..., *[None] * after)] if after else mask,
-            values.reshape(()) if values.ndim else values,
-        )
+    is_one_mask = len(index) == 1 and type(part) is Array and part._spec.dtype is bool_
+    if is_one_mask and part._spec.shape == x._spec.shape and not values._spec.shape:
+        copy_where(x, part, values)
+    elif picked := _plainly_picked("assignment", x, index):
+        scatter(picked, values)
     else:
-        scatter(parsed.picked("assignment"), values)
+        _Index(x, index).write(values)
 
 
 def pick(name: str, x: Array, index: tuple[Any, ...]) -> Picked:
     """Return the elements that any index selects, whether it holds arrays or not."""
-    if (
-        len(index) == 1
-        and type(part := index[0]) is Array
-        and part._spec.dtype.kind in "iu"
-        and x._spec.shape
-    ):
-        return Picked(name, x, selection_of(len(x._spec.shape), (0,), len(part._spec.shape), 0), index, (0,))
+    if picked := _plainly_picked(name, x, index):
+        return picked
     parts = tuple([_classified(part, x) for part in index])
     has_array = any(isinstance(part, Array | bool) for part in parts)
     return _Index(x, parts if has_array else (True, *parts)).picked(name)
+
+
+def _plainly_picked(name: str, x: Array, index: tuple[Any, ...]) -> Picked | None:
+    """Serve an index of adjacent integer arrays among whole slices, which needs no view."""
+    arrays, first, ndim = [], 0, 0
+    for axis, part in enumerate(index):
+        if type(part) is Array and part._spec.dtype.kind in "iu":
+            if not arrays:
+                first = axis
+            elif axis != first + len(arrays):
+                return None
+            arrays.append(part)
+            ndim = max(ndim, len(part._spec.shape))
+        elif type(part) is not slice or not (part.start is part.stop is part.step is None):
+            return None
+    if not ndim or len(index) > len(x._spec.shape):
+        return None
+    selection = _adjacent(len(x._spec.shape), first, len(arrays), ndim)
+    return Picked(name, x, selection, arrays, selection.indexed)
+
+
+@cache
+def _adjacent(ndim: int, first: int, count: int, index_ndim: int) -> Selection:
+    return selection_of(ndim, tuple(range(first, first + count)), index_ndim, first)
 
 
 class _Index:
@@ -134,6 +146,14 @@ class _Index:
         """Return the only array, if it is a mask that is not empty."""
         first = self.arrays[0]
         return first if len(self.arrays) == 1 and first._spec.dtype is bool_ and first.size else None
+
+    def write(self, values: Array) -> None:
+        view, mask = self.view, self.sole_mask()
+        if mask is None or values.size != 1 or view.size > _MOST_MASKED_TOGETHER * mask.size:
+            scatter(self.picked("assignment"), values)
+            return
+        after = view.ndim - mask.ndim - self.axes[0]
+        copy_where(view, mask[(..., *[None] * after)] if after else mask, values.reshape(()))
 
     def picked(self, name: str) -> Picked:
         view, mask = self.view, self.sole_mask()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cache
 from typing import Any, Literal, SupportsIndex
 
@@ -13,6 +14,8 @@ from numr.contract import (
     can_cast,
     compute_dtype,
     int64,
+    integer_dtype,
+    integer_range,
     is_inexact,
     is_integer,
     promote,
@@ -21,11 +24,12 @@ from numr.contract import (
 )
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
+from numr.core.device import Device
 from numr.core.late import ops
 from numr.core.shapes import as_integer, normalize_axis
-from numr.ops.conversion import as_operand
+from numr.ops.conversion import as_operand, asarray
 from numr.ops.indexing.arguments import as_index_operand, as_indices, as_stored_value
-from numr.ops.indexing.operations import MAP, Picked, scatter, selection_of
+from numr.ops.indexing.operations import MAP, SCATTER, Picked, Status, scatter, selection_of
 from numr.ops.indexing.taking import picked_along
 from numr.ops.indexing.totals import accumulate, as_terms, exact_totals, updating, warn_of_clamping
 from numr.scalar import Expression, functions, record
@@ -35,6 +39,7 @@ from numr.scalar.floats import at_least
 from numr.scalar.language import Value, convert
 
 _NAME = "scatter_reduce"
+_VECTOR = selection_of(1, (0,), 1, 0)
 _REDUCTIONS = ("sum", "prod", "mean", "max", "min")
 
 
@@ -52,19 +57,30 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: Suppo
         )
     if length < 0:
         raise ValueError(f"bincount: minlength must not be negative, but is {length}")
-    terms = as_operand(1 if weights is None else weights, bins)
+    terms = _one(bins.device) if weights is None else as_operand(weights, bins)
     if weights is not None and terms.shape != bins.shape:
         raise ValueError(f"bincount: the weights' shape {terms.shape} is not the values' {bins.shape}")
     if terms.dtype.kind == "c":
         raise TypeError(f"bincount: the weights must be real, not {terms.dtype}; use scatter_reduce()")
-    if bins.size:
-        if bins.dtype.kind == "i" and (least := int(bins.min())) < 0:
-            raise ValueError(f"bincount: the values must not be negative, but one is {least}")
-        length = max(length, int(bins.max()) + 1)
+    length = max(length, _bins_needed(bins))
     totals = ops.zeros(length, int64 if weights is None else bins._spec.default_float, device=bins.device)
-    picked = Picked("bincount", totals, selection_of(1, (0,), 1, 0), (bins,), (0,))
-    scatter(picked, terms, updating(functions.add, totals.dtype, terms.dtype))
+    update = updating(functions.add, totals.dtype, terms.dtype)
+    if length <= bins.size:
+        # Into a fresh array, a scatter need not look at the indices beforehand.
+        with suppress(Status):
+            return apply(SCATTER, (_VECTOR, update), totals, terms, bins)
+    scatter(Picked("bincount", totals, _VECTOR, (bins,), (0,)), terms, update)
     return totals
+
+
+def _bins_needed(bins: Array) -> int:
+    """Read as unsigned, a negative value is greater than any other, so one pass finds both."""
+    if not bins.size:
+        return 0
+    greatest = ops.max(bins.view(integer_dtype(bins.dtype.bits, signed=False))).item()
+    if greatest > integer_range(bins.dtype)[1]:
+        raise ValueError(f"bincount: the values must not be negative, but one is {bins.min()}")
+    return greatest + 1
 
 
 def scatter_reduce(
@@ -167,8 +183,13 @@ def _counts(picked: Picked, include_self: bool) -> Array:
     x, (index,), (axis,) = picked.x, picked.indices, picked.selection.indexed
     shape = [length if at == axis or index.shape[at] != 1 else 1 for at, length in enumerate(x.shape)]
     counts = ops.full(shape, int(bool(include_self)), int64, device=x.device)
-    scatter(picked.of(counts), as_operand(1, x), updating(functions.add, int64, int64))
+    scatter(picked.of(counts), _one(x.device), updating(functions.add, int64, int64))
     return counts
+
+
+@cache
+def _one(device: Device) -> Array:
+    return asarray(1, device=device)
 
 
 @cache

@@ -9,11 +9,12 @@ from typing import Any
 from numr.contract import DType, bool_, int64
 from numr.core.apply import apply, apply_into
 from numr.core.array import Array, wrap
+from numr.core.backend import Backend, Launch, Specs
 from numr.core.late import ops
 from numr.core.op import Op, enrol
 from numr.core.spec import spec_of
 from numr.core.tracing import tracer_of
-from numr.ops.indexing.operations import MAP, Picked, gather, selection_of
+from numr.ops.indexing.operations import Picked, gather, selection_of
 from numr.scalar import Expression, record
 from numr.scalar.casts import cast
 from numr.scalar.elements import where
@@ -28,6 +29,19 @@ NONZERO = Op(
     "nonzero",
     lambda shape, mask: mask.replace(shape, int64),
     lambda backend, _, inputs, outputs: backend.nonzero(inputs, outputs),
+)
+
+
+def _prepare_copy_where(backend: Backend, _: None, inputs: Specs, outputs: Specs) -> Launch:
+    target, mask, values = inputs
+    fills = mask.shape == target.shape and not values.shape and values.dtype is target.dtype
+    if fills and hasattr(backend, "fill_true"):
+        return backend.fill_true(inputs, outputs)
+    return backend.map(_choosing(target.dtype, values.dtype), inputs, outputs)
+
+
+COPY_WHERE = Op(
+    "assignment", lambda _, target, mask, values: target.replace(target.shape), _prepare_copy_where
 )
 
 
@@ -75,7 +89,7 @@ def _override(name: str, options: tuple[Any, ...], *operands: Array) -> Callable
 
 def copy_where(target: Array, mask: Array, values: Array) -> None:
     """Write the values where the mask holds, in one pass. Both must broadcast to the target's shape."""
-    apply_into(MAP, _choosing(target._spec.dtype, values._spec.dtype), target, target, mask, values)
+    apply_into(COPY_WHERE, None, target, target, mask, values)
 
 
 @cache

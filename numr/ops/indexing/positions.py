@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from functools import cache
 
-from numr.contract import DType, bool_, int64
+from numr.contract import DType, bool_, int32, int64
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.late import ops
@@ -95,7 +95,12 @@ def unravel_index(indices: ArrayLike, shape: ShapeLike, order: str = "C") -> tup
         return ()
     found = []
     for length in reversed(lengths[1:]):
-        rest, coordinate = apply(MAP, _splitting(rest.dtype), rest, _as_int64(max(length, 1), rest))
+        rest, coordinate = apply(
+            MAP,
+            _splitting(rest.dtype, int32 if size < 2**31 else int64),
+            rest,
+            _as_int64(max(length, 1), rest),
+        )
         found.append(coordinate)
     found.append(rest if found else rest.astype(int64) if rest.ndim else rest.astype(int64)[()])
     return tuple(found if order == "F" else reversed(found))
@@ -153,10 +158,12 @@ def _as_int64(number: int, beside: Array) -> Array:
 
 
 @cache
-def _splitting(dtype: DType) -> Expression:
+def _splitting(dtype: DType, working: DType) -> Expression:
+    """Only integers of up to 32 bits are divided a vector at a time."""
+
     def split(index: Value, length: Value) -> tuple[Value, Value]:
         position = convert(index, int64)
-        rest = quotient(position, at_least(length, 1))
+        rest = convert(quotient(convert(index, working), at_least(convert(length, working), 1)), int64)
         return rest, position - rest * length
 
     return record(split, dtype, int64)
