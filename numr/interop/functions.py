@@ -17,7 +17,7 @@ from numr.core.array import Array, Scalar
 from numr.interop.fallback import LACKING, OMITTED, call_numpy, is_on_host, without_omitted
 
 _OUR_MODULES = {
-    "numpy": "numr.ops",
+    "numpy": "numr",
     "numpy.fft": "numr.fft",
     "numpy.lib.stride_tricks": "numr.lib.stride_tricks",
     "numpy.linalg": "numr.linalg",

@@ -28,13 +28,16 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], keywords: 
     """Run numr's function of that name if it can do the job, and otherwise NumPy's on the shared memory.
 
     A NumPy target, as in `ndarray += x`, is NumPy's to write. Beside a Series, a masked array or the like,
-    an Array acts as an ndarray would, so that the other type decides the result.
+    an Array acts as an ndarray would, so that the other type decides the result. A Scalar acts as a number
+    would: `ndarray * scalar` is an ndarray, as pandas relies on.
     """
     written = inputs[:1] if method == "at" else keywords.get("out", ())
-    ours = _counterpart(ufunc, method)
+    ours, kinds = _counterpart(ufunc, method), set(map(type, inputs))
+    if Scalar in kinds and np.ndarray in kinds and Array not in kinds and not written and is_on_host(inputs):
+        ours = None
     if (
         ours is not None
-        and (_PLAIN.issuperset(map(type, inputs)) or not any(map(_is_foreign, inputs)))
+        and (kinds <= _PLAIN or not any(map(_is_foreign, inputs)))
         and (not written or all(x is None or isinstance(x, Array) for x in written))
     ):
         try:

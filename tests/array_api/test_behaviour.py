@@ -56,7 +56,7 @@ CALLS = {
     "search": lambda xp, a, i: [
         xp.searchsorted(xp.sort(i), i, side="right"),
         xp.count_nonzero(a),
-        xp.isin(i, 2, invert=True),
+        xp.isin(i, 2),
     ],
     "sort": lambda xp, a, i: [xp.sort(a, axis=0), xp.sort(a, descending=True), xp.sort(i, descending=True)],
     "argsort": lambda xp, a, i: [
@@ -110,6 +110,10 @@ def test_sums_of_narrow_integers_widen():
         (xp.int64, [100, 200]),
         (xp.int64, 200),
     ]
+
+
+def test_isin_can_be_inverted():
+    assert xp.isin(xp.asarray([2, 0]), 2, invert=True).tolist() == [False, True]
 
 
 def test_an_axis_is_needed_beyond_one_dimension():

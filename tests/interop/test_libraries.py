@@ -69,6 +69,7 @@ TABLES = {
     "dict": lambda y, grid: pd.DataFrame({"y": y, "big": y > 2, "single": y.astype("float32")}),
     "assigned": lambda y, grid: pd.DataFrame(GRID).assign(y=y),
     "arithmetic": lambda y, grid: (y * pd.Series(T) + y - y[0]).to_frame(),
+    "scalar": lambda y, grid: (pd.DataFrame(GRID) * y[0] - y)[pd.DataFrame(GRID) > y[0]],
     "ufunc": lambda y, grid: np.maximum(y, np.add(pd.Series(T), y)).to_frame(),
 }
 

@@ -56,6 +56,11 @@ def test_folds_of_narrow_integers_widen():
     assert np.maximum.reduce(x).dtype == nr.int8
 
 
+def test_a_scalar_leaves_an_ndarray_an_ndarray():
+    result = np.ones(2, "float32") * nr.asarray([3.0])[0]
+    assert (type(result), result.dtype, result.tolist()) == (np.ndarray, np.float64, [3, 3])
+
+
 def test_a_numpy_target_is_written():
     target = alias = np.ones(2)
     target += nr.asarray([1.0, 2.0])
