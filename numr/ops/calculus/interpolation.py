@@ -9,7 +9,7 @@ from numr.contract import DType, complex_dtype, promote
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.ops.conversion import as_operand, asarray
-from numr.ops.mapping import first_array
+from numr.ops.operands import first_array
 from numr.ops.searching.operation import Rules, search
 from numr.scalar.elements import Element, from_parts, parts_of, where
 from numr.scalar.floats import is_nan
