@@ -27,7 +27,7 @@ from numr.scalar.expression import machine_parts
 from numr.scalar.floats import FORMATS, at_least, at_most, from_bits, to_bits
 from numr.scalar.folds import Monoid as Monoid
 from numr.scalar.folds import Run
-from numr.scalar.language import Value, Values, constant, convert, select
+from numr.scalar.language import Value, Values, branch, constant, convert, select
 from numr.scalar.replay import replay
 
 Function = Callable[..., Any]
@@ -161,7 +161,7 @@ def exact_product(element: DType, result: DType) -> Monoid:
 def float_product(element: DType, result: DType) -> Monoid:
     """Multiply with the exponent kept apart, or a subtree could overflow where the whole does not."""
     work = compute_dtype(result)
-    form = FORMATS[real_dtype(work)]
+    form, signed = FORMATS[real_dtype(work)], integer_dtype(real_dtype(work).bits, signed=True)
 
     def times_power_of_two(x: Element, biased: Value) -> Element:
         return from_parts(work, [part * from_bits(biased << form.fraction_bits) for part in parts_of(x)])
@@ -169,11 +169,21 @@ def float_product(element: DType, result: DType) -> Monoid:
     def split(x: Element) -> tuple[Element, Value]:
         largest = reduce(at_least, [to_bits(abs(part)) for part in parts_of(x)])
         biased = at_most(at_least(largest >> form.fraction_bits, 1), 2 * form.bias - 1)
-        return times_power_of_two(x, 2 * form.bias - biased), convert(biased, int64) - form.bias
+        return times_power_of_two(x, 2 * form.bias - biased), convert(biased, signed) - form.bias
 
-    def combine(a: Number, a_exponent: Value, b: Number, b_exponent: Value) -> tuple[Element, Value]:
-        fraction, exponent = split(functions.multiply(a, b))
-        return fraction, exponent + a_exponent + b_exponent
+    def absorb(product: Number, exponent: Value, x: Element, _: Value) -> tuple[Element, Value]:
+        fraction, shift = split(cast(x, work))
+
+        def split_again() -> Values:
+            normal, further = split(fraction)
+            return *parts_of(normal), shift + further
+
+        *parts, total = branch(shift == 1 - form.bias, split_again, (*parts_of(fraction), shift))  # subnormal
+        return functions.multiply(product, computable(from_parts(work, parts))), exponent + total
+
+    def state(x: Element, exponent: Value) -> tuple[Element, Value]:
+        fraction, shift = split(x)
+        return fraction, convert(exponent, int64) + convert(shift, int64)
 
     def finish(fraction: Element, exponent: Value, _: Value) -> tuple[Element, Value]:
         exponent = at_most(at_least(exponent, 2 - 2 * form.bias), 2 * form.bias)
@@ -184,9 +194,15 @@ def float_product(element: DType, result: DType) -> Monoid:
     return define(
         (element,),
         lambda: (cast(constant(real_dtype(work), 1.0), work), constant(int64, 0)),
-        lambda x, _: split(cast(x, work)),
-        combine,
+        lambda x, _: state(cast(x, work), constant(int64, 0)),
+        lambda a, a_exponent, b, b_exponent: state(functions.multiply(a, b), a_exponent + b_exponent),
         finish,
+        run=Brief(
+            ROUNDED_RUN,
+            lambda: (cast(constant(real_dtype(work), 1.0), work), constant(signed, 0)),
+            absorb,
+            lambda product, exponent, *_: state(product, exponent),
+        ),
     )
 
 

@@ -16,7 +16,7 @@ from numr.scalar.monoids import Function, filled, unclamped
 
 
 @cache
-def running_float_sum(result: DType) -> Scan:
+def running_float_sum(result: DType, *, overflows_in_order: bool = True) -> Scan:
     """Add floats, with an error that does not grow with their number.
 
     Each part of the carry is a settled total and a recent one, which starts from what rounding the other
@@ -33,12 +33,17 @@ def running_float_sum(result: DType) -> Scan:
     def join(settled: Number, recent: Number, partial: Number, _: Value) -> tuple[Element, ...]:
         recent = functions.add(recent, partial)
         (doubts,) = by_parts(_may_overflow, settled, recent)
-        return settled, recent, doubts[0] | doubts[-1]
+        return settled, recent, doubts[0] | doubts[-1] if overflows_in_order else _never()
+
+    def step(settled: Number, recent: Number, x: Number, _: Value) -> tuple[Element, ...]:
+        return (
+            carry(_add_one, settled, recent, x) if overflows_in_order else (settled, functions.add(recent, x))
+        )
 
     return _define(
         (work,),
         lambda: (filled(work, 0.0), filled(work, 0.0)),
-        lambda settled, recent, x, _: carry(_add_one, settled, recent, x),
+        step,
         lambda settled, recent: unclamped(cast(functions.add(settled, recent), result)),
         settle=lambda settled, recent: carry(_settle, settled, recent),
         leap=(lambda x: (x, _never()), functions.add, join),
@@ -47,7 +52,7 @@ def running_float_sum(result: DType) -> Scan:
 
 def _add_one(settled: Value, recent: Value, x: Value) -> Values:
     """Near overflow the carry acts as one float would, so infinities come and stay where that one's do."""
-    (in_doubt,) = _may_overflow(settled, recent + x)
+    in_doubt = ~is_finite(settled + (recent + x))
     return branch(in_doubt, lambda: (settled + recent + x, constant(x.dtype, 0.0)), (settled, recent + x))
 
 

@@ -16,10 +16,10 @@ from numr.cpu.map.tiles import (
     Tile,
     copy_tile,
     give_buffer,
-    pack,
     point,
 )
 from numr.cpu.reduce.plan import LANES, STATES_BYTES, WIDEST_PANEL, Loops, Plan, make_plan, split_axes
+from numr.cpu.reduce.records import pack_rows
 from numr.cpu.simd import address_of, stack_array
 from numr.cpu.threads.pool import parallel_for, thread_count
 from numr.cpu.threads.primitives import exchange
@@ -170,9 +170,9 @@ def _fold_leaf(plan: Plan, cursors: Pointer, corner: Pointer, outputs: int, leng
             if tile.column_stride == size and columns >= LANES:
                 point(cursor, address, size, tile.row_stride)
             else:
-                is_wide = tile.column_stride == 0 and not plan.across and columns >= plan.loops.run_lanes
-                lanes = plan.loops.run_lanes if is_wide else LANES
-                pack(cursor, tile, (columns + lanes - 1) & -lanes, lanes)
+                # A value that fills a row is copied only as often as one load reads it.
+                lanes = plan.loops.across_lanes if plan.across else plan.loops.along_lanes
+                pack_rows(cursor, tile, lanes if tile.column_stride == 0 and columns >= lanes else LANES)
         fold = plan.loops.fold_across if plan.across else plan.loops.fold_along
         position, step = corner[plan.operands.count], plan.reduced.stride(0, plan.operands.count)
         decided = call_native(

@@ -11,7 +11,16 @@ from numr.cpu.map.loops import describe, load_element, native_function, store_el
 from numr.cpu.map.vocabulary import Vectors, assign, values_of
 from numr.cpu.reduce.driver import MOST_OPERANDS, run_reduction
 from numr.cpu.reduce.plan import LANES, Loops
-from numr.cpu.reduce.staging import Elements, States, call, least, pick_lanes, variables
+from numr.cpu.reduce.staging import (
+    AHEAD_ACROSS,
+    AHEAD_ALONG,
+    Elements,
+    States,
+    call,
+    least,
+    pick_lanes,
+    variables,
+)
 from numr.cpu.simd import (
     LEVEL,
     address_of,
@@ -51,7 +60,8 @@ def reduce_entry(monoid: Monoid, expression: Expression) -> Entry:
             native_function(writer.merge, 3),
             native_function(writer.finish, 5),
             address_of(parameters),
-            writer.run_lanes,
+            writer.along_lanes,
+            writer.across_lanes,
             writer.states.vector_bytes,
             work,
             monoid.uses_position,
@@ -62,7 +72,7 @@ def reduce_entry(monoid: Monoid, expression: Expression) -> Entry:
     return Entry(enter, int, *expression.inputs, *monoid.parameters, monoid.result)
 
 
-def _run_lanes(monoid: Monoid, expression: Expression) -> int:
+def _along_lanes(monoid: Monoid, expression: Expression) -> int:
     """Return the lanes of a run along a row. They may follow the SIMD level only if order cannot matter."""
     if len(expression.body.all_steps()) + len(monoid.run.absorb.body.all_steps()) > _LIGHT_STEPS:
         return LANES
@@ -82,19 +92,27 @@ class _Writer:
 
     def __init__(self, monoid: Monoid, expression: Expression) -> None:
         self.monoid, self.expression, self.states = monoid, expression, States(monoid.state)
-        self.run_lanes = _run_lanes(monoid, expression)
+        self.along_lanes = _along_lanes(monoid, expression)
+        # Across, a second loop is worth compiling only where the first would leave registers nearly empty.
+        self.across_lanes = self.along_lanes if expression.inputs[0].itemsize == 1 else LANES
 
     def fold_across(
         self, cursors: Any, states: Any, rows: Any, columns: Any, position: Any, step: Any
     ) -> None:
         """Fold each column of a tile, which is no taller than a run, into a state."""
         tile, run = Elements(self.expression, cursors), self.monoid.run
-        with loop(0, columns, LANES) as column:
-            brief = variables(call(run.identity, lanes=LANES))
-            with loop(0, rows) as row:
-                self._absorb(brief, tile.read(row, column, LANES), row)
-            spacing = splat(position, int64, LANES), splat(step, int64, LANES)
-            self.states.store(states, column, call(run.close, *values_of(brief), *spacing))
+        spacing, done = (splat(position, int64, LANES), splat(step, int64, LANES)), 0
+        for lanes in dict.fromkeys((self.across_lanes, LANES)):
+            end = columns if lanes == LANES else columns & -lanes
+            with loop(done, end, lanes) as column:
+                brief = variables(call(run.identity, lanes=lanes))
+                with loop(0, rows) as row:
+                    tile.prefetch(row, column, lanes, AHEAD_ACROSS)
+                    self._absorb(brief, tile.read(row, column, lanes), row)
+                for first in range(0, lanes, LANES):
+                    some = pick_lanes(values_of(brief), range(first, first + LANES))
+                    self.states.store(states, column + first, call(run.close, *some, *spacing))
+            done = end
 
     def fold_along(self, cursors: Any, states: Any, rows: Any, columns: Any, position: Any, step: Any) -> Any:
         """Fold each row of a tile into a state, and return whether all are decided."""
@@ -132,12 +150,13 @@ class _Writer:
 
     def _fold_row(self, tile: Elements, row: Any, columns: Any, positions: Any, step: Any) -> Any:
         """Return a vector of states, and whether it is decided. The row has room for at least one vector."""
-        monoid, lanes = self.monoid, self.run_lanes
+        monoid, lanes = self.monoid, self.along_lanes
         total, decided = variables(call(monoid.identity, lanes=LANES)), Variable(False)
         whole, span = columns & -lanes, lanes * monoid.run.length
         with loop(0, whole, span) as start, when(~decided.value):
             brief = variables(call(monoid.run.identity, lanes=lanes))
             with loop(0, least(whole - start, span) >> (lanes.bit_length() - 1)) as turn:
+                tile.prefetch(row, start + turn * lanes, lanes, AHEAD_ALONG)
                 self._absorb(brief, tile.read(row, start + turn * lanes, lanes), turn)
             run = self._closed(values_of(brief), positions + start * step, step)
             assign(total, call(monoid.extend, *values_of(total), *run))
@@ -159,7 +178,9 @@ class _Writer:
         """Return the `LANES` states of a run, which may be wider."""
         half = brief[0].type.lanes // 2
         if half < LANES:
-            return call(self.monoid.run.close, *brief, positions, splat(step * self.run_lanes, int64, LANES))
+            return call(
+                self.monoid.run.close, *brief, positions, splat(step * self.along_lanes, int64, LANES)
+            )
         lower, upper = (
             self._closed(pick_lanes(brief, range(first, first + half)), positions + first * step, step)
             for first in (0, half)

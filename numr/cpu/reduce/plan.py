@@ -35,8 +35,9 @@ class Loops:
     finish: int
     #: The address of the table of the parameters' addresses.
     parameters: int
-    #: The most consecutive elements that `fold_along` loads at once.
-    run_lanes: int
+    #: The most consecutive elements that each fold loads at once.
+    along_lanes: int
+    across_lanes: int
     #: Of one vector of states.
     state_bytes: int
     work_per_element: int
@@ -81,8 +82,10 @@ def make_plan(loops: Loops, operands: Operands, kept: Axes, reduced: Axes) -> Pl
     capacity = (BUFFER_BYTES // max(item_bytes, 1)) & -LANES
     leaf = RUN if outputs < _LONG_ROW else _CACHE_WAYS
     if not across:
-        leaf = loops.run_lanes * RUN * RUN
-        leaf = leaf if in_place else min(leaf, capacity)
+        # A few outputs whose elements lie together share a tile, so that their memory is fetched once.
+        share = (capacity // outputs) & -LANES if outputs_are_closer else capacity
+        leaf = loops.along_lanes * RUN * RUN
+        leaf = leaf if in_place else min(leaf, share)
     leaves = max(1, ceil_div(length, leaf) * reduced.size(1))
 
     depth = max(1, min(length, leaf))
@@ -90,8 +93,9 @@ def make_plan(loops: Loops, operands: Operands, kept: Axes, reduced: Axes) -> Pl
         panel = WIDEST_PANEL if in_place else (capacity // depth) & -LANES
     else:
         # Even in place, a last leaf that is shorter than a vector is buffered.
-        packed_row = (loops.run_lanes if repeats else LANES) if in_place else (depth + LANES - 1) & -LANES
+        packed_row = (loops.along_lanes if repeats else LANES) if in_place else (depth + LANES - 1) & -LANES
         panel = min(capacity // packed_row, ceil_div(_ELEMENTS_PER_PANEL, depth * leaves))
+        panel = outputs if outputs_are_closer and not in_place else panel
     levels = 2
     while leaves >> levels > 0:
         levels += 1

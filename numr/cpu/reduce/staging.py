@@ -12,8 +12,11 @@ from numr.cpu.map.loops import load_element, on_vectors
 from numr.cpu.map.tiles import ADDRESS, COLUMN_STEP, CURSOR_WORDS, ROW_STEP
 from numr.cpu.map.vocabulary import Vectors
 from numr.cpu.reduce.plan import LANES
-from numr.cpu.simd import load, pointer_at, select, shuffle, store
+from numr.cpu.simd import CACHE_LINE_BYTES, load, pointer_at, prefetch, select, shuffle, store
 from numr.scalar.expression import Expression, machine_parts
+
+#: How far to prefetch, in a loop that follows one row and in one that follows several.
+AHEAD_ALONG, AHEAD_ACROSS = 2048, 512
 
 _printed = cache(on_vectors)
 
@@ -56,6 +59,12 @@ class Elements:
     def read(self, row: Any, column: Any, lanes: int) -> Vectors:
         loaded = (load_element(cursor.address(row, column), dtype, lanes) for dtype, cursor in self.inputs)
         return call(self.expression, *(part for parts in loaded for part in parts))
+
+    def prefetch(self, row: Any, column: Any, lanes: int, ahead: int) -> None:
+        """Ask for what lies `ahead` bytes further on. The processor's own guesses stop at each page."""
+        for dtype, cursor in self.inputs:
+            for line in range(lanes * dtype.itemsize // CACHE_LINE_BYTES):
+                prefetch(pointer_at(cursor.address(row, column) + ahead + line * CACHE_LINE_BYTES, int64))
 
 
 class States:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from numr.cpu.jit import Pointer, inline, kernel, record, shared
 from numr.cpu.map.axes import Operands, advance
 from numr.cpu.map.loops import call_native
-from numr.cpu.map.tiles import BUFFER, BUFFER_BYTES, CURSOR_WORDS, Tile, copy_tile, give_buffer, pack, point
+from numr.cpu.map.tiles import BUFFER, BUFFER_BYTES, CURSOR_WORDS, Tile, copy_tile, give_buffer, point
 from numr.cpu.reduce.plan import LANES
+from numr.cpu.reduce.records import pack_rows, unpack_rows
 from numr.cpu.scan.plan import CARRIES_BYTES, Loops, Plan, Segments, make_plan, other_axes
 from numr.cpu.simd import address_of, stack_array
 from numr.cpu.threads.pool import parallel_for
@@ -18,6 +19,9 @@ from numr.scalar.folds import CLAMPED, OUT_OF_RANGE
 MOST_OPERANDS = 4
 
 _TASKS_PER_THREAD = 4
+#: The room for carries holds so many of any kind.
+_SEGMENTS_PER_CALL = 256
+_BOUNDS_WORDS = 2 * _SEGMENTS_PER_CALL
 _AXES_WORDS = 64 * (MOST_OPERANDS + 1)
 _BUFFER_WORDS = BUFFER_BYTES // 8
 _CARRIES_WORDS = CARRIES_BYTES // 8
@@ -76,8 +80,11 @@ def _run_pieces(task: int, _: int, plan: Plan, each: int, pieces: int, status: P
         panel = Panel(origins, min(plan.panel, lines.extent(0) - first_line), cursors, carries)
         if plan.leads:
             _write_identity(plan, panel)
-        for segment in range(first_segment, first_segment + taken):
-            clamped |= _run_segment(plan, panel, segment)
+        if segments.count > 1 and not plan.across and _is_contiguous(plan):
+            clamped |= _run_segments_in_place(plan, panel, first_segment, first_segment + taken)
+        else:
+            for segment in range(first_segment, first_segment + taken):
+                clamped |= _run_segment(plan, panel, segment)
         piece += taken
     if clamped != 0:
         exchange(status, CLAMPED)
@@ -91,15 +98,38 @@ def _write_identity(plan: Plan, panel: Panel) -> None:
 
 
 @inline
+def _bounds(plan: Plan, segment: int) -> tuple[int, int]:
+    """The starts are clamped, since another thread may have changed them after they were checked."""
+    starts, stride, stop = plan.segments.starts, plan.segments.stride, plan.length
+    start = min(max(starts[segment * stride], 0), stop - 1)
+    if segment + 1 < plan.segments.count:
+        stop = min(max(starts[(segment + 1) * stride], start + 1), stop)
+    return start, stop
+
+
+@kernel
+def _run_segments_in_place(plan: Plan, panel: Panel, first: int, end: int) -> int:
+    """Segments may be very short, so a batch of them is one call of the loop, as its rows."""
+    output, bounds, clamped = plan.operands.inputs, stack_array(panel.origins, _BOUNDS_WORDS), 0
+    for batch in range(first, end, _SEGMENTS_PER_CALL):
+        count = min(_SEGMENTS_PER_CALL, end - batch)
+        for row in range(count):
+            bounds[2 * row], bounds[2 * row + 1] = _bounds(plan, batch + row)
+        for line in range(panel.lines):
+            for operand in range(output):
+                address = panel.origins[operand] + line * plan.lines.stride(0, operand)
+                point(panel.cursors + CURSOR_WORDS * operand, address, plan.steps[operand], 0)
+            address = panel.origins[output] + line * plan.lines.stride(0, output) + batch * plan.steps[output]
+            point(panel.cursors + CURSOR_WORDS * output, address, 0, plan.steps[output])
+            clamped |= call_native(plan.loops.along, panel.cursors, panel.carries, count, 0, 0, bounds)
+    return clamped
+
+
+@inline
 def _run_segment(plan: Plan, panel: Panel, segment: int) -> int:
     """Return whether a result was clamped. A fold writes one after each tile, and only the last counts."""
-    segments, folds = plan.segments, plan.segments.count > 0
-    start, stop = 0, plan.length
-    if folds:
-        # Another thread may have changed the starts since they were checked.
-        start = min(max(segments.starts[segment * segments.stride], 0), stop - 1)
-        if segment + 1 < segments.count:
-            stop = min(max(segments.starts[(segment + 1) * segments.stride], start + 1), stop)
+    folds = plan.segments.count > 0
+    start, stop = _bounds(plan, segment) if folds else (0, plan.length)
     at, clamped = start, 0
     while at < stop:
         depth, place = min(plan.depth, stop - at), segment if folds else at + int(plan.leads)
@@ -126,7 +156,7 @@ def _run_tile(
         if _is_ready(plan, tile):
             point(cursor, tile.address, tile.itemsize, tile.row_stride)
         else:
-            pack(cursor, tile, (tile.columns + LANES - 1) & -LANES, LANES)
+            pack_rows(cursor, tile, LANES)
     cursor = panel.cursors + CURSOR_WORDS * output
     target = _tile_of(plan, panel, output, first, count, place, 1 if folds else depth)
     size, in_place = target.itemsize, _is_ready(plan, target) or (folds and not plan.across)
@@ -135,10 +165,9 @@ def _run_tile(
 
     carries = panel.carries + first // LANES * plan.loops.carry_bytes
     loop = plan.loops.across if plan.across else plan.loops.along
-    clamped = call_native(loop, panel.cursors, carries, count, depth, position)
+    clamped = call_native(loop, panel.cursors, carries, count, depth, position, 0)
     if not in_place:
-        written = Tile(cursor[BUFFER], size, target.rows, target.columns, pitch, size)
-        copy_tile(written, target.address, target.row_stride, target.column_stride)
+        unpack_rows(cursor[BUFFER], pitch, target)
     return clamped
 
 
@@ -149,6 +178,14 @@ def _tile_of(plan: Plan, panel: Panel, operand: int, first: int, count: int, at:
     if plan.across:
         return Tile(address, size, depth, count, step, between)
     return Tile(address, size, count, depth, between, step)
+
+
+@inline
+def _is_contiguous(plan: Plan) -> bool:
+    for operand in range(plan.operands.inputs):
+        if plan.steps[operand] != plan.operands.itemsize(operand):
+            return False
+    return True
 
 
 @inline

@@ -11,10 +11,20 @@ from numr.cpu.jit.values import as_value
 from numr.cpu.map.loops import describe, native_function, store_element, work_per_element
 from numr.cpu.map.vocabulary import Vectors, assign, values_of
 from numr.cpu.reduce.plan import LANES
-from numr.cpu.reduce.staging import Cursor, Elements, States, call, least, pick_lanes, variables
+from numr.cpu.reduce.staging import (
+    AHEAD_ACROSS,
+    AHEAD_ALONG,
+    Cursor,
+    Elements,
+    States,
+    call,
+    least,
+    pick_lanes,
+    variables,
+)
 from numr.cpu.scan.driver import MOST_OPERANDS, run_scan
 from numr.cpu.scan.plan import BLOCK, Loops, Segments
-from numr.cpu.simd import address_of, any_lane, first_lanes, shuffle, splat, stack_array
+from numr.cpu.simd import address_of, any_lane, first_lanes, pointer_at, select, shuffle, splat, stack_array
 from numr.scalar.expression import Expression
 from numr.scalar.folds import Leap, Scan
 
@@ -77,8 +87,8 @@ class _Writer:
         identity = address_of(stack_array(int64, 2))
         store_element(identity, scan.result, call(scan.finish, *call(scan.identity, lanes=1))[:-1])
         loops = Loops(
-            native_function(self.along, 5),
-            native_function(self.across, 5),
+            native_function(self.along, 6),
+            native_function(self.across, 6),
             identity,
             self.carries.vector_bytes,
             work_per_element(self.expression, scan.step),
@@ -86,38 +96,50 @@ class _Writer:
         )
         return run_scan(loops, describe(tensors, (*inputs, scan.result), len(inputs)), segments, back)
 
-    def across(self, cursors: Any, carries: Any, count: Any, depth: Any, position: Any) -> Any:
+    def across(self, cursors: Any, carries: Any, count: Any, depth: Any, position: Any, _: Any) -> Any:
         """Scan down each column of a tile."""
         self._open(cursors)
         with loop(0, depth, BLOCK) as first, loop(0, count, LANES) as column:
             carry = self._resume(carries, column, position + first, LANES)
             real = first_lanes(count - column, LANES)
             with loop(first, least(first + BLOCK, depth)) as row:
-                self._step(carry, row, column, position + row, real)
+                self.tile.prefetch(row, column, LANES, AHEAD_ACROSS)
+                self._step(carry, row, column, position + row == 0, real)
             self.carries.store(carries, column, call(self.scan.settle, *values_of(carry)))
         if self.folds:
             with loop(0, count, LANES) as column:
                 self._write(self.carries.load(carries, column), 0, column, first_lanes(count - column, LANES))
         return self.clamped.value
 
-    def along(self, cursors: Any, carries: Any, count: Any, depth: Any, position: Any) -> Any:
-        """Scan along each row of a tile."""
+    def along(self, cursors: Any, carries: Any, count: Any, depth: Any, position: Any, bounds: Any) -> Any:
+        """Scan along each row of a tile. If there are `bounds`, a pair of them gives each row's columns."""
         self._open(cursors)
         with loop(0, count) as row:
-            carry = self._resume(carries, row, position, 1)
-            with loop(0, depth, BLOCK * LANES) as first:
-                with loop(first, least(first + BLOCK * LANES, depth), LANES) as start:
-                    stepwise = Variable(True)
-                    if self.scan.leap:
-                        with when(start + LANES <= depth, likely=True):
-                            stepwise.value = self._leap(self.scan.leap, carry, row, start, position + start)
-                    with when(stepwise.value), loop(start, least(start + LANES, depth)) as column:
-                        self._step(carry, row, column, position + column)
+            carry, first, end = self._resume(carries, row, position, 1), Variable(0), Variable(depth)
+            if self.folds:
+                with when(bounds != 0):
+                    first.value, end.value = (pointer_at(bounds, int64)[2 * row + at] for at in (0, 1))
+            origin, stop = first.value - position, end.value
+            with loop(first.value, stop, BLOCK * LANES) as block:
+                with loop(block, least(block + BLOCK * LANES, stop), LANES) as start:
+                    self._advance(carry, row, start, least(start + LANES, stop), start == origin)
                 assign(carry, call(self.scan.settle, *values_of(carry)))
             self.carries.store(carries, row, values_of(carry))
             if self.folds:
                 self._write(values_of(carry), row, 0)
         return self.clamped.value
+
+    def _advance(self, carry: list[Variable], row: Any, start: Any, stop: Any, is_first: Any) -> None:
+        """Take up to a vector of elements: in one leap if that is possible, and otherwise in steps."""
+        stepwise = Variable(True)
+        if self.scan.leap:
+            with when(stop - start == LANES, likely=True):
+                stepwise.value = self._leap(self.scan.leap, carry, row, start, is_first)
+        with when(stepwise.value):
+            with when(is_first):  # apart, or the choice would lengthen the chain of every step
+                self._step(carry, row, start, True)
+            with loop(select(is_first, start + 1, start), stop) as column:
+                self._step(carry, row, column, False)
 
     def _open(self, cursors: Any) -> None:
         self.tile, self.output = (
@@ -132,19 +154,20 @@ class _Writer:
             assign(carry, self.carries.load(carries, line, lanes))
         return carry
 
-    def _step(self, carry: list[Variable], row: Any, column: Any, position: Any, real: Any = None) -> None:
+    def _step(self, carry: list[Variable], row: Any, column: Any, is_first: Any, real: Any = None) -> None:
         lanes = carry[0].value.type.lanes
-        elements, is_first = self.tile.read(row, column, lanes), splat(position == 0, bool_, lanes)
-        assign(carry, call(self.scan.step, *values_of(carry), *elements, is_first))
+        elements = self.tile.read(row, column, lanes)
+        assign(carry, call(self.scan.step, *values_of(carry), *elements, splat(is_first, bool_, lanes)))
         if not self.folds:
             self._write(values_of(carry), row, column, real)
 
-    def _leap(self, leap: Leap, carry: list[Variable], row: Any, column: Any, position: Any) -> Any:
+    def _leap(self, leap: Leap, carry: list[Variable], row: Any, column: Any, is_first: Any) -> Any:
         """Take a vector of elements at once; or else return true, having changed nothing."""
+        self.tile.prefetch(row, column, LANES, AHEAD_ALONG)
         *partials, unfit = call(leap.lift, *self.tile.read(row, column, LANES))
         joining, lanes = (_total, 1) if self.folds else (_prefixes, LANES)
-        before, is_first = pick_lanes(values_of(carry), [0] * lanes), splat(position == 0, bool_, lanes)
-        *after, unsure = call(leap.join, *before, *joining(leap.combine, partials), is_first)
+        before, joined = pick_lanes(values_of(carry), [0] * lanes), joining(leap.combine, partials)
+        *after, unsure = call(leap.join, *before, *joined, splat(is_first, bool_, lanes))
         in_doubt = any_lane(unfit) | any_lane(unsure)
         with when(~in_doubt, likely=True):
             assign(carry, pick_lanes(after, [lanes - 1]))

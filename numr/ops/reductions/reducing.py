@@ -125,8 +125,8 @@ def reduce_by(
     """Reduce `a`, and the `others` that broadcast to it if the monoid takes several elements."""
     if axis is not None and type(axis) is not int:
         axis = as_axes(op.name, axis)
-    if where is True and initial is None:
-        result = apply(op, (axis, bool(keepdims), dtype, False, False), a, *others, *parameters)
+    if where is True and initial is None and not others and not parameters:
+        result = apply(op, (axis, bool(keepdims), dtype, False, False), a)
     else:
         options = axis, bool(keepdims), dtype, where is not True, initial is not None
         if where is not True:

@@ -20,6 +20,7 @@ from numr.contract import (
     compute_dtype,
     int64,
     integer_range,
+    is_inexact,
     is_integer,
     sum_output_dtype,
 )
@@ -227,7 +228,12 @@ def _accumulation(op: Elementwise) -> Op:
 
 @cache
 def _segments(op: Elementwise, method: str) -> Op:
-    return segment_folding(f"{op.name}.{method}", partial(_choose_scan, op))
+    def choose(source: Spec, dtype: DType | None, length: int) -> Scan:
+        if op.name == "add" and dtype and is_inexact(dtype):  # as in any sum, the order is free
+            return scans.running_float_sum(dtype, overflows_in_order=False)
+        return _choose_scan(op, source, dtype, length)
+
+    return segment_folding(f"{op.name}.{method}", choose)
 
 
 @cache
