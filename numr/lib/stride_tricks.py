@@ -11,7 +11,9 @@ from numr.ops.manipulation.windows import refuse_writeable, sliding_window_view
 
 __all__ = ["as_strided", "sliding_window_view"]
 
-_STRIDED = View("as_strided", lambda backend, storage, layout: backend.restride(storage, *layout, False))
+_STRIDED = View(
+    "as_strided", lambda backend, storage, layout: backend.restride(storage, layout[0], layout[1], False)
+)
 
 
 def as_strided(

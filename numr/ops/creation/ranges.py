@@ -217,18 +217,17 @@ def _ends(start: Any, stop: Any, device: DeviceLike | None, *others: DType) -> t
     """Return both ends in the dtype that is computed in, and the inexact dtype in which they meet."""
     target = _device_of(start, stop) if device is None else Device(device)
     if type(start) in PYTHON_SCALARS and type(stop) in PYTHON_SCALARS:
-        natural, working = _meeting(target, type(start), type(stop), *others)
+        natural, working = _meeting(target, (type(start), type(stop), *others))
         return from_number(start, working), from_number(stop, working), natural
     ends = [x if type(x) in PYTHON_SCALARS else asarray(x, device=target) for x in (start, stop)]
-    natural, working = _meeting(
-        target, *(x.dtype if isinstance(x, Array) else type(x) for x in ends), *others
-    )
+    kinds: list[Any] = [x.dtype if isinstance(x, Array) else type(x) for x in ends]
+    natural, working = _meeting(target, (*kinds, *others))
     first, last = (asarray(x, working.dtype, device=target) for x in ends)
     return first, last, natural
 
 
 @cache
-def _meeting(device: Device, *kinds: Any) -> tuple[DType, Spec]:
+def _meeting(device: Device, kinds: tuple[Any, ...]) -> tuple[DType, Spec]:
     natural = promote(*kinds, float, default_float=device._backend.default_float)
     return natural, spec_of((), compute_dtype(natural), device)
 

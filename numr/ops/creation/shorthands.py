@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from numr.contract import promote
 from numr.core.array import Array
-from numr.ops.conversion import CPU, asarray
+from numr.ops.conversion import CPU
 from numr.ops.creation.grids import slice_as_range
 from numr.ops.manipulation.joining import join
-from numr.ops.mapping import PYTHON_SCALARS
+from numr.ops.manipulation.operands import promote_numbers
 from numr.ops.views import reshape
 
 
@@ -37,11 +36,8 @@ class Joiner:
             )
         device = next((x.device for x in items if isinstance(x, Array)), CPU)
         values = [slice_as_range(self._name, x, device) if isinstance(x, slice) else x for x in items]
-        values = [x if type(x) in PYTHON_SCALARS else asarray(x, device=device) for x in values]
-        kinds = (x.dtype if isinstance(x, Array) else type(x) for x in values)
-        dtype = promote(*kinds, default_float=device._backend.default_float)
-        arrays = (x if isinstance(x, Array) else asarray(x, dtype, device=device) for x in values)
-        return join(self._name, [self._raised(x, max(ndim, 1), first) for x in arrays], axis, dtype)
+        pieces = [self._raised(x, max(ndim, 1), first) for x in promote_numbers(values, device)]
+        return join(self._name, pieces, axis)
 
     def _read(self, directive: str) -> tuple[int, ...]:
         parts = [part.strip() for part in directive.split(",")]

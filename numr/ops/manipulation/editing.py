@@ -66,7 +66,7 @@ def delete(arr: ArrayLike, obj: Any, axis: SupportsIndex | None = None) -> Array
         if obj.dtype is bool_:
             if obj.shape != (length,):
                 raise ValueError(f"delete: a mask of shape {obj.shape} does not fit axis {at} of {a.shape}")
-            return ops.take(a, ops.flatnonzero(~obj), axis=at)
+            return a[(*(WHOLE,) * at, ~obj)]
         obj = obj.item() if obj.size == 1 else obj
     if type(obj) is int:
         obj = slice(position := _checked("delete", obj, length, length - 1), position + 1)
@@ -75,7 +75,7 @@ def delete(arr: ArrayLike, obj: Any, axis: SupportsIndex | None = None) -> Array
         return join("delete", [along(a, at, part) for part in kept], at)
     stays = ops.ones(length, bool_, device=a.device)
     stays[obj] = False
-    return ops.take(a, ops.flatnonzero(stays), axis=at)
+    return a[(*(WHOLE,) * at, stays)]
 
 
 def insert(arr: ArrayLike, obj: Any, values: ArrayLike, axis: SupportsIndex | None = None) -> Array:

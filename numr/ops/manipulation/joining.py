@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple, SupportsIndex
 
 from numr.contract import DType, DTypeLike, as_dtype, can_cast, promote
@@ -14,12 +16,16 @@ from numr.core.shapes import as_integer, as_shape, normalize_axis
 from numr.core.spec import Spec
 from numr.ops.casting import assign, warn_if_imaginary_is_lost
 from numr.ops.manipulation.axes import with_depth, with_leading_axes
-from numr.ops.manipulation.operands import as_operands, copier
+from numr.ops.manipulation.operands import as_operands, copier, promote_numbers
 from numr.ops.mapping import check_out
 from numr.ops.views import WHOLE, remembered, reshape
+from numr.scalar import Expression, record
+from numr.scalar.casts import cast
 
 #: What is prepared for a join is as long as its list of arrays, so few long ones are kept.
 _MANY_PIECES, _MOST_KEPT_LONG_JOINS = 64, 4
+#: Each count of woven pieces is a kernel of its own, which pays only where the result outgrows the cache.
+_MOST_WOVEN, _LEAST_WOVEN_BYTES, _LONGEST_WOVEN_RUN = 8, 1 << 20, 32
 
 
 class Join(NamedTuple):
@@ -55,17 +61,22 @@ def _join_rule(join: Join, *pieces: Spec) -> Spec:
     return first.replace(as_shape(join.name, (*head, length, *tail)), result)
 
 
-def _prepare_join(_: Backend, join: Join, inputs: Specs, outputs: Specs) -> Launch:
+def _prepare_join(backend: Backend, join: Join, inputs: Specs, outputs: Specs) -> Launch:
     (result,) = outputs
     axis = join.axis % result.ndim
-    by_kind = {x: copier(x, x.replace(dtype=result.dtype)) for x in dict.fromkeys(inputs)}
-    copies, leading = [by_kind[x] for x in inputs], (WHOLE,) * axis
+    leading = (WHOLE,) * axis
     places: Sequence[Any] = range(len(inputs))
     if not join.is_new_axis:
         end = 0
         places = [slice(end, end := end + x.shape[axis]) for x in inputs]
     if leading or not inputs[0].shape:
         places = [(*leading, place, ...) for place in places]
+    if _is_finely_woven(inputs, result, axis):
+        pieces = (inputs[0].replace(dtype=result.dtype),) * len(inputs)
+        weave = backend.map(_weaving(inputs[0].dtype, result.dtype, len(inputs)), inputs, pieces)
+        return lambda *storage: weave(*storage[:-1], *[storage[-1][place] for place in places])
+    by_kind = {x: copier(x, x.replace(dtype=result.dtype)) for x in dict.fromkeys(inputs)}
+    copies = [by_kind[x] for x in inputs]
 
     def launch(*storage: Any) -> int:
         joined = storage[-1]
@@ -74,6 +85,20 @@ def _prepare_join(_: Backend, join: Join, inputs: Specs, outputs: Specs) -> Laun
         return 0
 
     return launch
+
+
+def _is_finely_woven(pieces: Specs, result: Spec, axis: int) -> bool:
+    """Such pieces share every cache line of a large result, so one map should write them together."""
+    itemsize = result.dtype.itemsize
+    if not 1 < len(pieces) <= _MOST_WOVEN or result.size * itemsize < _LEAST_WOVEN_BYTES:
+        return False
+    run = math.prod(result.shape[axis:]) // len(pieces) * itemsize
+    return run <= _LONGEST_WOVEN_RUN and len(set(pieces)) == 1
+
+
+@cache
+def _weaving(source: DType, target: DType, count: int) -> Expression:
+    return record(lambda *elements: tuple(cast(x, target) for x in elements), *(source,) * count)
 
 
 JOIN = Op("concatenate", _join_rule, _prepare_join)
@@ -145,6 +170,8 @@ def concatenate(
     """
     pieces = _pieces("concatenate", arrays)
     if axis is None:
+        if dtype is None and out is None and isinstance(arrays, list | tuple):
+            pieces = promote_numbers(arrays, pieces[0].device)
         pieces, axis = [reshape(x, -1) for x in pieces], 0
     return join("concatenate", pieces, axis, dtype, casting, out)
 

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from numr.contract import promote
 from numr.core.apply import apply
 from numr.core.array import Array, Scalar, wrap
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.device import Device
 from numr.core.op import Op
 from numr.core.spec import Spec
 from numr.ops.casting import cast_expression
-from numr.ops.conversion import as_operand
+from numr.ops.conversion import as_operand, asarray
+from numr.ops.mapping import PYTHON_SCALARS
 
 
 def as_operands(values: Sequence[Any]) -> Sequence[Array]:
@@ -21,6 +24,16 @@ def as_operands(values: Sequence[Any]) -> Sequence[Array]:
             beside = next((x for x in values if isinstance(x, Array)), None)
             return [as_operand(x, beside) for x in values]
     return values
+
+
+def promote_numbers(values: Sequence[Any], device: Device) -> list[Array]:
+    """Return the values as arrays, with Python's numbers in the dtype in which all of them meet."""
+    values = [
+        x if type(x) in PYTHON_SCALARS or isinstance(x, Array) else asarray(x, device=device) for x in values
+    ]
+    kinds = {x.dtype if isinstance(x, Array) else type(x) for x in values}
+    dtype = promote(*kinds, default_float=device._backend.default_float)
+    return [x if isinstance(x, Array) else asarray(x, dtype, device=device) for x in values]
 
 
 def copier(source: Spec, target: Spec) -> Launch:

@@ -6,6 +6,7 @@ from numpy.exceptions import ComplexWarning
 
 import numr as nr
 from numr.ops.manipulation import joining
+from tests.backend_parity import pretend  # noqa: F401  (registers the device)
 from tests.support.twins import assert_like_numpy
 
 CUBE = np.arange(24.0).reshape(2, 3, 4)
@@ -15,6 +16,7 @@ CUBE = np.arange(24.0).reshape(2, 3, 4)
     "call",
     [
         lambda xp, a: xp.concatenate(a),
+        lambda xp, a: xp.concatenate([xp.ones((2, 2), "float32"), 0.1], axis=None),
         lambda xp, a: xp.concatenate([a[:0], a, a[:0]]),
         lambda xp, a: xp.concatenate([[1, 2], a[0, 0], np.arange(2), []]),
         lambda xp, a: xp.concatenate([a[:, : n % 4] for n in range(300)], 1),
@@ -96,6 +98,16 @@ def test_a_diagonal_is_read_only():
 def test_joining_into_an_operand_reads_it_as_it_was():
     a = nr.arange(4.0)
     assert nr.concatenate([a[2:], a[:2]], out=a).tolist() == [2, 3, 0, 1]
+
+
+def test_long_columns_are_written_together_on_any_device():
+    x = np.arange(150_001, dtype="float32")
+    for device in ("cpu", "pretend"):
+        line = nr.asarray(x, device=device)
+        with nr.tally() as counts:
+            table = nr.column_stack([line, line[::-1]])
+        assert counts.kernels[device, "map"] == 1
+        np.testing.assert_array_equal(np.asarray(table.to_device("cpu")), np.column_stack([x, x[::-1]]))
 
 
 def test_few_long_joins_stay_prepared():
