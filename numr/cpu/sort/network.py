@@ -1,4 +1,4 @@
-"""Sorting up to 16 vectors of keys in registers, with Batcher's networks.
+"""Sorting as many keys as the registers hold, with Batcher's networks.
 
 Each bit of a key's place in the sorted order belongs either to its register's number or to its lane's.
 A step compares places that differ in one bit, which needs no shuffle if the bit is a register's. So a
@@ -14,6 +14,7 @@ from numba import types
 
 from numr.cpu.jit import Pointer, Variable, kernel, loop, staged, when
 from numr.cpu.simd import (
+    LEVEL,
     bit_cast,
     first_lanes,
     lanes_of,
@@ -27,7 +28,7 @@ from numr.cpu.simd import (
 from numr.cpu.sort.partition import partition
 from numr.cpu.sort.scans import greater, lesser, survey
 
-LEAF_VECTORS = 16
+LEAF_VECTORS = LEVEL.registers
 
 _MAGNITUDE, _LEAST_NORMAL = (1 << 63) - 1, 1 << 52
 #: The farthest that a 64-bit key may lie from the centre, and still be read as a finite normal float.
@@ -148,7 +149,7 @@ def _sort_rows(keys: Pointer, count: Any, low: Any, high: Any, rows: int, spare:
 def _sort_in_registers(keys: Pointer, count: int, low: int, high: int) -> None:
     lanes = lanes_of(keys)
     spare = stack_array(keys, LEAF_VECTORS * lanes)
-    for rows in (2, 4, 8, LEAF_VECTORS):
+    for rows in (1 << power for power in range(1, LEAF_VECTORS.bit_length())):
         with when((count > (rows // 2 * lanes if rows > 2 else 0)) & (count <= rows * lanes)):
             _sort_rows(keys, count, low, high, rows, spare)
 

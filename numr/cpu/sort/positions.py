@@ -67,7 +67,7 @@ def _most_counts(length: int) -> int:
 
 
 @staged
-def _bit_length(word: int) -> Any:
+def _bit_length(word: Any) -> Any:
     return 64 - Value(word.type, call_symbol("llvm.ctlz.i64", I64, word.ir, ir.IntType(1)(0)))
 
 
