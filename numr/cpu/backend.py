@@ -54,7 +54,12 @@ class CpuBackend(Reducing, Indexing, Sorting, Searching):
     def restride(
         self, storage: HostArray, shape: Shape, strides: tuple[int, ...], writable: bool
     ) -> HostArray:
-        return np.lib.stride_tricks.as_strided(storage, shape, strides, writeable=writable)
+        if not (storage.flags.c_contiguous and storage.size):
+            return np.lib.stride_tricks.as_strided(storage, shape, strides, writeable=writable)
+        view: HostArray = np.ndarray(shape, storage.dtype, storage, 0, strides)  # several times quicker
+        if not writable:
+            view.setflags(write=False)
+        return view
 
     def reinterpret(self, storage: HostArray, dtype: DType) -> HostArray:
         return storage.view(dtype.storage)

@@ -110,8 +110,11 @@ def allocator(shape: Shape, dtype: np.dtype[Any]) -> Callable[[], HostArray]:
 
 
 def zeros(shape: Shape, dtype: np.dtype[Any]) -> HostArray:
-    allocate = allocator(shape, dtype)
-    if not SMALLEST_POOLED_BYTES <= math.prod(shape) * dtype.itemsize <= _LARGEST_CLEARED_BYTES:
+    count = math.prod(shape) * dtype.itemsize
+    if count < SMALLEST_POOLED_BYTES:
+        return np.zeros(shape, dtype)
+    allocate = allocator(shape, dtype)  # refuses an absurd size
+    if count > _LARGEST_CLEARED_BYTES:
         return np.zeros(shape, dtype)
     array = allocate()
     array.fill(0)
