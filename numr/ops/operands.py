@@ -7,25 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from numr.contract import as_dtype
+from numr.contract import ALL_DTYPES, as_dtype
 from numr.core.array import Array, ArrayLike, wrap
 from numr.core.device import Device
-from numr.core.spec import Spec
+from numr.core.spec import Spec, spec_of
 from numr.ops.conversion import CPU, as_operand, asarray
 from numr.ops.mapped import NO_KEYWORDS, Elementwise, Keywords, WeakSpec, signature_of
 
 #: Exactly these types are weak. NumPy's float64 is a subclass of float, and is not.
 PYTHON_SCALARS = frozenset({bool, int, float, complex})
 
+#: NumPy's scalars take the same quick path, but keep their own dtypes.
+_NUMBERS = PYTHON_SCALARS | {x.storage.type for x in ALL_DTYPES}
 _MOST_CALLS = 4096
 
 
 class WeakPlace:
-    """Where a Python number stands in a call. A constant in a loop is converted, and uploaded, only once."""
+    """Where a number stands in a call. A constant in a loop is converted, and uploaded, only once."""
 
     __slots__ = ("last", "position", "spec")
 
-    def __init__(self, position: int, spec: WeakSpec) -> None:
+    def __init__(self, position: int, spec: Spec) -> None:
         self.position, self.spec = position, spec
         #: One tuple, so that no thread sees a number beside another's array.
         self.last: tuple[object, Any] = None, None
@@ -36,7 +38,8 @@ class WeakPlace:
         return array
 
 
-#: The places of the numbers in the calls seen so far, by `(op, keywords, *specs and Python types)`.
+#: The places of the numbers in the calls seen so far, by `(op, keywords, *specs and types of numbers)`.
+#: A call that names a device by another array has that device's name at the end.
 weak_places: dict[tuple[Any, ...], tuple[WeakPlace, ...]] = {}
 
 
@@ -47,19 +50,20 @@ def operands_of(
     key: list[Any] = [op, keywords]
     for value in values:
         key.append(value._spec if isinstance(value, Array) else type(value))
-    operands: list[Any] = [*values]
+    if isinstance(beside, Array):
+        key.append(beside._spec.device.name)
     places = weak_places.get(tuple(key))
     if places is None:
         anchor = first_array((*values, beside))
-        if any(isinstance(x, type) and x not in PYTHON_SCALARS for x in key[2:]):
-            converted = (x if type(x) in PYTHON_SCALARS else as_operand(x, anchor) for x in values)
+        if not all(isinstance(x, Array) or type(x) in _NUMBERS for x in values):
+            converted = (x if type(x) in _NUMBERS else as_operand(x, anchor) for x in values)
             return operands_of(op, keywords, tuple(converted))
-        kinds = [x.dtype.name if isinstance(x, Spec) else x for x in key[2:]]
+        kinds: list[Any] = [x.dtype.name if isinstance(x, Array) else type(x) for x in values]
         places = _places(op, keywords or NO_KEYWORDS, (CPU if anchor is None else anchor.device).name, *kinds)
         if len(weak_places) >= _MOST_CALLS:
             weak_places.clear()
-        if len(places) < len(values):  # else the key does not tell the device
-            weak_places[tuple(key)] = places
+        weak_places[tuple(key)] = places
+    operands: list[Any] = [*values]
     for place in places:
         number, array = place.last
         position = place.position
@@ -86,9 +90,13 @@ def from_number(number: Any, spec: Spec) -> Array:
 @cache
 def _places(op: Elementwise, keywords: Keywords, device: str, *kinds: str | type) -> tuple[WeakPlace, ...]:
     """Each kind is the name of an array's dtype, or the type of a number."""
-    numbers = [(position, kind) for position, kind in enumerate(kinds) if isinstance(kind, type)]
-    operands = (as_dtype(x) if isinstance(x, str) else x for x in kinds)
-    signature = signature_of(op, keywords, Device(device), *operands)
-    return tuple(
-        WeakPlace(at, WeakSpec(kind, signature.operands[at], Device(device))) for at, kind in numbers
-    )
+    target = Device(device)
+    operands = [x if isinstance(x, type) and x in PYTHON_SCALARS else as_dtype(x) for x in kinds]
+    signature = signature_of(op, keywords, target, *operands)
+    places = []
+    for position, (kind, operand) in enumerate(zip(kinds, operands, strict=True)):
+        if isinstance(operand, type):
+            places.append(WeakPlace(position, WeakSpec(operand, signature.operands[position], target)))
+        elif isinstance(kind, type):
+            places.append(WeakPlace(position, spec_of((), operand, target)))
+    return tuple(places)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
 import numr as nr
+import tests.backend_parity.pretend  # noqa: F401  (registers the device)
 from numr.contract import ALL_DTYPES
 from numr.ops.mapped import Keywords, signature_of
 from tests.support.numbers import assert_same
@@ -37,6 +38,20 @@ def test_python_scalars_are_weak_and_all_else_is_strong(dtype, other):
     values = np.array([0, 1, 7]).astype(dtype)
     assert_same(nr.asarray(values) + other, values + other)
     assert_same(nr.add(other, values), values + other)
+
+
+def test_numpy_scalars_keep_their_own_dtypes_and_values():
+    x = nr.ones(1, "float32")
+    numbers = [np.float64(0.1), 0.1, np.float64(0.2), np.float32(0.1), np.longlong(3), np.float64(0.1)]
+    for number in numbers:
+        assert_same(x + number, np.ones(1, "float32") + number)
+    assert_same(nr.add(np.float32(0.1), 0.1), np.float32(0.1) + 0.1)
+
+
+def test_numbers_alone_go_to_the_device_of_out():
+    for device in ("cpu", "pretend", "cpu"):
+        assert nr.add(1, 2, out=nr.zeros(1, int, device=device)).tolist() == [3]
+        assert nr.add(1, 2).device == "cpu"
 
 
 def test_weak_and_strong_float64_are_told_apart():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -54,6 +54,7 @@ _FLOAT_PRODUCTS: dict[float, Elementwise] = {
     **{n: elementwise(partial(powers.compensated_power, n), floating, "power") for n in range(5, 17)},
     -2: elementwise(powers.inverse_square, floating, "power"),
 }
+_operator_dtype = lru_cache(256, typed=True)(power_operator_dtype)
 
 
 @ufunc(POWER)
@@ -69,7 +70,7 @@ def power(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Op
         base = x1 if isinstance(x1, Array) else as_operand(x1, out)
         dtype = base._spec.dtype
         if dtype.kind != "f":
-            dtype = power_operator_dtype(dtype, x2, base._spec.default_float)
+            dtype = _operator_dtype(dtype, x2, base._spec.default_float)
         return _scalar_power(POWER, base, x2, dtype, out, options)
     beside = first_array((x1, x2, out))
     x1, x2 = (x if type(x) in PYTHON_SCALARS else as_operand(x, beside) for x in (x1, x2))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import Unpack
 
 from numr import ops
@@ -139,9 +140,14 @@ def round(a: ArrayLike, decimals: int = 0, out: Out = None) -> Array:
         return variadic(_INTEGER, (a, half, *constants), out)
     if decimals == 0:
         return unary(RINT, a, out)
-    arithmetic = _with_unit(a._spec.default_float, dtype, float).operands[1]
-    unit = float(10**places) if places <= _GREATEST_DECADE[arithmetic] else math.inf
+    unit = _power_of_ten(places, dtype, a._spec.default_float)
     return binary(_TO_FRACTION if decimals > 0 else _TO_MULTIPLE, a, unit, out)
+
+
+@lru_cache(256)
+def _power_of_ten(places: int, dtype: DType, default_float: DType) -> float:
+    arithmetic = _with_unit(default_float, dtype, float).operands[1]
+    return float(10**places) if places <= _GREATEST_DECADE[arithmetic] else math.inf
 
 
 around = round
