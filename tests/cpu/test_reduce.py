@@ -1,7 +1,9 @@
+import itertools
 import math
 import os
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ import numr as nr
 from numr.contract import float32, float64
 from numr.scalar import monoids, record
 from numr.scalar.language import convert
+from tests.support.guarded import beside_unreadable_pages
 from tests.support.numbers import assert_same
 from tests.support.strided import random_shape, scattered, threads
 
@@ -33,6 +36,29 @@ def test_any_layout_and_axes(name, dtype):
         options["keepdims"] = rng.random() < 0.5
         actual, expected = (getattr(xp, name)(values, **options) for xp in (nr, np))
         assert np.array_equal(actual, expected), (shape, values.strides, options)
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("sum", "?"), ("var", "f8")])
+def test_masks_in_any_layout(name, dtype):
+    rng = np.random.default_rng(5)
+    for _ in range(150):
+        shape = random_shape(rng, 60_000)
+        values, mask = (
+            scattered(rng, rng.integers(0, 4, [n if rng.random() < 0.7 else 1 for n in shape]).astype(kind))
+            for kind in (dtype, bool)
+        )
+        values, axes = np.broadcast_to(values, shape), random_axes(rng, shape)
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a slice may be all masked
+            actual, expected = (getattr(xp, name)(values, axes, where=mask) for xp in (nr, np))
+        np.testing.assert_allclose(np.asarray(actual), expected, rtol=1e-11, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
+def test_short_records_are_read_within_their_memory(dtype):
+    for fields, count in itertools.product((2, 3, 4, 5), (16, 37, 5000)):
+        values = np.random.default_rng(6).integers(0, 250, (count, fields)).astype(dtype)
+        for axis, at_end in itertools.product((0, 1), (False, True)):
+            assert_same(nr.argmax(beside_unreadable_pages(values, at_end), axis), values.argmax(axis))
 
 
 @pytest.mark.parametrize(("name", "dtype"), [("argmax", "f8"), ("argmin", "f4"), ("argmax", "i2")])
@@ -76,6 +102,7 @@ SAME_EVERYWHERE = """
 import hashlib, numpy as np, numr as nr
 x = nr.asarray(np.random.default_rng(3).normal(size=(301, 1013)).astype(np.float32))
 results = [nr.sum(x), nr.sum(x, 0), nr.sum(x, 1), nr.sum(x[:, :3], 1), nr.sin(x.T * 1e5)]
+results += [nr.std(x), nr.cumsum(x, 0), nr.cumsum(x, 1)]
 results += [nr.exp((x * 9).astype('f2')), x.astype('f8').T.copy()]
 print(hashlib.sha256(b"".join(np.asarray(result).tobytes() for result in results)).hexdigest())
 """
