@@ -201,6 +201,10 @@ class Array(Methods):
         spec = spec_of(self.shape, self.dtype, device)
         return wrap(device._backend.upload(self._download()), spec, type(self))
 
+    def to_numpy(self) -> HostArray:
+        """Return a NumPy array: of the same memory on the CPU, and a copy from any other device."""
+        return self.to_device("cpu").__array__()
+
     def tolist(self) -> Any:
         """Return the values as nested lists of Python numbers."""
         return self._readable().tolist()

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+
 from numr.core.late import ops
 from numr.core.op import MOST_READY, enrol
 
@@ -19,22 +21,24 @@ _NUMBER_TYPES = frozenset({bool, int, float, complex})
 _new = object.__new__
 
 
-def _is_ours(other: object) -> bool:
+def _is_ours(array: Array, other: object) -> bool:
     """By NumPy's conventions, a Series, a sparse or masked array and the like answer for themselves."""
     if type(other) in ARRAY_TYPES or type(other) in _NUMBER_TYPES:
         return True
+    if type(other) is np.ndarray:
+        return array._is_mutable  # beside NumPy's arrays a scalar is a number, as pandas expects
     opts_out = getattr(type(other), "__array_ufunc__", True) is None
     return not opts_out and getattr(other, "__array_priority__", 0) <= 0
 
 
-def _is_comparable(other: object) -> bool:
+def _is_comparable(array: Array, other: object) -> bool:
     """`x == None` and the like must be false, and no error."""
-    if isinstance(other, str | bytes) or not _is_ours(other):
+    if isinstance(other, str | bytes) or not _is_ours(array, other):
         return False
     return hasattr(other, "__array__") or isinstance(other, int | float | complex | Sequence)
 
 
-def _quick(name: str, *, reflected: bool = False, accepts: Callable[[object], bool] = _is_ours) -> Operator:
+def _quick(name: str, *, reflected: bool = False, accepts: Callable[..., bool] = _is_ours) -> Operator:
     """Return the operator of a function that does no more than launch its element-wise operation.
 
     Operators are most of a program's tiny calls, so a repeated one takes a single Python frame.
@@ -43,7 +47,7 @@ def _quick(name: str, *, reflected: bool = False, accepts: Callable[[object], bo
     enrol(shortcuts)
 
     def first_time(self: Array, other: Any, key: object) -> Array:
-        if not accepts(other):
+        if not accepts(self, other):
             return NotImplemented  # type: ignore[no-any-return]
         function, operands = getattr(ops, name), (other, self) if reflected else (self, other)
         result = function(*operands)
@@ -84,7 +88,7 @@ def _quick(name: str, *, reflected: bool = False, accepts: Callable[[object], bo
 
 
 def _plain(name: str) -> Operator:
-    return lambda self, other: getattr(ops, name)(self, other) if _is_ours(other) else NotImplemented
+    return lambda self, other: getattr(ops, name)(self, other) if _is_ours(self, other) else NotImplemented
 
 
 def _reflected(name: str) -> Operator:
@@ -98,7 +102,7 @@ def _in_place(name: str) -> Operator:
 
 def _family(name: str, *, quick: bool = True) -> tuple[Operator, Operator, Operator]:
     if quick:
-        return _quick(name), _quick(name, reflected=True, accepts=lambda _: True), _in_place(name)
+        return _quick(name), _quick(name, reflected=True, accepts=lambda *_: True), _in_place(name)
     return _plain(name), _reflected(name), _in_place(name)
 
 
@@ -128,7 +132,7 @@ class Operators:
     __ne__: Callable[[Any, Any], Any] = _quick("not_equal", accepts=_is_comparable)
 
     def __divmod__(self: Any, other: ArrayLike) -> tuple[Array, ...]:
-        return ops.divmod(self, other) if _is_ours(other) else NotImplemented
+        return ops.divmod(self, other) if _is_ours(self, other) else NotImplemented
 
     def __rdivmod__(self: Any, other: ArrayLike) -> tuple[Array, ...]:
         return ops.divmod(other, self)

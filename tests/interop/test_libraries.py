@@ -54,7 +54,6 @@ def test_matplotlib_draws_the_same_picture(name):
     np.testing.assert_array_equal(pixels(PLOTS[name], nr.array), expected)
 
 
-@pytest.mark.xfail(not hasattr(nr.Array, "to_numpy"), reason="matplotlib reads other matrices by rows")
 def test_matplotlib_takes_the_columns_of_a_matrix_as_data_sets():
     def draw(axes, t, y, grid):
         return axes.hist(grid, bins=t), axes.boxplot(grid)
@@ -134,3 +133,10 @@ def test_a_mask_survives():
     x, masked = nr.asarray([1.0, 2.0]), np.ma.masked_array([10.0, 20.0], [False, True])
     for result in (x + masked, masked + x, np.add(x, masked), np.clip(masked + 1, x, 99)):
         assert result.tolist() == [11, None]
+
+
+def test_a_scalar_scales_a_table_from_either_side():
+    table, two = pd.DataFrame({"a": [1.0, 2.0]}), nr.asarray([1.0, 3.0]).mean()
+    pd.testing.assert_frame_equal(two * table, table * 2)
+    pd.testing.assert_frame_equal(table - two, table - 2)
+    pd.testing.assert_frame_equal(two < table, table > 2)
