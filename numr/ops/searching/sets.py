@@ -84,7 +84,7 @@ def isin(
         raise ValueError(
             f"isin: kind='table' is for integers, not {x.dtype} and {members.dtype}; leave it out"
         )
-    is_large = x.size >= _MANY_ELEMENTS
+    is_large = x.size + members.size >= _MANY_ELEMENTS
     if kind is None and 0 < members.size <= (_MOST_COMPARED if is_large else _SMALL_GROUP):
         return _among_few(x, members, invert)
     if are_whole and members.size and (kind == "table" or (kind is None and is_large)):
