@@ -31,6 +31,7 @@ from numr.cpu.index.plan import (
     SCATTER_IN_PLACE,
     SLICE,
     SLICE_MOVER,
+    SPAN,
     TILE_WORDS,
     TRAILING,
 )
@@ -202,6 +203,7 @@ def _run_tiles(task: int, _: int, walk: Walk, each: int, tiles: int) -> None:
     mover, size, tile[SLICE] = job.plan[MOVER], job.plan[ITEM_SIZE], axes.extent(_SLICE)
     if size > 0 and axes.stride(_SLICE, INDEXED) == size and axes.stride(_SLICE, DENSE) == size:
         mover, tile[SLICE] = job.plan[SLICE_MOVER], tile[SLICE] * size
+    tile[SPAN] = _span(job)
     # The order of a tile's lines does not matter if they write different elements.
     may_turn = job.plan[DIRECTION] == GATHER or axes.stride(_LINE, INDEXED) != 0
     for _tile in range(min(each, tiles - task * each)):
@@ -224,6 +226,15 @@ def _run_tiles(task: int, _: int, walk: Walk, each: int, tiles: int) -> None:
             column, line = 0, line + walk.lines
         if line >= axes.extent(_LINE):
             line, layer = 0, layer + 1
+
+
+@inline
+def _span(job: Job) -> int:
+    span = 0
+    for index in range(FIRST_INDEX, job.operands.count):
+        axis = job.indexed_axis(index)
+        span += job.operands.extent(INDEXED, axis) * abs(job.operands.stride(INDEXED, axis))
+    return span
 
 
 @staged

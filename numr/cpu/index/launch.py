@@ -75,6 +75,19 @@ class Indexing:
 
         return launch
 
+    def assign_true(self, inputs: Specs, outputs: Specs) -> Callable[[HostArray, HostArray, HostArray], bool]:
+        """The launch does `x[mask] = values` if there is one contiguous value for each, and says whether."""
+        count, expand = load_entry(_MASKS, "count"), load_entry(_MASKS, "expand", inputs[0].dtype.itemsize)
+
+        def launch(x: HostArray, mask: HostArray, values: HostArray) -> bool:
+            starts = _new_starts()
+            fits = count(starts, mask) == len(values)
+            if fits:
+                expand(starts, mask, x, values)
+            return fits
+
+        return launch
+
     def select_true(self, inputs: Specs, outputs: Specs) -> Callable[[HostArray, HostArray], HostArray]:
         """The launch returns `x[mask]`, for a mask that has the shape of `x` or of its first axis."""
         x, mask = inputs

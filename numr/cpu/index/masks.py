@@ -74,6 +74,31 @@ def compress(size: int) -> Entry:
     return Entry(enter, int64, uint8, uint8, uint8)
 
 
+def expand(size: int) -> Entry:
+    """`(starts, mask, x, values)`: the inverse of `compress`, which writes consecutive values into `x`."""
+    word = WORD_OF_SIZE[size]
+
+    def expand_line(mask: Any, mask_step: Any, x: Any, step: Any, length: Any, values: Any, room: Any) -> Any:
+        found = Variable(0)
+        with loop(0, length, GROUP) as at:
+            bits = mask_bits(mask + at * mask_step, mask_step, _at_most(length - at, GROUP))
+            first, wanted = values + found.value * size, _at_most(count_bits(bits), room - found.value)
+
+            def move(rank: Any, bit: Any) -> None:
+                item = load(pointer_at(first + rank * size, word), size // word.itemsize)
+                store(pointer_at(x + (at + bit) * step, word), item)
+
+            each_set_bit(bits, wanted, move)
+            found.value += wanted
+        return found.value
+
+    def enter(starts: Tensor, mask: Tensor, x: Tensor, values: Tensor) -> None:
+        line = native_function(expand_line, 7)
+        run_blocks(Packing(line, starts, address_of(values.data), size, False), mask, x, False)
+
+    return Entry(enter, int64, uint8, uint8, uint8)
+
+
 def fill(size: int) -> Entry:
     """`(starts, mask, x, value)`: write one item of `size` bytes wherever the mask holds."""
     word = WORD_OF_SIZE[size]
@@ -164,6 +189,8 @@ class Packing:
     target: int
     #: The bytes of an item, or 0 where nothing is packed.
     size: int
+    #: The target is an output, and not values to be read.
+    is_output: bool = True
 
 
 @shared
@@ -215,7 +242,8 @@ def _run_block(task: int, _: int, packing: Packing, axes: Axes, origins: Any, bl
             places[_SOURCE] += axes.stride(1, _SOURCE)
     if packing.size == 0:
         starts[task + 1] = found
-    _clear(target + found * packing.size, (room - found) * packing.size)
+    elif packing.is_output:
+        _clear(target + found * packing.size, (room - found) * packing.size)
 
 
 @staged

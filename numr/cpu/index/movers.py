@@ -21,6 +21,7 @@ from numr.cpu.index.plan import (
     POSITION_WORDS,
     SCALE,
     SLICE,
+    SPAN,
     WORD_OF_SIZE,
 )
 from numr.cpu.jit import Entry, Variable, loop, when
@@ -42,14 +43,16 @@ from numr.scalar.expression import Expression, machine_parts
 
 #: Takes an address in `x`, and the dense one that goes with it.
 _Visit: TypeAlias = Callable[..., None]
+#: A visit of several elements of a slice, its lanes, and the dense step that it needs.
+_Vectors: TypeAlias = tuple[_Visit, int, int]
 
 _UNROLL = 4
 #: An update of more steps than this gains nothing from unrolling.
 _SHORT_UPDATE = 16
 #: How many positions ahead memory is asked for: among single elements, and among slices.
 _ELEMENTS_AHEAD, _SLICES_AHEAD = 32, 8
-#: An axis that spans fewer bytes than this is in a near cache after its first few elements.
-_NEAR_BYTES = 128 * 1024
+#: Positions that span fewer bytes than this are in the level 2 cache, where prefetching only costs.
+_NEAR_BYTES = 1 << 20
 #: From this many bytes the C library's copy is quicker, as it need not read the lines that it replaces.
 _LONG_SLICE = 2048
 
@@ -68,7 +71,7 @@ def copier(size: int, into_indexed: bool) -> Entry:
         store(pointer_at(indexed, word), shuffle(item, item, [*range(parts)] * lanes))
 
     def mover(address: Any) -> None:
-        _Tile(address).run(copy, size, _UNROLL, (fill, lanes, 0) if into_indexed else None)
+        _Tile(address).run(copy, size, _UNROLL, into_indexed, (fill, lanes, 0) if into_indexed else None)
 
     return Entry(lambda: native_function(mover, 1))
 
@@ -120,8 +123,8 @@ def updater(update: Expression) -> Entry:
             flag.value |= any_lane(next(results))
 
         vectors = (partial(join, lanes=lanes), lanes, value.itemsize) if len(state) == 1 else None
-        unroll = _UNROLL if len(update.body.all_steps()) <= _SHORT_UPDATE and len(state) == 1 else 0
-        _Tile(address).run(join, len(state) * word.itemsize, unroll, vectors)
+        unroll = _UNROLL if len(update.body.all_steps()) <= _SHORT_UPDATE and len(state) == 1 else 1
+        _Tile(address).run(join, len(state) * word.itemsize, unroll, True, vectors)
         return select(flag.value, FLAGGED, 0)
 
     return Entry(lambda: native_function(mover, 1))
@@ -133,29 +136,32 @@ class _Tile:
     def __init__(self, address: Any) -> None:
         words = pointer_at(address, int64)
         self.lines, self.columns, self.length = words[LINES], words[COLUMNS], words[SLICE]
-        self.limit = words[LIMIT]
+        self.limit, self.span = words[LIMIT], words[SPAN]
         starts = INDEXED_WORDS, DENSE_WORDS, POSITION_WORDS
         self.operands = [[words[start + at] for at in range(4)] for start in starts]
         #: The bytes for a position, and for a column of each operand.
         self.steps = [words[SCALE], *(operand[2] for operand in self.operands)]
 
-    def run(self, visit: _Visit, size: int, unroll: int, vectors: tuple[_Visit, int, int] | None) -> None:
-        """Visit each element. `vectors` is a visit of several, its lanes, and the dense step it needs."""
+    def run(self, visit: _Visit, size: int, unroll: int, writes: bool, vectors: _Vectors | None) -> None:
+        """Visit each element of `size` bytes. Loads run ahead by themselves, but stores need prefetching."""
         scale, indexed_step, dense_step, position_step = self.steps
-        is_plain = (
-            (self.length == 1) & (scale == size) & (indexed_step == 0) & (position_step == 8) & (unroll > 0)
-        )
-        if unroll:
-            is_far = self.limit > _NEAR_BYTES // size
-            for condition, ahead in ((is_far, _ELEMENTS_AHEAD), (~is_far, 0)):
-                with when(is_plain & condition):
-                    self.each_position(visit, [size, 0, dense_step, 8], unroll, ahead)
-        with when((self.length == 1) & ~is_plain):
-            self.each_position(visit, self.steps, 1, 0)
+        is_plain = (scale == size) & (indexed_step == 0) & (position_step == 8) & (unroll > 1)
+        is_far = (self.span > _NEAR_BYTES) & (writes and unroll > 1)
+        with when(self.length == 1):
+            if unroll > 1:
+                with when(is_plain & ~is_far):
+                    self.each_position(visit, [size, 0, dense_step, 8], unroll, 0)
+            if writes and unroll > 1:
+                with when(is_far):
+                    self.each_position(visit, self.steps, unroll, _ELEMENTS_AHEAD)
+            with when(~is_plain & ~is_far):
+                self.each_position(visit, self.steps, unroll, 0)
         with when(self.length > 1):
             self.each_position(partial(self._along_slice, visit, size, vectors), self.steps, 1, _SLICES_AHEAD)
 
-    def _along_slice(self, visit: _Visit, size: int, vectors: Any, indexed: Any, dense: Any) -> None:
+    def _along_slice(
+        self, visit: _Visit, size: int, vectors: _Vectors | None, indexed: Any, dense: Any
+    ) -> None:
         indexed_step, dense_step, whole = self.operands[0][3], self.operands[1][3], 0
         if vectors:
             visit_several, lanes, step = vectors
@@ -166,9 +172,9 @@ class _Tile:
             visit(indexed + at * indexed_step, dense + at * dense_step)
 
     def each_position(
-        self, visit: _Visit, steps: list[Any], unroll: int, ahead: int, span: Any = None
+        self, visit: _Visit, steps: list[Any], unroll: int, ahead: int, length: Any = None
     ) -> None:
-        """Prefetch `ahead` positions on, if that is not 0: the first byte there, and the last of `span`."""
+        """Prefetch `ahead` positions on, if that is not 0: the first byte there, and the last of `length`."""
         scale, indexed_step, dense_step, position_step = steps
         with loop(0, self.lines) as line:
             indexed, dense, positions = (operand[0] + line * operand[1] for operand in self.operands)
@@ -176,26 +182,25 @@ class _Tile:
             def position_at(column: Any) -> Any:
                 return pointer_at(positions + column * position_step, int64)[0]
 
-            def one(column: Any, later: Any) -> None:
-                if later is not None:
-                    wanted = pointer_at(indexed + later * indexed_step + position_at(later) * scale, uint8)
-                    for offset in (0,) if span is None else (0, span - 1):
+            def run(columns: list[Any], later: list[Any]) -> None:
+                # All positions are read first, so that none waits for the address of a store.
+                found = [self._inside(position_at(column)) for column in columns]
+                for column in later:
+                    wanted = pointer_at(indexed + column * indexed_step + position_at(column) * scale, uint8)
+                    for offset in (0,) if length is None else (0, length - 1):
                         prefetch(wanted + offset)
-                position = self._inside(position_at(column))
-                visit(indexed + column * indexed_step + position * scale, dense + column * dense_step)
+                for column, position in zip(columns, found, strict=True):
+                    visit(indexed + column * indexed_step + position * scale, dense + column * dense_step)
 
             unrolled = 0
             if unroll > 1:
                 unrolled = select(self.columns > ahead, (self.columns - ahead) & -unroll, 0)
-                with loop(0, unrolled, unroll) as column:
-                    for offset in range(unroll):
-                        one(column + offset, column + offset + ahead if ahead else None)
+                with loop(0, unrolled, unroll) as first:
+                    columns = [first + offset for offset in range(unroll)]
+                    run(columns, [column + ahead for column in columns] if ahead else [])
             with loop(unrolled, self.columns) as column:
-                is_prefetching = ahead and unroll == 1
-                one(
-                    column,
-                    select(column + ahead < self.columns, column + ahead, column) if is_prefetching else None,
-                )
+                later = select(column + ahead < self.columns, column + ahead, column)
+                run([column], [later] if ahead and unroll == 1 else [])
 
     def _inside(self, given: Any) -> Any:
         """Return a position counted from the start, or leave the mover if it is out of range."""

@@ -21,6 +21,7 @@ INDEXED, DENSE, FIRST_INDEX = range(3)
 
 #: A tile is lines of columns of int64 positions, each of which stands for a slice of elements. A position
 #: counts from the end if negative, must be below LIMIT, and is SCALE bytes of `x`.
-LINES, COLUMNS, SLICE, LIMIT, SCALE = range(5)
+#: All positions lie within SPAN bytes.
+LINES, COLUMNS, SLICE, LIMIT, SCALE, SPAN = range(6)
 #: Each of these starts four words: an address, and its steps for a line, a column and along a slice.
-INDEXED_WORDS, DENSE_WORDS, POSITION_WORDS, TILE_WORDS = range(5, 21, 4)
+INDEXED_WORDS, DENSE_WORDS, POSITION_WORDS, TILE_WORDS = range(6, 22, 4)

@@ -15,7 +15,7 @@ from numr.core.array import Array, ArrayLike
 from numr.core.primitives.indexing import Selection
 from numr.ops.conversion import asarray
 from numr.ops.indexing.arguments import as_index_operand, as_stored_value
-from numr.ops.indexing.masks import coordinates, copy_where, select_true, true_positions
+from numr.ops.indexing.masks import assign_true, coordinates, copy_where, select_true, true_positions
 from numr.ops.indexing.operations import GATHER, Picked, Status, gather, out_of_range, scatter, selection_of
 
 _ALL = slice(None)
@@ -51,8 +51,11 @@ def write(x: Array, index: tuple[Any, ...], value: ArrayLike) -> None:
     """Write the value, broadcast and cast, to the elements that the index selects. The last write wins."""
     part, values = index[0], as_stored_value("assignment", value, x)
     is_one_mask = len(index) == 1 and type(part) is Array and part._spec.dtype is bool_
-    if is_one_mask and part._spec.shape == x._spec.shape and not values._spec.shape:
-        copy_where(x, part, values)
+    if is_one_mask and part._spec.shape == x._spec.shape:
+        if not values._spec.shape:
+            copy_where(x, part, values)
+        elif not assign_true(x, part, values):
+            _Index(x, index).write(values)
     elif picked := _plainly_picked("assignment", x, index):
         scatter(picked, values)
     else:
@@ -70,7 +73,8 @@ def pick(name: str, x: Array, index: tuple[Any, ...]) -> Picked:
 
 def _plainly_picked(name: str, x: Array, index: tuple[Any, ...]) -> Picked | None:
     """Serve an index of adjacent integer arrays among whole slices, which needs no view."""
-    arrays, first, ndim = [], 0, 0
+    arrays: list[Array] = []
+    first = ndim = 0
     for axis, part in enumerate(index):
         if type(part) is Array and part._spec.dtype.kind in "iu":
             if not arrays:
@@ -157,7 +161,7 @@ class _Index:
 
     def picked(self, name: str) -> Picked:
         view, mask = self.view, self.sole_mask()
-        if mask is not None and mask.ndim > 1 and view.flags.c_contiguous:
+        if mask is not None and mask.ndim > 1 and type(view) is Array and view.flags.c_contiguous:
             first, end = self.axes[0], self.axes[0] + mask.ndim
             view = view.reshape(*view.shape[:first], math.prod(mask.shape), *view.shape[end:])
             selection = selection_of(view.ndim, (first,), 1, self.place)

@@ -29,7 +29,7 @@ from numr.core.late import ops
 from numr.core.shapes import as_integer, normalize_axis
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.indexing.arguments import as_index_operand, as_indices, as_stored_value
-from numr.ops.indexing.operations import MAP, SCATTER, Picked, Status, scatter, selection_of
+from numr.ops.indexing.operations import MAP, SCATTER, Picked, Status, scatter, selection_of, unflagged
 from numr.ops.indexing.taking import picked_along
 from numr.ops.indexing.totals import accumulate, as_terms, exact_totals, updating, warn_of_clamping
 from numr.scalar import Expression, functions, record
@@ -40,6 +40,7 @@ from numr.scalar.language import Value, convert
 
 _NAME = "scatter_reduce"
 _VECTOR = selection_of(1, (0,), 1, 0)
+_MANY_PER_BIN = 4
 _REDUCTIONS = ("sum", "prod", "mean", "max", "min")
 
 
@@ -64,9 +65,9 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: Suppo
         raise TypeError(f"bincount: the weights must be real, not {terms.dtype}; use scatter_reduce()")
     length = max(length, _bins_needed(bins))
     totals = ops.zeros(length, int64 if weights is None else bins._spec.default_float, device=bins.device)
-    update = updating(functions.add, totals.dtype, terms.dtype)
-    if length <= bins.size:
-        # Into a fresh array, a scatter need not look at the indices beforehand.
+    update = _counting() if weights is None else updating(functions.add, totals.dtype, terms.dtype)
+    if length * _MANY_PER_BIN <= bins.size:
+        # Into a fresh array, a scatter copies the bins instead of reading the indices twice.
         with suppress(Status):
             return apply(SCATTER, (_VECTOR, update), totals, terms, bins)
     scatter(Picked("bincount", totals, _VECTOR, (bins,), (0,)), terms, update)
@@ -183,13 +184,18 @@ def _counts(picked: Picked, include_self: bool) -> Array:
     x, (index,), (axis,) = picked.x, picked.indices, picked.selection.indexed
     shape = [length if at == axis or index.shape[at] != 1 else 1 for at, length in enumerate(x.shape)]
     counts = ops.full(shape, int(bool(include_self)), int64, device=x.device)
-    scatter(picked.of(counts), _one(x.device), updating(functions.add, int64, int64))
+    scatter(picked.of(counts), _one(x.device), _counting())
     return counts
 
 
 @cache
 def _one(device: Device) -> Array:
     return asarray(1, device=device)
+
+
+@cache
+def _counting() -> Expression:
+    return record(lambda count, _: unflagged(count + 1), int64, int64)
 
 
 @cache

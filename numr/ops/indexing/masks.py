@@ -7,14 +7,14 @@ from functools import cache
 from typing import Any
 
 from numr.contract import DType, bool_, int64
-from numr.core.apply import apply, apply_into
+from numr.core.apply import apply, apply_into, check_writable
 from numr.core.array import Array, wrap
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.late import ops
 from numr.core.op import Op, enrol
 from numr.core.spec import spec_of
-from numr.core.tracing import tracer_of
-from numr.ops.indexing.operations import Picked, gather, selection_of
+from numr.core.tracing import Traced, tracer_of
+from numr.ops.indexing.operations import Picked, apart_from, gather, selection_of
 from numr.scalar import Expression, record
 from numr.scalar.casts import cast
 from numr.scalar.elements import where
@@ -48,7 +48,7 @@ COPY_WHERE = Op(
 def true_positions(mask: Array, *, flat: bool) -> Array:
     """Return the row-major positions of the true elements if `flat`, and else a row for each axis."""
     spec = mask._spec
-    launch = _launches.get((flat, spec)) or _override("find_true", (flat,), mask)
+    launch = _launches.get(("find_true", flat, spec)) or _override("find_true", (flat,), mask)
     if launch is None:
         count = int(ops.sum(mask))
         return apply(NONZERO, (count,) if flat else (mask.ndim, count), mask)
@@ -67,13 +67,29 @@ def coordinates(mask: Array) -> list[Array]:
 def select_true(x: Array, mask: Array) -> Array:
     """Return `x[mask]`, where the mask has the shape of `x`, or of its first axis."""
     spec = x._spec
-    launch = _launches.get((spec, mask._spec)) or _override("select_true", (), x, mask)
+    launch = _launches.get(("select_true", spec, mask._spec)) or _override("select_true", (), x, mask)
     if launch is None:
         flat = x.reshape(-1) if mask.ndim > 1 else x
         positions = true_positions(mask, flat=True)
         return gather(Picked("index", flat, selection_of(flat.ndim, (0,), 1, 0), [positions], [0]))
     data = launch(x._data, mask._data)
     return wrap(data, spec.replace(data.shape))
+
+
+def assign_true(x: Array, mask: Array, values: Array) -> bool:
+    """Try `x[mask] = values` by an override, for a mask of the shape of `x`, and return whether it did."""
+    spec, given = x._spec, values._spec
+    if len(given.shape) != 1 or given.dtype is not spec.dtype or given.device is not spec.device:
+        return False
+    if isinstance(values, Traced):
+        return False
+    launch = _launches.get(("assign_true", spec, mask._spec)) or _override("assign_true", (), x, mask)
+    if launch is None:
+        return False
+    check_writable("assignment", x)
+    values = apart_from(x, values) if values._data.strides == (spec.dtype.itemsize,) else values.copy()
+    x._owned().writes += 1
+    return launch(x._data, apart_from(x, mask)._data, values._data)
 
 
 def _override(name: str, options: tuple[Any, ...], *operands: Array) -> Callable[..., Any] | None:
@@ -83,7 +99,7 @@ def _override(name: str, options: tuple[Any, ...], *operands: Array) -> Callable
         return None
     if len(_launches) >= _MOST_KEPT:
         _launches.clear()
-    launch = _launches[*options, *specs] = prepare(*options, specs, ())
+    launch = _launches[name, *options, *specs] = prepare(*options, specs, ())
     return launch
 
 

@@ -161,11 +161,10 @@ def scatter(picked: Picked, values: Array, update: Expression | None = None) -> 
 
 def apart_from(target: Array, operand: Array) -> Array:
     """Return the operand, or a copy if writing the target might change it."""
-    if isinstance(target, Traced) or isinstance(operand, Traced) or operand.device is not target.device:
+    device = target._spec.device
+    if isinstance(target, Traced) or isinstance(operand, Traced) or operand._spec.device is not device:
         return operand
-    return (
-        operand if target.device._backend.overlap(operand._data, target._data) == "none" else operand.copy()
-    )
+    return operand if device._backend.overlap(operand._data, target._data) == "none" else operand.copy()
 
 
 def out_of_range(picked: Picked, status: Status) -> IndexError:

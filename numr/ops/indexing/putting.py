@@ -45,7 +45,9 @@ def _put(name: str, a: Array, positions: Array, values: Array, mode: Mode = "rai
 
 def _write_flat(a: Array, write: Callable[[Array], object]) -> None:
     """Call `write` on the elements in row-major order: on a view, or on a copy that is then stored."""
-    if a.ndim <= 1 or a.flags.c_contiguous:
+    if a.ndim == 1:
+        write(a)
+    elif type(a) is Array and a.flags.c_contiguous:
         write(a.reshape(-1))
     else:
         flat = a.copy().reshape(-1)

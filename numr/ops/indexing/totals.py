@@ -1,13 +1,13 @@
 """Sums and products at repeated indices, under the contract: exact for integers, wide for narrow floats.
 
 Integers are first joined in place with wrapping arithmetic, which is exact unless a step overflows.
-If one does, that is undone, and the totals are taken again in two words each.
+If one does, that is undone, and the totals are taken again in several words each.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, Literal, TypeAlias
 
@@ -18,6 +18,7 @@ from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.errors import SaturationWarning, warn
 from numr.core.late import ops
+from numr.core.tracing import tracer_of
 from numr.ops.casting import assign
 from numr.ops.conversion import asarray
 from numr.ops.indexing.arguments import as_index_operand
@@ -25,14 +26,12 @@ from numr.ops.indexing.operations import MAP, Picked, apart_from, gather, scatte
 from numr.ops.indexing.positions import ravel_multi_index, unravel_index
 from numr.scalar import Expression, functions, record, wide
 from numr.scalar.casts import cast, clamp_to
-from numr.scalar.language import Value, Values, convert, quotient, select
+from numr.scalar.language import Value, Values, convert
 
 Joining: TypeAlias = Literal["sum", "prod"]
 
 #: An array this many times larger than the selection is not widened as a whole.
 _SPARSE = 8
-_NEGATIVE, _OVERFLOWED = 1, 2
-_MOST = 2**64 - 1
 
 
 def as_terms(values: ArrayLike, x: Array) -> Array:
@@ -72,26 +71,33 @@ def accumulate(picked: Picked, values: Array, how: Joining) -> None:
 
 
 def _accumulate_integers(picked: Picked, values: Array, how: Joining) -> None:
-    x = picked.x
+    name, x, selection, indices, axes = picked
     values = apart_from(x, values)
-    picked = Picked(
-        picked.name, x, picked.selection, [apart_from(x, index) for index in picked.indices], picked.axes
-    )
+    picked = Picked(name, x, selection, [apart_from(x, index) for index in indices], axes)
+    # A trace cannot take back a write.
+    if not tracer_of((x, values, *indices)) and _joins_without_overflow(picked, values, how):
+        return
+    touched, store = _touched(picked)
+    totals, is_clamped = exact_totals(touched, values, how, x.dtype)
+    store(totals)
+    if is_clamped:
+        warn_of_clamping(name, x.dtype)
+
+
+def _joins_without_overflow(picked: Picked, values: Array, how: Joining) -> bool:
+    """Join the values in place; but if a step overflows, put everything back and return False."""
+    x = picked.x
     is_small = how == "prod" and x.size <= math.prod(picked.shape)
     before = None if how == "sum" else x.copy() if is_small else gather(picked)
     if not scatter(picked, values, _wrapping(how, x.dtype, values.dtype)):
-        return
+        return True
     if before is None:
         scatter(picked, values, updating(functions.subtract, x.dtype, values.dtype))
     elif is_small:
         assign(x, before)
     else:
         scatter(picked, before)
-    touched, store = _touched(picked)
-    totals, is_clamped = exact_totals(touched, values, how, x.dtype)
-    store(totals)
-    if is_clamped:
-        warn_of_clamping(picked.name, x.dtype)
+    return False
 
 
 def warn_of_clamping(name: str, dtype: DType) -> None:
@@ -127,7 +133,7 @@ def exact_totals(
     scatter(picked.of(state), values, _extending(how, values.dtype))
     divisors = () if counts is None else (counts,)
     finish = _finishing(how, dtype, *(each.dtype for each in divisors))
-    totals, clamped = apply(MAP, finish, state[..., 0], state[..., 1], *divisors)
+    totals, clamped = apply(MAP, finish, *(state[..., at] for at in range(state.shape[-1])), *divisors)
     return totals, bool(ops.any(clamped))
 
 
@@ -149,11 +155,16 @@ def _wrapping(how: Joining, target: DType, source: DType) -> Expression:
 
 
 def _words(how: Joining, x: Value) -> Values:
-    """A sum is two limbs. A product is a magnitude that sticks at its greatest, and a word of flags."""
-    if how == "sum":
-        return wide.extend(x, 2)
-    total = wide.signed_magnitude(wide.extend(x, 2))
-    return total.low, convert(total.negative, uint64)
+    """Return an integer as the state of a total, in uint64 words."""
+    return wide.extend(x, 2) if how == "sum" else _as_words(wide.factor(x))
+
+
+def _as_words(product: Values) -> Values:
+    return tuple(convert(part, uint64) for part in product)
+
+
+def _as_product(words: Sequence[Value]) -> Values:
+    return words[0] != 0, words[1], words[2] != 0
 
 
 @cache
@@ -163,25 +174,23 @@ def _starting(how: Joining, dtype: DType) -> Expression:
 
 @cache
 def _extending(how: Joining, dtype: DType) -> Expression:
-    def extend(low: Value, high: Value, value: Value) -> Values:
+    def extend(*operands: Value) -> Values:
+        *state, value = operands
         if how == "sum":
-            low, high = wide.add((low, high), _words(how, value))
+            *first, last = wide.add(state, _words(how, value))
         else:
-            size, sign = _words(how, value)
-            overflows = low > quotient(low | _MOST, select(size == 0, 1, size))
-            low = select(overflows, _MOST, low * size)
-            high = select(size == 0, 0, select(overflows, high | _OVERFLOWED, high) ^ sign)
-        return low, *unflagged(high)
+            *first, last = _as_words(wide.multiply(_as_product(state), wide.factor(value)))
+        return *first, *unflagged(last)
 
-    return record(extend, uint64, uint64, dtype)
+    return record(extend, *_starting(how, dtype).outputs, dtype)
 
 
 @cache
 def _finishing(how: Joining, dtype: DType, *counts: DType) -> Expression:
-    def finish(low: Value, high: Value, *count: Value) -> tuple[Value, Value]:
+    def finish(*words: Value) -> tuple[Value, Value]:
         if how == "prod":
-            return wide.clamp(wide.Total(high & _NEGATIVE != 0, low, high & _OVERFLOWED), dtype)
-        total = wide.signed_magnitude((low, high))
-        return wide.clamp(wide.divide(total, *count) if count else total, dtype)
+            return wide.clamp_product(_as_product(words), dtype)
+        total = wide.signed_magnitude(words[:2])
+        return wide.clamp(wide.divide(total, words[2]) if counts else total, dtype)
 
-    return record(finish, uint64, uint64, *counts)
+    return record(finish, *_starting(how, dtype).outputs, *counts)

@@ -35,6 +35,9 @@ def test_masks_of_any_density_stay_inside_their_memory(dtype):
             x, mask = (nr.asarray(beside_unreadable_pages(a, at_end)) for a in (values, flags.view(bool)))
             same(x[mask], values[flags != 0])
             same(nr.flatnonzero(mask), np.flatnonzero(flags))
+            new = beside_unreadable_pages(-values[flags != 0], at_end)
+            x[mask] = new
+            same(x, np.where(flags != 0, -values, values))
             x[mask] = 0
             same(x, np.where(flags != 0, 0, values))
 
@@ -43,12 +46,16 @@ def test_masks_of_any_density_stay_inside_their_memory(dtype):
 def test_packing_fills_exactly_the_room_that_was_counted(dtype):
     """The mask changes between the count and the packing, as another thread could make it."""
     count = load_entry("numr.cpu.index.masks", "count")
-    compress = load_entry("numr.cpu.index.masks", "compress", np.dtype(dtype).itemsize)
+    size = np.dtype(dtype).itemsize
+    compress, expand = (load_entry("numr.cpu.index.masks", name, size) for name in ("compress", "expand"))
     values, starts = np.ones(40_000, dtype), np.empty(65, "int64")
     for later in (True, False):
         out = beside_unreadable_pages(np.full(count(starts, np.arange(40_000) % 3 == 0), 9, dtype), True)
         compress(starts, np.full(40_000, later), values, out)
         assert set(out.tolist()) == {int(later)}
+        out[:], target = 9, np.zeros_like(values)
+        expand(starts, np.full(40_000, later), target, out)
+        assert (np.count_nonzero(target), set(out.tolist())) == (later * len(out), {9})
 
 
 @pytest.mark.parametrize("dtype", SIZES)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import numr as nr
 from numr.ops.indexing.operations import GATHER
 from tests.backend_parity.pretend import BACKEND
+from tests.core.test_apply import Recorder
 from tests.support.strided import scattered
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=400)
@@ -173,6 +174,7 @@ def test_values_are_cast_and_must_fit():
     np.testing.assert_array_equal(np.asarray(y), many[::-1].astype(int))
     with pytest.raises(ValueError, match=r"shape \(3,\) does not fit the selection's shape \(2,\)"):
         x[x > 5] = [1, 2, 3]
+    assert x.tolist() == [2, -(2**63), 7, 8]
     with pytest.raises(OverflowError):
         x[[0]] = 2**63
     with pytest.warns(np.exceptions.ComplexWarning):
@@ -185,6 +187,8 @@ def test_a_read_only_target_is_never_written(index):
     values.flags.writeable = False
     with pytest.raises(ValueError, match="read-only"):
         nr.asarray(values)[index] = 1
+    with pytest.raises(ValueError, match="read-only"):
+        nr.asarray(values)[nr.ones(2, bool)] = [1, 2]
     assert not values.any()
 
 
@@ -243,3 +247,15 @@ def test_the_size_of_a_masked_selection_enters_no_cache_of_calls():
     for count in range(50):
         assert x[nr.asarray(np.arange(50) < count)].shape == (count, 2)
     assert set(GATHER.ready) == before
+
+
+def test_a_tracer_sees_reads_and_writes():
+    tracer = Recorder(0)
+    x, mask = tracer.lift(nr.asarray(numbered(4))), nr.asarray([False, True, True, False])
+    assert x[[3, 0]].value.tolist() == [3, 0]
+    assert x[mask].value.tolist() == [1, 2]
+    assert tracer.names == ["gather", "gather"]
+    x[mask] = [7, 8]
+    x[[0]] = 5
+    x[~mask & (nr.arange(4) > 0)] = 9
+    assert x.value.tolist() == [5, 7, 8, 9]
