@@ -63,7 +63,7 @@ else:
         if name in _PACKAGES:
             return importlib.import_module(f"numr.{name}")
         if name in _FROM_IO:
-            return getattr(importlib.import_module("numr.io"), name)
+            return globals().setdefault(name, getattr(importlib.import_module("numr.io"), name))
         raise AttributeError(f"module 'numr' has no attribute {name!r}")
 
     def __dir__():
@@ -113,4 +113,4 @@ else:
         "uint32",
         "uint64",
     ]
-    __all__ += [*_ops.__all__]
+    __all__ += [*_ops.__all__, *_FROM_IO]

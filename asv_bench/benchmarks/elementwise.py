@@ -29,7 +29,7 @@ class Arithmetic(_Table):
     cases = {
         **_each("negative positive abs fabs sign square reciprocal", "f8", N),
         **_each("subtract multiply divide heaviside float_power", "f8", N, N),
-        **_each("conj isreal iscomplex real_if_close", "c16", N),
+        **_each("conj isreal iscomplex", "c16", N),
         "fma 1e5": (_ours_or("fma", lambda a, b, c: a * b + c), "f8", N, N, N),
         "add_mul 1e5": (_ours_or("add_mul", lambda a, b, c: (a + b) * c), "f8", N, N, N),
         "pow_scalar 7 1e5": (lambda xp, a: getattr(xp, "pow_scalar", pow)(a, 7), "f8", N),

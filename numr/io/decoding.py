@@ -6,7 +6,7 @@ import re
 from numr.io.errors import TableError
 
 # UTF-32 comes first because its little-endian mark begins with UTF-16's.
-_BYTE_ORDER_MARKS = {
+BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
     codecs.BOM_UTF16_LE: "utf-16",
@@ -18,7 +18,7 @@ _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",
     b"\x1f\x8b": "compressed with gzip. Unpack it first",
     b"\xfd7zXZ": "compressed with xz. Unpack it first",
-    b"\x93NUMPY": "a NumPy .npy file. Load it with numpy.load",
+    b"\x93NUMPY": "a NumPy .npy file. Load it with numr.load",
     b"\x89HDF": "an HDF5 file. Export the table as CSV",
     b"%PDF-": "a PDF document. Export the table as CSV",
 }
@@ -55,7 +55,7 @@ def decode_lines(data: bytes, encoding: str | None) -> tuple[list[str], bool]:
 
 
 def _evident_encoding(data: bytes) -> str | None:
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
+    for mark, encoding in BYTE_ORDER_MARKS.items():
         if data.startswith(mark):
             return encoding
     # Without a mark, UTF-16 shows itself by the zero in every other byte of digits and delimiters.

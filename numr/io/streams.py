@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from numr.io.atomic import replacing
-from numr.io.decoding import _BYTE_ORDER_MARKS
+from numr.io.decoding import BYTE_ORDER_MARKS
 
 _COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".lzma": "lzma"}
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
@@ -53,7 +53,7 @@ def text_target(path: str, encoding: str | None) -> Iterator[IO[str]]:
 
 def _marked_encoding(start: bytes) -> str | None:
     """Return the codec that a byte order mark calls for, and which drops it."""
-    marked = next((codec for mark, codec in _BYTE_ORDER_MARKS.items() if start.startswith(mark)), None)
+    marked = next((codec for mark, codec in BYTE_ORDER_MARKS.items() if start.startswith(mark)), None)
     return "utf-8-sig" if marked == "utf-8" else marked
 
 

@@ -133,12 +133,6 @@ CASES = [
         reads_device=True,
     ),
     Case("real imag", lambda xp, a: [xp.real(a), xp.imag(a)], dtypes=(*COMPLEX, *ORDERED)),
-    Case(
-        "real_if_close",
-        lambda xp, a: [xp.real_if_close(a), xp.real_if_close(a, tol=1e17)],
-        dtypes=(*COMPLEX, *FLOATS),
-        reads_device=True,
-    ),
     *each("bitwise_and bitwise_or bitwise_xor", TWO, BITS),
     *each("bitwise_invert=invert=bitwise_not bitwise_count", ONE, BITS),
     *each("bitwise_left_shift=left_shift bitwise_right_shift=right_shift", DIVISION, BITS),

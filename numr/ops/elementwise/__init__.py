@@ -64,7 +64,6 @@ from numr.ops.elementwise.parts import (
     isreal,
     isrealobj,
     real,
-    real_if_close,
 )
 from numr.ops.elementwise.powers import float_power, pow, pow_scalar, power
 from numr.ops.elementwise.quotients import divmod, floor_divide, fmod, gcd, lcm, mod, remainder, trunc_divide
@@ -154,7 +153,6 @@ __all__ = [
     "pow_scalar",
     "power",
     "real",
-    "real_if_close",
     "reciprocal",
     "remainder",
     "right_shift",
