@@ -30,6 +30,14 @@ def series(x: Value, coefficients: Sequence[float]) -> Value:
     return total
 
 
+def padded_square(x: Value) -> Value:
+    """Return `x²`, plus an amount that is lost beside 1.
+
+    Products with it then seldom underflow, which many processors do a hundred times more slowly.
+    """
+    return fma(x, x, 2.0 ** -(FORMATS[x.dtype].precision + 12))
+
+
 def nearest_whole(x: Value, factor: float, offset: int = 0) -> tuple[Value, Value]:
     """Return the whole float `k` nearest a moderate `x * factor`, and bits that end in `k + offset`."""
     aligner = 1.5 * 2.0 ** FORMATS[x.dtype].fraction_bits + offset  # its last bit is worth 1

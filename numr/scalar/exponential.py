@@ -6,7 +6,7 @@ import math
 from typing import NamedTuple
 
 from numr.scalar import coefficients
-from numr.scalar.approximation import like, nearest_octave, ordered_fma, series, unless
+from numr.scalar.approximation import like, nearest_octave, ordered_fma, padded_square, series, unless
 from numr.scalar.floats import (
     FORMATS,
     at_least,
@@ -41,19 +41,23 @@ class Reduced(NamedTuple):
 
     def even_terms(self) -> Value:
         """Return `(cosh r - 1) / r²`."""
-        return polynomial(self.r * self.r, coefficients.EXP[self.r.dtype][0::2])
+        return polynomial(padded_square(self.r), coefficients.EXP[self.r.dtype][0::2])
 
     def odd_terms(self) -> Value:
         """Return `(sinh r - r) / r³`."""
-        return polynomial(self.r * self.r, coefficients.EXP[self.r.dtype][1::2])
+        return polynomial(padded_square(self.r), coefficients.EXP[self.r.dtype][1::2])
 
     def curvature(self) -> Value:
         """Return `(exp r - 1 - r) / r²`."""
         return fma(self.odd_terms(), self.r, self.even_terms())
 
     def growth(self) -> Value:
-        """Return `exp r - 1`."""
-        return fma(self.r * self.r, self.curvature(), self.r)
+        """Return `exp r - 1`, to be added to 1."""
+        return fma(padded_square(self.r), self.curvature(), self.r)
+
+    def tail(self) -> Value:
+        """Return `exp r - 1 - head`."""
+        return fma(self.r, self.r * self.curvature(), self.correction)
 
 
 def take_out_ln2(x: Value, offset: int = 0) -> Reduced:
@@ -80,19 +84,18 @@ def scale_any(mantissa: Value, k: Value, side: Value) -> Value:
 
 def exp(x: Value) -> Value:
     reduced = take_out_ln2(x)
-    return _grown(reduced.octave, reduced.growth(), reduced.k, x)
+    return _grown(reduced.octave, reduced.growth(), reduced.k)
 
 
 def exp2(x: Value) -> Value:
     k, octave = nearest_octave(x, 1.0)
-    return _grown(octave, _binary_growth(x - k), k, x)
+    return _grown(octave, _binary_growth(x - k), k)
 
 
 def expm1(x: Value) -> Value:
     """Add the terms of `(2**k - 1) + 2**k (exp r - 1)` largest first, so that they cancel exactly."""
     reduced = take_out_ln2(at_least(x, -(FORMATS[x.dtype].precision + 2) * LN2))
-    octave = reduced.octave
-    tail = fma(reduced.r * reduced.r, reduced.curvature(), reduced.correction)
+    octave, tail = reduced.octave, reduced.tail()
     ordinary = copysign(fma(octave, tail, fma(octave, reduced.head, octave - 1.0)), x)
     large = reduced.k > normal_octaves(x)
     return unless(large, lambda: scale_any(reduced.head + tail + 1.0, reduced.k, x), ordinary)
@@ -124,8 +127,7 @@ def spare_octaves(k: Value) -> Value:
 def logaddexp(a: Value, b: Value) -> Value:
     greater, gap, gap_low = _greater_and_gap(a, b)
     reduced = take_out_ln2(gap)
-    tail = fma(reduced.r * reduced.r, reduced.curvature(), reduced.correction)
-    return greater + log_of_sum(*_one_plus(reduced.head, tail, reduced.k, gap_low), NATURAL)
+    return greater + log_of_sum(*_one_plus(reduced.head, reduced.tail(), reduced.k, gap_low), NATURAL)
 
 
 def logaddexp2(a: Value, b: Value) -> Value:
@@ -157,10 +159,10 @@ def power(x: Value, y: Value) -> Value:
     return unless(~(abs(k) <= normal_octaves(x)) | (x < 0.0), in_general, mantissa * octave)
 
 
-def _grown(octave: Value, growth: Value, k: Value, side: Value) -> Value:
+def _grown(octave: Value, growth: Value, k: Value) -> Value:
     """Return `2**k (1 + growth)`."""
-    extreme = abs(side) > normal_octaves(k) * LN2
-    return unless(extreme, lambda: scale_any(growth + 1.0, k, side), fma(octave, growth, octave))
+    extreme = abs(k) > normal_octaves(k)
+    return unless(extreme, lambda: scale_any(growth + 1.0, k, k), fma(octave, growth, octave))
 
 
 def _binary_growth(r: Value) -> Value:

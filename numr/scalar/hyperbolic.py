@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from numr.scalar import coefficients
 from numr.scalar.approximation import (
@@ -10,6 +11,7 @@ from numr.scalar.approximation import (
     nearest_octave,
     ordered_sum,
     outside,
+    padded_square,
     rough_quotient,
     series,
     unless,
@@ -23,7 +25,7 @@ from numr.scalar.exponential import (
     take_out_ln2,
     widest_octaves,
 )
-from numr.scalar.floats import FORMATS, at_most, copysign, from_bits, low_bits, power_of_two, to_bits
+from numr.scalar.floats import FORMATS, at_most, copysign, from_bits, power_of_two, to_bits
 from numr.scalar.language import Value, Values, bits_of, branch, fma, select, sqrt
 from numr.scalar.logarithm import log_of_sum
 
@@ -56,7 +58,7 @@ def tanh(x: Value) -> Value:
     k, octave = nearest_octave(size, 2 / LN2)
     small = size < _SMALL_TANH
     r = select(small, size, fma(k, -coefficients.LN2[x.dtype][0] / 2, size))
-    t = fma(r * (r * r), series(r * r, coefficients.TANH[x.dtype]), r)
+    t = _odd_function(r, coefficients.TANH[x.dtype])
     falling = 1.0 - t
     return copysign(select(small, t, fma(falling / fma(octave, t + 1.0, falling), -2.0, 1.0)), x)
 
@@ -95,21 +97,27 @@ def atanh(x: Value) -> Value:
     """
     form, size = FORMATS[x.dtype], abs(x)
     octaves = (to_bits(fma(size, 0.999, 1.0)) - to_bits(1.0 - size)) >> form.fraction_bits
-    units = 2.0**form.fraction_bits
+    units = 2.0**form.fraction_bits  # the float whose last bit is worth 1
     k = from_bits(octaves | bits_of(x.dtype, units)) - units
-    octave = from_bits(low_bits(k, form.bias) << form.fraction_bits)
+    octave = power_of_two(k)
     shifted = fma(size, octave, 1.0 - octave)  # 1 - 2**k (1 - x), exactly
     s = (size + shifted) / ((size - shifted) + 2.0)
-    rest = fma(s * (s * s), series(s * s, coefficients.ATANH[x.dtype]), s)
+    rest = _odd_function(s, coefficients.ATANH[x.dtype])
     ordinary = fma(k, coefficients.LN2[x.dtype][0] / 2, rest)
     return copysign(
         unless(size >= 1.0, lambda: select(size == 1.0, math.inf, like(x, math.nan)), ordinary), x
     )
 
 
+def _odd_function(x: Value, terms: Sequence[float]) -> Value:
+    """Return `x + x³ P(x²)`."""
+    square = padded_square(x)
+    return fma(x, square * series(square, terms), x)
+
+
 def _sinh(reduced: Reduced, growing: Value) -> Value:
     """Return `sinh(k ln 2) cosh r + cosh(k ln 2) sinh r`, given `2**k / 2`."""
-    shrinking, square = rough_quotient(0.25, growing), reduced.r * reduced.r
+    shrinking, square = rough_quotient(0.25, growing), padded_square(reduced.r)
     whole_sinh, whole_cosh = growing - shrinking, growing + shrinking
     odd = fma(square * reduced.r, reduced.odd_terms(), reduced.correction)
     tail = fma(whole_sinh, square * reduced.even_terms(), whole_cosh * odd)
@@ -118,7 +126,7 @@ def _sinh(reduced: Reduced, growing: Value) -> Value:
 
 def _cosh(reduced: Reduced, growing: Value) -> Value:
     """Return `(2**k exp r + 2**-k exp -r) / 2`, given `2**k / 2`."""
-    shrinking, square = rough_quotient(0.25, growing), reduced.r * reduced.r
+    shrinking, square = rough_quotient(0.25, growing), padded_square(reduced.r)
     odd = fma(square * reduced.r, reduced.odd_terms(), reduced.r)
     up, down = fma(square, reduced.even_terms(), odd), fma(square, reduced.even_terms(), -odd)
     return growing + fma(growing, up, fma(shrinking, down, shrinking))

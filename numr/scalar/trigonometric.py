@@ -6,13 +6,13 @@ import math
 
 from numr.contract import float32, float64
 from numr.scalar import coefficients
-from numr.scalar.approximation import like, nearest_whole, ordered_sum, series
+from numr.scalar.approximation import like, nearest_whole, ordered_sum, padded_square, series
 from numr.scalar.floats import copysign, from_bits, has_sign, sign_bit, to_bits
 from numr.scalar.huge_angles import reduce_huge
 from numr.scalar.language import Value, Values, branch, floor, fma, rint, select, sqrt
 
 #: Up to here, three floats hold enough of π/2.
-_HUGE = {float32: 2.0**15, float64: 2.0**40}
+_HUGE = {float32: 2.0**17, float64: 2.0**40}
 
 
 def sin(x: Value) -> Value:
@@ -26,7 +26,7 @@ def cos(x: Value) -> Value:
 def sin_and_cos(x: Value) -> tuple[Value, Value]:
     """Write `|x| = quadrant π/2 + r`; the quadrant then picks and signs sin r or cos r."""
     quadrant, r, r_low = _reduce(abs(x))
-    square = r * r
+    square = padded_square(r)
     sine = r + fma(r * square, series(square, coefficients.SIN[x.dtype]), r_low)
     cosine = fma(square, series(square, (-0.5, *coefficients.COS[x.dtype])), 1.0)
     even = (quadrant & 1) == 0
@@ -43,7 +43,7 @@ def sin_and_cos(x: Value) -> tuple[Value, Value]:
 def tan(x: Value) -> Value:
     """An odd quadrant gives `-1 / tan r`, which needs tan r to more than the working precision."""
     quadrant, r, r_low = _reduce(abs(x), keep_rounding=True)
-    square = r * r
+    square = padded_square(r)
     tangent, lost = ordered_sum(r, fma(r * square, series(square, coefficients.TAN[x.dtype]), r_low))
     inverse = -1.0 / tangent
     inverse = fma(inverse, fma(inverse, lost, fma(inverse, tangent, 1.0)), inverse)
@@ -101,7 +101,7 @@ def atan2(y: Value, x: Value) -> Value:
 def _turned(quarters: Value, slope: Value) -> Value:
     """Return `quarters π/2 + atan(slope)`, for `|slope| <= 1`."""
     half_pi, half_pi_low, _ = coefficients.HALF_PI[slope.dtype]
-    square = slope * slope
+    square = padded_square(slope)
     tail = fma(slope * square, series(square, coefficients.ATAN[slope.dtype]), quarters * half_pi_low)
     return fma(quarters, half_pi, slope) + tail
 
@@ -109,7 +109,7 @@ def _turned(quarters: Value, slope: Value) -> Value:
 def _half_angle(x: Value) -> Values:
     """Return whether `|x| <= 1/2`, and in two terms `asin x` if so, and otherwise `acos |x| / 2`."""
     small = abs(x) <= 0.5
-    square = select(small, x * x, fma(abs(x), -0.5, 0.5))
+    square = select(small, padded_square(x), fma(abs(x), -0.5, 0.5))
     s = select(small, x, sqrt(square))
     return small, s, s * square * series(square, coefficients.ASIN[x.dtype])
 
@@ -122,5 +122,5 @@ def _reduce(x: Value, keep_rounding: bool = False) -> Values:
     r, low = fma(k, -second, head), k * -third
     if keep_rounding:
         # Where the head and the second piece nearly cancel, `head - r` is inexact, but `r` lost nothing.
-        low = select(r * r > 2.0**-14, fma(k, -second, head - r) + low, low)
+        low = select(padded_square(r) > 2.0**-14, fma(k, -second, head - r) + low, low)
     return branch(x > _HUGE[x.dtype], lambda: reduce_huge(x), (quadrant, r, low))
