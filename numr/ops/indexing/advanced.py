@@ -187,10 +187,8 @@ def _classified(part: Any, x: Array) -> Any:
             return operator.index(part)
         try:
             array = as_index_operand(part, x)
-        except (TypeError, OverflowError):
-            raise IndexError(
-                f"this {type(part).__name__} holds no 64-bit integers or bools to index with"
-            ) from None
+        except (TypeError, OverflowError) as error:
+            raise IndexError(f"this {type(part).__name__} cannot be an index: {error}") from None
     if array._spec.dtype.kind not in "biu":
         raise IndexError(f"an array of indices holds integers or bools, not {array.dtype}; use astype(int)")
     return array if array._spec.shape else array.item()
