@@ -21,9 +21,9 @@ class Run:
     length: int
     #: () -> the brief of no elements
     identity: Expression
-    #: (*brief, *elements, the int64 number of elements before these in the run) -> brief
+    #: (*brief, *elements) -> brief
     absorb: Expression
-    #: (*brief, the first element's int64 position, the step between positions) -> state
+    #: (*brief, the last element's int64 position, the step between positions) -> state
     close: Expression
 
 

@@ -70,7 +70,7 @@ def variance(element: DType, real: DType, answer: Answer) -> Monoid:
 
 def _absorb(count: Value, squares: Value, *rest: Any) -> Values:
     """Add an element to sums of the distances from the origin, and of their squares."""
-    *sums, x, _ = rest
+    *sums, x = rest
     following: list[Value] = []
     for origin, total, part in zip(sums[::2], sums[1::2], parts_of(x), strict=True):
         origin = select(count == 0, part, origin)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from typing import Any, Literal, NamedTuple
 
 from numr.contract import (
@@ -18,6 +18,7 @@ from numr.contract import (
     integer_range,
     is_inexact,
     real_dtype,
+    uint8,
     uint64,
 )
 from numr.scalar import functions, wide
@@ -63,12 +64,11 @@ def define(
     state, count = empty.outputs, len(empty.outputs)
     lifted, extended = record(lift, *elements, int64), record(extend or combine, *state, *state)
     if isinstance(run, int):
-        run = Brief(
-            run,
-            identity,
-            lambda *x: replay(extended, *x[:count], *replay(lifted, *x[count:])),
-            lambda *x: x[:-2],
-        )
+
+        def absorb(*given: Element) -> tuple[Element, ...]:
+            return replay(extended, *given[:count], *replay(lifted, *given[count:], constant(int64, 0)))
+
+        run = Brief(run, identity, absorb, lambda *brief: brief[:-2])
     brief = record(run.identity)
     return Monoid(
         identity=empty,
@@ -79,7 +79,7 @@ def define(
         run=Run(
             run.length,
             brief,
-            record(run.absorb, *brief.outputs, *elements, int64),
+            record(run.absorb, *brief.outputs, *elements),
             record(run.close, *brief.outputs, int64, int64),
         ),
         decided=record(decided, *state) if decided else None,
@@ -128,7 +128,7 @@ def _sum_without_carries(element: DType, limbs: int) -> Brief:
         return Brief(
             EXACT_RUN,
             lambda: constant(room, 0),
-            lambda total, x, _: total + convert(x, room),
+            lambda total, x: total + convert(x, room),
             lambda total, *_: wide.extend(total, limbs),
         )
 
@@ -139,7 +139,7 @@ def _sum_without_carries(element: DType, limbs: int) -> Brief:
     return Brief(
         EXACT_RUN,
         lambda: (constant(element, 0), constant(element, 0)),
-        lambda wrapped, high_halves, x, _: (wrapped + x, high_halves + (x >> 32)),
+        lambda wrapped, high_halves, x: (wrapped + x, high_halves + (x >> 32)),
         close,
     )
 
@@ -166,20 +166,27 @@ def float_product(element: DType, result: DType) -> Monoid:
     def times_power_of_two(x: Element, biased: Value) -> Element:
         return from_parts(work, [part * from_bits(biased << form.fraction_bits) for part in parts_of(x)])
 
+    def size_bits(x: Element) -> Value:
+        return reduce(at_least, [to_bits(abs(part)) for part in parts_of(x)])
+
     def split(x: Element) -> tuple[Element, Value]:
-        largest = reduce(at_least, [to_bits(abs(part)) for part in parts_of(x)])
-        biased = at_most(at_least(largest >> form.fraction_bits, 1), 2 * form.bias - 1)
+        biased = at_most(at_least(size_bits(x) >> form.fraction_bits, 1), 2 * form.bias - 1)
         return times_power_of_two(x, 2 * form.bias - biased), convert(biased, signed) - form.bias
 
-    def absorb(product: Number, exponent: Value, x: Element, _: Value) -> tuple[Element, Value]:
-        fraction, shift = split(cast(x, work))
+    def absorb(product: Number, exponent: Value, x: Element) -> tuple[Element, Value]:
+        """Multiply plainly, for as long as the product keeps to the middle half of the exponents."""
 
-        def split_again() -> Values:
-            normal, further = split(fraction)
-            return *parts_of(normal), shift + further
+        def rescaled() -> Values:
+            fraction, shift = split(cast(x, work))
+            normal, further = split(functions.multiply(product, computable(fraction)))
+            return *parts_of(normal), exponent + shift + further
 
-        *parts, total = branch(shift == 1 - form.bias, split_again, (*parts_of(fraction), shift))  # subnormal
-        return functions.multiply(product, computable(from_parts(work, parts))), exponent + total
+        plain = functions.multiply(product, computable(cast(x, work)))
+        strays = (
+            size_bits(plain) - ((form.bias // 2) << form.fraction_bits) >= form.bias << form.fraction_bits
+        )
+        *parts, total = branch(strays, rescaled, (*parts_of(plain), exponent))
+        return from_parts(work, parts), total
 
     def state(x: Element, exponent: Value) -> tuple[Element, Value]:
         fraction, shift = split(x)
@@ -209,6 +216,8 @@ def float_product(element: DType, result: DType) -> Monoid:
 @cache
 def extreme(element: DType, which: Which, *, skip_nan: bool = False) -> Monoid:
     """Find the greatest or the least element. NaN wins, unless it is skipped: then it means too few."""
+    if element is bool_:
+        return logical(element, "any" if which == "max" else "all")
     better = functions.maximum if which == "max" else functions.minimum
 
     def better_number(a: Number, b: Number) -> Element:
@@ -252,6 +261,16 @@ def position_of_extreme(element: DType, which: Which, *, skip_nan: bool = False)
         take_b = select(b_position < a_position, ~displaces(a, b), displaces(b, a))
         return where(take_b, b, a), select(take_b, b_position, a_position)
 
+    def absorb(best: Number, age: Value, x: Element) -> tuple[Element, Value]:
+        """Count the elements since the best, which takes one instruction."""
+        return extend(best, age + 1, computable(x), constant(counter, 0))
+
+    run = Brief(
+        EXACT_RUN,
+        lambda: (_loses_to_all(element, which, skip_nan), ~constant(counter, 0)),
+        absorb,
+        lambda best, age, last, step: (best, last - convert(age, int64) * step),
+    )
     return define(
         (element,),
         # If nothing displaces this, all the elements equal it, and the first is the answer.
@@ -260,12 +279,7 @@ def position_of_extreme(element: DType, which: Which, *, skip_nan: bool = False)
         combine,
         lambda best, position, _: _found(position, best, skip_nan),
         extend=extend,
-        run=Brief(
-            EXACT_RUN,
-            lambda: (_loses_to_all(element, which, skip_nan), constant(counter, 0)),
-            lambda best, at, x, turn: extend(best, at, computable(x), convert(turn, counter)),
-            lambda best, at, first, step: (best, first + convert(at, int64) * step),
-        ),
+        run=_first_that_is(which == "max") if element is bool_ else run,
         decided=(lambda best, _: best == (which == "max")) if element is bool_ else None,
     )
 
@@ -282,6 +296,19 @@ def logical(element: DType, which: Literal["any", "all"]) -> Monoid:
         lambda state, _: unclamped(state),
         run=_tally(element, decisive, lambda count: (count != 0) == decisive),
         decided=lambda state: state == decisive,
+    )
+
+
+@cache
+def parity() -> Monoid:
+    """Find whether an odd number of bools are true."""
+    return define(
+        (bool_,),
+        lambda: constant(bool_, False),
+        lambda x, _: x,
+        functions.bitwise_xor,
+        lambda state, _: unclamped(state),
+        run=_tally(bool_, True, lambda count: (count & 1) == 1),
     )
 
 
@@ -307,6 +334,7 @@ def of_function(function: Function, element: DType, identity: bool | int | float
         lambda x, _: computable(x),
         function,
         lambda state, _: unclamped(cast(state, element)),
+        run=ROUNDED_RUN if is_inexact(element) else EXACT_RUN,
     )
 
 
@@ -333,26 +361,26 @@ def counted(monoid: Monoid) -> Monoid:
 @cache
 def filtered(monoid: Monoid, *, masked: bool = False, skip_nan: bool = False) -> Monoid:
     """Leave out the NaNs of the first element, or the elements where a further one, a bool, is false."""
-    elements, briefs = monoid.elements, monoid.run.identity.outputs
+    count, briefs = len(monoid.elements), monoid.run.identity.outputs
 
-    def only_if_kept(taken: Function, otherwise: Sequence[Element], *given: Any) -> tuple[Element, ...]:
-        kept = given[-2] if masked else constant(bool_, True)
+    def if_kept(
+        elements: Sequence[Any], new: Sequence[Element], old: Sequence[Element]
+    ) -> tuple[Element, ...]:
+        kept = elements[count] if masked else constant(bool_, True)
         if skip_nan:
-            kept &= ~functions.isnan(computable(given[0]))
-        pairs = zip(taken(*given[: len(elements)], given[-1]), otherwise, strict=True)
-        return tuple(where(kept, new, old) for new, old in pairs)
+            kept &= ~functions.isnan(computable(elements[0]))
+        return tuple(map(partial(where, kept), new, old))
 
     def lift(*given: Element) -> tuple[Element, ...]:
-        return only_if_kept(lambda *x: replay(monoid.lift, *x), replay(monoid.identity), *given)
+        return if_kept(given, replay(monoid.lift, *given[:count], given[-1]), replay(monoid.identity))
 
     def absorb(*given: Element) -> tuple[Element, ...]:
-        brief = given[: len(briefs)]
-        return only_if_kept(lambda *x: replay(monoid.run.absorb, *brief, *x), brief, *given[len(briefs) :])
+        brief, elements = given[: len(briefs)], given[len(briefs) :]
+        return if_kept(elements, replay(monoid.run.absorb, *brief, *elements[:count]), brief)
 
-    inputs = (*elements, *[bool_] * masked, int64)
-    return replace(
-        monoid, lift=record(lift, *inputs), run=replace(monoid.run, absorb=record(absorb, *briefs, *inputs))
-    )
+    inputs = (*monoid.elements, *[bool_] * masked)
+    run = replace(monoid.run, absorb=record(absorb, *briefs, *inputs))
+    return replace(monoid, lift=record(lift, *inputs, int64), run=run)
 
 
 @cache
@@ -395,9 +423,22 @@ def _tally(element: DType, wanted: bool, close: Function) -> Brief:
     return Brief(
         EXACT_RUN,
         lambda: constant(counter, 0),
-        lambda count, x, _: count + convert(truth(x) == wanted, counter),
+        lambda count, x: count + convert(truth(x) == wanted, counter),
         lambda count, *_: close(count),
     )
+
+
+def _first_that_is(wanted: bool) -> Brief:
+    """Find a bool, by counting the elements from it onward. If there is none, position 0 stands."""
+
+    def absorb(seen: Value, count: Value, x: Value) -> Values:
+        seen |= convert(x == wanted, uint8)
+        return seen, count + seen
+
+    def close(seen: Value, count: Value, last: Value, step: Value) -> Values:
+        return (seen != 0) == wanted, select(seen != 0, last - convert(count - 1, int64) * step, 0)
+
+    return Brief(EXACT_RUN, lambda: (constant(uint8, 0), constant(uint8, 0)), absorb, close)
 
 
 def _loses_to_all(element: DType, which: Which, skip_nan: bool = False) -> Element:

@@ -87,15 +87,17 @@ def test_positions_are_of_the_first_winner_in_any_layout(name, dtype):
         ((30_011, 40), 0),
     ],
 )
-def test_sums_have_the_same_bits_at_any_thread_count_and_alignment(shape, axis):
+@pytest.mark.parametrize("function", [nr.sum, nr.var], ids=["sum", "var"])
+def test_the_same_bits_at_any_thread_count_alignment_and_direction(function, shape, axis):
     values = np.random.default_rng(2).normal(size=shape).astype(np.float32)
     with threads(1):
-        expected = np.asarray(nr.sum(values, axis))
-    for count in (2, 3, 5):
+        expected = np.asarray(function(values, axis))
+    for count in (1, 2, 3, 5):
         shifted = np.empty(values.size + count, np.float32)[count:].reshape(shape)
         shifted[...] = values
         with threads(count):
-            assert_same(nr.sum(shifted, axis), expected)
+            for _ in range(2):  # successive large calls run in opposite directions
+                assert_same(function(shifted, axis), expected)
 
 
 SAME_EVERYWHERE = """

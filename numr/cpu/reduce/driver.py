@@ -1,7 +1,8 @@
 """The one driver of every reduction, compiled once.
 
 The tree over `n` leaves joins the first 2^k, for the greatest 2^k < n, with the rest. Any aligned
-group of 2^j leaves is then a subtree, so threads may take such groups without changing a bit.
+group of 2^j leaves is then a subtree, so threads may take such groups, from either end, without
+changing a bit.
 """
 
 from __future__ import annotations
@@ -22,7 +23,7 @@ from numr.cpu.reduce.plan import LANES, STATES_BYTES, WIDEST_PANEL, Loops, Plan,
 from numr.cpu.reduce.records import pack_rows
 from numr.cpu.simd import address_of, stack_array
 from numr.cpu.threads.pool import parallel_for, thread_count
-from numr.cpu.threads.primitives import exchange
+from numr.cpu.threads.primitives import exchange, fetch_add, static_word
 from numr.cpu.threads.workspace import ceil_div
 from numr.scalar.folds import CLAMPED, TOO_FEW
 
@@ -45,6 +46,22 @@ class Panel:
     outputs: int
 
 
+@record
+class Job:
+    tasks: int
+    threads: int
+    #: The panels, or the leaves, in a task.
+    each: int
+    backward: bool
+
+    def in_turn(self, task: int) -> int:
+        """Going backward, each thread keeps its own stretch of the tasks, and starts at its end."""
+        if not self.backward:
+            return task
+        seat = ((task + 1) * self.threads - 1) // self.tasks
+        return self.tasks * seat // self.threads + self.tasks * (seat + 1) // self.threads - 1 - task
+
+
 @shared
 def run_reduction(loops: Loops, operands: Operands, mask: int) -> int:
     """Reduce the broadcast inputs into the output, which may keep the reduced axes or lack them."""
@@ -55,55 +72,60 @@ def run_reduction(loops: Loops, operands: Operands, mask: int) -> int:
         return 0
     plan = make_plan(loops, operands, kept, reduced)
     elements_per_thread = ceil_div(BYTES_PER_THREAD, loops.work_per_element)
-    threads = max(1, min(thread_count(), kept.size(0) * reduced.size(0) // elements_per_thread))
+    shares = kept.size(0) * reduced.size(0) // elements_per_thread
+    threads = max(1, min(thread_count(), shares))
     tasks = 1 if threads == 1 else threads * _TASKS_PER_THREAD
+    # An array is often reduced several times over. Starting where the last pass ended finds it in cache.
+    backward = shares > 1 and not loops.may_stop and fetch_add(static_word(), 1) & 1 == 1
     status = stack_array(like, 2)
     status[0] = status[1] = 0
 
     most_groups = 1 if plan.panels >= tasks else min(tasks, STATES_BYTES // (plan.panels * plan.panel_bytes))
     if most_groups > 1 and plan.leaves > 1:
-        _reduce_in_groups(plan, most_groups, threads, status)
+        _reduce_in_groups(plan, most_groups, threads, backward, status)
     else:
         each = ceil_div(plan.panels, tasks)
-        parallel_for(ceil_div(plan.panels, each), threads, _reduce_panels, plan, each, status)
+        job = Job(ceil_div(plan.panels, each), threads, each, backward)
+        parallel_for(job.tasks, threads, _reduce_panels, plan, job, status)
     return status[0] | status[1]
 
 
 @kernel
-def _reduce_panels(task: int, _: int, plan: Plan, each: int, status: Pointer) -> None:
+def _reduce_panels(task: int, _: int, plan: Plan, job: Job, status: Pointer) -> None:
     origins, states = stack_array(status, _ORIGINS_WORDS), address_of(stack_array(status, _STATES_WORDS))
-    for index in range(task * each, min((task + 1) * each, plan.panels)):
-        panel = _locate(plan, index, origins)
-        _fold_leaves(plan, panel, 0, plan.leaves, states, states)
+    first = job.in_turn(task) * job.each
+    count = min(job.each, plan.panels - first)
+    for index in range(count):
+        panel = _locate(plan, first + (count - 1 - index if job.backward else index), origins)
+        _fold_leaves(plan, panel, 0, plan.leaves, job.backward, states, states)
         _finish(plan, panel, states, status)
 
 
 @inline
-def _reduce_in_groups(plan: Plan, most_groups: int, threads: int, status: Pointer) -> None:
+def _reduce_in_groups(plan: Plan, most_groups: int, threads: int, backward: bool, status: Pointer) -> None:
     """Share out the leaves of each panel, where there are too few panels to share."""
     each = 1
     while each * most_groups < plan.leaves:
         each *= 2
     groups, pitch = ceil_div(plan.leaves, each), plan.panel_bytes
     origins, partial = stack_array(status, _ORIGINS_WORDS), address_of(stack_array(status, _STATES_WORDS))
-    parallel_for(plan.panels * groups, threads, _fold_group, plan, each, groups, partial)
+    job = Job(plan.panels * groups, threads, each, backward)
+    parallel_for(job.tasks, threads, _fold_group, plan, job, groups, partial)
     for index in range(plan.panels):
         panel, states, span = _locate(plan, index, origins), partial + index * groups * pitch, 1
         while span < groups:
-            for left in range(0, groups - span, 2 * span):
-                call_native(
-                    plan.loops.merge, states + left * pitch, states + (left + span) * pitch, panel.outputs
-                )
+            for left in range(states, states + (groups - span) * pitch, 2 * span * pitch):
+                call_native(plan.loops.merge, left, left, left + span * pitch, panel.outputs)
             span *= 2
         _finish(plan, panel, states, status)
 
 
 @kernel
-def _fold_group(task: int, _: int, plan: Plan, each: int, groups: int, partial: int) -> None:
-    like, first = plan.kept.table, task % groups * each
-    panel = _locate(plan, task // groups, stack_array(like, _ORIGINS_WORDS))
+def _fold_group(task: int, _: int, plan: Plan, job: Job, groups: int, partial: int) -> None:
+    like, task = plan.kept.table, job.in_turn(task)
+    panel, first = _locate(plan, task // groups, stack_array(like, _ORIGINS_WORDS)), task % groups * job.each
     states, result = address_of(stack_array(like, _STATES_WORDS)), partial + task * plan.panel_bytes
-    _fold_leaves(plan, panel, first, min(each, plan.leaves - first), states, result)
+    _fold_leaves(plan, panel, first, min(job.each, plan.leaves - first), job.backward, states, result)
 
 
 @kernel
@@ -118,7 +140,9 @@ def _locate(plan: Plan, index: int, origins: Pointer) -> Panel:
 
 
 @kernel
-def _fold_leaves(plan: Plan, panel: Panel, first: int, count: int, states: int, result: int) -> None:
+def _fold_leaves(
+    plan: Plan, panel: Panel, first: int, count: int, backward: bool, states: int, result: int
+) -> None:
     """Leave the states of a subtree at `result`. Pending subtrees stack up at `states`, as carries do."""
     reduced, pitch = plan.reduced, plan.panel_bytes
     cursors, corner = stack_array(reduced.table, _CURSORS_WORDS), stack_array(reduced.table, _ORIGINS_WORDS)
@@ -127,29 +151,35 @@ def _fold_leaves(plan: Plan, panel: Panel, first: int, count: int, states: int, 
         give_buffer(cursors + CURSOR_WORDS * operand, buffer)
         buffer += plan.capacity * plan.operands.itemsize(operand)
 
-    per_line = max(1, ceil_div(reduced.extent(0), plan.leaf))
-    start, line, pending = first % per_line * plan.leaf, first // per_line, 0
+    per_line, pending = max(1, ceil_div(reduced.extent(0), plan.leaf)), 0
     in_order = reduced.count <= 1 or not plan.loops.uses_position
     for done in range(1, count + 1):
+        leaf = count - done if backward else done - 1
+        start = (first + leaf) % per_line * plan.leaf
         for operand in range(plan.operands.count + 1):
             corner[operand] = panel.origins[operand] + start * reduced.stride(0, operand)
-        advance(corner, reduced, 1, line)
+        advance(corner, reduced, 1, (first + leaf) // per_line)
         length = min(plan.leaf, reduced.extent(0) - start)
         room = result if pending == 0 else states + pending * pitch
-        is_last = (_fold_leaf(plan, cursors, corner, panel.outputs, length, room) & in_order) | (
-            done == count
-        )
-        start += length
-        if start == reduced.extent(0):
-            start, line = 0, line + 1
+        is_decided = _fold_leaf(plan, cursors, corner, panel.outputs, length, room) & in_order
+        is_last = is_decided or done == count
+        for _ in range(pending if is_last else _subtrees_completed(leaf, count, backward)):
+            newer, pending = states + pending * pitch, pending - 1
+            older = result if pending == 0 else states + pending * pitch
+            left, right = (newer, older) if backward else (older, newer)
+            call_native(plan.loops.merge, older, left, right, panel.outputs)
         pending += 1
-        carries = 0 if is_last else done
-        while pending > 1 and carries & 1 == 0:
-            pending, carries = pending - 1, carries >> 1
-            left = result if pending == 1 else states + (pending - 1) * pitch
-            call_native(plan.loops.merge, left, states + pending * pitch, panel.outputs)
         if is_last:
             break
+
+
+@inline
+def _subtrees_completed(leaf: int, count: int, backward: bool) -> int:
+    """Return how many subtrees of several leaves end with this one, or going backward, begin with it."""
+    edge, levels = leaf if backward else leaf + 1, 0
+    while edge & (1 << levels) == 0 and (not backward or leaf + (1 << levels) < count):
+        levels += 1
+    return levels
 
 
 @inline
@@ -175,9 +205,8 @@ def _fold_leaf(plan: Plan, cursors: Pointer, corner: Pointer, outputs: int, leng
                 pack_rows(cursor, tile, lanes if tile.column_stride == 0 and columns >= lanes else LANES)
         fold = plan.loops.fold_across if plan.across else plan.loops.fold_along
         position, step = corner[plan.operands.count], plan.reduced.stride(0, plan.operands.count)
-        decided = call_native(
-            fold, cursors, states + first // LANES * plan.loops.state_bytes, rows, columns, position, step
-        )
+        room = states + first // LANES * plan.loops.state_bytes
+        decided = call_native(fold, cursors, room, rows, columns, position, step, plan.run_rows)
         first += count
     return decided != 0
 

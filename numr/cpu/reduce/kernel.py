@@ -12,7 +12,6 @@ from numr.cpu.map.vocabulary import Vectors, assign, values_of
 from numr.cpu.reduce.driver import MOST_OPERANDS, run_reduction
 from numr.cpu.reduce.plan import LANES, Loops
 from numr.cpu.reduce.staging import (
-    AHEAD_ACROSS,
     AHEAD_ALONG,
     Elements,
     States,
@@ -55,9 +54,9 @@ def reduce_entry(monoid: Monoid, expression: Expression) -> Entry:
         for at, tensor in enumerate(tensors[inputs:-1]):
             parameters[at] = address_of(tensor.data)
         loops = Loops(
-            native_function(writer.fold_along, 6),
-            native_function(writer.fold_across, 6),
-            native_function(writer.merge, 3),
+            native_function(writer.fold_along, 7),
+            native_function(writer.fold_across, 7),
+            native_function(writer.merge, 4),
             native_function(writer.finish, 5),
             address_of(parameters),
             writer.along_lanes,
@@ -65,6 +64,7 @@ def reduce_entry(monoid: Monoid, expression: Expression) -> Entry:
             writer.states.vector_bytes,
             work,
             monoid.uses_position,
+            monoid.decided is not None,
         )
         operands = describe((*tensors[:inputs], tensors[-1]), (*expression.inputs, monoid.result), inputs)
         return run_reduction(loops, operands, mask)
@@ -97,24 +97,28 @@ class _Writer:
         self.across_lanes = self.along_lanes if expression.inputs[0].itemsize == 1 else LANES
 
     def fold_across(
-        self, cursors: Any, states: Any, rows: Any, columns: Any, position: Any, step: Any
+        self, cursors: Any, states: Any, rows: Any, columns: Any, position: Any, step: Any, run_rows: Any
     ) -> None:
-        """Fold each column of a tile, which is no taller than a run, into a state."""
-        tile, run = Elements(self.expression, cursors), self.monoid.run
-        spacing, done = (splat(position, int64, LANES), splat(step, int64, LANES)), 0
-        for lanes in dict.fromkeys((self.across_lanes, LANES)):
-            end = columns if lanes == LANES else columns & -lanes
-            with loop(done, end, lanes) as column:
-                brief = variables(call(run.identity, lanes=lanes))
-                with loop(0, rows) as row:
-                    tile.prefetch(row, column, lanes, AHEAD_ACROSS)
-                    self._absorb(brief, tile.read(row, column, lanes), row)
-                for first in range(0, lanes, LANES):
-                    some = pick_lanes(values_of(brief), range(first, first + LANES))
-                    self.states.store(states, column + first, call(run.close, *some, *spacing))
-            done = end
+        """Fold each column of a tile into a state, reading `run_rows` rows at a time."""
+        tile, monoid, steps = Elements(self.expression, cursors), self.monoid, splat(step, int64, LANES)
+        # Even no rows are one run, which leaves the identity.
+        with loop(0, select(rows > 0, rows, 1), run_rows) as top:
+            height = least(rows - top, run_rows)
+            positions = splat(position + (top + height - 1) * step, int64, LANES)
+            for lanes, start, stop in self._stretches(columns):
+                with loop(start, stop, lanes) as column:
+                    brief = self._run_down(tile, top, height, column, columns, lanes)
+                    for first in range(0, lanes, LANES):
+                        some = pick_lanes(brief, range(first, first + LANES))
+                        state = variables(call(monoid.run.close, *some, positions, steps))
+                        with when(top > 0):
+                            earlier = self.states.load(states, column + first)
+                            assign(state, call(monoid.extend, *earlier, *values_of(state)))
+                        self.states.store(states, column + first, values_of(state))
 
-    def fold_along(self, cursors: Any, states: Any, rows: Any, columns: Any, position: Any, step: Any) -> Any:
+    def fold_along(
+        self, cursors: Any, states: Any, rows: Any, columns: Any, position: Any, step: Any, _: Any
+    ) -> Any:
         """Fold each row of a tile into a state, and return whether all are decided."""
         tile, all_decided = Elements(self.expression, cursors), Variable(True)
         totals = address_of(stack_array(int64, LANES * self.states.vector_bytes // 8))
@@ -129,11 +133,11 @@ class _Writer:
             self.states.store(states, first, self.states.load(totals, 0))
         return all_decided.value
 
-    def merge(self, states: Any, others: Any, outputs: Any) -> None:
-        """Combine each of the other states into its counterpart."""
+    def merge(self, target: Any, states: Any, others: Any, outputs: Any) -> None:
+        """Combine each state with its counterpart among the others. The target may be either."""
         with loop(0, outputs, LANES) as at:
             both = *self.states.load(states, at), *self.states.load(others, at)
-            self.states.store(states, at, call(self.monoid.combine, *both))
+            self.states.store(target, at, call(self.monoid.combine, *both))
 
     def finish(self, states: Any, target: Any, outputs: Any, count: Any, parameters: Any) -> Any:
         """Write whole vectors of results, and return a bit for each flag that one which counts has raised."""
@@ -148,17 +152,34 @@ class _Writer:
                 status.value |= select(any_lane(flag & first_lanes(outputs - at, LANES)), 1 << bit, 0)
         return status.value
 
+    def _stretches(self, columns: Any) -> list[tuple[int, Any, Any]]:
+        """Return the lanes, the first column and the end of each loop across a tile."""
+        if self.across_lanes == LANES:
+            return [(LANES, 0, columns)]
+        whole = columns & -self.across_lanes
+        return [(self.across_lanes, 0, whole), (LANES, whole, columns)]
+
+    def _run_down(
+        self, tile: Elements, top: Any, height: Any, column: Any, columns: Any, lanes: int
+    ) -> Vectors:
+        brief = variables(call(self.monoid.run.identity, lanes=lanes))
+        ahead = tile.ahead(column, columns, height)
+        with loop(top, top + height) as row:
+            tile.prefetch(row + ahead.rows, ahead.column, lanes)
+            self._absorb(brief, tile.read(row, column, lanes))
+        return values_of(brief)
+
     def _fold_row(self, tile: Elements, row: Any, columns: Any, positions: Any, step: Any) -> Any:
         """Return a vector of states, and whether it is decided. The row has room for at least one vector."""
         monoid, lanes = self.monoid, self.along_lanes
         total, decided = variables(call(monoid.identity, lanes=LANES)), Variable(False)
         whole, span = columns & -lanes, lanes * monoid.run.length
         with loop(0, whole, span) as start, when(~decided.value):
-            brief = variables(call(monoid.run.identity, lanes=lanes))
-            with loop(0, least(whole - start, span) >> (lanes.bit_length() - 1)) as turn:
-                tile.prefetch(row, start + turn * lanes, lanes, AHEAD_ALONG)
-                self._absorb(brief, tile.read(row, start + turn * lanes, lanes), turn)
-            run = self._closed(values_of(brief), positions + start * step, step)
+            brief, end = variables(call(monoid.run.identity, lanes=lanes)), least(start + span, whole)
+            with loop(start, end, lanes) as column:
+                tile.prefetch(row, column, lanes, AHEAD_ALONG)
+                self._absorb(brief, tile.read(row, column, lanes))
+            run = self._closed(values_of(brief), positions + (end - lanes) * step, step)
             assign(total, call(monoid.extend, *values_of(total), *run))
             if monoid.decided:
                 decided.value = any_lane(*call(monoid.decided, *values_of(total)))
@@ -170,12 +191,11 @@ class _Writer:
             assign(total, call(monoid.extend, *values_of(total), *lifted), fresh)
         return values_of(total), decided.value
 
-    def _absorb(self, brief: list[Variable], elements: Vectors, turn: Any) -> None:
-        turns = splat(turn, int64, elements[0].type.lanes)
-        assign(brief, call(self.monoid.run.absorb, *values_of(brief), *elements, turns))
+    def _absorb(self, brief: list[Variable], elements: Vectors) -> None:
+        assign(brief, call(self.monoid.run.absorb, *values_of(brief), *elements))
 
     def _closed(self, brief: Vectors, positions: Any, step: Any) -> Vectors:
-        """Return the `LANES` states of a run, which may be wider."""
+        """Return the `LANES` states of a run, which may be wider, and ends at `positions`."""
         half = brief[0].type.lanes // 2
         if half < LANES:
             return call(

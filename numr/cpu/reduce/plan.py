@@ -22,6 +22,7 @@ STATES_BYTES = 64 * 1024
 WIDEST_PANEL = 1024
 #: Long rows may all fall in one set of the cache, so no more are read at once than a set holds.
 _LONG_ROW, _CACHE_WAYS = 128, 8
+_TALLEST_LEAF = 32
 _ELEMENTS_PER_PANEL = 16 * 1024
 
 
@@ -42,6 +43,8 @@ class Loops:
     state_bytes: int
     work_per_element: int
     uses_position: bool
+    #: Whether a leaf can decide the result.
+    may_stop: bool
 
 
 @record
@@ -58,6 +61,8 @@ class Plan:
     across: bool
     #: The elements that each input's buffer holds.
     capacity: int
+    #: Across, the rows that are read at once.
+    run_rows: int
     leaf: int
     leaves: int
     panel: int
@@ -80,7 +85,8 @@ def make_plan(loops: Loops, operands: Operands, kept: Axes, reduced: Axes) -> Pl
         repeats |= stride == 0
         in_place &= stride == 0 or stride == operands.itemsize(operand)
     capacity = (BUFFER_BYTES // max(item_bytes, 1)) & -LANES
-    leaf = RUN if outputs < _LONG_ROW else _CACHE_WAYS
+    run_rows = RUN if outputs < _LONG_ROW else _CACHE_WAYS
+    leaf = min(_TALLEST_LEAF, capacity // loops.across_lanes) if in_place else run_rows
     if not across:
         # A few outputs whose elements lie together share a tile, so that their memory is fetched once.
         share = (capacity // outputs) & -LANES if outputs_are_closer else capacity
@@ -103,7 +109,7 @@ def make_plan(loops: Loops, operands: Operands, kept: Axes, reduced: Axes) -> Pl
         min(panel, outputs), min(WIDEST_PANEL, STATES_BYTES // ((levels + 1) * loops.state_bytes) * LANES)
     )
     panels = ceil_div(outputs, panel) * kept.size(1)
-    return Plan(loops, operands, kept, reduced, across, capacity, leaf, leaves, panel, panels)
+    return Plan(loops, operands, kept, reduced, across, capacity, run_rows, leaf, leaves, panel, panels)
 
 
 @kernel

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from numr.contract import DType, int64
 from numr.cpu.jit import Pointer, Variable
@@ -15,8 +15,8 @@ from numr.cpu.reduce.plan import LANES
 from numr.cpu.simd import CACHE_LINE_BYTES, load, pointer_at, prefetch, select, shuffle, store
 from numr.scalar.expression import Expression, machine_parts
 
-#: How far to prefetch, in a loop that follows one row and in one that follows several.
-AHEAD_ALONG, AHEAD_ACROSS = 2048, 512
+#: How many bytes ahead to prefetch, in a loop that follows one row and in one that follows several.
+AHEAD_ALONG, _AHEAD_ACROSS = 2048, 512
 
 _printed = cache(on_vectors)
 
@@ -49,6 +49,11 @@ class Cursor:
         return self.start + row * self.down + column * self.across
 
 
+class Ahead(NamedTuple):
+    rows: Any
+    column: Any
+
+
 class Elements:
     """The values of an expression over the tiles of its inputs."""
 
@@ -60,7 +65,12 @@ class Elements:
         loaded = (load_element(cursor.address(row, column), dtype, lanes) for dtype, cursor in self.inputs)
         return call(self.expression, *(part for parts in loaded for part in parts))
 
-    def prefetch(self, row: Any, column: Any, lanes: int, ahead: int) -> None:
+    def ahead(self, column: Any, columns: Any, height: Any) -> Ahead:
+        """Return where a loop across `height` rows will soon be: near their end, in the rows below."""
+        soon = column + _AHEAD_ACROSS // self.inputs[0][0].itemsize
+        return Ahead(select(soon < columns, 0, height), select(soon < columns, soon, soon - columns))
+
+    def prefetch(self, row: Any, column: Any, lanes: int, ahead: int = 0) -> None:
         """Ask for what lies `ahead` bytes further on. The processor's own guesses stop at each page."""
         for dtype, cursor in self.inputs:
             for line in range(lanes * dtype.itemsize // CACHE_LINE_BYTES):

@@ -12,7 +12,6 @@ from numr.cpu.map.loops import describe, native_function, store_element, work_pe
 from numr.cpu.map.vocabulary import Vectors, assign, values_of
 from numr.cpu.reduce.plan import LANES
 from numr.cpu.reduce.staging import (
-    AHEAD_ACROSS,
     AHEAD_ALONG,
     Cursor,
     Elements,
@@ -101,9 +100,9 @@ class _Writer:
         self._open(cursors)
         with loop(0, depth, BLOCK) as first, loop(0, count, LANES) as column:
             carry = self._resume(carries, column, position + first, LANES)
-            real = first_lanes(count - column, LANES)
+            real, ahead = first_lanes(count - column, LANES), self.tile.ahead(column, count, BLOCK)
             with loop(first, least(first + BLOCK, depth)) as row:
-                self.tile.prefetch(row, column, LANES, AHEAD_ACROSS)
+                self.tile.prefetch(row + ahead.rows, ahead.column, LANES)
                 self._step(carry, row, column, position + row == 0, real)
             self.carries.store(carries, column, call(self.scan.settle, *values_of(carry)))
         if self.folds:

@@ -62,7 +62,7 @@ def total_dtype(name: str, a: Array, dtype: DTypeLike | None, out: Out, usual: D
         return wanted
     if out is None:
         return None
-    stored = _dtype_of_out(name, usual, out)
+    stored = dtype_of_out(name, usual, out)
     return stored if is_integer(stored) else promote(usual, stored, default_float=a._spec.default_float)
 
 
@@ -70,7 +70,7 @@ def deliver(name: str, result: Array, out: Any) -> Array:
     """Return the result, or else `out` with the result in it."""
     if out is None:
         return result
-    _dtype_of_out(name, result.dtype, out)
+    dtype_of_out(name, result.dtype, out)
     if out.shape != result.shape:
         raise ValueError(
             f"{name}: a result of shape {result.shape} does not fit the output's shape {out.shape}"
@@ -104,6 +104,8 @@ def as_initial(name: str, initial: Any, dtype: DType, a: Array) -> Array:
         value = astype(initial, dtype, copy=False, saturate=True)
     else:
         number = initial.item() if isinstance(initial, np.generic) else initial
+        if is_integer(dtype) and isinstance(number, float) and math.isnan(number):
+            raise ValueError(f"{name}: initial=nan has no value in {dtype}; convert the array to floats")
         try:
             value = asarray(number, dtype, device=a.device)
         except OverflowError:
@@ -123,7 +125,7 @@ def warn_of_clamping(name: str, dtype: DType) -> None:
     warn(message, SaturationWarning)
 
 
-def _dtype_of_out(name: str, result: DType, out: object) -> DType:
+def dtype_of_out(name: str, result: DType, out: object) -> DType:
     if not isinstance(out, Array | np.ndarray):
         raise TypeError(f"{name}: out must be an Array or a NumPy array, not a {type(out).__name__}")
     stored = as_dtype(out.dtype)

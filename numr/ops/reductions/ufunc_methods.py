@@ -22,6 +22,7 @@ from numr.contract import (
     integer_range,
     is_inexact,
     is_integer,
+    promote,
     sum_output_dtype,
 )
 from numr.core.apply import apply
@@ -37,6 +38,7 @@ from numr.ops.reductions.arguments import (
     as_initial,
     as_mask,
     deliver,
+    dtype_of_out,
     one_axis,
     reduced_axes,
     total_dtype,
@@ -174,6 +176,8 @@ def _work_dtype(op: Elementwise, name: str, a: Array, dtype: DTypeLike | None, o
         return total_dtype(name, a, dtype, out, usual) or usual
     asked, default_float = total_dtype(name, a, dtype, None, a.dtype), a._spec.default_float
     source = asked or (bool_ if op.name.startswith("logical_") else a.dtype)
+    if asked is None and out is not None and source is not bool_:
+        source = promote(source, dtype_of_out(name, bool_, out), default_float=default_float)
     signature = op.typing(default_float, source, source)
     if signature is None or {*signature.operands, asked or signature.result} != {signature.result}:
         raise TypeError(f"{name} is not defined for {source}, as it cannot take its own result; use astype()")
@@ -206,8 +210,12 @@ def _function(op: Elementwise, dtype: DType) -> monoids.Function:
 def _reduction(op: Elementwise) -> Reduction:
     def choose(request: Request) -> Monoid:
         dtype, identity = request.dtype or request.source, _IDENTITIES[op.name]
-        if identity == -1 and dtype.kind != "i":
-            identity = 1 if dtype is bool_ else integer_range(dtype)[1]
+        if dtype is bool_ and op.name.endswith("xor"):
+            return varied(request, monoids.parity())
+        if dtype is bool_:
+            return varied(request, monoids.logical(bool_, "all" if identity else "any"))
+        if identity == -1 and dtype.kind == "u":
+            identity = integer_range(dtype)[1]
         return varied(request, monoids.of_function(_function(op, dtype), dtype, identity))
 
     make: Any = _REDUCTIONS.get(op.name, partial(reduction, choose=choose))

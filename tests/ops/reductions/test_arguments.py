@@ -70,6 +70,7 @@ def test_out_receives_the_result_and_may_widen_it():
         (lambda x: nr.sum(x[0], where=np.ones((2, 3), bool)), ValueError, r"\(2, 3\).*\(3,\)"),
         (lambda x: nr.max(x, where=[True] * 3), ValueError, "initial="),
         (lambda x: nr.max(np.ones(2, "i1"), initial=300), OverflowError, "initial=300 .* int8"),
+        (lambda x: nr.max([1, 2], initial=np.nan), ValueError, "initial=nan .* int64"),
         (lambda x: nr.ptp(x > 0), TypeError, "bools"),
         (lambda x: nr.trace(x[0]), ValueError, "two axes"),
         (lambda x: nr.var(x, dtype=int), TypeError, "float"),

@@ -51,6 +51,10 @@ def test_a_fold_of_a_vector_is_a_scalar():
     assert hash(nr.subtract.reduce(np.zeros(0, int), initial=4)) == hash(4)
 
 
+def test_out_may_widen_a_fold():
+    assert nr.subtract.reduce(np.array([1, 2], "u1"), out=np.zeros((), int)) == -1
+
+
 def test_sums_saturate_and_only_a_result_can_warn():
     values = np.array([100, 100, -100, 100, 100], "i1")
     assert_clamped_once([300], nr.int8, nr.add.reduce, values, keepdims=True)
