@@ -55,7 +55,7 @@ def test_masks_in_any_layout(name, dtype):
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "f8"])
 def test_short_records_are_read_within_their_memory(dtype):
-    for fields, count in itertools.product((2, 3, 4, 5), (16, 37, 5000)):
+    for fields, count in itertools.product((2, 3, 4, 5, 8, 17), (16, 33, 34, 5000)):
         values = np.random.default_rng(6).integers(0, 250, (count, fields)).astype(dtype)
         for axis, at_end in itertools.product((0, 1), (False, True)):
             assert_same(nr.argmax(beside_unreadable_pages(values, at_end), axis), values.argmax(axis))

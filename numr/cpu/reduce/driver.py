@@ -159,9 +159,10 @@ def _fold_leaves(
         for operand in range(plan.operands.count + 1):
             corner[operand] = panel.origins[operand] + start * reduced.stride(0, operand)
         advance(corner, reduced, 1, (first + leaf) // per_line)
-        length = min(plan.leaf, reduced.extent(0) - start)
         room = result if pending == 0 else states + pending * pitch
-        is_decided = _fold_leaf(plan, cursors, corner, panel.outputs, length, room) & in_order
+        is_decided = (
+            _fold_leaf(plan, cursors, corner, panel.outputs, reduced.extent(0) - start, room) & in_order
+        )
         is_last = is_decided or done == count
         for _ in range(pending if is_last else _subtrees_completed(leaf, count, backward)):
             newer, pending = states + pending * pitch, pending - 1
@@ -183,12 +184,12 @@ def _subtrees_completed(leaf: int, count: int, backward: bool) -> int:
 
 
 @inline
-def _fold_leaf(plan: Plan, cursors: Pointer, corner: Pointer, outputs: int, length: int, states: int) -> bool:
-    """Return whether the leaf decides all the outputs.
+def _fold_leaf(plan: Plan, cursors: Pointer, corner: Pointer, outputs: int, left: int, states: int) -> bool:
+    """Fold a leaf of the elements that are `left` in its line, and return whether it decides all outputs.
 
     Across, the outputs that do not fill a vector are folded apart, so that the rest stay in place.
     """
-    first = decided = 0
+    first, decided, length = 0, 0, min(plan.leaf, left)
     while first < outputs:
         count = outputs & -LANES if plan.across and first == 0 and outputs >= LANES else outputs - first
         rows, columns = (length, count) if plan.across else (count, length)
@@ -197,7 +198,9 @@ def _fold_leaf(plan: Plan, cursors: Pointer, corner: Pointer, outputs: int, leng
             cursor, size = cursors + CURSOR_WORDS * operand, plan.operands.itemsize(operand)
             address = corner[operand] + first * plan.kept.stride(0, operand)
             tile = Tile(address, size, rows, columns, down.stride(0, operand), along.stride(0, operand))
-            if tile.column_stride == size and columns >= LANES:
+            # A vector may run on into the next two rows, if they follow with no gap.
+            runs_on = plan.across and left >= length + 2 and tile.row_stride == plan.kept.extent(0) * size
+            if tile.column_stride == size and (columns >= LANES or runs_on):
                 point(cursor, address, size, tile.row_stride)
             else:
                 # A value that fills a row is copied only as often as one load reads it.

@@ -16,7 +16,7 @@ from numr.cpu.simd import CACHE_LINE_BYTES, load, pointer_at, prefetch, select, 
 from numr.scalar.expression import Expression, machine_parts
 
 #: How many bytes ahead to prefetch, in a loop that follows one row and in one that follows several.
-AHEAD_ALONG, _AHEAD_ACROSS = 2048, 512
+AHEAD_ALONG, _AHEAD_ACROSS = 2048, 256
 
 _printed = cache(on_vectors)
 
