@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from typing import Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from numr.contract import ALL_DTYPES, DType, DTypeLike, as_dtype
+from numr.contract import DType, DTypeLike, as_dtype
 from numr.core.array import Array, ArrayLike, Owner, Scalar, wrap
 from numr.core.backend import HostArray
 from numr.core.device import Device, DeviceLike
 from numr.core.shapes import MOST_DIMENSIONS, as_integer
 from numr.core.spec import spec_of
-from numr.ops.nesting import NUMBERS, SEQUENCES, from_items, from_python
+from numr.ops.nesting import NATIVE, NUMBERS, SEQUENCES, from_plain_list, from_python
 
 __all__ = ["array", "asanyarray", "asarray", "asfortranarray"]
 
@@ -21,7 +22,6 @@ Order: TypeAlias = Literal["C", "F", "A", "K"] | None
 
 CPU = Device("cpu")
 
-_NATIVE = {x.storage: spec_of((), x, CPU) for x in ALL_DTYPES if x.storage.kind == x.kind}
 _new = object.__new__
 
 
@@ -44,13 +44,26 @@ def asarray(
     >>> shared
     Array([0., 5., 0.])
     """
-    if dtype is None and order is None and device is None and not copy:
-        if type(a) is Array:
-            return a
-        if type(a) is np.ndarray and (shared := _share_if_plain(a)) is not None:
-            return shared
-        if type(a) in NUMBERS and copy is None and (like := _NATIVE.get((number := np.array(a)).dtype)):
-            return wrap(number, like)
+    if order is None and device is None:
+        if dtype is None and not copy:
+            if type(a) is Array:
+                return a
+            if type(a) is np.ndarray and (shared := _share_if_plain(a)) is not None:
+                return shared
+        if type(a) is list or type(a) is tuple:
+            if a and copy is not False and (read := from_plain_list(a, dtype)) is not None:
+                return read
+        elif type(a) in NUMBERS and dtype is None and copy is not False:
+            number = np.array(a)
+            if like := NATIVE.get(number.dtype):
+                return wrap(number, like)
+    return _as_asked(a, dtype, order, device, copy)
+
+
+def _as_asked(
+    a: ArrayLike, dtype: DTypeLike | None, order: str | None, device: DeviceLike | None, copy: bool | None
+) -> Array:
+    order = order.upper() if isinstance(order, str) else order
     target = None if device is None else Device(device)
     if isinstance(a, Array):
         result, is_copy = a, False
@@ -167,7 +180,7 @@ def _converted(x: Array, dtype: DType, device: Device) -> Array:
 
 def _share_if_plain(values: HostArray) -> Array | None:
     """The commonest conversion, written out: contiguous memory, in a dtype that NumPy has too."""
-    like, flags = _NATIVE.get(values.dtype), values.flags
+    like, flags = NATIVE.get(values.dtype), values.flags
     if like is None or not (flags.forc and flags.aligned):
         return None
     result = _new(Array)
@@ -186,7 +199,7 @@ def _from_buffer(source: Any, dtype: DTypeLike | None) -> tuple[Array, bool]:
     values = np.asarray(source)
     if values.dtype.kind in "OU" and not is_numpys:
         return _from_objects(source, values, dtype), True
-    found, flags = as_dtype(values.dtype), values.flags
+    found, flags = _dtype_held(values), values.flags
     # Kernels count strides in elements.
     if not (values.dtype.isnative and flags.aligned) or math.gcd(*values.strides) % found.itemsize:
         return _share(np.array(values, values.dtype.newbyteorder("="), order="C"), found), True
@@ -197,16 +210,30 @@ def _from_buffer(source: Any, dtype: DTypeLike | None) -> tuple[Array, bool]:
     return result, isinstance(source, np.generic)
 
 
+def _dtype_held(values: HostArray) -> DType:
+    try:
+        return as_dtype(values.dtype)
+    except TypeError:
+        raise TypeError(
+            f"asarray: numr has no dtype {values.dtype}; "
+            "if the values stand for numbers, convert them with NumPy's astype() first"
+        ) from None
+
+
 def _from_objects(source: Any, values: HostArray, dtype: DTypeLike | None) -> Array:
     """A table of mixed columns, a fraction or text is read only into a dtype that the caller names."""
-    is_table = hasattr(source, "__array__") and values.size > 0
-    if dtype is None or not (is_table or isinstance(source, str) or hasattr(source, "__float__")):
-        raise TypeError(
-            f"asarray: a {type(source).__name__} gives the dtype {values.dtype}, which numr lacks; "
-            "pass numbers, sequences of them or arrays, or name a dtype that can hold its values"
-        )
-    items = values.ravel().tolist()
-    return from_items(values.shape, items, set(map(type, items)), dtype, None)[0]
+    if isinstance(source, str) or hasattr(source, "__array__") or hasattr(source, "__float__"):
+        if dtype is not None:
+            items = from_python(values.ravel().tolist(), dtype, None)[0]
+            return items.reshape((*values.shape, *items.shape[1:]))
+        remedy = "if its values stand for numbers, pass dtype=float"
+    elif hasattr(source, "toarray"):
+        remedy = "pass its toarray()"
+    else:
+        remedy = "pass list() of it" if isinstance(source, Iterable) else "pass numbers, or sequences of them"
+    raise TypeError(
+        f"asarray: a {type(source).__name__} gives the dtype {values.dtype}, which numr lacks; {remedy}"
+    )
 
 
 def _may_overlap_itself(values: HostArray) -> bool:

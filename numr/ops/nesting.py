@@ -5,14 +5,17 @@ from __future__ import annotations
 import contextlib
 import operator
 import struct
-from collections import deque
+from collections import UserList, deque
 from collections.abc import Collection, Sequence
 from functools import reduce
+from itertools import chain
+from types import NoneType
 from typing import Any
 
 import numpy as np
 
 from numr.contract import (
+    ALL_DTYPES,
     DType,
     DTypeLike,
     Promotable,
@@ -37,8 +40,10 @@ from numr.core.shapes import MOST_DIMENSIONS, Shape
 from numr.core.spec import Spec, spec_of
 
 CPU = Device("cpu")
-SEQUENCES = (list, tuple, range, deque)
+SEQUENCES = (list, tuple, range, deque, UserList)
 NUMBERS = frozenset({bool, int, float, complex})
+#: A spec for each dtype that NumPy has too.
+NATIVE = {x.storage: spec_of((), x, CPU) for x in ALL_DTYPES if x.storage.kind == x.kind}
 
 _EXACT_SEQUENCES = frozenset(SEQUENCES)
 _UNTRACED = frozenset({Array, Scalar})
@@ -46,13 +51,58 @@ _UNTRACED = frozenset({Array, Scalar})
 _LARGEST_GATHERED = 4096
 #: `struct` reads numbers over twice as fast as NumPy does, but takes longer to start.
 _SHORTEST_PACKED = 64
+#: The numbers that NumPy reads into each dtype, or into none, just as the contract asks.
+_READ_ALIKE: dict[DType | None, frozenset[type]] = {
+    None: NUMBERS | {x.type for x in NATIVE},
+    **{x: frozenset({bool, int}) for x in ALL_DTYPES if is_integer(x)},
+    **dict.fromkeys((float32, float64), NUMBERS - {complex}),
+    **dict.fromkeys((bool_, complex128), NUMBERS),
+}
+_SCALARS = _READ_ALIKE[None] | {Scalar}
+
+
+def from_plain_list(source: Sequence[Any], dtype: DTypeLike | None) -> Array | None:
+    """The commonest lists, written out: a few numbers, a few rows of them, or like arrays on the CPU."""
+    first = source[0]
+    if type(first) in _UNTRACED:
+        return _from_like_arrays(source, first) if dtype is None else None
+    items: Any = source
+    count = len(source)
+    if type(first) is list or type(first) is tuple:
+        count *= len(first) or 1
+        if count > _SHORTEST_PACKED or not _EXACT_SEQUENCES.issuperset(map(type, source)):
+            return None
+        items = chain.from_iterable(source)
+    wanted = None if dtype is None else as_dtype(dtype)
+    kinds = _READ_ALIKE.get(wanted)
+    if count > _SHORTEST_PACKED or kinds is None or not kinds.issuperset(map(type, items)):
+        return None
+    try:
+        values = _as_float32(source) if wanted is float32 else np.array(source, wanted and wanted.storage)
+        like = NATIVE[values.dtype]
+    except (KeyError, OverflowError, ValueError):  # `from_python` finds the words for these
+        return None
+    return wrap(values, like.kin.get(values.shape) or like.replace(values.shape))
+
+
+def _from_like_arrays(source: Sequence[Any], first: Array) -> Array | None:
+    kind, spec = type(first), first._spec
+    if spec.device is not CPU or (spec.shape and spec.size > _LARGEST_GATHERED):
+        return None
+    memory = [x._data for x in source if type(x) is kind and x._spec is spec]
+    return _joined(memory, spec) if len(memory) == len(source) else None
+
+
+@np.errstate(over="ignore")
+def _as_float32(numbers: Sequence[Any]) -> HostArray:
+    return np.array(numbers, np.float32)
 
 
 def from_python(source: Any, dtype: DTypeLike | None, device: Device | None) -> tuple[Array, Device]:
     """Return a fresh array, which may still have to be cast and moved, and the device that it is for."""
     shape, items, kinds = ((), (source,), {type(source)}) if type(source) in NUMBERS else _flatten(source)
     if not kinds <= NUMBERS:
-        return from_items(shape, items, kinds, dtype, device)
+        return _from_items(shape, items, kinds, dtype, device)
     device = device or CPU
     default = device._backend.default_float
     wanted = None if dtype is None else as_dtype(dtype, default)
@@ -64,10 +114,12 @@ def from_python(source: Any, dtype: DTypeLike | None, device: Device | None) -> 
     return wrap(values if len(shape) == 1 else values.reshape(shape), spec_of(shape, found, CPU)), device
 
 
-def from_items(
+def _from_items(
     outer: Shape, items: Sequence[Any], kinds: set[type], dtype: DTypeLike | None, device: Device | None
 ) -> tuple[Array, Device]:
     """Join items of any types into sequences of the shape `outer`. Host values join the arrays' device."""
+    if dtype is None and device is None and (numbers := _from_mixed_numbers(outer, items, kinds)) is not None:
+        return numbers, CPU
     are_small_ndarrays = kinds == {np.ndarray} and items[0].size <= _LARGEST_GATHERED
     if are_small_ndarrays and len({(x.dtype, x.shape) for x in items}) == 1:
         return ops.asarray(np.array(items)).reshape((*outer, *items[0].shape)), device or CPU
@@ -84,10 +136,23 @@ def from_items(
     if is_traced or any(x.device is not CPU or x.size > _LARGEST_GATHERED for x in specs):
         return _stack(outer, items, wanted, device), device
     if len(specs) == 1 and kinds <= _UNTRACED:
-        return _read_arrays(items, *specs, outer), device
+        (spec,) = specs
+        return _joined([x._data for x in items], spec).reshape((*outer, *spec.shape)), device
     if len(kinds) == 1 and not has_arrays:
         return _read_leaves(items, wanted).reshape(outer), device
     return _gather(outer, items, wanted, device), device
+
+
+def _from_mixed_numbers(outer: Shape, items: Sequence[Any], kinds: set[type]) -> Array | None:
+    """NumPy reads scalars among other numbers, as in `[cos(t), 0, 1]`, if it has all their dtypes."""
+    if len(kinds) == 1 or not kinds <= _SCALARS:
+        return None
+    specs = {x._spec for x in items if type(x) is Scalar}
+    if any(x.device is not CPU or x.dtype.storage.kind != x.dtype.kind for x in specs):
+        return None
+    values = np.array([x._data if type(x) is Scalar else x for x in items])
+    like = NATIVE.get(values.dtype)
+    return None if like is None else wrap(values.reshape(outer), like.replace(outer))
 
 
 def _flatten(nested: Sequence[Any]) -> tuple[Shape, Sequence[Any], set[type]]:
@@ -134,9 +199,10 @@ def _ragged(outer: Shape, shapes: Sequence[Shape]) -> ValueError:
 
 
 def _is_container(kind: type) -> bool:
-    if issubclass(kind, Array | np.generic | str | bytes):
+    """Images and buffers need not look like sequences, so whatever is not like a number may be one."""
+    if issubclass(kind, Array | np.generic | str | bytes | complex | NoneType):
         return False
-    return hasattr(kind, "__array__") or issubclass(kind, Sequence)
+    return hasattr(kind, "__array__") or not hasattr(kind, "__float__")
 
 
 def _opened(container: Any, dtype: DTypeLike | None, device: Device | None) -> Array:
@@ -208,7 +274,7 @@ def _read_leaves(items: Sequence[Any], wanted: DType | None) -> Array:
         if values.dtype == object:
             raise TypeError(
                 f"asarray: a {kind.__name__} would need the dtype object, which numr lacks; "
-                "pass numbers, sequences of them or arrays"
+                "pass dtype=float to read it as a number"
             )
     else:
         with np.errstate(over="ignore"):
@@ -216,11 +282,10 @@ def _read_leaves(items: Sequence[Any], wanted: DType | None) -> Array:
     return _on_host(values, values.shape, as_dtype(values.dtype))
 
 
-def _read_arrays(items: Sequence[Array], spec: Spec, outer: Shape) -> Array:
-    """Copy the memory of arrays on the host, which all have this spec."""
-    memory = [x._data for x in items]
+def _joined(memory: list[HostArray], spec: Spec) -> Array:
+    """Stack the memory of arrays on the host, which all have this spec."""
     values = np.array(memory) if spec.shape else np.fromiter(memory, spec.dtype.storage, len(memory))
-    return _on_host(values, (*outer, *spec.shape), spec.dtype)
+    return wrap(values, spec.replace(values.shape))
 
 
 def _gather(outer: Shape, items: Sequence[Any], wanted: DType | None, device: Device) -> Array:
@@ -231,9 +296,8 @@ def _gather(outer: Shape, items: Sequence[Any], wanted: DType | None, device: De
     parts = []
     for key, positions in groups.items():
         alike = [items[at] for at in positions]
-        parts.append(
-            _read_leaves(alike, wanted) if isinstance(key, type) else _read_arrays(alike, key, (len(alike),))
-        )
+        is_leaf = isinstance(key, type)
+        parts.append(_read_leaves(alike, wanted) if is_leaf else _joined([x._data for x in alike], key))
     inner = parts[0].shape[1:]
     if any(x.shape[1:] != inner for x in parts):
         raise _ragged(outer, [getattr(x, "shape", ()) for x in items])

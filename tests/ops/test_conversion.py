@@ -1,12 +1,14 @@
 import array
+import ctypes
 import http
 import re
-from collections import deque, namedtuple
+from collections import UserList, deque, namedtuple
 from fractions import Fraction
 
 import ml_dtypes
 import numpy as np
 import pytest
+from PIL import Image
 
 import numr as nr
 from tests.backend_parity.pretend import BACKEND
@@ -82,6 +84,9 @@ def test_dtypes_are_inferred_as_in_numpy(value, dtype):
         (None, TypeError, "NoneType"),
         ([[1], [1, 2]], ValueError, "inhomogeneous"),
         (2**70, OverflowError, "64 bits"),
+        ([nr.int64(1), 2**70], OverflowError, "64 bits"),
+        ([[1], {2}], TypeError, r"a set .* pass list\(\)"),
+        (np.ones(1, object), TypeError, "asarray: .* astype"),
     ],
 )
 def test_what_is_no_array_of_numbers_is_refused(value, error, message):
@@ -135,6 +140,15 @@ def test_text_and_fractions_are_read_only_into_a_named_dtype():
         [np.arange(5000), np.ones(5000, "f4")],
         [namedtuple("Point", "x y")(1, 2), [3, http.HTTPStatus.OK]],
         [array.array("h", [1, 2]), array.array("h", [3, 4])],
+        [(ctypes.c_int16 * 2)(1, 2)] * 2,
+        [Image.new("RGB", (2, 1), "red")] * 2,
+        UserList([UserList([1, 2]), [3, 4.5]]),
+        [nr.float32(1), nr.float32(2)],
+        [[nr.float32(1), 0.1], (True, np.int8(2))],
+        [nr.int8(1), nr.uint8(200)],
+        [nr.int64(-1), 2**63],
+        [nr.zeros(2, int), nr.ones(2, int)],
+        [nr.zeros(()), nr.float64(1)],
     ],
     ids=lambda source: str(source)[:24],
 )
@@ -166,6 +180,11 @@ def test_lists_of_arrays_and_scalars_keep_their_dtype_and_device(device):
     assert not nr.shares_memory(nr.array([x]), x)
 
 
+def test_the_bits_of_a_narrow_scalar_are_never_read_as_an_integer():
+    half = nr.asarray([0.5], "bfloat16")[0]
+    assert nr.array([half, half]).tolist() == nr.array([half, 0.5]).tolist() == [0.5, 0.5]
+
+
 def test_python_numbers_beside_arrays_widen_only_as_far_as_the_device_can():
     one = nr.asarray(1, "float32")
     assert nr.array([one, 0.1]).tolist() == [1, 0.1]
@@ -176,7 +195,13 @@ def test_python_numbers_beside_arrays_widen_only_as_far_as_the_device_can():
 
 def test_a_masked_array_is_refused_inside_a_list():
     masked = np.ma.masked_array([1.0, 2.0], [True, False])
-    for source in ([masked, masked], [[1.0, np.ma.masked]], [[1.0, 2.0], masked], list(masked)):
+    for source in (
+        [masked, masked],
+        [[1.0, np.ma.masked]],
+        [[1.0, 2.0], masked],
+        list(masked),
+        UserList([masked]),
+    ):
         with pytest.raises(TypeError, match="mask"):
             nr.asarray(source, float)
 
@@ -221,7 +246,7 @@ def test_order_and_ndmin():
     columns = nr.asfortranarray(rows)
     assert (columns.strides, columns.tolist()) == ((8, 16), rows.tolist())
     assert nr.asarray(columns, order="C").strides == nr.array(columns).strides == (24, 8)
-    assert nr.array(columns, order="A").strides == (8, 16)
+    assert nr.array(columns, order="A").strides == nr.array(rows, order="f").strides == (8, 16)
     assert nr.asarray(columns, order="F", copy=False) is nr.asarray(columns, order="K") is columns
     assert nr.shares_memory(nr.array(rows, copy=None, ndmin=3), rows)
     assert (nr.array(rows, ndmin=4).shape, nr.asfortranarray(1).shape) == ((1, 1, 2, 3), (1,))
