@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
 
+from numr.contract import DType
+from numr.contract.widening import widened_sum_dtype
 from numr.core.apply import check_writable
 from numr.core.array import Array, Scalar
+from numr.ops.conversion import as_operand
 
 #: How numr says that it lacks a keyword, an option or a dtype. If the call is wrong, NumPy says so too.
 LACKING = (TypeError, ValueError, NotImplementedError)
@@ -18,6 +21,12 @@ OMITTED = vars(np)["_NoValue"]
 
 def without_omitted(keywords: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in keywords.items() if value is not OMITTED}
+
+
+def total_dtype(source: Any) -> DType | None:
+    """Return the dtype to ask for, so that a sum or product has NumPy's."""
+    dtype = as_operand(source).dtype
+    return widened_sum_dtype(dtype) if dtype.kind in "biu" else None
 
 
 def call_numpy(
@@ -40,6 +49,11 @@ def call_numpy(
     if type(result) is tuple:
         return tuple(originals.get(id(x), x) for x in result)
     return originals.get(id(result), result)
+
+
+def is_numpys_call(types: Collection[type], arguments: Any) -> bool:
+    """Return whether NumPy's arrays meet only scalars of ours, which must not change the result's type."""
+    return np.ndarray in types and Scalar in types and Array not in types and is_on_host(arguments)
 
 
 def is_on_host(value: Any) -> bool:

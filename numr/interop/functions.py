@@ -12,9 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from numr.contract import DType
-from numr.contract.widening import widened_sum_dtype
 from numr.core.array import Array, Scalar
-from numr.interop.fallback import LACKING, OMITTED, call_numpy, is_on_host, without_omitted
+from numr.interop.fallback import (
+    LACKING,
+    OMITTED,
+    call_numpy,
+    is_numpys_call,
+    is_on_host,
+    total_dtype,
+    without_omitted,
+)
 
 _OUR_MODULES = {
     "numpy": "numr",
@@ -35,6 +42,8 @@ _TARGETS = {
     "put_along_axis": "arr",
     "putmask": "a",
 }
+#: These may fail after writing to the caller's file, so NumPy's must not run after them.
+_UNREPEATABLE = frozenset({"savetxt"})
 _PLAIN = frozenset({Array, Scalar, np.ndarray, np.memmap})
 
 
@@ -58,20 +67,22 @@ def call_function(
     """Run numr's function of that name if it can do the job, and otherwise NumPy's on the shared memory.
 
     Sums and products of integers widen to 64 bits, as NumPy's do. A NumPy target is NumPy's to write.
-    Beside another library's array, an Array acts as an ndarray would.
+    Beside another library's array, an Array acts as an ndarray would, and a Scalar as a number.
     """
     route = _route(function)
     target = _target(route, arguments, keywords)
     if (
         route.ours is not None
+        and not (target is None and is_numpys_call(types, [arguments, *keywords.values()]))
         and (_PLAIN.issuperset(types) or all(x in _PLAIN or issubclass(x, Array) for x in types))
         and (target is None or isinstance(target, Array))
     ):
-        ours, by_name = _our_arguments(route, arguments, keywords)
         try:
+            ours, by_name = _our_arguments(route, arguments, keywords)
             result = route.ours(*ours, **by_name)
         except LACKING as error:
-            if isinstance(error, np.linalg.LinAlgError) or not is_on_host([arguments, *keywords.values()]):
+            is_final = isinstance(error, np.linalg.LinAlgError) or route.name in _UNREPEATABLE
+            if is_final or not is_on_host([arguments, *keywords.values()]):
                 raise
         else:
             return result.dtype if isinstance(result, DType) else result
@@ -99,9 +110,7 @@ def _our_arguments(
         arguments = arguments[:shared]
     keywords = without_omitted(keywords) if keywords else {}
     if route.name in _WIDENING and keywords.get("dtype") is None and keywords.get("out") is None:
-        source = arguments[0] if arguments else keywords.get("a")
-        if isinstance(source, Array) and source.dtype.kind in "biu":
-            keywords["dtype"] = widened_sum_dtype(source.dtype)
+        keywords["dtype"] = total_dtype(arguments[0] if arguments else keywords["a"])
     return arguments, keywords
 
 

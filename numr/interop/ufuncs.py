@@ -9,9 +9,15 @@ from typing import Any
 import numpy as np
 
 from numr import ops
-from numr.contract.widening import widened_sum_dtype
 from numr.core.array import Array, Scalar
-from numr.interop.fallback import LACKING, call_numpy, is_on_host, without_omitted
+from numr.interop.fallback import (
+    LACKING,
+    call_numpy,
+    is_numpys_call,
+    is_on_host,
+    total_dtype,
+    without_omitted,
+)
 
 _OUR_NAMES = {
     "absolute": "abs",
@@ -33,7 +39,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], keywords: 
     """
     written = inputs[:1] if method == "at" else keywords.get("out", ())
     ours, kinds = _counterpart(ufunc, method), set(map(type, inputs))
-    if Scalar in kinds and np.ndarray in kinds and Array not in kinds and not written and is_on_host(inputs):
+    if not written and is_numpys_call(kinds, inputs):
         ours = None
     if (
         ours is not None
@@ -74,6 +80,6 @@ def _our_keywords(
     if "out" in ours and ufunc.nout == 1:
         (ours["out"],) = ours["out"]
     is_total = method in _FOLDS and ufunc in (np.add, np.multiply)
-    if is_total and ours.get("dtype") is None and "out" not in ours and isinstance(inputs[0], Array):
-        ours["dtype"] = widened_sum_dtype(inputs[0].dtype)
+    if is_total and ours.get("dtype") is None and "out" not in ours:
+        ours["dtype"] = total_dtype(inputs[0])
     return ours

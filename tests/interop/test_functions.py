@@ -1,4 +1,5 @@
 import inspect
+import io
 from collections import deque
 
 import numpy as np
@@ -72,6 +73,19 @@ def test_what_numr_lacks_is_left_to_numpy():
     assert np.take(np.array(["a", "b"]), nr.asarray([1])).tolist() == ["b"]
     assert len(np.linalg.qr(x[:, None], mode="raw")) == 2
     assert np.concatenate(deque([x, np.array(["a"])])).tolist() == ["1.0", "2.0", "a"]
+
+
+def test_a_scalar_leaves_an_ndarray_an_ndarray():
+    values, two = np.array([1.0, 3.0]), nr.float64(2)
+    for result in (np.clip(values, two, 9), np.where(values > 2, values, two), np.append(two, values[1:])):
+        assert (type(result), result.tolist()) == (np.ndarray, [2, 3])
+
+
+def test_a_write_that_fails_is_not_tried_again():
+    file = io.StringIO()
+    with pytest.raises(ValueError, match="NaN"):
+        np.savetxt(file, nr.asarray([1.0, np.nan]), "%d")
+    assert file.getvalue() == "1\n"
 
 
 def test_a_wrong_call_gets_numpys_error():

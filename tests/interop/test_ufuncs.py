@@ -56,6 +56,12 @@ def test_folds_of_narrow_integers_widen():
     assert np.maximum.reduce(x).dtype == nr.int8
 
 
+def test_folds_widen_numpys_integers_too():
+    values = np.array([100, 100], "int8")
+    assert ours(np.add.reduceat(values, nr.asarray([0]))) == [200]
+    assert ours(np.add.reduce(values, where=nr.asarray([True, True]))) == 200
+
+
 def test_a_scalar_leaves_an_ndarray_an_ndarray():
     result = np.ones(2, "float32") * nr.asarray([3.0])[0]
     assert (type(result), result.dtype, result.tolist()) == (np.ndarray, np.float64, [3, 3])
