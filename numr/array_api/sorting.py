@@ -12,11 +12,7 @@ def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bo
     >>> argsort(ops.asarray([1.0, 2.0, 1.0, 2.0]), descending=True)
     Array([1, 3, 0, 2])
     """
-    if not descending:
-        return ops.argsort(x, axis=axis, stable=stable)
-    # Two reversals leave ties as they were.
-    backwards = ops.argsort(ops.flip(x, axis), axis=axis, stable=stable)
-    return (x.shape[axis] - 1) - ops.flip(backwards, axis)
+    return ops.argsort(x, axis, stable=stable, descending=descending)
 
 
 def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
@@ -26,7 +22,4 @@ def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool 
     Array([ 1.,  0., -0.])
     """
     # Only zeros and NaNs can tie and yet differ, so integers may take the faster sort.
-    stable = stable and x.dtype.kind in "fc"
-    if not descending:
-        return ops.sort(x, axis=axis, stable=stable)
-    return ops.flip(ops.sort(ops.flip(x, axis) if stable else x, axis=axis, stable=stable), axis)
+    return ops.sort(x, axis, stable=stable and x.dtype.kind in "fc", descending=descending)

@@ -20,5 +20,4 @@ def diff(
     x: Array, /, *, axis: int = -1, n: int = 1, prepend: Array | None = None, append: Array | None = None
 ) -> Array:
     """Return the differences of neighbours, taken `n` times, after joining `prepend` and `append` on."""
-    ends = {name: end for name, end in (("prepend", prepend), ("append", append)) if end is not None}
-    return ops.diff(x, n=n, axis=axis, **ends)
+    return ops.diff(x, n, axis, prepend, append)
