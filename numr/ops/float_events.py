@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from typing import Literal, TypeAlias
 
-__all__ = ["errstate", "seterr"]
+__all__ = ["errstate", "geterr", "seterr"]
 
 Treatment: TypeAlias = Literal["ignore", "warn"] | None
 
@@ -24,9 +24,17 @@ def seterr(
     >>> seterr(divide="ignore")
     {'divide': 'ignore', 'over': 'ignore', 'under': 'ignore', 'invalid': 'ignore'}
     """
-    events = {"divide": divide, "over": over, "under": under, "invalid": invalid}
-    _check_treatments("seterr", all=all, **events)
-    return dict.fromkeys(events, "ignore")
+    _check_treatments("seterr", all=all, divide=divide, over=over, under=under, invalid=invalid)
+    return geterr()
+
+
+def geterr() -> dict[str, str]:
+    """Return the treatment of each floating-point event, which is always "ignore".
+
+    >>> geterr()["over"]
+    'ignore'
+    """
+    return dict.fromkeys(("divide", "over", "under", "invalid"), "ignore")
 
 
 class errstate(contextlib.ContextDecorator):

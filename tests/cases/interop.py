@@ -31,7 +31,7 @@ CASES = [
     Case("from_dlpack", lambda xp, a: xp.from_dlpack(a[::-1], copy=True)),
     Case("result_type promote_types can_cast", _promotions),
     Case("isdtype issubdtype", _kinds),
-    Case("seterr", lambda xp: sorted(xp.seterr()), inputs=(), dtypes=("float32",)),
+    Case("seterr geterr", lambda xp: sorted(xp.seterr(**xp.geterr())), inputs=(), dtypes=("float32",)),
     Case("shares_memory may_share_memory", _overlaps),
     Case("tensordot", _contractions, (Values((3, 4, 5)), Values((5, 3, 2))), INEXACT, epsilons=4),
     Case(
