@@ -25,16 +25,14 @@ def load(
 ) -> Any:
     """Return the Array of an .npy file, or the `NpzFile` of an .npz file.
 
-    Nothing is ever unpickled, so `allow_pickle=True` is refused. With `mmap_mode`, the array of an .npy file
-    is the file's own memory: read-only for "r", written back for "r+", and changed only in memory for "c".
+    A file that needs unpickling is refused, whatever `allow_pickle` allows. With `mmap_mode`, the array is
+    the .npy file's own memory: read-only for "r", written back for "r+", and changed only in memory for "c".
 
     >>> file = io.BytesIO()
     >>> save(file, [1.5, 2.5])
     >>> load(io.BytesIO(file.getvalue()))
     Array([1.5, 2.5])
     """
-    if allow_pickle:
-        raise ValueError("load: numr never unpickles, since that can run any code; leave allow_pickle out")
     target = CPU if device is None else Device(device)
     path = None if hasattr(file, "read") else path_of("load", file)
     if mmap_mode is not None:

@@ -142,7 +142,7 @@ def _dtype_of(stored: np.dtype[Any], where: str) -> tuple[DType, bool]:
     try:
         dtype = as_dtype(ours[2] if ours else stored)
     except TypeError:
-        remedy = "read it with numr.load, and pass the numbers in it to asarray"
+        remedy = "read it with NumPy's load, and pass the numbers in it to asarray"
         raise TypeError(f"{where} holds the dtype {stored}, which numr lacks; {remedy}") from None
     if dtype.itemsize != stored.itemsize:
         raise ValueError(f"{where} has a damaged header: {dtype} does not take {stored.itemsize} bytes")

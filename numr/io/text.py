@@ -9,7 +9,7 @@ from typing import IO, Any, TypeAlias
 
 import numpy as np
 
-from numr.contract import DTypeLike, as_dtype, float64, is_narrow_float
+from numr.contract import DType, DTypeLike, as_dtype, float64, is_narrow_float
 from numr.core.array import Array, ArrayLike
 from numr.core.device import Device, DeviceLike
 from numr.core.tally import count_handover
@@ -160,11 +160,10 @@ def _parse(
     options: dict[str, Any],
 ) -> Array:
     name, target = parser.__name__, CPU if device is None else Device(device)
-    wanted = None if dtype is None else as_dtype(dtype, target._backend.default_float)
+    wanted = None if dtype is None else _numeric_dtype(name, dtype, target)
     # A narrow float is rounded by our own cast, so that it overflows as the contract says.
     parsed_as = wanted and (float64 if is_narrow_float(wanted) else wanted).storage
-    if isinstance(options["usecols"], Array):
-        options["usecols"] = options["usecols"].tolist()
+    options = {key: x.tolist() if isinstance(x, Array) else x for key, x in options.items()}
     where = f"{name}: {os.fsdecode(source)}" if isinstance(source, str | bytes | os.PathLike) else name
     with text_source(name, source, encoding) as text:
         try:
@@ -181,6 +180,16 @@ def _parse(
     if target is not CPU:
         count_handover(target, name)
     return asarray(values, wanted, device=target)
+
+
+def _numeric_dtype(name: str, dtype: DTypeLike, device: Device) -> DType:
+    try:
+        return as_dtype(dtype, device._backend.default_float)
+    except TypeError:
+        raise TypeError(
+            f"{name}: dtype={dtype!r} is no dtype of numbers; pick the numeric columns with usecols=, "
+            "or read text and mixed columns with numr.io.read_table"
+        ) from None
 
 
 def _explained(message: str) -> str:

@@ -68,9 +68,32 @@ def test_numpy_sees_narrow_floats_as_opaque_bytes(dtype):
     assert loaded(written(np.save, opaque)).dtype is dtype
 
 
-def test_format_1_stays_readable_and_a_later_one_is_refused():
-    x = loaded(claiming((2,), [("numr:1:bfloat16", "|V2")]) + b"\xc0\x3f\x00\xc0")
-    assert (x.dtype, np.asarray(x).tolist()) == (nr.bfloat16, [1.5, -2])
+@pytest.mark.parametrize(
+    ("dtype", "field", "values"),
+    [
+        (nr.bfloat16, b"'numr:1:bfloat16', '|V2'", b"\xc0\x3f\x00\xc0"),
+        (nr.float8_e4m3fn, b"'numr:1:float8_e4m3fn', '|V1'", b"\x3c\xc0"),
+        (nr.float8_e5m2, b"'numr:1:float8_e5m2', '|V1'", b"\x3e\xc0"),
+    ],
+    ids=["bfloat16", "e4m3fn", "e5m2"],
+)
+def test_files_of_format_1_open_for_ever(dtype, field, values):
+    """Users hold files with these bytes. A new format adds a test, and changes nothing that is read here."""
+    header = b"{'descr': [(" + field + b")], 'fortran_order': False, 'shape': (2,), }"
+    data = b"\x93NUMPY\x01\x00\x76\x00" + header.ljust(117) + b"\n" + values
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as members:
+        members.writestr("x.npy", data)
+    for x in (loaded(data), loaded(archive.getvalue())["x"]):
+        assert (x.dtype, np.asarray(x).tolist()) == (dtype, [1.5, -2])
+    assert written(nr.save, x) == data
+
+
+def test_numbers_load_where_pickles_would_be_allowed():
+    assert loaded(written(np.save, [1, 2]), allow_pickle=True).tolist() == [1, 2]
+
+
+def test_a_later_or_damaged_format_is_refused():
     with pytest.raises(ValueError, match="format 2, by a later numr"):
         loaded(claiming((2,), [("numr:2:bfloat16", "|V2")]) + bytes(4))
     with pytest.raises(ValueError, match="does not take 1 bytes"):
@@ -144,7 +167,8 @@ def test_mapping_one_element_or_none(shape, tmp_path):
         (written(np.save, VALUES)[:-1], {"mmap_mode": "r+"}, "cut short"),
         (written(np.save, VALUES.astype(">f4")), {"mmap_mode": "r"}, "byte order"),
         (written(np.savez, VALUES), {"mmap_mode": "r"}, "cannot be mapped"),
-        (written(np.save, VALUES), {"allow_pickle": True}, "never unpickles"),
+        (written(np.save, np.array([None])), {"allow_pickle": True}, "never unpickles"),
+        (pickle.dumps([1]), {"allow_pickle": True}, "pickles are never read"),
         (written(np.save, np.array([None])), {}, "never unpickles"),
         (pickle.dumps([1]), {}, "pickles are never read"),
         (b"1 2 3\n4 5 6\n", {}, "loadtxt"),
@@ -167,7 +191,7 @@ def test_refusals_leave_the_file_alone(data, keywords, message, tmp_path):
 @pytest.mark.parametrize("dtype", ["U3", "M8[s]", "i4,f8", "V2"])
 def test_other_dtypes_are_named(dtype, tmp_path):
     values = np.zeros(2, dtype)
-    with pytest.raises(TypeError, match="which numr lacks"):
+    with pytest.raises(TypeError, match="which numr lacks; read it with NumPy"):
         loaded(written(np.save, values))
     with pytest.raises(TypeError, match="savez: 'bad' cannot be saved"):
         nr.savez(tmp_path / "x", good=VALUES, bad=values)

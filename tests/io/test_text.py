@@ -124,3 +124,13 @@ def test_a_failure_halfway_leaves_the_old_file(name, tmp_path):
     with pytest.raises(ValueError, match=r"shape \(1, 1, 1\)"):
         nr.savetxt(path, [[[1]]])
     assert (os.listdir(tmp_path), path.read_text()) == ([name], "old")
+
+
+def test_scalars_serve_as_options():
+    assert nr.genfromtxt(["1234"], delimiter=nr.int64(2), usecols=nr.int64(1)).tolist() == 34
+
+
+@pytest.mark.parametrize("dtype", [str, "i4,f8", [("a", int)]], ids=str)
+def test_a_dtype_of_text_or_records_points_to_read_table(dtype):
+    with pytest.raises(TypeError, match=r"loadtxt: dtype=.*read_table"):
+        nr.loadtxt(["1"], dtype)
