@@ -1,11 +1,10 @@
-"""The monoids of sums, products, extremes and truth, and the ways to vary any monoid."""
+"""The monoids of sums, products, extremes and truth."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import cache, partial, reduce
+from collections.abc import Callable
+from functools import cache, reduce
 from typing import Any, Literal, NamedTuple
 
 from numr.contract import (
@@ -249,7 +248,7 @@ def spread(element: DType) -> Monoid:
 @cache
 def position_of_extreme(element: DType, which: Which, *, skip_nan: bool = False) -> Monoid:
     """Find the first greatest or least element, or else the first NaN, unless that is skipped."""
-    counter = _counter(compute_dtype(element))
+    counter = counter_beside(compute_dtype(element))
 
     def displaces(later: Number, earlier: Number) -> Value:
         return ~_no_better(which, later, earlier) & ~functions.isnan(later if skip_nan else earlier)
@@ -338,63 +337,6 @@ def of_function(function: Function, element: DType, identity: bool | int | float
     )
 
 
-@cache
-def counted(monoid: Monoid) -> Monoid:
-    """Count the elements in the state, so that `filtered` lowers the count. None at all are too few."""
-    size, run, room = len(monoid.state), monoid.run, len(monoid.run.identity.outputs)
-    counter = _counter(run.identity.outputs[0])
-    return define(
-        monoid.elements,
-        lambda: (*replay(monoid.identity), constant(int64, 0)),
-        lambda *x: (*replay(monoid.lift, *x), constant(int64, 1)),
-        lambda *x: (*replay(monoid.combine, *x[:size], *x[size + 1 : -1]), x[size] + x[-1]),
-        lambda *x: (*replay(monoid.finish, *x[:-1]), x[size] == 0),
-        run=Brief(
-            run.length,
-            lambda: (*replay(run.identity), constant(counter, 0)),
-            lambda *x: (*replay(run.absorb, *x[:room], *x[room + 1 :]), x[room] + 1),
-            lambda *x: (*replay(run.close, *x[:room], *x[room + 1 :]), convert(x[room], int64)),
-        ),
-    )
-
-
-@cache
-def filtered(monoid: Monoid, *, masked: bool = False, skip_nan: bool = False) -> Monoid:
-    """Leave out the NaNs of the first element, or the elements where a further one, a bool, is false."""
-    count, briefs = len(monoid.elements), monoid.run.identity.outputs
-
-    def if_kept(
-        elements: Sequence[Any], new: Sequence[Element], old: Sequence[Element]
-    ) -> tuple[Element, ...]:
-        kept = elements[count] if masked else constant(bool_, True)
-        if skip_nan:
-            kept &= ~functions.isnan(computable(elements[0]))
-        return tuple(map(partial(where, kept), new, old))
-
-    def lift(*given: Element) -> tuple[Element, ...]:
-        return if_kept(given, replay(monoid.lift, *given[:count], given[-1]), replay(monoid.identity))
-
-    def absorb(*given: Element) -> tuple[Element, ...]:
-        brief, elements = given[: len(briefs)], given[len(briefs) :]
-        return if_kept(elements, replay(monoid.run.absorb, *brief, *elements[:count]), brief)
-
-    inputs = (*monoid.elements, *[bool_] * masked)
-    run = replace(monoid.run, absorb=record(absorb, *briefs, *inputs))
-    return replace(monoid, lift=record(lift, *inputs, int64), run=run)
-
-
-@cache
-def with_initial(monoid: Monoid) -> Monoid:
-    """Take one more element, as a parameter."""
-
-    def finish(*given: Element) -> tuple[Element, ...]:
-        *state, count, initial = given
-        first = replay(monoid.lift, initial, constant(int64, 0))
-        return replay(monoid.finish, *replay(monoid.extend, *first, *state), count)
-
-    return replace(monoid, finish=record(finish, *monoid.state, int64, *monoid.elements))
-
-
 def unclamped(result: Element) -> tuple[Element, Value]:
     return result, constant(bool_, False)
 
@@ -412,14 +354,14 @@ def _no_better(which: Which, a: Number, b: Number) -> Value:
     return functions.less_equal(a, b) if which == "max" else functions.less_equal(b, a)
 
 
-def _counter(beside: DType) -> DType:
+def counter_beside(dtype: DType) -> DType:
     """Return the integer whose lanes line up with those of a dtype."""
-    return integer_dtype(machine_parts(beside)[0].bits, signed=False)
+    return integer_dtype(machine_parts(dtype)[0].bits, signed=False)
 
 
 def _tally(element: DType, wanted: bool, close: Function) -> Brief:
     """Count the elements whose truth is `wanted`."""
-    counter = _counter(compute_dtype(element))
+    counter = counter_beside(compute_dtype(element))
     return Brief(
         EXACT_RUN,
         lambda: constant(counter, 0),

@@ -95,8 +95,8 @@ def _separate_one(block: Any, lines: list[Any]) -> None:
 def _interleave_one(block: Any, lines: list[Any]) -> None:
     fields = [load(line, LANES) for line in lines]
     padded = fields + fields[:1] * (_MOST_FIELDS - len(fields))
-    halves = (shuffle(padded[at], padded[at + 1], range(2 * LANES)) for at in (0, 2))
+    low, high = (shuffle(padded[at], padded[at + 1], range(2 * LANES)) for at in (0, 2))
     store(
         block,
-        shuffle(*halves, [field * LANES + lane for lane in range(LANES) for field in range(len(fields))]),
+        shuffle(low, high, [field * LANES + lane for lane in range(LANES) for field in range(len(fields))]),
     )

@@ -7,7 +7,6 @@ from typing import Any
 
 from numr.contract import bool_, int64
 from numr.cpu.jit import Entry, Tensor, Variable, loop, when
-from numr.cpu.jit.values import as_value
 from numr.cpu.map.loops import describe, native_function, store_element, work_per_element
 from numr.cpu.map.vocabulary import Vectors, assign, values_of
 from numr.cpu.reduce.plan import LANES
@@ -32,7 +31,7 @@ def scan_entry(scan: Scan, expression: Expression) -> Entry:
     """Return the entry point that takes the axis, counted back from the last, the inputs and the output."""
 
     def enter(back: int, *tensors: Tensor) -> int:
-        none = Segments(tensors[0].shape, as_value(0), as_value(0))
+        none = Segments(tensors[0].shape, 0, 0)
         return _Writer(scan, expression, folds=False).run(tensors, none, back)
 
     return Entry(enter, int, *expression.inputs, scan.result)

@@ -24,7 +24,7 @@ from numr.ops.reductions.arguments import (
     reduced_axes,
     warn_of_clamping,
 )
-from numr.scalar import monoids
+from numr.scalar import variations
 from numr.scalar.folds import CLAMPED, TOO_FEW, Monoid
 
 #: The axis or axes as given, `keepdims`, the dtype asked for, and whether `where` and `initial` were.
@@ -46,7 +46,7 @@ class Request(NamedTuple):
     def filtered(self, monoid: Monoid) -> Monoid:
         if not self.masked and not self.skips_nan:
             return monoid
-        return monoids.filtered(monoid, masked=self.masked, skip_nan=self.skips_nan)
+        return variations.filtered(monoid, masked=self.masked, skip_nan=self.skips_nan)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -102,7 +102,7 @@ def reduction(
 
 def varied(request: Request, monoid: Monoid) -> Monoid:
     """Return the monoid with the request's `initial` and filters."""
-    return request.filtered(monoids.with_initial(monoid) if request.has_initial else monoid)
+    return request.filtered(variations.with_initial(monoid) if request.has_initial else monoid)
 
 
 def warning(opening: str, reason: str) -> Callable[[str], None]:

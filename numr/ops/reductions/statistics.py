@@ -25,7 +25,7 @@ from numr.ops.conversion import as_operand, asarray
 from numr.ops.reductions.arguments import Out, as_axes, count_terms, fitting, reduced_axes, total_dtype
 from numr.ops.reductions.reducing import Reduction, Request, reduce_by, reduction, warning
 from numr.ops.reductions.totals import sum, sum_monoid, term_dtype
-from numr.scalar import moments, monoids
+from numr.scalar import moments, variations
 from numr.scalar.folds import Monoid
 
 _NO_ELEMENTS = warning("Mean of empty slice", "no elements to average")
@@ -40,7 +40,7 @@ def averaging(name: str, *, skips_nan: bool = False) -> Reduction:
         if request.skips_nan and not is_inexact(result):
             raise TypeError(f"{name}: the result may be NaN, so dtype= cannot be {result}")
         monoid = sum_monoid(term_dtype(request.source, result), result, request.terms, mean=True)
-        return request.filtered(monoids.counted(monoid)) if request.masked or request.skips_nan else monoid
+        return request.filtered(variations.counted(monoid)) if request.masked or request.skips_nan else monoid
 
     return reduction(name, choose, skips_nan=skips_nan, too_few=_NO_ELEMENTS)
 
@@ -125,7 +125,8 @@ def dispersion_by(
     lowered = (_correction(name, ddof if correction is None else correction, a._spec.device),)
     if centre is None and dtype is None and out is None:
         return reduce_by(which.own, a, axis, out, keepdims, None, None, where, (), lowered)
-    default_float, others = a._spec.default_float, ()
+    default_float = a._spec.default_float
+    others: tuple[Array, ...] = ()
     usual = inexact_dtype(a.dtype, default_float)
     if centre is not None:
         others = (fitting(name, "mean", as_operand(centre, a), a),)
