@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import operator
-from functools import cache
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -22,159 +22,161 @@ _ALL = slice(None)
 #: One value is written through a mask in a pass over all of `x`, unless each bool stands for more elements.
 _MOST_MASKED_TOGETHER = 8
 
+#: What a part of an index is: the ndim of integers, minus that of a mask, `...`, ":", or else its type.
+_Kind: TypeAlias = object
+
 
 def read(x: Array, index: tuple[Any, ...]) -> Array:
     """Return a copy of the elements that the index selects."""
-    part = index[0]
     # The two commonest indices, one mask and one array of integers, take the fewest Python frames.
-    if len(index) == 1 and type(part) is Array and (shape := x._spec.shape):
-        own = part._spec
-        if own.dtype is bool_:
+    if len(index) == 1 and (shape := x._spec.shape):
+        part = index[0]
+        if type(part) is not Array:
+            index = (part := _classified(part, x),)
+        if type(part) is Array and (own := part._spec).dtype is bool_:
             if own.shape == shape or own.shape == shape[:1]:
                 return select_true(x, part)
-        elif own.dtype.kind in "iu":
+        elif type(part) is Array and own.dtype.kind in "iu":
             selection = selection_of(len(shape), (0,), len(own.shape), 0)
             try:
                 return apply(GATHER, selection, x, part)
             except Status as status:
                 raise out_of_range(Picked("index", x, selection, index, (0,)), status) from None
-    if picked := _plainly_picked("index", x, index):
-        return gather(picked)
-    parsed = _Index(x, index)
-    mask = parsed.sole_mask()
-    if mask is not None and parsed.axes[0] == 0 and mask.ndim in (1, parsed.view.ndim):
-        return select_true(parsed.view, mask)
-    return gather(parsed.picked("index"))
+    view, arrays, plan = _split(x, index)
+    if plan.is_one_mask and plan.axes[0] == 0 and arrays[0].shape in (view.shape, view.shape[:1]):
+        return select_true(view, arrays[0])
+    return gather(_picked("index", view, arrays, plan))
 
 
 def write(x: Array, index: tuple[Any, ...], value: ArrayLike) -> None:
     """Write the value, broadcast and cast, to the elements that the index selects. The last write wins."""
     part, values = index[0], as_stored_value("assignment", value, x)
     is_one_mask = len(index) == 1 and type(part) is Array and part._spec.dtype is bool_
-    if is_one_mask and part._spec.shape == x._spec.shape:
-        if not values._spec.shape:
-            copy_where(x, part, values)
-        elif not assign_true(x, part, values):
-            _Index(x, index).write(values)
-    elif picked := _plainly_picked("assignment", x, index):
-        scatter(picked, values)
-    else:
-        _Index(x, index).write(values)
+    if is_one_mask and part._spec.shape == x._spec.shape and not values._spec.shape:
+        return copy_where(x, part, values)
+    view, arrays, plan = _split(x, index)
+    if not (plan.is_one_mask and _writes_through_mask(view, arrays[0], plan.axes[0], values)):
+        scatter(_picked("assignment", view, arrays, plan), values)
+    return None
 
 
 def pick(name: str, x: Array, index: tuple[Any, ...]) -> Picked:
     """Return the elements that any index selects, whether it holds arrays or not."""
-    if picked := _plainly_picked(name, x, index):
-        return picked
-    parts = tuple([_classified(part, x) for part in index])
-    has_array = any(isinstance(part, Array | bool) for part in parts)
-    return _Index(x, parts if has_array else (True, *parts)).picked(name)
+    return _picked(name, *_split(x, index))
 
 
-def _plainly_picked(name: str, x: Array, index: tuple[Any, ...]) -> Picked | None:
-    """Serve an index of adjacent integer arrays among whole slices, which needs no view."""
-    arrays: list[Array] = []
-    first = ndim = 0
-    for axis, part in enumerate(index):
-        if type(part) is Array and part._spec.dtype.kind in "iu":
-            if not arrays:
-                first = axis
-            elif axis != first + len(arrays):
-                return None
-            arrays.append(part)
-            ndim = max(ndim, len(part._spec.shape))
-        elif type(part) is not slice or not (part.start is part.stop is part.step is None):
-            return None
-    if not ndim or len(index) > len(x._spec.shape):
+def _writes_through_mask(view: Array, mask: Array, axis: int, values: Array) -> bool:
+    """Write without listing the mask's positions, if that is quicker, and return whether it was done."""
+    if values.size != 1:
+        return mask.shape == view.shape and assign_true(view, mask, values)
+    if not 0 < view.size <= _MOST_MASKED_TOGETHER * mask.size:
+        return False
+    after = view.ndim - mask.ndim - axis
+    copy_where(view, mask[(..., *[None] * after)] if after else mask, values.reshape(()))
+    return True
+
+
+class _Plan(NamedTuple):
+    """How any index whose parts are of certain kinds splits into a view and the arrays that subscript it."""
+
+    #: The view's index, as places among the parts followed by `:`, None and `...`. Empty if it is all of `x`.
+    basic: tuple[int, ...]
+    #: The places of the arrays, masks and bools among the parts.
+    arrays: tuple[int, ...]
+    #: The first axis that each of those subscripts, in the view and in `x`.
+    axes: tuple[int, ...]
+    first_named: tuple[int, ...]
+    #: The axis of `x` for each index array of the selection, in which a mask is its coordinates.
+    named: tuple[int, ...]
+    selection: Selection
+    has_bools: bool
+    is_one_mask: bool
+
+
+def _split(x: Array, index: tuple[Any, ...]) -> tuple[Array, list[Array], _Plan]:
+    """Return the view that the basic parts of an index give, and the arrays that subscript that view."""
+    parts, kinds = [], list[_Kind]()
+    for part in index:
+        if type(part) is slice:
+            kinds.append(":" if part.start is part.stop is part.step is None else slice)
+        else:
+            if type(part) is not Array or not part._spec.shape or part._spec.dtype.kind not in "biu":
+                part = _classified(part, x)
+            if isinstance(part, Array):
+                kinds.append(-len(part._spec.shape) if part._spec.dtype is bool_ else len(part._spec.shape))
+            else:
+                kinds.append(part if part is ... else type(part))
+        parts.append(part)
+    if (plan := _plan(len(x._spec.shape), *kinds)) is None:
+        return _split(x, (True, *parts))
+    arrays = [*map(parts.__getitem__, plan.arrays)]
+    if plan.has_bools:
+        arrays = [_checked(part, x, axis) for part, axis in zip(arrays, plan.first_named, strict=True)]
+    if plan.basic:
+        parts += _ALL, None, ...
+        x = x[tuple(map(parts.__getitem__, plan.basic))]
+    return x, arrays, plan
+
+
+@lru_cache(maxsize=1024)
+def _plan(ndim: int, *kinds: _Kind) -> _Plan | None:
+    """Return None for an index that has no array, mask or bool."""
+    spare, (whole, new, rest) = _spare_axes(kinds, ndim), range(len(kinds), len(kinds) + 3)
+    basic, arrays, axes, first_named, indexed, named = ([] for _ in range(6))
+    axis = own = index_ndim = 0
+    for at, kind in enumerate(kinds):
+        taken = spare if kind is ... else _axes_taken(kind)
+        if isinstance(kind, int) or kind is bool:
+            # A lone bool selects all or none of a new axis.
+            count = max(taken, 1)
+            arrays, axes, first_named = [*arrays, at], [*axes, axis], [*first_named, own]
+            indexed += range(axis, axis + count)
+            named += range(own, own + count)
+            index_ndim = max(index_ndim, kind if isinstance(kind, int) else 1, 1)
+            basic += [whole] * taken or [new]
+        else:
+            count = spare if kind is ... else int(kind is not int)
+            basic += [whole] * count if kind in (..., ":") else [at]
+        axis, own = axis + count, own + taken
+    if not arrays:
         return None
-    selection = _adjacent(len(x._spec.shape), first, len(arrays), ndim)
-    return Picked(name, x, selection, arrays, selection.indexed)
+    # Beside arrays, an integer counts as one. Arrays that are not all adjacent put their axes first.
+    advanced = [at for at, kind in enumerate(kinds) if at in arrays or kind is int]
+    place = axes[0] if advanced[-1] - advanced[0] < len(advanced) else 0
+    masks = sum(isinstance(kind, int) and kind < 0 for kind in kinds)
+    return _Plan(
+        () if set(basic) == {whole} else (*basic, rest),
+        *map(tuple, (arrays, axes, first_named, named)),
+        selection_of(axis + ndim - own, tuple(indexed), index_ndim, place),
+        masks > 0 or bool in kinds,
+        masks == len(arrays) == 1,
+    )
 
 
-@cache
-def _adjacent(ndim: int, first: int, count: int, index_ndim: int) -> Selection:
-    return selection_of(ndim, tuple(range(first, first + count)), index_ndim, first)
+def _picked(name: str, view: Array, arrays: list[Array], plan: _Plan) -> Picked:
+    if not plan.has_bools:
+        return Picked(name, view, plan.selection, arrays, plan.named)
+    mask = arrays[0]
+    if plan.is_one_mask and mask.ndim > 1 and mask.size and type(view) is Array and view.flags.c_contiguous:
+        first, end = plan.axes[0], plan.axes[0] + mask.ndim
+        view = view.reshape(*view.shape[:first], math.prod(mask.shape), *view.shape[end:])
+        selection = selection_of(view.ndim, (first,), 1, len(plan.selection.kept) - plan.selection.trailing)
+        return Picked(name, view, selection, [true_positions(mask, flat=True)], plan.first_named)
+    indices = [index for x in arrays for index in (coordinates(x) if x._spec.dtype is bool_ else (x,))]
+    return Picked(name, view, plan.selection, indices, plan.named)
 
 
-class _Index:
-    """An index, split into the view that its basic parts give and the arrays that subscript that view."""
-
-    __slots__ = ("arrays", "axes", "named_axes", "place", "view")
-
-    def __init__(self, x: Array, index: tuple[Any, ...]) -> None:
-        parts = [_classified(part, x) for part in index]
-        spare = _spare_axes(parts, x)
-        #: Each array, with the first axis that it subscripts in the view, and in `x`.
-        self.arrays: list[Array] = []
-        self.axes: list[int] = []
-        self.named_axes: list[int] = []
-        basic: list[Any] = []
-        axis = named = 0
-        is_whole = True
-        for part in parts:
-            if isinstance(part, Array | bool):
-                count = self._add_array(x, part, axis, named)
-                basic += [_ALL] * count or [None]
-                is_whole &= count > 0
-                axis, named = axis + max(count, 1), named + count
-                continue
-            count = spare if part is ... else 1
-            basic += [_ALL] * count if part is ... else [part]
-            is_whole &= part is ... or (type(part) is slice and part.start is part.stop is part.step is None)
-            axis += 0 if type(part) is int else count
-            named += 0 if part is None else count
-        self.view = x if is_whole else x[(*basic, ...)]
-        # Beside arrays, an integer counts as one. Arrays that are not all adjacent put their axes first.
-        advanced = [at for at, part in enumerate(parts) if isinstance(part, Array | int)]
-        self.place = self.axes[0] if advanced[-1] - advanced[0] < len(advanced) else 0
-
-    def _add_array(self, x: Array, part: Array | bool, axis: int, named: int) -> int:
-        """Return how many axes of `x` the part takes. A lone bool selects all or none of a new axis."""
-        self.axes.append(axis)
-        self.named_axes.append(named)
-        if isinstance(part, bool):
-            self.arrays.append(asarray(np.zeros(int(part), np.int64), device=x.device))
-            return 0
-        self.arrays.append(part)
-        if part._spec.dtype is not bool_:
-            return 1
-        for at, length in enumerate(part.shape, named):
-            if length not in (0, x.shape[at]):
-                raise IndexError(
-                    f"a mask of shape {part.shape} does not match an array of shape {x.shape}: "
-                    f"axis {at} has size {x.shape[at]}, and the mask has {length} there"
-                )
-        return part.ndim
-
-    def sole_mask(self) -> Array | None:
-        """Return the only array, if it is a mask that is not empty."""
-        first = self.arrays[0]
-        return first if len(self.arrays) == 1 and first._spec.dtype is bool_ and first.size else None
-
-    def write(self, values: Array) -> None:
-        view, mask = self.view, self.sole_mask()
-        if mask is None or values.size != 1 or view.size > _MOST_MASKED_TOGETHER * mask.size:
-            scatter(self.picked("assignment"), values)
-            return
-        after = view.ndim - mask.ndim - self.axes[0]
-        copy_where(view, mask[(..., *[None] * after)] if after else mask, values.reshape(()))
-
-    def picked(self, name: str) -> Picked:
-        view, mask = self.view, self.sole_mask()
-        if mask is not None and mask.ndim > 1 and type(view) is Array and view.flags.c_contiguous:
-            first, end = self.axes[0], self.axes[0] + mask.ndim
-            view = view.reshape(*view.shape[:first], math.prod(mask.shape), *view.shape[end:])
-            selection = selection_of(view.ndim, (first,), 1, self.place)
-            return Picked(name, view, selection, [true_positions(mask, flat=True)], self.named_axes)
-        indices, axes, named_axes, ndim = [], [], [], 0
-        for array, axis, named in zip(self.arrays, self.axes, self.named_axes, strict=True):
-            for at, index in enumerate(coordinates(array) if array._spec.dtype is bool_ else (array,)):
-                indices.append(index)
-                axes.append(axis + at)
-                named_axes.append(named + at)
-                ndim = max(ndim, len(index._spec.shape))
-        selection = selection_of(len(view._spec.shape), tuple(axes), ndim, self.place)
-        return Picked(name, view, selection, indices, named_axes)
+def _checked(part: Array | bool, x: Array, axis: int) -> Array:
+    """Return a bool as the indices of a new axis. Refuse a mask that does not match `x` from `axis` on."""
+    if isinstance(part, bool):
+        return asarray(np.zeros(int(part), np.int64), device=x.device)
+    for at, length in enumerate(part._spec.shape if part._spec.dtype is bool_ else (), axis):
+        if length not in (0, x._spec.shape[at]):
+            raise IndexError(
+                f"a mask of shape {part.shape} does not match an array of shape {x.shape}: "
+                f"axis {at} has size {x.shape[at]}, and the mask has {length} there"
+            )
+    return part
 
 
 def _classified(part: Any, x: Array) -> Any:
@@ -194,17 +196,14 @@ def _classified(part: Any, x: Array) -> Any:
     return array if array._spec.shape else array.item()
 
 
-def _spare_axes(parts: list[Any], x: Array) -> int:
+def _axes_taken(kind: _Kind) -> int:
+    return max(-kind, 1) if isinstance(kind, int) else int(kind in (":", slice, int))
+
+
+def _spare_axes(kinds: tuple[_Kind, ...], ndim: int) -> int:
     """Return how many axes an ellipsis would stand for."""
-    used = ellipses = 0
-    for part in parts:
-        if isinstance(part, Array):
-            used += len(part._spec.shape) if part._spec.dtype is bool_ else 1
-        else:
-            used += type(part) in (slice, int)
-            ellipses += part is ...
-    if ellipses > 1:
+    if kinds.count(...) > 1:
         raise IndexError("an index can have only one ellipsis")
-    if used > len(x._spec.shape):
-        raise IndexError(f"too many indices: an array of shape {x.shape} has {x.ndim} axes, not {used}")
-    return len(x._spec.shape) - used
+    if (used := sum(map(_axes_taken, kinds))) > ndim:
+        raise IndexError(f"too many indices: the array has {ndim} axes, not {used}")
+    return ndim - used
