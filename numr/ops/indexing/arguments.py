@@ -6,15 +6,14 @@ from typing import Any, cast
 
 import numpy as np
 
-from numr.contract import bool_, can_cast, int64, is_integer, uint64
+from numr.contract import bool_, int64, is_integer, uint64
 from numr.core.apply import check_writable
 from numr.core.array import Array, ArrayLike
 from numr.core.late import ops
 from numr.core.primitives.indexing import Mode
-from numr.core.tracing import Traced
-from numr.ops.casting import assign, warn_if_imaginary_is_lost
+from numr.ops.casting import warn_if_imaginary_is_lost
 from numr.ops.conversion import as_operand, asarray
-from numr.ops.mapping import PYTHON_SCALARS, check_out, from_number
+from numr.ops.mapping import PYTHON_SCALARS, from_number
 
 
 def as_index_operand(value: Any, beside: object) -> Array:
@@ -77,20 +76,5 @@ def as_target(name: str, value: Any) -> Array:
             ) from None
     elif not isinstance(value, Array):
         raise TypeError(f"{name}: the target must be an array, not a {type(value).__name__}")
-    if not isinstance(value, Traced):
-        check_writable(name, value)
+    check_writable(name, value)
     return value
-
-
-def deliver(name: str, result: Array, out: Array | None) -> Array:
-    if out is None:
-        return result
-    check_out(name, out)
-    if out.shape != result.shape:
-        raise ValueError(
-            f"{name}: a result of shape {result.shape} does not fit the output's shape {out.shape}"
-        )
-    if not can_cast(result.dtype, out.dtype, "same_kind"):
-        raise TypeError(f"{name}: a {result.dtype} result cannot be stored as {out.dtype}; use astype()")
-    assign(as_target(name, out), result)
-    return out

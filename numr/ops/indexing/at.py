@@ -36,6 +36,8 @@ def at(op: Elementwise, a: Array, indices: Any, b: ArrayLike | None = None) -> N
         accumulate(picked, values, _ACCUMULATING[op.name])
         return
     update, result = _update(op, a._spec.device, target, source, b is None)
+    if op.name == "power" and is_integer(result) and source.kind == "i" and values.size and values.min() < 0:
+        raise ValueError(f"{name}: integers cannot be raised to negative powers; use floats")
     warn_if_imaginary_is_lost(name, result, target)
     scatter(picked, values, update)
 

@@ -69,9 +69,12 @@ def select_true(x: Array, mask: Array) -> Array:
     spec = x._spec
     launch = _launches.get(("select_true", spec, mask._spec)) or _override("select_true", (), x, mask)
     if launch is None:
-        flat = x.reshape(-1) if mask.ndim > 1 else x
-        positions = true_positions(mask, flat=True)
-        return gather(Picked("index", flat, selection_of(flat.ndim, (0,), 1, 0), [positions], [0]))
+        if mask.ndim > 1 and (isinstance(x, Traced) or x.flags.c_contiguous):
+            x, indices = x.reshape(-1), [true_positions(mask, flat=True)]
+        else:
+            indices = coordinates(mask)
+        axes = tuple(range(len(indices)))
+        return gather(Picked("index", x, selection_of(x.ndim, axes, 1, 0), indices, axes))
     data = launch(x._data, mask._data)
     return wrap(data, spec.replace(data.shape))
 

@@ -93,17 +93,18 @@ def unravel_index(indices: ArrayLike, shape: ShapeLike, order: str = "C") -> tup
                 f"unravel_index: the shape () takes one index, not an array of shape {rest.shape}"
             )
         return ()
-    found = []
-    for length in reversed(lengths[1:]):
-        rest, coordinate = apply(
-            MAP,
-            _splitting(rest.dtype, int32 if size < 2**31 else int64),
-            rest,
-            _as_int64(max(length, 1), rest),
-        )
+    found = coordinates_of(rest, lengths)
+    return tuple(found[::-1] if order == "F" else found)
+
+
+def coordinates_of(positions: Array, shape: Shape) -> list[Array]:
+    """Return the coordinates of row-major positions, which must lie inside a shape that has axes."""
+    rest, found, working = positions, [], int32 if math.prod(shape) < 2**31 else int64
+    for length in reversed(shape[1:]):
+        rest, coordinate = apply(MAP, _splitting(rest.dtype, working), rest, _as_int64(max(length, 1), rest))
         found.append(coordinate)
     found.append(rest if found else rest.astype(int64) if rest.ndim else rest.astype(int64)[()])
-    return tuple(found if order == "F" else reversed(found))
+    return found[::-1]
 
 
 def ravel_multi_index(
@@ -121,7 +122,10 @@ def ravel_multi_index(
     """
     name = "ravel_multi_index"
     lengths = _in_order(name, dims, order)
-    given = list(multi_index if isinstance(multi_index, Sequence) else as_operand(multi_index))
+    rows = multi_index if isinstance(multi_index, Sequence) else as_operand(multi_index)
+    if isinstance(rows, Array) and not rows.shape:
+        raise TypeError(f"{name}: needs a sequence with the indices of each axis, not {multi_index!r}")
+    given = list(rows)
     listed = list(mode) if isinstance(mode, list | tuple) else [mode] * len(lengths)
     if not len(given) == len(listed) == len(lengths):
         raise ValueError(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import SupportsIndex
 
 import numpy as np
@@ -10,15 +9,14 @@ import numpy as np
 from numr.contract import bool_, can_cast, promote
 from numr.core.array import Array, ArrayLike
 from numr.core.late import ops
-from numr.core.primitives.indexing import Mode
 from numr.core.shapes import broadcasts_to
 from numr.ops.casting import assign
 from numr.ops.conversion import as_operand
 from numr.ops.indexing.arguments import as_indices, as_mask, as_mode, as_stored_value, as_target, signed_for
+from numr.ops.indexing.flat import in_place
 from numr.ops.indexing.masks import copy_where, true_positions
-from numr.ops.indexing.operations import Picked, scatter, selection_of
-from numr.ops.indexing.taking import picked_along
-from numr.ops.mapping import PYTHON_SCALARS
+from numr.ops.indexing.operations import scatter
+from numr.ops.indexing.taking import indices_along, picked_along
 
 
 def put(a: Array, ind: ArrayLike, v: ArrayLike, mode: str = "raise") -> None:
@@ -35,24 +33,7 @@ def put(a: Array, ind: ArrayLike, v: ArrayLike, mode: str = "raise") -> None:
     index = signed_for(how, as_indices("put", ind, a), a.size)
     values = as_stored_value("put", v, a)
     if values.size:
-        _put("put", a, index.reshape(-1), values, how)
-
-
-def _put(name: str, a: Array, positions: Array, values: Array, mode: Mode = "raise") -> None:
-    selection, cycled = selection_of(1, (0,), 1, 0, mode), _cycled(values, positions.size)
-    _write_flat(a, lambda flat: scatter(Picked(name, flat, selection, (positions,), (0,)), cycled))
-
-
-def _write_flat(a: Array, write: Callable[[Array], object]) -> None:
-    """Call `write` on the elements in row-major order: on a view, or on a copy that is then stored."""
-    if a.ndim == 1:
-        write(a)
-    elif type(a) is Array and a.flags.c_contiguous:
-        write(a.reshape(-1))
-    else:
-        flat = a.copy().reshape(-1)
-        write(flat)
-        assign(a, flat.reshape(a.shape))
+        scatter(in_place("put", a, index.reshape(-1), how), _cycled(values, index.size))
 
 
 def _cycled(values: Array, count: int) -> Array:
@@ -76,7 +57,7 @@ def put_along_axis(arr: Array, indices: ArrayLike, values: ArrayLike, axis: Supp
     arr = as_target(name, arr)
     stored = as_stored_value(name, values, arr)
     if axis is None:
-        _write_flat(arr, lambda flat: scatter(picked_along(name, flat, indices, 0), stored))
+        scatter(in_place(name, arr, indices_along(name, indices, arr, 1)), stored)
     else:
         scatter(picked_along(name, arr, indices, axis), stored)
 
@@ -109,7 +90,7 @@ def place(arr: Array, mask: ArrayLike, vals: ArrayLike) -> None:
     elif (positions := true_positions(where, flat=True)).size:
         if stored.size == 0:
             raise ValueError(f"place: the mask selects {positions.size} elements, but there are no values")
-        _put("place", arr, positions, stored)
+        scatter(in_place("place", arr, positions), _cycled(stored, positions.size))
 
 
 def _masked_operands(name: str, a: Array, mask: ArrayLike, values: ArrayLike) -> tuple[Array, Array, Array]:
@@ -135,7 +116,7 @@ def copyto(dst: Array, src: ArrayLike, casting: str = "same_kind", where: ArrayL
     Array([1., 0., 3.])
     """
     dst = as_target("copyto", dst)
-    if type(src) in PYTHON_SCALARS and promote(dst.dtype, type(src)) is dst.dtype:
+    if type(src) in (int, float, complex) and promote(dst.dtype, type(src)) is dst.dtype:
         src = as_stored_value("copyto", src, dst)
     values = as_operand(src, dst)
     if not can_cast(values.dtype, dst.dtype, casting):

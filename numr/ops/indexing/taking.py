@@ -8,20 +8,22 @@ from typing import Any, SupportsIndex
 from numr.contract import is_integer, promote
 from numr.core.array import Array, ArrayLike
 from numr.core.late import ops
-from numr.core.primitives.indexing import Selection
+from numr.core.primitives.indexing import Mode, Selection
 from numr.core.shapes import broadcast_together, normalize_axis
 from numr.ops.conversion import as_operand, asarray
-from numr.ops.indexing.arguments import as_index_operand, as_indices, as_mask, as_mode, deliver, signed_for
+from numr.ops.indexing.arguments import as_index_operand, as_indices, as_mask, as_mode, signed_for
+from numr.ops.indexing.flat import to_read
 from numr.ops.indexing.masks import select_true, true_positions
 from numr.ops.indexing.operations import Picked, gather, selection_along, selection_of
 from numr.ops.mapping import PYTHON_SCALARS
+from numr.ops.reductions.arguments import Out, deliver
 
 
 def take(
     a: ArrayLike,
     indices: ArrayLike,
     axis: SupportsIndex | None = None,
-    out: Array | None = None,
+    out: Out = None,
     mode: str = "raise",
 ) -> Array:
     """Return the slices of `a` at `indices` along `axis`, or its elements in row-major order.
@@ -34,17 +36,25 @@ def take(
     >>> take([10, 20, 30], [-1, 7], mode="clip")
     Array([10, 30])
     """
-    a, axis = _with_axis("take", as_operand(a, indices), axis)
-    how = as_mode("take", mode)
-    index = signed_for(how, as_indices("take", indices, a), a.shape[axis])
-    selection = selection_of(a.ndim, (axis,), index.ndim, axis, how)
-    return deliver("take", gather(Picked("take", a, selection, (index,), (axis,))), out)
+    a, how = as_operand(a, indices), as_mode("take", mode)
+    return deliver(
+        "take", _taken("take", a, as_indices("take", indices, a), _axis_of("take", a, axis), how), out
+    )
 
 
-def _with_axis(name: str, a: Array, axis: SupportsIndex | None) -> tuple[Array, int]:
-    if a.ndim != 1 and (axis is None or a.ndim == 0):
-        a = a.reshape(-1)
-    return a, 0 if axis is None else normalize_axis(name, axis, a.shape)
+def _axis_of(name: str, a: Array, axis: SupportsIndex | None) -> int | None:
+    """A 0-d array counts as a vector of one element."""
+    if axis is None:
+        return None
+    along = normalize_axis(name, axis, a.shape or (1,))
+    return along if a.shape else None
+
+
+def _taken(name: str, a: Array, index: Array, axis: int | None, mode: Mode = "raise") -> Array:
+    if axis is None:
+        return gather(to_read(name, a, signed_for(mode, index, a.size), mode))
+    selection = selection_of(a.ndim, (axis,), index.ndim, axis, mode)
+    return gather(Picked(name, a, selection, (signed_for(mode, index, a.shape[axis]),), (axis,)))
 
 
 def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: SupportsIndex | None = -1) -> Array:
@@ -54,25 +64,28 @@ def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: SupportsIndex | No
     Array([[30],
            [60]])
     """
-    arr = as_operand(arr, indices)
-    return gather(
-        picked_along("take_along_axis", arr.reshape(-1) if axis is None else arr, indices, axis or 0)
-    )
+    name, arr = "take_along_axis", as_operand(arr, indices)
+    if axis is None:
+        return gather(to_read(name, arr, indices_along(name, indices, arr, 1)))
+    return gather(picked_along(name, arr, indices, axis))
 
 
 def picked_along(name: str, x: Array, indices: ArrayLike, axis: SupportsIndex) -> Picked:
     axis = normalize_axis(name, axis, x.shape)
+    return Picked(name, x, selection_along(x.ndim, axis), (indices_along(name, indices, x, x.ndim),), (axis,))
+
+
+def indices_along(name: str, indices: ArrayLike, x: Array, ndim: int) -> Array:
     index = as_index_operand(indices, x)
     if not is_integer(index.dtype):
         raise IndexError(f"{name}: the indices must be integers, not {index.dtype}; convert with astype(int)")
-    if index.ndim != x.ndim:
-        raise ValueError(f"{name}: indices of shape {index.shape} need as many axes as the array's {x.shape}")
-    return Picked(name, x, selection_along(x.ndim, axis), (index,), (axis,))
+    if index.ndim != ndim:
+        shape = x.shape if ndim == x.ndim else (x.size,)
+        raise ValueError(f"{name}: indices of shape {index.shape} need as many axes as the array's {shape}")
+    return index
 
 
-def compress(
-    condition: ArrayLike, a: ArrayLike, axis: SupportsIndex | None = None, out: Array | None = None
-) -> Array:
+def compress(condition: ArrayLike, a: ArrayLike, axis: SupportsIndex | None = None, out: Out = None) -> Array:
     """Return the slices of `a` along `axis` where a 1-d condition holds. A short one is false beyond its end.
 
     >>> compress([False, True], [[1, 2, 3], [4, 5, 6]], axis=1)
@@ -83,7 +96,10 @@ def compress(
     mask = as_mask(condition, a)
     if mask.ndim != 1:
         raise ValueError(f"compress: the condition must have one axis, but its shape is {mask.shape}")
-    return deliver("compress", _compressed("compress", *_with_axis("compress", a, axis), mask), out)
+    along = _axis_of("compress", a, axis)
+    if mask.shape == a.shape[:1] and (along == 0 or a.ndim == 1):
+        return deliver("compress", select_true(a, mask), out)
+    return deliver("compress", _taken("compress", a, true_positions(mask, flat=True), along), out)
 
 
 def extract(condition: ArrayLike, arr: ArrayLike) -> Array:
@@ -94,20 +110,13 @@ def extract(condition: ArrayLike, arr: ArrayLike) -> Array:
     """
     arr = as_operand(arr, condition)
     mask = as_mask(condition, arr)
-    if mask.shape == arr.shape and arr.ndim:
-        return select_true(arr, mask)
-    return _compressed("extract", arr.reshape(-1), 0, mask.reshape(-1))
-
-
-def _compressed(name: str, a: Array, axis: int, mask: Array) -> Array:
-    if axis == 0 and len(mask) == len(a):
-        return select_true(a, mask)
-    positions = true_positions(mask, flat=True)
-    return gather(Picked(name, a, selection_of(a.ndim, (axis,), 1, axis), (positions,), (axis,)))
+    if mask.size == arr.size and arr.ndim:
+        return select_true(arr, mask.reshape(arr.shape))
+    return _taken("extract", arr, true_positions(mask, flat=True), None)
 
 
 def choose(
-    a: ArrayLike, choices: ArrayLike | Sequence[ArrayLike], out: Array | None = None, mode: str = "raise"
+    a: ArrayLike, choices: ArrayLike | Sequence[ArrayLike], out: Out = None, mode: str = "raise"
 ) -> Array:
     """Return `choices[a[i]][i]` at each place `i`, after broadcasting. There may be any number of choices.
 

@@ -7,14 +7,13 @@ from collections.abc import Sequence
 from functools import cache
 
 from numr import ops
-from numr.contract import DType, bool_, can_cast, mean_output_dtype, uint8
+from numr.contract import DType, bool_, mean_output_dtype, uint8
 from numr.core.apply import apply, apply_view
 from numr.core.array import Array, ArrayLike, Axes
 from numr.core.op import Op, View
 from numr.core.shapes import normalize_axes
-from numr.ops.casting import assign
 from numr.ops.conversion import as_operand
-from numr.ops.mapping import check_out
+from numr.ops.reductions.arguments import Out, deliver
 from numr.ops.sorting.arranging import arranged, as_ranks
 from numr.scalar import Expression, record
 from numr.scalar.casts import cast, computable
@@ -62,7 +61,7 @@ MIDPOINT = Op(
 def median(
     a: ArrayLike,
     axis: Axes = None,
-    out: Array | None = None,
+    out: Out = None,
     overwrite_input: bool = False,
     keepdims: bool = False,
 ) -> Array:
@@ -86,7 +85,7 @@ def median(
     result = apply(MIDPOINT, None, *(apply_view(_ELEMENTS, (*before, at, ...), selected) for at in places))
     if keepdims and shape:
         result = ops.reshape(result, [1 if at in axes else n for at, n in enumerate(shape)])
-    return result if out is None else _stored(result, out)
+    return deliver("median", result, out)
 
 
 def _merged(a: Array, axes: Sequence[int], length: int) -> tuple[Array, int]:
@@ -96,13 +95,3 @@ def _merged(a: Array, axes: Sequence[int], length: int) -> tuple[Array, int]:
     shape = [a.shape[at] for at in kept]
     moved = ops.transpose(a, [*kept[:along], *axes, *kept[along:]])
     return ops.reshape(moved, [*shape[:along], length, *shape[along:]]), along
-
-
-def _stored(result: Array, out: Array) -> Array:
-    check_out("median", out)
-    if out.shape != result.shape:
-        raise ValueError(f"median: a result of shape {result.shape} does not fit out's shape {out.shape}")
-    if not can_cast(result.dtype, out.dtype, "same_kind"):
-        raise TypeError(f"median: a {result.dtype} result cannot be stored as {out.dtype}; use astype()")
-    assign(out, result)
-    return out

@@ -1,9 +1,13 @@
 """The edges and errors of the functions that take, put and make indices."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
 import numr as nr
+from tests.backend_parity.pretend import BACKEND
+from tests.core.test_apply import Recorder
 
 HUGE = np.array([2**64 - 1, 2**63], "uint64")
 
@@ -32,6 +36,55 @@ def test_take_gives_scalars_and_fills_out():
     assert nr.take(5.0, [0, 0], axis=0).tolist() == [5, 5]
     assert nr.take(a, [2, 1, 0], axis=1, out=a) is a
     assert a.tolist() == [[2, 1, 0], [5, 4, 3]]
+
+
+def test_out_may_be_a_numpy_array():
+    for out in np.zeros(2), np.zeros(2, ">f8"):
+        assert nr.take([1.0, 2.0], [1, 0], out=out) is out
+        assert out.tolist() == [2, 1]
+        assert nr.choose([1, 0], [3.0, 4.0], out=out).tolist() == [4, 3]
+        assert nr.compress([1, 0, 1], [5.0, 6.0, 7.0], out=out).tolist() == [5, 7]
+        assert nr.median([[1.0, 2.0], [3.0, 6.0]], 0, out).tolist() == [2, 4]
+
+
+@pytest.mark.parametrize("device", ["cpu", "pretend"])
+def test_flat_positions_never_copy_a_vast_broadcast_array(device):
+    vast = nr.broadcast_to(nr.arange(3, device=device), (2**40, 3))
+    far = 3 * 2**39
+    assert nr.take(vast, [[far + 2], [-2]]).tolist() == [[2], [1]]
+    assert hash(nr.take(vast, far + 1)) == 1
+    assert nr.take(vast, [-1, 2**62], mode="clip").tolist() == [0, 2]
+    assert nr.take(vast, HUGE, mode="wrap").tolist() == [i % 3 for i in HUGE.tolist()]
+    assert nr.take_along_axis(vast, [far, -1], None).tolist() == [0, 2]
+    assert (
+        nr.compress([0, 1, 1, 1], vast).tolist() == nr.extract([[0, 1], [1, 1]], vast).tolist() == [1, 2, 0]
+    )
+    with pytest.raises(IndexError, match=f"take: index {2 * far} .* size {2 * far}"):
+        nr.take(vast, [0, 2 * far])
+
+
+def test_flat_positions_are_written_without_a_copy_of_the_target():
+    a = np.zeros((1000, 500)).T
+    nr.put(a, [0], 0)
+    tracemalloc.start()
+    nr.put(a, [1, -1, 1], [7, 8, 9])
+    nr.put_along_axis(a, [1002], 6, None)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50_000
+    assert (a[0, 1], a[-1, -1], a[1, 2], a.sum()) == (9, 8, 6, 23)
+    x = nr.zeros((1000, 500), device="pretend").T
+    BACKEND.counts.clear()
+    nr.put(x, [1], 7)
+    assert BACKEND.counts["download"] == 0
+    assert x[0, 1] == 7
+
+
+def test_a_tracer_sees_a_write_at_flat_positions():
+    tracer = Recorder(0)
+    x = tracer.lift(nr.zeros((2, 2)))
+    nr.put(x, tracer.lift(nr.asarray([1, -2])), [5, 6])
+    assert x.value.tolist() == [[0, 5], [6, 0]]
 
 
 def test_zero_d_and_empty_inputs_are_as_in_numpy():
@@ -123,6 +176,9 @@ def test_copyto_reads_what_it_overlaps_as_it_was():
         (lambda a: nr.scatter_reduce(a, [0], [1, 2]), ValueError, "does not fit"),
         (lambda a: nr.scatter_reduce([1], [0], 0.5), TypeError, "dtype="),
         (lambda a: nr.add.at(a, ([0, 1], [0, 3]), 1), IndexError, "add.at: index 3"),
+        (lambda a: nr.power.at(a.view(int), [0], -1), ValueError, "negative powers"),
+        (lambda a: nr.ravel_multi_index(3, 4), TypeError, "sequence with the indices"),
+        (lambda a: nr.copyto(a, True, casting="no"), TypeError, "'no'"),
         (lambda a: nr.bitwise_and.at(a, [0], 1), TypeError, "not defined"),
     ],
 )

@@ -1,0 +1,43 @@
+"""Elements by their row-major positions, in arrays whose strides may allow no view with one axis."""
+
+from __future__ import annotations
+
+from numr.core.array import Array
+from numr.core.late import ops
+from numr.core.primitives.indexing import Mode
+from numr.core.tracing import Traced
+from numr.ops.conversion import as_operand
+from numr.ops.indexing.operations import Picked, gather, selection_of
+from numr.ops.indexing.positions import coordinates_of, ravel_multi_index
+
+#: A copy of so few elements, or of so few for each that is read, costs less than finding coordinates.
+_SMALL, _SPARSE = 1 << 14, 4
+
+
+def to_read(name: str, x: Array, positions: Array, mode: Mode = "raise") -> Picked:
+    """Return the elements at the positions, without copying much more than them."""
+    if len(x._spec.shape) != 1 and x.size <= max(_SMALL, _SPARSE * positions.size):
+        x = x.reshape(-1)
+    return in_place(name, x, positions, mode)
+
+
+def in_place(name: str, x: Array, positions: Array, mode: Mode = "raise") -> Picked:
+    """Return the elements at the positions, in the very memory of `x`."""
+    line = selection_of(1, (0,), len(positions._spec.shape), 0, mode)
+    if (flat := _flat_view(x)) is not None:
+        return Picked(name, flat, line, (positions,), (0,))
+    # This refuses a position out of range, which would otherwise be named by its coordinates.
+    gather(Picked(name, ops.broadcast_to(as_operand(False, x), x.size), line, (positions,), (0,)))
+    inside = ravel_multi_index([positions], max(x.size, 1), "clip" if mode == "clip" else "wrap")
+    axes = tuple(range(x.ndim))
+    return Picked(name, x, selection_of(x.ndim, axes, inside.ndim, 0), coordinates_of(inside, x.shape), axes)
+
+
+def _flat_view(x: Array) -> Array | None:
+    if len(x._spec.shape) == 1:
+        return x
+    try:
+        # Only a view is safe to write, and a traced array has no strides that would tell.
+        return None if isinstance(x, Traced) and x.shape else ops.reshape(x, -1, copy=False)
+    except ValueError:
+        return None
