@@ -41,15 +41,17 @@ from numr.ops import *
 
 newaxis = None
 
-_PACKAGES = ("array_api", "fft", "io", "lib", "linalg")
+_PACKAGES = ("array_api", "exceptions", "fft", "io", "lib", "linalg", "testing")
 _FROM_IO = ("genfromtxt", "load", "loadtxt", "save", "savetxt", "savez", "savez_compressed")
 
 if TYPE_CHECKING:
     from numr import array_api as array_api
+    from numr import exceptions as exceptions
     from numr import fft as fft
     from numr import io as io
     from numr import lib as lib
     from numr import linalg as linalg
+    from numr import testing as testing
     from numr.io import genfromtxt as genfromtxt
     from numr.io import load as load
     from numr.io import loadtxt as loadtxt

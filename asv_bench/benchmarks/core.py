@@ -21,6 +21,10 @@ class Map(_Table):
         "exp 1e5": (lambda xp, a: xp.exp(a), "f8", 10**5),
         "log float32 1e5": (lambda xp, a: xp.log(a), "f4", 10**5),
         "sin 1e5": (lambda xp, a: xp.sin(a), "f8", 10**5),
+        "element of 8": (lambda xp, a: a[3], "f8", 8),
+        "slice of 8^2": (lambda xp, a: a[1:-1, ::2], "f8", (8, 8)),
+        "packbits 1e6": (lambda xp, a: xp.packbits(a), "?", 10**6),
+        "unpackbits 1e5": (lambda xp, a: xp.unpackbits(a), "u1", 10**5),
         "power 1e5": (lambda xp, a, b: a**b, "f8", 10**5, 10**5),
     }
 

@@ -20,8 +20,9 @@ from numr.ops.elementwise import *
 from numr.ops.float_events import *
 from numr.ops.indexing import *
 from numr.ops.manipulation import *
-from numr.ops.printing import *
 from numr.ops.overlap import *
+from numr.ops.packing import *
+from numr.ops.printing import *
 from numr.ops.products import *
 from numr.ops.reductions import *
 from numr.ops.searching import *
