@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import SupportsIndex
 
 from numr import ops
@@ -21,11 +22,17 @@ _RISING, _FALLING = 0x8040201008040201, 0x0102040810204080
 
 
 def _gather_bits(word: Value, multiplier: Value) -> Value:
-    return convert((word * multiplier) >> 56, uint8)
+    return convert((_nonzero_bytes(word) * multiplier) >> 56, uint8)
 
 
 def _spread_bits(byte: Value, mask: Value) -> Value:
-    return ((((byte * _LOW_BITS) & mask) + 0x7F * _LOW_BITS) >> 7) & _LOW_BITS
+    return _nonzero_bytes((byte * _LOW_BITS) & mask)
+
+
+def _nonzero_bytes(word: Value) -> Value:
+    """Make each byte 0 or 1. Its lower seven bits carry into the top one unless they are all clear."""
+    lower = 0x7F * _LOW_BITS
+    return ((((word & lower) + lower) | word) >> 7) & _LOW_BITS
 
 
 PACK = elementwise(_gather_bits, lambda *_: Signature((uint64, uint64), uint8), "packbits")
@@ -42,11 +49,19 @@ def packbits(a: ArrayLike, /, axis: SupportsIndex | None = None, bitorder: str =
     if a.dtype.kind not in "biu":
         raise TypeError(f"packbits: takes integers or bools, not {a.dtype}; compare with 0 first")
     lines, place = _lines("packbits", a, axis)
+    return ops.moveaxis(binary(PACK, _as_words(lines), _RISING if is_big else _FALLING), -1, place)
+
+
+def _as_words(lines: Array) -> Array:
+    """Return a byte for each element, eight to a word, which is zero only if the element is."""
     *batch, length = lines.shape
-    flags = ops.empty((*batch, length + -length % 8), bool_, device=a.device)
+    if lines.itemsize == 1 and length % 8 == 0:
+        with contextlib.suppress(ValueError):  # strided or unaligned
+            return lines.view(uint64)
+    flags = ops.empty((*batch, length + -length % 8), bool_, device=lines.device)
     flags[..., length:] = False
     ops.not_equal(lines, False, out=flags[..., :length])
-    return ops.moveaxis(binary(PACK, flags.view(uint64), _RISING if is_big else _FALLING), -1, place)
+    return flags.view(uint64)
 
 
 def unpackbits(

@@ -10,7 +10,8 @@ def test_every_byte_is_unpacked_and_packed_again(order):
     codes = np.arange(256, dtype="uint8")
     bits = nr.unpackbits(codes, bitorder=order)
     assert_same(bits, np.unpackbits(codes, bitorder=order))
-    assert_same(nr.packbits(bits * 7, bitorder=order), codes)
+    for values in (codes, codes[1:-7], codes[::2], np.asarray(bits) * 128):
+        assert_same(nr.packbits(values, bitorder=order), np.packbits(values, bitorder=order))
 
 
 @pytest.mark.parametrize("shape", [(), (0,), (2, 0), (0, 9)])
