@@ -10,7 +10,14 @@ from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.ops.conversion import as_operand
 from numr.ops.mapping import elementwise
-from numr.ops.searching.operation import Rules, place_itself, search, sorts_before, sorts_no_later
+from numr.ops.searching.operation import (
+    Rules,
+    operand_pair,
+    place_itself,
+    search,
+    sorts_before,
+    sorts_no_later,
+)
 from numr.ops.signatures import predicate
 
 _SEARCHSORTED, _DIGITIZE = search("searchsorted"), search("digitize")
@@ -34,8 +41,7 @@ def searchsorted(
     >>> searchsorted([1, 3, 3, 7], [0, 3, 9]), searchsorted([1, 3, 3, 7], [0, 3, 9], side="right")
     (Array([0, 1, 4]), Array([0, 3, 4]))
     """
-    table = as_operand(a, v)
-    keys = as_operand(v, table)
+    table, keys = operand_pair(a, v)
     rules = _SIDES.get(side) if isinstance(side, str) else None
     if rules is None:
         kind = ValueError if isinstance(side, str) else TypeError
@@ -59,8 +65,7 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
     >>> digitize([0.5, 1.0, 7.0], [1, 2, 3]), digitize([0.5, 1.0, 7.0], [1, 2, 3], right=True)
     (Array([0, 1, 3]), Array([0, 0, 3]))
     """
-    values = as_operand(x, bins)
-    edges = as_operand(bins, values)
+    values, edges = operand_pair(x, bins)
     if "c" in (values.dtype.kind, edges.dtype.kind):
         raise TypeError(f"digitize: x and bins must be real, not {values.dtype} and {edges.dtype}")
     if edges.ndim != 1:

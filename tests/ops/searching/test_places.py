@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import numr as nr
+import tests.backend_parity.pretend  # noqa: F401  (registers the device)
 from numr.ops.searching.operation import sorts_before
 from tests.support.guarded import beside_unreadable_pages
 from tests.support.numbers import assert_same, edge_values, pairs
@@ -110,3 +111,10 @@ def test_digitize(bins, right):
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_a_python_number_needs_no_float64():
+    floats, integers = (nr.asarray([1, 3], dtype, device="pretend") for dtype in ("float32", "int64"))
+    assert nr.searchsorted(floats, 2).item() == nr.searchsorted(integers, 2.5).item() == 1
+    assert nr.digitize(2, floats).item() == 1
+    assert nr.isin(floats, 3).tolist() == [False, True]
