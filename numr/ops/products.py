@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from numr.contract import can_cast, compute_dtype, is_inexact, matmul_output_dtype
+from numr.contract import compute_dtype, is_inexact, matmul_output_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.op import Op
 from numr.core.shapes import broadcast_together
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
-from numr.ops.mapping import check_out
+from numr.ops.reductions.arguments import deliver
 
 __all__ = ["matmul"]
 
@@ -45,15 +45,5 @@ def matmul(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None) -> Array:
             f"matmul: products of {a.dtype} and {b.dtype} are not supported yet; use astype(float)"
         )
     wide = compute_dtype(dtype)
-    result = apply(MATMUL, None, a.astype(wide, copy=False), b.astype(wide, copy=False)).astype(
-        dtype, copy=False
-    )
-    if out is None:
-        return result
-    check_out("matmul", out)
-    if out.shape != result.shape:
-        raise ValueError(f"matmul: a result of shape {result.shape} does not fit out, of shape {out.shape}")
-    if not can_cast(dtype, out.dtype, "same_kind"):
-        raise TypeError(f"matmul: a {dtype} result cannot be stored in out, of dtype {out.dtype}")
-    out[...] = result
-    return out
+    result = apply(MATMUL, None, a.astype(wide, copy=False), b.astype(wide, copy=False))
+    return deliver("matmul", result.astype(dtype, copy=False), out)

@@ -107,3 +107,9 @@ def test_shapes_that_do_not_fit_are_named(a_shape, b_shape):
     with pytest.raises(ValueError, match="matmul") as caught:
         nr.ones(a_shape) @ nr.ones(b_shape)
     assert f"{a_shape} and {b_shape}" in str(caught.value)
+
+
+def test_out_may_be_a_numpy_array():
+    out = np.zeros(2)
+    assert nr.matmul([[1.0, 2.0], [3.0, 4.0]], [1.0, 1.0], out) is out
+    assert out.tolist() == [3, 7]
