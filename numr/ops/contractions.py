@@ -53,7 +53,7 @@ def tensordot(a: ArrayLike, b: ArrayLike, axes: SupportsIndex | Sequence[ShapeLi
 def _paired_axes(
     axes: SupportsIndex | Sequence[ShapeLike], a: Array, b: Array
 ) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    if isinstance(axes, Sequence) or getattr(axes, "ndim", 0):
+    if isinstance(axes, Sequence) or getattr(axes, "ndim", 0) > 0:
         pair = list(axes)  # type: ignore[arg-type]
         if len(pair) != 2:
             raise ValueError(f"tensordot: axes is a count, or the axes of a and those of b, not {axes!r}")

@@ -255,7 +255,7 @@ def _packed(numbers: Sequence[Any], dtype: DType) -> HostArray:
     if count > _SHORTEST_PACKED and (dtype is float64 or is_integer(dtype)):
         values = np.empty(count, dtype.storage)
         with contextlib.suppress(struct.error):  # a number does not fit, and NumPy will say which
-            struct.pack_into(f"{count}{dtype.char}", values, 0, *numbers)
+            struct.pack_into(f"{count}{dtype.char}", values.data, 0, *numbers)
             return values
     if dtype is float32 or dtype is complex64:
         with np.errstate(over="ignore"):
