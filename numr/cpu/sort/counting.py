@@ -1,4 +1,4 @@
-"""Counting sorts, for keys that take fewer values than a line has elements."""
+"""Counting sorts, for keys that take far fewer values than a line has elements."""
 
 from __future__ import annotations
 
@@ -6,13 +6,17 @@ from typing import Any
 
 from numba import types
 
-from numr.cpu.jit import Pointer, Variable, loop, record, shared, staged, when
+from numr.cpu.jit import Pointer, Variable, inline, loop, record, shared, staged, when
 from numr.cpu.simd import as_pointer, cast, lanes_of, prefetch, splat, stack_array, store
 from numr.cpu.sort.keys import Order, decode, each_size, read_keys
 from numr.cpu.sort.lines import Line
 
 #: Keys are made this many at a time, and used while they are in the first cache.
 BATCH = 512
+#: A hash table of the distinct keys is kept so empty that a lookup seldom takes a second step.
+_SLOT_BITS, _MOST_DISTINCT = 10, 128
+_SLOTS = 1 << _SLOT_BITS
+_GOLDEN_FRACTION = 0x9E3779B97F4A7C15 - (1 << 64)
 
 
 @record
@@ -85,8 +89,58 @@ def count_positions(order: Order, line: Line, length: int, digits: Digits) -> No
         read_keys(order, line.source + start * order.size, keys, count)
         for at in range(count):
             digit = (keys[at] - digits.base) >> digits.bottom & mask
-            place = places[digit]
-            places[digit] = place + 1
-            # The source is the caller's, and another thread may have changed it since it was counted.
-            positions[min(place, length - 1)] = start + at
-            prefetch(positions + place + 8)
+            _append(positions, length, places + digit, start + at)
+
+
+@inline
+def _append(positions: Pointer, length: int, next_place: Pointer, position: int) -> None:
+    place = next_place[0]
+    next_place[0] = place + 1
+    # The source is the caller's, and another thread may have changed it since it was counted.
+    positions[min(place, length - 1)] = position
+    prefetch(positions + place + 8)
+
+
+@inline
+def _slot_of(table: Pointer, vacant: int, key: int) -> int:
+    """Return the slot that holds the key, or else the vacant one where it belongs."""
+    slot = (key ^ key >> 32) * _GOLDEN_FRACTION >> 64 - _SLOT_BITS & _SLOTS - 1
+    while table[slot] != key and table[slot] != vacant:
+        slot = slot + 1 & _SLOTS - 1
+    return slot
+
+
+@shared
+def count_distinct(order: Order, line: Line, length: int, vacant: int) -> bool:
+    """Write the stable order of real elements if few are distinct, and return whether they were.
+
+    No key is `vacant`.
+    """
+    table, places = stack_array(length, _SLOTS), stack_array(length, _SLOTS)
+    keys, used, distinct = stack_array(length, BATCH), stack_array(length, _MOST_DISTINCT), 0
+    for slot in range(_SLOTS):
+        table[slot], places[slot] = vacant, 0
+    for start in range(0, length, BATCH):
+        count = min(BATCH, length - start)
+        read_keys(order, line.source + start * order.size, keys, count)
+        for at in range(count):
+            slot = _slot_of(table, vacant, keys[at])
+            if table[slot] == vacant:
+                if distinct == _MOST_DISTINCT:
+                    return False
+                table[slot], used[distinct] = keys[at], slot
+                distinct += 1
+            places[slot] += 1
+    for at in range(distinct):
+        keys[at] = 0
+        for other in range(distinct):
+            keys[at] += places[used[other]] * int(table[used[other]] < table[used[at]])
+    for at in range(distinct):
+        places[used[at]] = keys[at]
+    positions = as_pointer(line.target, length)
+    for start in range(0, length, BATCH):
+        count = min(BATCH, length - start)
+        read_keys(order, line.source + start * order.size, keys, count)
+        for at in range(count):
+            _append(positions, length, places + _slot_of(table, vacant, keys[at]), start + at)
+    return True

@@ -1,8 +1,9 @@
 """The stable order of a line: a radix sort from the most significant digit, in the result's own memory.
 
-Bits that all keys share are skipped. If few are left, counting sorts by them. Otherwise a digit is as wide
-as fits above a position in one 63-bit word, and the vector sort arranges those words, in which the
-position breaks ties. Only the runs that tie in one digit, and hold a wanted rank, go on to the next.
+Bits that all keys share are skipped. If few are left, or few keys are distinct, counting sorts them.
+Otherwise a digit is as wide as fits above a position in one 63-bit word, and the vector sort arranges
+those words, in which the position breaks ties. Only the runs that tie in one digit, and hold a wanted
+rank, go on to the next.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from numr.cpu.jit import Entry, Pointer, Tensor, inline, kernel, loop, record, s
 from numr.cpu.jit.emitter import I64, call_symbol
 from numr.cpu.jit.values import Value, as_value
 from numr.cpu.simd import as_bytes, as_pointer, from_lanes, lanes_of, load, stack_array, store
-from numr.cpu.sort.counting import BATCH, Digits, count_positions
+from numr.cpu.sort.counting import BATCH, Digits, count_distinct, count_positions
 from numr.cpu.sort.keys import Order, fill, read_keys
 from numr.cpu.sort.lines import (
     ITEM_SIZES,
@@ -30,13 +31,13 @@ from numr.cpu.sort.lines import (
 from numr.cpu.sort.partition import partition
 from numr.cpu.sort.quicksort import Job, arrange
 from numr.cpu.sort.scans import find_pair, greater, survey
-from numr.cpu.sort.tuning import COUNTED_DIGIT_BITS, LONG
+from numr.cpu.sort.tuning import COUNTED_DIGIT_BITS, HASHED_FROM, LONG
 from numr.cpu.threads.state import MOST_THREADS
 from numr.cpu.threads.workspace import interrupted, open_workspace
 
 _LEAST = -(1 << 63)
 _SURVEY_WORDS = 3 * MOST_THREADS
-_GATHERED = 64
+_FIRST_LOOK, _GATHERED = 16, 64
 _GATHERED_WORDS = 2 * _GATHERED
 
 
@@ -76,16 +77,47 @@ def _argsort_line(request: Request, line: Line) -> bool:
     order, length = request.order, request.length
     job = Job(as_pointer(line.target, length), request.ranks, request.tuning)
     words = Words(job, order, line.source, _bit_length(length))
+    if order.parts == 1 and _ascends(words, length):
+        for_each_piece(request, line.threads, _number_piece, words)
+        return False
     digits = _varying_digits(request, words, line.threads)
     width = digits.top - digits.bottom
     if order.parts == 1 and width <= COUNTED_DIGIT_BITS and 1 << width <= _most_counts(length):
         count_positions(order, line, length, digits)
+        return False
+    # Selecting a few ranks is quicker than hashing every key.
+    is_whole = request.ranks.count == 1 and request.ranks.bounds[1] - request.ranks.bounds[0] == length
+    may_hash = is_whole and order.parts == 1 and length >= HASHED_FROM and digits.base > _LEAST
+    if may_hash and count_distinct(order, line, length, _LEAST):
         return False
     for_each_piece(request, line.threads, _pack_piece, words, digits)
     if _sort_by_digit(words, 0, length, digits, line.threads):
         return True
     for_each_piece(request, line.threads, _strip_piece, words)
     return False
+
+
+@inline
+def _ascends(words: Words, length: int) -> bool:
+    """Most lines fall within their first few keys, so the first look is short."""
+    keys, start, count = stack_array(length, BATCH), 0, min(_FIRST_LOOK, length)
+    while count > 1:
+        read_keys(words.order, _element(words, start), keys, count)
+        if find_pair(keys, 0, count, "falls") < count - 1:
+            return False
+        start += count - 1
+        count = min(BATCH, length - start)
+    return True
+
+
+@staged
+def _number_piece(begin: int, end: int, seat: int, words: Words) -> None:
+    keys = words.job.keys + begin
+    fill(keys, end - begin, lanes_of(keys), lambda at, lanes: _consecutive(begin + at, lanes))
+
+
+def _consecutive(first: Any, lanes: int) -> Any:
+    return from_lanes([as_value(lane) for lane in range(lanes)]) + first
 
 
 @inline
@@ -141,8 +173,7 @@ def _pack(words: Words, digits: Digits, start: int, count: int) -> None:
     keys = words.job.keys + start
 
     def step(at: Any, lanes: int) -> Any:
-        positions = from_lanes([as_value(lane) for lane in range(lanes)]) + (start + at)
-        return _word(words, digits, load(keys + at, lanes), positions)
+        return _word(words, digits, load(keys + at, lanes), _consecutive(start + at, lanes))
 
     fill(keys, count, lanes_of(keys), step)
 

@@ -26,3 +26,5 @@ PANEL_LINES, PANEL_BYTES = 32, 256 << 10
 MOST_PANEL_BYTES = 4 << 20
 #: The widest digit whose positions are sorted by counting: each of its values is a stream of writes.
 COUNTED_DIGIT_BITS = 11
+#: From this length on, it costs next to nothing to see whether a line has few distinct keys.
+HASHED_FROM = 4096

@@ -40,6 +40,24 @@ def test_a_span_of_any_width_at_any_height(width):
         assert_array_equal(nr.argsort(line), np.argsort(line, stable=True))
 
 
+@pytest.mark.parametrize("distinct", [2, 127, 128, 129])
+def test_few_distinct_keys_on_both_sides_of_hashing(distinct):
+    rng = np.random.default_rng(distinct)
+    for dtype, specials in ("float64", [np.nan, -np.nan, 0.0, -0.0]), ("int64", [-(2**63)]), ("float32", []):
+        for extra in [], specials:
+            choices = np.concatenate([any_bits(rng, distinct, dtype), np.array(extra, dtype)])
+            # The last choice comes only at the very end.
+            line = np.append(rng.choice(choices[:-1], 5000), choices[-1])
+            assert_array_equal(nr.argsort(line), np.argsort(line, stable=True))
+            assert_array_equal(nr.argsort(line, descending=True), descending_order(line))
+
+
+def test_one_fall_anywhere_in_a_sorted_line_is_seen():
+    lines = np.tile(np.arange(1100.0), (1100, 1))
+    lines[range(1099), range(1099)] += 1.5
+    assert_array_equal(nr.argsort(lines), np.argsort(lines, stable=True))
+
+
 @pytest.mark.parametrize("dtype", ["complex128", "complex64"])
 def test_complex_ties_go_on_to_the_imaginary_parts_last_bit(dtype):
     rng, part = np.random.default_rng(2), np.zeros(0, dtype).real.dtype
