@@ -51,13 +51,20 @@ def read(x: Array, index: tuple[Any, ...]) -> Array:
 def write(x: Array, index: tuple[Any, ...], value: ArrayLike) -> None:
     """Write the value, broadcast and cast, to the elements that the index selects. The last write wins."""
     part, values = index[0], as_stored_value("assignment", value, x)
-    is_one_mask = len(index) == 1 and type(part) is Array and part._spec.dtype is bool_
-    if is_one_mask and part._spec.shape == x._spec.shape and not values._spec.shape:
-        return copy_where(x, part, values)
+    if len(index) == 1 and type(part) is Array and (shape := x._spec.shape):
+        own = part._spec
+        if own.dtype is bool_ and own.shape == shape and not values._spec.shape:
+            copy_where(x, part, values)
+            return
+        if own.dtype.kind in "iu" and own.shape:
+            scatter(
+                Picked("assignment", x, selection_of(len(shape), (0,), len(own.shape), 0), index, (0,)),
+                values,
+            )
+            return
     view, arrays, plan = _split(x, index)
     if not (plan.is_one_mask and _writes_through_mask(view, arrays[0], plan.axes[0], values)):
         scatter(_picked("assignment", view, arrays, plan), values)
-    return None
 
 
 def pick(name: str, x: Array, index: tuple[Any, ...]) -> Picked:

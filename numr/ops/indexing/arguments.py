@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from numr.contract import bool_, int64, is_integer, uint64
+from numr.contract import bool_, int64, uint64
 from numr.core.apply import check_writable
 from numr.core.array import Array, ArrayLike
 from numr.core.late import ops
@@ -18,6 +18,8 @@ from numr.ops.mapping import PYTHON_SCALARS, from_number
 
 def as_index_operand(value: Any, beside: object) -> Array:
     """As `as_operand`, but an empty sequence holds integers."""
+    if type(value) is Array:
+        return value
     array = as_operand(value, beside)
     if isinstance(value, list | tuple | range) and array.size == 0:
         return asarray(np.empty(array.shape, np.int64), device=array.device)
@@ -27,9 +29,9 @@ def as_index_operand(value: Any, beside: object) -> Array:
 def as_indices(name: str, value: Any, beside: object, what: str = "indices") -> Array:
     """Return an array of integers. Bools count as 0 and 1."""
     array = as_index_operand(value, beside)
-    if array.dtype is bool_:
+    if array._spec.dtype is bool_:
         return array.astype("uint8")
-    if not is_integer(array.dtype):
+    if array._spec.dtype.kind not in "iu":
         raise TypeError(f"{name}: {what} must be integers, not {array.dtype}; convert with astype(int)")
     return array
 

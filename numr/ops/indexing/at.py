@@ -31,15 +31,21 @@ def at(op: Elementwise, a: Array, indices: Any, b: ArrayLike | None = None) -> N
     picked = pick(name, a, indices if isinstance(indices, tuple) else (indices,))
     values = as_terms(False if b is None else b, a)
     target, source = a._spec.dtype, values._spec.dtype
-    is_exact = is_integer(target) and source.kind in "biu"
-    if op.name in _ACCUMULATING and (is_exact or (is_narrow_float(target) and source.kind != "c")):
-        accumulate(picked, values, _ACCUMULATING[op.name])
+    if how := _accumulation(op.name, target, source):
+        accumulate(picked, values, how)
         return
     update, result = _update(op, a._spec.device, target, source, b is None)
     if op.name == "power" and is_integer(result) and source.kind == "i" and values.size and values.min() < 0:
         raise ValueError(f"{name}: integers cannot be raised to negative powers; use floats")
     warn_if_imaginary_is_lost(name, result, target)
     scatter(picked, values, update)
+
+
+@cache
+def _accumulation(name: str, target: DType, source: DType) -> Joining | None:
+    """Return how the values are joined, if the contract asks for more than one step after another."""
+    is_exact = is_integer(target) and source.kind in "biu"
+    return _ACCUMULATING.get(name) if is_exact or (is_narrow_float(target) and source.kind != "c") else None
 
 
 @cache

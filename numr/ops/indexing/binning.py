@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from functools import cache
 from typing import Any, Literal, SupportsIndex
 
@@ -40,7 +39,7 @@ from numr.scalar.language import Value, convert
 
 _NAME = "scatter_reduce"
 _VECTOR = selection_of(1, (0,), 1, 0)
-_MANY_PER_BIN = 4
+_FEW_BINS, _MANY_PER_BIN = 1024, 4
 _REDUCTIONS = ("sum", "prod", "mean", "max", "min")
 
 
@@ -51,37 +50,51 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: Suppo
     (Array([0, 2, 0, 1]), Array([2. , 1.5, 0. ]))
     """
     bins = as_indices("bincount", x, weights, "the values")
-    length = as_integer("bincount", "minlength", minlength)
-    if bins.ndim != 1:
+    length, spec = as_integer("bincount", "minlength", minlength), bins._spec
+    if len(spec.shape) != 1:
         raise ValueError(
-            f"bincount: the values must have one axis, but their shape is {bins.shape}; use ravel()"
+            f"bincount: the values must have one axis, but their shape is {spec.shape}; use ravel()"
         )
     if length < 0:
         raise ValueError(f"bincount: minlength must not be negative, but is {length}")
-    terms = _one(bins.device) if weights is None else as_operand(weights, bins)
-    if weights is not None and terms.shape != bins.shape:
-        raise ValueError(f"bincount: the weights' shape {terms.shape} is not the values' {bins.shape}")
-    if terms.dtype.kind == "c":
-        raise TypeError(f"bincount: the weights must be real, not {terms.dtype}; use scatter_reduce()")
-    length = max(length, _bins_needed(bins))
-    totals = ops.zeros(length, int64 if weights is None else bins._spec.default_float, device=bins.device)
-    update = _counting() if weights is None else updating(functions.add, totals.dtype, terms.dtype)
-    if length * _MANY_PER_BIN <= bins.size:
+    if weights is None:
+        terms, dtype, update = _one(spec.device), int64, _counting()
+    else:
+        terms, dtype = _as_weights(weights, bins), spec.default_float
+        update = updating(functions.add, dtype, terms._spec.dtype)
+    length = max(length, _bins_needed(bins) if spec.shape[0] else 0)
+    totals = ops.zeros(length, dtype, device=spec.device)
+    if length <= max(_FEW_BINS, spec.shape[0] // _MANY_PER_BIN):
         # Into a fresh array, a scatter copies the bins instead of reading the indices twice.
-        with suppress(Status):
+        try:
             return apply(SCATTER, (_VECTOR, update), totals, terms, bins)
+        except Status:
+            pass  # another thread has changed the values; the other route words the error
     scatter(Picked("bincount", totals, _VECTOR, (bins,), (0,)), terms, update)
     return totals
 
 
+def _as_weights(weights: ArrayLike, bins: Array) -> Array:
+    terms = as_operand(weights, bins)
+    if terms._spec.shape != bins._spec.shape:
+        raise ValueError(f"bincount: the weights' shape {terms.shape} is not the values' {bins.shape}")
+    if terms._spec.dtype.kind == "c":
+        raise TypeError(f"bincount: the weights must be real, not {terms.dtype}; use scatter_reduce()")
+    return terms
+
+
 def _bins_needed(bins: Array) -> int:
     """Read as unsigned, a negative value is greater than any other, so one pass finds both."""
-    if not bins.size:
-        return 0
-    greatest = ops.max(bins.view(integer_dtype(bins.dtype.bits, signed=False))).item()
-    if greatest > integer_range(bins.dtype)[1]:
+    unsigned, limit = _as_unsigned(bins._spec.dtype)
+    greatest = ops.max(ops.view(bins, unsigned)).item()
+    if greatest > limit:
         raise ValueError(f"bincount: the values must not be negative, but one is {bins.min()}")
     return greatest + 1
+
+
+@cache
+def _as_unsigned(dtype: DType) -> tuple[DType, int]:
+    return integer_dtype(dtype.bits, signed=False), integer_range(dtype)[1]
 
 
 def scatter_reduce(

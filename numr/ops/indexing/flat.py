@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from numr.core.array import Array
 from numr.core.late import ops
-from numr.core.primitives.indexing import Mode
+from numr.core.primitives.indexing import MOST_INDEX_ARRAYS, Mode
 from numr.core.tracing import Traced
 from numr.ops.conversion import as_operand
 from numr.ops.indexing.operations import Picked, gather, selection_of
@@ -29,6 +29,8 @@ def in_place(name: str, x: Array, positions: Array, mode: Mode = "raise") -> Pic
     # This refuses a position out of range, which would otherwise be named by its coordinates.
     gather(Picked(name, ops.broadcast_to(as_operand(False, x), x.size), line, (positions,), (0,)))
     inside = ravel_multi_index([positions], max(x.size, 1), "clip" if mode == "clip" else "wrap")
+    if x.ndim > MOST_INDEX_ARRAYS:
+        x = ops.squeeze(x)
     axes = tuple(range(x.ndim))
     return Picked(name, x, selection_of(x.ndim, axes, inside.ndim, 0), coordinates_of(inside, x.shape), axes)
 

@@ -36,10 +36,10 @@ _SPARSE = 8
 
 def as_terms(values: ArrayLike, x: Array) -> Array:
     """Return values to be joined to `x`. Python's integers take its dtype if they fit."""
+    if isinstance(values, Array):
+        return values
     terms = as_index_operand(values, x)
-    if isinstance(values, Array | np.ndarray | np.generic) or not (
-        is_integer(terms.dtype) and is_integer(x.dtype)
-    ):
+    if isinstance(values, np.ndarray | np.generic) or not (is_integer(terms.dtype) and is_integer(x.dtype)):
         return terms
     try:
         return terms if terms.dtype is x.dtype else asarray(values, x.dtype, device=x.device)

@@ -80,6 +80,12 @@ def test_flat_positions_are_written_without_a_copy_of_the_target():
     assert x[0, 1] == 7
 
 
+def test_flat_positions_reach_an_array_of_many_axes():
+    a = nr.zeros((1,) * 62 + (2, 2))
+    nr.put(a.T, [1], 7)
+    assert a.ravel().tolist() == [0, 0, 7, 0]
+
+
 def test_a_tracer_sees_a_write_at_flat_positions():
     tracer = Recorder(0)
     x = tracer.lift(nr.zeros((2, 2)))
