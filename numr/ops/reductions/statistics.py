@@ -247,9 +247,10 @@ def average(
         counts = ops.full(result.shape, count, result.dtype, device=a.device)
         return result, counts if counts.ndim else counts[()]
     weights, default_float = _lined_up(as_operand(weights, a), a, axis), a._spec.default_float
-    dtype = promote(a.dtype, weights.dtype, default_float=default_float)
-    if not is_inexact(a.dtype):
-        dtype = promote(dtype, default_float)
+    if is_inexact(a.dtype):
+        dtype = promote(a.dtype, weights.dtype, default_float=default_float)
+    else:
+        dtype = complex_dtype(default_float) if weights.dtype.kind == "c" else default_float
     result = reduce_by(AVERAGE, a, axis, None, keepdims, dtype, others=(weights,))
     if not returned:
         return result
