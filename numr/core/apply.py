@@ -96,7 +96,7 @@ def apply_into(op: Op, options: Any, out: Array, *operands: Array) -> None:
         check_writable(op.name, out)
     inputs = []
     for x in operands:
-        is_safe = x is out or backend.overlap(x._data, target) != "partial"
+        is_safe = x is out or type(x) is Scalar or backend.overlap(x._data, target) != "partial"
         inputs.append(x._data if is_safe else x.copy()._data)
     (out._owner or out._owned()).writes += 1
     if status := launch(*inputs, target):
@@ -140,7 +140,7 @@ def apply_view(view: View, options: Any, source: Array) -> Array:
 def check_writable(name: str, target: Array) -> None:
     if isinstance(target, Scalar):
         raise TypeError(f"{name}: a scalar result cannot be changed; use copy() for a 0-d array that can")
-    if not target._spec.device._backend.is_writable(target._data):
+    if not isinstance(target, Traced) and not target._spec.device._backend.is_writable(target._data):
         raise ValueError(f"{name}: the target of shape {target.shape} is read-only; write to a copy()")
 
 

@@ -7,6 +7,7 @@ import math
 import numbers
 import operator
 from collections.abc import Iterator, Sequence
+from types import GenericAlias
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,7 +17,7 @@ from numr.core import printing
 from numr.core.backend import HostArray
 from numr.core.device import Device, DeviceLike
 from numr.core.late import interop, ops
-from numr.core.layout import Flags, Flat
+from numr.core.layout import Flags, Flat, wants_columns
 from numr.core.methods import Methods
 from numr.core.operators import ARRAY_TYPES
 from numr.core.shapes import Axes as Axes
@@ -25,7 +26,7 @@ from numr.core.spec import Spec, spec_of
 
 _new = object.__new__
 _TO_A_VIEW = (...,)
-_SEQUENCES = (list, tuple, str, bytes)
+_SEQUENCES = (list, tuple)
 
 
 class Owner:
@@ -49,15 +50,19 @@ class Array(Methods):
     Array([2., 6.])
     """
 
-    __slots__ = ("__weakref__", "_data", "_owner", "_spec")
+    __slots__ = ("__weakref__", "_data", "_owner", "_spec", "_unfrozen")
 
     _data: Any
     _spec: Spec
     _owner: Owner | None  # made on first need, as most results are never viewed or written
+    _unfrozen: Any  # the writable storage, set only once `flags.writeable` has been cleared
     _is_mutable = True
 
     def __init__(self, *_: Any, **__: Any) -> None:
         raise TypeError("make an Array with numr.asarray(), numr.zeros() and the like")
+
+    def __class_getitem__(cls, parameters: Any) -> GenericAlias:
+        return GenericAlias(cls, parameters)
 
     def _owned(self) -> Owner:
         if self._owner is None:
@@ -67,6 +72,10 @@ class Array(Methods):
     @property
     def shape(self) -> Shape:
         return self._spec.shape
+
+    @shape.setter
+    def shape(self, shape: Shape) -> None:
+        raise AttributeError(f"an array keeps its shape; write x = x.reshape({shape})")
 
     @property
     def dtype(self) -> DType:
@@ -179,6 +188,9 @@ class Array(Methods):
     def __setitem__(self, index: Any, value: ArrayLike) -> None:
         ops.set_item(self, index, value)
 
+    def __delitem__(self, index: Any) -> None:
+        raise ValueError("an array cannot lose elements; numr.delete() returns a copy without them")
+
     def __len__(self) -> int:
         if not self._spec.shape:
             raise TypeError("a 0-d array has no length")
@@ -211,7 +223,7 @@ class Array(Methods):
 
     def tobytes(self, order: str = "C") -> bytes:
         """Return the elements' bytes."""
-        return ops.ravel(self, order)._download().tobytes()
+        return self._download().tobytes("F" if wants_columns("tobytes", self, order) else "C")
 
     def item(self, *index: Any) -> Any:
         """Return as a Python number the only element, or that of an index, or of one row-major position."""
@@ -240,6 +252,9 @@ class Array(Methods):
         if not is_integer(self.dtype):
             raise TypeError(f"only an integer can be an index, not {self.dtype}")
         return operator.index(self._number())
+
+    def __bytes__(self) -> bytes:
+        return bytes(self.__index__()) if not self.ndim and is_integer(self.dtype) else self.tobytes()
 
     def __format__(self, specification: str) -> str:
         return format(self._number(), specification) if specification else str(self)
@@ -297,13 +312,8 @@ class Array(Methods):
         return self.__copy__()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return restore, (
-            PICKLE_VERSION,
-            self._download(),
-            self.dtype.name,
-            self.device.name,
-            self._is_mutable,
-        )
+        fields = self._download(), self.dtype.name, self.device.name, self._is_mutable
+        return restore, (PICKLE_VERSION, *fields)
 
     def _download(self) -> HostArray:
         return self._spec.device._backend.download(self._data)
@@ -330,6 +340,7 @@ class Scalar(Array):
     __slots__ = ()
 
     _is_mutable = False
+    __iter__ = None  # type: ignore[assignment]  # so that it is no `Iterable`
 
     def __getitem__(self, index: Any) -> Array:
         return ops.get_item(self, index)

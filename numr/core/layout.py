@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from numr.core.late import ops
@@ -19,6 +19,13 @@ def is_row_major(shape: Shape, strides: tuple[int, ...], itemsize: int) -> bool:
             return 0 in shape
         expected *= length
     return True
+
+
+def wants_columns(name: str, x: Array, order: str | None) -> bool:
+    """Return whether `order` asks for a column-major form of `x`. "K" never does."""
+    if order not in ("C", "F", "A", "K", None):
+        raise ValueError(f"{name}: the order is 'C', 'F', 'A' or 'K', not {order!r}")
+    return order == "F" or (order == "A" and x.flags.f_contiguous and not x.flags.c_contiguous)
 
 
 class Flags:
@@ -45,7 +52,7 @@ class Flags:
 
     @property
     def writeable(self) -> bool:
-        """Setting this to False makes the array, and the views made of it later, read-only for good."""
+        """Setting this to False makes the array, and the views made of it later, read-only."""
         x = self._array
         return x._is_mutable and x.device._backend.is_writable(x._data)
 
@@ -53,9 +60,11 @@ class Flags:
     def writeable(self, wanted: bool) -> None:
         x = self._array
         if wanted and not self.writeable:
-            raise ValueError("a read-only array cannot be made writable; write to a copy()")
-        if self.writeable and not wanted:
-            x._data = x.device._backend.broadcast(x._data, x.shape)
+            if not hasattr(x, "_unfrozen"):
+                raise ValueError("an array that began read-only cannot be made writable; write to a copy()")
+            x._data = x._unfrozen
+        elif self.writeable and not wanted:
+            x._unfrozen, x._data = x._data, x.device._backend.broadcast(x._data, x.shape)
 
     def __getitem__(self, name: str) -> bool:
         attribute = {"C": "c_contiguous", "F": "f_contiguous", "W": "writeable"}.get(name, name.lower())
@@ -69,40 +78,64 @@ class Flags:
         )
 
 
-class Flat:
-    """Reads and writes an array as if it had one axis."""
+def _is_one_integer(index: Any) -> bool:
+    return type(index) is int or (getattr(index, "ndim", None) == 0 and index.dtype.kind in "iu")
 
-    __slots__ = ("_array",)
+
+def _comparison(name: str) -> Callable[[Any, Any], Any]:
+    return lambda self, other: getattr(self._array.reshape(-1), name)(other)
+
+
+class Flat:
+    """Reads, writes, compares and iterates over an array as if it had one axis."""
+
+    __slots__ = ("_array", "_position")
+
+    __eq__, __ne__ = _comparison("__eq__"), _comparison("__ne__")
+    __lt__, __le__ = _comparison("__lt__"), _comparison("__le__")
+    __gt__, __ge__ = _comparison("__gt__"), _comparison("__ge__")
 
     def __init__(self, array: Array) -> None:
-        self._array = array
+        self._array, self._position = array, 0
 
     def __len__(self) -> int:
         return self._array.size
 
     def __iter__(self) -> Iterator[Array]:
-        return map(self.__getitem__, range(len(self)))
+        return self
+
+    def __next__(self) -> Array:
+        if self._position >= len(self):
+            raise StopIteration
+        self._position += 1
+        return self._array[unravel(self._position - 1, self._array.shape)]
+
+    def copy(self) -> Array:
+        """Return the elements as a new vector."""
+        return self._array.flatten()
 
     def __getitem__(self, index: Any) -> Array:
-        if type(index) is int:
-            return self._array[self._place(index)]
+        if _is_one_integer(index):
+            return self._array[self._place(int(index))]
         found = self._array.reshape(-1)[index]
         return found.copy() if found.ndim else found
 
     def __setitem__(self, index: Any, values: ArrayLike) -> None:
         """As in NumPy, too few values are repeated."""
         x = self._array
-        if type(index) is int:
-            x[self._place(index)] = values
+        if _is_one_integer(index):
+            x[self._place(int(index))] = values
         elif ops.ndim(values) == 0 and x.flags.c_contiguous:
             x.reshape(-1)[index] = values
+        elif isinstance(index, slice):
+            ops.put(x, ops.arange(*index.indices(x.size), device=x.device), values)
         else:
             ops.put(x, ops.arange(x.size, device=x.device)[index], values)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         if copy is False:
             raise ValueError("the values of flat must be copied")
-        return self[:].__array__(dtype)
+        return self.copy().__array__(dtype)
 
     def _place(self, index: int) -> tuple[int, ...]:
         if not -len(self) <= index < len(self):

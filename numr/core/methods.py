@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from numr.contract import DTypeLike
 from numr.core.late import ops
+from numr.core.layout import wants_columns
 from numr.core.operators import Operators
 from numr.core.shapes import Axes, ShapeLike
 
@@ -28,7 +29,9 @@ class Methods(Operators):
 
     def flatten(self: Any, order: str = "C") -> Array:
         """Return a copy with one axis. See `numr.ravel`."""
-        return ops.ravel(self.copy()) if order == "C" else ops.ravel(self, order).copy()
+        if order == "K":
+            return ops.ravel(self, order).copy()
+        return ops.ravel((self.T if wants_columns("flatten", self, order) else self).copy())
 
     def transpose(self: Any, *axes: Any) -> Array:
         """See `numr.transpose`."""
@@ -48,15 +51,16 @@ class Methods(Operators):
 
     def view(self: Any, dtype: DTypeLike | None = None) -> Array:
         """Return a view that reads the same bytes as `dtype`. Only the last axis may change its length."""
-        return self[...] if dtype is None else ops.view(self, dtype)
+        return self[...] if dtype is None or dtype is type(self) else ops.view(self, dtype)
 
     def astype(
         self: Any,
         dtype: DTypeLike,
         order: str = "K",
         casting: str = "unsafe",
-        *,
+        subok: bool = True,
         copy: bool = True,
+        *,
         saturate: bool = False,
     ) -> Array:
         """See `numr.astype`. `casting` names the rule of NumPy's that the conversion must obey."""
@@ -64,7 +68,10 @@ class Methods(Operators):
             raise TypeError(f"astype: the rule {casting!r} does not allow {self.dtype} to become {dtype}")
         if order == "K":
             return ops.astype(self, dtype, copy=copy, saturate=saturate)
-        return ops.copy(ops.astype(self, dtype, copy=False, saturate=saturate), order)
+        by_columns = wants_columns("astype", self, order) and self.ndim > 1
+        rows = self.T if by_columns else self
+        converted = ops.astype(rows, dtype, copy=copy or not rows.flags.c_contiguous, saturate=saturate)
+        return self if converted is rows else converted.T if by_columns else converted
 
     def copy(self: Any, order: str = "C") -> Array:
         """See `numr.copy`."""
@@ -77,8 +84,8 @@ class Methods(Operators):
         self[...] = value
 
     def conj(self: Any) -> Array:
-        """See `numr.conj`."""
-        return ops.conj(self)
+        """See `numr.conj`. As in NumPy, a real array is returned as it is."""
+        return ops.conj(self) if self.dtype.kind == "c" else self
 
     conjugate = conj
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numbers
+import operator
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -18,27 +20,70 @@ Operator: TypeAlias = Callable[[Any, "ArrayLike"], "Array"]
 #: `Array` and `Scalar` add themselves.
 ARRAY_TYPES: set[type] = set()
 _NUMBER_TYPES = frozenset({bool, int, float, complex})
+_BLIND_TO_NUMBERS = (object.__eq__, type(None).__eq__)
+_ON_NUMBERS: dict[str, Callable[[Any, Any], Any]] = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "floor_divide": operator.floordiv,
+    "remainder": operator.mod,
+    "divmod": divmod,
+    "power": operator.pow,
+    "matmul": operator.matmul,
+    "bitwise_and": operator.and_,
+    "bitwise_or": operator.or_,
+    "bitwise_xor": operator.xor,
+    "bitwise_left_shift": operator.lshift,
+    "bitwise_right_shift": operator.rshift,
+    "less": operator.lt,
+    "less_equal": operator.le,
+    "greater": operator.gt,
+    "greater_equal": operator.ge,
+    "equal": operator.eq,
+    "not_equal": operator.ne,
+}
 _new = object.__new__
 
 
-def _is_ours(array: Array, other: object) -> bool:
-    """By NumPy's conventions, a Series, a sparse or masked array and the like answer for themselves."""
-    if type(other) in ARRAY_TYPES or type(other) in _NUMBER_TYPES:
+def is_array_like(other: object) -> bool:
+    if hasattr(other, "__array__") or hasattr(other, "__array_interface__"):
         return True
+    return isinstance(other, int | float | complex | Sequence) and not isinstance(other, str | bytes)
+
+
+def _answers_for_itself(array: Array, other: object) -> bool:
+    """By NumPy's conventions, a Series, a sparse or masked array and the like do."""
     if type(other) is np.ndarray:
-        return array._is_mutable  # beside NumPy's arrays a scalar is a number, as pandas expects
+        return not array._is_mutable  # beside NumPy's arrays a scalar is a number, as pandas expects
     opts_out = getattr(type(other), "__array_ufunc__", True) is None
-    return not opts_out and getattr(other, "__array_priority__", 0) <= 0
+    return opts_out or getattr(other, "__array_priority__", 0) > 0
 
 
-def _is_comparable(array: Array, other: object) -> bool:
-    """`x == None` and the like must be false, and no error."""
-    if isinstance(other, str | bytes) or not _is_ours(array, other):
-        return False
-    return hasattr(other, "__array__") or isinstance(other, int | float | complex | Sequence)
+def _operate(name: str, array: Array, other: Any, reflected: bool = False) -> Any:
+    if type(other) not in ARRAY_TYPES and type(other) not in _NUMBER_TYPES:
+        if not reflected and _answers_for_itself(array, other):
+            return NotImplemented
+        if not is_array_like(other):
+            return _operate_on_object(name, array, other, reflected)
+    return getattr(ops, name)(other, array) if reflected else getattr(ops, name)(array, other)
 
 
-def _quick(name: str, *, reflected: bool = False, accepts: Callable[..., bool] = _is_ours) -> Operator:
+def _operate_on_object(name: str, array: Array, other: Any, reflected: bool) -> Any:
+    """Beside a fraction, a time span or None, a scalar is Python's number."""
+    if not array._is_mutable:
+        number = array.item()
+        return _ON_NUMBERS[name](other, number) if reflected else _ON_NUMBERS[name](number, other)
+    if isinstance(other, numbers.Number):
+        raise TypeError(f"{name}: numr has no dtype for a {type(other).__name__}; convert it with float()")
+    equals_no_number = isinstance(other, str | bytes) or type(other).__eq__ in _BLIND_TO_NUMBERS
+    if equals_no_number and name in ("equal", "not_equal"):
+        answers = ops.full_like(array, name == "not_equal", bool)
+        return answers if answers.ndim else answers[()]
+    return NotImplemented
+
+
+def _quick(name: str, *, reflected: bool = False) -> Operator:
     """Return the operator of a function that does no more than launch its element-wise operation.
 
     Operators are most of a program's tiny calls, so a repeated one takes a single Python frame.
@@ -47,18 +92,18 @@ def _quick(name: str, *, reflected: bool = False, accepts: Callable[..., bool] =
     enrol(shortcuts)
 
     def first_time(self: Array, other: Any, key: object) -> Array:
-        if not accepts(self, other):
-            return NotImplemented  # type: ignore[no-any-return]
-        function, operands = getattr(ops, name), (other, self) if reflected else (self, other)
-        result = function(*operands)
+        result, operands = (
+            _operate(name, self, other, reflected),
+            (other, self) if reflected else (self, other),
+        )
         is_plain = type(other) in ARRAY_TYPES or type(other) in _NUMBER_TYPES
-        if is_plain and (shortcut := ops.find_shortcut(function, *operands)):
+        if is_plain and (shortcut := ops.find_shortcut(getattr(ops, name), *operands)):
             if len(shortcuts) >= MOST_READY:
                 shortcuts.clear()
             shortcuts[key] = shortcut
         return result
 
-    def operator(self: Any, other: Any) -> Array:
+    def method(self: Any, other: Any) -> Array:
         key = self._spec
         if type(other) not in ARRAY_TYPES:
             key = key, type(other)
@@ -84,25 +129,30 @@ def _quick(name: str, *, reflected: bool = False, accepts: Callable[..., bool] =
             launch(self._data, other._data, out)
         return result
 
-    return operator
+    return method
 
 
 def _plain(name: str) -> Operator:
-    return lambda self, other: getattr(ops, name)(self, other) if _is_ours(self, other) else NotImplemented
+    def method(self: Any, other: Any) -> Array:
+        if type(other) in ARRAY_TYPES or type(other) in _NUMBER_TYPES:
+            return getattr(ops, name)(self, other)
+        return _operate(name, self, other)
+
+    return method
 
 
 def _reflected(name: str) -> Operator:
-    return lambda self, other: getattr(ops, name)(other, self)
+    return lambda self, other: _operate(name, self, other, reflected=True)
 
 
 def _in_place(name: str) -> Operator:
-    """A scalar cannot change, so its name is bound to a new one."""
-    return lambda self, other: getattr(ops, name)(self, other, self if self._is_mutable else None)
+    """A scalar cannot change, so Python goes on to the plain operator, and binds its name to the result."""
+    return lambda self, other: getattr(ops, name)(self, other, self) if self._is_mutable else NotImplemented
 
 
 def _family(name: str, *, quick: bool = True) -> tuple[Operator, Operator, Operator]:
     if quick:
-        return _quick(name), _quick(name, reflected=True, accepts=lambda *_: True), _in_place(name)
+        return _quick(name), _quick(name, reflected=True), _in_place(name)
     return _plain(name), _reflected(name), _in_place(name)
 
 
@@ -128,14 +178,14 @@ class Operators:
 
     __lt__, __le__ = _quick("less"), _quick("less_equal")
     __gt__, __ge__ = _quick("greater"), _quick("greater_equal")
-    __eq__: Callable[[Any, Any], Any] = _quick("equal", accepts=_is_comparable)
-    __ne__: Callable[[Any, Any], Any] = _quick("not_equal", accepts=_is_comparable)
+    __eq__: Callable[[Any, Any], Any] = _quick("equal")
+    __ne__: Callable[[Any, Any], Any] = _quick("not_equal")
 
     def __divmod__(self: Any, other: ArrayLike) -> tuple[Array, ...]:
-        return ops.divmod(self, other) if _is_ours(self, other) else NotImplemented
+        return _operate("divmod", self, other)
 
     def __rdivmod__(self: Any, other: ArrayLike) -> tuple[Array, ...]:
-        return ops.divmod(other, self)
+        return _operate("divmod", self, other, reflected=True)
 
     def __neg__(self: Any) -> Array:
         return ops.negative(self)

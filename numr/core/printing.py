@@ -21,11 +21,13 @@ _TABLE_EDGE = 5
 
 def as_text(x: Array, **options: Any) -> str:
     """Return what `numpy.array2string` does with these options."""
-    settings = np.get_printoptions() | {key: value for key, value in options.items() if value is not None}
+    given = {key: value for key, value in options.items() if value is not None}
+    settings: dict[str, Any] = {**np.get_printoptions(), **given}
     is_numpys = x.device == "cpu" and x.dtype.storage.kind == x.dtype.kind  # so printing needs no kernel
     if is_numpys or x.size <= settings["threshold"]:
         return np.array2string(x._readable(), **options)
-    return np.array2string(_corners(x, settings["edgeitems"])._readable(), **options | {"threshold": 0})
+    options["threshold"] = 0
+    return np.array2string(_corners(x, settings["edgeitems"])._readable(), **options)
 
 
 def as_str(x: Array) -> str:

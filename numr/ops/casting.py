@@ -13,6 +13,7 @@ from numr.core.array import Array, ArrayLike, Scalar, wrap
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.device import Device, DeviceLike
 from numr.core.errors import warn
+from numr.core.layout import wants_columns
 from numr.core.op import Op
 from numr.core.shapes import Shape, broadcasts_to
 from numr.core.spec import Spec
@@ -76,17 +77,15 @@ def astype(
     return result if isinstance(x, Scalar) else _mutable(result)
 
 
-def copy(a: ArrayLike, order: str = "K") -> Array:
-    """Return a writable copy. Unlike NumPy's, it is row-major unless `order` is "F".
+def copy(a: ArrayLike, order: str = "K", subok: bool = False) -> Array:
+    """Return a writable copy. Unlike NumPy's, it is row-major for `order="K"`. `subok` changes nothing.
 
     >>> copy([1, 2])
     Array([1, 2])
     """
     a = as_operand(a)
-    if order == "F":
+    if order != "C" and wants_columns("copy", a, order):
         return copy(a.T).T
-    if order not in ("K", "C", "A"):
-        raise ValueError(f"copy: the order is 'C', 'F', 'A' or 'K', not {order!r}")
     return _mutable(apply(CAST, (a._spec.dtype, False, None), a))
 
 
@@ -98,16 +97,18 @@ def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
     """
     a = as_operand(a)
     a = a if a.ndim else a.reshape(1)
-    return astype(a, a.dtype if dtype is None else dtype, copy=not a.flags.c_contiguous)
+    return astype(
+        a, a.dtype if dtype is None else dtype, copy=type(a) is not Array or not a.flags.c_contiguous
+    )
 
 
 def assign(target: Array, value: ArrayLike) -> None:
     """Write `value`, broadcast and cast, into all of `target`."""
     spec = target._spec
     if type(value) in PYTHON_SCALARS:
-        value = from_number(value, spec.replace(()))
+        value = from_number(value, spec.kin.get(()) or spec.replace(()), Scalar)
     elif not isinstance(value, Array):
-        value = asarray(value, spec.dtype if isinstance(value, list | tuple) else None, device=spec.device)
+        value = asarray(value, None if hasattr(value, "__array__") else spec.dtype, device=spec.device)
     source = value._spec
     if source is spec and _is_same_view(target, value):  # as at the end of `x[1:] += 1`
         return check_writable("assignment", target)

@@ -12,7 +12,6 @@ from numr.core.apply import apply, apply_into, check_writable
 from numr.core.array import Array, ArrayLike, wrap
 from numr.core.backend import HostArray
 from numr.core.shapes import broadcast_together
-from numr.core.tracing import Traced
 from numr.ops.conversion import CPU, as_operand, asarray
 from numr.ops.mapped import Elementwise as Elementwise
 from numr.ops.mapped import Keywords, check_fits, warn_of_lost_parts
@@ -51,12 +50,16 @@ def binary(op: Elementwise, x1: Any, x2: Any, out: Out = None, options: Options 
     """This is the library's commonest call, so what `operands_of` and `apply` do on a hit is written out."""
     if options or (out is not None and not isinstance(out, Array)):
         return variadic(op, (x1, x2), out, options)
-    if not isinstance(x1, Array):
+    if type(x1) is np.ndarray and isinstance(x2, Array):
+        x1 = as_operand(x1, x2)
+    elif not isinstance(x1, Array):
         x1, x2 = operands_of(op, None, (x1, x2), out)
     elif not isinstance(x2, Array):
         if places := weak_places.get((op, None, x1._spec, type(x2))):
             number, array = places[0].last
             x2 = array if number is x2 else places[0].convert(x2)
+        elif type(x2) is np.ndarray:
+            x2 = as_operand(x2, x1)
         else:
             x1, x2 = operands_of(op, None, (x1, x2))
     if out is not None:
@@ -97,7 +100,7 @@ def variadic(
             apply_into(op, out._spec, out, *operands_of(op, None, values, out))
             return out
     (given,) = _outputs(op, out)
-    target = None if given is None else _as_target(op.name, given)
+    target = None if given is None else as_target(op.name, given)
     keywords, operands = _read_call(op, values, (target,), options or {})
     if target is not None:
         keywords = Keywords(target._spec, *keywords[1:])
@@ -107,7 +110,7 @@ def variadic(
     if target is None:
         return apply(op, keywords, *operands)
     apply_into(op, keywords, target, *operands)
-    return _written(given, target)
+    return written(given, target)
 
 
 def several(
@@ -121,20 +124,19 @@ def several(
     elif out is None and not options:
         return apply(op, None, *operands_of(op, None, values))
     given = _outputs(op, out)
-    targets = tuple(None if x is None else _as_target(op.name, x) for x in given)
+    targets = tuple(None if x is None else as_target(op.name, x) for x in given)
     keywords, operands = _read_call(op, values, targets, options)
     # An output may be an operand, so nothing is written until every result is known, and known to fit.
     results = list(apply(op, keywords, *operands))
     for result, target in zip(results, targets, strict=True):
         if target is not None:
             check_fits(op.name, result._spec, target._spec, keywords.casting)
-            if not isinstance(target, Traced):
-                check_writable(op.name, target)
+            check_writable(op.name, target)
     storing: Options = {"casting": "unsafe", "where": operands[-1].copy() if keywords.masked else True}
     shape = broadcast_together(op.name, [x.shape for x in (results[0], *targets) if x is not None])
     for at, target in enumerate(targets):
         if target is not None:
-            results[at] = _written(given[at], variadic(COPY, (results[at],), target, storing))
+            results[at] = written(given[at], variadic(COPY, (results[at],), target, storing))
         elif results[at].shape != shape:
             results[at] = ops.broadcast_to(results[at], shape).copy()
     return tuple(results)
@@ -188,7 +190,7 @@ def _outputs(op: Elementwise, out: Out) -> tuple[Any, ...]:
     return outputs
 
 
-def _as_target(name: str, out: object) -> Array:
+def as_target(name: str, out: object) -> Array:
     if isinstance(out, Array):
         return out
     if not isinstance(out, np.ndarray):
@@ -198,7 +200,7 @@ def _as_target(name: str, out: object) -> Array:
     return asarray(out)
 
 
-def _written(given: Any, target: Array) -> Array:
+def written(given: Any, target: Array) -> Array:
     """Return the output as it was given. Memory that could not be shared gets its values back."""
     if given is not target and not np.may_share_memory(given, values := np.asarray(target)):
         given[...] = values

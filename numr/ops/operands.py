@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from numr.contract import ALL_DTYPES, as_dtype
-from numr.core.array import Array, ArrayLike, wrap
+from numr.core.array import Array, ArrayLike, Scalar, wrap
 from numr.core.device import Device
+from numr.core.errors import warn
 from numr.core.spec import Spec, spec_of
 from numr.ops.conversion import CPU, as_operand, asarray
 from numr.ops.mapped import NO_KEYWORDS, Elementwise, Keywords, WeakSpec, signature_of
+from numr.scalar.representation import greatest_float
 
 #: Exactly these types are weak. NumPy's float64 is a subclass of float, and is not.
 PYTHON_SCALARS = frozenset({bool, int, float, complex})
@@ -20,20 +23,26 @@ PYTHON_SCALARS = frozenset({bool, int, float, complex})
 #: NumPy's scalars take the same quick path, but keep their own dtypes.
 _NUMBERS = PYTHON_SCALARS | {x.storage.type for x in ALL_DTYPES}
 _MOST_CALLS = 4096
+_MOST_SHOWN_BITS = 256
+#: NumPy lacks these formats, and so does not warn of a number that is too large for one.
+_GREATEST = {x: greatest_float(x) for x in ALL_DTYPES if x.storage.kind != x.kind}
 
 
 class WeakPlace:
     """Where a number stands in a call. A constant in a loop is converted, and uploaded, only once."""
 
-    __slots__ = ("last", "position", "spec")
+    __slots__ = ("greatest", "last", "position", "spec")
 
     def __init__(self, position: int, spec: Spec) -> None:
-        self.position, self.spec = position, spec
+        self.position, self.spec, self.greatest = position, spec, _GREATEST.get(spec.dtype)
         #: One tuple, so that no thread sees a number beside another's array.
         self.last: tuple[object, Any] = None, None
 
-    def convert(self, number: object) -> Array:
-        array = from_number(number, self.spec)
+    def convert(self, number: Any) -> Array:
+        if self.greatest and self.greatest < abs(number) < math.inf:
+            problem = f"overflow: {number} is beyond the range of {self.spec.dtype}, in which it is used"
+            warn(f"{problem}; convert the array with astype() first", RuntimeWarning)
+        array = from_number(number, self.spec, Scalar)
         self.last = number, array
         return array
 
@@ -79,12 +88,19 @@ def first_array(values: tuple[Any, ...]) -> Array | None:
     return None
 
 
-def from_number(number: Any, spec: Spec) -> Array:
+def from_number(number: Any, spec: Spec, kind: type[Array] = Array) -> Array:
     """Return a Python number as a 0-d array. An integer that does not fit is an OverflowError."""
     dtype = spec.dtype
     if dtype.storage.kind != dtype.kind:
-        return wrap(asarray(number, dtype, device=spec.device)._data, spec)
-    return wrap(spec.device._backend.upload(np.array(number, dtype.storage)), spec)
+        return wrap(asarray(number, dtype, device=spec.device)._data, spec, kind)
+    try:
+        return wrap(spec.device._backend.upload(np.array(number, dtype.storage)), spec, kind)
+    except OverflowError:
+        is_vast = isinstance(number, int) and number.bit_length() > _MOST_SHOWN_BITS
+        shown = f"integer of {number.bit_length()} bits" if is_vast else f"number {number}"
+        raise OverflowError(
+            f"the Python {shown} does not fit {dtype}; use astype() or dtype= for a wider dtype"
+        ) from None
 
 
 @cache

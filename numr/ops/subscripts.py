@@ -5,6 +5,8 @@ from __future__ import annotations
 import operator
 from typing import Any
 
+import numpy as np
+
 from numr.core.apply import apply_view, check_writable
 from numr.core.array import Array, ArrayLike, Scalar, wrap
 from numr.core.op import View
@@ -25,14 +27,23 @@ def get_item(x: Array, index: Any) -> Array:
     if not is_basic:
         return advanced.read(x, parts)
     view = _view(x, parts)
+    if view._spec.shape and any(map(_is_an_array, index if isinstance(index, tuple) else (index,))):
+        return view.copy()
     if view._spec.shape or ... in parts or type(view) is not Array:
         return view
     return wrap(view._data.copy(), view._spec, Scalar)
 
 
+def _is_an_array(part: Any) -> bool:
+    """A 0-d array selects what its integer does, but as other arrays do it gives a copy."""
+    return type(part) is Array or isinstance(part, np.ndarray)
+
+
 def set_item(x: Array, index: Any, value: ArrayLike) -> None:
-    if isinstance(x, Scalar):
+    if type(x) is Scalar:
         check_writable("assignment", x)
+    if type(index) is slice or (type(index) is int and len(x._spec.shape) > 1):  # sure to give a view
+        return assign(x[index], value)
     parts, is_basic = _parts(index)
     if not is_basic:
         advanced.write(x, parts, value)
@@ -40,6 +51,7 @@ def set_item(x: Array, index: Any, value: ArrayLike) -> None:
         # Indexing is the quickest way to a view, if it is sure to give one.
         is_view = len(parts) != len(x._spec.shape) or slice in map(type, parts)
         assign(x[parts] if is_view else _view(x, parts), value)
+    return None
 
 
 def _set_element(x: Array, parts: tuple[Any, ...], value: Any) -> bool:

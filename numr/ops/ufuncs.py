@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, ParamSpec, Protocol, TypeVar, Unpack, cast
 
 from numr.contract import DTypeLike
@@ -30,6 +31,10 @@ class Methods:
 
     def __init__(self, op: Elementwise, function: Callable[..., Any], operands: int) -> None:
         self._op, self._function, self._operands = op, function, operands
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A bound method pickles through its object, and this is found again from the function's name."""
+        return attrgetter("reduce.__self__"), (self._function,)
 
     def reduce(
         self,

@@ -12,6 +12,7 @@ from typing import Any, SupportsIndex
 from numr.contract import DType, DTypeLike, as_dtype
 from numr.core.apply import apply_view
 from numr.core.array import Array, ArrayLike, Scalar
+from numr.core.layout import is_row_major, wants_columns
 from numr.core.op import View
 from numr.core.shapes import (
     Shape,
@@ -88,7 +89,7 @@ def reshape(a: ArrayLike, /, shape: ShapeLike, order: str = "C", *, copy: bool |
     target = _completed(a._spec, integers("reshape", shape, "the shape"))
     if order != "C":
         check_order("reshape", order, "CFA")
-        if order == "F" or (order == "A" and is_only_column_major(a)):
+        if wants_columns("reshape", a, order):
             return transpose(reshape(transpose(a), target.shape[::-1], copy=copy))
     if not copy:
         try:
@@ -114,7 +115,7 @@ def _completed(source: Spec, lengths: tuple[int, ...]) -> Spec:
 
 def _reshaped(a: Array, target: Spec) -> Array:
     if type(a) is not Array:
-        return apply_view(RESHAPE, target.shape, a)
+        return a if type(a) is Scalar and not target.shape else apply_view(RESHAPE, target.shape, a)
     # What `apply_view` does, for a spec that is already known.
     result = _new(Array)
     result._data = a._data.reshape(target.shape, copy=False)
@@ -136,7 +137,7 @@ def ravel(a: ArrayLike, order: str = "C") -> Array:
         check_order("ravel", order, "CFAK")
         if order == "K":
             a = transpose(a, _memory_order(a))
-        elif order == "F" or (order == "A" and is_only_column_major(a)):
+        elif wants_columns("ravel", a, order):
             a = transpose(a)
     if type(a) is not Array:
         return reshape(a, -1)
@@ -147,13 +148,7 @@ def ravel(a: ArrayLike, order: str = "C") -> Array:
 @remembered
 def _flattened(source: Spec, strides: tuple[int, ...]) -> tuple[Spec, bool]:
     """Return the spec of the elements in a line, and whether these strides lay them out so."""
-    steps = (math.prod(source.shape[axis + 1 :]) * source.dtype.itemsize for axis in range(source.ndim))
-    in_line = all(x == y for x, y, length in zip(strides, steps, source.shape, strict=True) if length > 1)
-    return source.replace((source.size,)), in_line
-
-
-def is_only_column_major(a: Array) -> bool:
-    return _flattened(a.T._spec, a.strides[::-1])[1] and not _flattened(a._spec, a.strides)[1]
+    return source.replace((source.size,)), is_row_major(source.shape, strides, source.dtype.itemsize)
 
 
 def _memory_order(a: Array) -> list[int]:
@@ -173,7 +168,7 @@ def transpose(a: ArrayLike, axes: ShapeLike | None = None) -> Array:
         a = as_operand(a)
     order, target = _permuted(a._spec, None if axes is None else integers("transpose", axes, "axes"))
     if type(a) is not Array:
-        return apply_view(TRANSPOSE, order, a)
+        return a if type(a) is Scalar else apply_view(TRANSPOSE, order, a)
     result = _new(Array)
     result._data, result._spec, result._owner = a._data.transpose(order), target, a._owner or a._owned()
     return result

@@ -4,6 +4,10 @@ import math
 import numbers
 import operator
 import pickle
+from collections.abc import Iterable
+from datetime import timedelta
+from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -83,11 +87,61 @@ def test_an_integer_scalar_repeats_a_sequence():
     assert ([0] * two, two * "-", float(two * 1.5)) == ([0, 0], "--", 3)
 
 
-def test_comparing_with_what_is_no_array_is_false():
-    assert (nr.ones(2) == None) is False  # noqa: E711
-    assert (nr.ones(2) != "text") is True
-    assert 1 in nr.ones(2)
-    assert 2 not in nr.ones(2)
+@pytest.mark.parametrize("other", [None, "text", object()])
+def test_no_element_equals_what_is_no_number(other):
+    x = nr.ones(2)
+    assert ((x == other).tolist(), x[x != other].tolist()) == ([False, False], [1, 1])
+    assert (x[0] == other, other in x, 1 in x, 2 in x) == (False, False, True, False)
+
+
+def test_an_object_that_is_no_array_is_asked_for_its_answer():
+    class Unit:
+        def __rmul__(self, other):
+            return "theirs"
+
+    assert nr.ones(2) * Unit() == "theirs"
+    with pytest.raises(TypeError, match="Fraction"):
+        operator.eq(nr.ones(2), Fraction(1))
+    with pytest.raises(TypeError, match="NoneType"):
+        nr.ones(2) + None
+
+
+def test_beside_pythons_other_objects_a_scalar_is_its_number():
+    two = total = nr.asarray([2])[0]
+    total += Fraction(1, 2)
+    assert (total, Fraction(1, 2) ** two, divmod(two, Fraction(3, 2))) == (2.5, 0.25, (1, 0.5))
+    assert (two == Decimal(2), two < Fraction(5, 2), two != Fraction(2)) == (True, True, False)
+    assert timedelta(1) * two == two * timedelta(1) == timedelta(2)
+
+
+def test_a_scalar_stays_one_when_its_axes_are_rearranged():
+    two = nr.asarray([2])[0]
+    assert {two.T, two.squeeze(), two.reshape(())} == {2}
+    assert not isinstance(two, Iterable)
+
+
+def test_bytes_are_those_of_the_elements():
+    assert bytes(nr.arange(3)) == bytes(np.arange(3))
+    assert nr.frombuffer(nr.arange(3), int).tolist() == [0, 1, 2]
+
+
+def test_an_array_keeps_its_shape_and_says_what_to_do_instead():
+    x = nr.ones(4)
+    with pytest.raises(AttributeError, match=r"reshape\(\(2, 2\)\)"):
+        x.shape = (2, 2)
+    with pytest.raises(ValueError, match="delete"):
+        del x[0]
+
+
+def test_a_0d_array_as_an_index_gives_a_copy_and_a_scalar_gives_a_view():
+    x = nr.zeros((2, 2))
+    x[nr.asarray(0)][0] = x[np.asarray(0)][1] = x[nr.arange(2)[1]][0] = 1
+    assert x.tolist() == [[0, 0], [1, 0]]
+
+
+def test_the_conjugate_method_leaves_a_real_array_as_it_is():
+    x = nr.asarray([True])
+    assert x.conj() is x
 
 
 def test_an_element_is_a_value():
@@ -145,6 +199,15 @@ def test_copies_are_independent(duplicate):
     other[0, 0] = 9
     assert (x.tolist(), other.tolist(), other.dtype) == ([[1, 3], [2, 4]], [[9, 3], [2, 4]], "bfloat16")
     assert hash(duplicate(x[1, 1])) == hash(4)
+
+
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+def test_every_protocol_pickles_arrays_scalars_dtypes_and_methods(protocol):
+    x = nr.arange(6.0).reshape(2, 3)
+    kept = x.T, x[1, 1], x.dtype, nr.add, nr.add.outer
+    array, scalar, dtype, function, method = pickle.loads(pickle.dumps(kept, protocol))
+    assert (array.tolist(), {scalar}) == (x.T.tolist(), {4})
+    assert (dtype, function, method) == kept[2:]
 
 
 #: `asarray([[1.5, -2]], "bfloat16")`, pickled in format 1. Every later version must read it.

@@ -14,7 +14,7 @@ def test_contiguity_is_numpys(view):
     assert (flags.c_contiguous, flags["F_CONTIGUOUS"]) == (view.flags.c_contiguous, view.flags.f_contiguous)
 
 
-def test_an_array_can_be_frozen_but_not_thawed():
+def test_an_array_can_be_frozen_and_thawed():
     x = nr.zeros(3)
     earlier = x[:]
     x.setflags(write=False)
@@ -22,9 +22,11 @@ def test_an_array_can_be_frozen_but_not_thawed():
         with pytest.raises(ValueError, match="read-only"):
             write()
     with pytest.raises(ValueError, match="cannot be made writable"):
-        x.flags.writeable = True
+        x[:].flags.writeable = True
     earlier[0] = 5
-    assert x.tolist() == [5, 0, 0]
+    x.flags.writeable = True
+    x[1] = 6
+    assert x.tolist() == earlier.tolist() == [5, 6, 0]
 
 
 @pytest.mark.parametrize("index", [-3, slice(None, None, 7), [5, 1], slice(2, 7)])
@@ -36,6 +38,27 @@ def test_flat_reads_and_writes_in_row_major_order(index, transpose):
         ours.flat[index] = expected.flat[index] = values
         assert ours.tolist() == expected.tolist()
     assert list(map(float, ours.flat)) == list(expected.flat)
+
+
+def test_flat_compares_and_is_an_iterator():
+    flat = nr.asarray([[1, 2], [3, 4]]).T.flat
+    assert ((flat == 3).tolist(), (flat > 2).tolist()) == ([0, 1, 0, 0], [0, 1, 0, 1])
+    assert (next(flat), list(flat), flat[np.int64(1)]) == (1, [3, 2, 4], 3)
+    assert flat.copy().tolist() == [1, 3, 2, 4]
+
+
+@pytest.mark.parametrize("order", ["C", "F", "A"])
+@pytest.mark.parametrize("view", [BASE, BASE.T, BASE[::2]])
+def test_copies_lie_in_the_order_asked_for(view, order):
+    x = nr.asarray(view)
+    assert x.copy(order).strides == view.copy(order).strides
+    assert x.astype("float32", order).strides == view.astype("float32", order).strides
+    assert (x.astype(float, order, copy=False) is x) == (view.astype(float, order, copy=False) is view)
+    assert (x.flatten(order).tolist(), x.tobytes(order)) == (
+        view.flatten(order).tolist(),
+        view.tobytes(order),
+    )
+    assert not nr.shares_memory(x.flatten(order), x)
 
 
 def test_flat_refuses_a_position_out_of_range():

@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from numpy.exceptions import ComplexWarning
@@ -72,3 +74,11 @@ def test_a_bad_assignment_changes_nothing(value, error):
     with pytest.raises(error):
         x[:] = value
     assert x.tolist() == [0, 0, 0]
+
+
+def test_assigned_python_values_are_read_in_the_targets_dtype():
+    x, small = nr.zeros(2), nr.zeros(2, "uint8")
+    x[0] = Fraction(1, 2)
+    assert x.tolist() == [0.5, 0]
+    with pytest.raises(OverflowError, match="256"):
+        small[:] = range(255, 257)

@@ -123,7 +123,7 @@ def test_in_place_operations_read_the_old_values():
         (lambda x: nr.divmod(x, 2, x, out=(x, None)), TypeError, "not both"),
         (lambda x: nr.divmod(x, 2, x, nr.zeros(2, int)), ValueError, "does not fit"),
         (lambda x: nr.divmod(x, 2, x, nr.broadcast_to(x, 3)), ValueError, "read-only"),
-        (lambda x: x + "text", TypeError, "dtype"),
+        (lambda x: x + "text", TypeError, "str"),
         (lambda x: x + None, TypeError, "NoneType"),
         (lambda x: x & 1.5, TypeError, "int64 and a Python float"),
     ],
@@ -252,3 +252,12 @@ def test_a_masked_write_counts_once():
     before = x._owned().writes
     nr.add(x, 1, out=x, where=[True, False, True])
     assert x._owned().writes == before + 1
+
+
+def test_a_number_that_its_dtype_cannot_hold_is_named():
+    with pytest.raises(OverflowError, match=f"{2**70} does not fit int64"):
+        nr.arange(2) + 2**70
+    with pytest.raises(OverflowError, match="20001 bits"):
+        nr.arange(2) + 2**20000
+    with pytest.warns(RuntimeWarning, match="1000 is beyond the range of float8_e4m3fn"):
+        assert (nr.asarray([448], "float8_e4m3fn") / 1000).tolist() == [1]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Unpack
 
-from numr import ops
 from numr.contract import real_dtype
 from numr.core.apply import apply_view
 from numr.core.array import Array, ArrayLike, Scalar
@@ -15,7 +14,6 @@ from numr.ops.signatures import predicate, promoted
 from numr.ops.ufuncs import ufunc
 from numr.ops.views import broadcast_to
 from numr.scalar import functions
-from numr.scalar.floats import FORMATS
 
 CONJ = elementwise(functions.conj, promoted(bools_as_int8=True))
 
@@ -100,21 +98,6 @@ def isrealobj(x: ArrayLike) -> bool:
     (False, True)
     """
     return not iscomplexobj(x)
-
-
-def real_if_close(a: ArrayLike, tol: float = 100) -> Array:
-    """Return the real part if every imaginary part is under `tol`, and otherwise `a`.
-
-    A `tol` above 1 counts epsilons of the dtype. The result's dtype depends on values, as in NumPy.
-
-    >>> real_if_close([2 + 1e-15j]), real_if_close([2 + 1e-3j])
-    (Array([2.]), Array([2.+0.001j]))
-    """
-    a = as_operand(a)
-    if a.dtype.kind != "c":
-        return a
-    limit = tol * 2.0 ** -FORMATS[real_dtype(a.dtype)].fraction_bits if tol > 1 else tol
-    return real(a) if ops.all(ops.abs(imag(a)) < limit) else a
 
 
 def _like(whole: Array, part: Array) -> Array:
