@@ -101,6 +101,14 @@ def _is_count(step: Any) -> bool:
     return isinstance(step, complex) or getattr(getattr(step, "dtype", None), "kind", None) == "c"
 
 
+def _axis_of_grid(name: str, part: slice) -> Array:
+    """NumPy's grids multiply the step itself, where `arange` takes it from its first two values."""
+    line = slice_as_range(name, part)
+    if line.dtype.kind != "f" or part.step is None or _is_count(part.step):
+        return line
+    return arange(line.size, dtype=line.dtype, device=line.device) * float(part.step) + float(part.start or 0)
+
+
 class Grid:
     """`mgrid[...]` is the stacked coordinates of the grid that some slices span, and `ogrid[...]` a tuple
     of them that is left to broadcast. An imaginary step is a number of points, and includes the stop.
@@ -116,7 +124,7 @@ class Grid:
     def __getitem__(self, key: slice | tuple[slice, ...]) -> Any:
         if not isinstance(key, tuple):
             return slice_as_range(self._name, key)
-        lines = [slice_as_range(self._name, part) for part in key]
+        lines = [_axis_of_grid(self._name, part) for part in key]
         dtype = promote(int64, *(x.dtype for x in lines))
         if self._sparse:
             return tuple(_crossed([x.astype(dtype, copy=False) for x in lines]))

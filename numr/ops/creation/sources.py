@@ -49,6 +49,7 @@ def frombuffer(
     >>> frombuffer(bytes([1, 0, 0, 1]), ">u2")
     Array([256,   1], dtype=uint16)
     """
+    buffer = np.asarray(buffer) if isinstance(buffer, Array) else buffer
     wanted = new_spec("frombuffer", (), dtype, device).dtype
     stored = wanted.storage
     is_spelled_out = isinstance(dtype, np.dtype) or (isinstance(dtype, str) and dtype != wanted.name)

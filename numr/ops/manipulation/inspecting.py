@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from numr.core.array import Array, ArrayLike, Scalar
-from numr.core.shapes import Shape, ShapeLike, normalize_axes
+from numr.core.shapes import MOST_DIMENSIONS, Shape, ShapeLike, normalize_axes
 
 
 def shape(a: ArrayLike) -> Shape:
@@ -19,11 +19,16 @@ def shape(a: ArrayLike) -> Shape:
     """
     if isinstance(a, Array):
         return a.shape
-    if isinstance(a, list | tuple) and a and isinstance(a[0], Array):
-        if len(shapes := set(map(shape, a))) > 1:
-            raise ValueError(f"shape: the items have different shapes, {sorted(shapes)}")
-        return (len(a), *a[0].shape)
-    return np.shape(a)
+    first: Any = a
+    for _ in range(MOST_DIMENSIONS):
+        if not (isinstance(first, list | tuple) and first):
+            break
+        first = first[0]
+    if not isinstance(first, Array) or not isinstance(a, list | tuple):
+        return np.shape(a)
+    if len(shapes := set(map(shape, a))) > 1:
+        raise ValueError(f"shape: the items have different shapes, {sorted(shapes)}")
+    return (len(a), *shapes.pop())
 
 
 def ndim(a: ArrayLike) -> int:

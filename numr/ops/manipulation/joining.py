@@ -14,11 +14,12 @@ from numr.core.backend import Backend, Launch, Specs
 from numr.core.op import Op
 from numr.core.shapes import as_integer, as_shape, normalize_axis
 from numr.core.spec import Spec
+from numr.core.tracing import tracer_of
 from numr.ops.casting import assign, warn_if_imaginary_is_lost
 from numr.ops.manipulation.axes import with_depth, with_leading_axes
 from numr.ops.manipulation.operands import as_operands, copier, promote_numbers
-from numr.ops.mapping import check_out
-from numr.ops.views import WHOLE, remembered, reshape
+from numr.ops.mapping import Out, as_target, written
+from numr.ops.views import WHOLE, along, remembered, reshape
 from numr.scalar import Expression, record
 from numr.scalar.casts import cast
 
@@ -111,18 +112,18 @@ def join(
     axis: SupportsIndex,
     dtype: DTypeLike | None = None,
     casting: str = "same_kind",
-    out: Array | None = None,
+    out: Out = None,
     is_new_axis: bool = False,
 ) -> Array:
     """Join one or more arrays on behalf of the function `name`."""
     if type(axis) is not int:
         axis = as_integer(name, "the axis", axis)
     if out is not None:
-        check_out(name, out)
-        check_writable(name, out)
         if dtype is not None:
             raise TypeError(f"{name}: give either out or dtype, not both")
-        dtype = out.dtype
+        target = as_target(name, out)
+        _join_into(target, Join(name, axis, is_new_axis, target.dtype, casting), pieces)
+        return written(out, target)
     if dtype is not None:
         dtype = as_dtype(dtype, pieces[0]._spec.default_float)
         if casting == "unsafe":
@@ -130,18 +131,32 @@ def join(
                 warn_if_imaginary_is_lost(name, source, dtype)
     options = _joining(name, axis, is_new_axis, dtype, casting)
     if len(pieces) < _MANY_PIECES:
-        result = apply(JOIN, options, *pieces)
-    else:
-        result = apply(_JOIN_MANY, options, *pieces)
-        if len(_JOIN_MANY.ready) > _MOST_KEPT_LONG_JOINS:
-            _JOIN_MANY.ready.clear()
-            _JOIN_MANY.direct.clear()
-    if out is None:
-        return result
-    if out.shape != result.shape:
-        raise ValueError(f"{name}: out has shape {out.shape}, but the result has {result.shape}")
-    assign(out, result)
-    return out
+        return apply(JOIN, options, *pieces)
+    if len(_JOIN_MANY.ready) >= _MOST_KEPT_LONG_JOINS:
+        _JOIN_MANY.ready.clear()
+        _JOIN_MANY.direct.clear()
+    return apply(_JOIN_MANY, options, *pieces)
+
+
+def _join_into(out: Array, options: Join, pieces: Sequence[Array]) -> None:
+    check_writable(options.name, out)
+    shape = _join_rule(options, *(x._spec for x in pieces)).shape
+    if out.shape != shape:
+        raise ValueError(f"{options.name}: out has shape {out.shape}, but the result has {shape}")
+    if not all(_lies_apart(x, out) for x in pieces):
+        return assign(
+            out, join(options.name, pieces, options.axis, out.dtype, "unsafe", None, options.is_new_axis)
+        )
+    axis, end = options.axis % out.ndim, 0
+    for at, x in enumerate(pieces):
+        assign(along(out, axis, at if options.is_new_axis else slice(end, end := end + x.shape[axis])), x)
+    return None
+
+
+def _lies_apart(piece: Array, out: Array) -> bool:
+    if tracer_of((piece, out)) or piece.device is not out.device:
+        return False
+    return out.device._backend.overlap(piece._data, out._data) == "none"
 
 
 def _pieces(name: str, arrays: Any) -> Sequence[Array]:
@@ -158,7 +173,7 @@ def concatenate(
     arrays: ArrayLike,
     /,
     axis: SupportsIndex | None = 0,
-    out: Array | None = None,
+    out: Out = None,
     *,
     dtype: DTypeLike | None = None,
     casting: str = "same_kind",
@@ -180,7 +195,7 @@ def concat(
     arrays: ArrayLike,
     /,
     axis: SupportsIndex | None = 0,
-    out: Array | None = None,
+    out: Out = None,
     *,
     dtype: DTypeLike | None = None,
     casting: str = "same_kind",
@@ -196,7 +211,7 @@ def concat(
 def stack(
     arrays: ArrayLike,
     axis: SupportsIndex = 0,
-    out: Array | None = None,
+    out: Out = None,
     *,
     dtype: DTypeLike | None = None,
     casting: str = "same_kind",

@@ -9,6 +9,7 @@ from typing import Any, SupportsIndex
 
 from numr.contract import DTypeLike
 from numr.core.array import Array, ArrayLike
+from numr.core.operators import is_array_like
 from numr.core.shapes import Shape, ShapeLike, as_shape, normalize_axis
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.manipulation.axes import broadcast_arrays, moveaxis
@@ -61,24 +62,27 @@ def apply_along_axis(
 
 
 def vectorize(
-    pyfunc: Callable[..., Any],
+    pyfunc: Callable[..., Any] | None = None,
     otypes: str | Sequence[DTypeLike] | None = None,
     *,
     excluded: Collection[int | str] | None = None,
 ) -> Callable[..., Any]:
     """Return a function that calls `pyfunc`, in Python, on each element of its broadcast arguments.
 
-    Arguments whose positions or names are `excluded` pass whole. Without `otypes`, each output's dtype is
-    that in which all its values meet, where NumPy's is that of the first. Elements are read on the host.
+    Arguments whose positions or names are `excluded` pass whole, as do None, text and other objects.
+    Elements are read on the host, as Python's numbers. Without `otypes`, each output's dtype is that in
+    which all its values meet, where NumPy's is that of the first. Without `pyfunc`, it is a decorator.
 
     >>> vectorize(lambda x, limit: x if x < limit else 0)([1, 5, 2], 3)
     Array([1, 0, 2])
     """
+    if pyfunc is None:
+        return functools.partial(vectorize, otypes=otypes, excluded=excluded)
 
     @functools.wraps(pyfunc)
     def vectorized(*args: Any, **kwargs: Any) -> Any:
         given: dict[Any, Any] = {**dict(enumerate(args)), **kwargs}
-        keys = [key for key in given if key not in (excluded or ())]
+        keys = [key for key in given if key not in (excluded or ()) and is_array_like(given[key])]
         if not keys:
             return pyfunc(*args, **kwargs)
         arrays, results = broadcast_arrays(*(given[key] for key in keys)), []
@@ -88,6 +92,7 @@ def vectorize(
         outputs = _outputs(results, otypes, arrays[0])
         return outputs[0] if len(outputs) == 1 else outputs
 
+    vars(vectorized)["pyfunc"] = pyfunc
     return vectorized
 
 

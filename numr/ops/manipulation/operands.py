@@ -11,6 +11,7 @@ from numr.core.array import Array, Scalar, wrap
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.device import Device
 from numr.core.op import Op
+from numr.core.shapes import as_integer
 from numr.core.spec import Spec
 from numr.ops.casting import cast_expression
 from numr.ops.conversion import as_operand, asarray
@@ -24,6 +25,14 @@ def as_operands(values: Sequence[Any]) -> Sequence[Array]:
             beside = next((x for x in values if isinstance(x, Array)), None)
             return [as_operand(x, beside) for x in values]
     return values
+
+
+def as_count(name: str, what: str, value: Any) -> int:
+    """Return an integer, or a whole float such as `ceil` gives, as an int."""
+    number = value.item() if getattr(value, "ndim", None) == 0 else value
+    return (
+        int(number) if isinstance(number, float) and number.is_integer() else as_integer(name, what, number)
+    )
 
 
 def promote_numbers(values: Sequence[Any], device: Device) -> list[Array]:

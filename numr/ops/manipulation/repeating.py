@@ -9,13 +9,16 @@ from typing import SupportsIndex
 from numr import ops
 from numr.contract import int64
 from numr.core.apply import apply_view
-from numr.core.array import Array, ArrayLike
+from numr.core.array import Array, ArrayLike, Scalar
 from numr.core.shapes import Shape, ShapeLike, as_shape, normalize_axis
 from numr.ops.casting import assign
 from numr.ops.conversion import as_operand
 from numr.ops.manipulation.joining import join
-from numr.ops.manipulation.operands import spread
+from numr.ops.manipulation.operands import as_count, spread
 from numr.ops.views import SLICE, WHOLE, along, integers, remembered, reshape
+
+#: The places that `repeat` fills at a time, so that the list of their sources stays small.
+_STRETCH = 1 << 20
 
 
 def tile(A: ArrayLike, reps: ShapeLike) -> Array:
@@ -52,14 +55,16 @@ def repeat(a: ArrayLike, repeats: ArrayLike, axis: SupportsIndex | None = None) 
     if axis is None or a.ndim == 0:
         a = reshape(a, -1)
     at, shape = normalize_axis("repeat", 0 if axis is None else axis, a.shape), a.shape
-    if type(repeats) is not int:
+    if isinstance(repeats, float | Scalar):
+        repeats = as_count("repeat", "the count", repeats)
+    elif type(repeats) is not int:
         counts = as_operand(repeats, a)
         if counts.size and counts.dtype.kind not in "biu":
             raise TypeError(f"repeat: the counts must be integers, not {counts.dtype}")
         if counts.shape not in ((), (1,), (shape[at],)):
             raise ValueError(f"repeat: counts of shape {counts.shape} do not fit axis {at} of shape {shape}")
         if counts.size != 1:
-            return ops.take(a, _sources(counts.astype(int64, copy=False)), axis=at)
+            return _by_counts(a, counts.astype(int64, copy=False), at)
         repeats = int(counts.item())
     if repeats < 0:
         raise ValueError(f"repeat: a count must not be negative, but one is {repeats}")
@@ -68,14 +73,27 @@ def repeat(a: ArrayLike, repeats: ArrayLike, axis: SupportsIndex | None = None) 
     return reshape(copies, (*head, shape[at] * repeats, *tail))
 
 
-def _sources(counts: Array) -> Array:
-    """Return `i`, `counts[i]` times over, for each `i`: the number of runs that have ended by each place."""
+def _by_counts(a: Array, counts: Array, axis: int) -> Array:
     if counts.size == 0:
-        return counts
+        return a.copy()
     if (least := int(ops.min(counts))) < 0:
         raise ValueError(f"repeat: a count must not be negative, but one is {least}")
     ends = ops.cumsum(counts)
-    ended = ops.bincount(ends)[:-1]
+    total = int(ends[-1])
+    if total <= _STRETCH or type(a) is not Array:
+        return ops.take(a, _sources(ends, total), axis=axis)
+    result = ops.empty_like(a, shape=(*a.shape[:axis], total, *a.shape[axis + 1 :]))
+    edges = [*range(0, total, _STRETCH), total]
+    runs = itertools.pairwise(ops.searchsorted(ends, edges, side="right").tolist())
+    for (start, stop), (first, last) in zip(itertools.pairwise(edges), runs, strict=True):
+        sources, place = _sources(ends[first:last] - start, stop - start), slice(start, stop)
+        ops.take(along(a, axis, slice(first, last + 1)), sources, axis, along(result, axis, place))
+    return result
+
+
+def _sources(ends: Array, length: int) -> Array:
+    """Return the run that each of `length` places lies in, which is the number that have ended by it."""
+    ended = ops.bincount(ends, minlength=length + 1)[:length]
     return ops.cumsum(ended, out=ended)
 
 

@@ -6,9 +6,10 @@ import itertools
 from typing import Any, SupportsIndex
 
 from numr.core.array import Array, ArrayLike
-from numr.core.shapes import ShapeLike, as_integer, as_integers, normalize_axis
+from numr.core.shapes import ShapeLike, as_integers, normalize_axis
 from numr.ops.conversion import as_operand
 from numr.ops.manipulation.axes import moveaxis
+from numr.ops.manipulation.operands import as_count
 from numr.ops.views import along
 
 
@@ -29,8 +30,7 @@ def _split(name: str, ary: ArrayLike, cuts: Any, axis: SupportsIndex, evenly: bo
         listed = cuts.tolist() if hasattr(cuts, "tolist") else cuts
         edges = [0, *as_integers(name, listed, "indices_or_sections"), a.shape[at]]
     else:
-        is_whole_float = isinstance(cuts, float) and cuts.is_integer()
-        count = int(cuts) if is_whole_float else as_integer(name, "the number of sections", cuts)
+        count = as_count(name, "the number of sections", cuts)
         if count <= 0:
             raise ValueError(f"{name}: the number of sections must be positive, not {count}")
         each, longer = divmod(a.shape[at], count)

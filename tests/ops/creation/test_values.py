@@ -229,3 +229,7 @@ def test_an_impossible_allocation_is_a_memory_error_and_life_goes_on(call):
     with pytest.raises(MemoryError, match="allocate"):
         call()
     assert float(nr.ones(10**6).sum()) == 10**6
+
+
+def test_a_grid_of_fractional_steps_passes_through_zero_exactly():
+    assert nr.mgrid[-1:1:0.1, 0:2].tolist() == np.mgrid[-1:1:0.1, 0:2].tolist()

@@ -5,7 +5,7 @@ import pytest
 from numpy.exceptions import ComplexWarning
 
 import numr as nr
-from numr.ops.manipulation import joining
+from numr.ops.manipulation import joining, repeating
 from tests.backend_parity import pretend  # noqa: F401  (registers the device)
 from tests.support.twins import assert_like_numpy
 
@@ -162,7 +162,7 @@ def test_questions_about_other_things():
         (lambda a: nr.repeat(a, -1), ValueError, "negative"),
         (lambda a: nr.repeat(a, [2, -1], 0), ValueError, "negative"),
         (lambda a: nr.repeat(a, [1, 2], 1), ValueError, "do not fit"),
-        (lambda a: nr.repeat(a, 1.5), TypeError, "integers"),
+        (lambda a: nr.repeat(a, [1.5]), TypeError, "integers"),
         (lambda a: nr.roll(a, (1, 2), (0, 1, 2)), ValueError, "pair"),
         (lambda a: nr.moveaxis(a, (0, 1), 2), ValueError, "equally long"),
         (lambda a: nr.flip(a, (0, -3)), ValueError, "repeats"),
@@ -186,3 +186,40 @@ def test_bad_arguments_raise_and_change_nothing(call, error, text):
     with pytest.raises(error, match=re.escape(text)):
         call(a)
     assert a.tolist() == CUBE.tolist()
+
+
+def test_a_count_may_be_a_whole_float():
+    x = nr.arange(4.0)
+    assert [len(part) for part in nr.array_split(x, nr.ceil(4 / 3))] == [2, 2]
+    assert nr.repeat(x[:2], 2.0).tolist() == [0, 0, 1, 1]
+    with pytest.raises(TypeError, match=r"2\.5"):
+        nr.repeat(x, 2.5)
+
+
+@pytest.mark.parametrize("counts", [[0, 9, 0, 0, 3, 1, 0], [4, 4, 0, 0, 1, 0, 3], [1] * 7])
+def test_a_long_repeat_is_filled_in_stretches(counts, monkeypatch):
+    monkeypatch.setattr(repeating, "_STRETCH", 4)
+    a = np.arange(14.0).reshape(2, 7)
+    assert nr.repeat(a, counts, 1).tolist() == np.repeat(a, counts, 1).tolist()
+
+
+def test_a_join_writes_straight_into_an_output_that_no_piece_overlaps():
+    x, out = nr.arange(4.0), np.zeros((4, 2))
+    with nr.tally() as counts:
+        assert nr.stack([x, x[::-1]], -1, out) is out
+    assert (out.T.tolist(), counts.kernels.total()) == ([[0, 1, 2, 3], [3, 2, 1, 0]], 2)
+    assert nr.concatenate([x[1:], x[:1]], out=x).tolist() == [1, 2, 3, 0]
+
+
+def test_vectorize_decorates_with_keywords_and_passes_objects_whole():
+    @nr.vectorize(otypes=[float])
+    def look_up(x, table, label, default):
+        return table.get((label, x), default or -1)
+
+    assert look_up([1, 2], {("a", 1): 5}, "a", None).tolist() == [5, -1]
+    assert look_up.pyfunc(1, {}, "a", 3) == 3
+
+
+def test_the_shape_of_nested_arrays_needs_no_values():
+    x = nr.ones(3, device="pretend")
+    assert nr.shape([[x, x]]) == (1, 2, 3)
