@@ -127,15 +127,22 @@ class Flat:
             x[self._place(int(index))] = values
         elif ops.ndim(values) == 0 and x.flags.c_contiguous:
             x.reshape(-1)[index] = values
-        elif isinstance(index, slice):
-            ops.put(x, ops.arange(*index.indices(x.size), device=x.device), values)
         else:
-            ops.put(x, ops.arange(x.size, device=x.device)[index], values)
+            ops.put(x, self._positions(index), values)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         if copy is False:
             raise ValueError("the values of flat must be copied")
         return self.copy().__array__(dtype)
+
+    def _positions(self, index: Any) -> Array:
+        size, device = len(self), self._array.device
+        if isinstance(index, slice):
+            return ops.arange(*index.indices(size), device=device)
+        is_listed = isinstance(index, list) or hasattr(index, "dtype")
+        if is_listed and (given := ops.asarray(index, device=device)).dtype.kind in "iu":
+            return given
+        return ops.arange(size, device=device)[index]
 
     def _place(self, index: int) -> tuple[int, ...]:
         if not -len(self) <= index < len(self):

@@ -47,9 +47,10 @@ _new = object.__new__
 
 
 def is_array_like(other: object) -> bool:
-    if hasattr(other, "__array__") or hasattr(other, "__array_interface__"):
-        return True
-    return isinstance(other, int | float | complex | Sequence) and not isinstance(other, str | bytes)
+    if isinstance(other, str | bytes | np.timedelta64 | np.datetime64):
+        return False
+    is_exported = hasattr(other, "__array__") or hasattr(other, "__array_interface__")
+    return is_exported or isinstance(other, int | float | complex | Sequence)
 
 
 def _answers_for_itself(array: Array, other: object) -> bool:
@@ -75,7 +76,7 @@ def _operate_on_object(name: str, array: Array, other: Any, reflected: bool) -> 
         number = array.item()
         return _ON_NUMBERS[name](other, number) if reflected else _ON_NUMBERS[name](number, other)
     if isinstance(other, numbers.Number):
-        raise TypeError(f"{name}: numr has no dtype for a {type(other).__name__}; convert it with float()")
+        raise TypeError(f"{name}: numr has no dtype for a {type(other).__name__}; convert it to a float")
     equals_no_number = isinstance(other, str | bytes) or type(other).__eq__ in _BLIND_TO_NUMBERS
     if equals_no_number and name in ("equal", "not_equal"):
         answers = ops.full_like(array, name == "not_equal", bool)

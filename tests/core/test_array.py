@@ -87,7 +87,7 @@ def test_an_integer_scalar_repeats_a_sequence():
     assert ([0] * two, two * "-", float(two * 1.5)) == ([0, 0], "--", 3)
 
 
-@pytest.mark.parametrize("other", [None, "text", object()])
+@pytest.mark.parametrize("other", [None, "text", np.str_("text"), object()])
 def test_no_element_equals_what_is_no_number(other):
     x = nr.ones(2)
     assert ((x == other).tolist(), x[x != other].tolist()) == ([False, False], [1, 1])
@@ -112,6 +112,7 @@ def test_beside_pythons_other_objects_a_scalar_is_its_number():
     assert (total, Fraction(1, 2) ** two, divmod(two, Fraction(3, 2))) == (2.5, 0.25, (1, 0.5))
     assert (two == Decimal(2), two < Fraction(5, 2), two != Fraction(2)) == (True, True, False)
     assert timedelta(1) * two == two * timedelta(1) == timedelta(2)
+    assert two * np.timedelta64(1, "s") == np.timedelta64(2, "s")
 
 
 def test_a_scalar_stays_one_when_its_axes_are_rearranged():
