@@ -33,17 +33,7 @@ class Indexing:
     def scatter(
         self, selection: Selection, update: Expression | None, inputs: Specs, outputs: Specs
     ) -> Launch:
-        dtype, dtypes = inputs[0].dtype, tuple([x.dtype for x in inputs[2:]])
-
-        def launch(x: HostArray, values: HostArray, *rest: HostArray) -> int:
-            if rest[-1] is x:
-                return in_place(x, *rest[:-1], values)
-            _copier(dtype)(x, rest[-1])
-            return fresh(rest[-1], *rest[:-1], values)
-
-        in_place = _planned(selection, dtypes, SCATTER_IN_PLACE, update or dtype.itemsize)
-        fresh = _planned(selection, dtypes, SCATTER, update or dtype.itemsize)
-        return launch
+        return _scatterer(selection, update, inputs[0].dtype, tuple([x.dtype for x in inputs[2:]]))
 
     def nonzero(self, inputs: Specs, outputs: Specs) -> Launch:
         count, positions = load_entry(_MASKS, "count"), load_entry(_MASKS, "positions")
@@ -125,6 +115,22 @@ def _planned(
     along = {place: axis for axis, place in selection.kept}
     words += [along.get(place, -1) for place in reversed(range(selection.ndim))]
     return partial(load_entry("numr.cpu.index.driver", "entry", len(dtypes)), np.array(words, _INT64))
+
+
+@lru_cache(maxsize=1024)
+def _scatterer(
+    selection: Selection, update: Expression | None, dtype: DType, dtypes: tuple[DType, ...]
+) -> Launch:
+    in_place = _planned(selection, dtypes, SCATTER_IN_PLACE, update or dtype.itemsize)
+    fresh = _planned(selection, dtypes, SCATTER, update or dtype.itemsize)
+
+    def launch(x: HostArray, values: HostArray, *rest: HostArray) -> int:
+        if rest[-1] is x:
+            return in_place(x, *rest[:-1], values)
+        _copier(dtype)(x, rest[-1])
+        return fresh(rest[-1], *rest[:-1], values)
+
+    return launch
 
 
 @lru_cache

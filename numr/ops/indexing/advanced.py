@@ -129,21 +129,21 @@ def _split(x: Array, index: tuple[Any, ...]) -> tuple[Array, list[Array], _Plan]
 def _plan(ndim: int, *kinds: _Kind) -> _Plan | None:
     """Return None for an index that has no array, mask or bool."""
     spare, (whole, new, rest) = _spare_axes(kinds, ndim), range(len(kinds), len(kinds) + 3)
-    basic, arrays, axes, first_named, indexed, named = ([] for _ in range(6))
+    basic = arrays = axes = first_named = indexed = named = tuple[int, ...]()
     axis = own = index_ndim = 0
     for at, kind in enumerate(kinds):
         taken = spare if kind is ... else _axes_taken(kind)
         if isinstance(kind, int) or kind is bool:
             # A lone bool selects all or none of a new axis.
             count = max(taken, 1)
-            arrays, axes, first_named = [*arrays, at], [*axes, axis], [*first_named, own]
-            indexed += range(axis, axis + count)
-            named += range(own, own + count)
+            arrays, axes, first_named = (*arrays, at), (*axes, axis), (*first_named, own)
+            indexed += tuple(range(axis, axis + count))
+            named += tuple(range(own, own + count))
             index_ndim = max(index_ndim, kind if isinstance(kind, int) else 1, 1)
-            basic += [whole] * taken or [new]
+            basic += (whole,) * taken or (new,)
         else:
             count = spare if kind is ... else int(kind is not int)
-            basic += [whole] * count if kind in (..., ":") else [at]
+            basic += (whole,) * count if kind in (..., ":") else (at,)
         axis, own = axis + count, own + taken
     if not arrays:
         return None
@@ -151,13 +151,10 @@ def _plan(ndim: int, *kinds: _Kind) -> _Plan | None:
     advanced = [at for at, kind in enumerate(kinds) if at in arrays or kind is int]
     place = axes[0] if advanced[-1] - advanced[0] < len(advanced) else 0
     masks = sum(isinstance(kind, int) and kind < 0 for kind in kinds)
-    return _Plan(
-        () if set(basic) == {whole} else (*basic, rest),
-        *map(tuple, (arrays, axes, first_named, named)),
-        selection_of(axis + ndim - own, tuple(indexed), index_ndim, place),
-        masks > 0 or bool in kinds,
-        masks == len(arrays) == 1,
-    )
+    has_bools, is_one_mask = masks > 0 or bool in kinds, masks == len(arrays) == 1
+    selection = selection_of(axis + ndim - own, indexed, index_ndim, place)
+    basic = () if set(basic) == {whole} else (*basic, rest)
+    return _Plan(basic, arrays, axes, first_named, named, selection, has_bools, is_one_mask)
 
 
 def _picked(name: str, view: Array, arrays: list[Array], plan: _Plan) -> Picked:

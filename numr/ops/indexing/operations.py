@@ -72,12 +72,12 @@ def selection_along(ndim: int, axis: int) -> Selection:
 
 
 def _selected_shape(selection: Selection, x: Spec, indices: Sequence[Spec]) -> Shape:
+    if len(indices) == 1 and not selection.kept and len(indices[0].shape) == selection.ndim:
+        return indices[0].shape
     kept = [1] * selection.ndim
     for axis, place in selection.kept:
         kept[place] = x.shape[axis]
     shapes = [index.shape + (1,) * selection.trailing for index in indices]
-    if len(shapes) == 1 and selection.ndim == 1 and shapes[0] and not selection.kept:
-        return shapes[0]
     try:
         return broadcast_together("index", [tuple(kept), *shapes])
     except ValueError:
@@ -88,7 +88,7 @@ def _selected_shape(selection: Selection, x: Spec, indices: Sequence[Spec]) -> S
 
 def _scatter_rule(options: _ScatterOptions, x: Spec, values: Spec, *indices: Spec) -> Spec:
     shape = _selected_shape(options[0], x, indices)
-    if not broadcasts_to(values.shape, shape):
+    if values.shape and not broadcasts_to(values.shape, shape):
         raise _MisfitError(values.shape, shape)
     return x.replace(x.shape)
 
