@@ -16,7 +16,8 @@ from numr.contract import DType, as_dtype, float32, is_integer
 from numr.core import printing
 from numr.core.backend import HostArray
 from numr.core.device import Device, DeviceLike
-from numr.core.late import interop, ops
+from numr.core.exports import Exports
+from numr.core.late import ops
 from numr.core.layout import Flags, Flat, wants_columns
 from numr.core.methods import Methods
 from numr.core.operators import ARRAY_TYPES
@@ -41,7 +42,7 @@ class Owner:
         self.is_exposed = False
 
 
-class Array(Methods):
+class Array(Methods, Exports):
     """An n-dimensional array on a device. Make one with `asarray`, `zeros` and the like.
 
     >>> import numr as nr
@@ -213,10 +214,6 @@ class Array(Methods):
         spec = spec_of(self.shape, self.dtype, device)
         return wrap(device._backend.upload(self._download()), spec, type(self))
 
-    def to_numpy(self) -> HostArray:
-        """Return a NumPy array: of the same memory on the CPU, and a copy from any other device."""
-        return self.to_device("cpu").__array__()
-
     def tolist(self) -> Any:
         """Return the values as nested lists of Python numbers."""
         return self._readable().tolist()
@@ -267,43 +264,6 @@ class Array(Methods):
 
     def _repr_html_(self) -> str | None:
         return printing.as_html(self) if self.ndim else None
-
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
-        return interop.call_ufunc(ufunc, method, inputs, keywords)
-
-    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
-        return interop.call_function(function, types, arguments, keywords)
-
-    def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
-        """Return `numr.array_api`."""
-        return interop.namespace(api_version)
-
-    def __dlpack__(
-        self,
-        /,
-        *,
-        stream: Any = None,
-        max_version: Any = None,
-        dl_device: Any = None,
-        copy: bool | None = None,
-    ) -> Any:
-        return ops.to_capsule(self, stream=stream, max_version=max_version, dl_device=dl_device, copy=copy)
-
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return ops.dlpack_device(self)
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
-        """Return the NumPy array that shares this memory."""
-        if self.device != "cpu":
-            raise TypeError(f"NumPy cannot read the device {self.device}; use to_device('cpu') first")
-        values = self._data.view(self.dtype.dtype)  # a view of its own, whose shape NumPy may change
-        if not self._is_mutable:
-            if copy is False:
-                raise ValueError("a scalar result is immutable, so NumPy must copy it")
-            copy = True
-        if not copy:
-            self._owned().is_exposed = True
-        return np.array(values, dtype=dtype, copy=copy)
 
     def __copy__(self) -> Array:
         return self.copy() if self._is_mutable else self

@@ -117,7 +117,10 @@ class Flat:
     def __getitem__(self, index: Any) -> Array:
         if _is_one_integer(index):
             return self._array[self._place(int(index))]
-        found = self._array.reshape(-1)[index]
+        x = self._array
+        if not x.flags.c_contiguous:
+            return ops.take(x, self._positions(index))
+        found = x.reshape(-1)[index]
         return found.copy() if found.ndim else found
 
     def __setitem__(self, index: Any, values: ArrayLike) -> None:

@@ -161,13 +161,13 @@ class Methods(Operators):
         """See `numr.argsort`."""
         return ops.argsort(self, axis, *arguments, **keywords)
 
-    def partition(self: Any, kth: Any, axis: int = -1, **keywords: Any) -> None:
+    def partition(self: Any, kth: Any, axis: int = -1, *arguments: Any, **keywords: Any) -> None:
         """Partition in place. See `numr.partition`."""
-        self[...] = ops.partition(self, kth, _one_axis("partition", axis), **keywords)
+        self[...] = ops.partition(self, kth, _one_axis("partition", axis), *arguments, **keywords)
 
-    def argpartition(self: Any, kth: Any, axis: int | None = -1, **keywords: Any) -> Array:
+    def argpartition(self: Any, kth: Any, axis: int | None = -1, *arguments: Any, **keywords: Any) -> Array:
         """See `numr.argpartition`."""
-        return ops.argpartition(self, kth, axis, **keywords)
+        return ops.argpartition(self, kth, axis, *arguments, **keywords)
 
     def searchsorted(self: Any, v: ArrayLike, *arguments: Any, **keywords: Any) -> Array:
         """See `numr.searchsorted`."""
@@ -189,9 +189,9 @@ class Methods(Operators):
         """See `numr.compress`."""
         return ops.compress(condition, self, *arguments, **keywords)
 
-    def choose(self: Any, choices: Any, *arguments: Any, **keywords: Any) -> Array:
-        """See `numr.choose`."""
-        return ops.choose(self, choices, *arguments, **keywords)
+    def choose(self: Any, *choices: Any, **keywords: Any) -> Array:
+        """See `numr.choose`. The choices may be given one by one."""
+        return ops.choose(self, choices[0] if len(choices) == 1 else choices, **keywords)
 
     def repeat(self: Any, repeats: ArrayLike, axis: int | None = None) -> Array:
         """See `numr.repeat`."""

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import importlib
-from types import ModuleType
+from types import FrameType, ModuleType
 
 from numr.interop.functions import call_function
 from numr.interop.ufuncs import call_ufunc
 
-__all__ = ["call_function", "call_ufunc", "namespace"]
+__all__ = ["call_function", "call_ufunc", "namespace", "refuse_mask_as_positions"]
 
 #: Each revision of the standard only adds to the one before it, in all that numr offers.
 _API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
@@ -22,3 +22,13 @@ def namespace(api_version: str | None = None) -> ModuleType:
             f"not {api_version!r}"
         )
     return importlib.import_module("numr.array_api")
+
+
+def refuse_mask_as_positions(caller: FrameType | None) -> None:
+    """pandas knows only NumPy's masks. It passes ours to `take`, which would pick rows 0 and 1 in silence."""
+    if (
+        caller
+        and caller.f_code.co_name == "take"
+        and str(caller.f_globals.get("__name__")).startswith("pandas.")
+    ):
+        raise TypeError("pandas would read this bool Array as positions; index with mask.to_numpy()")

@@ -142,11 +142,6 @@ def several(
     return tuple(results)
 
 
-def check_out(name: str, out: object) -> None:
-    if not isinstance(out, Array):
-        raise TypeError(f"{name}: out must be an Array, not a {type(out).__name__}; asarray() shares memory")
-
-
 def _read_call(
     op: Elementwise, values: tuple[ArrayLike, ...], targets: tuple[Array | None, ...], options: Options
 ) -> tuple[Keywords, list[Array]]:

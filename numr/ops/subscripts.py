@@ -62,11 +62,10 @@ def _set_element(x: Array, parts: tuple[Any, ...], value: Any) -> bool:
     for part in parts:
         if type(part) is not int:
             return False
-    if type(value) is Scalar and value._spec.dtype is spec.dtype and value._spec.device is CPU:
+    dtype = spec.dtype
+    if type(value) is Scalar and value._spec.dtype is dtype and value._spec.device is CPU:
         value = value._data
-    elif spec.dtype.storage.kind != spec.dtype.kind or spec.dtype.kind not in _KINDS_THAT_HOLD.get(
-        type(value), ""
-    ):
+    elif dtype.storage.kind != dtype.kind or dtype.kind not in _KINDS_THAT_HOLD.get(type(value), ""):
         return False
     try:
         x._data[parts] = value
@@ -87,13 +86,14 @@ def _view(x: Array, basic: tuple[Any, ...]) -> Array:
 def _parts(index: Any) -> tuple[tuple[Any, ...], bool]:
     """Return the parts of an index, with whatever is one integer as an int, and whether all are basic."""
     parts = index if isinstance(index, tuple) else (index,)
+    is_basic = True
     for part in parts:
-        if type(part) not in _BASIC:
+        if type(part) is Array and part._spec.shape:
+            is_basic = False
+        elif type(part) not in _BASIC:
             break
     else:
-        return parts, True
-    if len(parts) == 1 and type(part) is Array and part._spec.shape:
-        return parts, False
+        return parts, is_basic
     parts = tuple([part if type(part) in _BASIC else _integer_or_array(part) for part in parts])
     return parts, _BASIC.issuperset(map(type, parts))
 

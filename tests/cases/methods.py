@@ -10,7 +10,7 @@ def in_place(a):
     ordered.sort(axis=0)
     filled[1].fill(1)
     filled.put([0, 2], a[2, :2])
-    a.partition(5)
+    a.partition(5, -1, "introselect")
     return [ordered, filled, a[:, 5]]
 
 
@@ -45,6 +45,12 @@ CASES = [
         "Array.take",
         lambda xp, a, i: [a.take(i, axis=1), a.nonzero(), a.compress(i > 0, axis=0), i.choose(a[:, :3])],
         (Values(), np.array([2, 0, 1])),
+        reads_device=True,
+    ),
+    Case(
+        "Array.choose",
+        lambda xp, a, i: [i.choose(a[0], a[1]), a],
+        (Values((2, 3)), np.array([1, 0, 1])),
         reads_device=True,
     ),
     Case(

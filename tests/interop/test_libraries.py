@@ -140,3 +140,20 @@ def test_a_scalar_scales_a_table_from_either_side():
     pd.testing.assert_frame_equal(two * table, table * 2)
     pd.testing.assert_frame_equal(table - two, table - 2)
     pd.testing.assert_frame_equal(two < table, table > 2)
+
+
+def test_pandas_stores_our_values_in_a_column():
+    table, x = pd.DataFrame({"a": [1.0, 2.0, 3.0], "b": [1, 2, 3]}), nr.asarray([7.0, 8.0])
+    table.loc[0, "a"] = x[1]
+    table.loc[1:, "a"] = x
+    table.loc[0, "b"] = nr.int64(9)
+    pd.testing.assert_frame_equal(table, pd.DataFrame({"a": [8.0, 7.0, 8.0], "b": [9, 2, 3]}))
+
+
+def test_pandas_never_reads_a_mask_as_positions():
+    table, mask = pd.DataFrame({"a": [1.0, 2.0, 3.0]}), nr.asarray([False, False, True])
+    for rows in (table.iloc, table["a"].iloc):
+        with pytest.raises(TypeError, match="to_numpy"):
+            rows[mask]
+    assert table.index[mask].tolist() == [2]
+    assert pd.Series(mask, dtype=int).tolist() == np.asarray(mask, int).tolist() == [0, 0, 1]

@@ -1,0 +1,62 @@
+"""The protocols through which other libraries read an array, or hand a call back to numr."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from numr.core.late import interop, ops
+from numr.core.launch import HostArray
+
+
+class Exports:
+    """A base of `Array`."""
+
+    __slots__ = ()
+
+    _hasna = False  # pandas asks this of any value whose dtype is not NumPy's, as in `series[0] = x.mean()`
+
+    def to_numpy(self: Any) -> HostArray:
+        """Return a NumPy array: of the same memory on the CPU, and a copy from any other device."""
+        return self.to_device("cpu").__array__()
+
+    def __array_ufunc__(self: Any, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
+        return interop.call_ufunc(ufunc, method, inputs, keywords)
+
+    def __array_function__(self: Any, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
+        return interop.call_function(function, types, arguments, keywords)
+
+    def __array_namespace__(self: Any, /, *, api_version: str | None = None) -> Any:
+        """Return `numr.array_api`."""
+        return interop.namespace(api_version)
+
+    def __dlpack__(
+        self: Any,
+        /,
+        *,
+        stream: Any = None,
+        max_version: Any = None,
+        dl_device: Any = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return ops.to_capsule(self, stream=stream, max_version=max_version, dl_device=dl_device, copy=copy)
+
+    def __dlpack_device__(self: Any) -> tuple[int, int]:
+        return ops.dlpack_device(self)
+
+    def __array__(self: Any, dtype: Any = None, copy: bool | None = None) -> HostArray:
+        """Return the NumPy array that shares this memory."""
+        if self.device != "cpu":
+            raise TypeError(f"NumPy cannot read the device {self.device}; use to_device('cpu') first")
+        if dtype is not None and self.dtype.kind == "b":
+            interop.refuse_mask_as_positions(sys._getframe().f_back)
+        values = self._data.view(self.dtype.dtype)  # a view of its own, whose shape NumPy may change
+        if not self._is_mutable:
+            if copy is False:
+                raise ValueError("a scalar result is immutable, so NumPy must copy it")
+            copy = True
+        if not copy:
+            self._owned().is_exposed = True
+        return np.array(values, dtype=dtype, copy=copy)
