@@ -22,6 +22,19 @@ if sys.platform == "linux":
 else:
     print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 """
+_PRINT_COMPILE_SECONDS = """
+import time, numr as nr
+-nr.asarray([1.0])  # imports Numba, and compiles the driver that all maps share
+functions = set(x for x in vars(nr).values() if getattr(x, "nin", 0))
+for function in sorted(functions, key=lambda x: x.__name__):
+    x = nr.asarray([1], "{dtype}")
+    started = time.perf_counter()
+    try:
+        function(*[x] * function.nin)
+    except TypeError:  # it is not defined for this dtype
+        continue
+    print(time.perf_counter() - started, function.__name__)
+"""
 
 
 def _python(*arguments, **variables):
@@ -58,3 +71,18 @@ class EmptyStore:
             return time.perf_counter() - started
 
     track_main_job.unit = "seconds"
+
+
+class ElementwiseCompile:
+    """The first call of each element-wise function, with an empty store."""
+
+    param_names = ("dtype",)
+    params = (["int8", "int64", "float8_e4m3fn", "float32", "float64", "complex128"],)
+    timeout = 300
+
+    def track_slowest(self, dtype):
+        with tempfile.TemporaryDirectory() as store:
+            lines = _python("-c", _PRINT_COMPILE_SECONDS.format(dtype=dtype), NUMR_CACHE_DIR=store)
+        return max(float(line.split()[0]) for line in lines.splitlines())
+
+    track_slowest.unit = "seconds"

@@ -113,3 +113,13 @@ def test_casts_and_broadcasts_need_no_temporaries(monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10_000
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 7])
+def test_either_direction_writes_each_element_once(count):
+    with threads(count):
+        for length in (30_001, 140_000, 1_000_003):
+            x = nr.zeros(length)
+            for _ in range(2):  # successive large maps run in opposite directions
+                x += 1
+            assert np.all(np.asarray(x) == 2)

@@ -19,6 +19,7 @@ from numr.cpu.map.tiles import (
 )
 from numr.cpu.simd import address_of, stack_array
 from numr.cpu.threads.pool import parallel_for, thread_count
+from numr.cpu.threads.primitives import fetch_add, static_word
 from numr.cpu.threads.workspace import ceil_div
 
 #: The most lanes that a loop may have. Every buffer holds a multiple of this many elements.
@@ -29,7 +30,7 @@ _SHORT_ROW = 48
 _TRANSPOSED_COLUMNS, _TRANSPOSED_ROWS = 48, 16
 #: The elements in a tile that needs no buffer.
 _STREAMED_TILE = 8192
-_TASKS_PER_THREAD = 8
+_TASKS_PER_THREAD = 16
 _BUFFER_WORDS = BUFFER_BYTES // 8
 _CURSORS_WORDS = CURSOR_WORDS * MOST_OPERANDS
 
@@ -47,6 +48,20 @@ class Map:
     capacity: int
 
 
+@record
+class Order:
+    tasks: int
+    threads: int
+    #: Whether each thread takes its own stretch of the tasks from the end.
+    backward: bool
+
+    def place(self, task: int) -> int:
+        if not self.backward:
+            return task
+        seat = ((task + 1) * self.threads - 1) // self.tasks
+        return self.tasks * seat // self.threads + self.tasks * (seat + 1) // self.threads - 1 - task
+
+
 @shared
 def run_map(loop: int, lanes: int, work_per_element: int, operands: Operands) -> None:
     """Run the loop over operands that broadcast to the outputs' shape."""
@@ -58,15 +73,22 @@ def run_map(loop: int, lanes: int, work_per_element: int, operands: Operands) ->
     for operand in range(operands.count):
         item_bytes += operands.itemsize(operand)
     if size <= MOST_LANES and axes.count <= 2:
-        _run_tiles(0, 0, Map(loop, lanes, operands, axes, MOST_LANES), axes.extent(1), axes.extent(0), 1, 1)
+        _run_tiles(Map(loop, lanes, operands, axes, MOST_LANES), axes.extent(1), axes.extent(0), 0, 1)
         return
 
     job = Map(loop, lanes, operands, axes, (BUFFER_BYTES // item_bytes) & -MOST_LANES)
     rows, columns = _choose_tile(job)
     tiles = ceil_div(axes.extent(0), columns) * ceil_div(axes.extent(1), rows) * axes.size(2)
     threads = max(1, min(thread_count(), size // ceil_div(BYTES_PER_THREAD, item_bytes + work_per_element)))
-    each = tiles if threads == 1 else ceil_div(tiles, threads * _TASKS_PER_THREAD)
-    parallel_for(ceil_div(tiles, each), threads, _run_tiles, job, rows, columns, each, tiles)
+    if threads == 1 and size * item_bytes < BYTES_PER_THREAD:
+        _run_tiles(job, rows, columns, 0, tiles)
+        return
+    each = ceil_div(tiles, threads * _TASKS_PER_THREAD)
+    tasks = ceil_div(tiles, each)
+    # One result is usually the next operand. Starting where the last map ended finds it in cache.
+    backward = fetch_add(static_word(), 1) & 1 == 1
+    order = Order(tasks, min(threads, tasks), backward)
+    parallel_for(tasks, threads, _run_task, job, order, rows, columns, each, tiles)
 
 
 @inline
@@ -109,8 +131,16 @@ def _choose_tile(job: Map) -> tuple[int, int]:
 
 
 @kernel
-def _run_tiles(task: int, _: int, job: Map, rows: int, columns: int, each: int, tiles: int) -> None:
-    """Run the task's share of the tiles, which are numbered along the rows first."""
+def _run_task(
+    task: int, _: int, job: Map, order: Order, rows: int, columns: int, each: int, tiles: int
+) -> None:
+    first = order.place(task) * each
+    _run_tiles(job, rows, columns, first, min(each, tiles - first))
+
+
+@kernel
+def _run_tiles(job: Map, rows: int, columns: int, first: int, count: int) -> None:
+    """Run some of the tiles, which are numbered along the rows first."""
     operands, axes = job.operands, job.axes
     cursors, origins = stack_array(axes.table, _CURSORS_WORDS), stack_array(axes.table, MOST_OPERANDS)
     buffer = address_of(stack_array(axes.table, _BUFFER_WORDS))
@@ -119,11 +149,11 @@ def _run_tiles(task: int, _: int, job: Map, rows: int, columns: int, each: int, 
         buffer += job.capacity * operands.itemsize(operand)
 
     column = row = layer = 0
-    if task > 0:
+    if first > 0:
         across, down = ceil_div(axes.extent(0), columns), ceil_div(axes.extent(1), rows)
-        band = task * each // across
-        column, row, layer = task * each % across * columns, band % down * rows, band // down
-    for _tile in range(min(each, tiles - task * each)):
+        band = first // across
+        column, row, layer = first % across * columns, band % down * rows, band // down
+    for _tile in range(count):
         for operand in range(operands.count):
             corner = column * axes.stride(0, operand) + row * axes.stride(1, operand)
             origins[operand] = operands.address(operand) + corner
