@@ -24,7 +24,7 @@ else:
 """
 _PRINT_COMPILE_SECONDS = """
 import time, numr as nr
--nr.asarray([1.0])  # imports Numba, and compiles the driver that all maps share
+nr.sum(-nr.asarray([1.0]))  # imports Numba, and compiles the drivers that all maps and reductions share
 functions = set(x for x in vars(nr).values() if getattr(x, "nin", 0))
 for function in sorted(functions, key=lambda x: x.__name__):
     x = nr.asarray([1], "{dtype}")
