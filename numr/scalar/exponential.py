@@ -23,7 +23,6 @@ from numr.scalar.floats import (
 )
 from numr.scalar.language import Value, Values, floor, fma, rint, select
 from numr.scalar.logarithm import BINARY, NATURAL, extended_log2, log_of_sum
-from numr.scalar.logarithm import log as log
 
 LN2 = math.log(2)
 

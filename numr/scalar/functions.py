@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 
 from numr.contract import bool_, integer_dtype, uint64
-from numr.scalar import complexes, division, exponential, floats, language, rounding, trigonometric
+from numr.scalar import complexes, division, exponential, floats, language, logarithm, rounding, trigonometric
 from numr.scalar.casts import computable, truth
 from numr.scalar.elements import Complex, Element, Number, where
 from numr.scalar.language import Value, Values, constant, convert, loop, select
@@ -136,7 +136,7 @@ def exp(x: Number) -> Number:
 
 
 def log(x: Number) -> Number:
-    return complexes.log(x) if isinstance(x, Complex) else exponential.log(x)
+    return complexes.log(x) if isinstance(x, Complex) else logarithm.log(x)
 
 
 def sin(x: Number) -> Number:
