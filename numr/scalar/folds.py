@@ -14,6 +14,16 @@ LONGEST_LEAP = 16
 
 
 @dataclass(frozen=True)
+class Survey:
+    """A first look at the elements of a run, while they are close at hand."""
+
+    #: (*brief, *elements) -> brief
+    absorb: Expression
+    #: (*brief) -> the brief with which the run then starts
+    close: Expression
+
+
+@dataclass(frozen=True)
 class Run:
     """The quick way to fold a few evenly spaced elements, in order, through a cheaper `brief` state."""
 
@@ -25,6 +35,7 @@ class Run:
     absorb: Expression
     #: (*brief, the last element's int64 position, the step between positions) -> state
     close: Expression
+    survey: Survey | None = None
 
 
 @dataclass(frozen=True)
@@ -92,6 +103,8 @@ class Scan:
     settle: Expression
     #: (*carry) -> (result, whether it was clamped)
     finish: Expression
+    #: () -> the result of no elements
+    of_none: Expression
     leap: Leap | None = None
 
     @property

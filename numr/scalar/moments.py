@@ -12,10 +12,13 @@ from numr.scalar import functions
 from numr.scalar.casts import cast, truth
 from numr.scalar.elements import Element, Number, parts_of
 from numr.scalar.expression import machine_parts
-from numr.scalar.floats import FORMATS, at_least, at_most
+from numr.scalar.floats import FORMATS, at_least
 from numr.scalar.folds import Monoid
-from numr.scalar.language import Value, Values, constant, convert, fma, select, sqrt
+from numr.scalar.language import Value, Values, constant, convert, fma, rint, select, sqrt
 from numr.scalar.monoids import ROUNDED_RUN, Brief, define, filled, unclamped
+
+#: Floats are surveyed this much smaller, so that the sum of a run cannot overflow.
+_HEADROOM = 2.0 * ROUNDED_RUN
 
 
 class Answer(NamedTuple):
@@ -37,10 +40,11 @@ class Answer(NamedTuple):
 
 @cache
 def variance(element: DType, real: DType, answer: Answer) -> Monoid:
-    """Find the variance in one pass, in the precision `real`, so that a large mean costs no digits.
+    """Find the variance in the precision `real`, fetching memory once. A large mean costs no digits.
 
     The state is the count, the sum of squares about the mean, and for each part of an element the mean,
-    as an origin of the element's type plus a small offset. A run takes its first element for its origin.
+    as an origin of the element's type plus a small offset. A run is read twice: first for its origin.
+    The squares are NaN if an element is not finite, and otherwise infinite if they overflowed.
     """
     origins = machine_parts(element)
 
@@ -50,22 +54,51 @@ def variance(element: DType, real: DType, answer: Answer) -> Monoid:
 
     def lift(x: Element, _: Value) -> Values:
         zero = constant(real, 0.0)
-        return zero + 1.0, zero, *(value for part in parts_of(x) for value in (part, zero))
-
-    def finish(count: Value, squares: Value, *rest: Value) -> tuple[Element, ...]:
-        for part in rest[:-2]:  # an infinite element makes the variance NaN
-            squares += convert(part - part, real)
-        return answer.of(squares, count, rest[-1])
+        squares = sum((convert(part - part, real) for part in parts_of(x)), zero)
+        return zero + 1.0, squares, *(value for part in parts_of(x) for value in (part, zero))
 
     return define(
         (element,),
         empty,
         lift,
         lambda *both: _pooled(both[: len(both) // 2], both[len(both) // 2 :]),
-        finish,
-        run=Brief(ROUNDED_RUN, empty, _absorb, _about_the_mean),
+        lambda count, squares, *rest: answer.of(squares, count, rest[-1]),
+        run=Brief(ROUNDED_RUN, empty, _absorb, _about_the_mean, (_survey, _centred)),
         parameters=(answer.correction,),
     )
+
+
+def _survey(count: Value, squares: Value, *rest: Any) -> Values:
+    """Keep one element, and a sum: of the floats, scaled down, or of the integers' distances from it."""
+    *sums, x = rest
+    following: list[Value] = []
+    for sample, total, part in zip(sums[::2], sums[1::2], parts_of(x), strict=True):
+        if is_integer(part.dtype):
+            first = select(count == 0, part, sample)
+            following += first, total + _difference(part, first, count.dtype)
+        else:
+            following += part, fma(part, 1 / _HEADROOM, total)
+    return count + 1.0, squares, *following
+
+
+def _centred(count: Value, squares: Value, *sums: Value) -> Values:
+    """Start again, from an origin at the mean."""
+    following: list[Value] = []
+    for sample, total in zip(sums[::2], sums[1::2], strict=True):
+        origin = _integer_origin if is_integer(sample.dtype) else _float_origin
+        following += origin(sample, total / at_least(count, 1.0)), constant(count.dtype, 0.0)
+    return count, squares, *following
+
+
+def _integer_origin(sample: Value, offset: Value) -> Value:
+    step = convert(rint(abs(offset)), uint64)
+    return convert(convert(sample, uint64) + select(offset < 0, -step, step), sample.dtype)
+
+
+def _float_origin(sample: Value, scaled_mean: Value) -> Value:
+    """An element that is within rounding of the mean is better: equal ones then have no distance at all."""
+    rounding = abs(scaled_mean) * (ROUNDED_RUN * 2.0 ** -FORMATS[sample.dtype].precision)
+    return select(abs(fma(sample, -1 / _HEADROOM, scaled_mean)) < rounding, sample, scaled_mean * _HEADROOM)
 
 
 def _absorb(count: Value, squares: Value, *rest: Any) -> Values:
@@ -73,38 +106,37 @@ def _absorb(count: Value, squares: Value, *rest: Any) -> Values:
     *sums, x = rest
     following: list[Value] = []
     for origin, total, part in zip(sums[::2], sums[1::2], parts_of(x), strict=True):
-        origin = select(count == 0, part, origin)
         distance = _difference(part, origin, count.dtype)
         squares = fma(distance, distance, squares)
         following += origin, total + distance
-    return count + 1.0, squares, *following
+    return count, squares, *following
 
 
 def _about_the_mean(count: Value, squares: Value, *rest: Value) -> Values:
-    """The origin is one of a few elements, so this subtraction cancels only a few bits."""
+    """Bits cancel only if the elements are a few ulps apart. Then the sums are exact, and so is this."""
     means: list[Value] = []
-    form = FORMATS[count.dtype]
-    greatest = (2 - 2.0**-form.fraction_bits) * 2.0**form.bias
+    lowered = squares
     for origin, total in zip(rest[:-2:2], rest[1:-2:2], strict=True):
         offset = total / at_least(count, 1.0)
-        squares -= at_most(total * offset, greatest)  # squares that overflowed stay infinite
+        lowered = fma(fma(offset, count, -total), offset, fma(-total, offset, lowered))
         means += origin, offset
-    return count, at_least(squares, 0.0), *means
+    return count, select(squares < math.inf, at_least(lowered, 0.0), squares), *means
 
 
 def _pooled(a: Sequence[Value], b: Sequence[Value]) -> Values:
     """Pooling adds the squared distance between the two means, times `m n / (m + n)` for their counts."""
-    count, squares = a[0] + b[0], a[1] + b[1]
+    count, between = a[0] + b[0], []
     means: list[Value] = []
     for at in range(2, len(a), 2):
         origin = select(a[0] == 0, b[at], a[at])
         gap = _difference(select(b[0] == 0, origin, b[at]), origin, count.dtype) + (b[at + 1] - a[at + 1])
         move = gap * b[0] / at_least(count, 1.0)
-        squares = fma(gap * a[0], move, squares)
+        between.append(gap * (a[0] * move))
         offset = a[at + 1] + move
-        # Keep the origin at the mean, since the first element may lie far from the others.
+        # Keep the origin at the mean, since the first elements may lie far from the others.
         means += (origin, offset) if is_integer(origin.dtype) else _moved(origin, offset)
-    return count, squares, *means
+    added = sum(between[1:], between[0])
+    return count, a[1] + (b[1] + select(added < math.inf, added, math.inf)), *means
 
 
 def _moved(origin: Value, offset: Value) -> Values:

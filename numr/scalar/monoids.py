@@ -26,7 +26,7 @@ from numr.scalar.elements import Element, Number, from_parts, parts_of, record, 
 from numr.scalar.expression import machine_parts
 from numr.scalar.floats import FORMATS, at_least, at_most, from_bits, to_bits
 from numr.scalar.folds import Monoid as Monoid
-from numr.scalar.folds import Run
+from numr.scalar.folds import Run, Survey
 from numr.scalar.language import Value, Values, branch, constant, convert, select
 from numr.scalar.replay import replay
 
@@ -44,6 +44,7 @@ class Brief(NamedTuple):
     identity: Function
     absorb: Function
     close: Function
+    survey: tuple[Function, Function] | None = None
 
 
 def define(
@@ -68,7 +69,10 @@ def define(
             return replay(extended, *given[:count], *replay(lifted, *given[count:], constant(int64, 0)))
 
         run = Brief(run, identity, absorb, lambda *brief: brief[:-2])
-    brief = record(run.identity)
+    brief, survey = record(run.identity), None
+    if run.survey:
+        look, conclude = run.survey
+        survey = Survey(record(look, *brief.outputs, *elements), record(conclude, *brief.outputs))
     return Monoid(
         identity=empty,
         lift=lifted,
@@ -80,6 +84,7 @@ def define(
             brief,
             record(run.absorb, *brief.outputs, *elements),
             record(run.close, *brief.outputs, int64, int64),
+            survey,
         ),
         decided=record(decided, *state) if decided else None,
     )

@@ -21,6 +21,7 @@ def running_float_sum(result: DType, *, overflows_in_order: bool = True) -> Scan
 
     Each part of the carry is a settled total and a recent one, which starts from what rounding the other
     lost. A result is their sum: so it never falls when a term is positive, nor moves when one is zero.
+    Both start from -0.0, which alone leaves the sign of any zero as it is.
     """
     work = compute_dtype(result)
 
@@ -42,7 +43,7 @@ def running_float_sum(result: DType, *, overflows_in_order: bool = True) -> Scan
 
     return _define(
         (work,),
-        lambda: (filled(work, 0.0), filled(work, 0.0)),
+        lambda: (filled(work, -0.0), filled(work, -0.0)),
         step,
         lambda settled, recent: unclamped(cast(functions.add(settled, recent), result)),
         settle=lambda settled, recent: carry(_settle, settled, recent),
@@ -64,7 +65,7 @@ def _may_overflow(settled: Value, recent: Value) -> Values:
 
 def _settle(settled: Value, recent: Value) -> Values:
     total, lost = two_sum(settled, recent)
-    return total, select(is_finite(lost), lost, 0.0)
+    return total, select(is_finite(lost) & (lost != 0), lost, -0.0)
 
 
 @cache
@@ -103,12 +104,13 @@ def running_exact_product(element: DType, result: DType) -> Scan:
         lambda *given: multiply(*given[:3], *wide.factor(given[3])),
         lambda *product: wide.clamp_product(product, result),
         leap=(lambda x: (*wide.factor(x), _never()), multiply, lambda *given: (*multiply(*given), _never())),
+        of_none=1,
     )
 
 
 @cache
-def running(function: Function, result: DType, *, associative: bool, identity: int = 0) -> Scan:
-    """Fold by a function of two numbers, from the first element. `identity` is only the result of none."""
+def running(function: Function, result: DType, *, associative: bool, of_none: int = 0) -> Scan:
+    """Fold by a function of two numbers, from the first element."""
     work = compute_dtype(result)
 
     def step(carry: Number, x: Number, is_first: Value) -> Element:
@@ -117,10 +119,11 @@ def running(function: Function, result: DType, *, associative: bool, identity: i
     leap = (lambda x: (x, _never()), function, lambda *given: (step(*given), _never()))
     return _define(
         (work,),
-        lambda: cast(constant(int32, identity), work),
+        lambda: filled(work, 0),
         step,
         lambda carry: unclamped(cast(carry, result)),
         leap=leap if associative else None,
+        of_none=of_none,
     )
 
 
@@ -150,6 +153,7 @@ def _define(
     *,
     settle: Function = lambda *carry: carry,
     leap: tuple[Function, Function, Function] | None = None,
+    of_none: int = 0,
 ) -> Scan:
     empty, leaping = record(identity), None
     carry = empty.outputs
@@ -157,6 +161,12 @@ def _define(
         lift = record(leap[0], *elements)
         partial = lift.outputs[:-1]
         leaping = Leap(lift, record(leap[1], *partial, *partial), record(leap[2], *carry, *partial, bool_))
+    finishing = record(finish, *carry)
     return Scan(
-        empty, record(step, *carry, *elements, bool_), record(settle, *carry), record(finish, *carry), leaping
+        identity=empty,
+        step=record(step, *carry, *elements, bool_),
+        settle=record(settle, *carry),
+        finish=finishing,
+        of_none=record(lambda: cast(constant(int32, of_none), finishing.outputs[0])),
+        leap=leaping,
     )

@@ -11,6 +11,7 @@ from numr.contract import bool_, int64
 from numr.scalar import functions
 from numr.scalar.casts import computable
 from numr.scalar.elements import Element, record, where
+from numr.scalar.expression import Expression
 from numr.scalar.folds import Monoid
 from numr.scalar.language import constant, convert
 from numr.scalar.monoids import Brief, counter_beside, define
@@ -53,12 +54,16 @@ def filtered(monoid: Monoid, *, masked: bool = False, skip_nan: bool = False) ->
     def lift(*given: Element) -> tuple[Element, ...]:
         return if_kept(given, replay(monoid.lift, *given[:count], given[-1]), replay(monoid.identity))
 
-    def absorb(*given: Element) -> tuple[Element, ...]:
-        brief, elements = given[: len(briefs)], given[len(briefs) :]
-        return if_kept(elements, replay(monoid.run.absorb, *brief, *elements[:count]), brief)
+    def choosy(absorb: Expression) -> Expression:
+        def absorb_if_kept(*given: Element) -> tuple[Element, ...]:
+            brief, elements = given[: len(briefs)], given[len(briefs) :]
+            return if_kept(elements, replay(absorb, *brief, *elements[:count]), brief)
 
-    inputs = (*monoid.elements, *[bool_] * masked)
-    run = replace(monoid.run, absorb=record(absorb, *briefs, *inputs))
+        return record(absorb_if_kept, *briefs, *inputs)
+
+    inputs, survey = (*monoid.elements, *[bool_] * masked), monoid.run.survey
+    survey = survey and replace(survey, absorb=choosy(survey.absorb))
+    run = replace(monoid.run, absorb=choosy(monoid.run.absorb), survey=survey)
     return replace(monoid, lift=record(lift, *inputs, int64), run=run)
 
 

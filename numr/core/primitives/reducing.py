@@ -24,7 +24,8 @@ class ReducingPrimitives(Protocol):
     def scan(self, scan: Scan, expression: Expression, axis: int, inputs: Specs, outputs: Specs) -> Launch:
         """Write the result after each element along `axis`.
 
-        An output that is one longer there starts with the result of no elements.
+        An output that is one longer there starts with the result of no elements. One that is not may be
+        the very view that an input is.
         """
 
     def segment_reduce(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from numr.contract import int64
@@ -162,12 +163,13 @@ class _Writer:
     def _run_down(
         self, tile: Elements, top: Any, height: Any, column: Any, columns: Any, lanes: int
     ) -> Vectors:
-        brief = variables(call(self.monoid.run.identity, lanes=lanes))
         ahead = tile.ahead(column, columns, height)
-        with loop(top, top + height) as row:
-            tile.prefetch(row + ahead.rows, ahead.column, lanes)
-            self._absorb(brief, tile.read(row, column, lanes))
-        return values_of(brief)
+        return self._run(
+            (top, top + height),
+            lanes,
+            lambda row: tile.read(row, column, lanes),
+            lambda row: tile.prefetch(row + ahead.rows, ahead.column, lanes),
+        )
 
     def _fold_row(self, tile: Elements, row: Any, columns: Any, positions: Any, step: Any) -> Any:
         """Return a vector of states, and whether it is decided. The row has room for at least one vector."""
@@ -175,11 +177,14 @@ class _Writer:
         total, decided = variables(call(monoid.identity, lanes=LANES)), Variable(False)
         whole, span = columns & -lanes, lanes * monoid.run.length
         with loop(0, whole, span) as start, when(~decided.value):
-            brief, end = variables(call(monoid.run.identity, lanes=lanes)), least(start + span, whole)
-            with loop(start, end, lanes) as column:
-                tile.prefetch(row, column, lanes, AHEAD_ALONG)
-                self._absorb(brief, tile.read(row, column, lanes))
-            run = self._closed(values_of(brief), positions + (end - lanes) * step, step)
+            end = least(start + span, whole)
+            brief = self._run(
+                (start, end, lanes),
+                lanes,
+                lambda column: tile.read(row, column, lanes),
+                lambda column: tile.prefetch(row, column, lanes, AHEAD_ALONG),
+            )
+            run = self._closed(brief, positions + (end - lanes) * step, step)
             assign(total, call(monoid.extend, *values_of(total), *run))
             if monoid.decided:
                 decided.value = any_lane(*call(monoid.decided, *values_of(total)))
@@ -191,8 +196,20 @@ class _Writer:
             assign(total, call(monoid.extend, *values_of(total), *lifted), fresh)
         return values_of(total), decided.value
 
-    def _absorb(self, brief: list[Variable], elements: Vectors) -> None:
-        assign(brief, call(self.monoid.run.absorb, *values_of(brief), *elements))
+    def _run(
+        self, span: tuple[Any, ...], lanes: int, read: Callable[[Any], Vectors], fetch: Callable[[Any], None]
+    ) -> Vectors:
+        """Return the brief of the vectors that `read` gives for each index in a span."""
+        run = self.monoid.run
+        brief = variables(call(run.identity, lanes=lanes))
+        if run.survey:
+            with loop(*span) as at:
+                assign(brief, call(run.survey.absorb, *values_of(brief), *read(at)))
+            assign(brief, call(run.survey.close, *values_of(brief)))
+        with loop(*span) as at:
+            fetch(at)
+            assign(brief, call(run.absorb, *values_of(brief), *read(at)))
+        return values_of(brief)
 
     def _closed(self, brief: Vectors, positions: Any, step: Any) -> Vectors:
         """Return the `LANES` states of a run, which may be wider, and ends at `positions`."""

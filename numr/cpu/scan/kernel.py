@@ -83,7 +83,7 @@ class _Writer:
         if len(inputs) >= MOST_OPERANDS:
             raise ValueError(f"a scan takes at most {MOST_OPERANDS - 1} inputs, not {len(inputs)}")
         identity = address_of(stack_array(int64, 2))
-        store_element(identity, scan.result, call(scan.finish, *call(scan.identity, lanes=1))[:-1])
+        store_element(identity, scan.result, call(scan.of_none, lanes=1))
         loops = Loops(
             native_function(self.along, 6),
             native_function(self.across, 6),

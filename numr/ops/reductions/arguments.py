@@ -62,7 +62,8 @@ def total_dtype(name: str, a: Array, dtype: DTypeLike | None, out: Out, usual: D
         return wanted
     if out is None:
         return None
-    stored = dtype_of_out(name, usual, out)
+    # An exact total is clamped to an integer of either sign.
+    stored = dtype_of_out(name, bool_ if is_integer(usual) else usual, out)
     return stored if is_integer(stored) else promote(usual, stored, default_float=a._spec.default_float)
 
 
@@ -85,6 +86,8 @@ def deliver(name: str, result: Array, out: Any) -> Array:
 
 
 def as_mask(name: str, where: ArrayLike, a: Array) -> Array:
+    if where is None:
+        raise TypeError(f"{name}: where must hold bools, not None; leave it out to take every element")
     is_typed = isinstance(where, Array | np.ndarray)
     mask = as_operand(where, a) if is_typed else asarray(where, bool_, device=a.device)
     if mask.dtype is not bool_:
@@ -130,5 +133,5 @@ def dtype_of_out(name: str, result: DType, out: object) -> DType:
         raise TypeError(f"{name}: out must be an Array or a NumPy array, not a {type(out).__name__}")
     stored = as_dtype(out.dtype)
     if not can_cast(result, stored, "same_kind"):
-        raise TypeError(f"{name}: a {result} result cannot be stored as {stored}; use astype()")
+        raise TypeError(f"{name}: a result in {result} cannot be stored as {stored}; use astype()")
     return stored

@@ -21,8 +21,8 @@ from numr.core.array import Array, ArrayLike
 from numr.core.op import Op
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
-from numr.ops.reductions.arguments import Out, deliver, one_axis, total_dtype
-from numr.ops.reductions.scanning import scanning
+from numr.ops.reductions.arguments import Out, one_axis, total_dtype
+from numr.ops.reductions.scanning import scan_into, scanning
 from numr.ops.reductions.totals import term_dtype
 from numr.scalar import Expression, functions, record, scans
 from numr.scalar.casts import cast, computable
@@ -47,7 +47,7 @@ def choose_running_product(source: Spec, dtype: DType | None, _: int) -> Scan:
     """Floats are multiplied in order, so that they overflow and underflow where NumPy's do."""
     result = dtype or sum_output_dtype(source.dtype)
     if result is bool_ or is_inexact(result):
-        return scans.running(functions.multiply, result, associative=result is bool_, identity=1)
+        return scans.running(functions.multiply, result, associative=result is bool_, of_none=1)
     return scans.running_exact_product(term_dtype(source.dtype, result), result)
 
 
@@ -71,8 +71,8 @@ def scan_by(
     ndim = len(a._spec.shape)
     if ndim == 0 or (axis is None and ndim > 1):
         a = a.reshape(-1)
-    result = apply(op, (0 if axis is None else one_axis(op.name, axis), dtype, leads), a)
-    return result if out is None else deliver(op.name, result, out)
+    options = one_axis(op.name, axis) or 0, dtype, leads
+    return apply(op, options, a) if out is None else scan_into(op, options, a, out)
 
 
 CUMSUM, CUMPROD = scanning("cumsum", choose_running_sum), scanning("cumprod", choose_running_product)

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
+
+import numpy as np
 
 from numr.contract import DType
+from numr.core.apply import apply, apply_into
+from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.op import Op
 from numr.core.shapes import normalize_axis
 from numr.core.spec import Spec
-from numr.ops.reductions.arguments import casts, warn_of_clamping
+from numr.ops.conversion import as_operand
+from numr.ops.reductions.arguments import Out, casts, deliver, warn_of_clamping
 from numr.scalar import Expression
 from numr.scalar.folds import OUT_OF_RANGE, Scan
 
@@ -55,6 +60,22 @@ def scanning(name: str, choose: Choice, read: Reader = casts) -> Op:
         warn_of_clamping(name, rule(options, *inputs).dtype)
 
     return Op(name, rule, prepare, on_status)
+
+
+def scan_into(op: Op, options: Options, a: Array, out: Out) -> Array:
+    """Return the running results, in `out` if there is one: directly, unless they must be cast or moved."""
+    if out is not None:
+        result, target = op.rule(options, a._spec), as_operand(out)
+        assert isinstance(result, Spec)
+        is_shared = target is out or np.may_share_memory(out, np.asarray(target))
+        if is_shared and (target.shape, target.dtype, target.device) == (
+            result.shape,
+            result.dtype,
+            a.device,
+        ):
+            apply_into(op, options, target, a)
+            return cast(Array, out)
+    return deliver(op.name, apply(op, options, a), out)
 
 
 def segment_folding(name: str, choose: Choice) -> Op:

@@ -6,6 +6,8 @@ import numbers
 from functools import lru_cache, partial
 from typing import Any, Literal, NamedTuple, SupportsFloat, overload
 
+import numpy as np
+
 from numr import ops
 from numr.contract import (
     DTypeLike,
@@ -141,7 +143,7 @@ def dispersion_by(
 
 
 def _correction(name: str, ddof: Any, device: Device) -> Array:
-    if type(ddof) is not int and not isinstance(ddof, numbers.Real | Array):
+    if type(ddof) is not int and not isinstance(ddof, numbers.Real | Array | np.ndarray):
         raise TypeError(f"{name}: ddof must be a real number, not {ddof!r}")
     return _on_device(float(ddof), device.name)
 

@@ -46,11 +46,11 @@ from numr.ops.reductions.arguments import (
 from numr.ops.reductions.cumulative import choose_running_product, choose_running_sum
 from numr.ops.reductions.extremes import extreme, logical
 from numr.ops.reductions.reducing import Reduction, Request, reduce_by, reduction, varied
-from numr.ops.reductions.scanning import scanning, segment_folding
+from numr.ops.reductions.scanning import scan_into, scanning, segment_folding
 from numr.ops.reductions.totals import choose_product, choose_sum
+from numr.ops.signatures import Signature
 from numr.scalar import monoids, scans
-from numr.scalar.casts import cast, computable
-from numr.scalar.elements import Element
+from numr.scalar.casts import computable
 from numr.scalar.folds import Monoid, Scan
 
 #: These have reductions of their own, each made from a name.
@@ -110,7 +110,7 @@ def accumulate(
     name, a = f"{op.name}.accumulate", as_operand(array, out)
     along, work = _only_axis(name, axis, a), _work_dtype(op, name, a, dtype, out)
     _refuse_negative_exponents(op, a, along, work, bases=slice(1))
-    return deliver(name, apply(_accumulation(op), (along, work, False), a), out)
+    return scan_into(_accumulation(op), (along, work, False), a, out)
 
 
 def reduceat(
@@ -197,13 +197,13 @@ def _refuse_negative_exponents(
 
 @cache
 def _function(op: Elementwise, dtype: DType) -> monoids.Function:
-    """Return `op` as a function of two numbers in the type of the arithmetic on `dtype`."""
+    """Return `op` as a function of two numbers in the type of the arithmetic on `dtype`.
 
-    def function(a: Element, b: Element) -> Element:
-        operands = (cast(a, dtype), cast(b, dtype)) if op.keeps_narrow else (a, b)
-        return computable(op.function(*operands))
-
-    return function
+    A narrow float is not rounded between steps, unless the function is about its very format.
+    """
+    taken = dtype if op.keeps_narrow else compute_dtype(dtype)
+    signature = Signature((taken, taken), taken)
+    return lambda a, b: computable(*op.evaluate(signature, a, b))
 
 
 @cache

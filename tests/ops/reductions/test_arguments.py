@@ -49,6 +49,13 @@ def test_out_receives_the_result_and_may_widen_it():
     assert nr.mean([1, 2], out=nr.zeros((), "f4")) == 1.5
 
 
+def test_an_exact_total_may_go_to_an_unsigned_out():
+    out = nr.zeros(2, "u8")
+    assert nr.sum([[1, 2], [3, -1]], 0, out=out).tolist() == [4, 1]
+    with pytest.warns(nr.SaturationWarning, match="uint64"):
+        assert nr.sum([[1, 2], [3, -3]], 0, out=out).tolist() == [4, 0]
+
+
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
@@ -66,6 +73,9 @@ def test_out_receives_the_result_and_may_widen_it():
         (lambda x: nr.sum(x, (0, np.True_)), TypeError, "not a bool"),
         (lambda x: nr.argmax(x, False), TypeError, "one integer"),
         (lambda x: nr.cumsum(x, True), TypeError, "one integer"),
+        (lambda x: nr.sum(x, where=None), TypeError, "bools, not None"),
+        (lambda x: nr.cumsum(x, 0, out=np.broadcast_to(0.0, (2, 3))), ValueError, "cumsum: .*read-only"),
+        (lambda x: nr.cumsum(x, out=x), ValueError, "does not fit"),
         (lambda x: nr.sum(x, where=np.ones(3)), TypeError, "bools"),
         (lambda x: nr.sum(x[0], where=np.ones((2, 3), bool)), ValueError, r"\(2, 3\).*\(3,\)"),
         (lambda x: nr.max(x, where=[True] * 3), ValueError, "initial="),

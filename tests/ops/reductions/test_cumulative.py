@@ -86,6 +86,27 @@ def test_float_products_are_taken_in_order():
         assert_same(nr.cumprod(factors), np.cumprod(factors))
 
 
+def test_zeros_have_numpys_signs():
+    terms = np.array([-0.0] * 300 + [0.0, -0.0])
+    for sums in (nr.cumsum(terms), down_columns(nr.cumsum, terms)):
+        assert np.signbit(np.asarray(sums)).tolist() == [True] * 300 + [False] * 2
+    assert np.signbit(np.asarray(nr.cumulative_sum([-0.0], include_initial=True))).tolist() == [False, True]
+    assert not np.signbit(float(nr.sum(terms[:1])))
+
+
+@pytest.mark.parametrize("shape", [(1000,), (40, 37), (300, 3)])
+def test_out_is_written_directly_and_may_overlap_the_input(shape):
+    values = np.random.default_rng(2).integers(-9, 9, shape).astype(float)
+    values.flat[700] = np.inf  # the vector that holds it is read twice
+    for axis, step in itertools.product(range(len(shape)), (1, -1)):
+        x = values.copy()
+        assert_same(nr.cumsum(x, axis, out=x[::step]), np.cumsum(values, axis))
+    x = nr.asarray(values)
+    with nr.tally() as counts:
+        nr.cumsum(x, 0, out=x)
+    assert sum(counts.kernels.values()) == 1
+
+
 def test_empty_axes():
     empty = np.zeros((0, 3))
     assert [nr.cumsum(empty, axis).shape for axis in (None, 0, 1)] == [(0,), (0, 3), (0, 3)]

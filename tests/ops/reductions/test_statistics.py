@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import numr as nr
-from numr.scalar.monoids import ROUNDED_RUN
 from tests.support.numbers import assert_same
 
 
@@ -35,16 +34,37 @@ def test_integers_from_both_ends_of_the_range():
     assert_exact_variance(np.array([-(2**63), 2**63 - 1] * 20), 4)
 
 
-def test_a_far_first_element_costs_only_what_its_own_run_can_lose():
-    """About that element, the run's sum of squares is up to `ROUNDED_RUN` times that about its mean."""
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i8"])
+@pytest.mark.parametrize("far", [slice(1), slice(-1, None), slice(16), slice(0, None, 16)], ids=str)
+def test_far_elements_cost_no_digits_wherever_they_stand(dtype, far):
+    rng, scale = np.random.default_rng(0), 2.0**40 if dtype == "i8" else 1
+    for length in (16, 256, 300) * 4:
+        values = np.full(length, rng.random() * scale).astype(dtype)
+        values[far] = 10 ** rng.uniform(0, 5) * scale
+        assert_exact_variance(values, 16)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_elements_a_few_ulps_apart(dtype):
+    rng = np.random.default_rng(1)
+    for length in range(2, 16):
+        for ulps in (1, 7, 30):
+            values = np.full(length, rng.uniform(1, 2), dtype)
+            values[-1] += ulps * np.spacing(values[-1])
+            assert_exact_variance(values, 4)
+
+
+def test_a_far_first_element_of_many():
     values = np.repeat(np.array([0.1, 1.1], "f4"), 50_000)
     values[0] = 300.7
-    assert_exact_variance(values, 2 * ROUNDED_RUN)
+    assert_exact_variance(values, 16)
 
 
 def test_equal_numbers_have_no_variance():
     for length in (1, 3, 17, 5000):
-        assert nr.var(np.full(length, 0.1)) == nr.var(np.full(length, 1e308)) == 0
+        for number in (0.1, 1e-141, 1e-310, 1.3e200, 1e308, np.finfo(float).max):
+            assert nr.var(np.full(length, number)) == 0
+            assert not nr.var(np.full((length, 16), number), 0).any()
 
 
 @pytest.mark.parametrize("length", [2, 40])
@@ -54,6 +74,24 @@ def test_infinity_and_nan_are_numpys(length):
         for axis in (0, 1):
             assert_same(nr.var(rows, axis), np.full(length, expected))
     assert np.isnan(nr.var([np.inf]))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("length", [2, 16, 300])
+def test_distances_that_overflow_give_infinity_unless_an_element_is_not_finite(dtype, length):
+    greatest = np.finfo(dtype).max
+    rows = np.where(np.eye(max(length, 16), length, dtype=bool), greatest, -greatest)
+    rows[length:, 0] = greatest
+    for last, expected in ((-greatest / 2, np.inf), (np.inf, np.nan), (np.nan, np.nan)):
+        longer = np.insert(rows, length, last, axis=1)
+        for result in (nr.var(longer, 1), nr.var(longer.T.copy(), 0)):
+            assert_same(result, np.full(len(rows), expected, dtype))
+    assert nr.var(np.array([greatest, -greatest])) == np.inf
+
+
+def test_each_call_has_its_own_ddof():
+    for ddof in (1, 1.0, True, 0.5, -0.0, np.array(1), nr.asarray(-2)):
+        assert nr.var([1.0, 3.0], ddof=ddof) == 2 / (2 - float(ddof))
 
 
 def test_too_few_elements_warn():

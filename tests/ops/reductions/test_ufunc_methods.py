@@ -51,6 +51,12 @@ def test_a_fold_of_a_vector_is_a_scalar():
     assert hash(nr.subtract.reduce(np.zeros(0, int), initial=4)) == hash(4)
 
 
+def test_a_narrow_fold_is_rounded_once_unless_it_steps_through_the_format():
+    assert nr.subtract.reduce(np.array([4096] + [1] * 8, "f2")) == 4088
+    values = np.array([1, 2, 2, 2], "f2")
+    assert_same(nr.nextafter.reduce(values), np.nextafter.reduce(values))
+
+
 def test_out_may_widen_a_fold():
     assert nr.subtract.reduce(np.array([1, 2], "u1"), out=np.zeros((), int)) == -1
 
