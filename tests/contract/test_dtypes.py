@@ -1,5 +1,6 @@
 import pickle
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -30,12 +31,11 @@ def test_python_types_follow_the_default_float():
     assert [as_dtype(x, nr.float32).name for x in (float, complex)] == ["float32", "complex64"]
 
 
-def test_numpy_takes_our_dtypes_but_not_the_bits_of_one_that_it_lacks():
+def test_numpy_takes_our_dtypes():
     assert np.zeros(1, nr.int16).dtype == np.int16
     assert {np.dtype("int16"): "found"}[nr.int16] == "found"
     assert nr.bfloat16 != np.uint16
-    with pytest.raises(TypeError):
-        np.zeros(1, nr.bfloat16)
+    assert np.zeros(1, nr.bfloat16).dtype == ml_dtypes.bfloat16
 
 
 @pytest.mark.parametrize("spelling", ["float8_e4m3", "U3", object, "datetime64[s]", None, 3, "f4,f4", "(("])
