@@ -13,7 +13,7 @@ from numr.core.spec import Spec, spec_of
 from numr.core.tracing import Traced, tracer_of
 
 _new = object.__new__
-_spec_of_array, _data_of_array = attrgetter("_spec"), attrgetter("_data")
+_spec_of_array, _storage_of_array = attrgetter("_spec"), attrgetter("_storage")
 
 
 class Ready(NamedTuple):
@@ -39,7 +39,7 @@ def apply(op: Op, options: Any, *operands: Array) -> Any:
             return _apply_any(op, options, operands)
         launch, allocate, spec, kind = direct
         data = allocate()
-        status = launch(a._data, b._data, data)
+        status = launch(a._storage, b._storage, data)
     elif len(operands) == 1:
         (a,) = operands
         direct = op.direct.get((options, a._spec))
@@ -47,18 +47,18 @@ def apply(op: Op, options: Any, *operands: Array) -> Any:
             return _apply_any(op, options, operands)
         launch, allocate, spec, kind = direct
         data = allocate()
-        status = launch(a._data, data)
+        status = launch(a._storage, data)
     else:
         direct = op.direct.get((options, *map(_spec_of_array, operands)))
         if direct is None:
             return _apply_any(op, options, operands)
         launch, allocate, spec, kind = direct
         data = allocate()
-        status = launch(*map(_data_of_array, operands), data)
+        status = launch(*map(_storage_of_array, operands), data)
     if status:
         _report(op, status, options, operands)
     result = _new(kind)
-    result._data, result._spec, result._owner = data, spec, None
+    result._storage, result._spec, result._owner = data, spec, None
     return result
 
 
@@ -72,7 +72,7 @@ def _apply_any(op: Op, options: Any, operands: tuple[Array, ...]) -> Any:
         assert op.composed is not None
         return op.composed(options, *operands)
     outputs = [allocate() for allocate in ready.allocators]
-    if status := ready.launch(*map(_data_of_array, operands), *outputs):
+    if status := ready.launch(*map(_storage_of_array, operands), *outputs):
         _report(op, status, options, operands)
     results = tuple(map(_result, outputs, ready.outputs))
     return results if ready.is_tuple else results[0]
@@ -91,13 +91,13 @@ def apply_into(op: Op, options: Any, out: Array, *operands: Array) -> None:
         launch = _launch_into(op, options, out, operands)
     else:
         launch = direct[0]
-    backend, target = out._spec.device._backend, out._data
+    backend, target = out._spec.device._backend, out._storage
     if not backend.is_writable(target):
         check_writable(op.name, out)
     inputs = []
     for x in operands:
-        is_safe = x is out or type(x) is Scalar or backend.overlap(x._data, target) != "partial"
-        inputs.append(x._data if is_safe else x.copy()._data)
+        is_safe = x is out or type(x) is Scalar or backend.overlap(x._storage, target) != "partial"
+        inputs.append(x._storage if is_safe else x.copy()._storage)
     (out._owner or out._owned()).writes += 1
     if status := launch(*inputs, target):
         _report(op, status, options, operands)
@@ -125,10 +125,10 @@ def apply_view(view: View, options: Any, source: Array) -> Array:
     if type(source) is not Array:
         if isinstance(source, Traced):
             return source.tracer.process(view, options, (source,))
-        source = wrap(source._data.copy(), source._spec)
+        source = wrap(source._storage.copy(), source._spec)
     spec = source._spec
     result = _new(Array)
-    data = result._data = view.take(spec.device._backend, source._data, options)
+    data = result._storage = view.take(spec.device._backend, source._storage, options)
     if view.dtype:
         result._spec = spec_of(data.shape, view.dtype(spec.dtype), spec.device)
     else:
@@ -140,7 +140,7 @@ def apply_view(view: View, options: Any, source: Array) -> Array:
 def check_writable(name: str, target: Array) -> None:
     if isinstance(target, Scalar):
         raise TypeError(f"{name}: a scalar result cannot be changed; use copy() for a 0-d array that can")
-    if not isinstance(target, Traced) and not target._spec.device._backend.is_writable(target._data):
+    if not isinstance(target, Traced) and not target._spec.device._backend.is_writable(target._storage):
         raise ValueError(f"{name}: the target of shape {target.shape} is read-only; write to a copy()")
 
 

@@ -51,9 +51,9 @@ class Array(Methods, Exports):
     Array([2., 6.])
     """
 
-    __slots__ = ("__weakref__", "_data", "_owner", "_spec", "_unfrozen")
+    __slots__ = ("__weakref__", "_owner", "_spec", "_storage", "_unfrozen")
 
-    _data: Any
+    _storage: Any  # not `_data`, which NumPy's masked arrays would take for the values
     _spec: Spec
     _owner: Owner | None  # made on first need, as most results are never viewed or written
     _unfrozen: Any  # the writable storage, set only once `flags.writeable` has been cleared
@@ -97,7 +97,7 @@ class Array(Methods, Exports):
     @property
     def strides(self) -> tuple[int, ...]:
         """The bytes from one element to the next, along each axis."""
-        return self._data.strides
+        return self._storage.strides
 
     @property
     def itemsize(self) -> int:
@@ -174,12 +174,12 @@ class Array(Methods, Exports):
         try:
             if is_element:
                 result: Array = _new(Scalar)
-                result._data = self._data[index + _TO_A_VIEW].copy()
+                result._storage = self._storage[index + _TO_A_VIEW].copy()
                 result._spec = self._spec.kin[()]
                 result._owner = None
             else:
                 result = _new(Array)
-                result._data = data = self._data[index]
+                result._storage = data = self._storage[index]
                 result._spec = self._spec.kin[data.shape]
                 result._owner = self._owner or self._owned()
         except (IndexError, OverflowError, KeyError):  # an error to put in words, or a new shape
@@ -276,13 +276,13 @@ class Array(Methods, Exports):
         return restore, (PICKLE_VERSION, *fields)
 
     def _download(self) -> HostArray:
-        return self._spec.device._backend.download(self._data)
+        return self._spec.device._backend.download(self._storage)
 
     def _readable(self) -> HostArray:
         """Return the values on the host, in a dtype that NumPy has."""
         spec = self._spec
         if spec.dtype.storage.kind == spec.dtype.kind:
-            return spec.device._backend.download(self._data)
+            return spec.device._backend.download(self._storage)
         return self.astype(float32)._download()
 
     def _number(self) -> Any:
@@ -350,7 +350,7 @@ ArrayLike: TypeAlias = Array | HostArray | np.generic | complex | Sequence[Any]
 def wrap(data: Any, spec: Spec, kind: type[Array] = Array) -> Array:
     """Return the array of this storage, which must have the spec's shape, dtype and device."""
     array = _new(kind)
-    array._data, array._spec, array._owner = data, spec, None
+    array._storage, array._spec, array._owner = data, spec, None
     return array
 
 

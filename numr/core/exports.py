@@ -52,7 +52,7 @@ class Exports:
             raise TypeError(f"NumPy cannot read the device {self.device}; use to_device('cpu') first")
         if dtype is not None and self.dtype.kind == "b":
             interop.refuse_mask_as_positions(sys._getframe().f_back)
-        values = self._data.view(self.dtype.dtype)  # a view of its own, whose shape NumPy may change
+        values = self._storage.view(self.dtype.dtype)  # a view of its own, whose shape NumPy may change
         if not self._is_mutable:
             if copy is False:
                 raise ValueError("a scalar result is immutable, so NumPy must copy it")

@@ -54,7 +54,7 @@ class Flags:
     def writeable(self) -> bool:
         """Setting this to False makes the array, and the views made of it later, read-only."""
         x = self._array
-        return x._is_mutable and x.device._backend.is_writable(x._data)
+        return x._is_mutable and x.device._backend.is_writable(x._storage)
 
     @writeable.setter
     def writeable(self, wanted: bool) -> None:
@@ -62,9 +62,9 @@ class Flags:
         if wanted and not self.writeable:
             if not hasattr(x, "_unfrozen"):
                 raise ValueError("an array that began read-only cannot be made writable; write to a copy()")
-            x._data = x._unfrozen
+            x._storage = x._unfrozen
         elif self.writeable and not wanted:
-            x._unfrozen, x._data = x._data, x.device._backend.broadcast(x._data, x.shape)
+            x._unfrozen, x._storage = x._storage, x.device._backend.broadcast(x._storage, x.shape)
 
     def __getitem__(self, name: str) -> bool:
         attribute = {"C": "c_contiguous", "F": "f_contiguous", "W": "writeable"}.get(name, name.lower())

@@ -121,13 +121,13 @@ def _quick(name: str, *, reflected: bool = False) -> Operator:
             except OverflowError:
                 return first_time(self, other, key)
         result = _new(kind)
-        result._data = out = allocate()
+        result._storage = out = allocate()
         result._spec = spec
         result._owner = None
         if reflected:
-            launch(other._data, self._data, out)
+            launch(other._storage, self._storage, out)
         else:
-            launch(self._data, other._data, out)
+            launch(self._storage, other._storage, out)
         return result
 
     return method

@@ -35,7 +35,7 @@ class Traced(Array):
         return ops.get_item(self, index)
 
     def __getattr__(self, name: str) -> Any:
-        if name == "_data":
+        if name == "_storage":
             raise TypeError("a traced array has no values to read; use numr's operations on it")
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 

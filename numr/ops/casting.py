@@ -122,7 +122,7 @@ def assign(target: Array, value: ArrayLike) -> None:
 
 def _is_same_view(a: Array, b: Array) -> bool:
     shares = type(a) is Array and type(b) is Array and a._owner is b._owner
-    return shares and a._spec.device._backend.overlap(a._data, b._data) == "same"
+    return shares and a._spec.device._backend.overlap(a._storage, b._storage) == "same"
 
 
 def warn_if_imaginary_is_lost(name: str, source: DType, target: DType) -> None:
@@ -131,4 +131,4 @@ def warn_if_imaginary_is_lost(name: str, source: DType, target: DType) -> None:
 
 
 def _mutable(fresh: Array) -> Array:
-    return wrap(fresh._data, fresh._spec) if type(fresh) is Scalar else fresh
+    return wrap(fresh._storage, fresh._spec) if type(fresh) is Scalar else fresh

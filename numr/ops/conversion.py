@@ -184,7 +184,7 @@ def _share_if_plain(values: HostArray) -> Array | None:
     if like is None or not (flags.forc and flags.aligned):
         return None
     result = _new(Array)
-    result._data, result._spec = values.view(), like.kin.get(values.shape) or like.replace(values.shape)
+    result._storage, result._spec = values.view(), like.kin.get(values.shape) or like.replace(values.shape)
     owner = result._owner = Owner()
     owner.is_exposed = True
     return result
@@ -205,7 +205,7 @@ def _from_buffer(source: Any, dtype: DTypeLike | None) -> tuple[Array, bool]:
         return _share(np.array(values, values.dtype.newbyteorder("="), order="C"), found), True
     result = _share(values, found)
     if not flags.forc and _may_overlap_itself(values):
-        result._data.flags.writeable = False  # what it would hold depends on the order of the writes
+        result._storage.flags.writeable = False  # what it would hold depends on the order of the writes
     result._owned().is_exposed = True
     return result, isinstance(source, np.generic)
 

@@ -88,7 +88,7 @@ def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | Non
         raise BufferError(f"from_dlpack: cannot read this {type(x).__name__}: {error}") from None
     result = asarray(values, copy=False if copy is False else None)
     if narrow is not None:
-        bits, result = result, wrap(result._data, result._spec.replace(dtype=narrow))
+        bits, result = result, wrap(result._storage, result._spec.replace(dtype=narrow))
         result._owner = bits._owner
     return asarray(result, device=device, copy=copy)
 

@@ -70,10 +70,10 @@ def binary(op: Elementwise, x1: Any, x2: Any, out: Out = None, options: Options 
         return apply(op, None, x1, x2)
     launch, allocate, spec, kind = direct
     result = _new(kind)
-    result._data = data = allocate()
+    result._storage = data = allocate()
     result._spec = spec
     result._owner = None
-    launch(x1._data, x2._data, data)
+    launch(x1._storage, x2._storage, data)
     return result
 
 
@@ -85,7 +85,7 @@ def ternary(op: Elementwise, x1: ArrayLike, x2: ArrayLike, x3: ArrayLike) -> Arr
         return apply(op, None, a, b, c)
     launch, allocate, spec, kind = direct
     data = allocate()
-    launch(a._data, b._data, c._data, data)
+    launch(a._storage, b._storage, c._storage, data)
     return wrap(data, spec, kind)
 
 

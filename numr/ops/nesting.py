@@ -89,7 +89,7 @@ def _from_like_arrays(source: Sequence[Any], first: Array) -> Array | None:
     kind, spec = type(first), first._spec
     if spec.device is not CPU or (spec.shape and spec.size > _LARGEST_GATHERED):
         return None
-    memory = [x._data for x in source if type(x) is kind and x._spec is spec]
+    memory = [x._storage for x in source if type(x) is kind and x._spec is spec]
     return _joined(memory, spec) if len(memory) == len(source) else None
 
 
@@ -137,7 +137,7 @@ def _from_items(
         return _stack(outer, items, wanted, device), device
     if len(specs) == 1 and kinds <= _UNTRACED:
         (spec,) = specs
-        return _joined([x._data for x in items], spec).reshape((*outer, *spec.shape)), device
+        return _joined([x._storage for x in items], spec).reshape((*outer, *spec.shape)), device
     if len(kinds) == 1 and not has_arrays:
         return _read_leaves(items, wanted).reshape(outer), device
     return _gather(outer, items, wanted, device), device
@@ -150,7 +150,7 @@ def _from_mixed_numbers(outer: Shape, items: Sequence[Any], kinds: set[type]) ->
     specs = {x._spec for x in items if type(x) is Scalar}
     if any(x.device is not CPU or x.dtype.storage.kind != x.dtype.kind for x in specs):
         return None
-    values = np.array([x._data if type(x) is Scalar else x for x in items])
+    values = np.array([x._storage if type(x) is Scalar else x for x in items])
     like = NATIVE.get(values.dtype)
     return None if like is None else wrap(values.reshape(outer), like.replace(outer))
 
@@ -297,14 +297,14 @@ def _gather(outer: Shape, items: Sequence[Any], wanted: DType | None, device: De
     for key, positions in groups.items():
         alike = [items[at] for at in positions]
         is_leaf = isinstance(key, type)
-        parts.append(_read_leaves(alike, wanted) if is_leaf else _joined([x._data for x in alike], key))
+        parts.append(_read_leaves(alike, wanted) if is_leaf else _joined([x._storage for x in alike], key))
     inner = parts[0].shape[1:]
     if any(x.shape[1:] != inner for x in parts):
         raise _ragged(outer, [getattr(x, "shape", ()) for x in items])
     wanted = wanted or _common_dtype(parts, [items[at[0]] for at in groups.values()], device)
     joined = np.empty((len(items), *inner), wanted.storage)
     for part, positions in zip(parts, groups.values(), strict=True):
-        joined[positions] = part.astype(wanted, copy=False)._data
+        joined[positions] = part.astype(wanted, copy=False)._storage
     return _on_host(joined, (*outer, *inner), wanted)
 
 

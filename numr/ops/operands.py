@@ -92,7 +92,7 @@ def from_number(number: Any, spec: Spec, kind: type[Array] = Array) -> Array:
     """Return a Python number as a 0-d array. An integer that does not fit is an OverflowError."""
     dtype = spec.dtype
     if dtype.storage.kind != dtype.kind:
-        return wrap(asarray(number, dtype, device=spec.device)._data, spec, kind)
+        return wrap(asarray(number, dtype, device=spec.device)._storage, spec, kind)
     try:
         return wrap(spec.device._backend.upload(np.array(number, dtype.storage)), spec, kind)
     except OverflowError:

@@ -51,7 +51,7 @@ def _backend_away(x: ArrayLike) -> Backend | None:
 
 def _storage(x: ArrayLike) -> Any:
     if isinstance(x, Array):
-        return x._data
+        return x._storage
     return np.empty(0) if isinstance(x, list | tuple) else x
 
 

@@ -31,7 +31,7 @@ def get_item(x: Array, index: Any) -> Array:
         return view.copy()
     if view._spec.shape or ... in parts or type(view) is not Array:
         return view
-    return wrap(view._data.copy(), view._spec, Scalar)
+    return wrap(view._storage.copy(), view._spec, Scalar)
 
 
 def _is_an_array(part: Any) -> bool:
@@ -64,11 +64,11 @@ def _set_element(x: Array, parts: tuple[Any, ...], value: Any) -> bool:
             return False
     dtype = spec.dtype
     if type(value) is Scalar and value._spec.dtype is dtype and value._spec.device is CPU:
-        value = value._data
+        value = value._storage
     elif dtype.storage.kind != dtype.kind or dtype.kind not in _KINDS_THAT_HOLD.get(type(value), ""):
         return False
     try:
-        x._data[parts] = value
+        x._storage[parts] = value
     except (IndexError, OverflowError, ValueError):
         return False  # the general route words the error
     (x._owner or x._owned()).writes += 1

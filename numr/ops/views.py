@@ -118,7 +118,7 @@ def _reshaped(a: Array, target: Spec) -> Array:
         return a if type(a) is Scalar and not target.shape else apply_view(RESHAPE, target.shape, a)
     # What `apply_view` does, for a spec that is already known.
     result = _new(Array)
-    result._data = a._data.reshape(target.shape, copy=False)
+    result._storage = a._storage.reshape(target.shape, copy=False)
     result._spec, result._owner = target, a._owner or a._owned()
     return result
 
@@ -141,7 +141,7 @@ def ravel(a: ArrayLike, order: str = "C") -> Array:
             a = transpose(a)
     if type(a) is not Array:
         return reshape(a, -1)
-    flat, is_view = _flattened(a._spec, a._data.strides)
+    flat, is_view = _flattened(a._spec, a._storage.strides)
     return _reshaped(a if is_view else a.copy(), flat)
 
 
@@ -170,7 +170,7 @@ def transpose(a: ArrayLike, axes: ShapeLike | None = None) -> Array:
     if type(a) is not Array:
         return a if type(a) is Scalar else apply_view(TRANSPOSE, order, a)
     result = _new(Array)
-    result._data, result._spec, result._owner = a._data.transpose(order), target, a._owner or a._owned()
+    result._storage, result._spec, result._owner = a._storage.transpose(order), target, a._owner or a._owned()
     return result
 
 

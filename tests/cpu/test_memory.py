@@ -39,7 +39,7 @@ def test_rounding_wastes_at_most_an_eighth():
         lambda x: memoryview(np.asarray(x)),
         lambda x: nr.broadcast_to(x, (2, *x.shape)),
         lambda x: np.from_dlpack(np.asarray(x)),
-        lambda x: nr.asarray(np.asarray(x).view("i8")).reshape(-1)._data.view("f8"),
+        lambda x: nr.asarray(np.asarray(x).view("i8")).reshape(-1)._storage.view("f8"),
     ],
 )
 def test_whatever_refers_to_a_buffer_keeps_it_out_of_the_pool(keep):

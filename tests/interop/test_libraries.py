@@ -157,3 +157,7 @@ def test_pandas_never_reads_a_mask_as_positions():
             rows[mask]
     assert table.index[mask].tolist() == [2]
     assert pd.Series(mask, dtype=int).tolist() == np.asarray(mask, int).tolist() == [0, 0, 1]
+
+
+def test_masked_arrays_see_values_and_not_our_storage():
+    assert np.ma.getdata(nr.asarray([1.5], "bfloat16")).tolist() == [1.5]

@@ -77,7 +77,7 @@ def _prepare_sequence(backend: Backend, options: Any, parameters: Specs, outputs
 
     def launch(*storage: Any) -> int:
         *values, line = storage
-        numbers = table if rows < TABLE_LENGTH else counting(rows + 1, counter, device)._data
+        numbers = table if rows < TABLE_LENGTH else counting(rows + 1, counter, device)._storage
         grid = line[:edge].reshape((rows, TABLE_LENGTH, *inner), copy=False)
         whole_rows(numbers[:rows].reshape((rows, 1, *ones), copy=False), columns, *values, grid)
         return last_row(numbers[rows, ...], last_columns, *values, line[edge:])

@@ -40,12 +40,12 @@ def _prepare_band(backend: Backend, options: Any, inputs: Specs, outputs: Specs)
     rows, columns = result.shape[-2:]
     index = result.replace((), int32 if max(rows, columns) < 1 << 31 else int64)
     ends = -rows if first is None else first, columns if last is None else last
-    lowest, highest = (from_number(min(max(k, -rows), columns), index)._data for k in ends)
+    lowest, highest = (from_number(min(max(k, -rows), columns), index)._storage for k in ends)
     places = index.replace((rows, 1)), index.replace((columns,)), index, index
     keep = backend.map(_expression(index.dtype, result.dtype), (*places, *inputs), outputs)
 
     def coordinates() -> tuple[Any, Any]:
-        numbers = counting(max(rows, columns), index.dtype, index.device)._data
+        numbers = counting(max(rows, columns), index.dtype, index.device)._storage
         return numbers[:rows, None], numbers[:columns]
 
     if result.size == 0:

@@ -52,7 +52,7 @@ def true_positions(mask: Array, *, flat: bool) -> Array:
     if launch is None:
         count = int(ops.sum(mask))
         return apply(NONZERO, (count,) if flat else (mask.ndim, count), mask)
-    data = launch(mask._data)
+    data = launch(mask._storage)
     return wrap(data, spec_of(data.shape, int64, spec.device))
 
 
@@ -75,7 +75,7 @@ def select_true(x: Array, mask: Array) -> Array:
             indices = coordinates(mask)
         axes = tuple(range(len(indices)))
         return gather(Picked("index", x, selection_of(x.ndim, axes, 1, 0), indices, axes))
-    data = launch(x._data, mask._data)
+    data = launch(x._storage, mask._storage)
     return wrap(data, spec.replace(data.shape))
 
 
@@ -90,9 +90,9 @@ def assign_true(x: Array, mask: Array, values: Array) -> bool:
     if launch is None:
         return False
     check_writable("assignment", x)
-    values = apart_from(x, values) if values._data.strides == (spec.dtype.itemsize,) else values.copy()
+    values = apart_from(x, values) if values._storage.strides == (spec.dtype.itemsize,) else values.copy()
     x._owned().writes += 1
-    return launch(x._data, apart_from(x, mask)._data, values._data)
+    return launch(x._storage, apart_from(x, mask)._storage, values._storage)
 
 
 def _override(name: str, options: tuple[Any, ...], *operands: Array) -> Callable[..., Any] | None:

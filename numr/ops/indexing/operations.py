@@ -164,7 +164,7 @@ def apart_from(target: Array, operand: Array) -> Array:
     device = target._spec.device
     if isinstance(target, Traced) or isinstance(operand, Traced) or operand._spec.device is not device:
         return operand
-    return operand if device._backend.overlap(operand._data, target._data) == "none" else operand.copy()
+    return operand if device._backend.overlap(operand._storage, target._storage) == "none" else operand.copy()
 
 
 def out_of_range(picked: Picked, status: Status) -> IndexError:

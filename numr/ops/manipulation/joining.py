@@ -156,7 +156,7 @@ def _join_into(out: Array, options: Join, pieces: Sequence[Array]) -> None:
 def _lies_apart(piece: Array, out: Array) -> bool:
     if tracer_of((piece, out)) or piece.device is not out.device:
         return False
-    return out.device._backend.overlap(piece._data, out._data) == "none"
+    return out.device._backend.overlap(piece._storage, out._storage) == "none"
 
 
 def _pieces(name: str, arrays: Any) -> Sequence[Array]:

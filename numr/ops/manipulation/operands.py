@@ -61,4 +61,4 @@ SPREAD = Op("spread", lambda result, _: result, _prepare_spread)
 def spread(a: Array, result: Spec) -> Array:
     """Return a new array of that spec, to whose shape `a` must broadcast."""
     copy = apply(SPREAD, result, a)
-    return wrap(copy._data, result) if type(copy) is Scalar else copy
+    return wrap(copy._storage, result) if type(copy) is Scalar else copy
