@@ -24,15 +24,21 @@ def _interp(xp, x, knots, values):
     ]
 
 
+def _uneven_gradient(xp, a, x):
+    return [xp.gradient(a, x, axis=-1, edge_order=order) for order in (1, 2)]
+
+
 CASES = [
     Case("diff", _diff),
     Case("ediff1d", lambda xp, a: [xp.ediff1d(a), xp.ediff1d(a, a[0], a[1, 1])], dtypes=NUMERIC),
     Case("gradient", _gradient, epsilons=4, floats_integers=True),
     Case(
         "gradient",
-        lambda xp, a, x: [xp.gradient(a, x, axis=-1, edge_order=order) for order in (1, 2)],
+        _uneven_gradient,
         (Values(), COORDINATES),
         ("float32", "float64", "complex64", "complex128", "int32"),
+        # NumPy would round the weights to the coordinates' float32, whatever the samples' precision.
+        reference=lambda a, x: _uneven_gradient(np, a, x.astype(a.real.dtype)),
         epsilons=8,
         floats_integers=True,
         label="uneven",

@@ -37,6 +37,20 @@ def test_any_layout_of_inputs_and_output(dtype):
         assert np.count_nonzero(out.base) == out.size, "wrote outside the output"
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64", "complex128"])
+def test_copies_between_any_layouts(dtype):
+    rng = np.random.default_rng(4)
+    for _ in range(250):
+        shape = random_shape(rng, 70_000)
+        source = scattered(
+            rng, rng.integers(1, 100, [n if rng.random() < 0.9 else 1 for n in shape]).astype(dtype)
+        )
+        out = scattered(rng, np.zeros(shape, dtype))
+        nr.asarray(out)[...] = source
+        assert np.array_equal(out, np.broadcast_to(source, shape)), (shape, source.strides, out.strides)
+        assert np.count_nonzero(out.base) == out.size, "wrote outside the output"
+
+
 def test_operands_of_different_widths_in_place():
     rng = np.random.default_rng(2)
     for _ in range(150):

@@ -46,6 +46,8 @@ class Map:
     axes: Axes
     #: The elements that each operand's buffer holds.
     capacity: int
+    #: Whether the expression only copies its one input.
+    copies: bool
 
 
 @record
@@ -63,7 +65,7 @@ class Order:
 
 
 @shared
-def run_map(loop: int, lanes: int, work_per_element: int, operands: Operands) -> None:
+def run_map(loop: int, lanes: int, work_per_element: int, copies: bool, operands: Operands) -> None:
     """Run the loop over operands that broadcast to the outputs' shape."""
     axes = _axes_of(operands, stack_array(operands.table, AXES_WORDS))
     size = axes.size(0)
@@ -73,10 +75,10 @@ def run_map(loop: int, lanes: int, work_per_element: int, operands: Operands) ->
     for operand in range(operands.count):
         item_bytes += operands.itemsize(operand)
     if size <= MOST_LANES and axes.count <= 2:
-        _run_tiles(Map(loop, lanes, operands, axes, MOST_LANES), axes.extent(1), axes.extent(0), 0, 1)
+        _run_tiles(Map(loop, lanes, operands, axes, MOST_LANES, copies), axes.extent(1), axes.extent(0), 0, 1)
         return
 
-    job = Map(loop, lanes, operands, axes, (BUFFER_BYTES // item_bytes) & -MOST_LANES)
+    job = Map(loop, lanes, operands, axes, (BUFFER_BYTES // item_bytes) & -MOST_LANES, copies)
     rows, columns = _choose_tile(job)
     tiles = ceil_div(axes.extent(0), columns) * ceil_div(axes.extent(1), rows) * axes.size(2)
     threads = max(1, min(thread_count(), size // ceil_div(BYTES_PER_THREAD, item_bytes + work_per_element)))
@@ -159,16 +161,38 @@ def _run_tiles(job: Map, rows: int, columns: int, first: int, count: int) -> Non
             origins[operand] = operands.address(operand) + corner
         advance(origins, axes, 2, layer)
         height, width = min(rows, axes.extent(1) - row), min(columns, axes.extent(0) - column)
-        whole = width & -job.lanes if width >= _SHORT_ROW else 0
-        if whole > 0:
-            _run_piece(job, cursors, origins, height, 0, whole)
-        if whole < width:
-            _run_piece(job, cursors, origins, height, whole, width - whole)
+        _run_tile(job, cursors, origins, height, width)
         column += columns
         if column >= axes.extent(0):
             column, row = 0, row + rows
         if row >= axes.extent(1):
             row, layer = 0, layer + 1
+
+
+@inline
+def _run_tile(job: Map, cursors: Pointer, origins: Pointer, rows: int, columns: int) -> None:
+    axes, size = job.axes, job.operands.itemsize(0)
+    across = axes.stride(0, 0), axes.stride(0, 1)
+    if job.copies and across[0] != 0 and (across[0] != size or across[1] != size):
+        source = Tile(origins[0], size, rows, columns, axes.stride(1, 0), across[0])
+        copy_tile(source, origins[1], axes.stride(1, 1), across[1])  # with no buffer between
+        return
+    whole = columns & -job.lanes if columns >= _SHORT_ROW else 0
+    if whole > 0:
+        _run_piece(job, cursors, origins, rows, 0, whole)
+    if whole < columns:
+        # A last vector that overlaps the one before needs no buffer, but would update in place twice.
+        rest = job.lanes if whole > 0 and not _is_in_place(job.operands) else columns - whole
+        _run_piece(job, cursors, origins, rows, columns - rest, rest)
+
+
+@inline
+def _is_in_place(operands: Operands) -> bool:
+    for output in range(operands.inputs, operands.count):
+        for operand in range(operands.inputs):
+            if operands.address(operand) == operands.address(output):
+                return True
+    return False
 
 
 @kernel

@@ -30,6 +30,9 @@ def map_entry(expression: Expression) -> Entry:
     # Two registers at a time, so that two chains of latency overlap.
     lanes = min(2 * lanes_per_register(expression), MOST_LANES)
 
+    body = expression.body
+    copies = inputs == 1 and expression.inputs == expression.outputs and body.results == body.parameters
+
     def map_loop(cursors: Any, rows: Any, columns: Any) -> None:
         words = pointer_at(cursors, int64)
         starts, column_steps, row_steps = (
@@ -49,6 +52,6 @@ def map_entry(expression: Expression) -> Entry:
 
     def enter(*tensors: Tensor) -> None:
         operands = describe(tensors, dtypes, inputs)
-        run_map(native_function(map_loop, 3), lanes, work_per_element(expression), operands)
+        run_map(native_function(map_loop, 3), lanes, work_per_element(expression), copies, operands)
 
     return Entry(enter, *dtypes)

@@ -2,6 +2,7 @@
 
 The loop reads and writes only whole vectors of consecutive elements. A tile that lies otherwise is
 copied through a buffer that stays in cache, so there is one loop, and every layout gets the same bits.
+A plain copy of such a tile needs no loop.
 """
 
 from __future__ import annotations
@@ -12,7 +13,18 @@ from numr.contract import float32, float64, integer_dtype, uint8
 from numr.cpu.jit import Const, Pointer, inline, loop, record, shared, staged, when
 from numr.cpu.jit.emitter import I64, call_symbol
 from numr.cpu.jit.values import as_value
-from numr.cpu.simd import LEVEL, load, pointer_at, prefetch, select, shuffle, skip_bytes, store, transpose
+from numr.cpu.simd import (
+    CACHE_LINE_BYTES,
+    LEVEL,
+    load,
+    pointer_at,
+    prefetch,
+    select,
+    shuffle,
+    skip_bytes,
+    store,
+    transpose,
+)
 
 #: All the buffers of one thread. With the operands that stream past them, they should fit its L1 or L2.
 BUFFER_BYTES = 32 * 1024
@@ -123,7 +135,9 @@ def _transpose(
         for pointer in square:
             prefetch(skip_bytes(pointer, _LINES_AHEAD * source_step), 2)
         for at, column in enumerate(transpose([load(pointer, side) for pointer in square])):
-            store(pointer_at(end + at * target_step, item), column)
+            place = pointer_at(end + at * target_step, item)
+            prefetch(skip_bytes(place, 2 * CACHE_LINE_BYTES))
+            store(place, column)
 
 
 @staged

@@ -54,7 +54,7 @@ def search_entry(before: Expression, finish: Expression, columns: Columns, indir
         tensors = Tensor(carrier, 0, carrier, carrier), keys, others[-1]
         work = _WORK_PER_ROUND * bit_length(others[0].shape[0]) + work_per_element(finish)
         operands = describe(tensors, (int64, key_dtype, result_dtype), _RESULTS)
-        run_map(native_function(search_loop, 3), BLOCK, work, operands)
+        run_map(native_function(search_loop, 3), BLOCK, work, False, operands)
         return description[STATUS]
 
     return Entry(enter, key_dtype, *dtypes, result_dtype)
