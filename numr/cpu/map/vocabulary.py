@@ -20,7 +20,11 @@ from numr.store.target import host_target
 Vectors = Sequence[Vector]
 
 #: Elsewhere LLVM would call helpers that the process may lack.
-_CONVERTS_FLOAT16 = "+f16c" in host_target().features or host_target().triple.startswith(("aarch64", "arm64"))
+_CONVERTS_FLOAT16 = (
+    "+f16c" in host_target().features
+    or host_target().cpu == "haswell"  # a forced level names a model, and lists no features
+    or host_target().triple.startswith(("aarch64", "arm64"))
+)
 
 
 class Vocabulary:
