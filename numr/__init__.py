@@ -37,7 +37,6 @@ from numr.core.device import Device, devices, synchronize
 from numr.core.errors import DeviceUnavailableError, SaturationWarning
 from numr.core.tally import tally
 from numr.cpu.threads.state import get_num_threads, set_num_threads
-from numr.ops import *
 
 newaxis = None
 
@@ -59,19 +58,9 @@ if TYPE_CHECKING:
     from numr.io import savetxt as savetxt
     from numr.io import savez as savez
     from numr.io import savez_compressed as savez_compressed
+    from numr.ops import *
 else:
-
-    def __getattr__(name):
-        if name in _PACKAGES:
-            return importlib.import_module(f"numr.{name}")
-        if name in _FROM_IO:
-            return globals().setdefault(name, getattr(importlib.import_module("numr.io"), name))
-        raise AttributeError(f"module 'numr' has no attribute {name!r}")
-
-    def __dir__():
-        return sorted({*__all__, *_PACKAGES})
-
-    __all__ = [
+    _OWN = [
         "Array",
         "DType",
         "Device",
@@ -115,4 +104,16 @@ else:
         "uint32",
         "uint64",
     ]
-    __all__ += [*_ops.__all__, *_FROM_IO]
+
+    def __getattr__(name):
+        if name in _PACKAGES:
+            return importlib.import_module(f"numr.{name}")
+        if name == "__all__":
+            return [*_OWN, *_ops.__all__, *_FROM_IO]
+        found = getattr(importlib.import_module("numr.io"), name) if name in _FROM_IO else _ops.public(name)
+        if found is None:
+            raise AttributeError(f"module 'numr' has no attribute {name!r}")
+        return globals().setdefault(name, found)
+
+    def __dir__():
+        return sorted({*__getattr__("__all__"), *_PACKAGES})

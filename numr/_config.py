@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import platform
 from typing import Any, Literal, overload
 
 from numr._version import __version__
@@ -40,6 +39,7 @@ def show_config(mode: str = "stdout") -> dict[str, dict[str, Any]] | None:
 
 
 def _versions() -> dict[str, Any]:
+    import platform
     from importlib import metadata  # slow to import
 
     versions = {"numr": __version__, "python": platform.python_version()}

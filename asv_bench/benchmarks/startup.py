@@ -25,7 +25,7 @@ else:
 _PRINT_COMPILE_SECONDS = """
 import time, numr as nr
 nr.sum(-nr.asarray([1.0]))  # imports Numba, and compiles the drivers that all maps and reductions share
-functions = set(x for x in vars(nr).values() if getattr(x, "nin", 0))
+functions = set(getattr(nr, name) for name in nr.__all__ if hasattr(getattr(nr, name), "nin"))
 for function in sorted(functions, key=lambda x: x.__name__):
     x = nr.asarray([1], "{dtype}")
     started = time.perf_counter()

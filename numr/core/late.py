@@ -11,17 +11,18 @@ if TYPE_CHECKING:
     import numr.ops as ops
 else:
 
-    class _Late(ModuleType):
-        """Fetches the names on first use, and becomes a plain module, which Python reads fastest."""
+    def _late(name):
+        """Return a stand-in that fetches each of the module's names on first use."""
+        module = ModuleType(name)
 
-        def __getattr__(self, name):
-            if name.startswith("__"):
-                raise AttributeError(name)
-            names = vars(importlib.import_module(self.__name__))
-            vars(self).update({key: value for key, value in names.items() if not key.startswith("_")})
-            self.__class__ = ModuleType
-            return getattr(self, name)
+        def fetch(attribute):
+            if attribute.startswith("__"):
+                raise AttributeError(attribute)
+            return vars(module).setdefault(attribute, getattr(importlib.import_module(name), attribute))
 
-    interop, ops = _Late("numr.interop"), _Late("numr.ops")
+        module.__getattr__ = fetch
+        return module
+
+    interop, ops = _late("numr.interop"), _late("numr.ops")
 
 __all__ = ["interop", "ops"]

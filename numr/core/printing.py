@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -53,9 +52,9 @@ def as_repr(x: Array) -> str:
 
 def as_html(x: Array) -> str:
     """Return a table of a vector or a matrix, and the text of anything else, under a caption."""
-    caption = html.escape(f"numr.Array: shape {x.shape}, {x.dtype}, on {x.device}")
+    caption = _escape(f"numr.Array: shape {x.shape}, {x.dtype}, on {x.device}")
     if x.ndim > 2 or x.size == 0:
-        return f"<div><p>{caption}</p><pre>{html.escape(as_str(x))}</pre></div>"
+        return f"<div><p>{caption}</p><pre>{_escape(as_str(x))}</pre></div>"
     matrix = x if x.ndim == 2 else x[None]
     cells, (rows, columns) = _cell_texts(_corners(matrix, _TABLE_EDGE)._readable()), map(_shown, matrix.shape)
     lines = [_row("th", "" if x.ndim == 2 else None, ["…" if at is None else str(at) for at in columns])]
@@ -63,6 +62,12 @@ def as_html(x: Array) -> str:
         texts = ["…" if None in (row, column) else text for column, text in zip(columns, texts, strict=True)]
         lines.append(_row("td", None if x.ndim == 1 else "…" if row is None else str(row), texts))
     return f"<table><caption>{caption}</caption>{''.join(lines)}</table>"
+
+
+def _escape(text: str) -> str:
+    import html  # its tables are slow to load, and only notebooks need them
+
+    return html.escape(text)
 
 
 def _corners(x: Array, edge: int) -> Array:
@@ -87,5 +92,5 @@ def _cell_texts(matrix: HostArray) -> list[list[str]]:
 
 
 def _row(tag: str, heading: str | None, texts: list[str]) -> str:
-    cells = "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)
+    cells = "".join(f"<{tag}>{_escape(text)}</{tag}>" for text in texts)
     return f"<tr>{'' if heading is None else f'<th>{heading}</th>'}{cells}</tr>"

@@ -15,7 +15,7 @@ from numr.core.late import ops
 from numr.core.op import Op
 from numr.core.shapes import ShapeLike, as_integer, broadcast_together, normalize_axes, normalize_axis
 from numr.ops.conversion import as_operand
-from numr.ops.reductions.arguments import deliver
+from numr.ops.outputs import deliver
 from numr.scalar import Expression, functions, monoids, record
 from numr.scalar.casts import cast, computable
 from numr.scalar.elements import Element

@@ -9,7 +9,7 @@ from numr.core.op import Op
 from numr.core.shapes import broadcast_together
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
-from numr.ops.reductions.arguments import deliver
+from numr.ops.outputs import deliver
 
 __all__ = ["matmul"]
 

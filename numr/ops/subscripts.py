@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from numr import ops
 from numr.core.apply import apply_view, check_writable
 from numr.core.array import Array, ArrayLike, Scalar, wrap
 from numr.core.op import View
 from numr.ops.casting import assign
 from numr.ops.conversion import CPU
-from numr.ops.indexing import advanced
 
 INDEX = View("index", lambda _, storage, index: storage[index])
 
@@ -25,7 +25,7 @@ def get_item(x: Array, index: Any) -> Array:
     """Return a view; for a single element, a Scalar; and for arrays of indices or masks, a copy."""
     parts, is_basic = _parts(index)
     if not is_basic:
-        return advanced.read(x, parts)
+        return ops.indexing.advanced.read(x, parts)
     view = _view(x, parts)
     if view._spec.shape and any(map(_is_an_array, index if isinstance(index, tuple) else (index,))):
         return view.copy()
@@ -46,7 +46,7 @@ def set_item(x: Array, index: Any, value: ArrayLike) -> None:
         return assign(x[index], value)
     parts, is_basic = _parts(index)
     if not is_basic:
-        advanced.write(x, parts, value)
+        ops.indexing.advanced.write(x, parts, value)
     elif not _set_element(x, parts, value):
         # Indexing is the quickest way to a view, if it is sure to give one.
         is_view = len(parts) != len(x._spec.shape) or slice in map(type, parts)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any, ParamSpec, Protocol, TypeVar, Unpack, cast
 
+from numr import ops
 from numr.contract import DTypeLike
 from numr.core.array import Array, ArrayLike, Axes
 from numr.ops.conversion import as_operand
@@ -47,22 +48,20 @@ class Methods:
         where: ArrayLike = True,
     ) -> Array:
         """Combine the elements along `axis` with this function. Integer sums and products saturate."""
-        from numr.ops.reductions import ufunc_methods
-
         self._require_binary("reduce")
         given: dict[str, Any] = {} if initial is ... else {"initial": initial}
         if where is not True:
             given["where"] = where
-        return ufunc_methods.reduce(self._op, array, axis, dtype, _only(out), keepdims, **given)
+        return ops.reductions.ufunc_methods.reduce(
+            self._op, array, axis, dtype, _only(out), keepdims, **given
+        )
 
     def accumulate(
         self, array: ArrayLike, axis: int = 0, dtype: DTypeLike | None = None, out: Array | None = None
     ) -> Array:
         """Return each running result along `axis`. Integer sums and products saturate."""
-        from numr.ops.reductions import ufunc_methods
-
         self._require_binary("accumulate")
-        return ufunc_methods.accumulate(self._op, array, axis, dtype, _only(out))
+        return ops.reductions.ufunc_methods.accumulate(self._op, array, axis, dtype, _only(out))
 
     def reduceat(
         self,
@@ -73,10 +72,8 @@ class Methods:
         out: Array | None = None,
     ) -> Array:
         """Reduce each stretch of `axis` that runs from one of `indices` to the next."""
-        from numr.ops.reductions import ufunc_methods
-
         self._require_binary("reduceat")
-        return ufunc_methods.reduceat(self._op, array, indices, axis, dtype, _only(out))
+        return ops.reductions.ufunc_methods.reduceat(self._op, array, indices, axis, dtype, _only(out))
 
     def outer(self, a: ArrayLike, b: ArrayLike, /, *, out: Out = None, **options: Unpack[Options]) -> Any:
         """Apply the function to every pair, giving the shape `a.shape + b.shape`. Integers wrap."""
@@ -88,8 +85,6 @@ class Methods:
 
     def at(self, a: Array, indices: Any, b: ArrayLike | None = None, /) -> None:
         """Apply the function in place at `a[indices]`, once for each time that an element is named."""
-        from numr.ops.indexing.at import at
-
         name = self._op.name
         if self._operands > 2 or self._op.results > 1:
             raise ValueError(
@@ -98,7 +93,7 @@ class Methods:
         if (b is None) != (self._operands == 1):
             problem = "a second operand is needed" if b is None else "there is no second operand"
             raise ValueError(f"{name}.at: {problem}")
-        at(self._op, a, indices, b)
+        ops.indexing.at.at(self._op, a, indices, b)
 
     def _require_binary(self, method: str) -> None:
         if self._operands != 2 or self._op.results != 1:

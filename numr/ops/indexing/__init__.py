@@ -1,5 +1,7 @@
 """Indexing by arrays and masks."""
 
+from numr.ops.indexing import advanced as advanced
+from numr.ops.indexing import at as at
 from numr.ops.indexing.binning import bincount, scatter_reduce
 from numr.ops.indexing.positions import argwhere, flatnonzero, ix_, nonzero, ravel_multi_index, unravel_index
 from numr.ops.indexing.putting import copyto, place, put, put_along_axis, putmask

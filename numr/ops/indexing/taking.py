@@ -16,7 +16,8 @@ from numr.ops.indexing.flat import to_read
 from numr.ops.indexing.masks import select_true, true_positions
 from numr.ops.indexing.operations import Picked, gather, selection_along, selection_of
 from numr.ops.mapping import PYTHON_SCALARS
-from numr.ops.reductions.arguments import Out, deliver
+from numr.ops.outputs import deliver
+from numr.ops.reductions.arguments import Out
 
 
 def take(

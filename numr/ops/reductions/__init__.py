@@ -1,5 +1,6 @@
 """Reductions and scans."""
 
+from numr.ops.reductions import ufunc_methods as ufunc_methods
 from numr.ops.reductions.cumulative import (
     cumprod,
     cumsum,

@@ -10,13 +10,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from numr.contract import DType, DTypeLike, as_dtype, bool_, can_cast, is_integer, promote
+from numr.contract import DType, DTypeLike, as_dtype, bool_, is_integer, promote
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import HostArray
 from numr.core.errors import SaturationWarning, warn
 from numr.core.shapes import Shape, as_integers, broadcasts_to, normalize_axes
-from numr.ops.casting import assign, astype, warn_if_imaginary_is_lost
+from numr.ops.casting import astype, warn_if_imaginary_is_lost
 from numr.ops.conversion import as_operand, asarray
+from numr.ops.outputs import dtype_of_out
 from numr.scalar import Expression, record
 from numr.scalar.casts import cast
 
@@ -67,24 +68,6 @@ def total_dtype(name: str, a: Array, dtype: DTypeLike | None, out: Out, usual: D
     return stored if is_integer(stored) else promote(usual, stored, default_float=a._spec.default_float)
 
 
-def deliver(name: str, result: Array, out: Any) -> Array:
-    """Return the result, or else `out` with the result in it."""
-    if out is None:
-        return result
-    dtype_of_out(name, result.dtype, out)
-    if out.shape != result.shape:
-        raise ValueError(
-            f"{name}: a result of shape {result.shape} does not fit the output's shape {out.shape}"
-        )
-    if not isinstance(out, Array) and not out.flags.writeable:
-        raise ValueError(f"{name}: the target of shape {out.shape} is read-only; write to a copy()")
-    target = as_operand(out)
-    assign(target, result)
-    if target is not out and not np.may_share_memory(out, written := np.asarray(target)):
-        out[...] = written  # swapped or unaligned memory could not be shared
-    return out
-
-
 def as_mask(name: str, where: ArrayLike, a: Array) -> Array:
     if where is None:
         raise TypeError(f"{name}: where must hold bools, not None; leave it out to take every element")
@@ -126,12 +109,3 @@ def casts(sources: tuple[DType, ...], targets: tuple[DType, ...]) -> Expression:
 def warn_of_clamping(name: str, dtype: DType) -> None:
     message = f"{name}: the exact result does not fit {dtype} and was clamped; pass a wider dtype="
     warn(message, SaturationWarning)
-
-
-def dtype_of_out(name: str, result: DType, out: object) -> DType:
-    if not isinstance(out, Array | np.ndarray):
-        raise TypeError(f"{name}: out must be an Array or a NumPy array, not a {type(out).__name__}")
-    stored = as_dtype(out.dtype)
-    if not can_cast(result, stored, "same_kind"):
-        raise TypeError(f"{name}: a result in {result} cannot be stored as {stored}; use astype()")
-    return stored

@@ -13,6 +13,7 @@ from numr.core.backend import Backend, Launch, Specs
 from numr.core.errors import warn
 from numr.core.op import Op
 from numr.core.spec import Spec
+from numr.ops.outputs import deliver
 from numr.ops.reductions.arguments import (
     Out,
     as_axes,
@@ -20,7 +21,6 @@ from numr.ops.reductions.arguments import (
     as_mask,
     casts,
     count_terms,
-    deliver,
     reduced_axes,
     warn_of_clamping,
 )

@@ -32,13 +32,12 @@ from numr.core.shapes import normalize_axis
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.mapped import Elementwise
+from numr.ops.outputs import deliver, dtype_of_out
 from numr.ops.reductions.arguments import (
     Out,
     as_axes,
     as_initial,
     as_mask,
-    deliver,
-    dtype_of_out,
     one_axis,
     reduced_axes,
     total_dtype,

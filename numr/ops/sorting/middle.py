@@ -13,7 +13,8 @@ from numr.core.array import Array, ArrayLike, Axes
 from numr.core.op import Op, View
 from numr.core.shapes import normalize_axes
 from numr.ops.conversion import as_operand
-from numr.ops.reductions.arguments import Out, deliver
+from numr.ops.outputs import deliver
+from numr.ops.reductions.arguments import Out
 from numr.ops.sorting.arranging import arranged, as_ranks
 from numr.scalar import Expression, record
 from numr.scalar.casts import cast, computable

@@ -1,0 +1,39 @@
+"""`out=`, for functions that compute their result first."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from numr.contract import DType, as_dtype, can_cast
+from numr.core.array import Array
+from numr.ops.casting import assign
+from numr.ops.conversion import as_operand
+
+
+def deliver(name: str, result: Array, out: Any) -> Array:
+    """Return the result, or else `out` with the result in it."""
+    if out is None:
+        return result
+    dtype_of_out(name, result.dtype, out)
+    if out.shape != result.shape:
+        raise ValueError(
+            f"{name}: a result of shape {result.shape} does not fit the output's shape {out.shape}"
+        )
+    if not isinstance(out, Array) and not out.flags.writeable:
+        raise ValueError(f"{name}: the target of shape {out.shape} is read-only; write to a copy()")
+    target = as_operand(out)
+    assign(target, result)
+    if target is not out and not np.may_share_memory(out, written := np.asarray(target)):
+        out[...] = written  # swapped or unaligned memory could not be shared
+    return out
+
+
+def dtype_of_out(name: str, result: DType, out: object) -> DType:
+    if not isinstance(out, Array | np.ndarray):
+        raise TypeError(f"{name}: out must be an Array or a NumPy array, not a {type(out).__name__}")
+    stored = as_dtype(out.dtype)
+    if not can_cast(result, stored, "same_kind"):
+        raise TypeError(f"{name}: a result in {result} cannot be stored as {stored}; use astype()")
+    return stored
