@@ -1,6 +1,6 @@
 """Exchanging memory with other libraries through DLPack.
 
-NumPy makes and consumes the capsules, and so owns their deleters. It lacks bfloat16 and FP8, which pass
+NumPy makes and consumes the capsules, and so owns their deleters. It may lack bfloat16 and FP8, which pass
 through it as unsigned integers, with the type code in the capsule changed on the way.
 """
 

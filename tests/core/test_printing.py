@@ -26,8 +26,7 @@ def test_arrays_print_as_numpys_do(options):
     with nr.printoptions(**options):
         for values in SAMPLES:
             assert str(nr.asarray(values)) == str(values)
-            if values.size <= 1000 or np.lib.NumpyVersion(np.__version__) >= "2.2.0":
-                assert repr(nr.asarray(values)) == "A" + repr(values)[1:]
+            assert repr(nr.asarray(values)) == "A" + repr(values)[1:]
 
 
 def test_print_options_are_set_and_read():

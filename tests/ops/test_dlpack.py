@@ -46,8 +46,13 @@ def test_writes_are_seen_both_ways():
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float8_e4m3fn", "float8_e5m2"])
 def test_narrow_floats_never_pass_as_integers(dtype):
-    with pytest.raises((BufferError, RuntimeError), match="dtype"):
-        np.from_dlpack(nr.zeros(2, dtype))
+    x = nr.asarray([1.5, -2], dtype)
+    try:
+        taken = np.from_dlpack(x)
+    except (BufferError, RuntimeError) as error:  # before 2.5, NumPy knows no code for these
+        assert "dtype" in str(error)  # noqa: PT017
+    else:
+        assert (taken.dtype.name, taken.tolist()) == (dtype, [1.5, -2])
 
 
 def test_the_capsule_keeps_the_memory_alive_and_no_longer():
