@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from numpy.exceptions import ComplexWarning
 
@@ -102,21 +102,27 @@ def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
     )
 
 
-def assign(target: Array, value: ArrayLike) -> None:
-    """Write `value`, broadcast and cast, into all of `target`."""
+def as_stored_value(name: str, value: Any, target: Array) -> Array:
+    """Return what is to be written to `target`. Python's numbers are read straight into its dtype."""
     spec = target._spec
     if type(value) in PYTHON_SCALARS:
-        value = from_number(value, spec.kin.get(()) or spec.replace(()), Scalar)
-    elif not isinstance(value, Array):
+        return from_number(value, spec.replace(()), Scalar)
+    if not isinstance(value, Array):
         value = asarray(value, None if hasattr(value, "__array__") else spec.dtype, device=spec.device)
+    if value._spec.dtype is not spec.dtype:
+        warn_if_imaginary_is_lost(name, value.dtype, spec.dtype)
+    return value
+
+
+def assign(target: Array, value: ArrayLike) -> None:
+    """Write `value`, broadcast and cast, into all of `target`."""
+    spec, value = target._spec, as_stored_value("assignment", value, target)
     source = value._spec
     if source is spec and _is_same_view(target, value):  # as at the end of `x[1:] += 1`
         return check_writable("assignment", target)
     extra = len(source.shape) - len(spec.shape)
     if extra > 0 and source.shape[:extra] == (1,) * extra:
         value = value.reshape(source.shape[extra:])
-    if source.dtype is not spec.dtype:
-        warn_if_imaginary_is_lost("assignment", source.dtype, spec.dtype)
     return apply_into(CAST, (spec.dtype, False, spec.shape), target, value)
 
 

@@ -13,8 +13,9 @@ from numr.contract import bool_
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.primitives.indexing import Selection
+from numr.ops.casting import as_stored_value
 from numr.ops.conversion import asarray
-from numr.ops.indexing.arguments import as_index_operand, as_stored_value
+from numr.ops.indexing.arguments import as_index_operand
 from numr.ops.indexing.masks import assign_true, coordinates, copy_where, select_true, true_positions
 from numr.ops.indexing.operations import GATHER, Picked, Status, gather, out_of_range, scatter, selection_of
 

@@ -11,9 +11,7 @@ from numr.core.apply import check_writable
 from numr.core.array import Array, ArrayLike
 from numr.core.late import ops
 from numr.core.primitives.indexing import Mode
-from numr.ops.casting import warn_if_imaginary_is_lost
 from numr.ops.conversion import as_operand, asarray
-from numr.ops.mapping import PYTHON_SCALARS, from_number
 
 
 def as_index_operand(value: Any, beside: object) -> Array:
@@ -53,18 +51,6 @@ def as_mask(value: ArrayLike, beside: object = None) -> Array:
     """Return where a value is not zero."""
     array = as_operand(value, beside)
     return array if array._spec.dtype is bool_ else array.astype(bool_)
-
-
-def as_stored_value(name: str, value: Any, target: Array) -> Array:
-    """Return what is to be written to `target`. Python's numbers are read straight into its dtype."""
-    spec = target._spec
-    if type(value) in PYTHON_SCALARS:
-        return from_number(value, spec.replace(()))
-    if not isinstance(value, Array):
-        value = asarray(value, spec.dtype if isinstance(value, list | tuple) else None, device=spec.device)
-    if value._spec.dtype is not spec.dtype:
-        warn_if_imaginary_is_lost(name, value.dtype, spec.dtype)
-    return value
 
 
 def as_target(name: str, value: Any) -> Array:

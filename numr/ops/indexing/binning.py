@@ -26,8 +26,9 @@ from numr.core.array import Array, ArrayLike
 from numr.core.device import Device
 from numr.core.late import ops
 from numr.core.shapes import as_integer, normalize_axis
+from numr.ops.casting import as_stored_value
 from numr.ops.conversion import as_operand, asarray
-from numr.ops.indexing.arguments import as_index_operand, as_indices, as_stored_value
+from numr.ops.indexing.arguments import as_index_operand, as_indices
 from numr.ops.indexing.operations import MAP, SCATTER, Picked, Status, scatter, selection_of, unflagged
 from numr.ops.indexing.taking import picked_along
 from numr.ops.indexing.totals import accumulate, as_terms, exact_totals, updating, warn_of_clamping

@@ -10,9 +10,9 @@ from numr.contract import bool_, can_cast, promote
 from numr.core.array import Array, ArrayLike
 from numr.core.late import ops
 from numr.core.shapes import broadcasts_to
-from numr.ops.casting import assign
+from numr.ops.casting import as_stored_value, assign
 from numr.ops.conversion import as_operand
-from numr.ops.indexing.arguments import as_indices, as_mask, as_mode, as_stored_value, as_target, signed_for
+from numr.ops.indexing.arguments import as_indices, as_mask, as_mode, as_target, signed_for
 from numr.ops.indexing.flat import in_place
 from numr.ops.indexing.masks import copy_where, true_positions
 from numr.ops.indexing.operations import scatter

@@ -260,3 +260,13 @@ def test_a_tracer_sees_reads_and_writes():
     x[[0]] = 5
     x[~mask & (nr.arange(4) > 0)] = 9
     assert x.value.tolist() == [5, 7, 8, 9]
+
+
+@pytest.mark.parametrize("index", [slice(None), [0, 1], [True, True]])
+def test_python_integers_that_do_not_fit_are_refused_whatever_the_index(index):
+    a = nr.zeros(2, "uint8")
+    with pytest.raises(OverflowError, match="uint8"):
+        a[index] = range(300, 302)
+    with pytest.raises(OverflowError, match="uint8"):
+        nr.put(a, [0, 1], range(300, 302))
+    assert a.tolist() == [0, 0]
