@@ -24,6 +24,14 @@ def as_integer(name: str, what: str, value: Any) -> int:
 
 def as_integers(name: str, value: Any, what: str) -> tuple[int, ...]:
     """Return an integer, or a sequence of them, as a tuple."""
+    if type(value) is int:
+        return (value,)
+    if type(value) is tuple:
+        for part in value:
+            if type(part) is not int:
+                break
+        else:
+            return value
     try:
         if isinstance(value, Sequence) or getattr(value, "ndim", 0) == 1:
             return tuple(map(operator.index, value))

@@ -12,6 +12,7 @@ from numr.contract import DType, DTypeLike, as_dtype
 from numr.core.array import Array, ArrayLike, Owner, Scalar, wrap
 from numr.core.backend import HostArray
 from numr.core.device import Device, DeviceLike
+from numr.core.layout import wants_columns
 from numr.core.shapes import MOST_DIMENSIONS, as_integer
 from numr.core.spec import spec_of
 from numr.ops.nesting import NATIVE, NUMBERS, SEQUENCES, from_plain_list, from_python
@@ -76,9 +77,9 @@ def _as_asked(
     spec = result._spec
     target = target or spec.device
     wanted = spec.dtype if dtype is None else as_dtype(dtype, target._backend.default_float)
-    by_columns = order is not None and _wants_columns(result, order)
+    by_columns = order is not None and wants_columns("asarray", result, order) and result.ndim > 1
     rows = result.T if by_columns else result
-    is_ordered = order not in ("C", "F") or _is_row_major(rows)
+    is_ordered = order not in ("C", "F") or rows.flags.c_contiguous
     is_ready = is_ordered and wanted is spec.dtype and target is spec.device
     if copy is False and (is_copy or not is_ready):
         raise ValueError("asarray: copy=False, but this input cannot be used without a copy; pass copy=None")
@@ -158,24 +159,12 @@ def _as_value_of(value: ArrayLike, dtype: DType) -> Array:
 DType.convert = _as_value_of
 
 
-def _wants_columns(x: Array, order: str) -> bool:
-    if order not in ("C", "F", "A", "K"):
-        raise ValueError(f"asarray: order is 'C', 'F', 'A' or 'K', not {order!r}")
-    return x.ndim > 1 and (order == "F" or (order == "A" and not _is_row_major(x) and _is_row_major(x.T)))
-
-
-def _is_row_major(x: Array) -> bool:
-    steps = [(length, stride) for length, stride in zip(x.shape, x.strides, strict=True) if length != 1]
-    inner = [length * stride for length, stride in steps[1:]] + [x.itemsize]
-    return x.size <= 1 or [stride for _, stride in steps] == inner
-
-
 def _converted(x: Array, dtype: DType, device: Device) -> Array:
     """Return a row-major copy. The cast runs on the first device that has both dtypes."""
     if device is x.device or (dtype is not x.dtype and dtype in x.device._backend.dtypes):
         return x.astype(dtype).to_device(device)
     moved = x.to_device(device)
-    return moved.astype(dtype, copy=not _is_row_major(moved))
+    return moved.astype(dtype, copy=not moved.flags.c_contiguous)
 
 
 def _share_if_plain(values: HostArray) -> Array | None:

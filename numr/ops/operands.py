@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -80,7 +81,7 @@ def operands_of(
     return operands
 
 
-def first_array(values: tuple[Any, ...]) -> Array | None:
+def first_array(values: Iterable[Any]) -> Array | None:
     """Return the array whose device the host values among these should go to."""
     for value in values:
         if isinstance(value, Array):

@@ -9,7 +9,7 @@ import numpy as np
 from numr.contract import DType, as_dtype, can_cast
 from numr.core.array import Array
 from numr.ops.casting import assign
-from numr.ops.conversion import as_operand
+from numr.ops.mapping import as_target, written
 
 
 def deliver(name: str, result: Array, out: Any) -> Array:
@@ -21,13 +21,9 @@ def deliver(name: str, result: Array, out: Any) -> Array:
         raise ValueError(
             f"{name}: a result of shape {result.shape} does not fit the output's shape {out.shape}"
         )
-    if not isinstance(out, Array) and not out.flags.writeable:
-        raise ValueError(f"{name}: the target of shape {out.shape} is read-only; write to a copy()")
-    target = as_operand(out)
+    target = as_target(name, out)
     assign(target, result)
-    if target is not out and not np.may_share_memory(out, written := np.asarray(target)):
-        out[...] = written  # swapped or unaligned memory could not be shared
-    return out
+    return written(out, target)
 
 
 def dtype_of_out(name: str, result: DType, out: object) -> DType:

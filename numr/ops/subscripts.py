@@ -10,11 +10,9 @@ import numpy as np
 from numr import ops
 from numr.core.apply import apply_view, check_writable
 from numr.core.array import Array, ArrayLike, Scalar, wrap
-from numr.core.op import View
 from numr.ops.casting import assign
 from numr.ops.conversion import CPU
-
-INDEX = View("index", lambda _, storage, index: storage[index])
+from numr.ops.views import SLICE
 
 _BASIC = frozenset({int, slice, type(None), type(...)})
 #: The kinds of dtype that hold each Python number without a cast that could fail in a new way.
@@ -78,7 +76,7 @@ def _set_element(x: Array, parts: tuple[Any, ...], value: Any) -> bool:
 def _view(x: Array, basic: tuple[Any, ...]) -> Array:
     try:
         # With an ellipsis, a single element is a view too.
-        return apply_view(INDEX, basic if ... in basic else (*basic, ...), x)
+        return apply_view(SLICE, basic if ... in basic else (*basic, ...), x)
     except (IndexError, OverflowError) as error:
         raise IndexError(f"cannot index an array of shape {x.shape}: {error}") from None
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from functools import cache, lru_cache
-from typing import Any, SupportsIndex
+from typing import SupportsIndex
 
 from numr.contract import DType, DTypeLike, as_dtype
 from numr.core.apply import apply_view
@@ -47,21 +47,9 @@ SLICE = View("index", lambda _, storage, index: storage[index])
 
 WHOLE = slice(None)
 
-#: For functions of specs and of `integers`.
+#: For functions of specs and of what `as_integers` returns: as keys, 2.0 and 2 would be one.
 remembered = lru_cache(maxsize=1024)
 _new = object.__new__
-
-
-def integers(name: str, value: Any, what: str) -> tuple[int, ...]:
-    """As `as_integers`, but quick for the usual spellings. As keys, 2.0 and 2 would be one."""
-    if type(value) is int:
-        return (value,)
-    if type(value) is not tuple:
-        return as_integers(name, value, what)
-    for part in value:
-        if type(part) is not int:
-            return as_integers(name, value, what)
-    return value
 
 
 def check_order(name: str, order: object, allowed: str) -> None:
@@ -86,7 +74,7 @@ def reshape(a: ArrayLike, /, shape: ShapeLike, order: str = "C", *, copy: bool |
     """
     if type(a) is not Array:
         a = as_operand(a)
-    target = _completed(a._spec, integers("reshape", shape, "the shape"))
+    target = _completed(a._spec, as_integers("reshape", shape, "the shape"))
     if order != "C":
         check_order("reshape", order, "CFA")
         if wants_columns("reshape", a, order):
@@ -166,7 +154,7 @@ def transpose(a: ArrayLike, axes: ShapeLike | None = None) -> Array:
     """
     if type(a) is not Array:
         a = as_operand(a)
-    order, target = _permuted(a._spec, None if axes is None else integers("transpose", axes, "axes"))
+    order, target = _permuted(a._spec, None if axes is None else as_integers("transpose", axes, "axes"))
     if type(a) is not Array:
         return a if type(a) is Scalar else apply_view(TRANSPOSE, order, a)
     result = _new(Array)
@@ -199,7 +187,7 @@ def swapaxes(a: ArrayLike, axis1: SupportsIndex, axis2: SupportsIndex) -> Array:
     (3, 1, 1)
     """
     a = as_operand(a)
-    return transpose(a, _swapped(a._spec.shape, integers("swapaxes", (axis1, axis2), "each axis")))
+    return transpose(a, _swapped(a._spec.shape, as_integers("swapaxes", (axis1, axis2), "each axis")))
 
 
 @remembered
@@ -227,7 +215,7 @@ def expand_dims(a: ArrayLike, axis: ShapeLike = 0) -> Array:
     (1, 2, 1)
     """
     a = as_operand(a)
-    return _reshaped(a, _expanded(a._spec, integers("expand_dims", axis, "axis")))
+    return _reshaped(a, _expanded(a._spec, as_integers("expand_dims", axis, "axis")))
 
 
 @remembered
@@ -244,7 +232,7 @@ def squeeze(a: ArrayLike, axis: ShapeLike | None = None) -> Array:
     (2,)
     """
     a = as_operand(a)
-    return _reshaped(a, _squeezed(a._spec, None if axis is None else integers("squeeze", axis, "axis")))
+    return _reshaped(a, _squeezed(a._spec, None if axis is None else as_integers("squeeze", axis, "axis")))
 
 
 @remembered

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from numr.core.apply import apply_view
 from numr.core.array import Array
-from numr.ops.subscripts import INDEX
+from numr.ops.views import WHOLE, along
 from numr.scalar import functions
 from numr.scalar.elements import Complex, Number
-
-_ALL = slice(None)
 
 
 def stretch(x: Array, axis: int, start: int, length: int, step: int = 1) -> Array:
     """Return the view of `length` elements from `start` along an axis. No argument is negative."""
-    return apply_view(INDEX, (_ALL,) * axis + (slice(start, start + length * step, step),), x)
+    return along(x, axis, slice(start, start + length * step, step))
 
 
 def shifted(x: Array, axis: int, count: int) -> list[Array]:
@@ -26,7 +23,7 @@ def shifted(x: Array, axis: int, count: int) -> list[Array]:
 
 def laid_along(vector: Array, axis: int, ndim: int) -> Array:
     """Return a view of a vector that broadcasts along that axis of an array of `ndim` axes."""
-    return vector if ndim == 1 else vector[(None,) * axis + (_ALL,) + (None,) * (ndim - 1 - axis)]
+    return vector if ndim == 1 else vector[(None,) * axis + (WHOLE,) + (None,) * (ndim - 1 - axis)]
 
 
 def with_length(x: Array, axis: int, length: int) -> tuple[int, ...]:

@@ -11,13 +11,13 @@ from typing import Any
 from numr.contract import DTypeLike, as_dtype
 from numr.core.array import Array, ArrayLike, wrap
 from numr.core.device import Device, DeviceLike
-from numr.core.shapes import Shape, ShapeLike, as_shape, broadcasts_to
+from numr.core.shapes import Shape, ShapeLike, as_integers, as_shape, broadcasts_to
 from numr.core.spec import Spec, spec_of
 from numr.ops.conversion import CPU, as_operand, asarray
 from numr.ops.manipulation.axes import with_leading_axes
 from numr.ops.manipulation.operands import spread
 from numr.ops.mapping import PYTHON_SCALARS, from_number
-from numr.ops.views import check_order, integers, remembered, transpose
+from numr.ops.views import check_order, remembered, transpose
 
 
 @remembered
@@ -52,7 +52,7 @@ def empty(
     >>> empty((2, 3)).shape
     (2, 3)
     """
-    spec = new_spec("empty", integers("empty", shape, "the shape"), dtype, device)
+    spec = new_spec("empty", as_integers("empty", shape, "the shape"), dtype, device)
     if order != "C" and _is_column_major("empty", order):
         return transpose(empty(spec.shape[::-1], dtype, device=device))
     return wrap(_allocator(spec)(), spec)
@@ -66,7 +66,7 @@ def zeros(
     >>> zeros(2)
     Array([0., 0.])
     """
-    spec = new_spec("zeros", integers("zeros", shape, "the shape"), dtype, device)
+    spec = new_spec("zeros", as_integers("zeros", shape, "the shape"), dtype, device)
     if order != "C" and _is_column_major("zeros", order):
         return transpose(zeros_of(_reversed(spec)))
     return zeros_of(spec)
@@ -84,7 +84,7 @@ def ones(
     >>> ones(2, dtype="int8")
     Array([1, 1], dtype=int8)
     """
-    spec = new_spec("ones", integers("ones", shape, "the shape"), dtype, device)
+    spec = new_spec("ones", as_integers("ones", shape, "the shape"), dtype, device)
     return _filled("ones", spec, one_like(spec), order)
 
 
@@ -101,7 +101,7 @@ def full(
     >>> full(3, 7)
     Array([7, 7, 7])
     """
-    lengths = integers("full", shape, "the shape")
+    lengths = as_integers("full", shape, "the shape")
     if type(fill_value) is float or (dtype is not None and type(fill_value) in PYTHON_SCALARS):
         spec = new_spec("full", lengths, dtype, device)
         return _filled("full", spec, from_number(fill_value, spec.replace(())), order)
@@ -125,7 +125,7 @@ def _like(name: str, a: ArrayLike, dtype: Any, order: str, shape: Any, device: A
     """Return the spec and the order that the `_like` function `name` is asked for."""
     spec = as_operand(a)._spec
     if not (dtype is None and shape is None and device is None):
-        lengths = spec.shape if shape is None else integers(name, shape, "the shape")
+        lengths = spec.shape if shape is None else as_integers(name, shape, "the shape")
         spec = new_spec(name, lengths, spec.dtype if dtype is None else dtype, device or spec.device)
     if order != "K":
         check_order(name, order, "CFAK")

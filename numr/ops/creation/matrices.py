@@ -10,7 +10,7 @@ from numr.core.apply import apply, apply_view, check_writable
 from numr.core.array import Array, ArrayLike
 from numr.core.device import DeviceLike
 from numr.core.op import View
-from numr.core.shapes import as_integer, as_shape, normalize_axes
+from numr.core.shapes import as_integer, as_integers, as_shape, normalize_axes
 from numr.core.spec import Spec
 from numr.ops.casting import assign
 from numr.ops.conversion import as_operand, asarray
@@ -21,7 +21,7 @@ from numr.ops.creation.triangles import BAND
 from numr.ops.manipulation.axes import flip, moveaxis
 from numr.ops.manipulation.windows import diagonal_of
 from numr.ops.mapping import PYTHON_SCALARS
-from numr.ops.views import check_order, integers, reshape, transpose
+from numr.ops.views import check_order, reshape, transpose
 
 
 def _take_diagonal(_: Any, storage: Any, k: int) -> Any:
@@ -57,7 +57,7 @@ def eye(
     Array([[0., 1., 0.],
            [0., 0., 1.]])
     """
-    spec = new_spec("eye", integers("eye", (N, N if M is None else M), "each length"), dtype, device)
+    spec = new_spec("eye", as_integers("eye", (N, N if M is None else M), "each length"), dtype, device)
     k = as_integer("eye", "k", k)
     if order != "C":
         check_order("eye", order, "CF")

@@ -13,13 +13,12 @@ from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.device import DeviceLike
 from numr.core.op import Op
-from numr.core.shapes import as_integer
+from numr.core.shapes import as_integer, as_integers
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
 from numr.ops.creation.filled import new_spec, one_like
 from numr.ops.creation.positions import TABLE_LENGTH, counting
 from numr.ops.mapping import from_number
-from numr.ops.views import integers
 from numr.scalar import Expression, record
 from numr.scalar.elements import Element, from_parts, parts_of
 from numr.scalar.language import Value, constant, select
@@ -94,7 +93,7 @@ def triu(m: ArrayLike, k: SupportsIndex = 0) -> Array:
 
 
 def _ones(name: str, n: Any, m: Any, k: Any, is_upper: bool, dtype: Any, device: Any) -> Array:
-    result = new_spec(name, integers(name, (n, n if m is None else m), "each length"), dtype, device)
+    result = new_spec(name, as_integers(name, (n, n if m is None else m), "each length"), dtype, device)
     return _keep_triangle(name, one_like(result), k, is_upper, result)
 
 

@@ -17,6 +17,7 @@ from numr.ops.indexing.arguments import as_index_operand, as_indices, as_mask, a
 from numr.ops.indexing.masks import coordinates, true_positions
 from numr.ops.indexing.operations import MAP
 from numr.ops.mapping import from_number
+from numr.ops.operands import first_array
 from numr.scalar import Expression, functions, record
 from numr.scalar.casts import clamp_to
 from numr.scalar.floats import at_least
@@ -64,7 +65,7 @@ def ix_(*args: ArrayLike) -> tuple[Array, ...]:
     Array([[1, 2],
            [7, 8]])
     """
-    beside = next((x for x in args if isinstance(x, Array)), None)
+    beside = first_array(args)
     mesh = []
     for axis, given in enumerate(args):
         index = as_index_operand(given, beside)
@@ -131,7 +132,7 @@ def ravel_multi_index(
         raise ValueError(
             f"{name}: {len(lengths)} axes need as many indices and modes, not {len(given)} and {len(listed)}"
         )
-    beside = next((x for x in given if isinstance(x, Array)), None)
+    beside = first_array(given)
     pairs = [(as_indices(name, x, beside), as_mode(name, how)) for x, how in zip(given, listed, strict=True)]
     shape = broadcast_together(name, [index.shape for index, _ in pairs])
     if 0 in lengths and 0 not in shape:

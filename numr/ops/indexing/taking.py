@@ -16,6 +16,7 @@ from numr.ops.indexing.flat import to_read
 from numr.ops.indexing.masks import select_true, true_positions
 from numr.ops.indexing.operations import Picked, gather, selection_along, selection_of
 from numr.ops.mapping import PYTHON_SCALARS
+from numr.ops.operands import first_array
 from numr.ops.outputs import deliver
 from numr.ops.reductions.arguments import Out
 
@@ -139,7 +140,7 @@ def choose(
 def _stacked(choices: Any, beside: object) -> Array:
     """Return the choices along the first axis of one array."""
     if isinstance(choices, list | tuple) and choices:
-        beside = next((x for x in (beside, *choices) if isinstance(x, Array)), None)
+        beside = first_array((beside, *choices))
         parts = [x if type(x) in PYTHON_SCALARS else as_operand(x, beside) for x in choices]
         device = as_operand(False, beside).device
         kinds = (x.dtype if isinstance(x, Array) else type(x) for x in parts)

@@ -6,7 +6,15 @@ from typing import Any, SupportsIndex
 
 from numr.core.apply import apply_view
 from numr.core.array import Array, ArrayLike
-from numr.core.shapes import Shape, ShapeLike, as_integer, broadcast_together, normalize_axes, normalize_axis
+from numr.core.shapes import (
+    Shape,
+    ShapeLike,
+    as_integer,
+    as_integers,
+    broadcast_together,
+    normalize_axes,
+    normalize_axis,
+)
 from numr.ops.conversion import as_operand
 from numr.ops.manipulation.operands import as_operands
 from numr.ops.views import (
@@ -14,7 +22,6 @@ from numr.ops.views import (
     WHOLE,
     along,
     broadcast_to,
-    integers,
     remembered,
     reshape,
     swapaxes,
@@ -31,7 +38,7 @@ def moveaxis(a: ArrayLike, source: ShapeLike, destination: ShapeLike) -> Array:
     (3, 1, 1)
     """
     a = as_operand(a)
-    moves = integers("moveaxis", source, "source"), integers("moveaxis", destination, "destination")
+    moves = as_integers("moveaxis", source, "source"), as_integers("moveaxis", destination, "destination")
     return transpose(a, _moved(a._spec.shape, *moves))
 
 
@@ -66,7 +73,7 @@ def flip(m: ArrayLike, axis: ShapeLike | None = None) -> Array:
            [4, 3]])
     """
     m = as_operand(m)
-    index = _flipping(m._spec.shape, None if axis is None else integers("flip", axis, "axis"))
+    index = _flipping(m._spec.shape, None if axis is None else as_integers("flip", axis, "axis"))
     return apply_view(SLICE, index, m) if index else m[()]
 
 

@@ -16,13 +16,14 @@ from numr.core.spec import Spec
 from numr.ops.casting import cast_expression
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.mapping import PYTHON_SCALARS
+from numr.ops.operands import first_array
 
 
 def as_operands(values: Sequence[Any]) -> Sequence[Array]:
     """Return the values as arrays. Host values go to the device of the first array among them."""
     for value in values:
         if not isinstance(value, Array):
-            beside = next((x for x in values if isinstance(x, Array)), None)
+            beside = first_array(values)
             return [as_operand(x, beside) for x in values]
     return values
 

@@ -10,12 +10,12 @@ from numr import ops
 from numr.contract import int64
 from numr.core.apply import apply_view
 from numr.core.array import Array, ArrayLike, Scalar
-from numr.core.shapes import Shape, ShapeLike, as_shape, normalize_axis
+from numr.core.shapes import Shape, ShapeLike, as_integers, as_shape, normalize_axis
 from numr.ops.casting import assign
 from numr.ops.conversion import as_operand
 from numr.ops.manipulation.joining import join
 from numr.ops.manipulation.operands import as_count, spread
-from numr.ops.views import SLICE, WHOLE, along, integers, remembered, reshape
+from numr.ops.views import SLICE, WHOLE, along, remembered, reshape
 
 #: The places that `repeat` fills at a time, so that the list of their sources stays small.
 _STRETCH = 1 << 20
@@ -29,7 +29,7 @@ def tile(A: ArrayLike, reps: ShapeLike) -> Array:
            [1, 2, 1, 2]])
     """
     a = as_operand(A)
-    single, repeated, merged = _tiling(a._spec.shape, integers("tile", reps, "reps"))
+    single, repeated, merged = _tiling(a._spec.shape, as_integers("tile", reps, "reps"))
     return reshape(spread(reshape(a, single), a._spec.replace(repeated)), merged)
 
 
@@ -108,8 +108,8 @@ def roll(a: ArrayLike, shift: ShapeLike, axis: ShapeLike | None = None) -> Array
     a = as_operand(a)
     if axis is None and a.ndim != 1:
         return reshape(roll(reshape(a, -1), shift), a.shape)
-    axes = (0,) if axis is None else integers("roll", axis, "axis")
-    shifts = _net_shifts(a._spec.shape, integers("roll", shift, "shift"), axes)
+    axes = (0,) if axis is None else as_integers("roll", axis, "axis")
+    shifts = _net_shifts(a._spec.shape, as_integers("roll", shift, "shift"), axes)
     if not shifts:
         return a.copy()
     if len(shifts) == 1:

@@ -8,9 +8,17 @@ from numr.core.apply import apply_view
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend
 from numr.core.op import View
-from numr.core.shapes import Shape, ShapeLike, as_integer, as_shape, normalize_axes, normalize_axis
+from numr.core.shapes import (
+    Shape,
+    ShapeLike,
+    as_integer,
+    as_integers,
+    as_shape,
+    normalize_axes,
+    normalize_axis,
+)
 from numr.ops.conversion import as_operand
-from numr.ops.views import integers, remembered, transpose
+from numr.ops.views import remembered, transpose
 
 
 def _take_diagonal(backend: Backend, storage: Any, options: tuple[int, bool]) -> Any:
@@ -26,7 +34,7 @@ DIAGONAL = View("diagonal", _take_diagonal)
 
 
 def diagonal_of(name: str, a: Array, offset: Any, axis1: Any, axis2: Any, writable: bool = False) -> Array:
-    order = _plane_last(name, a._spec.shape, integers(name, (axis1, axis2), "each axis"))
+    order = _plane_last(name, a._spec.shape, as_integers(name, (axis1, axis2), "each axis"))
     options = as_integer(name, "the offset", offset), writable
     return apply_view(DIAGONAL, options, a if order is None else transpose(a, order))
 
@@ -75,7 +83,7 @@ def sliding_window_view(
     name, x = "sliding_window_view", as_operand(x)
     refuse_writeable(name, writeable)
     window = as_shape(name, window_shape)
-    named = range(x.ndim) if axis is None else integers(name, axis, "axis")
+    named = range(x.ndim) if axis is None else as_integers(name, axis, "axis")
     axes, positions = tuple(normalize_axis(name, at, x.shape) for at in named), list(x.shape)
     if len(window) != len(axes):
         raise ValueError(f"{name}: the window {window} needs one length for each of the axes {axes}")
