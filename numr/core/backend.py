@@ -15,7 +15,9 @@ from numr.contract import DType
 from numr.core.launch import HostArray as HostArray
 from numr.core.launch import Launch as Launch
 from numr.core.launch import Specs as Specs
+from numr.core.primitives.dense import DensePrimitives
 from numr.core.primitives.indexing import IndexingPrimitives
+from numr.core.primitives.products import ProductPrimitives
 from numr.core.primitives.reducing import ReducingPrimitives
 from numr.core.primitives.searching import SearchingPrimitives
 from numr.core.primitives.sorting import SortingPrimitives
@@ -47,7 +49,15 @@ class Storage(Protocol):
         """Return a copy of a 0-d view."""
 
 
-class Backend(ReducingPrimitives, IndexingPrimitives, SortingPrimitives, SearchingPrimitives, Protocol):
+class Backend(
+    ReducingPrimitives,
+    IndexingPrimitives,
+    SortingPrimitives,
+    SearchingPrimitives,
+    ProductPrimitives,
+    DensePrimitives,
+    Protocol,
+):
     """What a device must do. It decides no dtype and checks no argument.
 
     It may also have methods that override composed operations: see `Op.composed`.
@@ -86,30 +96,6 @@ class Backend(ReducingPrimitives, IndexingPrimitives, SortingPrimitives, Searchi
 
     def map(self, expression: Expression, inputs: Specs, outputs: Specs) -> Launch:
         """Apply the expression to each element of the inputs, which broadcast to the outputs' shape."""
-
-    def gemm(self, inputs: Specs, outputs: Specs) -> Launch:
-        """`a, b -> a @ b`. A 1-d `a` is a row and a 1-d `b` a column, and the result lacks that axis."""
-
-    def triangular_solve(self, lower: bool, unit_diagonal: bool, inputs: Specs, outputs: Specs) -> Launch:
-        """`a, b -> x` with `a @ x = b`, reading one triangle of `a`. A 1-d `b` is a column.
-
-        The status is `1 + matrix * n + pivot` for the first zero on a diagonal.
-        """
-
-    def cholesky(self, inputs: Specs, outputs: Specs) -> Launch:
-        """`a -> L` with `L @ Lᴴ = a`, reading the lower triangle of `a`.
-
-        The status is `1 + matrix * n + pivot` for the first pivot that is not positive and finite.
-        """
-
-    def lu(self, inputs: Specs, outputs: Specs) -> Launch:
-        """`a -> factors, swaps`: L below the diagonal and U from it; row `i` was exchanged with `swaps[i]`.
-
-        `a` may be rectangular, and `swaps` is int32. A zero pivot is no error.
-        """
-
-    def qr(self, inputs: Specs, outputs: Specs) -> Launch:
-        """`a -> R` or `a -> Q, R`, reduced or complete as the outputs' shapes say."""
 
     def fft(self, axis: int, inverse: bool, scale: float, inputs: Specs, outputs: Specs) -> Launch:
         """`x -> y`, both complex: `y[k] = scale * sum(x[j] * exp(-2πi j k / n))`, or `+2πi` if `inverse`.

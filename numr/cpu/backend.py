@@ -13,11 +13,15 @@ from numr.contract import ALL_DTYPES, DType, float64
 from numr.core.backend import HostArray, Launch, Specs
 from numr.core.shapes import Shape
 from numr.core.spec import Spec
+from numr.cpu.dense.eigh.launch import Diagonalising
+from numr.cpu.dense.launch import Eliminating
+from numr.cpu.dense.qr.launch import Reflecting
+from numr.cpu.dense.svd.launch import Decomposing
 from numr.cpu.fft.kinds import COMPLEX, FROM_REAL, TO_REAL
 from numr.cpu.fft.launch import prepare_fft
-from numr.cpu.gemm.tuning import TUNING
+from numr.cpu.gemm.launch import Multiplying
 from numr.cpu.index.launch import Indexing
-from numr.cpu.memory import allocator, with_scratch, zeros
+from numr.cpu.memory import allocator, zeros
 from numr.cpu.reduce.launch import Reducing
 from numr.cpu.search.launch import Searching
 from numr.cpu.sort.launch import Sorting
@@ -27,7 +31,9 @@ from numr.store.loader import load_entry
 _OVERLAPS: tuple[Literal["none", "same", "partial"], ...] = ("none", "same", "partial")
 
 
-class CpuBackend(Reducing, Indexing, Sorting, Searching):
+class CpuBackend(
+    Reducing, Indexing, Sorting, Searching, Multiplying, Eliminating, Reflecting, Diagonalising, Decomposing
+):
     """See `numr.core.backend.Backend`. Nothing that this module imports may import Numba."""
 
     dtypes: Collection[DType] = frozenset(ALL_DTYPES)
@@ -79,24 +85,6 @@ class CpuBackend(Reducing, Indexing, Sorting, Searching):
     def map(self, expression: Expression, inputs: Specs, outputs: Specs) -> Launch:
         return load_entry("numr.cpu.map.kernel", "map_entry", expression)
 
-    def gemm(self, inputs: Specs, outputs: Specs) -> Launch:
-        return _driver("numr.cpu.gemm.entry", "matmul", inputs)
-
-    def triangular_solve(self, lower: bool, unit_diagonal: bool, inputs: Specs, outputs: Specs) -> Launch:
-        return _driver("numr.cpu.dense.triangular.entry", "triangular_solve", inputs, lower, unit_diagonal)
-
-    def cholesky(self, inputs: Specs, outputs: Specs) -> Launch:
-        return _driver("numr.cpu.dense.cholesky.entry", "cholesky", inputs)
-
-    def lu(self, inputs: Specs, outputs: Specs) -> Launch:
-        return _driver("numr.cpu.dense.lu.entry", "lu", inputs)
-
-    def qr(self, inputs: Specs, outputs: Specs) -> Launch:
-        return _driver("numr.cpu.dense.qr.entry", "qr" if len(outputs) == 2 else "r_alone", inputs)
-
-    def solve(self, inputs: Specs, outputs: Specs) -> Launch:
-        return _driver("numr.cpu.dense.lu.entry", "solve", inputs)
-
     def fft(self, axis: int, inverse: bool, scale: float, inputs: Specs, outputs: Specs) -> Launch:
         return prepare_fft(COMPLEX, outputs[0].shape[axis], axis, inverse, scale, outputs[0])
 
@@ -109,8 +97,3 @@ class CpuBackend(Reducing, Indexing, Sorting, Searching):
     def fft_to_real(self, axis: int, scale: float, inputs: Specs, outputs: Specs) -> Launch:
         """The inverse `fft` of the spectrum of a real output, given its first half."""
         return prepare_fft(TO_REAL, outputs[0].shape[axis], axis, True, scale, outputs[0])
-
-
-def _driver(module: str, name: str, inputs: Specs, *options: int) -> Launch:
-    """Return the launch of a native driver that is compiled once for each dtype."""
-    return with_scratch(load_entry(module, name, inputs[0].dtype), TUNING, *options)

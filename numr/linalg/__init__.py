@@ -1,21 +1,49 @@
 """Dense linear algebra, on matrices and on stacks of them."""
 
 from numr.core.errors import LinAlgError, NotPositiveDefiniteError, SingularMatrixError
-from numr.linalg.factorisations import LUFactors, QRResult, cholesky, lu_factor, qr
-from numr.linalg.systems import solve, solve_triangular
-from numr.ops import matmul, matrix_transpose
+from numr.linalg import (
+    banded,
+    chains,
+    definite,
+    determinants,
+    elimination,
+    hermitian,
+    least_squares,
+    norms,
+    orthogonal,
+    products,
+    ranks,
+    singular,
+    structured,
+    systems,
+)
+from numr.linalg.banded import *
+from numr.linalg.chains import *
+from numr.linalg.definite import *
+from numr.linalg.determinants import *
+from numr.linalg.elimination import *
+from numr.linalg.hermitian import *
+from numr.linalg.least_squares import *
+from numr.linalg.norms import *
+from numr.linalg.orthogonal import *
+from numr.linalg.products import *
+from numr.linalg.ranks import *
+from numr.linalg.singular import *
+from numr.linalg.structured import *
+from numr.linalg.systems import *
 
-__all__ = [
-    "LUFactors",
-    "LinAlgError",
-    "NotPositiveDefiniteError",
-    "QRResult",
-    "SingularMatrixError",
-    "cholesky",
-    "lu_factor",
-    "matmul",
-    "matrix_transpose",
-    "qr",
-    "solve",
-    "solve_triangular",
-]
+__all__ = ["LinAlgError", "NotPositiveDefiniteError", "SingularMatrixError"]
+__all__ += banded.__all__
+__all__ += chains.__all__
+__all__ += definite.__all__
+__all__ += determinants.__all__
+__all__ += elimination.__all__
+__all__ += hermitian.__all__
+__all__ += least_squares.__all__
+__all__ += norms.__all__
+__all__ += orthogonal.__all__
+__all__ += products.__all__
+__all__ += ranks.__all__
+__all__ += singular.__all__
+__all__ += structured.__all__
+__all__ += systems.__all__

@@ -13,8 +13,10 @@ from numr.core.errors import SingularMatrixError
 from numr.core.op import Op
 from numr.core.shapes import Shape, broadcast_together
 from numr.core.spec import Spec
-from numr.linalg.factorisations import LU
+from numr.linalg.elimination import LU
 from numr.linalg.operands import as_floating_pair, check_square, locate_failure
+
+__all__ = ["solve", "solve_triangular"]
 
 
 class _System(NamedTuple):
@@ -51,7 +53,7 @@ def _singular(status: int, system: _System, inputs: Specs) -> None:
 
 
 def _prepare_triangular(backend: Backend, system: _System, inputs: Specs, outputs: Specs) -> Launch:
-    return backend.triangular_solve(system.lower, system.unit_diagonal, inputs, outputs)
+    return backend.triangular_solve(system.lower, system.unit_diagonal, False, inputs, outputs)
 
 
 SOLVE_TRIANGULAR = Op("solve_triangular", _system_rule, _prepare_triangular, on_status=_singular)
@@ -93,7 +95,7 @@ def solve_triangular(
 
 def _prepare_solve(backend: Backend, _: _System, inputs: Specs, outputs: Specs) -> Launch | None:
     override = getattr(backend, "solve", None)
-    return None if override is None else override(inputs, outputs)
+    return None if override is None else override(False, inputs, outputs)
 
 
 def _solve_composed(system: _System, a: Array, b: Array) -> Array:

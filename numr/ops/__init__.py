@@ -31,6 +31,7 @@ _TOPICS = (
     "searching",
     "calculus",
     "contractions",
+    "summation",
     "printing",
     "float_events",
     "overlap",
@@ -60,6 +61,7 @@ if TYPE_CHECKING:
     from numr.ops.reductions import *
     from numr.ops.searching import *
     from numr.ops.sorting import *
+    from numr.ops.summation import *
     from numr.ops.views import *
 else:
 

@@ -4,7 +4,7 @@ import contextlib
 
 import numpy as np
 
-from numr.cpu.gemm import tuning
+from numr.cpu import tuning
 
 DTYPES = ["float32", "float64", "complex64", "complex128"]
 LIMIT = 15
@@ -24,14 +24,31 @@ TINY_BLOCKS = {
     "LU_PANEL": 5,
     "QR_LEAF": 2,
     "QR_PANEL": 5,
+    "SUMS_ROWS": 7,
+    "INVERSE_LEAF": 2,
+    "BAND_PANEL": 3,
+    "PIVOTED_PANEL": 3,
+    "TALL_BYTES": 256,
+    "REFLECTOR_BLOCK": 4,
+    "TRIDIAGONAL_PANEL": 3,
+    "TRIDIAGONAL_LEAF": 3,
+    "TRIDIAGONAL_CROSSOVER": 4,
+    "BIDIAGONAL_PANEL": 3,
+    "BIDIAGONAL_LEAF": 3,
+    "BIDIAGONAL_CROSSOVER": 4,
+    "MERGE_BLOCK": 3,
 }
+
+
+def _position(name):
+    return getattr(tuning.product if hasattr(tuning.product, name) else tuning.factor, name)
 
 
 @contextlib.contextmanager
 def tuned(**sizes):
     before = tuning.TUNING.copy()
     for name, size in sizes.items():
-        tuning.TUNING[getattr(tuning, name)] = size
+        tuning.TUNING[_position(name)] = size
     try:
         yield
     finally:
@@ -40,7 +57,7 @@ def tuned(**sizes):
 
 def sizes_around(*names):
     """Return the usual small sizes, and each cut-off with its neighbours."""
-    cut_offs = [int(tuning.TUNING[getattr(tuning, name)]) for name in names]
+    cut_offs = [int(tuning.TUNING[_position(name)]) for name in names]
     return sorted({0, 1, 2, 3, 5, 10, 50, *(size + step for size in cut_offs for step in (-1, 0, 1))})
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from numr.cpu.gemm.matrix import Matrix
+from numr.cpu.gemm.sizes import THREAD_WORK
 from numr.cpu.gemm.team import Team
-from numr.cpu.gemm.tuning import THREAD_WORK
 from numr.cpu.jit import Pointer, Tensor, inline, kernel, record
 from numr.cpu.simd import size_of, skip_bytes, stack_array
 from numr.cpu.threads.pool import parallel_for

@@ -9,9 +9,9 @@ from __future__ import annotations
 
 from numr.cpu.gemm.copying import MOVE_WORK, clear_matrix, copy_matrix, pack_panels
 from numr.cpu.gemm.matrix import Matrix, row_major
+from numr.cpu.gemm.sizes import COPIED_ROWS, DEPTH_BYTES, PACKED_BYTES
 from numr.cpu.gemm.team import Team, work_of
 from numr.cpu.gemm.tile import ADD, SET, tile_columns, tile_rows, update_strip
-from numr.cpu.gemm.tuning import COPIED_ROWS, DEPTH_BYTES, PACKED_BYTES
 from numr.cpu.jit import Pointer, inline, kernel, record, shared
 from numr.cpu.simd import lanes_of, size_of, sqrt
 from numr.cpu.threads.pool import parallel_for

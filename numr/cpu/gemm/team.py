@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from numr.cpu.gemm.matrix import padded_length
-from numr.cpu.gemm.tile import tile_columns
-from numr.cpu.gemm.tuning import (
+from numr.cpu.gemm.sizes import (
     COPIED_ROWS,
     DEPTH_BYTES,
     DOT_LENGTH,
@@ -15,6 +14,7 @@ from numr.cpu.gemm.tuning import (
     THREAD_WORK,
     TRIANGLE_LEAF,
 )
+from numr.cpu.gemm.tile import tile_columns
 from numr.cpu.jit import Pointer, Tensor, kernel, record
 from numr.cpu.simd import CACHE_LINE_BYTES, size_of
 from numr.cpu.threads.workspace import interrupted, open_workspace, round_up

@@ -7,9 +7,9 @@ from typing import Any
 from numr.cpu.gemm.copying import MOVE_WORK, clear_matrix, copy_matrix
 from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.product import multiply
+from numr.cpu.gemm.sizes import DOT_LENGTH, PACKED_BYTES
 from numr.cpu.gemm.team import Team, work_of
 from numr.cpu.gemm.tile import SET, SUBTRACT
-from numr.cpu.gemm.tuning import DOT_LENGTH, PACKED_BYTES
 from numr.cpu.jit import Const, Pointer, Variable, inline, kernel, loop, shared, staged, when
 from numr.cpu.simd import (
     lanes_of,

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 
+from numr.cpu.dense.sizes import CHOLESKY_LEAF
 from numr.cpu.dense.triangular.solve import Triangle, solve_columns
 from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.product import multiply_lower
 from numr.cpu.gemm.team import Team
 from numr.cpu.gemm.tile import SUBTRACT, tile_columns
-from numr.cpu.gemm.tuning import CHOLESKY_LEAF
 from numr.cpu.jit import kernel
 from numr.cpu.simd import conj, multiply_add, quotient, sqrt
 from numr.cpu.threads.workspace import round_up

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 from numr.cpu.dense.columns import divide_column, position_of_largest
 from numr.cpu.dense.lookahead import factor_by_panels
+from numr.cpu.dense.sizes import LU_LEAF, LU_PANEL
 from numr.cpu.dense.triangular.solve import Triangle, solve_columns, substitute
 from numr.cpu.gemm.copying import copy_matrix
 from numr.cpu.gemm.matrix import Matrix, column_major, padded_length
 from numr.cpu.gemm.product import multiply
 from numr.cpu.gemm.team import Team
 from numr.cpu.gemm.tile import SUBTRACT
-from numr.cpu.gemm.tuning import LU_LEAF, LU_PANEL
 from numr.cpu.gemm.vector import multiply_vector
 from numr.cpu.jit import Pointer, inline, kernel, record, shared
 from numr.cpu.simd import lanes_of, load, store

@@ -6,12 +6,12 @@ from typing import Any
 
 from numr.cpu.dense.lookahead import factor_by_panels
 from numr.cpu.dense.qr.panel import factor_panel
+from numr.cpu.dense.sizes import QR_PANEL
 from numr.cpu.gemm.copying import clear_matrix, copy_matrix
 from numr.cpu.gemm.matrix import Matrix, column_major, padded_length, row_major
 from numr.cpu.gemm.product import multiply
 from numr.cpu.gemm.team import Team, work_of
 from numr.cpu.gemm.tile import SET, SUBTRACT, tile_columns
-from numr.cpu.gemm.tuning import QR_PANEL
 from numr.cpu.jit import Pointer, inline, kernel, record
 from numr.cpu.simd import address_of
 from numr.cpu.threads.pool import parallel_for

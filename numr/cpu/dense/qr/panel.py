@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from numr.cpu.dense.columns import add_multiple
 from numr.cpu.dense.qr.reflector import make_reflector
+from numr.cpu.dense.sizes import QR_LEAF
 from numr.cpu.gemm.copying import clear_matrix, copy_matrix
 from numr.cpu.gemm.matrix import Matrix, row_major
 from numr.cpu.gemm.product import multiply
 from numr.cpu.gemm.team import Team
 from numr.cpu.gemm.tile import SET, SUBTRACT
-from numr.cpu.gemm.tuning import QR_LEAF
 from numr.cpu.gemm.vector import multiply_vector
 from numr.cpu.jit import Pointer, inline, kernel, shared
 from numr.cpu.simd import cast, conj, multiply_add

@@ -7,12 +7,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from numr.cpu.dense.sizes import VECTOR_LEAF
 from numr.cpu.gemm.copying import copy_matrix, pack_panels
 from numr.cpu.gemm.matrix import Matrix, row_major
 from numr.cpu.gemm.product import multiply
+from numr.cpu.gemm.sizes import TRIANGLE_LEAF
 from numr.cpu.gemm.team import Team, work_of
 from numr.cpu.gemm.tile import SUBTRACT, sum_products, tile_columns, tile_rows
-from numr.cpu.gemm.tuning import TRIANGLE_LEAF, VECTOR_LEAF
 from numr.cpu.gemm.vector import multiply_vector
 from numr.cpu.jit import Pointer, Variable, inline, kernel, record, shared, staged, when
 from numr.cpu.simd import lanes_of, load, multiply_add, quotient, store

@@ -1,0 +1,1 @@
+"""Stacks of small matrices, with one matrix in each lane of a vector."""

@@ -1,0 +1,1 @@
+"""`eigh` and `svd` of stacks of small matrices."""

@@ -1,0 +1,3 @@
+"""Banded systems."""
+
+__all__: list[str] = []

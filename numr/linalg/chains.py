@@ -1,0 +1,3 @@
+"""Products of many matrices."""
+
+__all__: list[str] = []

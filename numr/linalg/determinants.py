@@ -1,0 +1,3 @@
+"""Determinants."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Hermitian eigenproblems."""
+
+__all__: list[str] = []

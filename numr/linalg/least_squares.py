@@ -1,0 +1,3 @@
+"""Least squares."""
+
+__all__: list[str] = []

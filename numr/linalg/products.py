@@ -1,0 +1,5 @@
+"""The array standard's products."""
+
+from numr.ops import matmul, matrix_transpose
+
+__all__ = ["matmul", "matrix_transpose"]

@@ -1,0 +1,3 @@
+"""What follows from singular values and vectors."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""The singular value decomposition."""
+
+__all__: list[str] = []

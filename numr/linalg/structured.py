@@ -1,0 +1,3 @@
+"""Matrices that are built from others."""
+
+__all__: list[str] = []
