@@ -10,11 +10,12 @@ from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
 from numr.core.op import Op
 from numr.core.spec import Spec
-from numr.linalg.operands import as_floating, check_matrix
+from numr.linalg.operands import as_floating, check_matrix, public_result
 
 __all__ = ["LUFactors", "lu_factor"]
 
 
+@public_result
 class LUFactors(NamedTuple):
     lu: Array
     piv: Array

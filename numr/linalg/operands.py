@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TypeVar
+
 from numr.contract import linalg_dtype
 from numr.core.array import Array, ArrayLike
 from numr.core.errors import LinAlgError
@@ -11,6 +13,21 @@ from numr.ops.conversion import as_operand
 
 #: Row exchanges are int32, as LAPACK's are.
 MOST_ROWS = 2**31 - 1
+
+_Result = TypeVar("_Result", bound=type)
+
+
+def public_result(kind: _Result) -> _Result:
+    """Give a result type its public address, which pickles record. Its module's `__all__` must list it."""
+    kind.__module__ = "numr.linalg"
+    return kind
+
+
+def is_lenient(name: str, errors: str) -> bool:
+    """Return whether `errors` asks for NaN in place of each matrix that fails."""
+    if not isinstance(errors, str) or errors not in ("raise", "nan"):
+        raise ValueError(f"{name}: errors must be 'raise' or 'nan', not {errors!r}")
+    return errors == "nan"
 
 
 def as_floating(a: ArrayLike) -> Array:
