@@ -1,3 +1,114 @@
 """The singular value decomposition."""
 
-__all__: list[str] = []
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple, overload
+
+import numr.ops as ops
+from numr.contract import real_dtype
+from numr.core.apply import apply
+from numr.core.array import Array, ArrayLike
+from numr.core.backend import Backend, Launch, Specs
+from numr.core.errors import LinAlgError
+from numr.core.op import Op
+from numr.core.spec import Spec
+from numr.linalg.operands import as_floating, check_matrix, locate_failure
+
+__all__ = ["SVDResult", "svd", "svdvals"]
+
+
+class SVDResult(NamedTuple):
+    U: Array
+    S: Array
+    Vh: Array
+
+
+class Decomposition(NamedTuple):
+    """The options of `SVD`. `name` is the public function, for its errors."""
+
+    name: str
+    mode: Literal["values", "reduced", "full"]
+    lenient: bool = False
+
+
+def _svd_rule(options: Decomposition, a: Spec) -> Spec | Specs:
+    check_matrix(options.name, a)
+    *batch, rows, columns = a.shape
+    count = min(rows, columns)
+    values = a.replace((*batch, count), real_dtype(a.dtype))
+    if options.mode == "values":
+        return values
+    left, right = (rows, columns) if options.mode == "full" else (count, count)
+    return a.replace((*batch, rows, left)), values, a.replace((*batch, right, columns))
+
+
+def _prepare_svd(backend: Backend, options: Decomposition, inputs: Specs, outputs: Specs) -> Launch:
+    return backend.svd(options.lenient, inputs, outputs)
+
+
+def _failed(status: int, options: Decomposition, inputs: Specs) -> None:
+    matrix, _, diverged = locate_failure(status, inputs[0].shape[:-2], 2)
+    remedy = ', or pass errors="nan" to keep the other results' if options.name in __all__ else ""
+    if diverged:
+        raise LinAlgError(f"{options.name}: the SVD of {matrix} did not converge. Perturb it{remedy}.")
+    raise LinAlgError(f"{options.name}: {matrix} holds NaN or infinity. Replace those elements{remedy}.")
+
+
+SVD = Op("svd", _svd_rule, _prepare_svd, on_status=_failed)
+
+
+def _is_lenient(name: str, errors: str) -> bool:
+    if not isinstance(errors, str) or errors not in ("raise", "nan"):
+        raise ValueError(f"{name}: errors must be 'raise' or 'nan', not {errors!r}")
+    return errors == "nan"
+
+
+@overload
+def svd(
+    a: ArrayLike, full_matrices: bool = ..., compute_uv: Literal[True] = ..., hermitian: bool = ..., **_: Any
+) -> SVDResult: ...
+@overload
+def svd(
+    a: ArrayLike, full_matrices: bool, compute_uv: Literal[False], hermitian: bool = ..., **_: Any
+) -> Array: ...
+@overload
+def svd(a: ArrayLike, full_matrices: bool = ..., *, compute_uv: Literal[False], **_: Any) -> Array: ...
+def svd(  # type: ignore[misc]
+    a: ArrayLike,
+    full_matrices: bool = True,
+    compute_uv: bool = True,
+    hermitian: bool = False,
+    *,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    lapack_driver: str = "gesdd",
+    errors: str = "raise",
+) -> SVDResult | Array:
+    """Return `U`, the descending singular values `S` and `Vh`, with `(U * S) @ Vh == a` in reduced form.
+
+    `U` and `Vh` are square if `full_matrices`, and `compute_uv=False` returns `S` alone. With `hermitian`
+    only the lower triangle is read. NaN or infinity is always an error, unless `errors="nan"`, which makes
+    the results of that matrix NaN. SciPy's other keywords change nothing.
+
+    >>> svd([[0.0, 2.0], [3.0, 0.0]]).S
+    Array([3., 2.])
+    """
+    if lapack_driver not in ("gesdd", "gesvd"):
+        raise ValueError(f"svd: lapack_driver must be 'gesdd' or 'gesvd', not {lapack_driver!r}")
+    a, lenient = as_floating(a), _is_lenient("svd", errors)
+    if hermitian:
+        a = ops.tril(a) + ops.tril(a, -1).mT.conj()
+    if not compute_uv:
+        return apply(SVD, Decomposition("svd", "values", lenient), a)
+    return SVDResult(*apply(SVD, Decomposition("svd", "full" if full_matrices else "reduced", lenient), a))
+
+
+def svdvals(
+    a: ArrayLike, overwrite_a: bool = False, check_finite: bool = True, *, errors: str = "raise"
+) -> Array:
+    """Return the singular values, largest first. The other arguments are those of `svd`.
+
+    >>> svdvals([[3.0, 0.0], [4.0, 0.0]])
+    Array([5., 0.])
+    """
+    return apply(SVD, Decomposition("svdvals", "values", _is_lenient("svdvals", errors)), as_floating(a))
