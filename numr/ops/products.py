@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from numr.contract import compute_dtype, is_inexact, matmul_output_dtype
+from numr.contract import DType, compute_dtype, is_inexact, matmul_output_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.op import Op
@@ -40,10 +40,15 @@ def matmul(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None) -> Array:
             return apply(MATMUL, None, x1, x2)
     a, b = as_operand(x1, x2), as_operand(x2, x1)
     dtype = matmul_output_dtype(a.dtype, b.dtype, a._spec.default_float)
+    return deliver("matmul", product("matmul", a, b, dtype), out)
+
+
+def product(name: str, a: Array, b: Array, dtype: DType, *, strict: bool = False) -> Array:
+    """Return `a @ b`, converted once to `dtype`. A clamp warns, or if `strict` raises OverflowError."""
     if not is_inexact(dtype):
         raise NotImplementedError(
-            f"matmul: products of {a.dtype} and {b.dtype} are not supported yet; use astype(float)"
+            f"{name}: products of {a.dtype} and {b.dtype} are not supported yet; use astype(float)"
         )
     wide = compute_dtype(dtype)
     result = apply(MATMUL, None, a.astype(wide, copy=False), b.astype(wide, copy=False))
-    return deliver("matmul", result.astype(dtype, copy=False), out)
+    return result.astype(dtype, copy=False)
