@@ -1,0 +1,67 @@
+"""Asking for only some of the eigenvalues of a Hermitian matrix."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numr.ops as ops
+from numr.core.array import Array
+from numr.core.shapes import as_integer
+
+_EVERYWHERE = (-math.inf, math.inf)
+
+
+class Subset(NamedTuple):
+    """The eigenvalues of these ranks, from the least, that are above one bound and not above the other."""
+
+    ranks: range
+    bounds: tuple[float, float] = _EVERYWHERE
+
+
+def by_index(name: str, what: str, pair: Any, order: int) -> Subset:
+    first, last = (as_integer(name, f"each end of {what}", end) for end in _ends(name, what, pair))
+    if not 0 <= first <= last < order:
+        raise ValueError(f"{name}: {what} needs 0 <= first <= last < {order}, but is ({first}, {last})")
+    return Subset(range(first, last + 1))
+
+
+def by_value(name: str, what: str, pair: Any, order: int) -> Subset:
+    ends = _ends(name, what, pair)
+    try:
+        low, high = map(float, ends)
+    except (TypeError, ValueError):
+        raise TypeError(f"{name}: each end of {what} must be a real number, not {pair!r}") from None
+    if not low < high:
+        raise ValueError(f"{name}: {what} needs low < high, but is ({low}, {high})")
+    return Subset(range(order), (low, high))
+
+
+def _ends(name: str, what: str, pair: Any) -> tuple[Any, Any]:
+    try:
+        first, second = pair
+    except (TypeError, ValueError):
+        raise ValueError(f"{name}: {what} must be a pair of numbers, not {pair!r}") from None
+    return first, second
+
+
+def keep_subset(
+    name: str, subset: Subset, values: Array, vectors: Array | None
+) -> tuple[Array, Array | None]:
+    """Return those of the ascending `values` that are within the bounds, and their columns of `vectors`."""
+    if subset.bounds == _EVERYWHERE or values.size == 0:
+        return values, vectors
+    low, high = subset.bounds
+    first = ops.count_nonzero(values <= low, axis=-1, keepdims=True)
+    counts = ops.count_nonzero(values <= high, axis=-1, keepdims=True) - first
+    count = int(ops.max(counts))
+    # A matrix that failed has only NaN, and can give any number of those.
+    if values.ndim > 1 and ops.any((counts != count) & ~ops.isnan(values[..., :1])):
+        raise ValueError(
+            f"{name}: the matrices have different numbers of eigenvalues in ({low}, {high}], so the "
+            "results cannot be stacked; choose by index, or pass one matrix at a time"
+        )
+    ranks = first + ops.arange(count, device=values.device)
+    if vectors is not None:
+        vectors = ops.take_along_axis(vectors, ranks[..., None, :], axis=-1)
+    return ops.take_along_axis(values, ranks, axis=-1), vectors
