@@ -1,0 +1,149 @@
+"""From a tridiagonal matrix to the results that a caller sees: sorted, unscaled and in its own dtype."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numr.cpu.dense.eigh.conquer import Tridiagonal, divide_and_conquer
+from numr.cpu.dense.eigh.keepers import Ends, Vectors, Wanted, vectors_room
+from numr.cpu.dense.scaling import epsilon_of, fill_with_nan, largest_real, scale_reals, unit_scale
+from numr.cpu.gemm.copying import MOVE_WORK, clear_matrix, copy_matrix
+from numr.cpu.gemm.matrix import Matrix, padded_length, row_major
+from numr.cpu.gemm.team import Team
+from numr.cpu.jit import Pointer, inline, kernel, staged
+from numr.cpu.simd import (
+    as_pointer,
+    as_reals,
+    cast,
+    holds_complex,
+    lanes_of,
+    load_first,
+    size_of,
+    stack_array,
+    store,
+)
+from numr.cpu.threads.pool import parallel_for
+from numr.cpu.threads.workspace import ceil_div
+
+#: Vectors are gathered and transposed by tiles of this many, and of this length.
+_TILE_VECTORS, _TILE_LENGTH = 32, 64
+_TILE_ELEMENTS = _TILE_VECTORS * _TILE_LENGTH
+
+
+@inline
+def _team_of(team: Team, like: Any) -> Team:
+    """Return the same team, for work on another type."""
+    b_size, seat_size = team.b_size * size_of(team.buffers), team.seat_size * size_of(team.buffers)
+    buffers, size = as_pointer(team.buffers, like), size_of(like)
+    return Team(
+        buffers, b_size // size, seat_size // size, team.threads, team.tuning, team.progress, team.is_caller
+    )
+
+
+@kernel
+def normalise(matrix: Tridiagonal) -> float:
+    """Bring the matrix to about 1, and return the factor, which is NaN if the matrix is not finite."""
+    matrix.off_diagonal[matrix.order - 1] = 0
+    largest = largest_real(matrix.values, 2 * matrix.order)
+    factor = unit_scale(largest, largest) + 0 * largest
+    scale_reals(matrix.values, 2 * matrix.order, factor)
+    return factor
+
+
+@inline
+def _write_values(values: Matrix, matrix: Tridiagonal, first: int, factor: float, scale: float) -> None:
+    for rank in range(values.rows):
+        values[rank, 0] = matrix.values[matrix.ranking[first + rank]] / factor / scale
+
+
+@inline
+def find_values(matrix: Tridiagonal, scale: float, values: Matrix, team: Team) -> bool:
+    """Write the eigenvalues divided by `scale`, and return whether they were found."""
+    if scale != scale or team.should_stop(0):
+        return False
+    factor, ends = normalise(matrix), Ends(Matrix(matrix.ends, matrix.order, 2, 2, 1))
+    if factor != factor or not divide_and_conquer(matrix, ends, _team_of(team, factor)):
+        return False
+    _write_values(values, matrix, 0, factor, scale)
+    return True
+
+
+@inline
+def pairs_room(order: int, count: int, like: Pointer, team: Team) -> int:
+    """Return the reals of room that `find_pairs` needs, for `count` vectors with the elements of `like`."""
+    lent, needed = (2 if holds_complex(like) else 1) * order * count, vectors_room(order, team)
+    return order * padded_length(as_reals(like), order) + (needed if needed > lent else 0)
+
+
+@inline
+def find_pairs(
+    matrix: Tridiagonal,
+    scale: float,
+    wanted: Wanted,
+    values: Matrix,
+    vectors: Matrix,
+    room: Pointer,
+    team: Team,
+) -> tuple[int, int]:
+    """As `find_values`, with the columns of the contiguous `vectors`. Those not wanted are zero.
+
+    Return the range of the columns that are wanted, or -1 twice.
+    """
+    if scale != scale or team.should_stop(0):
+        return -1, -1
+    factor, square = normalise(matrix), row_major(room, matrix.order, matrix.order)
+    end = square.rows * square.row_stride
+    has_own = pairs_room(matrix.order, vectors.columns, vectors.data, team) > end
+    low, high = wanted.low * scale * factor, wanted.high * scale * factor
+    # The caller compares with the rounded eigenvalues, so the bounds are widened.
+    margin = 16 * epsilon_of(room) + _least_number(room) * scale * factor
+    wanted = Wanted(wanted.first, wanted.last, low - margin, high + margin)
+    keeper = Vectors(square, wanted, room + end if has_own else as_reals(vectors.data))
+    if factor != factor or not divide_and_conquer(matrix, keeper, _team_of(team, room)):
+        return -1, -1
+    _write_values(values, matrix, wanted.first, factor, scale)
+    first, last = wanted.ranks(matrix.values, matrix.ranking)
+    ranking, first, last = matrix.ranking + first, first - wanted.first, last - wanted.first
+    if last - first < vectors.columns:
+        clear_matrix(vectors)
+    threads = team.threads_for(MOVE_WORK * matrix.order * (last - first))
+    parallel_for(
+        ceil_div(last - first, _TILE_VECTORS),
+        threads,
+        _gather,
+        vectors.column_range(first, last),
+        square,
+        ranking,
+    )
+    return first, last
+
+
+@staged
+def _least_number(like: Pointer) -> Any:
+    return 2.0**-149 if size_of(like) == 4 else 2.0**-1074
+
+
+@kernel
+def _gather(band: int, seat: int, vectors: Matrix, square: Matrix, ranking: Pointer) -> None:
+    first, lanes = band * _TILE_VECTORS, lanes_of(vectors.data)
+    count, tile = min(_TILE_VECTORS, vectors.columns - first), stack_array(vectors.data, _TILE_ELEMENTS)
+    for start in range(0, vectors.rows, _TILE_LENGTH):
+        length = min(_TILE_LENGTH, vectors.rows - start)
+        for index in range(count):
+            source = square.at(ranking[first + index], start)
+            for at in range(0, length, lanes):
+                entries = load_first(source + at, length - at, lanes_of(tile))
+                store(tile + (index * _TILE_LENGTH + at), cast(entries, tile))
+        copy_matrix(vectors.block(start, first, length, count), Matrix(tile, length, count, 1, _TILE_LENGTH))
+
+
+@inline
+def failure(index: int, is_finite: bool, lenient: bool, values: Matrix, vectors: Matrix, team: Team) -> int:
+    """Return the status for a matrix that was not solved."""
+    if team.should_stop(0):
+        return 0
+    if not lenient:
+        return 1 + 2 * index + is_finite
+    fill_with_nan(values)
+    fill_with_nan(vectors)
+    return 0
