@@ -1,0 +1,133 @@
+"""The SVD of one matrix of any shape, by way of its bidiagonal form. A tall one is quicker after QR."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numr.cpu.dense.qr.apply import apply_reflectors, reflectors_room
+from numr.cpu.dense.scaling import epsilon_of, largest_entry, scale_matrix, unit_scale
+from numr.cpu.dense.svd.divide import divide_and_conquer, dividing_room, whole_block
+from numr.cpu.dense.svd.dqds import DQDS_LISTS, bidiagonal_values
+from numr.cpu.dense.svd.reduce import SPARE_COLUMNS, Bidiagonal, bidiagonalise, reduction_room
+from numr.cpu.gemm.copying import clear_matrix, copy_matrix
+from numr.cpu.gemm.matrix import Matrix, column_major, padded_length
+from numr.cpu.gemm.team import Team
+from numr.cpu.jit import Pointer, inline, kernel, shared
+from numr.cpu.simd import as_pointer, as_reals, holds_complex, size_of
+from numr.cpu.threads.workspace import ceil_div
+
+NOT_FINITE, DIVERGED = 1, 2
+#: Vectors that are read side by side, in case they are written across the rows.
+_BAND = 16
+
+
+@kernel
+def _carve(room: Pointer, rows: int, columns: int) -> Any:
+    """Return the form of a matrix that is not wide, and the elements of room that it takes."""
+    a, line = column_major(room, rows, columns), padded_length(room, columns)
+    taus = a.at(0, columns + SPARE_COLUMNS)
+    diagonal = as_pointer(taus + 2 * line, 0.0)
+    size = (columns + SPARE_COLUMNS) * a.column_stride + line * (2 + 16 // size_of(room))
+    return Bidiagonal(a, diagonal, diagonal + columns, taus, taus + line), size
+
+
+@shared
+def singular_values_room(like: Pointer, rows: int, columns: int, team: Team) -> int:
+    """Return the elements of room that `singular_values` needs."""
+    long, short = max(rows, columns), min(rows, columns)
+    lists = ceil_div(DQDS_LISTS * short * 8, size_of(like))
+    return _carve(like, long, short)[1] + max(reduction_room(like, long, short, team), lists)
+
+
+@shared
+def decomposition_room(like: Pointer, rows: int, columns: int, is_full: bool, team: Team) -> int:
+    """Return the elements of room that `decompose` needs."""
+    long, short = max(rows, columns), min(rows, columns)
+    dividing = ceil_div(dividing_room(as_reals(like), short, team.tuning), 2 if holds_complex(like) else 1)
+    reflecting = reflectors_room(like, long, long if is_full else short, team)
+    return _carve(like, long, short)[1] + max(
+        reduction_room(like, long, short, team), max(dividing, reflecting)
+    )
+
+
+@shared
+def singular_values(a: Matrix, values: Matrix, room: Pointer, team: Team) -> int:
+    """Fill the real column `values` from `a`, which is not empty and is only read.
+
+    `room` starts a cache line. Return 0, `NOT_FINITE` or `DIVERGED`; Ctrl-C also gives the last.
+    """
+    if a.rows < a.columns:
+        a = a.T
+    form, size = _carve(room, a.rows, a.columns)
+    scale = _reduce(form, a, room + size, team)
+    if scale != scale:
+        return NOT_FINITE
+    lists = as_pointer(room + size, form.diagonal)
+    if not bidiagonal_values(form.diagonal, form.upper, a.columns, epsilon_of(room), lists, team):
+        return DIVERGED
+    for at in range(a.columns):
+        values[at, 0] = form.diagonal[at] / scale
+    return 0
+
+
+@shared
+def decompose(a: Matrix, u: Matrix, values: Matrix, vh: Matrix, room: Pointer, team: Team) -> int:
+    """As `singular_values`, with the reduced or full `u` and `vh`, whose rows or columns are contiguous.
+
+    `a` is read before anything is written, so it may share their memory.
+    """
+    if a.rows < a.columns:
+        a, u, vh = a.T, vh.T, u.T
+    count = a.columns
+    form, size = _carve(room, a.rows, count)
+    scale = _reduce(form, a, room + size, team)
+    if scale != scale:
+        return NOT_FINITE
+    block = whole_block(form.diagonal, form.upper, count, as_reals(room + size))
+    if team.should_stop(0) or not divide_and_conquer(block, _real_team(team)):
+        return DIVERGED
+    for at in range(count):
+        values[at, 0] = form.diagonal[block.order[count - 1 - at]] / scale
+    _copy_descending(u.T, block.left, block.order)
+    _copy_descending(vh, block.right, block.order)
+    clear_matrix(u.corner(count, 0))
+    clear_matrix(u.block(0, count, count, u.columns - count))
+    for at in range(count, u.columns):
+        u[at, at] = 1
+    apply_reflectors(u, form.a, Matrix(form.left_taus, count, 1, 1, 1), False, room + size, team)
+    reflectors, taus = form.a.T.block(1, 0, count - 1, count - 1), Matrix(form.right_taus, count - 1, 1, 1, 1)
+    apply_reflectors(vh.T.corner(1, 0), reflectors, taus, False, room + size, team)
+    return 0
+
+
+@kernel
+def _reduce(form: Bidiagonal, a: Matrix, room: Pointer, team: Team) -> float:
+    """Bidiagonalise a multiple of `a`, and return the factor, or NaN if `a` is not finite."""
+    padded = Matrix(form.a.data, 1, (a.columns + SPARE_COLUMNS) * form.a.column_stride, 0, 1)
+    clear_matrix(padded)
+    copy_matrix(form.a, a)
+    largest = largest_entry(padded)
+    if largest != largest:
+        return largest
+    scale = unit_scale(largest, room)
+    scale_matrix(padded, scale)
+    bidiagonalise(form, room, team)
+    return scale
+
+
+@inline
+def _real_team(team: Team) -> Team:
+    parts = 2 if holds_complex(team.buffers) else 1
+    b_size, seat_size = parts * team.b_size, parts * team.seat_size
+    return Team(
+        as_reals(team.buffers), b_size, seat_size, team.threads, team.tuning, team.progress, team.is_caller
+    )
+
+
+@kernel
+def _copy_descending(target: Matrix, vectors: Matrix, ascending: Pointer) -> None:
+    count = vectors.rows
+    for first in range(0, count, _BAND):
+        for column in range(count):
+            for row in range(first, min(first + _BAND, count)):
+                target[row, column] = vectors[ascending[count - 1 - row], column]

@@ -1,0 +1,95 @@
+"""The SVD of a real upper bidiagonal matrix, by divide and conquer (LAPACK's bdsdc)."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numr.cpu.dense.secular import PAIR_WORK
+from numr.cpu.dense.sizes import BIDIAGONAL_LEAF, MERGE_BLOCK
+from numr.cpu.dense.svd.leaf import Block, solve_leaf
+from numr.cpu.dense.svd.merge import LISTS, MergeRoom, merge_halves
+from numr.cpu.gemm.copying import clear_matrix
+from numr.cpu.gemm.matrix import Matrix, padded_length, row_major
+from numr.cpu.gemm.team import Team, work_of
+from numr.cpu.jit import Pointer, inline, kernel, shared
+from numr.cpu.simd import as_pointer, size_of
+from numr.cpu.threads.pool import parallel_for
+
+#: No half of a longer block is empty.
+_SHORTEST_LEAF = 3
+#: A row of a leaf or of a merge costs about this many multiply-adds for its chains of divisions.
+_ROW_WORK = 16_000
+
+
+@kernel
+def whole_block(diagonal: Pointer, upper: Pointer, order: int, memory: Pointer) -> Block:
+    """Return where `divide_and_conquer` leaves its results in the aligned, real `memory`."""
+    left = row_major(memory, order, order)
+    right = row_major(left.at(order, 0), order, order)
+    return Block(diagonal, upper, left, right, as_pointer(right.at(order, 0), order), 0, order)
+
+
+@kernel
+def _carve(block: Block, tuning: Pointer) -> Any:
+    """Return the room for merging, and where it ends."""
+    rows = block.stop + 1
+    indices = Matrix(block.order + rows, LISTS, rows, rows, 1)
+    reals = Matrix(as_pointer(indices.at(LISTS, 0), block.diagonal), LISTS, rows, rows, 1)
+    half, step = rows // 2 + 1, min(tuning[MERGE_BLOCK], rows)
+    gathered = Matrix(as_pointer(reals.at(LISTS, 0), block.left.data), rows, half, half, 1)
+    return MergeRoom(reals, indices, gathered, Matrix(gathered.at(rows, 0), rows, step, step, 1))
+
+
+@inline
+def dividing_room(like: Pointer, order: int, tuning: Pointer) -> int:
+    """Return how many reals `divide_and_conquer` needs."""
+    rows = order + 1
+    merging = rows // 2 + 1 + min(tuning[MERGE_BLOCK], rows) + (2 * LISTS + 1) * 8 // size_of(like)
+    return 2 * order * padded_length(like, order) + rows * merging
+
+
+@shared
+def divide_and_conquer(block: Block, team: Team) -> bool:
+    """Solve the `whole_block`, whose largest element is about 1, and return whether that converged."""
+    order, room = block.stop, _carve(block, team.tuning)
+    clear_matrix(Matrix(block.left.data, 1, 2 * order * block.left.row_stride, 0, 1))
+    for at in range(order):
+        block.left[at, at] = block.right[at, at] = 1
+    leaves = 1
+    while order // leaves > max(team.tuning[BIDIAGONAL_LEAF], _SHORTEST_LEAF):
+        leaves *= 2
+    failed = room.indices.at(LISTS - 1, 0)
+    failed[0], nodes = 0, leaves
+    while nodes > 0:
+        size = order // nodes
+        work = work_of(order, size + PAIR_WORK, size) + order * _ROW_WORK
+        # Threads take whole blocks while there are enough, and each is over too soon to delay Ctrl-C.
+        threads = team.threads_for(work) if nodes >= team.threads and work <= team.round_work else 1
+        parallel_for(nodes, threads, _solve_node, block, nodes, leaves, room, failed, threads, team)
+        if failed[0] or team.should_stop(work):
+            return False
+        nodes //= 2
+    return True
+
+
+@kernel
+def _solve_node(
+    node: int,
+    seat: int,
+    whole: Block,
+    nodes: int,
+    leaves: int,
+    room: MergeRoom,
+    failed: Pointer,
+    threads: int,
+    team: Team,
+) -> None:
+    """Each level cuts the rows evenly, leaving out one between every two blocks for a later merge."""
+    span = whole.stop + 1
+    block = whole.part(span * node // nodes, span * (node + 1) // nodes - 1)
+    if nodes == leaves:
+        if not solve_leaf(block):
+            failed[0] = 1
+    else:
+        middle = span * (2 * node + 1) // (2 * nodes) - 1
+        merge_halves(block, middle, room, team if threads == 1 else team.alone(seat))
