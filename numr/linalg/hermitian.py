@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple, overload
+from typing import Any, Literal, overload
 
 import numr.ops as ops
 from numr.contract import real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
-from numr.core.errors import LinAlgError, NotPositiveDefiniteError
+from numr.core.errors import NotPositiveDefiniteError
 from numr.core.op import Op
 from numr.core.shapes import broadcast_together
 from numr.core.spec import Spec
@@ -19,28 +19,22 @@ from numr.linalg.operands import (
     check_square,
     is_lenient,
     locate_failure,
-    public_result,
 )
-from numr.linalg.subsets import Subset, by_index, by_value, keep_subset
+from numr.linalg.spectra import (
+    Eigenproblem,
+    EighResult,
+    Subset,
+    by_index,
+    by_value,
+    keep_subset,
+    raise_unsolved,
+)
 from numr.linalg.systems import solve_triangular
+from numr.linalg.tridiagonal import eigh_tridiagonal, eigvalsh_tridiagonal
 
-__all__ = ["EighResult", "eigh", "eigvalsh"]
+__all__ = ["EighResult", "eigh", "eigh_tridiagonal", "eigvalsh", "eigvalsh_tridiagonal"]
 
 _STANDARD_DRIVERS, _GENERALISED_DRIVERS = ("ev", "evd", "evr", "evx"), ("gv", "gvd", "gvx")
-
-
-@public_result
-class EighResult(NamedTuple):
-    eigenvalues: Array
-    eigenvectors: Array
-
-
-class Eigenproblem(NamedTuple):
-    """The options of `EIGH`. `name` is the public function, for its errors."""
-
-    name: str
-    with_vectors: bool
-    lenient: bool = False
 
 
 def _eigh_rule(problem: Eigenproblem, a: Spec) -> Spec | Specs:
@@ -54,9 +48,7 @@ def _prepare_eigh(backend: Backend, problem: Eigenproblem, inputs: Specs, output
 
 
 def _failed(status: int, problem: Eigenproblem, inputs: Specs) -> None:
-    matrix, _, diverged = locate_failure(status, inputs[0].shape[:-2], 2)
-    cause = "did not converge. Perturb it" if diverged else "holds NaN or infinity. Replace those elements"
-    raise LinAlgError(f'{problem.name}: {matrix} {cause}, or pass errors="nan" to keep the other results.')
+    raise_unsolved(status, problem, inputs[0].shape[:-2])
 
 
 EIGH = Op("eigh", _eigh_rule, _prepare_eigh, on_status=_failed)

@@ -36,7 +36,7 @@ class Tridiagonal:
     values: Pointer
     off_diagonal: Pointer
     ranking: Pointer
-    #: Two words for each row, for `Ends`.
+    #: Two more words for each row.
     ends: Pointer
     room: Pointer
 
@@ -53,6 +53,8 @@ def divide_and_conquer(matrix: Tridiagonal, keeper: Any, team: Team) -> bool:
     order, pieces = matrix.order, 1
     while ceil_div(order, pieces) > max(2, min(team.tuning[TRIDIAGONAL_LEAF], _LARGEST_LEAF)):
         pieces *= 2
+    if team.should_stop(0):
+        return False
     parallel_for(pieces, team.threads_for(order * _ROW_WORK), _solve_leaf, matrix, keeper, pieces)
     for piece in range(pieces):
         if matrix.ranking[order * piece // pieces] < 0:

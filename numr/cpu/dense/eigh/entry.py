@@ -8,7 +8,7 @@ from numr.contract import DType, int64, real_dtype
 from numr.cpu.dense.eigh.conquer import TRIDIAGONAL_WORDS, tridiagonal_in
 from numr.cpu.dense.eigh.keepers import Wanted
 from numr.cpu.dense.eigh.reduction import Reduction, padded_square, reduction_room, tridiagonalise
-from numr.cpu.dense.eigh.solution import failure, find_pairs, find_values, pairs_room
+from numr.cpu.dense.eigh.solution import failure, find_pairs, find_values, normalise, pairs_room
 from numr.cpu.dense.qr.apply import apply_reflectors, reflectors_room
 from numr.cpu.dense.scaling import largest_entry, safe_scale, scale_matrix
 from numr.cpu.gemm.batch import Batch, for_each_matrix, length_from_end
@@ -86,7 +86,7 @@ def _take_memory(space: Any, square: Matrix, room: int, slots: int) -> Any:
 
 @inline
 def _reduce(a: Matrix, memory: Any, slot: int, team: Team) -> Any:
-    """Return the reduction of `a` times a scale, its tridiagonal, and the scale: NaN for bad input."""
+    """Return the reduction of `a`, and its tridiagonal matrix."""
     squares, rooms, words = memory
     square, matrix = padded_square(squares[slot], a.rows), tridiagonal_in(words[slot], a.rows)
     job = Reduction(square, a.rows, square.at(0, square.columns), matrix.values, matrix.off_diagonal)
@@ -94,7 +94,7 @@ def _reduce(a: Matrix, memory: Any, slot: int, team: Team) -> Any:
     scale = matrix.room[0]
     if scale == scale:
         tridiagonalise(job, rooms[slot], team)
-    return job, matrix, scale
+    return job, normalise(matrix, scale)
 
 
 @shared
@@ -124,10 +124,10 @@ def _values_of_one(
     batch: Batch, index: int, slot: int, team: Team, lenient: bool, a: Tensor, w: Tensor, memory: Any
 ) -> int:
     values = batch.column(w, index)
-    _, matrix, scale = _reduce(batch.matrix(a, index), memory, slot, team)
-    if find_values(matrix, scale, values, team):
+    _, problem = _reduce(batch.matrix(a, index), memory, slot, team)
+    if find_values(problem, 0, values, team):
         return 0
-    return failure(index, scale == scale, lenient, values, values, team)
+    return failure(index, problem, lenient, values, values, team)
 
 
 @kernel
@@ -144,10 +144,10 @@ def _pairs_of_one(
     memory: Any,
 ) -> int:
     values, vectors, room = batch.column(w, index), batch.matrix(v, index), memory[1][slot]
-    job, matrix, scale = _reduce(batch.matrix(a, index), memory, slot, team)
-    first, last = find_pairs(matrix, scale, wanted, values, vectors, as_reals(room), team)
+    job, problem = _reduce(batch.matrix(a, index), memory, slot, team)
+    first, last = find_pairs(problem, wanted, values, vectors, as_reals(room), team)
     if first < 0:
-        return failure(index, scale == scale, lenient, values, vectors, team)
+        return failure(index, problem, lenient, values, vectors, team)
     count = job.order - 1
     formed = vectors.block(1, first, count, last - first)
     apply_reflectors(

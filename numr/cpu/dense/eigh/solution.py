@@ -10,7 +10,7 @@ from numr.cpu.dense.scaling import epsilon_of, fill_with_nan, largest_real, scal
 from numr.cpu.gemm.copying import MOVE_WORK, clear_matrix, copy_matrix
 from numr.cpu.gemm.matrix import Matrix, padded_length, row_major
 from numr.cpu.gemm.team import Team
-from numr.cpu.jit import Pointer, inline, kernel, staged
+from numr.cpu.jit import Pointer, inline, kernel, record, staged
 from numr.cpu.simd import (
     as_pointer,
     as_reals,
@@ -31,7 +31,7 @@ _TILE_ELEMENTS = _TILE_VECTORS * _TILE_LENGTH
 
 
 @inline
-def _team_of(team: Team, like: Any) -> Team:
+def team_for(team: Team, like: Any) -> Team:
     """Return the same team, for work on another type."""
     b_size, seat_size = team.b_size * size_of(team.buffers), team.seat_size * size_of(team.buffers)
     buffers, size = as_pointer(team.buffers, like), size_of(like)
@@ -40,31 +40,49 @@ def _team_of(team: Team, like: Any) -> Team:
     )
 
 
+@record
+class Normalised:
+    """A tridiagonal matrix of about size 1. Two powers of two made it so, whose product could overflow."""
+
+    matrix: Tridiagonal
+    first_scale: float
+    second_scale: float
+
+    @property
+    def is_finite(self) -> bool:
+        return self.second_scale == self.second_scale
+
+    def scaled(self, value: float) -> float:
+        return value * self.first_scale * self.second_scale
+
+    def unscaled(self, value: float) -> float:
+        return value / self.second_scale / self.first_scale
+
+
 @kernel
-def normalise(matrix: Tridiagonal) -> float:
-    """Bring the matrix to about 1, and return the factor, which is NaN if the matrix is not finite."""
+def normalise(matrix: Tridiagonal, scale: float) -> Normalised:
+    """`scale` has been applied already. It is NaN if the matrix was not made, for want of finite input."""
     matrix.off_diagonal[matrix.order - 1] = 0
     largest = largest_real(matrix.values, 2 * matrix.order)
-    factor = unit_scale(largest, largest) + 0 * largest
+    factor = unit_scale(largest, largest) + 0 * largest + 0 * scale
     scale_reals(matrix.values, 2 * matrix.order, factor)
-    return factor
+    return Normalised(matrix, scale, factor)
 
 
 @inline
-def _write_values(values: Matrix, matrix: Tridiagonal, first: int, factor: float, scale: float) -> None:
+def _write_values(values: Matrix, problem: Normalised, first: int) -> None:
     for rank in range(values.rows):
-        values[rank, 0] = matrix.values[matrix.ranking[first + rank]] / factor / scale
+        values[rank, 0] = problem.unscaled(problem.matrix.values[problem.matrix.ranking[first + rank]])
 
 
 @inline
-def find_values(matrix: Tridiagonal, scale: float, values: Matrix, team: Team) -> bool:
-    """Write the eigenvalues divided by `scale`, and return whether they were found."""
-    if scale != scale or team.should_stop(0):
+def find_values(problem: Normalised, first: int, values: Matrix, team: Team) -> bool:
+    """Write the eigenvalues from rank `first`, and return whether they were found."""
+    matrix = problem.matrix
+    ends = Ends(Matrix(matrix.ends, matrix.order, 2, 2, 1))
+    if not (problem.is_finite and divide_and_conquer(matrix, ends, team_for(team, matrix.ends))):
         return False
-    factor, ends = normalise(matrix), Ends(Matrix(matrix.ends, matrix.order, 2, 2, 1))
-    if factor != factor or not divide_and_conquer(matrix, ends, _team_of(team, factor)):
-        return False
-    _write_values(values, matrix, 0, factor, scale)
+    _write_values(values, problem, first)
     return True
 
 
@@ -77,31 +95,24 @@ def pairs_room(order: int, count: int, like: Pointer, team: Team) -> int:
 
 @inline
 def find_pairs(
-    matrix: Tridiagonal,
-    scale: float,
-    wanted: Wanted,
-    values: Matrix,
-    vectors: Matrix,
-    room: Pointer,
-    team: Team,
+    problem: Normalised, wanted: Wanted, values: Matrix, vectors: Matrix, room: Pointer, team: Team
 ) -> tuple[int, int]:
     """As `find_values`, with the columns of the contiguous `vectors`. Those not wanted are zero.
 
     Return the range of the columns that are wanted, or -1 twice.
     """
-    if scale != scale or team.should_stop(0):
-        return -1, -1
-    factor, square = normalise(matrix), row_major(room, matrix.order, matrix.order)
+    matrix = problem.matrix
+    square = row_major(room, matrix.order, matrix.order)
     end = square.rows * square.row_stride
     has_own = pairs_room(matrix.order, vectors.columns, vectors.data, team) > end
-    low, high = wanted.low * scale * factor, wanted.high * scale * factor
     # The caller compares with the rounded eigenvalues, so the bounds are widened.
-    margin = 16 * epsilon_of(room) + _least_number(room) * scale * factor
-    wanted = Wanted(wanted.first, wanted.last, low - margin, high + margin)
+    margin = 16 * epsilon_of(room) + problem.scaled(_least_number(room))
+    low, high = problem.scaled(wanted.low) - margin, problem.scaled(wanted.high) + margin
+    wanted = Wanted(wanted.first, wanted.last, low, high)
     keeper = Vectors(square, wanted, room + end if has_own else as_reals(vectors.data))
-    if factor != factor or not divide_and_conquer(matrix, keeper, _team_of(team, room)):
+    if not (problem.is_finite and divide_and_conquer(matrix, keeper, team_for(team, room))):
         return -1, -1
-    _write_values(values, matrix, wanted.first, factor, scale)
+    _write_values(values, problem, wanted.first)
     first, last = wanted.ranks(matrix.values, matrix.ranking)
     ranking, first, last = matrix.ranking + first, first - wanted.first, last - wanted.first
     if last - first < vectors.columns:
@@ -138,12 +149,14 @@ def _gather(band: int, seat: int, vectors: Matrix, square: Matrix, ranking: Poin
 
 
 @inline
-def failure(index: int, is_finite: bool, lenient: bool, values: Matrix, vectors: Matrix, team: Team) -> int:
+def failure(
+    index: int, problem: Normalised, lenient: bool, values: Matrix, vectors: Matrix, team: Team
+) -> int:
     """Return the status for a matrix that was not solved."""
     if team.should_stop(0):
         return 0
     if not lenient:
-        return 1 + 2 * index + is_finite
+        return 1 + 2 * index + problem.is_finite
     fill_with_nan(values)
     fill_with_nan(vectors)
     return 0

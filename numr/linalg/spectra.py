@@ -1,4 +1,4 @@
-"""Asking for only some of the eigenvalues of a Hermitian matrix."""
+"""What dense and tridiagonal eigenproblems share: their result, their errors, and asking for a subset."""
 
 from __future__ import annotations
 
@@ -7,9 +7,31 @@ from typing import Any, NamedTuple
 
 import numr.ops as ops
 from numr.core.array import Array
-from numr.core.shapes import as_integer
+from numr.core.errors import LinAlgError
+from numr.core.shapes import Shape, as_integer
+from numr.linalg.operands import locate_failure, public_result
 
 _EVERYWHERE = (-math.inf, math.inf)
+
+
+@public_result
+class EighResult(NamedTuple):
+    eigenvalues: Array
+    eigenvectors: Array
+
+
+class Eigenproblem(NamedTuple):
+    """The options of an eigenproblem. `name` is the public function, for its errors."""
+
+    name: str
+    with_vectors: bool
+    lenient: bool = False
+
+
+def raise_unsolved(status: int, problem: Eigenproblem, batch: Shape) -> None:
+    matrix, _, diverged = locate_failure(status, batch, 2)
+    cause = "did not converge. Perturb it" if diverged else "holds NaN or infinity. Replace those elements"
+    raise LinAlgError(f'{problem.name}: {matrix} {cause}, or pass errors="nan" to keep the other results.')
 
 
 class Subset(NamedTuple):

@@ -1,0 +1,209 @@
+"""The drivers of `eigh_tridiagonal`. They differ in what they do with each matrix, once it is normalised."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from numr.contract import DType, int64
+from numr.cpu.dense.eigh.bisection import bisect, count_up_to
+from numr.cpu.dense.eigh.conquer import TRIDIAGONAL_WORDS, tridiagonal_in
+from numr.cpu.dense.eigh.inverse_iteration import find_vectors
+from numr.cpu.dense.eigh.keepers import Wanted
+from numr.cpu.dense.eigh.solution import (
+    Normalised,
+    failure,
+    find_pairs,
+    find_values,
+    normalise,
+    pairs_room,
+    team_for,
+)
+from numr.cpu.gemm.batch import Batch, for_each_matrix, length_from_end
+from numr.cpu.gemm.matrix import Matrix
+from numr.cpu.gemm.team import Team, open_team, work_of
+from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel
+from numr.cpu.simd import as_pointer, from_lanes, size_of
+
+#: An element of a vector takes about as long as this many multiply-adds, whether it is formed or not.
+_ELEMENT_WORK = 200
+_INFINITY = math.inf
+
+
+def pairs(dtype: DType) -> Entry:
+    return _entry(_pairs, pairs_room, dtype, (int,), (dtype, dtype))
+
+
+def values_alone(dtype: DType) -> Entry:
+    return _entry(_values, _no_room, dtype, (int,), (dtype,))
+
+
+def few_pairs(dtype: DType) -> Entry:
+    return _entry(_few_pairs, _room_for_few, dtype, (int,), (dtype, dtype))
+
+
+def few_values(dtype: DType) -> Entry:
+    return _entry(_few_values, _no_room, dtype, (int,), (dtype,))
+
+
+def counts(dtype: DType) -> Entry:
+    return _entry(_counts, _no_room, dtype, (float, float), (int64,))
+
+
+def _entry(
+    solve: Any, room_for: Any, dtype: DType, options: tuple[type, ...], outputs: tuple[DType, ...]
+) -> Entry:
+    """Return the entry that takes scratch, tuning, `lenient`, the options, `d`, `e` and the outputs."""
+
+    def run(scratch: Tensor, tuning: Tensor, *arguments: Any) -> int:
+        chosen, (d, e, *results) = arguments[: 1 + len(options)], arguments[1 + len(options) :]
+        return _drive(scratch, tuning, d, e, results[0], room_for, solve, (*chosen, *results))
+
+    return Entry(run, Scratch, int64, int, *options, dtype, dtype, *outputs)
+
+
+@kernel
+def _drive(
+    scratch: Tensor, tuning: Tensor, d: Tensor, e: Tensor, out: Tensor, room_for: Any, solve: Any, rest: Any
+) -> int:
+    order, count = length_from_end(d, 1), length_from_end(out, 1)
+    batch = Batch(out.shape, out.ndim - 1, work_of(order, order, _ELEMENT_WORK))
+    if count == 0:
+        return 0
+    team, space = open_team(scratch, tuning, d.data, batch.work)
+    words, space = space.take_each(0.0, TRIDIAGONAL_WORDS * order, batch.slots(team))
+    rooms, space = space.take_each(d.data, room_for(order, count, d.data, team), batch.slots(team))
+    if space.is_short:
+        return space.request
+    return for_each_matrix(batch, team, _solve_one, (d, e, (words, rooms), solve, rest))
+
+
+@inline
+def _no_room(order: int, count: int, like: Pointer, team: Team) -> int:
+    return 0
+
+
+@inline
+def _room_for_few(order: int, count: int, like: Pointer, team: Team) -> int:
+    return work_of(order, count, 8 // size_of(like))
+
+
+@kernel
+def _solve_one(
+    batch: Batch, index: int, slot: int, team: Team, d: Tensor, e: Tensor, memory: Any, solve: Any, rest: Any
+) -> int:
+    diagonal, off_diagonal = batch.column(d, index), batch.column(e, index)
+    matrix = tridiagonal_in(memory[0][slot], diagonal.rows)
+    for row in range(diagonal.rows):
+        matrix.values[row] = diagonal[row, 0]
+    for row in range(off_diagonal.rows):
+        matrix.off_diagonal[row] = off_diagonal[row, 0]
+    return solve(batch, index, normalise(matrix, 1.0), memory[1][slot], team, *rest)
+
+
+@inline
+def _pairs(
+    batch: Batch,
+    index: int,
+    problem: Normalised,
+    room: Pointer,
+    team: Team,
+    lenient: bool,
+    first: int,
+    w: Tensor,
+    v: Tensor,
+) -> int:
+    values, vectors = batch.column(w, index), batch.matrix(v, index)
+    wanted = Wanted(first, first + values.rows, -_INFINITY, _INFINITY)
+    if find_pairs(problem, wanted, values, vectors, room, team)[0] >= 0:
+        return 0
+    return failure(index, problem, lenient, values, vectors, team)
+
+
+@inline
+def _values(
+    batch: Batch,
+    index: int,
+    problem: Normalised,
+    room: Pointer,
+    team: Team,
+    lenient: bool,
+    first: int,
+    w: Tensor,
+) -> int:
+    values = batch.column(w, index)
+    if find_values(problem, first, values, team):
+        return 0
+    return failure(index, problem, lenient, values, values, team)
+
+
+@inline
+def _few_pairs(
+    batch: Batch,
+    index: int,
+    problem: Normalised,
+    room: Pointer,
+    team: Team,
+    lenient: bool,
+    first: int,
+    w: Tensor,
+    v: Tensor,
+) -> int:
+    values, vectors, matrix = batch.column(w, index), batch.matrix(v, index), problem.matrix
+    rows = Matrix(as_pointer(room, matrix.values), values.rows, matrix.order, matrix.order, 1)
+    if not (
+        _bisect_into(values, problem, first, team)
+        and find_vectors(matrix, matrix.ends, rows, team_for(team, 0.0))
+    ):
+        # Vectors that were not found are always reported, so that the other route can be tried.
+        return failure(index, problem, lenient and not problem.is_finite, values, vectors, team)
+    for row in range(vectors.rows):
+        for column in range(vectors.columns):
+            vectors[row, column] = rows[column, row]
+    return 0
+
+
+@inline
+def _few_values(
+    batch: Batch,
+    index: int,
+    problem: Normalised,
+    room: Pointer,
+    team: Team,
+    lenient: bool,
+    first: int,
+    w: Tensor,
+) -> int:
+    values = batch.column(w, index)
+    if _bisect_into(values, problem, first, team):
+        return 0
+    return failure(index, problem, lenient, values, values, team)
+
+
+@inline
+def _bisect_into(values: Matrix, problem: Normalised, first: int, team: Team) -> bool:
+    """Write the eigenvalues from rank `first`. Those of the normalised matrix are left in its `ends`."""
+    found = problem.matrix.ends
+    if not (problem.is_finite and bisect(problem.matrix, first, values.rows, found, team_for(team, found))):
+        return False
+    for rank in range(values.rows):
+        values[rank, 0] = problem.unscaled(found[rank])
+    return True
+
+
+@inline
+def _counts(
+    batch: Batch,
+    index: int,
+    problem: Normalised,
+    room: Pointer,
+    team: Team,
+    lenient: bool,
+    low: float,
+    high: float,
+    out: Tensor,
+) -> int:
+    both = count_up_to(problem.matrix, from_lanes((problem.scaled(low), problem.scaled(high))))
+    counts = batch.column(out, index)
+    counts[0, 0], counts[1, 0] = both[0], both[1]
+    return 0 if lenient or problem.is_finite else 1 + 2 * index

@@ -1,0 +1,147 @@
+"""The eigenproblem of a real symmetric tridiagonal matrix. It runs on the CPU whatever the device."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any, Literal, overload
+
+import numr.ops as ops
+from numr.contract import int64
+from numr.core.apply import apply
+from numr.core.array import Array, ArrayLike
+from numr.core.backend import Specs
+from numr.core.shapes import Shape, broadcast_together
+from numr.core.spec import Spec
+from numr.linalg.operands import as_floating_pair, is_lenient
+from numr.linalg.spectra import (
+    Eigenproblem,
+    EighResult,
+    Subset,
+    by_index,
+    by_value,
+    keep_subset,
+    raise_unsolved,
+)
+from numr.ops.host import host_op
+
+_SELECTIONS = {
+    spelling: word
+    for number, word in enumerate(("all", "value", "index"))
+    for spelling in (number, word[0], word)
+}
+_DRIVERS = ("auto", "stemr", "sterf", "stebz", "stev", "stevd")
+
+
+def _batch_shape(name: str, d: Spec, e: Spec) -> Shape:
+    return broadcast_together(name, (d.shape[:-1], e.shape[:-1]), shown=(d.shape, e.shape))
+
+
+def _check_diagonals(name: str, d: Spec, e: Spec) -> None:
+    if d.dtype.kind == "c":
+        raise TypeError(f"{name}: d and e must be real, not {d.dtype}; abs(e) gives the same eigenvalues")
+    if d.ndim == 0 or e.ndim == 0 or e.shape[-1] != max(d.shape[-1] - 1, 0):
+        raise ValueError(
+            f"{name}: d must have one more element than e, but their shapes are {d.shape} and {e.shape}"
+        )
+
+
+def _pairs_rule(options: tuple[Eigenproblem, range, bool], d: Spec, e: Spec) -> Spec | Specs:
+    problem, ranks, _ = options
+    batch = _batch_shape(problem.name, d, e)
+    values = d.replace((*batch, len(ranks)))
+    return (values, d.replace((*batch, d.shape[-1], len(ranks)))) if problem.with_vectors else values
+
+
+def _counts_rule(options: tuple[Eigenproblem, float, float], d: Spec, e: Spec) -> Spec:
+    return d.replace((*_batch_shape(options[0].name, d, e), 2), int64)
+
+
+def _failed(status: int, options: tuple[Any, ...], inputs: Specs) -> None:
+    raise_unsolved(status, options[0], _batch_shape(options[0].name, *inputs))
+
+
+_PAIRS = host_op("eigh_tridiagonal", _pairs_rule, "eigh_tridiagonal", _failed)
+_COUNTS = host_op("count_eigenvalues", _counts_rule, "count_eigenvalues", _failed)
+
+
+@overload
+def eigh_tridiagonal(
+    d: ArrayLike, e: ArrayLike, eigvals_only: Literal[False] = ..., *_: Any, **__: Any
+) -> EighResult: ...
+@overload
+def eigh_tridiagonal(
+    d: ArrayLike, e: ArrayLike, eigvals_only: Literal[True], *_: Any, **__: Any
+) -> Array: ...
+def eigh_tridiagonal(  # type: ignore[misc]
+    d: ArrayLike,
+    e: ArrayLike,
+    eigvals_only: bool = False,
+    select: str | int = "a",
+    select_range: ArrayLike | None = None,
+    check_finite: bool = True,
+    tol: float = 0.0,
+    lapack_driver: str = "auto",
+    *,
+    errors: str = "raise",
+) -> EighResult | Array:
+    """As `eigh`, for the real matrix that has the diagonal `d`, and `e` on both sides of it.
+
+    `select="i"` asks for the ranks `select_range=(first, last)`, and "v" for the values in `(low, high]`.
+    A few eigenpairs take time and memory only in proportion to the order. Where SciPy would heed a positive
+    `tol`, every eigenvalue is bisected to its last bit.
+
+    >>> eigh_tridiagonal([2.0, 2.0, 2.0], [-1.0, -1.0], select="i", select_range=(0, 0))
+    EighResult(eigenvalues=Array([0.58578644]), eigenvectors=Array([[0.5       ],
+           [0.70710678],
+           [0.5       ]]))
+    """
+    problem = Eigenproblem("eigh_tridiagonal", not eigvals_only, is_lenient("eigh_tridiagonal", errors))
+    return _solve(problem, d, e, select, select_range, tol, lapack_driver)
+
+
+def eigvalsh_tridiagonal(
+    d: ArrayLike,
+    e: ArrayLike,
+    select: str | int = "a",
+    select_range: ArrayLike | None = None,
+    check_finite: bool = True,
+    tol: float = 0.0,
+    lapack_driver: str = "auto",
+    *,
+    errors: str = "raise",
+) -> Array:
+    """Return the ascending eigenvalues alone. The arguments are those of `eigh_tridiagonal`.
+
+    >>> eigvalsh_tridiagonal([2.0, 2.0], [1.0])
+    Array([1., 3.])
+    """
+    problem = Eigenproblem("eigvalsh_tridiagonal", False, is_lenient("eigvalsh_tridiagonal", errors))
+    return _solve(problem, d, e, select, select_range, tol, lapack_driver)
+
+
+def _solve(
+    problem: Eigenproblem, d: ArrayLike, e: ArrayLike, select: Any, pair: Any, tol: float, driver: str
+) -> Any:
+    name, key = problem.name, select.lower() if isinstance(select, str) else select
+    if not isinstance(key, Hashable) or key not in _SELECTIONS:
+        raise ValueError(f"{name}: select must be 'a', 'v' or 'i', not {select!r}")
+    if driver not in _DRIVERS:
+        raise ValueError(f"{name}: lapack_driver must be one of {_DRIVERS}, not {driver!r}")
+    d, e = as_floating_pair(d, e)
+    _check_diagonals(name, d._spec, e._spec)
+    subset = _subset(problem, d, e, _SELECTIONS[key], pair)
+    must_bisect = bool(tol > 0) and (driver == "stebz" or (driver == "auto" and _SELECTIONS[key] != "all"))
+    result = apply(_PAIRS, (problem, subset.ranks, must_bisect), d, e)
+    values, vectors = keep_subset(name, subset, *(result if problem.with_vectors else (result, None)))
+    return values if vectors is None else EighResult(values, vectors)
+
+
+def _subset(problem: Eigenproblem, d: Array, e: Array, selection: str, pair: Any) -> Subset:
+    if selection == "all":
+        return Subset(range(d.shape[-1]))
+    if selection == "index":
+        return by_index(problem.name, "select_range", pair, d.shape[-1])
+    subset = by_value(problem.name, "select_range", pair, d.shape[-1])
+    if d.size == 0 or (counts := apply(_COUNTS, (problem, *subset.bounds), d, e)).size == 0:
+        return subset
+    return Subset(range(int(ops.min(counts[..., 0])), int(ops.max(counts[..., 1]))), subset.bounds)
