@@ -1,24 +1,62 @@
-"""LU."""
+"""LU with partial pivoting, and systems that are solved with its factors."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, NoReturn, overload
 
-from numr.contract import int32
+import numr.ops as ops
+from numr.contract import int32, real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
 from numr.core.op import Op
 from numr.core.spec import Spec
-from numr.linalg.operands import as_floating, check_matrix, public_result
+from numr.linalg.operands import (
+    Errors,
+    as_floating,
+    as_floating_pair,
+    as_pair,
+    check_matrix,
+    check_square,
+    is_lenient,
+    override,
+    public_result,
+)
+from numr.linalg.substitution import (
+    ALL_FINITE,
+    SOLVE_TRIANGULAR,
+    System,
+    adjoint,
+    batch_shape,
+    finite_solution,
+    raise_singular,
+    solution_spec,
+    transposition,
+)
+from numr.ops.conversion import as_operand
 
-__all__ = ["LUFactors", "lu_factor"]
+__all__ = ["LUFactors", "LUResult", "PermutedLUResult", "lu", "lu_factor", "lu_solve"]
 
 
 @public_result
 class LUFactors(NamedTuple):
+    """L below the diagonal of `lu`, and U from it. Row `i` was exchanged with row `piv[i]`, in turn."""
+
     lu: Array
     piv: Array
+
+
+@public_result
+class LUResult(NamedTuple):
+    P: Array
+    L: Array
+    U: Array
+
+
+@public_result
+class PermutedLUResult(NamedTuple):
+    PL: Array
+    U: Array
 
 
 def _lu_rule(_: None, a: Spec) -> Specs:
@@ -29,13 +67,188 @@ def _lu_rule(_: None, a: Spec) -> Specs:
 LU = Op("lu_factor", _lu_rule, lambda backend, _, inputs, outputs: backend.lu(inputs, outputs))
 
 
-def lu_factor(a: ArrayLike) -> LUFactors:
+def _factor(name: str, a: Array, check_finite: bool) -> tuple[Array, Array]:
+    check_matrix(name, a._spec)
+    factors, swaps = apply(LU, None, a)
+    # In a square matrix, elimination carries any NaN or infinity to the diagonal.
+    if check_finite and not apply(ALL_FINITE, a.shape[-1] == a.shape[-2], factors):
+        raise ValueError(
+            f"{name}: the factors are not finite, because the matrix holds NaN or infinity or "
+            "they overflow; pass check_finite=False to get them anyway"
+        )
+    return factors, swaps
+
+
+def lu_factor(a: ArrayLike, overwrite_a: bool = False, check_finite: bool = True) -> LUFactors:
     """Return the row-pivoted LU factors in one matrix, and the row that each row was exchanged with.
 
-    The form is SciPy's. A singular matrix has a zero on the diagonal, and is no error.
+    The form is SciPy's. A singular matrix has a zero on the diagonal, and is no error until `lu_solve`.
 
     >>> lu_factor([[1.0, 3.0], [2.0, 4.0]])
     LUFactors(lu=Array([[2. , 4. ],
            [0.5, 1. ]]), piv=Array([1, 1], dtype=int32))
     """
-    return LUFactors(*apply(LU, None, as_floating(a)))
+    return LUFactors(*_factor("lu_factor", as_floating(a), check_finite))
+
+
+def _permutation(swaps: Array, rows: int, undo: bool) -> Array:
+    """Return the rows in the order that the exchanges leave them, or else their inverse does."""
+    places = ops.arange(rows, dtype=int32, device=swaps.device)
+    if swaps.shape[-1] == 0:
+        return ops.broadcast_to(places, (*swaps.shape[:-1], rows)).copy()
+    own, other = places[: swaps.shape[-1], None], swaps[..., None]
+    steps = ops.where(places == own, other, ops.where(places == other, own, places))
+    steps = steps[..., ::-1, :] if undo else steps
+    # Composing in pairs takes a device log n launches, where exchanging in turn would take n.
+    while (count := steps.shape[-2]) > 1:
+        pairs = ops.take_along_axis(steps[..., : count - 1 : 2, :], steps[..., 1::2, :], -1)
+        steps = ops.concatenate([pairs, steps[..., count - count % 2 :, :]], -2)
+    return steps[..., 0, :]
+
+
+def _unpack_rule(_: bool, factors: Spec, swaps: Spec) -> Specs:
+    *batch, rows, columns = factors.shape
+    inner = min(rows, columns)
+    triangles = factors.replace((*batch, rows, inner)), factors.replace((*batch, inner, columns))
+    return swaps.replace((*batch, rows)), *triangles
+
+
+def _unpack_composed(permute_l: bool, factors: Array, swaps: Array) -> tuple[Array, Array, Array]:
+    rows, inner = factors.shape[-2], swaps.shape[-1]
+    places = _permutation(swaps, rows, undo=True)
+    lower = ops.tril(factors[..., :inner], -1) + ops.eye(rows, inner, 0, factors.dtype, device=factors.device)
+    lower = ops.take_along_axis(lower, places[..., None], -2) if permute_l else lower
+    return places, lower, ops.triu(factors[..., :inner, :])
+
+
+UNPACK_LU = Op(
+    "unpack_lu",
+    _unpack_rule,
+    override("unpack_lu", lambda permute_l: (permute_l,)),
+    composed=_unpack_composed,
+)
+
+
+@overload
+def lu(
+    a: ArrayLike,
+    permute_l: Literal[False] = False,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    p_indices: bool = False,
+) -> LUResult: ...
+@overload
+def lu(
+    a: ArrayLike,
+    permute_l: Literal[True],
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    p_indices: bool = False,
+) -> PermutedLUResult: ...
+def lu(
+    a: ArrayLike,
+    permute_l: bool = False,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    p_indices: bool = False,
+) -> LUResult | PermutedLUResult:
+    """Return a permutation matrix `P`, a unit lower triangle `L` and an upper `U`, with `P @ L @ U == a`.
+
+    With `p_indices`, `P` is the rows such that `L[P] @ U == a`. With `permute_l` the result is `P @ L, U`.
+
+    >>> lu([[1.0, 3.0], [2.0, 4.0]], p_indices=True)
+    LUResult(P=Array([1, 0], dtype=int32), L=Array([[1. , 0. ],
+           [0.5, 1. ]]), U=Array([[2., 4.],
+           [0., 1.]]))
+    """
+    places, lower, upper = apply(UNPACK_LU, bool(permute_l), *_factor("lu", as_floating(a), check_finite))
+    if permute_l:
+        return PermutedLUResult(lower, upper)
+    if p_indices:
+        return LUResult(places, lower, upper)
+    is_one = places[..., None] == ops.arange(places.shape[-1], dtype=int32, device=places.device)
+    return LUResult(is_one.astype(real_dtype(lower.dtype)), lower, upper)
+
+
+class _Factored(NamedTuple):
+    name: str
+    lenient: bool
+    trans: str
+
+
+def _lu_solve_rule(_: _Factored, factors: Spec, swaps: Spec, b: Spec) -> Spec:
+    check_square("lu_solve", factors)
+    if swaps.shape != factors.shape[:-1]:
+        raise ValueError(
+            f"lu_solve: lu of shape {factors.shape} needs piv of shape {factors.shape[:-1]}, "
+            f"not {swaps.shape}"
+        )
+    return solution_spec("lu_solve", factors, b)
+
+
+def _refuse_swaps(order: int) -> NoReturn:
+    raise ValueError(
+        f"lu_solve: every entry of piv must be a row from 0 to {order - 1}, as lu_factor gives; "
+        "subtract 1 from pivots that come straight from LAPACK"
+    )
+
+
+def _failed_lu_solve(status: int, options: _Factored, inputs: Specs) -> None:
+    """An odd status is a swap out of range, and an even one is twice that of a zero pivot."""
+    if status % 2:
+        _refuse_swaps(inputs[0].shape[-1])
+    raise_singular(status // 2, options, inputs)
+
+
+def _lu_solve_composed(options: _Factored, factors: Array, swaps: Array, b: Array) -> Array:
+    order, x, is_plain = factors.shape[-1], b if b.ndim > 1 else b[:, None], options.trans == "N"
+    if ops.any((swaps < 0) | (swaps >= order)):
+        _refuse_swaps(order)
+    shape = (*batch_shape("lu_solve", factors.shape, b.shape), *x.shape[-2:])
+    rows = ops.broadcast_to(_permutation(swaps, order, undo=not is_plain)[..., None], shape)
+    if is_plain:
+        x = ops.take_along_axis(ops.broadcast_to(x, shape), rows, -2)
+    else:
+        factors = adjoint(factors) if options.trans == "C" else factors.mT
+    for lower in (True, False):
+        x = apply(SOLVE_TRIANGULAR, System("lu_solve", options.lenient, lower, lower == is_plain), factors, x)
+    x = x if is_plain else ops.take_along_axis(x, rows, -2)
+    return x if b.ndim > 1 else x[..., 0]
+
+
+LU_SOLVE = Op(
+    "lu_solve",
+    _lu_solve_rule,
+    override("lu_solve", lambda options: (options.trans != "N", options.trans == "C", options.lenient)),
+    _failed_lu_solve,
+    _lu_solve_composed,
+)
+
+
+def lu_solve(
+    lu_and_piv: tuple[ArrayLike, ArrayLike],
+    b: ArrayLike,
+    trans: int | str = 0,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    *,
+    errors: Errors = "raise",
+) -> Array:
+    """Return `x` with `a @ x == b`, given `lu_factor(a)`.
+
+    `trans`, `check_finite` and `errors` are as in `solve_triangular`. Unlike SciPy's, it raises for a
+    singular factor, and for a `piv` that is out of range.
+
+    >>> lu_solve(lu_factor([[1.0, 3.0], [2.0, 4.0]]), [7.0, 10.0])
+    Array([1., 2.])
+    """
+    factors, piv = as_pair("lu_solve", lu_and_piv, "(lu, piv)")
+    options = _Factored("lu_solve", is_lenient("lu_solve", errors), transposition("lu_solve", trans))
+    factors, b = as_floating_pair(factors, b)
+    swaps = as_operand(piv, factors)
+    if swaps.dtype is not int32:
+        if swaps.dtype.kind not in "iu" and swaps.size:
+            raise TypeError(f"lu_solve: piv must hold integers, as lu_factor gives, not {swaps.dtype}")
+        swaps = swaps.astype(int32, saturate=True)
+    x = apply(LU_SOLVE, options, factors, swaps, b)
+    return finite_solution("lu_solve", x) if check_finite and not options.lenient else x

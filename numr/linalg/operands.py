@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TypeVar
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from numr.contract import linalg_dtype
 from numr.core.array import Array, ArrayLike
+from numr.core.backend import Backend, Launch, Specs
 from numr.core.errors import LinAlgError
 from numr.core.shapes import Shape, unravel
 from numr.core.spec import Spec
@@ -14,6 +16,7 @@ from numr.ops.conversion import as_operand
 #: Row exchanges are int32, as LAPACK's are.
 MOST_ROWS = 2**31 - 1
 
+Errors: TypeAlias = Literal["raise", "nan"]
 _Result = TypeVar("_Result", bound=type)
 
 
@@ -28,6 +31,27 @@ def is_lenient(name: str, errors: str) -> bool:
     if not isinstance(errors, str) or errors not in ("raise", "nan"):
         raise ValueError(f"{name}: errors must be 'raise' or 'nan', not {errors!r}")
     return errors == "nan"
+
+
+def override(
+    method: str, arguments: Callable[[Any], tuple[Any, ...]] = lambda _: ()
+) -> Callable[[Backend, Any, Specs, Specs], Launch | None]:
+    """Return the `prepare` of an op that runs a backend's `method(*arguments(options))`, if it has one."""
+
+    def prepare(backend: Backend, options: Any, inputs: Specs, outputs: Specs) -> Launch | None:
+        offered = getattr(backend, method, None)
+        return None if offered is None else offered(*arguments(options), inputs, outputs)
+
+    return prepare
+
+
+def as_pair(name: str, pair: Any, parts: str) -> tuple[Any, Any]:
+    """Unpack an argument of two parts, which an array with two rows must not pass for."""
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        raise TypeError(
+            f"{name}: the first argument must be the pair {parts}, not this {type(pair).__name__}"
+        )
+    return pair[0], pair[1]
 
 
 def as_floating(a: ArrayLike) -> Array:

@@ -1,64 +1,44 @@
-"""Linear systems."""
+"""Linear systems and inverses."""
 
 from __future__ import annotations
-
-from collections.abc import Hashable
-from typing import Any, NamedTuple
 
 import numr.ops as ops
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
-from numr.core.backend import Backend, Launch, Specs
-from numr.core.errors import SingularMatrixError
 from numr.core.op import Op
-from numr.core.shapes import Shape, broadcast_together
 from numr.core.spec import Spec
+from numr.linalg.banded import SOLVE_BANDED, Band, central_diagonals
+from numr.linalg.definite import CHO_SOLVE, CHOLESKY
 from numr.linalg.elimination import LU
-from numr.linalg.operands import as_floating_pair, check_square, locate_failure
+from numr.linalg.operands import Errors, as_floating, as_floating_pair, check_square, is_lenient, override
+from numr.linalg.substitution import (
+    SOLVE_TRIANGULAR,
+    System,
+    adjoint,
+    batch_shape,
+    finite_solution,
+    raise_singular,
+    require_finite,
+    system_rule,
+    transposition,
+)
 
-__all__ = ["solve", "solve_triangular"]
+__all__ = ["inv", "solve", "solve_triangular"]
 
-
-class _System(NamedTuple):
-    """The options of a solve. `name` is the public function, for its errors."""
-
-    name: str
-    lower: bool = False
-    unit_diagonal: bool = False
-
-
-def _batch_shape(name: str, a: Shape, b: Shape) -> Shape:
-    return broadcast_together(name, (a[:-2], b[:-2]), shown=(a, b))
-
-
-def _system_rule(system: _System, a: Spec, b: Spec) -> Spec:
-    check_square(system.name, a)
-    if b.shape[-2:][:1] != a.shape[-1:]:
-        raise ValueError(
-            f"{system.name}: a of shape {a.shape} needs b of shape ({a.shape[-1]},) or "
-            f"(..., {a.shape[-1]}, k), not {b.shape}"
-        )
-    return a.replace((*_batch_shape(system.name, a.shape, b.shape), *b.shape[-2:]))
-
-
-def _singular(status: int, system: _System, inputs: Specs) -> None:
-    a, b = inputs
-    matrix, index, pivot = locate_failure(status, _batch_shape(system.name, a.shape, b.shape), a.shape[-1])
-    raise SingularMatrixError(
-        f"{system.name}: {matrix} is singular (pivot {pivot} is zero), so there is no unique solution. "
-        "Remove dependent rows or columns, or add a small multiple of the identity.",
-        index,
-        pivot,
-    )
-
-
-def _prepare_triangular(backend: Backend, system: _System, inputs: Specs, outputs: Specs) -> Launch:
-    return backend.triangular_solve(system.lower, system.unit_diagonal, False, inputs, outputs)
-
-
-SOLVE_TRIANGULAR = Op("solve_triangular", _system_rule, _prepare_triangular, on_status=_singular)
-
-_TRANSPOSES: dict[Any, str] = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
+_STRUCTURES = (
+    "general",
+    "diagonal",
+    "tridiagonal",
+    "banded",
+    "upper triangular",
+    "lower triangular",
+    "symmetric",
+    "hermitian",
+    "positive definite",
+)
+_ABBREVIATIONS = {"gen": "general", "sym": "symmetric", "her": "hermitian", "pos": "positive definite"}
+#: Those that are solved by LU of the whole matrix.
+_DENSE = ("general", "banded", "symmetric", "hermitian")
 
 
 def solve_triangular(
@@ -69,39 +49,32 @@ def solve_triangular(
     unit_diagonal: bool = False,
     overwrite_b: bool = False,
     check_finite: bool = True,
+    *,
+    errors: Errors = "raise",
 ) -> Array:
     """Return `x` with `a @ x == b`, reading only the upper triangle of `a`, or the `lower`.
 
     `trans` is "T" or 1 to solve with the transpose, and "C" or 2 with the adjoint. `b` is never
     overwritten. `check_finite` looks at the solution, so that what is not read need not be finite.
+    With `errors="nan"`, a system that fails gives NaN and the rest of the stack is kept.
 
     >>> solve_triangular([[2.0, 1.0], [0.0, 4.0]], [4.0, 8.0])
     Array([1., 2.])
     """
-    if not isinstance(trans, Hashable) or trans not in _TRANSPOSES:
-        raise ValueError(f"solve_triangular: trans must be 0, 1, 2, 'N', 'T' or 'C', not {trans!r}")
+    name = "solve_triangular"
+    trans, lenient = transposition(name, trans), is_lenient(name, errors)
     a, b = as_floating_pair(a, b)
-    if _TRANSPOSES[trans] != "N":
-        check_square("solve_triangular", a._spec)
-        a, lower = a.mT.conj() if _TRANSPOSES[trans] == "C" and a.dtype.kind == "c" else a.mT, not lower
-    x = apply(SOLVE_TRIANGULAR, _System("solve_triangular", bool(lower), bool(unit_diagonal)), a, b)
-    if check_finite and not ops.all(ops.isfinite(x)):
-        raise ValueError(
-            "solve_triangular: the solution is not finite, because the input holds NaN or infinity or "
-            "the solution overflows; pass check_finite=False to get it anyway"
-        )
-    return x
+    if trans != "N":
+        check_square(name, a._spec)
+        a, lower = adjoint(a) if trans == "C" else a.mT, not lower
+    x = apply(SOLVE_TRIANGULAR, System(name, lenient, bool(lower), bool(unit_diagonal)), a, b)
+    return finite_solution(name, x) if check_finite and not lenient else x
 
 
-def _prepare_solve(backend: Backend, _: _System, inputs: Specs, outputs: Specs) -> Launch | None:
-    override = getattr(backend, "solve", None)
-    return None if override is None else override(False, inputs, outputs)
-
-
-def _solve_composed(system: _System, a: Array, b: Array) -> Array:
+def _solve_composed(system: System, a: Array, b: Array) -> Array:
     """Eliminate in [A B], which leaves U and the right-hand sides that go with it."""
     order, right = a.shape[-1], b if b.ndim > 1 else b[:, None]
-    shape = (*_batch_shape(system.name, a.shape, b.shape), order, order + right.shape[-1])
+    shape = (*batch_shape(system.name, a.shape, b.shape), order, order + right.shape[-1])
     joined = ops.empty(shape, a.dtype, device=a.device)
     joined[..., :order], joined[..., order:] = a, right
     factors, _ = apply(LU, None, joined)
@@ -109,16 +82,129 @@ def _solve_composed(system: _System, a: Array, b: Array) -> Array:
     return x if b.ndim > 1 else x[..., 0]
 
 
-SOLVE = Op("solve", _system_rule, _prepare_solve, on_status=_singular, composed=_solve_composed)
-_GENERAL = _System("solve")
+SOLVE = Op(
+    "solve", system_rule, override("solve", lambda system: (system.lenient,)), raise_singular, _solve_composed
+)
+_PLAIN_SOLVE = System("solve")
 
 
-def solve(a: ArrayLike, b: ArrayLike) -> Array:
-    """Return `x` with `a @ x == b`, by LU with partial pivoting.
+def solve(
+    a: ArrayLike,
+    b: ArrayLike,
+    lower: bool = False,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = False,
+    assume_a: str | None = None,
+    transposed: bool = False,
+    *,
+    errors: Errors = "raise",
+) -> Array:
+    """Return `x` with `a @ x == b`, or `a.mT @ x == b` if `transposed`, by LU with partial pivoting.
 
-    `b` is one vector, or matrices whose leading axes broadcast with those of `a`.
+    `b` is one vector, or matrices whose leading axes broadcast with those of `a`. `assume_a` takes
+    SciPy's names, and then only that part of `a` is read: for "sym", "her" and "pos", the upper triangle
+    or the `lower`. As in NumPy, NaN gives NaN unless `check_finite` is set, and only an exactly zero pivot
+    is an error. With `errors="nan"` that gives NaN too, and the rest of the stack is kept.
 
     >>> solve([[0.0, 2.0], [4.0, 0.0]], [2.0, 8.0])
     Array([2., 1.])
     """
-    return apply(SOLVE, _GENERAL, *as_floating_pair(a, b))
+    a, b = as_floating_pair(a, b)
+    system = _PLAIN_SOLVE if errors == "raise" else System("solve", is_lenient("solve", errors))
+    if check_finite and not system.lenient:
+        require_finite("solve", a, b)
+    if assume_a is None and not transposed:
+        return apply(SOLVE, system, a, b)
+    structure = _structure("solve", assume_a)
+    system_rule(system, a._spec, b._spec)
+    if structure.endswith("triangular"):
+        lower = structure == "lower triangular"
+    if transposed:
+        a, lower = a.mT, not lower
+    return _solve_structured(system, structure, bool(lower), a, b)
+
+
+def _structure(name: str, assume_a: str | None) -> str:
+    if assume_a is None:
+        return "general"
+    if not isinstance(assume_a, str) or _ABBREVIATIONS.get(assume_a, assume_a) not in _STRUCTURES:
+        raise ValueError(
+            f"{name}: assume_a must be one of {(*_STRUCTURES, *_ABBREVIATIONS)}, not {assume_a!r}"
+        )
+    return _ABBREVIATIONS.get(assume_a, assume_a)
+
+
+def _solve_structured(system: System, structure: str, lower: bool, a: Array, b: Array) -> Array:
+    if structure in _DENSE:
+        return apply(SOLVE, system, _completed(a, structure, lower), b)
+    one_triangle = System(system.name, system.lenient, lower)
+    if structure == "positive definite":
+        factor = apply(CHOLESKY, system, a if lower else a.mT)
+        return apply(CHO_SOLVE, one_triangle, factor if lower else factor.mT, b)
+    if structure.endswith("triangular"):
+        return apply(SOLVE_TRIANGULAR, one_triangle, a, b)
+    width = int(structure == "tridiagonal")
+    return apply(
+        SOLVE_BANDED, Band(system.name, system.lenient, width, width), central_diagonals(a, width), b
+    )
+
+
+def _completed(a: Array, structure: str, lower: bool) -> Array:
+    """Return the whole of a matrix, of which only one triangle may be given."""
+    if structure not in ("symmetric", "hermitian"):
+        return a
+    rows = ops.arange(a.shape[-1], device=a.device)[:, None]
+    is_given = rows >= rows.T if lower else rows <= rows.T
+    if structure == "symmetric" or a.dtype.kind != "c":
+        return ops.where(is_given, a, a.mT)
+    return ops.where(rows == rows.T, a.real, ops.where(is_given, a, adjoint(a)))
+
+
+def _identity_like(a: Array) -> Array:
+    return ops.eye(a.shape[-1], dtype=a.dtype, device=a.device)
+
+
+def _inverse_rule(system: System, a: Spec) -> Spec:
+    check_square(system.name, a)
+    return a
+
+
+INVERSE = Op(
+    "inv",
+    _inverse_rule,
+    override("inv", lambda system: (system.lenient,)),
+    raise_singular,
+    lambda system, a: apply(SOLVE, system, a, _identity_like(a)),
+)
+_PLAIN_INVERSE = System("inv")
+
+
+def inv(
+    a: ArrayLike,
+    overwrite_a: bool = False,
+    check_finite: bool = False,
+    *,
+    assume_a: str | None = None,
+    lower: bool = False,
+    errors: Errors = "raise",
+) -> Array:
+    """Return the inverse. The options are those of `solve`, which is quicker than multiplying by this.
+
+    >>> inv([[1.0, 2.0], [2.0, 8.0]])
+    Array([[ 2.  , -0.5 ],
+           [-0.5 ,  0.25]])
+    """
+    a = as_floating(a)
+    system = _PLAIN_INVERSE if errors == "raise" else System("inv", is_lenient("inv", errors))
+    if check_finite and not system.lenient:
+        require_finite("inv", a)
+    if assume_a is None:
+        return apply(INVERSE, system, a)
+    structure = _structure("inv", assume_a)
+    check_square("inv", a._spec)
+    if structure.endswith("triangular"):
+        lower = structure == "lower triangular"
+    if structure in _DENSE:
+        return apply(INVERSE, system, _completed(a, structure, lower))
+    return _solve_structured(system, structure, bool(lower), a, _identity_like(a))

@@ -105,7 +105,7 @@ def test_what_is_not_finite_shows_in_the_result(bad, place, blocks):
     a = gaussian(np.random.default_rng(7), (20, 20), "float64")
     a[place] = bad
     assert not np.isfinite(np.asarray(nr.linalg.qr(a).R)).all()
-    assert not np.isfinite(np.asarray(nr.linalg.lu_factor(a).lu)).all()
+    assert not np.isfinite(np.asarray(nr.linalg.lu_factor(a, check_finite=False).lu)).all()
 
 
 @pytest.mark.parametrize(

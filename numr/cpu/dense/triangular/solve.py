@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 from numr.cpu.dense.sizes import VECTOR_LEAF
+from numr.cpu.dense.triangular.pivots import divided, has_reciprocal, reciprocal
 from numr.cpu.gemm.copying import copy_matrix, pack_panels
 from numr.cpu.gemm.matrix import Matrix, row_major
 from numr.cpu.gemm.product import multiply
@@ -15,13 +16,14 @@ from numr.cpu.gemm.sizes import TRIANGLE_LEAF
 from numr.cpu.gemm.team import Team, work_of
 from numr.cpu.gemm.tile import SUBTRACT, sum_products, tile_columns, tile_rows
 from numr.cpu.gemm.vector import multiply_vector
-from numr.cpu.jit import Pointer, Variable, inline, kernel, record, shared, staged, when
-from numr.cpu.simd import lanes_of, load, multiply_add, quotient, store
+from numr.cpu.jit import Const, Pointer, Variable, inline, kernel, record, shared, staged, when
+from numr.cpu.simd import conj, lanes_of, load, multiply_add, quotient, select, stack_array, store
 from numr.cpu.threads.pool import parallel_for
 from numr.cpu.threads.workspace import ceil_div, round_up
 
 #: A thread solves for its own columns if it gets this many tiles of them, to repay reading the triangle.
 _TILES_FOR_A_THREAD = 4
+_LARGEST_LEAF = 256
 
 
 @record
@@ -41,10 +43,14 @@ class Triangle:
 @kernel
 def solve_system(a: Triangle, b: Matrix, team: Team) -> None:
     """Overwrite `b` with the solution of `a @ x = b`, by the route that suits its shape."""
-    if b.columns == 1:
-        _solve_vector(a, b, team)
-    else:
+    if b.columns != 1:
         solve_columns(a, b, team)
+    elif a.matrix.conjugated:  # a vector is cheaper to conjugate than a matrix
+        _conjugate_column(b)
+        _solve_vector(Triangle(a.matrix.conjugate, a.is_lower, a.is_unit), b, team)
+        _conjugate_column(b)
+    else:
+        _solve_vector(a, b, team)
 
 
 @shared
@@ -55,7 +61,7 @@ def solve_columns(a: Triangle, b: Matrix, team: Team) -> None:
         return
     work = work_of(order, order, b.columns) // 2
     threads = min(team.threads_for(work), b.columns // (_TILES_FOR_A_THREAD * width))
-    is_leaf = order <= team.tuning[TRIANGLE_LEAF]
+    is_leaf = order <= min(team.tuning[TRIANGLE_LEAF], _LARGEST_LEAF)
     if threads > 1 and (is_leaf or (threads == team.threads and work <= team.round_work)):
         parallel_for(
             threads, threads, _solve_share, a, b, round_up(ceil_div(b.columns, threads), width), team
@@ -88,48 +94,59 @@ def _solve_share(share: int, seat: int, a: Triangle, b: Matrix, columns: int, te
 @kernel
 def _solve_leaf(a: Triangle, b: Matrix, team: Team) -> None:
     """Pack a tile's width of columns at a time, and solve for them in the level 1 cache."""
-    lower, order, width, height = a.matrix, b.rows, tile_columns(b.data), tile_rows(b.data)
-    if not a.is_lower:  # with its unknowns in reverse order, an upper triangle is a lower one
-        lower, b = lower.upside_down.T.upside_down.T, b.upside_down
-    if not lower.has_plain_rows:
+    order, width, height = b.rows, tile_columns(b.data), tile_rows(b.data)
+    inverses = stack_array(b.data, _LARGEST_LEAF)
+    for at in range(0 if a.is_unit else order):
+        if not has_reciprocal(a.matrix[at, at]):
+            for column in range(b.columns):
+                substitute(a, b.column_range(column, column + 1))
+            return
+        inverses[at] = reciprocal(a.matrix[at, at])
+    if not a.matrix.has_plain_rows:
         copied = row_major(team.a_buffer, order, order)
-        copy_matrix(copied, lower)
-        lower = copied
+        copy_matrix(copied, a.matrix)
+        a = Triangle(copied, a.is_lower, a.is_unit)
     for column in range(0, b.columns, width):
         columns = b.column_range(column, min(column + width, b.columns))
-        pack_panels(team.b_buffer, columns)
-        # The odd rows go first, where there is nothing to sum.
-        for stop in range((order - 1) % height + 1, order + 1, height):
-            _solve_tile(lower, a.is_unit, team.b_buffer, max(0, stop - height), stop)
-        copy_matrix(columns, Matrix(team.b_buffer, order, columns.columns, width, 1))
+        panel = Matrix(team.b_buffer, order, columns.columns, width, 1)
+        pack_panels(panel.data, columns)
+        # The odd rows go first, where there is little to sum.
+        for done in range(order % height):
+            _solve_rows(a, inverses, panel, done, 1)
+        for done in range(order % height, order, height):
+            _solve_rows(a, inverses, panel, done, height)
+        copy_matrix(columns, panel)
 
 
 @staged
-def _solve_tile(lower: Any, is_unit: bool, panel: Pointer, start: int, stop: int) -> None:
-    """Solve for rows `start` to `stop` of a packed panel, whose earlier rows are solved."""
-    lanes, width, height = lanes_of(panel), tile_columns(panel), tile_rows(panel)
-    coefficients = lower.data + start * lower.row_stride
-    for rows in range(1, height + 1):
-        with when(stop - start == rows):
-            places = [
-                [panel + (start + row) * width + at for at in range(0, width, lanes)] for row in range(rows)
-            ]
-            tile = [[Variable(load(place)) for place in row] for row in places]
-            if rows == height:
-                sums = sum_products(rows, width // lanes, start, coefficients, lower.row_stride, panel, width)
-                for entries, totals in zip(tile, sums, strict=True):
-                    for entry, total in zip(entries, totals, strict=True):
-                        entry.value -= total
-            for row in range(rows):
-                known = coefficients + row * lower.row_stride + start
-                for vector, entry in enumerate(tile[row]):
-                    for earlier in range(row):
-                        entry.value = multiply_add(-known[earlier], tile[earlier][vector].value, entry.value)
-                with when(~is_unit):
-                    for entry in tile[row]:
-                        entry.value = quotient(entry.value, known[row])
-                for place, entry in zip(places[row], tile[row], strict=True):
-                    store(place, entry.value)
+def _solve_rows(a: Any, inverses: Pointer, panel: Any, done: int, rows: Const) -> None:
+    """Solve for the next rows of a packed panel, from the top or the bottom, when `done` are solved."""
+    lanes = lanes_of(panel.data)
+    for vectors in range(1, tile_columns(panel.data) // lanes + 1):
+        with when((panel.columns + lanes - 1) // lanes == vectors):
+            _solve_tile(a, inverses, panel, done, rows, vectors)
+
+
+def _solve_tile(a: Any, inverses: Any, panel: Any, done: Any, rows: int, vectors: int) -> None:
+    lanes, width = lanes_of(panel.data), tile_columns(panel.data)
+    step, first = select(a.is_lower, 1, -1), select(a.is_lower, done, panel.rows - 1 - done)
+    solved, down = select(a.is_lower, 0, first + 1), step * a.matrix.row_stride
+    coefficients = a.matrix.data + first * a.matrix.row_stride
+    sums = sum_products(rows, vectors, done, coefficients + solved, down, panel.data + solved * width, width)
+    tile: list[list[Variable]] = []
+    for row, totals in enumerate(sums):
+        own, known = first + row * step, coefficients + (row * down + first)
+        places = [panel.data + (own * width + vector * lanes) for vector in range(vectors)]
+        entries = [Variable(load(place) - total) for place, total in zip(places, totals, strict=True)]
+        for earlier, solutions in enumerate(tile):
+            for entry, solution in zip(entries, solutions, strict=True):
+                entry.value = multiply_add(-known[earlier * step], solution.value, entry.value)
+        with when(~a.is_unit):
+            for entry in entries:
+                entry.value = divided(entry.value, known[row * step], inverses[own])
+        for place, entry in zip(places, entries, strict=True):
+            store(place, entry.value)
+        tile.append(entries)
 
 
 @shared
@@ -158,9 +175,6 @@ def substitute(a: Triangle, b: Matrix) -> None:
 
 
 @kernel
-def first_zero_pivot(a: Matrix) -> int:
-    """Return the position of the first zero on the diagonal, or -1."""
-    for at in range(min(a.rows, a.columns)):
-        if a[at, at] == 0:
-            return at
-    return -1
+def _conjugate_column(b: Matrix) -> None:
+    for row in range(b.rows):
+        b[row, 0] = conj(b[row, 0])
