@@ -97,6 +97,10 @@ class Methods(Operators):
         """See `numr.round`."""
         return ops.round(self, decimals, out)
 
+    def dot(self: Any, b: ArrayLike, out: Array | None = None) -> Array:
+        """See `numr.dot`."""
+        return ops.dot(self, b, out)
+
     def sum(self: Any, axis: Axes = None, *arguments: Any, **keywords: Any) -> Array:
         """See `numr.sum`."""
         return ops.sum(self, axis, *arguments, **keywords)

@@ -1,3 +1,5 @@
-"""`einsum`."""
+"""Einstein's notation for sums of products."""
 
-__all__: list[str] = []
+from numr.ops.summation.evaluation import einsum
+
+__all__ = ["einsum"]
