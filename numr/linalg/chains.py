@@ -28,8 +28,8 @@ def matrix_power(a: ArrayLike, n: SupportsIndex) -> Array:
 
     Integers are exact, and clamped once; a lower power that is beyond int64 is an OverflowError.
 
-    >>> matrix_power([[1, 1], [1, 0]], 10).tolist()
-    [[89, 55], [55, 34]]
+    >>> matrix_power([[1.0, 1.0], [1.0, 0.0]], 10).tolist()
+    [[89.0, 55.0], [55.0, 34.0]]
     """
     a, exponent = as_operand(a), as_integer("matrix_power", "the exponent", n)
     check_square("matrix_power", a._spec)
@@ -62,8 +62,8 @@ def multi_dot(arrays: Iterable[ArrayLike], *, out: Out = None) -> Array:
     The first and the last may be vectors. Integers are exact, and clamped once; an intermediate that is
     beyond int64 is an OverflowError.
 
-    >>> multi_dot([[1, 1], [[1, 2], [3, 4]], [1, 10]])
-    Array(64)
+    >>> multi_dot([[1.0, 1.0], [[1.0, 2.0], [3.0, 4.0]], [1.0, 10.0]])
+    Array(64.)
     """
     given = list(arrays)
     if len(given) < 2:

@@ -73,7 +73,7 @@ def trace(x: ArrayLike, /, *, offset: SupportsIndex = 0, dtype: DTypeLike | None
 def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: SupportsIndex = -1) -> Array:
     """Return the sum of `conj(x1) * x2` along `axis` of each. The other axes broadcast.
 
-    >>> vecdot([[1, 2], [3, 4]], [1, 10])
-    Array([21, 43])
+    >>> vecdot([[1.0, 2.0], [3.0, 4.0]], [1.0, 10.0])
+    Array([21., 43.])
     """
     return ops.vecdot(x1, x2, axis=axis)

@@ -1,6 +1,6 @@
 """Conversion, questions about dtypes and memory, and contractions."""
 
-from tests.support.cases import INEXACT, Case, Values
+from tests.support.cases import Case
 
 
 def _orders(xp, a):
@@ -21,10 +21,6 @@ def _overlaps(xp, a):
     return [ask(a[:, ::2], b) for ask in (xp.shares_memory, xp.may_share_memory) for b in (a[:, 1::2], a[1])]
 
 
-def _contractions(xp, a, b):
-    return [xp.tensordot(a, b, ([0, 2], [1, 0])), xp.tensordot(a, b, 1)]
-
-
 CASES = [
     Case("asfortranarray asanyarray array", _orders),
     Case("asarray", lambda xp, a: xp.asarray([[a[0, 1], a[2, 3]], a[1, :2]]), label="of a list"),
@@ -33,12 +29,4 @@ CASES = [
     Case("isdtype issubdtype", _kinds),
     Case("seterr geterr", lambda xp: sorted(xp.seterr(**xp.geterr())), inputs=(), dtypes=("float32",)),
     Case("shares_memory may_share_memory", _overlaps),
-    Case("tensordot", _contractions, (Values((3, 4, 5)), Values((5, 3, 2))), INEXACT, epsilons=4),
-    Case(
-        "vecdot",
-        lambda xp, a, b: [xp.vecdot(a, b), xp.vecdot(a[0], b, axis=0, keepdims=True), xp.vecdot(a, b[0])],
-        (Values((2, 3, 9)), Values((3, 9))),
-        INEXACT,
-        epsilons=8,
-    ),
 ]

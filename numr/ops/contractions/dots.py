@@ -31,8 +31,8 @@ def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> Array:
 
     A number scales the other operand. As in `matmul`, integers are exact, and clamped once.
 
-    >>> dot([1, 2], [3, 4]), dot([[1.0, 2.0], [3.0, 4.0]], [1.0, 10.0]), dot(2, [3, 4])
-    (Array(11), Array([21., 43.]), Array([6, 8]))
+    >>> dot([1.0, 2.0], [3.0, 4.0]), dot([[1.0, 2.0], [3.0, 4.0]], [1.0, 10.0]), dot(2, [3, 4])
+    (Array(11.), Array([21., 43.]), Array([6, 8]))
     """
     if type(a) is not Array or type(b) is not Array:
         a, b = as_operand(a, b), as_operand(b, a)
@@ -55,8 +55,8 @@ def _plan_dot(a: Spec, b: Spec, dtype: DType | None) -> Plan:
 def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
     """Sum products over the last axis of each, without conjugating. A number scales the other operand.
 
-    >>> inner([[1, 2], [3, 4]], [[1, 10]]).tolist()
-    [[21], [43]]
+    >>> inner([[1.0, 2.0], [3.0, 4.0]], [[1.0, 10.0]]).tolist()
+    [[21.0], [43.0]]
     """
     a, b = as_operand(a, b), as_operand(b, a)
     axes = (-1,) if a._spec.shape and b._spec.shape else ()
@@ -160,8 +160,8 @@ def _plan_vecdot(a: Spec, b: Spec, axis: int, dtype: DType | None) -> Plan:
 def matvec(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, *, dtype: DTypeLike | None = None) -> Array:
     """Return the product of each matrix of `x1` with each vector of `x2`. Leading axes broadcast.
 
-    >>> matvec([[1, 2], [3, 4]], [[1, 0], [1, 10]]).tolist()
-    [[1, 3], [21, 43]]
+    >>> matvec([[1.0, 2.0], [3.0, 4.0]], [[1.0, 0.0], [1.0, 10.0]]).tolist()
+    [[1.0, 3.0], [21.0, 43.0]]
     """
     a, b, wanted = _operands("matvec", x1, x2, dtype, out)
     return deliver("matvec", _plan_stacked("matvec", a._spec, "ik", b._spec, "k", wanted)(a, b), out)

@@ -19,7 +19,9 @@ from numr.ops.contractions.steps import Labels, Steps, Term
 #: With fewer rows than this in each matrix, a copy that merges the matrices is faster than a stack of them.
 _FEWEST_ROWS = 16
 #: Matrices that interleave in memory are reduced in place, if each product has at most so many elements.
-_MOST_INTERLEAVED = 36
+_MOST_INTERLEAVED = 256
+#: Up to so many products, a reduction takes less time than the copies that GEMM would need.
+_MOST_TINY = 2000
 
 
 class _Side(NamedTuple):
@@ -66,6 +68,11 @@ def _suits_gemm(steps: Steps, large: Term, small: Term, batch: Labels, summed: L
     """GEMM pays where it uses elements many times, or reads a matrix in place against a vector."""
     rows, columns = (tuple(x for x in term.labels if x not in batch + summed) for term in (large, small))
     if not summed or not rows + columns:
+        return False
+    is_tiny = steps.size(large.labels + columns) <= _MOST_TINY
+    if is_tiny and not (
+        _is_run(rows, large.labels) and all(_is_run(summed, x.labels) for x in (large, small))
+    ):
         return False
     if large.labels[-1] in batch:
         return bool(rows and columns) and steps.size(rows + columns) > _MOST_INTERLEAVED

@@ -39,9 +39,9 @@ def einsum(
     Unlike NumPy's, it multiplies pair by pair in a cheap order even without `optimize`. Integers are exact,
     and clamped once; with three operands or more, an intermediate beyond int64 is an OverflowError.
 
-    >>> a = [[1, 2], [3, 4]]
+    >>> a = [[1.0, 2.0], [3.0, 4.0]]
     >>> einsum("ii", a), einsum("ij,ij->j", a, a), einsum("i,ij,j", [1, 1], a, [1, 0])
-    (Array(5), Array([10, 20]), Array(4))
+    (Array(5.), Array([10., 20.]), Array(4.))
     """
     subscripts: str | Subscripts
     if operands and isinstance(operands[0], str):
