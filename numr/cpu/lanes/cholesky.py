@@ -6,37 +6,38 @@ import math
 from typing import Any
 
 from numr.contract import DType
-from numr.cpu.jit import Entry, Variable
-from numr.cpu.lanes.frame import Group, Stack, lanes_entry
-from numr.cpu.lanes.matrices import Lanes, span
+from numr.cpu.jit import Entry
+from numr.cpu.lanes.frame import FirstFailure, Group, Shapes, Stack, lanes_entry
+from numr.cpu.lanes.matrices import Lanes, span, strips
 from numr.cpu.lanes.numbers import Running, add_product, conjugate
-from numr.cpu.simd import select, sqrt
+from numr.cpu.simd import sqrt
 
 
-def cholesky(dtype: DType) -> Entry:
-    return lanes_entry(_cholesky, [dtype], [dtype])
+def cholesky(dtype: DType, shapes: Shapes) -> Entry:
+    return lanes_entry(_cholesky, [dtype], [dtype], shapes=shapes)
 
 
 def _cholesky(group: Group, a: Stack, out: Stack) -> None:
     matrix = group.read(a)
-    order = matrix.rows
-    failure = Variable(matrix.zero.real - 1)
-    for column in span(0, order):
-        square = _reduced(matrix, column, column).real
-        is_sound = (square > 0) & (square < math.inf)
-        failure.value = select(is_sound | (failure.value >= 0), failure.value, column)
-        pivot = sqrt(square)
+    failure = FirstFailure(matrix)
+    for column in span(0, matrix.rows):
+        group.prefetch_row(column)
+        rest = _reduced(matrix, [column], column)[0].real
+        failure.note(~((rest > 0) & (rest < math.inf)), column)
+        pivot = sqrt(rest)
         matrix[column, column] = pivot
-        inverse = 1 / pivot
-        for row in span(column + 1, order):
-            matrix[row, column] = _reduced(matrix, row, column) * inverse
-            matrix[column, row] = 0
-    group.report(failure.value >= 0, failure.value, order)
+        for rows in strips(column + 1, matrix.rows):
+            for row, rest in zip(rows, _reduced(matrix, rows, column), strict=True):
+                matrix[row, column], matrix[column, row] = rest / pivot, 0
+    failure.report(group)
     group.write(out, matrix)
 
 
-def _reduced(matrix: Lanes, row: Any, column: Any) -> Any:
-    rest = Running(matrix[row, column])
+def _reduced(matrix: Lanes, rows: list[Any], column: Any) -> list[Any]:
+    """Return elements of a column, less what the columns before it account for."""
+    rests = [Running(matrix[row, column]) for row in rows]
     for earlier in span(0, column):
-        rest.value = add_product(rest.value, -matrix[row, earlier], conjugate(matrix[column, earlier]))
-    return rest.value
+        factor = conjugate(matrix[column, earlier])
+        for row, rest in zip(rows, rests, strict=True):
+            rest.value = add_product(rest.value, -matrix[row, earlier], factor)
+    return [rest.value for rest in rests]

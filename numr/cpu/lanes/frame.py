@@ -9,26 +9,33 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any, TypeAlias
 
 from numr.contract import DType, int64
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, Variable, loop, when
 from numr.cpu.lanes.matrices import Lanes, lesser, span, span_down
 from numr.cpu.lanes.moving import WIDEST_SPAN, Layout, gather_rows, gather_strided, scatter_rows
 from numr.cpu.lanes.numbers import choose, from_parts, greater
-from numr.cpu.lanes.runs import SHORTEST_RUN, for_each_run, locate, product_of
+from numr.cpu.lanes.runs import SHORTEST_RUN, Run, for_each_run, product_of
 from numr.cpu.simd import (
+    CACHE_LINE_BYTES,
     any_lane,
     as_pointer,
     as_reals,
     cast,
     holds_complex,
     lanes_of,
+    prefetch,
     select,
     size_of,
+    skip_bytes,
     splat,
 )
+
+#: The rows and columns of each operand, or nothing if they are known only at run time.
+Shapes: TypeAlias = tuple[tuple[int, int], ...]
 
 #: How many matrices a body may read or take.
 _MOST_MATRICES = 10
@@ -45,14 +52,12 @@ class Stack:
     offsets: Pointer | None = None
 
 
-def _stack(tensor: Tensor, start: Any, offsets: Pointer | None = None) -> Stack:
-    """Return the stack whose matrices have the axes from `start` on."""
+def _stack(tensor: Tensor, start: Any = None) -> Stack:
+    """Return the stack whose matrices have the axes from `start` on, or else the last two."""
+    start = _first_matrix_axis(tensor) if start is None else start
     second = lesser(start + 1, tensor.ndim)
     return Stack(
-        tensor,
-        product_of(tensor.shape, start, second),
-        product_of(tensor.shape, second, tensor.ndim),
-        offsets,
+        tensor, product_of(tensor.shape, start, second), product_of(tensor.shape, second, tensor.ndim)
     )
 
 
@@ -60,17 +65,21 @@ def _first_matrix_axis(tensor: Tensor) -> Any:
     return greater(tensor.ndim - 2, 0)
 
 
+@dataclass
 class Group:
     """The matrices in hand. Spare lanes of the last group repeat its last matrix."""
 
-    def __init__(
-        self, memory: Pointer, lanes: int, place: tuple[Any, Any, Any], lenient: Any, status: Variable
-    ) -> None:
-        self.lanes = lanes
-        self._free, self._taken = memory, 0
-        self._first, self._within_run, self._count = place
-        self._lenient, self._status = lenient, status
-        self._failed: Any = None
+    lanes: int
+    _stacks: list[Stack]
+    _free: Pointer
+    #: The number of the first matrix, in the stack and in its run, and how many there are.
+    _first: Any
+    _within_run: Any
+    _count: Any
+    _lenient: Any
+    _status: Variable
+    _taken: int = 0
+    _failed: Any = None
 
     def take(self, rows: Any, columns: Any, is_complex: bool = False) -> Lanes:
         """Return a matrix to work in, with no more elements than the largest of an operand."""
@@ -98,6 +107,17 @@ class Group:
             layout = Layout(rows, columns, matrix.parts, row_stride, column_stride)
             gather_strided(matrix.data, source, offsets, layout, self.lanes)
         return matrix
+
+    def prefetch_row(self, row: Any) -> None:
+        """Ask for a row's share of the next group, so that memory works while this one is computed."""
+        for stack in self._stacks:
+            data, share = stack.tensor.data, stack.columns * self.lanes
+            if stack.offsets is None:
+                following = data + (self._first + self.lanes) * (stack.rows * stack.columns)
+            else:
+                following = skip_bytes(data, stack.offsets[self._within_run + self.lanes])
+            with loop(row * share, (row + 1) * share, CACHE_LINE_BYTES // size_of(data)) as at:
+                prefetch(following + at)
 
     def report(self, failed: Any, detail: Any, details: Any) -> None:
         """Give the lanes of the mask `failed` the status `1 + matrix * details + detail`, or NaN if lenient.
@@ -130,53 +150,61 @@ class Group:
                 stack.tensor.data[(self._first + lane) * size + index] = matrix.at(index)[lane]
 
 
+class FirstFailure:
+    """The first pivot of each matrix that failed."""
+
+    def __init__(self, matrix: Lanes) -> None:
+        self._order, self._pivot = matrix.rows, Variable(matrix.zero.real - 1)
+
+    def note(self, failed: Any, pivot: Any) -> None:
+        self._pivot.value = select(failed & (self._pivot.value < 0), pivot, self._pivot.value)
+
+    def report(self, group: Group) -> None:
+        group.report(self._pivot.value >= 0, self._pivot.value, self._order)
+
+
 def lanes_entry(
     body: Callable[..., None],
     inputs: Sequence[DType],
     outputs: Sequence[DType],
     options: int = 0,
     registers: int = 1,
+    shapes: Shapes = (),
 ) -> Entry:
     """Return the entry that `lanes_launch` calls, whose body takes that many integer `options`.
 
     With two `registers` to a vector, twice as many matrices hide the latency of a chain of divisions.
+    Given `shapes`, the entry serves only those, and the body's loops unroll.
     """
 
     def drive(scratch: Tensor, tuning: Tensor, work: Any, axes: Any, lenient: Any, *rest: Any) -> Any:
         settings, sources, targets = rest[:options], rest[options : -len(outputs)], rest[-len(outputs) :]
-        largest = Variable(1)
-        for tensor, start in [*((x, _first_matrix_axis(x)) for x in sources), *((x, axes) for x in targets)]:
-            largest.value = greater(largest.value, product_of(tensor.shape, start, tensor.ndim))
         lanes = min(registers * lanes_of(as_reals(sources[0].data)), SHORTEST_RUN)
-        # A transposition may overrun by one square.
-        room = ((_MOST_MATRICES + WIDEST_SPAN) * largest.value + lanes) * (lanes * size_of(sources[0].data))
-        count = product_of(targets[0].shape, 0, axes)
-
-        def run(
-            first: Any,
-            count: Any,
-            memory: Pointer,
-            axes: Any,
-            lenient: Any,
-            settings: Any,
-            sources: Any,
-            targets: Any,
-        ) -> Any:
-            stacks = [
-                *(
-                    _stack(x, _first_matrix_axis(x), locate(x, targets[0].shape, axes, first, count))
-                    for x in sources
-                ),
-                *(_stack(x, axes) for x in targets),
-            ]
-            status, reals = Variable(0), as_pointer(memory, as_reals(sources[0].data))
-            with loop(0, count, lanes) as start:
-                place = first + start, start, lesser(count - start, lanes)
-                body(Group(reals, lanes, place, lenient, status), *settings, *stacks)
-            return status.value
-
+        stacks = [*map(_stack, sources), *(_stack(target, axes) for target in targets)]
+        largest = reduce(greater, (stack.rows * stack.columns for stack in stacks))
+        room = (_MOST_MATRICES + WIDEST_SPAN) * lanes * size_of(sources[0].data) * largest
+        count, task = product_of(targets[0].shape, 0, axes), partial(_run, body, lanes, shapes)
         return for_each_run(
-            scratch, tuning, count, work, room, run, axes, lenient, settings, sources, targets
+            scratch, tuning, count, work, room, task, (axes, lenient, *settings), sources, targets
         )
 
     return Entry(drive, Scratch, int64, *[int] * (3 + options), *inputs, *outputs)
+
+
+def _run(
+    body: Callable[..., None], lanes: int, shapes: Shapes, run: Run, settings: Any, sources: Any, targets: Any
+) -> Any:
+    axes, lenient, *options = settings
+    stacks = [replace(_stack(x), offsets=run.locate(x, targets[0].shape, axes)) for x in sources]
+    stacks += [_stack(target, axes) for target in targets]
+    if shapes:
+        stacks = [
+            replace(x, rows=rows, columns=columns) for x, (rows, columns) in zip(stacks, shapes, strict=True)
+        ]
+    status, memory = Variable(0), as_pointer(run.memory, as_reals(sources[0].data))
+    with loop(0, run.count, lanes) as start:
+        count = lesser(run.count - start, lanes)
+        body(
+            Group(lanes, stacks, memory, run.first + start, start, count, lenient, status), *options, *stacks
+        )
+    return status.value

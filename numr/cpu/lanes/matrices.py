@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from numr.cpu.jit import Pointer, loop
+from numr.cpu.jit import Pointer, loop, when
 from numr.cpu.lanes.numbers import from_parts
 from numr.cpu.simd import load, select, splat, store
 
@@ -79,3 +79,20 @@ class Lanes:
 def lesser(a: Any, b: Any) -> Any:
     """Return the lesser of two counts, as Python's int if both are."""
     return min(a, b) if isinstance(a, int) and isinstance(b, int) else select(a < b, a, b)
+
+
+def strips(start: Any, stop: Any, widths: Sequence[int] = (4, 2, 1)) -> Iterator[list[Any]]:
+    """Cover a range with lists of consecutive indices, whose sums can run side by side in registers.
+
+    Each width is half of the one before.
+    """
+    if isinstance(start, int) and isinstance(stop, int):
+        yield from ([*range(at, min(at + widths[0], stop))] for at in range(start, stop, widths[0]))
+        return
+    whole = start + ((stop - start) & -widths[0])
+    with loop(start, whole, widths[0]) as first:
+        yield [first + step for step in range(widths[0])]
+    for width in widths[1:]:
+        with when((stop - start) & width != 0):
+            first = start + ((stop - start) & -2 * width)
+            yield [first + step for step in range(width)]

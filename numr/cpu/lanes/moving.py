@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from numr.cpu.jit import Const, Pointer, loop, record, shared, staged, when
+from numr.cpu.lanes.matrices import lesser, strips
 from numr.cpu.simd import (
+    any_lane,
     from_lanes,
     lanes_of,
     load,
-    load_first,
     select,
+    shuffle,
     skip_bytes,
+    splat,
     store,
-    store_first,
     transpose,
 )
 
@@ -35,7 +37,7 @@ class Layout:
 
 @shared
 def gather_rows(target: Pointer, source: Pointer, offsets: Pointer, size: int, lanes: Const) -> None:
-    """Put `size` consecutive reals from each of the byte `offsets` in a lane. A square may overrun."""
+    """Put `size` consecutive reals from each of the byte `offsets` in a lane."""
     _gather_rows(target, source, offsets, size, lanes)
 
 
@@ -51,44 +53,44 @@ def scatter_rows(target: Pointer, source: Pointer, size: int, count: int, lanes:
     _scatter_rows(target, source, size, count, lanes)
 
 
-def _by_squares(size: Any, width: int, move: Callable[[Any, bool], None]) -> None:
-    """Call `move(start, is_whole)` to cover `size` reals. The last square overlaps the one before it."""
-    with when(size < width):
-        move(0, False)
-    with when(size >= width), loop(0, size, width) as start:
-        move(select(start < size - width, start, size - width), True)
+def _pieces(size: Any, like: Pointer) -> Iterator[list[Any]]:
+    """Cut a matrix into pieces of at most half a register, which loads and stores join and part for free."""
+    longest = max(lanes_of(like) // 2, 2)
+    return strips(0, size, [longest >> halvings for halvings in range(longest.bit_length())])
+
+
+def _joined(pieces: list[Any]) -> Any:
+    while len(pieces) > 1:
+        pairs = zip(pieces[::2], pieces[1::2], strict=True)
+        pieces = [shuffle(a, b, range(2 * a.type.lanes)) for a, b in pairs]
+    return pieces[0]
 
 
 @staged
 def _gather_rows(target: Pointer, source: Pointer, offsets: Pointer, size: int, lanes: Const) -> None:
     width = lanes_of(source)
-    with loop(0, lanes, width) as first:
+    differ = any_lane(load(offsets, lanes) != offsets[0])
+    with when(~differ), loop(0, size) as at:
+        store(target + at * lanes, splat(skip_bytes(source, offsets[0])[at], source, lanes))
+    with when(differ), loop(0, lanes, width) as first:
         starts = [skip_bytes(source, offsets[first + lane]) for lane in range(width)]
-
-        def move(at: Any, is_whole: bool) -> None:
-            rows = [load(start + at) if is_whole else load_first(start, size) for start in starts]
-            for index, column in enumerate(transpose(rows)):
-                store(target + (at * lanes + first) + index * lanes, column)
-
-        _by_squares(size, width, move)
+        for piece in _pieces(size, source):
+            rows = [load(start + piece[0], len(piece)) for start in starts]
+            squares = [_joined(rows[row :: len(piece)]) for row in range(len(piece))]
+            for at, column in zip(piece, transpose(squares), strict=True):
+                store(target + first + at * lanes, column)
 
 
 @staged
 def _scatter_rows(target: Pointer, source: Pointer, size: int, count: int, lanes: Const) -> None:
     width = lanes_of(source)
     with loop(0, count, width) as first:
-        matrices = (select(first + lane < count, first + lane, count - 1) for lane in range(width))
-        starts = [target + matrix * size for matrix in matrices]
-
-        def move(at: Any, is_whole: bool) -> None:
-            columns = [load(source + (at * lanes + first) + index * lanes) for index in range(width)]
-            for start, row in zip(starts, transpose(columns), strict=True):
-                if is_whole:
-                    store(start + at, row)
-                else:
-                    store_first(start, row, size)
-
-        _by_squares(size, width, move)
+        starts = [target + lesser(first + lane, count - 1) * size for lane in range(width)]
+        for piece in _pieces(size, source):
+            squares = transpose([load(source + first + at * lanes) for at in piece])
+            for lane, start in enumerate(starts):
+                row, skipped = squares[lane % len(piece)], lane - lane % len(piece)
+                store(start + piece[0], shuffle(row, row, range(skipped, skipped + len(piece))))
 
 
 @staged

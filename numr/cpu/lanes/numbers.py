@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from numr.contract import complex64, complex128, int32, int64
+from numr.contract import DType, complex64, complex128, int32, int64
 from numr.cpu.jit import Variable
 from numr.cpu.jit.types import VectorType, numba_type
-from numr.cpu.simd import bit_cast, multiply_add, select, size_of, splat, squared_modulus
+from numr.cpu.simd import bit_cast, multiply_add, select, size_of, splat, squared_modulus, taxicab_modulus
 
 
 @dataclass(frozen=True)
@@ -85,11 +85,32 @@ def largest_part(number: Any) -> Any:
     return greater(abs(number.real), abs(number.imag)) if is_split(number) else abs(number)
 
 
+def _format_of(real: Any) -> tuple[DType, int, int]:
+    """Return the integer as wide as a real, the bits of its fraction, and the bias of its exponent."""
+    return (int32, 23, 127) if size_of(real) == 4 else (int64, 52, 1023)
+
+
 def unit_scale(size: Any) -> Any:
     """Return a normal power of two that brings a positive real to between 1 and 4, or a subnormal near."""
-    integer, fraction_bits, bias = (int32, 23, 127) if size_of(size) == 4 else (int64, 52, 1023)
+    integer, fraction_bits, bias = _format_of(size)
     exponent = bit_cast(size, integer) & ((2 * bias + 1) << fraction_bits)
     return bit_cast(greater((2 * bias << fraction_bits) - exponent, 1 << fraction_bits), size)
+
+
+def exponent_of(power: Any) -> Any:
+    """Return the integer logarithm of a normal power of two."""
+    integer, fraction_bits, bias = _format_of(power)
+    return (bit_cast(power, integer) >> fraction_bits) - bias
+
+
+def times_power_of_two(number: Any, exponent: Any) -> Any:
+    """Return a number of about 1 times `2**exponent`, rounded once."""
+    _, fraction_bits, bias = _format_of(number.real)
+    limit = 2 * (bias - 1)
+    exponent = -greater(-greater(exponent, -limit), -limit)
+    for share in (exponent >> 1, exponent - (exponent >> 1)):
+        number = number * bit_cast((share + bias) << fraction_bits, number.real)
+    return number
 
 
 class Divisor:
@@ -129,3 +150,7 @@ class Running:
 def constant(value: float, like: Any) -> Any:
     """Return a real constant in the form of the number `like`."""
     return from_parts([splat(x, part) for x, part in zip((value, 0), parts_of(like), strict=False)])
+
+
+def is_zero(number: Any) -> Any:
+    return taxicab_modulus(number) == 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from numr.cpu.gemm.sizes import SIGNAL_WORK, THREAD_WORK
@@ -23,12 +24,30 @@ from numr.cpu.threads.primitives import closure, run_closure
 from numr.cpu.threads.workspace import interrupted, open_workspace
 
 #: Every run but the last is a multiple of the first, which no group's lanes exceed.
-SHORTEST_RUN, LONGEST_RUN = 32, 256
+SHORTEST_RUN, _LONGEST_RUN = 32, 256
 _NO_FAILURE = (1 << 63) - 1
 _MOST_AXES = 64
 #: A seat's memory begins with a cache line of these words.
 _COUNT, _STATUS = range(2)
 _HEADER_BYTES = 64
+
+
+@dataclass(frozen=True)
+class Run:
+    """Consecutive matrices, and memory to work in. For staged code."""
+
+    first: Any
+    count: Any
+    memory: Pointer
+
+    def locate(self, operand: Tensor, shape: Pointer, axes: Any) -> Pointer:
+        """Return the matrices' byte offsets in an operand that is broadcast to the first `axes` of `shape`.
+
+        The last is repeated, to fill its group and the next.
+        """
+        offsets, own_axes = stack_array(shape, _LONGEST_RUN + 2 * SHORTEST_RUN), operand.ndim - 2
+        _locate(offsets, operand.shape, operand.strides, own_axes, shape, axes, self.first, self.count)
+        return offsets
 
 
 def for_each_run(
@@ -40,14 +59,14 @@ def for_each_run(
     task: Callable[..., Any],
     *arguments: Any,
 ) -> Any:
-    """Call `task(first, count, memory, *arguments)` on threads, and return the least status that is not 0.
+    """Call `task(run, *arguments)` on threads, and return the least status that is not 0.
 
-    `work` is for each matrix, in multiply-adds of a large product, and `memory` has `room` bytes.
+    `work` is for each matrix, in multiply-adds of a large product, and a run has `room` bytes.
     """
 
     def run(first: Any, address: Any, *arguments: Any) -> None:
         header = pointer_at(address, first)
-        header[_STATUS] = task(first, header[_COUNT], as_bytes(header) + _HEADER_BYTES, *arguments)
+        header[_STATUS] = task(Run(first, header[_COUNT], as_bytes(header) + _HEADER_BYTES), *arguments)
 
     function, argument = closure(run, arguments)
     return _drive(scratch, tuning.data, count, work, room, function, argument)
@@ -66,7 +85,7 @@ def _drive(
         return space.request
     for seat in range(threads):
         failures[seat] = _NO_FAILURE
-    length = min(max(per_thread // 2 & -SHORTEST_RUN, SHORTEST_RUN), LONGEST_RUN)
+    length = min(max(per_thread // 2 & -SHORTEST_RUN, SHORTEST_RUN), _LONGEST_RUN)
     step = threads * max(tuning[SIGNAL_WORK] // work, 1)
     step += -step % length
     for start in range(0, count, step):
@@ -102,16 +121,6 @@ def product_of(lengths: Pointer, start: Any, stop: Any) -> Any:
     with loop(start, stop) as axis:
         product.value *= lengths[axis]
     return product.value
-
-
-def locate(operand: Tensor, shape: Pointer, axes: Any, first: Any, count: Any) -> Pointer:
-    """Return the byte offsets of a run's matrices, in an operand that is broadcast to `axes` of `shape`.
-
-    The last is repeated, to fill its group and the next.
-    """
-    offsets = stack_array(shape, LONGEST_RUN + 2 * SHORTEST_RUN)
-    _locate(offsets, operand.shape, operand.strides, operand.ndim - 2, shape, axes, first, count)
-    return offsets
 
 
 @shared
