@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import SupportsIndex
 
-from numr import linalg, ops
+from numr import ops
 from numr.contract import DType
 from numr.core.array import Array, ArrayLike
 from numr.core.errors import LinAlgError
 from numr.core.shapes import as_integer
 from numr.core.spec import Spec
 from numr.linalg.operands import check_square
+from numr.linalg.systems import inv
 from numr.ops.contractions.precision import Goal, asked_dtype, usual_dtype
 from numr.ops.contractions.steps import Plan, Steps, Term
 from numr.ops.conversion import as_operand
@@ -37,7 +38,7 @@ def matrix_power(a: ArrayLike, n: SupportsIndex) -> Array:
         return ops.broadcast_to(ops.eye(a.shape[-1], dtype=a.dtype, device=a.device), a.shape).copy()
     if exponent == 1:
         return a.copy()
-    base = power = linalg.inv(a) if exponent < 0 else a
+    base = power = inv(a) if exponent < 0 else a
     for multiply, squares in _plan_power(base._spec, abs(exponent)):
         power = multiply(power, power if squares else base)
     return power

@@ -123,7 +123,7 @@ def _vector_norm(name: str, x: Array, ord: Any, axes: tuple[int, ...] | None, ke
 
 def _matrix_norm(name: str, x: Array, ord: Any, axes: tuple[int, ...], keepdims: bool) -> Array:
     ord = _as_order(ord)
-    if not isinstance(ord, str | numbers.Real | None) or ord not in _MATRIX_ORDERS:
+    if getattr(ord, "ndim", 0) or ord not in _MATRIX_ORDERS:
         raise ValueError(f"{name}: the ord of a matrix's norm is 'fro', 'nuc', ±1, ±2 or ±inf, not {ord!r}")
     if ord in _FROBENIUS:
         return _vector_norm(name, x, 2, axes, keepdims)

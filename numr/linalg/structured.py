@@ -44,9 +44,9 @@ def toeplitz(c: ArrayLike, r: ArrayLike | None = None) -> Array:
     column = ops.atleast_1d(as_operand(c, r))
     row = column.conj() if r is None else ops.atleast_1d(as_operand(r, column))
     stack = broadcast_together("toeplitz", (column.shape[:-1], row.shape[:-1]), (column.shape, row.shape))
-    parts = column[..., ::-1], row[..., 1:]
+    parts = [column[..., ::-1], row[..., 1:]]
     if column.shape[:-1] != row.shape[:-1]:
-        parts = tuple(ops.broadcast_to(x, (*stack, x.shape[-1])) for x in parts)
+        parts = [ops.broadcast_to(x, (*stack, x.shape[-1])) for x in parts]
     diagonals, rows, columns = ops.concatenate(parts, -1), column.shape[-1], row.shape[-1]
     if not (rows and columns):
         return ops.empty((*stack, rows, columns), diagonals.dtype, device=diagonals.device)

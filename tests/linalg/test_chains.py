@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import numr as nr
-from numr.linalg import LinAlgError, matrix_power, multi_dot
+from numr.linalg import LinAlgError, SingularMatrixError, matrix_power, multi_dot
 from numr.linalg.chains import _cheapest_splits
 from tests.support.whole import assert_identical, whole_numbers
 
@@ -18,6 +18,14 @@ def test_the_first_power_is_a_copy():
     a = nr.eye(2)
     matrix_power(a, 1)[...] = 5
     assert a.tolist() == [[1, 0], [0, 1]]
+
+
+def test_negative_powers_are_those_of_the_inverse():
+    shear = [[1, 2], [0, 1]]
+    for n in (-1, -2, -7):
+        assert_identical(matrix_power(shear, n), np.array([[1.0, 2 * n], [0, 1]]))
+    with pytest.raises(SingularMatrixError):
+        matrix_power(nr.ones((2, 2)), -1)
 
 
 @pytest.mark.parametrize(

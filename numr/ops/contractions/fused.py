@@ -44,8 +44,8 @@ def _prepare(backend: Backend, summing: Summing, inputs: Specs, outputs: Specs) 
         if not axes:
             return backend.map(_products(dtypes, conjugates, term, goal.dtype), inputs, outputs)
         total = monoids.logical(term, "any") if term is bool_ else _float_sum(term, goal.dtype)
-    elif term := _holding_products(dtypes):
-        shape = broadcast_together(goal.name, [x.shape for x in inputs])
+    elif holding := _holding_products(dtypes):
+        term, shape = holding, broadcast_together(goal.name, [x.shape for x in inputs])
         total = sum_monoid(term, goal.dtype, math.prod(shape[axis] for axis in axes))
     else:
         return backend.reduce(exact_dot(*dtypes, goal.dtype), casts(dtypes, dtypes), axes, inputs, outputs)

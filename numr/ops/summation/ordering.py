@@ -44,7 +44,7 @@ def find_path(contraction: Contraction, strategy: Strategy) -> Path:
         return strategy
     if count <= 2:
         return [range(count)]
-    from opt_einsum.paths import get_path_fn
+    from opt_einsum.paths import get_path_fn  # type: ignore[import-untyped]
 
     # Sets of integers, unlike sets of strings, iterate in the same order in every process. So do the sums.
     lengths = contraction.lengths()
