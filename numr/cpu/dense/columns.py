@@ -65,6 +65,11 @@ def divide_column(data: Pointer, count: int, divisor: Any) -> None:
 
 
 @staged
+def scale_column(data: Pointer, count: int, factor: Any) -> None:
+    _update(data, count, lambda vector, _: factor * vector)
+
+
+@staged
 def add_multiple(data: Pointer, count: int, factor: Any, other: Pointer) -> None:
     _update(data, count, lambda vector, read: multiply_add(factor, read(other), vector))
 

@@ -2,6 +2,7 @@
 
 from numr.contract import int64
 from numr.cpu.dense.qr.apply import apply_reflectors, reflectors_room
+from numr.cpu.dense.qr.tall import factor_tall, multiply_tall_q, tall_room
 from numr.cpu.gemm.batch import Batch
 from numr.cpu.gemm.team import open_team
 from numr.cpu.jit import Entry, Scratch, kernel
@@ -22,3 +23,18 @@ def reflect(dtype):
         return 0
 
     return Entry(run, Scratch, int64, int, int, dtype, dtype, dtype)
+
+
+def tall(dtype):
+    @kernel
+    def run(scratch, tuning, a, x, q, r):
+        one = Batch(a.shape, 0, 0)
+        team, space = open_team(scratch, tuning, a.data, 1 << 40)
+        room, space = space.take(a.data, tall_room(a.data, a.shape[0], a.shape[1], True, team))
+        if space.is_short:
+            return space.request
+        factor_tall(one.matrix(a, 0), one.matrix(r, 0), one.matrix(q, 0), room, team)
+        multiply_tall_q(one.matrix(q, 0), one.matrix(x, 0), room, team)
+        return 0
+
+    return Entry(run, Scratch, int64, dtype, dtype, dtype, dtype)

@@ -31,3 +31,20 @@ def test_reflectors_act_as_lapacks_q(shape, dtype, sizes):
             kernel("reflect", dtype)(backward, conjugate, vectors.copy(v_order), taus, result)
         expected = (adjoint(meant) if backward else meant) @ c
         assert ratio(result - expected, dtype, norm(c), rows) < LIMIT
+
+
+@pytest.mark.parametrize(
+    "sizes", [{}, TINY_BLOCKS | {"TALL_BYTES": 512}], ids=["usual blocks", "tiny blocks"]
+)
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.parametrize("shape", [(1, 1), (7, 0), (30, 13), (900, 1), (2000, 5), (2100, 37)])
+def test_a_tall_q_times_a_square_is_lapacks(shape, dtype, sizes):
+    rng, square = np.random.default_rng(1), (shape[1], shape[1])
+    a, x = gaussian(rng, shape, dtype), gaussian(rng, square, dtype)
+    expected = np.linalg.qr(a)
+    for order in "CF":
+        product, r = np.full(shape, np.nan, dtype, order), np.full(square, np.nan, dtype, order)
+        with tuned(**sizes):
+            kernel("tall", dtype)(a.copy(order), x, product, r)
+        np.testing.assert_allclose(r, expected.R, atol=1e-12)
+        np.testing.assert_allclose(product, expected.Q @ x, atol=1e-12)

@@ -12,7 +12,7 @@ from numr.cpu.gemm.matrix import Matrix, column_major, padded_length, row_major
 from numr.cpu.gemm.product import multiply
 from numr.cpu.gemm.team import Team, work_of
 from numr.cpu.gemm.tile import SET, SUBTRACT, tile_columns
-from numr.cpu.jit import Pointer, inline, kernel, record
+from numr.cpu.jit import Pointer, inline, kernel, record, shared
 from numr.cpu.simd import address_of
 from numr.cpu.threads.pool import parallel_for
 from numr.cpu.threads.workspace import ceil_div, round_up
@@ -92,7 +92,7 @@ class _Job:
         by_columns, by_rows = self.room.v(start, stop)
         copy_matrix(by_columns, self.a.block(start, start, rows, count))
         diagonal = self.r.block(start, start, count, count)
-        factor_panel(by_columns, diagonal, self.room.t(start, stop), self.room.spare, team)
+        factor_panel(by_columns, diagonal, self.room.t(start, stop), True, self.room.spare, team)
         clear_matrix(self.r.block(stop, start, self.r.rows - stop, count))
         copy_matrix(by_rows, by_columns)
         if self.q.columns > 0:
@@ -114,7 +114,7 @@ class _Job:
             )
 
 
-@kernel
+@shared
 def factor_qr(a: Matrix, r: Matrix, q: Matrix, room: Room, team: Team) -> None:
     """Destroy `a` to make `r`, and leave the reflectors in `q` for `form_q`, unless it has no columns.
 
@@ -123,10 +123,10 @@ def factor_qr(a: Matrix, r: Matrix, q: Matrix, room: Room, team: Team) -> None:
     factor_by_panels(_Job(a, r, q, room, room.width), room.pivots, team)
 
 
-@kernel
+@shared
 def form_q(q: Matrix, room: Room, team: Team) -> None:
     """Apply the panels to the identity, last first, so that each touches only its own corner."""
-    _set_identity(q.corner(room.pivots, room.pivots))
+    set_identity(q.corner(room.pivots, room.pivots))
     for panel in range(ceil_div(room.pivots, room.width) - 1, -1, -1):
         start = panel * room.width
         stop = min(start + room.width, room.pivots)
@@ -169,7 +169,7 @@ def _extend_q(
 
 
 @inline
-def _set_identity(a: Matrix) -> None:
+def set_identity(a: Matrix) -> None:
     clear_matrix(a)
     for at in range(min(a.rows, a.columns)):
         a[at, at] = 1
