@@ -62,6 +62,10 @@ def fits() -> list[Fit]:
     def log_excess(z: mp.mpf) -> mp.mpf:
         return (2 * mp.atanh(mp.sqrt(z)) / mp.sqrt(z) - 2) / z
 
+    def scaled_tail(q: mp.mpf) -> mp.mpf:
+        t = 4 * (1 + q) / (1 - q)
+        return (t + 4) * mp.exp(t * t / 2) * mp.ncdf(-t)
+
     return [
         Fit("EXP", "exp r = 1 + r + r² P(r)", lambda r: (mp.expm1(r) - r) / r**2,
             lambda r: r * r / mp.exp(r), (-half_ln2, half_ln2), (3, 4)),
@@ -78,6 +82,8 @@ def fits() -> list[Fit]:
             lambda z: z * z / mp.cos(mp.sqrt(z)), (0, octant**2)),
         Fit("SINC", "sin πx / πx = 1 + x² P(x²)", lambda z: (mp.sincpi(mp.sqrt(z)) - 1) / z,
             lambda z: z / mp.sincpi(mp.sqrt(z)), (0, 0.25), (5, 5)),
+        Fit("NORMAL_TAIL", "(t + 4) exp(t²/2) Φ(-t) = P((t - 4) / (t + 4))", scaled_tail,
+            lambda q: 1 / scaled_tail(q), (-1, 0.82), (0, 0)),
         odd("SIN", mp.sin, octant, (3, 3)),
         odd("TAN", mp.tan, octant, (1.5, 2)),
         odd("ASIN", mp.asin, 0.5, (3, 2.5)),

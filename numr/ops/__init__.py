@@ -32,6 +32,7 @@ _TOPICS = (
     "calculus",
     "contractions",
     "summation",
+    "multiplication",
     "printing",
     "float_events",
     "overlap",
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from numr.ops.float_events import *
     from numr.ops.indexing import *
     from numr.ops.manipulation import *
+    from numr.ops.multiplication import *
     from numr.ops.overlap import *
     from numr.ops.packing import *
     from numr.ops.printing import *

@@ -1,4 +1,4 @@
-"""`out=`, for functions that compute their result first."""
+"""Handing over a result: into `out=`, or with a warning."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from numr.contract import DType, as_dtype, can_cast
 from numr.core.array import Array
+from numr.core.errors import SaturationWarning, warn
 from numr.ops.casting import assign
 from numr.ops.mapping import as_target, written
 
@@ -33,3 +34,8 @@ def dtype_of_out(name: str, result: DType, out: object) -> DType:
     if not can_cast(result, stored, "same_kind"):
         raise TypeError(f"{name}: a result in {result} cannot be stored as {stored}; use astype()")
     return stored
+
+
+def warn_of_clamping(name: str, dtype: DType, *, takes_dtype: bool = True) -> None:
+    remedy = "pass a wider dtype=" if takes_dtype else "use an array of a wider dtype"
+    warn(f"{name}: the exact result does not fit {dtype} and was clamped; {remedy}", SaturationWarning)

@@ -1,4 +1,4 @@
-"""Exact integer totals and products. A total is one or two uint64 limbs of two's complement, lowest first."""
+"""Exact integer totals and products. A total is up to 3 uint64 limbs of two's complement, lowest first."""
 
 from __future__ import annotations
 
@@ -23,12 +23,36 @@ class Total(NamedTuple):
 def extend(x: Value, limbs: int) -> Values:
     """Return the limbs of an integer or a bool."""
     signs = convert(convert(x, int64) >> 63, uint64) if x.dtype.kind == "i" else constant(uint64, 0)
-    return (convert(x, uint64), signs)[:limbs]
+    return (convert(x, uint64), signs, signs)[:limbs]
 
 
 def add(a: Sequence[Value], b: Sequence[Value]) -> Values:
     low = a[0] + b[0]
-    return (low,) if len(a) == 1 else (low, a[1] + b[1] + convert(low < a[0], uint64))
+    if len(a) == 1:
+        return (low,)
+    plain = a[1] + b[1]
+    middle = plain + convert(low < a[0], uint64)
+    if len(a) == 2:
+        return low, middle
+    return low, middle, a[2] + b[2] + convert((plain < a[1]) | (middle < plain), uint64)
+
+
+def shifted(x: Value, count: Value) -> Values:
+    """Return three limbs of an int64 times `2 ** count`, for a count below 128."""
+    within, is_far = count & 63, count >= 64
+    low, high, signs = (convert(part, uint64) for part in (x << within, x >> 1 >> (63 - within), x >> 63))
+    return select(is_far, 0, low), select(is_far, low, high), select(is_far, high, signs)
+
+
+def full_product(a: Value, b: Value) -> Values:
+    """Return three limbs of the product of any two integers."""
+    (a_negative, x, _), (b_negative, y, _) = factor(a), factor(b)
+    (x_low, x_high), (y_low, y_high) = ((size & _HALF, size >> 32) for size in (x, y))
+    first = x_high * y_low + (x_low * y_low >> 32)
+    second = x_low * y_high + (first & _HALF)
+    size = x * y, x_high * y_high + (first >> 32) + (second >> 32), constant(uint64, 0)
+    negative = convert(a_negative ^ b_negative, uint64)
+    return add([limb ^ -negative for limb in size], extend(negative, 3))
 
 
 def signed_magnitude(limbs: Sequence[Value]) -> Total:
@@ -75,9 +99,9 @@ def clamp_limbs(limbs: Sequence[Value], dtype: DType) -> Values:
     wrapped = convert(limbs[0], dtype)
     again = extend(wrapped, len(limbs))
     beyond = again[0] != limbs[0]
-    if len(limbs) == 2:
-        beyond |= again[1] != limbs[1]
-    elif dtype is uint64:
+    for own, limb in zip(again[1:], limbs[1:], strict=True):
+        beyond |= own != limb
+    if len(limbs) == 1 and dtype is uint64:
         beyond = convert(limbs[0], int64) < 0
     least, greatest = integer_range(dtype)
 

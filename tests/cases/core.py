@@ -1,14 +1,13 @@
-"""Conversion, casts and products."""
+"""Conversion and casts."""
 
 import numpy as np
 
-from tests.support.cases import BITS, INEXACT, Case, Values
+from tests.support.cases import BITS, Case
 
 CASES = [
     Case("asarray array", lambda xp, a: [xp.asarray(a), xp.array(a.T)]),
     Case("copy ascontiguousarray", lambda xp, a: [xp.copy(a[::-1]), xp.ascontiguousarray(a.T)]),
     Case("astype", lambda xp, a: xp.astype(a, np.complex64)),
-    Case("matmul", lambda xp, a, b: xp.matmul(a, b), (Values((3, 9)), Values((9, 5))), INEXACT, epsilons=4),
     Case("packbits", lambda xp, a: [xp.packbits(a), xp.packbits(a, 0, "little")], dtypes=BITS),
     Case(
         "unpackbits",

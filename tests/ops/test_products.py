@@ -6,7 +6,7 @@ import pytest
 import numr as nr
 from tests.support.guarded import beside_unreadable_pages
 from tests.support.matrices import DTYPES, TINY_BLOCKS, gaussian, tuned, wide
-from tests.support.strided import scattered
+from tests.support.strided import scattered, threads
 
 
 def whole_numbers(rng, shape, dtype):
@@ -90,8 +90,7 @@ def test_dtypes_follow_the_contract():
     assert (nr.ones((2, 2), "float32") @ [1, 2]).dtype == "float64"
     total = nr.ones(3000, "float16") @ nr.ones(3000, "float16")
     assert (total.dtype, float(total)) == ("float16", 3000)
-    with pytest.raises(NotImplementedError, match="int64"):
-        nr.matmul([1], [1])
+    assert nr.matmul([1], [1]).dtype == "int64"
 
 
 def test_in_place_reads_the_old_values():
@@ -113,3 +112,58 @@ def test_out_may_be_a_numpy_array():
     out = np.zeros(2)
     assert nr.matmul([[1.0, 2.0], [3.0, 4.0]], [1.0, 1.0], out) is out
     assert out.tolist() == [3, 7]
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex64"])
+@pytest.mark.parametrize("blocks", [{}, TINY_BLOCKS], ids=["usual blocks", "tiny blocks"])
+def test_a_matrix_times_its_own_transpose(dtype, blocks):
+    rng = np.random.default_rng(4)
+    with tuned(**blocks):
+        for shape in [(0, 70), (1, 70), (9, 33), (40, 101), (2, 5, 67), (2100, 35)]:
+            a = scattered(rng, whole_numbers(rng, shape, dtype))
+            check(a.mT, a)
+        # The same first element, but other matrices.
+        square = whole_numbers(rng, (70, 70), dtype)
+        check(square, square)
+        check(square[:60].T, square[:60, :69])
+        check(square[:35].T, square[::2])
+
+
+def test_the_gram_matrix_is_half_the_work():
+    """What is only mirrored is symmetric to the bit, which complex products computed apart are not."""
+    a = gaussian(np.random.default_rng(5), (50, 100), "complex128")
+    mirrored, apart = np.asarray(nr.matmul(a.T, a)), np.asarray(nr.matmul(a.T, a.copy()))
+    assert (mirrored == mirrored.T).all()
+    assert not (apart == apart.T).all()
+
+
+@pytest.mark.parametrize("blocks", [{}, TINY_BLOCKS], ids=["usual blocks", "tiny blocks"])
+def test_long_sums_into_a_small_result_have_the_same_bits_on_any_threads(blocks):
+    rng = np.random.default_rng(6)
+    for rows, columns in [(1, 1), (1, 5), (3, 1), (2, 3), (40, 40)]:
+        depth = 300 if blocks else 2_000_003 // (rows * columns) + 5000
+        a, b = gaussian(rng, (rows, depth), "float64"), gaussian(rng, (depth, columns), "float64")
+        results = []
+        for count in (1, 2, 5):
+            with tuned(**blocks), threads(count):
+                results.append(np.asarray(nr.matmul(a, b)).tobytes())
+        assert len(set(results)) == 1
+        np.testing.assert_allclose(np.frombuffer(results[0]), (a @ b).ravel(), atol=1e-13 * depth)
+
+
+def test_a_stack_times_one_matrix():
+    rng = np.random.default_rng(7)
+    stack = whole_numbers(rng, (3, 4, 21, 19), "float64")
+    for a in (stack, stack[:, ::2], stack[..., ::3, :], stack.transpose(1, 0, 2, 3), stack[:, :, :1]):
+        for shape in ((19, 23), (19,), (19, 1)):
+            check(a, whole_numbers(rng, shape, "float64"))
+
+
+def test_dtype_may_widen_or_narrow_but_not_change_the_kind():
+    a = nr.full((40, 40), 200, "uint8")
+    assert nr.matmul(a, a, dtype="int32")[3, 4] == 1_600_000
+    assert nr.matmul(a > 0, a > 0, dtype=int)[3, 4] == 40
+    total = nr.matmul(nr.ones(3000), nr.ones(3000), dtype="float16")
+    assert (total.dtype, total) == ("float16", 3000)
+    with pytest.raises(TypeError, match=r"float64.*int32"):
+        nr.matmul([1.5], [1.5], dtype="int32")

@@ -24,7 +24,7 @@ TINY_BLOCKS = {
     "LU_PANEL": 5,
     "QR_LEAF": 2,
     "QR_PANEL": 5,
-    "SUMS_ROWS": 7,
+    "SUMS_BYTES": 64,
     "INVERSE_LEAF": 2,
     "BAND_PANEL": 3,
     "PIVOTED_PANEL": 3,

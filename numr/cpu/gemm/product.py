@@ -18,7 +18,7 @@ from numr.cpu.threads.pool import parallel_for
 from numr.cpu.threads.workspace import ceil_div, round_up
 
 #: A diagonal so far up that all of any matrix is below it.
-_EVERYWHERE = 1 << 62
+EVERYWHERE = 1 << 62
 #: B is read where it lies if it spans no more than this, which the level 1 cache then holds.
 _SMALL_B_BYTES = 24 << 10
 #: B is also read where it lies if it has few rows for the prefetcher to follow, and few strips use it.
@@ -59,7 +59,7 @@ def multiply(c: Matrix, action: int, a: Matrix, b: Matrix, team: Team) -> None:
     """SET `c` to `a @ b`, ADD that or SUBTRACT it. The rows or the columns of `c` must be contiguous."""
     if c.column_stride != 1:
         c, a, b = c.T, b.T, a.T
-    _multiply(Product(c, a, b, action, _EVERYWHERE), team)
+    _multiply(Product(c, a, b, action, EVERYWHERE), team)
 
 
 @inline
@@ -82,14 +82,14 @@ def _multiply(product: Product, team: Team) -> None:
         if product.action == SET:
             clear_matrix(c)
         return
-    step = _even_step(depth, max(1, team.tuning[DEPTH_BYTES] // size_of(c.data)), 1)
+    step = even_step(depth, max(1, team.tuning[DEPTH_BYTES] // size_of(c.data)), 1)
     if product.work <= team.round_work:
         _share_out(product, step, team)
         team.should_stop(product.work)
         return
     # Too long to make Ctrl-C wait for: go by rounds of whole depth blocks, and if need be of rows.
     terms = step * max(1, team.round_work // product.terms(0, step).work)
-    rows = _even_step(c.rows, max(1, team.round_work // ((c.columns + MOVE_WORK) * terms)), tile_rows(c.data))
+    rows = even_step(c.rows, max(1, team.round_work // ((c.columns + MOVE_WORK) * terms)), tile_rows(c.data))
     for start in range(0, depth, terms):
         for row in range(0, c.rows, rows):
             part = product.terms(start, min(start + terms, depth)).part(
@@ -101,7 +101,7 @@ def _multiply(product: Product, team: Team) -> None:
 
 
 @inline
-def _even_step(length: int, most: int, multiple: int) -> int:
+def even_step(length: int, most: int, multiple: int) -> int:
     """Return the step that cuts `length` into the fewest nearly equal pieces of about `most` or less."""
     if length <= most:
         return length
@@ -152,8 +152,8 @@ def _multiply_alone(product: Product, step: int, team: Team) -> None:
     if c.rows == 0 or c.columns == 0:
         return
     most_columns = max(1, team.tuning[PACKED_BYTES] // (size_of(c.data) * step * width)) * width
-    columns = _even_step(c.columns, most_columns, width)
-    rows = c.rows if product.a.has_plain_rows else _even_step(c.rows, team.tuning[COPIED_ROWS], 1)
+    columns = even_step(c.columns, most_columns, width)
+    rows = c.rows if product.a.has_plain_rows else even_step(c.rows, team.tuning[COPIED_ROWS], 1)
     for start in range(0, product.a.columns, step):
         terms = product.terms(start, min(start + step, product.a.columns))
         for row in range(0, c.rows, rows):
@@ -173,15 +173,16 @@ def _multiply_block(block: Product, team: Team) -> None:
     if b.has_plain_rows and (is_small or max(b.rows, block.c.rows) <= _FEW_ROWS):
         # A last, partial vector must not be read past the end of B, so only its panel is packed.
         in_place = b.columns if b.columns % lanes_of(b.data) == 0 else b.columns - b.columns % width
-        _sweep(block.part(0, 0, block.c.rows, in_place), b.data, b.row_stride, width)
+        sweep(block.part(0, 0, block.c.rows, in_place), b.data, b.row_stride, width)
         block = block.part(0, in_place, block.c.rows, b.columns - in_place)
     if block.c.columns > 0:
         pack_panels(team.b_buffer, block.b)
-        _sweep(block, team.b_buffer, width, width * b.rows)
+        sweep(block, team.b_buffer, width, width * b.rows)
 
 
 @shared
-def _sweep(block: Product, b: Pointer, b_stride: int, panel_stride: int) -> None:
+def sweep(block: Product, b: Pointer, b_stride: int, panel_stride: int) -> None:
+    """Do a product whose B lies in panels, each a tile wide."""
     c, height = block.c, tile_rows(b)
     row = max(0, -block.diagonal)
     while row < c.rows:

@@ -8,5 +8,5 @@
     THREAD_WORK,  # multiply-adds that are worth one more thread
     SIGNAL_WORK,  # multiply-adds for each thread between looks for Ctrl-C
     TRIANGLE_LEAF,  # order of a triangle that is solved without recursion
-    SUMS_ROWS,  # of the block of wide sums that is finished into a result of another type
+    SUMS_BYTES,  # of a thread's unfinished sums, where the result cannot hold them
 ) = PRODUCT_SIZES = range(8)

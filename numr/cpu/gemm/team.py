@@ -15,7 +15,7 @@ from numr.cpu.gemm.sizes import (
     TRIANGLE_LEAF,
 )
 from numr.cpu.gemm.tile import tile_columns
-from numr.cpu.jit import Pointer, Tensor, kernel, record
+from numr.cpu.jit import Pointer, Tensor, inline, kernel, record
 from numr.cpu.simd import CACHE_LINE_BYTES, size_of
 from numr.cpu.threads.workspace import interrupted, open_workspace, round_up
 
@@ -74,6 +74,12 @@ def open_team(scratch: Tensor, tuning: Tensor, like: Any, work: int) -> Any:
     b_size = round_up(b_size, CACHE_LINE_BYTES)
     a_size = max(sizes[COPIED_ROWS], sizes[TRIANGLE_LEAF]) * padded_length(like, deepest)
     a_size = round_up(max(a_size, sizes[DOT_LENGTH]), CACHE_LINE_BYTES)
+    return team_with_buffers(scratch, sizes, like, work, b_size, a_size)
+
+
+@inline
+def team_with_buffers(scratch: Tensor, sizes: Pointer, like: Any, work: int, b_size: int, a_size: int) -> Any:
+    """As `open_team`, with so many elements in each thread's buffers. Both must be whole cache lines."""
     space = open_workspace(scratch).with_threads(work // sizes[THREAD_WORK])
     progress, space = space.take(sizes, 1)
     buffers, space = space.take(like, space.threads * (b_size + a_size))

@@ -10,15 +10,19 @@ from typing import Any
 
 from numr.cpu.gemm.scheduling import in_own_register, keep_order
 from numr.cpu.jit import Const, Pointer, Variable, loop, staged, when
+from numr.cpu.jit.emitter import builder, call_intrinsic
+from numr.cpu.jit.values import Value
 from numr.cpu.simd import (
     CACHE_LINE_BYTES,
     LEVEL,
+    as_reals,
     holds_complex,
     lanes_of,
     load,
     load_first,
     multiply_add,
     prefetch,
+    select,
     size_of,
     splat,
     store,
@@ -49,18 +53,26 @@ def sum_products(
     rows: int, vectors: int, depth: Any, a: Any, a_stride: Any, b: Any, b_stride: Any, ahead: Any = None
 ) -> list[list[Any]]:
     """Return a tile of A times B as rows of vectors, and meanwhile prefetch `depth` elements `ahead`."""
-    lanes = lanes_of(b)
-    sums = [[Variable(splat(0, b)) for _ in range(vectors)] for _ in range(rows)]
+    zeros = [[splat(0, b)] * vectors] * rows
+    return fold_products(multiply_add, zeros, depth, a, a_stride, b, b_stride, ahead)
+
+
+def fold_products(
+    step: Any, start: Any, depth: Any, a: Any, a_stride: Any, b: Any, b_stride: Any, ahead: Any = None
+) -> list[list[Any]]:
+    """As `sum_products`, from the tile `start`, and with `step(a, b, total)` for the multiply-add."""
+    lanes, rows, vectors = lanes_of(b), len(start), len(start[0])
+    sums = [[Variable(total) for total in totals] for totals in start]
     a_rows = [in_own_register(a + row * a_stride) for row in range(rows)]
     b_row = Variable(b)
 
-    def step(at: Any) -> None:
+    def take_term(at: Any) -> None:
         factors = [load(b_row.value + vector * lanes) for vector in range(vectors)]
         b_row.value += b_stride
         for a_row, totals in zip(a_rows, sums, strict=True):
             spread = splat(a_row[at], b)
             for factor, total in zip(factors, totals, strict=True):
-                total.value = multiply_add(spread, factor, total.value)
+                total.value = step(spread, factor, total.value)
             keep_order()
 
     unrolled = 0
@@ -70,9 +82,9 @@ def sum_products(
             if ahead is not None:
                 prefetch(ahead + first, 2)
             for offset in range(_UNROLLED_STEPS):
-                step(first + offset)
+                take_term(first + offset)
     with loop(unrolled, depth) as at:
-        step(at)
+        take_term(at)
     return [[total.value for total in totals] for totals in sums]
 
 
@@ -112,19 +124,21 @@ def _update_tile(
             ):
                 prefetch(c_row + offset)
     sums = sum_products(rows, vectors, depth, *operands)
-    for chosen in (SET, ADD, SUBTRACT):
-        with when(action == chosen):
-            for c_row, totals in zip(c_rows, sums, strict=True):
-                for vector, total in enumerate(totals):
-                    _finish(
-                        c_row + vector * lanes, total, chosen, last_lanes if vector == vectors - 1 else None
-                    )
+    with builder().if_else((action == SET).ir) as arms:
+        # One multiply-add by ±1 serves both ADD and SUBTRACT, which spares the compiler a third copy.
+        for arm in arms:
+            with arm:
+                sign = None if arm is arms[0] else splat(select(action == ADD, 1, -1), as_reals(c.data))
+                for c_row, totals in zip(c_rows, sums, strict=True):
+                    for vector, total in enumerate(totals):
+                        count = last_lanes if vector == vectors - 1 else None
+                        _finish(c_row + vector * lanes, total, sign, count)
 
 
-def _finish(target: Any, total: Any, action: int, count: Any) -> None:
-    if action != SET:
+def _finish(target: Any, total: Any, sign: Any, count: Any) -> None:
+    if sign is not None:
         old = load(target) if count is None else load_first(target, count)
-        total = old + total if action == ADD else old - total
+        total = Value(total.type, call_intrinsic("fmuladd", sign.ir, total.ir, old.ir))
     if count is None:
         store(target, total)
     else:

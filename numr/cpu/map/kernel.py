@@ -27,11 +27,29 @@ _BYTES_AHEAD = 1024
 def map_entry(expression: Expression) -> Entry:
     """Return the entry point that takes the expression's inputs, then its outputs."""
     dtypes, inputs = (*expression.inputs, *expression.outputs), len(expression.inputs)
-    # Two registers at a time, so that two chains of latency overlap.
-    lanes = min(2 * lanes_per_register(expression), MOST_LANES)
-
     body = expression.body
     copies = inputs == 1 and expression.inputs == expression.outputs and body.results == body.parameters
+
+    def enter(*tensors: Tensor) -> None:
+        operands = describe(tensors, dtypes, inputs)
+        run_map(*_map_loop(expression), work_per_element(expression), copies, operands)
+
+    return Entry(enter, *dtypes)
+
+
+def loop_entry(expression: Expression) -> Entry:
+    """Return the entry point that writes down the loop and its lanes, for a kernel to give to `run_map`."""
+
+    def enter(words: Tensor) -> None:
+        words.data[0], words.data[1] = _map_loop(expression)
+
+    return Entry(enter, int64)
+
+
+def _map_loop(expression: Expression) -> tuple[Any, int]:
+    dtypes, inputs = (*expression.inputs, *expression.outputs), len(expression.inputs)
+    # Two registers at a time, so that two chains of latency overlap.
+    lanes = min(2 * lanes_per_register(expression), MOST_LANES)
 
     def map_loop(cursors: Any, rows: Any, columns: Any) -> None:
         words = pointer_at(cursors, int64)
@@ -50,8 +68,4 @@ def map_entry(expression: Expression) -> Entry:
             for address, dtype in zip(addresses[inputs:], expression.outputs, strict=True):
                 store_element(address, dtype, [next(results) for _ in machine_parts(dtype)])
 
-    def enter(*tensors: Tensor) -> None:
-        operands = describe(tensors, dtypes, inputs)
-        run_map(native_function(map_loop, 3), lanes, work_per_element(expression), copies, operands)
-
-    return Entry(enter, *dtypes)
+    return native_function(map_loop, 3), lanes

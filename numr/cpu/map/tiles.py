@@ -84,7 +84,7 @@ def pack(cursor: Pointer, tile: Tile, pitch: int, lanes: int) -> None:
     padded = (rows * pitch + lanes - 1) & -lanes
     spare = 0 if pitch > columns else rows * columns
     if spare < padded:
-        _zero(cursor[BUFFER] + spare * size, (padded - spare) * size)
+        zero_bytes(cursor[BUFFER] + spare * size, (padded - spare) * size)
     source = Tile(tile.address, size, rows, columns, tile.row_stride, tile.column_stride)
     copy_tile(source, cursor[BUFFER], pitch * size, size)
 
@@ -168,5 +168,5 @@ def _copy_bytes(target: int, source: int, count: int) -> None:
 
 
 @staged
-def _zero(target: int, count: int) -> None:
+def zero_bytes(target: int, count: int) -> None:
     call_symbol("memset", I64, *(as_value(word).ir for word in (target, 0, count)))

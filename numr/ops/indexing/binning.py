@@ -31,7 +31,8 @@ from numr.ops.conversion import as_operand, asarray
 from numr.ops.indexing.arguments import as_index_operand, as_indices
 from numr.ops.indexing.operations import MAP, SCATTER, Picked, Status, scatter, selection_of, unflagged
 from numr.ops.indexing.taking import picked_along
-from numr.ops.indexing.totals import accumulate, as_terms, exact_totals, updating, warn_of_clamping
+from numr.ops.indexing.totals import accumulate, as_terms, exact_totals, updating
+from numr.ops.outputs import warn_of_clamping
 from numr.scalar import Expression, functions, record
 from numr.scalar.casts import cast, clamp_to
 from numr.scalar.elements import Complex, Element, Number

@@ -16,7 +16,6 @@ import numpy as np
 from numr.contract import DType, compute_dtype, float32, integer_range, is_integer, is_narrow_float, uint64
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
-from numr.core.errors import SaturationWarning, warn
 from numr.core.late import ops
 from numr.core.tracing import tracer_of
 from numr.ops.casting import assign
@@ -24,6 +23,7 @@ from numr.ops.conversion import asarray
 from numr.ops.indexing.arguments import as_index_operand
 from numr.ops.indexing.operations import MAP, Picked, apart_from, gather, scatter, selection_of, unflagged
 from numr.ops.indexing.positions import ravel_multi_index, unravel_index
+from numr.ops.outputs import warn_of_clamping
 from numr.scalar import Expression, functions, record, wide
 from numr.scalar.casts import cast, clamp_to
 from numr.scalar.language import Value, Values, convert
@@ -81,7 +81,7 @@ def _accumulate_integers(picked: Picked, values: Array, how: Joining) -> None:
     totals, is_clamped = exact_totals(touched, values, how, x.dtype)
     store(totals)
     if is_clamped:
-        warn_of_clamping(name, x.dtype)
+        warn_of_clamping(name, x.dtype, takes_dtype=name == "scatter_reduce")
 
 
 def _joins_without_overflow(picked: Picked, values: Array, how: Joining) -> bool:
@@ -98,11 +98,6 @@ def _joins_without_overflow(picked: Picked, values: Array, how: Joining) -> bool
     else:
         scatter(picked, before)
     return False
-
-
-def warn_of_clamping(name: str, dtype: DType) -> None:
-    remedy = "pass a wider dtype=" if name == "scatter_reduce" else "use an array of a wider dtype"
-    warn(f"{name}: an exact result does not fit {dtype} and was clamped; {remedy}", SaturationWarning)
 
 
 def _touched(picked: Picked) -> tuple[Picked, Callable[[Array], object]]:

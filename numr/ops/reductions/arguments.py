@@ -13,7 +13,6 @@ import numpy as np
 from numr.contract import DType, DTypeLike, as_dtype, bool_, is_integer, promote
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import HostArray
-from numr.core.errors import SaturationWarning, warn
 from numr.core.shapes import Shape, as_integers, broadcasts_to, normalize_axes
 from numr.ops.casting import astype, warn_if_imaginary_is_lost
 from numr.ops.conversion import as_operand, asarray
@@ -104,8 +103,3 @@ def as_initial(name: str, initial: Any, dtype: DType, a: Array) -> Array:
 @cache
 def casts(sources: tuple[DType, ...], targets: tuple[DType, ...]) -> Expression:
     return record(lambda *elements: tuple(map(cast, elements, targets)), *sources)
-
-
-def warn_of_clamping(name: str, dtype: DType) -> None:
-    message = f"{name}: the exact result does not fit {dtype} and was clamped; pass a wider dtype="
-    warn(message, SaturationWarning)

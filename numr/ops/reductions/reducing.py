@@ -13,7 +13,7 @@ from numr.core.backend import Backend, Launch, Specs
 from numr.core.errors import warn
 from numr.core.op import Op
 from numr.core.spec import Spec
-from numr.ops.outputs import deliver
+from numr.ops.outputs import deliver, warn_of_clamping
 from numr.ops.reductions.arguments import (
     Out,
     as_axes,
@@ -22,7 +22,6 @@ from numr.ops.reductions.arguments import (
     casts,
     count_terms,
     reduced_axes,
-    warn_of_clamping,
 )
 from numr.scalar import variations
 from numr.scalar.folds import CLAMPED, TOO_FEW, Monoid

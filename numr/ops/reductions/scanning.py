@@ -15,8 +15,8 @@ from numr.core.op import Op
 from numr.core.shapes import normalize_axis
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
-from numr.ops.outputs import deliver
-from numr.ops.reductions.arguments import Out, casts, warn_of_clamping
+from numr.ops.outputs import deliver, warn_of_clamping
+from numr.ops.reductions.arguments import Out, casts
 from numr.scalar import Expression
 from numr.scalar.folds import OUT_OF_RANGE, Scan
 

@@ -1,0 +1,217 @@
+"""Products that finish each block of sums while it is still in the cache."""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+from typing import Any
+
+from numr import ops
+from numr.contract import (
+    DType,
+    DTypeLike,
+    as_dtype,
+    bool_,
+    compute_dtype,
+    inexact_dtype,
+    int8,
+    is_integer,
+    matmul_bias_dtype,
+    matmul_output_dtype,
+    promote,
+    uint64,
+)
+from numr.core.array import Array, ArrayLike
+from numr.core.shapes import Shape
+from numr.ops.conversion import as_operand
+from numr.ops.multiplication.matrices import multiply
+from numr.ops.products import ProductOptions, product, product_shape
+from numr.scalar import functions, record, wide
+from numr.scalar.activations import ACTIVATIONS
+from numr.scalar.casts import cast, computable
+from numr.scalar.contractions import LIMBS
+from numr.scalar.language import Value, Values, select
+
+_BACKWARD = "matmul_bias_activation_backward"
+
+
+def matmul_bias(a: ArrayLike, b: ArrayLike, bias: ArrayLike) -> Array:
+    """Return `a @ b + bias`, rounded or clamped once. An int8 product takes an int32 bias.
+
+    >>> matmul_bias([[1.0, 2.0]], [[1.0, 0.0], [1.0, 1.0]], [10.0, 20.0])
+    Array([[13., 22.]])
+    """
+    return _with_addends("matmul_bias", None, a, b, bias)
+
+
+def matmul_bias_residual(a: ArrayLike, b: ArrayLike, bias: ArrayLike, residual: ArrayLike) -> Array:
+    """Return `a @ b + bias + residual`, rounded or clamped once.
+
+    >>> matmul_bias_residual([[1.0, 2.0]], [[1.0], [1.0]], [10.0], [[0.5]])
+    Array([[13.5]])
+    """
+    return _with_addends("matmul_bias_residual", None, a, b, bias, residual)
+
+
+def matmul_bias_activation(a: ArrayLike, b: ArrayLike, bias: ArrayLike, activation: str) -> Array:
+    """Return "relu", "gelu", "gelu_tanh", "silu", "sigmoid" or "tanh" of `a @ b + bias`.
+
+    "gelu" is `x Φ(x)`, and "gelu_tanh" its usual approximation. Only "relu" keeps integers whole.
+
+    >>> matmul_bias_activation([[1.0, 2.0]], [[1.0, 0.0], [1.0, 1.0]], [1.0, -5.0], "relu")
+    Array([[4., 0.]])
+    """
+    name = "matmul_bias_activation"
+    return _with_addends(name, _checked(name, activation), a, b, bias)
+
+
+def matmul_bias_activation_backward(
+    grad: ArrayLike, a: ArrayLike, b: ArrayLike, bias: ArrayLike, activation: str
+) -> tuple[Array, Array, Array]:
+    """Return the gradients for `a`, `b` and `bias`, given that for `matmul_bias_activation`'s result.
+
+    The product is computed again, so nothing need be kept from the forward call.
+
+    >>> matmul_bias_activation_backward([[1.0]], [[1.0, 2.0]], [[3.0], [4.0]], [0.0], "relu")
+    (Array([[3., 4.]]), Array([[1.],
+           [2.]]), Array([1.]))
+    """
+    activation = _checked(_BACKWARD, activation)
+    a, b, bias, grad = _operands(a, b, bias, grad)
+    options = _slopes(activation, a._spec.default_float, a.dtype, b.dtype, bias.dtype, grad.dtype)
+    slopes = multiply(options, a, b, bias, grad)
+    work = slopes.dtype
+    left, right = a if a.ndim > 1 else a[None], b if b.ndim > 1 else b[:, None]
+    matrices = slopes.reshape(product_shape(_BACKWARD, left.shape, right.shape))
+    for_a = _summed_to(left.shape, product(_BACKWARD, matrices, right.mT, work))
+    if right.ndim == 2 and matrices.ndim > 2:  # one product sums over the stack too
+        rows = math.prod(matrices.shape[:-1])
+        left, matrices = left.reshape(rows, left.shape[-1]), matrices.reshape(rows, right.shape[-1])
+    for_b = _summed_to(right.shape, product(_BACKWARD, left.mT, matrices, work))
+    first, second, third = (
+        total.reshape(x.shape).astype(x.dtype if x.dtype.kind == "f" else work, copy=False)
+        for x, total in ((a, for_a), (b, for_b), (bias, _summed_to(bias.shape, slopes)))
+    )
+    return first, second, third
+
+
+def scaled_matmul(
+    a: ArrayLike, b: ArrayLike, scale_a: ArrayLike, scale_b: ArrayLike, out_dtype: DTypeLike | None = None
+) -> Array:
+    """Return `(scale_a * a) @ (b * scale_b)` of FP8 or other floats, rounded once to `out_dtype`.
+
+    A scale is one number, or one for each row of `a` or each column of `b`. The sums are in float32 at least.
+
+    >>> import numr as nr
+    >>> x = nr.asarray([[2.0, 448.0]], "float8_e4m3fn")
+    >>> scaled_matmul(x, x.T, 0.5, 0.25, out_dtype="float32")
+    Array([[25088.5]], dtype=float32)
+    """
+    name, (a, b) = "scaled_matmul", (as_operand(a, b), as_operand(b, a))
+    usual = matmul_output_dtype(a.dtype, b.dtype, a._spec.default_float)
+    result = usual if out_dtype is None else as_dtype(out_dtype, a._spec.default_float)
+    if {a.dtype.kind, b.dtype.kind, result.kind} != {"f"}:
+        raise TypeError(f"{name}: takes and gives real floats, not {a.dtype} and {b.dtype} into {result}")
+    if min(a.ndim, b.ndim) < 2:
+        raise ValueError(f"{name}: the shapes {a.shape} and {b.shape} are not both those of matrices")
+    work = compute_dtype(usual)
+    for_rows, for_columns = (_beside(scale, work, a) for scale in (scale_a, scale_b))
+    for_rows = for_rows[:, None] if for_rows.ndim == 1 else for_rows
+    if for_rows.shape[-1:] > (1,) or for_columns.shape[-2:-1] > (1,):
+        raise ValueError(
+            f"{name}: a scale is one number, or one for each row of a or column of b; but the scales have "
+            f"the shapes {for_rows.shape} and {for_columns.shape}, and the operands {a.shape} and {b.shape}"
+        )
+    return multiply(_scaling(work, result, for_rows.dtype, for_columns.dtype), a, b, for_rows, for_columns)
+
+
+def _checked(name: str, activation: object) -> str:
+    if not isinstance(activation, str) or activation not in ACTIVATIONS:
+        raise ValueError(
+            f"{name}: the activation must be one of {', '.join(ACTIVATIONS)}, not {activation!r}"
+        )
+    return activation
+
+
+def _beside(value: ArrayLike, dtype: DType, operand: Array) -> Array:
+    """A Python number is weak: it takes the product's dtype, if that is of its kind."""
+    if type(value) in (bool, int, float, complex):
+        weak = promote(dtype, type(value), default_float=operand._spec.default_float)
+        return ops.asarray(value, weak, device=operand.device)
+    return as_operand(value, operand)
+
+
+def _operands(a: ArrayLike, b: ArrayLike, *extras: ArrayLike) -> list[Array]:
+    if type(a) is type(b) is type(extras[0]) is type(extras[-1]) is Array:
+        return [a, b, *extras]  # type: ignore[list-item]
+    a, b = as_operand(a, b), as_operand(b, a)
+    dtype = matmul_output_dtype(a.dtype, b.dtype, a._spec.default_float)
+    return [a, b, *(_beside(x, dtype, a) for x in extras)]
+
+
+def _with_addends(name: str, activation: str | None, *given: ArrayLike) -> Array:
+    operands = _operands(*given)
+    options = _adding(name, activation, operands[0]._spec.default_float, *[x._spec.dtype for x in operands])
+    return multiply(options, *operands)
+
+
+def _dtype_of(name: str, default_float: DType, a: DType, b: DType, bias: DType, *others: DType) -> DType:
+    if a is b is int8 and name != "matmul_bias":
+        raise TypeError(f"{name}: does not take int8 operands; use matmul_bias, or convert them to a float")
+    dtype = promote(matmul_bias_dtype(a, b, bias, default_float), *others, default_float=default_float)
+    if dtype is bool_ or (dtype.kind == "c" and "activation" in name):
+        raise TypeError(f"{name}: is not defined for {dtype}; convert the operands to a real float")
+    return dtype
+
+
+@cache
+def _adding(name: str, activation: str | None, default_float: DType, *dtypes: DType) -> ProductOptions:
+    dtype = _dtype_of(name, default_float, *dtypes)
+
+    def exact(*given: Value) -> Values:
+        limbs = given[:LIMBS]
+        for addend in given[LIMBS:]:
+            limbs = wide.add(limbs, wide.extend(addend, LIMBS))
+        if activation:
+            limbs = tuple(select(limbs[-1] >> 63 != 0, 0, limb) for limb in limbs)
+        return wide.clamp_limbs(limbs, dtype)
+
+    if is_integer(dtype) and activation in (None, "relu"):
+        return ProductOptions(name, dtype, epilogue=record(exact, *(uint64,) * LIMBS, *dtypes[2:]))
+    dtype = inexact_dtype(dtype, default_float)
+
+    def rounded(total: Any, *addends: Any) -> Any:
+        for addend in addends:
+            total = functions.add(total, computable(cast(addend, total.dtype)))
+        return cast(ACTIVATIONS[activation].value(total) if activation else total, dtype)
+
+    return ProductOptions(name, dtype, epilogue=record(rounded, compute_dtype(dtype), *dtypes[2:]))
+
+
+@cache
+def _slopes(activation: str, default_float: DType, *dtypes: DType) -> ProductOptions:
+    """The result stays in the dtype of the sums, so that the gradients are rounded only once."""
+    work = compute_dtype(inexact_dtype(_dtype_of(_BACKWARD, default_float, *dtypes), default_float))
+
+    def chained(total: Value, bias: Any, grad: Any) -> Any:
+        return cast(grad, work) * ACTIVATIONS[activation].slope(total + cast(bias, work))  # type: ignore[operator]
+
+    return ProductOptions(_BACKWARD, work, epilogue=record(chained, work, *dtypes[2:]))
+
+
+@cache
+def _scaling(work: DType, result: DType, *scales: DType) -> ProductOptions:
+    if any(dtype.kind == "c" for dtype in scales):
+        raise TypeError(f"scaled_matmul: the scales must be real, not {scales[0]} and {scales[1]}")
+
+    def scaled(total: Any, of_row: Any, of_column: Any) -> Any:
+        return cast(total * cast(of_row, work) * cast(of_column, work), result)
+
+    return ProductOptions("scaled_matmul", result, epilogue=record(scaled, work, *scales))
+
+
+def _summed_to(shape: Shape, x: Array) -> Array:
+    """Undo broadcasting."""
+    padded = (1,) * (x.ndim - len(shape)) + shape
+    axes = tuple(axis for axis, length in enumerate(padded) if length != x.shape[axis])
+    return ops.sum(x, axis=axes, keepdims=True) if axes else x

@@ -1,0 +1,1 @@
+from tests.linalg.conftest import blocks  # noqa: F401
