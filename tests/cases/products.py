@@ -24,7 +24,9 @@ def _pruned_product(a, b):
 
 CASES = [
     Case("matmul", lambda xp, a, b: [xp.matmul(a, b), a @ b[:, 0]], _PAIR, _UNWIDENED, epsilons=4),
-    Case("matmul_bias", lambda xp, *x: xp.matmul_bias(*x), _WITH_BIAS, _NUMBERS, lambda a, b, c: a @ b + c, 4),
+    Case(
+        "matmul_bias", lambda xp, *x: xp.matmul_bias(*x), _WITH_BIAS, _NUMBERS, lambda a, b, c: a @ b + c, 4
+    ),
     Case(
         "matmul_bias_residual",
         lambda xp, *x: xp.matmul_bias_residual(*x),
@@ -49,7 +51,14 @@ CASES = [
         _backward,
         4,
     ),
-    Case("scaled_matmul", lambda xp, a, b: xp.scaled_matmul(a, b, 0.5, 3), _PAIR, FLOATS, lambda a, b: 1.5 * (a @ b), 4),
+    Case(
+        "scaled_matmul",
+        lambda xp, a, b: xp.scaled_matmul(a, b, 0.5, 3),
+        _PAIR,
+        FLOATS,
+        lambda a, b: 1.5 * (a @ b),
+        4,
+    ),
     Case(
         "semiring_matmul",
         lambda xp, a, b: xp.semiring_matmul(a, b, "max_min"),

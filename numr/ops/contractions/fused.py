@@ -13,7 +13,8 @@ from numr.core.op import Op
 from numr.core.shapes import broadcast_together
 from numr.core.spec import Spec
 from numr.ops.contractions.precision import Goal
-from numr.ops.reductions.arguments import casts, warn_of_clamping
+from numr.ops.outputs import warn_of_clamping
+from numr.ops.reductions.arguments import casts
 from numr.ops.reductions.totals import sum_monoid
 from numr.scalar import Expression, functions, monoids, record
 from numr.scalar.casts import cast
