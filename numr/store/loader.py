@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
+import gc
 import importlib
 import logging  # noqa: F401  (see register_at_fork below)
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
@@ -79,10 +81,22 @@ def load(module: str, key: str, build: Callable[[str], Compiled]) -> int:
     """Return the address of the kernel `key` of `module`. On a miss, `build(symbol)` compiles it."""
     with _lock:
         if not _load_stored(key):
-            with _notice.while_compiling(), disk.claim(key):
+            with _notice.while_compiling(), disk.claim(key), _collector_paused():
                 if not _load_stored(key):
                     _load_compiled(module, key, build(symbol_of(key)))
         return _addresses[symbol_of(key)]
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A compile makes many objects and little garbage, so looking for it would take a tenth of the time."""
+    was_enabled = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _load_stored(key: str) -> bool:

@@ -1,9 +1,12 @@
+import itertools
+
 import numpy as np
 import pytest
 
 from numr.contract import as_dtype
 from numr.store.loader import load_entry
 from tests.support.guarded import beside_unreadable_pages
+from tests.support.kernels import PLAIN_PYTHON
 from tests.support.matrices import DTYPES, gaussian
 from tests.support.processes import output_of
 
@@ -14,6 +17,20 @@ def test_records_recursion_and_staging():
     out = np.full(5, -1)
     load_entry(KERNELS, "language")(np.array([2, 3, 5, 7]), out)
     assert out.tolist() == [5, 3, 120, 8 + 27 + 125 + 343, 0]
+
+
+@pytest.mark.parametrize("name", PLAIN_PYTHON)
+def test_a_kernel_means_what_python_does(name):
+    run = load_entry(KERNELS, "plain_python", name)
+    for a, b in itertools.product(range(-7, 8), repeat=2):
+        assert run(a, b) == PLAIN_PYTHON[name](a, b), (a, b)
+
+
+@pytest.mark.parametrize(("a", "b", "wanted"), [(5, 0, [0, 0, 3]), (-(2**63), -1, [0, 0, 0])])
+def test_no_division_traps_and_a_range_without_a_step_is_empty(a, b, wanted):
+    out = np.zeros(3, np.int64)
+    load_entry(KERNELS, "edges")(out, a, b)
+    assert out.tolist() == wanted
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

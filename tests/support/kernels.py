@@ -84,3 +84,62 @@ def transposition(dtype, lanes):
             simd.store(square.data + row * lanes, vector)
 
     return Entry(run, dtype)
+
+
+def _ranges(a, b):
+    total = 0
+    for i in range(a):
+        total += i
+    for i in range(a, b):
+        total = 3 * total + i
+    for i in range(b, a, -2):
+        total = 3 * total + i
+    for i in range(-a, a, b or 1):
+        total = 2 * total + i
+    return total
+
+
+def _floored_division(a, b):
+    b = b or 1
+    quotient, remainder = divmod(a, b)
+    return ((quotient * 100 + remainder) * 100 + a // b) * 100 + a % b
+
+
+def _branches(a, b):
+    for _ in range(3):
+        a, b = b, a + b
+    if a > b:
+        only_here = 2 * a
+    while a > 0:
+        a -= 2
+        if a == b:
+            break
+    else:
+        return -1 if 0 < b < 9 or not a else -2
+    return only_here
+
+
+def _tuples(a, b):
+    pair = a, b
+    for at, member in enumerate((a, b, 7 * a)):
+        pair = pair[1] + member, pair[0] * at
+    (first, second), third = pair, (*pair, b)[2]
+    return first + 10 * second + 100 * third + pair[a % 2] + len(pair)
+
+
+#: Functions of two small ints that mean the same in Python and in a kernel.
+PLAIN_PYTHON = {function.__name__: function for function in (_ranges, _floored_division, _branches, _tuples)}
+
+
+def plain_python(name):
+    return Entry(kernel(PLAIN_PYTHON[name]), int, int)
+
+
+def edges():
+    @kernel
+    def run(out, a, b):
+        out.data[0], out.data[1] = a // b, a % b
+        for _ in range(0, 3, b + 1):
+            out.data[2] += 1
+
+    return Entry(run, int64, int, int)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils
 from numba.core.datamodel import default_manager
 
+from numr.cpu.jit.builder import Builder
 from numr.cpu.jit.types import NumbaType
 
 I32 = ir.IntType(32)
@@ -19,8 +20,9 @@ _builders: list[Any] = []
 
 
 @contextlib.contextmanager
-def emitting(into: Any) -> Iterator[None]:
-    _builders.append(into)
+def emitting(function: Any) -> Iterator[None]:
+    """Write the body of an LLVM function."""
+    _builders.append(Builder(function.append_basic_block()))
     try:
         yield
     finally:
@@ -34,14 +36,17 @@ def builder() -> Any:
     return _builders[-1]
 
 
+@functools.cache
 def llvm_type(kind: NumbaType) -> Any:
     return default_manager.lookup(kind).get_value_type()
 
 
 def call_symbol(name: str, result: Any, *arguments: Any) -> Any:
     """Call an LLVM intrinsic or a C function, with LLVM values."""
-    prototype = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder().call(cgutils.get_or_insert_function(builder().module, prototype, name), arguments)
+    module = builder().module
+    if name not in module.globals:
+        ir.Function(module, ir.FunctionType(result, [argument.type for argument in arguments]), name)
+    return builder().call(module.globals[name], arguments)
 
 
 def type_suffix(llvm: Any) -> str:
@@ -59,7 +64,12 @@ def call_intrinsic(name: str, *arguments: Any) -> Any:
 
 def pick(a: Any, b: Any, positions: Sequence[int]) -> Any:
     """Return the given positions of two LLVM vectors laid end to end."""
-    return builder().shuffle_vector(a, b, ir.Constant(ir.VectorType(I32, len(positions)), list(positions)))
+    return builder().shuffle_vector(a, b, _positions(*positions))
+
+
+@functools.cache
+def _positions(*positions: int) -> Any:
+    return ir.Constant(ir.VectorType(I32, len(positions)), list(positions))
 
 
 def gather_scalars(scalars: Sequence[Any]) -> Any:

@@ -52,7 +52,7 @@ class Entry:
         module = ir.Module(symbol)
         prototype = ir.FunctionType(ADDRESS, [ADDRESS, ADDRESS.as_pointer(), I64])
         wrapper = ir.Function(module, prototype, symbol)
-        with emitting(ir.IRBuilder(wrapper.append_basic_block())):
+        with emitting(wrapper):
             objects = [builder().gep(wrapper.args[1], [I64(at)]) for at in range(len(self.parameters))]
             self._emit([builder().load(pointer) for pointer in objects])
         return build_object(symbol, str(module), callees(module))

@@ -17,6 +17,7 @@ from llvmlite import ir
 from numba.core import errors, types, typing
 from numba.core.datamodel import models, register_default
 
+from numr.cpu.jit.builder import scalar_types
 from numr.cpu.jit.emitter import builder, emitting, llvm_type
 from numr.cpu.jit.marshal import FIXED_TYPES, annotation_name, pack, unpack
 from numr.cpu.jit.types import NumbaType
@@ -44,6 +45,7 @@ class Function:
         self.__doc__ = python.__doc__
         self.python = python
         self.signature = inspect.signature(python)
+        self._signatures: dict[Any, Any] = {}
         self.result_annotation = annotation_name(self.signature.return_annotation)
 
     @functools.cached_property
@@ -59,6 +61,12 @@ class Function:
 
     def resolve(self, arguments: Any, keywords: Any) -> Any:
         """Return the Numba signature of a call with arguments of these types."""
+        call = tuple(arguments), tuple(dict(keywords).items())
+        if call not in self._signatures:
+            self._signatures[call] = self._resolve(arguments, keywords)
+        return self._signatures[call]
+
+    def _resolve(self, arguments: Any, keywords: Any) -> Any:
         kinds = typing.fold_arguments(
             self.signature,
             arguments,
@@ -116,7 +124,7 @@ class Staged(Function):
         if arguments not in self._results:
             # The simplest way to learn the type is to write the code once and throw it away.
             scratch = ir.Function(ir.Module(), ir.FunctionType(ir.VoidType(), []), "scratch")
-            with emitting(ir.IRBuilder(scratch.append_basic_block())):
+            with emitting(scratch):
                 unknown = [Value(kind, ir.Constant(llvm_type(kind), ir.Undefined)) for kind in arguments]
                 try:
                     self._results[arguments] = self.emit(unknown).type
@@ -168,12 +176,12 @@ class Kernel(Function):
         return FIXED_TYPES.get(self.result_annotation) or self.unit(arguments).lowered.result
 
     def emit(self, arguments: list[Value]) -> Value:
-        from numr.cpu.jit.pipeline import call_function
-
         kinds = tuple(argument.type for argument in arguments)
-        unit = self.unit(kinds)
-        callees(builder().module).append(unit)
-        return call_function(unit.symbol, self.result_type(kinds), arguments)
+        unit, result, module = self.unit(kinds), self.result_type(kinds), builder().module
+        callees(module).append(unit)
+        callee = module.globals.get(unit.symbol) or ir.Function(module, prototype(result, kinds), unit.symbol)
+        returned = builder().call(callee, [x for value in arguments for x in builder().take_apart(value.ir)])
+        return pack(None) if result == types.none else Value(result, returned)
 
 
 class Unit:
@@ -193,6 +201,12 @@ class Unit:
         from numr.cpu.jit.pipeline import lower
 
         return lower(self)
+
+
+def prototype(result: NumbaType, arguments: tuple[NumbaType, ...]) -> Any:
+    """Return the LLVM type of a unit, which takes each field of a record or a tuple as a parameter."""
+    parameters = [scalar for kind in arguments for scalar in scalar_types(llvm_type(kind))]
+    return ir.FunctionType(ir.VoidType() if result == types.none else llvm_type(result), parameters)
 
 
 def callees(module: Any) -> list[Unit]:

@@ -63,14 +63,16 @@ OPERATORS: dict[Callable[..., Any], Staged] = {
     int: Staged(lambda a: convert(a, types.int64)),
     float: Staged(lambda a: convert(a, types.float64)),
 }
+#: Numba builds these, and complex arithmetic, by running its whole compiler again.
+ALWAYS_OURS = abs, min, max, int, float
 PARTS = {"real": Staged(lambda a: a.real), "imag": Staged(lambda a: a.imag)}
 
 
 def is_ours(python: Callable[..., Any], arguments: tuple[NumbaType, ...]) -> bool:
     """Return whether this call takes our definition rather than Numba's."""
-    # Numba builds these, and complex arithmetic, by running its whole compiler again.
-    if python in (abs, min, max, int, float):
+    if python in ALWAYS_OURS:
         return True
     if python is operator.getitem and isinstance(arguments[0], types.BaseTuple):
         return isinstance(arguments[1], types.Literal)
-    return any(isinstance(kind, PointerType | VectorType | types.Complex) for kind in arguments)
+    ours = PointerType | VectorType | types.Complex
+    return python in OPERATORS and any(isinstance(kind, ours) for kind in arguments)

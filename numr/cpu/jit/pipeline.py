@@ -2,8 +2,8 @@
 
 `numba.njit` optimises and JIT-compiles each helper, then does so again inside each caller, and
 first loads every NumPy function that it knows. Kernels need none of that: each function is only
-typed and lowered, in a context that knows scalars, tuples, `range` and our own types, and
-objects.py optimises the linked whole once. Division never raises, and fast-math is off.
+typed, in a context that knows scalars, tuples, `range` and our own types. Then lowering.py writes it
+out, and objects.py optimises the linked whole once. Division never raises, and fast-math is off.
 """
 
 from __future__ import annotations
@@ -13,29 +13,31 @@ import operator
 from dataclasses import dataclass
 from typing import Any
 
-from llvmlite import ir
+import numba.core.typing.builtins
+import numba.core.typing.collections  # noqa: F401  (they register)
 from numba.core import (
     base,
+    bytecode,
     callconv,
-    cgutils,
     compiler,
-    funcdesc,
+    errors,
     imputils,
-    lowering,
+    interpreter,
+    ssa,
     typed_passes,
     types,
     typing,
-    untyped_passes,
 )
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.datamodel import models, register_default
-from numba.core.typing.templates import builtin_registry
+from numba.core.typing import templates
 from numba.cpython import builtins, iterators, numbers, rangeobj, tupleobj  # noqa: F401  (they register)
 
-from numr.cpu.jit.emitter import builder, emitting
 from numr.cpu.jit.functions import Function, FunctionType, Kernel, Unit, callees
+from numr.cpu.jit.integers import definition
+from numr.cpu.jit.lowering import Lowering, leave
 from numr.cpu.jit.marshal import FIXED_TYPES
-from numr.cpu.jit.operators import OPERATORS, PARTS, is_ours
+from numr.cpu.jit.operators import ALWAYS_OURS, OPERATORS, PARTS, is_ours
 from numr.cpu.jit.types import NumbaType, RecordModel, RecordType, VectorType
 from numr.cpu.jit.values import Value
 from numr.store.target import host_target
@@ -80,25 +82,27 @@ def _getter(kind: NumbaType, name: str) -> Function | None:
     return _member(kind.cls, name) if isinstance(getattr(kind.cls, name, None), property) else None
 
 
-class _OperatorType(types.Function):
+class _BuiltinType(types.Callable, types.Opaque):
     """An operator or builtin: ours for our types, and Numba's for its own."""
 
     def __init__(self, python: Any, numbas: Any) -> None:
         self.python, self.numbas = python, numbas
         self._signatures: dict[Any, Any] = {}
-        super().__init__(numbas.templates)
+        super().__init__(python.__name__)
 
     @property
     def key(self) -> Any:
         return self.python
 
     def ours(self, arguments: Any) -> Function | None:
-        if isinstance(arguments[0], RecordType) and self.python in (operator.getitem, operator.setitem):
+        if self.python in (operator.getitem, operator.setitem) and isinstance(arguments[0], RecordType):
             return _member(arguments[0].cls, f"__{self.python.__name__}__")
         return OPERATORS[self.python] if is_ours(self.python, arguments) else None
 
     def get_call_type(self, context: Any, arguments: Any, keywords: Any) -> Any:
         arguments = tuple(arguments)
+        if keywords:
+            raise errors.TypingError(f"{self.python.__name__}() takes no keywords in a kernel")
         # Numba tries dozens of templates for each `+`, on each round of inference.
         if arguments not in self._signatures:
             if ours := self.ours(arguments):
@@ -107,26 +111,50 @@ class _OperatorType(types.Function):
                 self._signatures[arguments] = self.numbas.get_call_type(context, arguments, keywords)
         return self._signatures[arguments]
 
+    def get_call_signatures(self) -> tuple[list[Any], bool]:
+        return [], True
 
-register_default(_OperatorType)(models.OpaqueModel)
+    def get_impl_key(self, signature: Any) -> Any:
+        return self.python
+
+
+register_default(_BuiltinType)(models.OpaqueModel)
+
+
+def _is_direct(template: Any) -> bool:
+    """Return whether Numba has more than an `@overload`, which only its whole compiler could build."""
+    return not hasattr(template, "_overload_func")
 
 
 class _TypingContext(typing.BaseContext):
-    def load_additional_registries(self) -> None:
-        self.install_registry(builtin_registry)
+    def init(self) -> None:
+        # Merely installing an overload would import all of Numba's NumPy, which takes half a second.
+        known, direct = templates.builtin_registry, templates.Registry()
+        direct.functions += filter(_is_direct, known.functions)
+        direct.attributes += filter(_is_direct, known.attributes)
+        direct.globals += (x for x in known.globals if all(map(_is_direct, getattr(x[1], "templates", ()))))
+        self.install_registry(direct)
+        self._builtins: dict[Any, NumbaType] = {}
+
+    def refresh(self) -> None:
+        """What others register with Numba later is no part of the language."""
 
     def resolve_value_type(self, value: Any) -> Any:
+        if not callable(value):
+            return super().resolve_value_type(value)
         function = getattr(value, "constructor", value) if isinstance(value, type) else value
         if isinstance(function, Function):
             return function.numba_type
-        if callable(value) and value in OPERATORS:
-            return _OperatorType(value, super().resolve_value_type(value))
-        return super().resolve_value_type(value)
+        if value not in self._builtins:
+            kind = None if value in ALWAYS_OURS else super().resolve_value_type(value)
+            is_function = kind is None or isinstance(kind, types.Function)
+            self._builtins[value] = _BuiltinType(value, kind) if is_function else kind
+        return self._builtins[value]
 
     def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
         if function in OPERATORS:
             function = self.resolve_value_type(function)
-        if isinstance(function, FunctionType | _OperatorType):
+        if isinstance(function, FunctionType | _BuiltinType):
             return function.get_call_type(self, arguments, keywords)
         return super().resolve_function_type(function, arguments, keywords)
 
@@ -146,9 +174,13 @@ class _TargetContext(base.BaseContext):
     def load_additional_registries(self) -> None:
         self.install_registry(imputils.builtin_registry)
 
-    @functools.cached_property
-    def call_conv(self) -> Any:
-        return callconv.CPUCallConv(self)
+    @property
+    def call_conv(self) -> _TargetContext:
+        return self
+
+    def return_user_exc(self, *_: Any, **__: Any) -> None:
+        """Kernels never raise: where Numba's code would, as for a tuple's bad index, they return."""
+        leave()
 
     @functools.cached_property
     def target_data(self) -> Any:
@@ -158,25 +190,24 @@ class _TargetContext(base.BaseContext):
     def codegen(self) -> None:
         """There is none: objects.py makes the machine code."""
 
-    def get_env_name(self, description: Any) -> str:
-        return "unused_environment"
+    def add_linking_libs(self, libraries: Any) -> None:
+        """There are none."""
 
     def get_function(self, function: Any, signature: Any, _firstcall: bool = True) -> Any:
         kinds = signature.as_function().args
-        if function in OPERATORS:
-            function = self.typing_context.resolve_value_type(function)
-        if isinstance(function, _OperatorType):
+        if isinstance(function, _BuiltinType):
             callee, function = function.ours(kinds), function.numbas
         else:
             callee = getattr(function, "function", None)
-        if not isinstance(callee, Function):
-            return super().get_function(function, signature, _firstcall)
 
-        def emit(into: Any, arguments: Any, location: Any = None) -> Any:
-            with emitting(into):
-                return callee.emit([Value(*pair) for pair in zip(kinds, arguments, strict=True)]).ir
+        def values(arguments: Any) -> list[Value]:
+            return [Value(*pair) for pair in zip(kinds, arguments, strict=True)]
 
-        return emit
+        if isinstance(callee, Function):
+            return lambda _, arguments: callee.emit(values(arguments)).ir
+        if write := definition(getattr(function, "typing_key", function), kinds):
+            return lambda _, arguments: write(signature.return_type, *values(arguments)).ir
+        return super().get_function(function, signature, _firstcall)
 
     def get_getattr(self, kind: NumbaType, name: str) -> Any:
         if not isinstance(kind, RecordType | VectorType):
@@ -184,62 +215,33 @@ class _TargetContext(base.BaseContext):
 
         def read(context: Any, into: Any, _: Any, value: Any, attribute: str) -> Any:
             if getter := _getter(kind, name):
-                with emitting(into):
-                    return getter.emit([Value(kind, value)]).ir
+                return getter.emit([Value(kind, value)]).ir
             return into.extract_value(value, list(kind.fields).index(name)) if name in kind.fields else value
 
         return read
-
-
-class _Library:
-    """Takes the place of Numba's code library, and only keeps the module."""
-
-    def create_ir_module(self, name: str) -> Any:
-        self.module = ir.Module(name)
-        return self.module
-
-    def add_ir_module(self, module: Any) -> None:
-        """The module is the one already kept."""
 
 
 @functools.cache
 def _contexts() -> tuple[_TypingContext, _TargetContext]:
     typing_context = _TypingContext()
     context = _TargetContext(typing_context, "cpu")
-    typing_context.refresh()
     context.refresh()
     return typing_context, context
+
+
+@functools.cache
+def _ssa_form(kernel: Kernel) -> Any:
+    """Return Numba's IR, which has no types yet and so serves every specialisation."""
+    identity = bytecode.FunctionIdentity.from_function(kernel.python)
+    return ssa.reconstruct_ssa(interpreter.Interpreter(identity).interpret(bytecode.ByteCode(identity)))
 
 
 @global_compiler_lock
 def lower(unit: Unit) -> Lowered:
     """Return the LLVM IR of one specialisation."""
     typing_context, context = _contexts()
-    state = compiler.StateDict(func_ir=compiler.run_frontend(unit.kernel.python), locals={})
-    state.flags = compiler.Flags()
-    with compiler.ConfigStack().enter(state.flags):
-        untyped_passes.ReconstructSSA().run_pass(state)
-        declared = FIXED_TYPES.get(unit.kernel.result_annotation)
-        state.typemap, result, calls, _ = typed_passes.type_inference_stage(
-            typing_context, context, state.func_ir, unit.arguments, declared
-        )
-        typed_passes.PreLowerStripPhis().run_pass(state)
-        description = funcdesc.PythonFunctionDescriptor.from_specialized_function(
-            state.func_ir, state.typemap, result, calls, None, unit.kernel.inline, False, ()
-        )
-        description.mangled_name = unit.symbol
-        library = _Library()
-        with context.push_code_library(library):
-            lowering.Lower(context, library, description, state.func_ir).lower()
-    return Lowered(str(library.module), result, callees(library.module))
-
-
-def call_function(symbol: str, result: NumbaType, arguments: list[Value]) -> Value:
-    """Write a call to a lowered function. Kernels never raise, so Numba's status goes unread."""
-    convention = _contexts()[1].call_conv
-    kinds = [argument.type for argument in arguments]
-    callee = cgutils.get_or_insert_function(
-        builder().module, convention.get_function_type(result, kinds), symbol
-    )
-    _, value = convention.call_function(builder(), callee, result, kinds, [x.ir for x in arguments])
-    return Value(result, value)
+    code, declared = _ssa_form(unit.kernel), FIXED_TYPES.get(unit.kernel.result_annotation)
+    with compiler.ConfigStack().enter(compiler.Flags()):
+        inferred = typed_passes.type_inference_stage(typing_context, context, code, unit.arguments, declared)
+        module = Lowering(context, unit, code.blocks, inferred).module()
+    return Lowered(str(module), inferred.return_type, callees(module))

@@ -67,7 +67,7 @@ def native_function(body: Callable[..., Any], words: int) -> Any:
     module = builder().module
     function = ir.Function(module, _prototype(words), module.get_unique_name(body.__name__))
     function.linkage = "internal"
-    with emitting(ir.IRBuilder(function.append_basic_block())):
+    with emitting(function):
         result = body(*(Value(types.int64, word) for word in function.args))
         builder().ret(convert(0 if result is None else result, types.int64).ir)
     return Value(types.int64, builder().ptrtoint(function, I64))

@@ -81,7 +81,7 @@ def new_lock() -> Any:
 def start_thread(body: Any, seat: int) -> Any:
     """Run `body(seat)` on a new thread, and return whether the system gave one."""
     start = _new_function(ir.FunctionType(I64, [I64]))
-    with emitting(ir.IRBuilder(start.append_basic_block())):
+    with emitting(start):
         body(Value(types.int64, start.args[0]))
         builder().ret(I64(0))
     handle = Value(PointerType(types.int64), builder().bitcast(_on_stack(I64(0)), ADDRESS))
@@ -93,7 +93,7 @@ def closure(task: Any, arguments: Any) -> Any:
     """Return the addresses of a function and of its argument, for `run_closure`. Both live on this stack."""
     bundle = pack(arguments)
     function = _new_function(_TASK)
-    with emitting(ir.IRBuilder(function.append_basic_block())):
+    with emitting(function):
         argument, index, seat = (unpack(types.int64, word) for word in function.args)
         loaded = builder().load(pointer_at(argument, types.uint8).pointing_to(bundle.ir.type))
         task(index, seat, *unpack(bundle.type, loaded))
