@@ -12,11 +12,13 @@ from numr.core.backend import Backend, Launch, Specs
 from numr.core.errors import LinAlgError
 from numr.core.op import Op
 from numr.core.spec import Spec
-from numr.linalg.operands import as_floating, check_matrix, locate_failure
+from numr.linalg.hermitian import EIGH, Eigenproblem
+from numr.linalg.operands import as_floating, check_matrix, is_lenient, locate_failure, public_result
 
 __all__ = ["SVDResult", "svd", "svdvals"]
 
 
+@public_result
 class SVDResult(NamedTuple):
     U: Array
     S: Array
@@ -57,10 +59,15 @@ def _failed(status: int, options: Decomposition, inputs: Specs) -> None:
 SVD = Op("svd", _svd_rule, _prepare_svd, on_status=_failed)
 
 
-def _is_lenient(name: str, errors: str) -> bool:
-    if not isinstance(errors, str) or errors not in ("raise", "nan"):
-        raise ValueError(f"{name}: errors must be 'raise' or 'nan', not {errors!r}")
-    return errors == "nan"
+def _of_hermitian(a: Array, with_vectors: bool, lenient: bool) -> SVDResult | Array:
+    """The singular values are the eigenvalues' sizes, whose signs go into `Vh`."""
+    result = apply(EIGH, Eigenproblem("svd", with_vectors, lenient), a)
+    if not with_vectors:
+        return ops.sort(ops.abs(result), descending=True)
+    values, vectors = result
+    order = ops.argsort(-ops.abs(values))
+    values, u = ops.take_along_axis(values, order, -1), ops.take_along_axis(vectors, order[..., None, :], -1)
+    return SVDResult(u, ops.abs(values), ops.where(values[..., None, :] < 0, -u, u).mT.conj())
 
 
 @overload
@@ -95,9 +102,9 @@ def svd(  # type: ignore[misc]
     """
     if lapack_driver not in ("gesdd", "gesvd"):
         raise ValueError(f"svd: lapack_driver must be 'gesdd' or 'gesvd', not {lapack_driver!r}")
-    a, lenient = as_floating(a), _is_lenient("svd", errors)
+    a, lenient = as_floating(a), is_lenient("svd", errors)
     if hermitian:
-        a = ops.tril(a) + ops.tril(a, -1).mT.conj()
+        return _of_hermitian(a, bool(compute_uv), lenient)
     if not compute_uv:
         return apply(SVD, Decomposition("svd", "values", lenient), a)
     return SVDResult(*apply(SVD, Decomposition("svd", "full" if full_matrices else "reduced", lenient), a))
@@ -111,4 +118,4 @@ def svdvals(
     >>> svdvals([[3.0, 0.0], [4.0, 0.0]])
     Array([5., 0.])
     """
-    return apply(SVD, Decomposition("svdvals", "values", _is_lenient("svdvals", errors)), as_floating(a))
+    return apply(SVD, Decomposition("svdvals", "values", is_lenient("svdvals", errors)), as_floating(a))
