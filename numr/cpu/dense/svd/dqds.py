@@ -18,7 +18,7 @@ DQDS_LISTS = 7
 _EPSILON = 2.0**-52
 #: Elements of about 1 are lifted, so that the squares of the smallest do not underflow.
 _LIFT = 2.0**450
-_SAFE_TRACE = 2.0**-900
+_LEAST_SQUARE, _SAFE_TRACE = 2.0**-1000, 2.0**-900
 #: The bound closes slowly on a cluster, so after this many transforms a bolder shift is tried.
 _PATIENCE, _BOLDNESS = 4, 0.9
 _MOST_TRANSFORMS_EACH = 200
@@ -87,12 +87,25 @@ def _solve_last_block(
         for at in range(low, split):
             waiting.q[at], waiting.e[at], taken[at] = old.q[at], old.e[at], total + lost
         low = split
-        while high > low and old.e[high - 1] <= tolerance * (total + old.q[high]):
-            values[high] = sqrt(total + (lost + old.q[high])) / _LIFT
+        while high > low and _is_converged(old, high, total, unit, epsilon, traces):
+            values[high] = sqrt(total + (lost + old.q[high] + old.e[high])) / _LIFT
             high, tries = high - 1, 0
         shift, safe_shift = _choose_shift(traces, high, high - low + 1, unit, total, tries >= _PATIENCE)
-    values[high] = sqrt(total + (lost + old.q[high])) / _LIFT
+    values[high] = sqrt(total + (lost + old.q[high] + old.e[high])) / _LIFT
     return high - 1
+
+
+@inline
+def _is_converged(
+    squares: _Squares, high: int, total: float, unit: float, epsilon: float, traces: _Traces
+) -> bool:
+    """Whether the last row can go. The one above keeps its `e`, as a column more, for the next transform.
+
+    In B Bᵀ that drops an element whose square is `e q`, which moves no value by more than that over the gap.
+    """
+    last, e = squares.q[high] + squares.e[high], squares.e[high - 1]
+    gap, allowed = unit / max(traces.first[high - 1], _SAFE_TRACE) - last, 0.25 * epsilon * (total + last)
+    return e <= epsilon * allowed or (gap > 0 and e * (squares.q[high] / gap) <= allowed)
 
 
 @inline
@@ -122,7 +135,7 @@ def _transform(
 ) -> int:
     """Return the row after the last split, or `_FAILED`."""
     # A pivot that is nothing beside the shifts so far becomes zero, which brings its value to the bottom.
-    floor, negligible = 0.5 * _EPSILON * total if shift == 0 else 0.0, tolerance * total
+    floor, negligible = 0.5 * _EPSILON * total if shift == 0 else 0.0, max(tolerance * total, _LEAST_SQUARE)
     pivot, split = old.q[low] - shift, low
     # Of the inverse's newest column: its squared norm, and its squared dot products with the others.
     norm = overlap = first = second = above = 0.0
@@ -131,7 +144,7 @@ def _transform(
             if pivot < 0:
                 return _FAILED
             pivot = 0.0
-        e = old.e[at] if at < high else 0.0
+        e = old.e[at]
         is_split = e <= multiply_add(tolerance, pivot, negligible)
         q = pivot if is_split else pivot + e
         inverse = 1 / q
@@ -139,11 +152,13 @@ def _transform(
         norm = multiply_add(above * inverse, norm, unit * inverse)
         first, second = first + norm, second + multiply_add(norm, norm, 2 * overlap)
         new.q[at], traces.first[at], traces.second[at] = q, first, second
-        if not is_split:
-            pivot, above = multiply_add(old.q[at + 1], pivot / q, -shift), old.q[at + 1] * (e / q)
-        elif at < high:
+        if at == high:
+            above = 0.0
+        elif is_split:
             pivot, split = old.q[at + 1] - shift, at + 1
             norm = overlap = first = second = above = 0.0
+        else:
+            pivot, above = multiply_add(old.q[at + 1], pivot / q, -shift), old.q[at + 1] * (e * inverse)
         new.e[at] = above
     return split
 
