@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from numr.cpu.dense.qr.apply import apply_reflectors, reflectors_room
+from numr.cpu.dense.qr.factor import set_identity
 from numr.cpu.dense.scaling import epsilon_of, largest_entry, scale_matrix, unit_scale
 from numr.cpu.dense.svd.divide import divide_and_conquer, dividing_room, whole_block
 from numr.cpu.dense.svd.dqds import DQDS_LISTS, bidiagonal_values
@@ -90,10 +91,9 @@ def decompose(a: Matrix, u: Matrix, values: Matrix, vh: Matrix, room: Pointer, t
         values[at, 0] = form.diagonal[block.order[count - 1 - at]] / scale
     _copy_descending(u.T, block.left, block.order)
     _copy_descending(vh, block.right, block.order)
-    clear_matrix(u.corner(count, 0))
+    clear_matrix(u.block(count, 0, u.rows - count, count))
     clear_matrix(u.block(0, count, count, u.columns - count))
-    for at in range(count, u.columns):
-        u[at, at] = 1
+    set_identity(u.corner(count, count))
     apply_reflectors(u, form.a, Matrix(form.left_taus, count, 1, 1, 1), False, room + size, team)
     reflectors, taus = form.a.T.block(1, 0, count - 1, count - 1), Matrix(form.right_taus, count - 1, 1, 1, 1)
     apply_reflectors(vh.T.corner(1, 0), reflectors, taus, False, room + size, team)
@@ -106,22 +106,25 @@ def _reduce(form: Bidiagonal, a: Matrix, room: Pointer, team: Team) -> float:
     padded = Matrix(form.a.data, 1, (a.columns + SPARE_COLUMNS) * form.a.column_stride, 0, 1)
     clear_matrix(padded)
     copy_matrix(form.a, a)
-    largest = largest_entry(padded)
-    if largest != largest:
-        return largest
-    scale = unit_scale(largest, room)
-    scale_matrix(padded, scale)
-    bidiagonalise(form, room, team)
+    scale = normalise(padded)
+    if scale == scale:
+        bidiagonalise(form, room, team)
+    return scale
+
+
+@kernel
+def normalise(a: Matrix) -> float:
+    """Bring the largest element to about 1, and return the factor, or NaN if `a` is not finite."""
+    largest = largest_entry(a)
+    scale = unit_scale(largest, a.data) if largest == largest else largest
+    scale_matrix(a, scale)
     return scale
 
 
 @inline
 def _real_team(team: Team) -> Team:
-    parts = 2 if holds_complex(team.buffers) else 1
-    b_size, seat_size = parts * team.b_size, parts * team.seat_size
-    return Team(
-        as_reals(team.buffers), b_size, seat_size, team.threads, team.tuning, team.progress, team.is_caller
-    )
+    """Return the team with no buffers, so that real and complex matrices share the bidiagonal's code."""
+    return Team(as_reals(team.buffers), 0, 0, team.threads, team.tuning, team.progress, team.is_caller)
 
 
 @kernel

@@ -11,9 +11,11 @@ from numr.cpu.dense.svd.merge import LISTS, MergeRoom, merge_halves
 from numr.cpu.gemm.copying import clear_matrix
 from numr.cpu.gemm.matrix import Matrix, padded_length, row_major
 from numr.cpu.gemm.team import Team, work_of
+from numr.cpu.gemm.tile import tile_columns
 from numr.cpu.jit import Pointer, inline, kernel, shared
 from numr.cpu.simd import as_pointer, size_of
 from numr.cpu.threads.pool import parallel_for
+from numr.cpu.threads.workspace import round_up
 
 #: No half of a longer block is empty.
 _SHORTEST_LEAF = 3
@@ -31,21 +33,31 @@ def whole_block(diagonal: Pointer, upper: Pointer, order: int, memory: Pointer) 
 
 @kernel
 def _carve(block: Block, tuning: Pointer) -> Any:
-    """Return the room for merging, and where it ends."""
     rows = block.stop + 1
     indices = Matrix(block.order + rows, LISTS, rows, rows, 1)
     reals = Matrix(as_pointer(indices.at(LISTS, 0), block.diagonal), LISTS, rows, rows, 1)
-    half, step = rows // 2 + 1, min(tuning[MERGE_BLOCK], rows)
-    gathered = Matrix(as_pointer(reals.at(LISTS, 0), block.left.data), rows, half, half, 1)
-    return MergeRoom(reals, indices, gathered, Matrix(gathered.at(rows, 0), rows, step, step, 1))
+    half, step = _row_lengths(block.left.data, rows, tuning)
+    packed = Matrix(block.left.data + _words_end(block.left.data, block.stop), rows, half, half, 1)
+    return MergeRoom(reals, indices, packed, Matrix(packed.at(rows, 0), rows, step, step, 1))
+
+
+@inline
+def _words_end(like: Pointer, order: int) -> int:
+    """Return where the vectors and the lists of 8-byte words end."""
+    lists = padded_length(like, (order + 1) * (2 * LISTS + 1) * 8 // size_of(like))
+    return 2 * order * padded_length(like, order) + lists
+
+
+@inline
+def _row_lengths(like: Pointer, rows: int, tuning: Pointer) -> tuple[int, int]:
+    return round_up(rows // 2 + 1, tile_columns(like)), min(tuning[MERGE_BLOCK], rows)
 
 
 @inline
 def dividing_room(like: Pointer, order: int, tuning: Pointer) -> int:
     """Return how many reals `divide_and_conquer` needs."""
-    rows = order + 1
-    merging = rows // 2 + 1 + min(tuning[MERGE_BLOCK], rows) + (2 * LISTS + 1) * 8 // size_of(like)
-    return 2 * order * padded_length(like, order) + rows * merging
+    half, step = _row_lengths(like, order + 1, tuning)
+    return _words_end(like, order) + (order + 1) * (half + step)
 
 
 @shared

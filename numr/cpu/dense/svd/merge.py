@@ -6,31 +6,16 @@ row z. What deflation leaves of that is a secular equation, whose vectors multip
 
 from __future__ import annotations
 
-from typing import Any
-
 from numr.cpu.dense.rotations import plane_rotation
-from numr.cpu.dense.scaling import epsilon_of, scale_reals, unit_scale
-from numr.cpu.dense.secular import PAIR_WORK, Secular, find_roots, gap_of_squares, refit_z
-from numr.cpu.dense.sizes import MERGE_BLOCK
+from numr.cpu.dense.scaling import epsilon_of, unit_scale
+from numr.cpu.dense.secular import Secular, find_roots, gap_of_squares, refit_z
 from numr.cpu.dense.svd.leaf import Block, own_columns, rotate
-from numr.cpu.gemm.copying import copy_matrix
+from numr.cpu.dense.svd.vectors import Terms, form_vectors, pack_row, save_vectors
 from numr.cpu.gemm.matrix import Matrix
-from numr.cpu.gemm.product import multiply
 from numr.cpu.gemm.team import Team
-from numr.cpu.gemm.tile import SET
-from numr.cpu.jit import Pointer, Variable, inline, kernel, loop, record, shared, staged
-from numr.cpu.simd import (
-    cast,
-    lanes_of,
-    load_first,
-    multiply_add,
-    select,
-    splat,
-    sqrt,
-    store_first,
-    sum_lanes,
-)
-from numr.cpu.threads.pool import parallel_for
+from numr.cpu.gemm.tile import tile_columns
+from numr.cpu.jit import Pointer, inline, kernel, record, shared
+from numr.cpu.simd import sqrt
 
 #: In which halves of the columns a vector is not zero.
 _FIRST, _SECOND, _BOTH = 1, 2, 3
@@ -46,8 +31,8 @@ class MergeRoom:
     #: `LISTS` rows of float64, and as many of int64.
     reals: Matrix
     indices: Matrix
-    #: A row of half the order for each row.
-    gathered: Matrix
+    #: A row of half the order, in whole tiles, for each row.
+    packed: Matrix
     #: A row of `MERGE_BLOCK` for each row.
     weights: Matrix
 
@@ -161,55 +146,34 @@ def _deflate(merge: _Merge, tolerance: float) -> int:
 @inline
 def _multiply_vectors(merge: _Merge, equation: Secular, room: MergeRoom, team: Team) -> None:
     """Put the new vectors in the block's first rows, skipping the halves of old ones that are zero."""
-    block, count = merge.block, equation.count
-    # With the terms grouped as first, both and second, each half of the columns needs one run of them.
-    poles, tops = room.reals.at(0, block.start), room.reals.at(5, block.start)
-    both = _group(merge, equation, _FIRST, 0, poles, tops)
-    second = _group(merge, equation, _BOTH, both, poles, tops)
-    _group(merge, equation, _SECOND, second, poles, tops)
+    block, count, start = merge.block, equation.count, merge.block.start
+    poles, z = room.reals.at(0, start), room.reals.at(5, start)
+    both = _group(merge, equation, _FIRST, 0, poles, z)
+    second = _group(merge, equation, _BOTH, both, poles, z)
+    _group(merge, equation, _SECOND, second, poles, z)
     _plan_moves(merge, count)
-    split, step = merge.middle + 1 - block.start, team.tuning[MERGE_BLOCK]
+    split, packed, weights = merge.middle + 1 - start, room.packed.at(start, 0), room.weights.at(start, 0)
+    terms = Terms(equation, merge.grouped, poles, z, both, second, split, packed, weights)
     for side in range(2):
-        vectors = block.left if side else block.right
-        vectors = vectors.column_range(block.start, block.stop if side else block.columns_stop)
-        first_half = Matrix(room.gathered.at(block.start, 0), second, split, split, 1)
-        rest = vectors.columns - split
-        second_half = Matrix(first_half.at(second, 0), count - both, rest, rest, 1)
-        _copy_rows(first_half, vectors.column_range(0, split), merge.grouped)
-        _copy_rows(second_half, vectors.corner(0, split), merge.grouped + both)
-        for at in range(block.stop - block.start - count):
+        whole = block.left if side else block.right
+        vectors, rows = (
+            whole.column_range(start, block.stop if side else block.columns_stop),
+            own_columns(whole, block),
+        )
+        save_vectors(vectors, terms)
+        for at in range(block.stop - start - count):
             old, new = merge.dropped[at], merge.moved[at]
             if old != new:
-                copy_matrix(vectors.row_range(new, new + 1), vectors.row_range(old, old + 1))
-        for root in range(0, count, step):
-            weights = Matrix(room.weights.at(block.start, 0), min(step, count - root), count, count | 1, 1)
-            threads = team.threads_for(PAIR_WORK * weights.rows * count)
-            parallel_for(
-                threads,
-                threads,
-                _form_weights,
-                weights,
-                equation,
-                root,
-                poles,
-                tops,
-                side == 1,
-                both,
-                threads,
-            )
-            made = vectors.row_range(block.start + root, block.start + root + weights.rows)
-            multiply(made.column_range(0, split), SET, weights.column_range(0, second), first_half, team)
-            multiply(made.corner(0, split), SET, weights.corner(0, both), second_half, team)
-            if team.should_stop(0):
-                return
+                pack_row(rows.at(new, 0), tile_columns(packed), rows.at(old, 0), rows.columns)
+        form_vectors(vectors.row_range(start, start + count), terms, side == 1, team)
 
 
 @kernel
-def _group(merge: _Merge, equation: Secular, halves: int, place: int, poles: Pointer, tops: Pointer) -> int:
+def _group(merge: _Merge, equation: Secular, halves: int, place: int, poles: Pointer, z: Pointer) -> int:
     """List the terms that are in these halves from `place` on, and return where they end."""
     for at in range(equation.count):
         if merge.halves[merge.kept[at]] == halves:
-            merge.grouped[place], poles[place], tops[place] = (
+            merge.grouped[place], poles[place], z[place] = (
                 merge.kept[at],
                 equation.poles[at],
                 equation.z[at],
@@ -228,37 +192,3 @@ def _plan_moves(merge: _Merge, count: int) -> None:
                 free += 1
             merge.moved[at] = merge.kept[free]
             free += 1
-
-
-@kernel
-def _copy_rows(target: Matrix, source: Matrix, rows: Pointer) -> None:
-    for at in range(target.rows):
-        copy_matrix(target.row_range(at, at + 1), source.row_range(rows[at], rows[at] + 1))
-
-
-@staged
-def _form_weights(
-    share: int,
-    seat: int,
-    weights: Any,
-    equation: Any,
-    first_root: int,
-    poles: Pointer,
-    tops: Pointer,
-    is_left: bool,
-    middle: int,
-    shares: int,
-) -> None:
-    """A right vector is z / (pole² - root²). A left one is that times the poles, with -1 in the middle."""
-    count, lanes = equation.count, lanes_of(poles)
-    with loop(weights.rows * share // shares, weights.rows * (share + 1) // shares) as row:
-        origin, shift = equation.origins[first_root + row], equation.shifts[first_root + row]
-        into, squares = weights.data + row * weights.row_stride, Variable(splat(0, poles))
-        with loop(0, count, lanes) as at:
-            pole, top = load_first(poles + at, count - at), load_first(tops + at, count - at)
-            term = select(is_left, pole * top, top) / (gap_of_squares(pole, origin) - shift)
-            squares.value = multiply_add(term, term, squares.value)
-            store_first(into + at, cast(term, into), count - at)
-        factor = cast(1 / sqrt(sum_lanes(squares.value) + cast(is_left, origin)), into)
-        scale_reals(into, count, factor)
-        into[middle] = select(is_left, -factor, into[middle])

@@ -19,7 +19,6 @@ from numr.cpu.simd import (
     load,
     load_strided,
     multiply_add,
-    prefetch,
     size_of,
     splat,
     store,
@@ -100,8 +99,6 @@ def sweep_columns(sweep: Any, first: int, groups: int, stride: int, total: Point
             for vector, dot in zip(read(row), dots, strict=True):
                 dot.value = multiply_add(vector, factor, dot.value)
             add_behind(row)
-            for column in columns_from(start + stride):
-                prefetch(column + row, 2)
         y, r = _finish_group(sweep, start, from_lanes([sum_lanes(dot.value) for dot in dots]))
         behind.value, weights.value = start, conj(r) * lift_of(total)
         store(sweep.weights + start, weights.value)
