@@ -55,11 +55,12 @@ def norm(x: ArrayLike, ord: Any = None, axis: Axes = None, keepdims: bool = Fals
     """
     if type(x) is not Array:
         x = as_operand(x)
-    if ord is None and (axis is None or (type(axis) is int and x._spec.shape)):
-        return apply(EUCLIDEAN, (axis, bool(keepdims), None, False, False), x)
+    ndim = len(x._spec.shape)
+    if (type(axis) is int and ndim) or (axis is None and (ord is None or ndim == 1)):
+        return _vector_norm("norm", x, ord, axis, keepdims)
     axes = _axes("norm", axis, x)
     if len(axes) == 1:
-        return _vector_norm("norm", x, 2 if ord is None else ord, axes, keepdims)
+        return _vector_norm("norm", x, ord, axes, keepdims)
     if len(axes) == 2:
         return _matrix_norm("norm", x, ord, axes, keepdims)
     raise ValueError(
@@ -78,7 +79,7 @@ def vector_norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, o
     """
     x = as_operand(x)
     axes = None if axis is None else _axes("vector_norm", axis, x)
-    return _vector_norm("vector_norm", x, 2 if ord is None else ord, axes, keepdims)
+    return _vector_norm("vector_norm", x, ord, axes, keepdims)
 
 
 def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: Any = "fro") -> Array:
@@ -105,8 +106,10 @@ def _as_order(ord: Any) -> Any:
     return ord.item() if getattr(ord, "ndim", None) == 0 else ord
 
 
-def _vector_norm(name: str, x: Array, ord: Any, axes: tuple[int, ...] | None, keepdims: bool) -> Array:
-    if type(ord) is not int and type(ord) is not float:
+def _vector_norm(name: str, x: Array, ord: Any, axes: Axes, keepdims: bool) -> Array:
+    if ord is None:
+        ord = 2
+    elif type(ord) is not int and type(ord) is not float:
         ord = _as_order(ord)
         if not isinstance(ord, numbers.Real):
             raise ValueError(f"{name}: the ord of a vector's norm is a real number, not {ord!r}")

@@ -38,7 +38,9 @@ def multiply_pair(steps: Steps, a: Term, b: Term, kept: Labels, goal: Goal) -> T
     summed = tuple(x for x in large.labels if x not in kept)
     if set(summed) != set(small.labels) - set(kept) or not _suits_gemm(steps, large, small, batch, summed):
         return sum_products(steps, (large, small), kept, goal)
-    left, right = (_side(steps, term, batch, summed) for term in (a, b))
+    # A product with a vector takes no longer than a copy would.
+    fewest_rows = 0 if len(small.labels) == len(batch + summed) else _FEWEST_ROWS
+    left, right = (_side(steps, term, batch, summed, fewest_rows) for term in (a, b))
     if left.rows and right.rows and kept[-1] in left.rows:
         left, right = right, left
     stack = tuple(x for x in kept if x not in left.rows + right.rows)
@@ -79,10 +81,10 @@ def _suits_gemm(steps: Steps, large: Term, small: Term, batch: Labels, summed: L
     return bool(columns) or _is_run(summed, large.labels)
 
 
-def _side(steps: Steps, term: Term, batch: Labels, summed: Labels) -> _Side:
+def _side(steps: Steps, term: Term, batch: Labels, summed: Labels, fewest_rows: int) -> _Side:
     own = tuple(x for x in term.labels if x not in batch + summed)
     start = next(at for at in range(len(own) + 1) if _is_run(own[at:], term.labels))
-    if not _is_run(summed, term.labels) or steps.size(own[start:]) < _FEWEST_ROWS:
+    if not _is_run(summed, term.labels) or steps.size(own[start:]) < fewest_rows:
         start = 0
     return _Side(term, own[start:])
 
