@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from typing import SupportsIndex
 
 from numr import ops
@@ -13,8 +14,8 @@ from numr.core.shapes import as_integer
 from numr.core.spec import Spec
 from numr.linalg.operands import check_square
 from numr.linalg.systems import inv
-from numr.ops.contractions.precision import Goal, asked_dtype, usual_dtype
-from numr.ops.contractions.steps import Plan, Steps, Term
+from numr.ops.contractions.precision import Goal, result_dtype, usual_dtype
+from numr.ops.contractions.steps import Plan, Step, run_steps
 from numr.ops.conversion import as_operand
 from numr.ops.operands import first_array
 from numr.ops.outputs import deliver
@@ -49,12 +50,8 @@ def _plan_power(base: Spec, exponent: int) -> list[tuple[Plan, bool]]:
     """Return each product, and whether it squares. Each bit after the first squares, and may multiply."""
     squarings = [x for bit in f"{exponent:b}"[1:] for x in ((True, False) if bit == "1" else (True,))]
     last = Goal("matrix_power", usual_dtype((base, base)))
-    steps, dtype = [], base.dtype
-    for at, squares in enumerate(squarings, 1):
-        goal = last if at == len(squarings) else last.intermediate([base])
-        steps.append((goal.multiplier(dtype, dtype if squares else base.dtype), squares))
-        dtype = goal.dtype
-    return steps
+    goals = [last.intermediate()] * (len(squarings) - 1) + [last]
+    return [(goal.multiplier(), squares) for goal, squares in zip(goals, squarings, strict=False)]
 
 
 def multi_dot(arrays: Iterable[ArrayLike], *, out: Out = None) -> Array:
@@ -74,25 +71,26 @@ def multi_dot(arrays: Iterable[ArrayLike], *, out: Out = None) -> Array:
     if len(factors) == 2:
         return ops.dot(factors[0], factors[1], out)
     specs = [x._spec for x in factors]
-    dtype = None if out is None else asked_dtype("multi_dot", specs, None, out)
+    dtype = None if out is None else result_dtype("multi_dot", specs, None, out)
     return deliver("multi_dot", _plan_chain(dtype, *specs)(*factors), out)
 
 
 @remembered
 def _plan_chain(dtype: DType | None, *factors: Spec) -> Plan:
-    splits, steps = _cheapest_splits(_chain_lengths(factors)), Steps({})
-    last = Goal("multi_dot", dtype or usual_dtype(factors))
-    on_the_way = last.intermediate(factors)
+    splits = _cheapest_splits(_chain_lengths(factors))
 
-    def product(start: int, stop: int, goal: Goal) -> Term:
+    def steps(start: int, stop: int, goal: Goal) -> tuple[Step, ...]:
+        """Return those that leave the product of a stretch in its first slot."""
         if stop - start == 1:
-            return Term(start, (), (), factors[start].dtype)
-        middle = splits[start, stop]
-        left, right = product(start, middle, on_the_way), product(middle, stop, on_the_way)
-        steps.change(left, goal.multiplier(left.dtype, right.dtype), right)
-        return Term(start, (), (), goal.dtype)
+            return ()
+        middle, inner = splits[start, stop], goal.intermediate()
+        return (
+            *steps(start, middle, inner),
+            *steps(middle, stop, inner),
+            Step(goal.multiplier(), start, middle),
+        )
 
-    return steps.finish(product(0, len(factors), last))
+    return partial(run_steps, steps(0, len(factors), Goal("multi_dot", dtype or usual_dtype(factors))), 0)
 
 
 def _chain_lengths(factors: tuple[Spec, ...]) -> list[int]:

@@ -17,8 +17,8 @@ from numr.core.shapes import (
     normalize_axis,
 )
 from numr.core.spec import Spec
-from numr.ops.contractions.planning import Contraction, plan_contraction
-from numr.ops.contractions.precision import Goal, asked_dtype, usual_dtype
+from numr.ops.contractions.planning import Equation, plan_contraction
+from numr.ops.contractions.precision import Goal, result_dtype, usual_dtype
 from numr.ops.contractions.steps import Labels, Plan
 from numr.ops.conversion import as_operand
 from numr.ops.outputs import deliver
@@ -38,7 +38,7 @@ def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> Array:
         a, b = as_operand(a, b), as_operand(b, a)
     if out is None:
         return _plan_dot(a._spec, b._spec, None)(a, b)
-    dtype = asked_dtype("dot", (a._spec, b._spec), None, out)
+    dtype = result_dtype("dot", (a._spec, b._spec), None, out)
     return deliver("dot", _plan_dot(a._spec, b._spec, dtype)(a, b), out)
 
 
@@ -48,7 +48,7 @@ def _plan_dot(a: Spec, b: Spec, dtype: DType | None) -> Plan:
     if not (a.ndim and b.ndim):
         return _plan_over(goal, a, b, (), ())
     if max(a.ndim, b.ndim) <= 2 and a.shape[-1] == b.shape[0]:
-        return goal.multiplier(a.dtype, b.dtype)
+        return goal.multiplier()
     return _plan_over(goal, a, b, (a.ndim - 1,), (max(b.ndim - 2, 0),))
 
 
@@ -100,7 +100,7 @@ def _plan_over(goal: Goal, a: Spec, b: Spec, of_a: tuple[int, ...], of_b: tuple[
     left = tuple(range(a.ndim))
     right = tuple(of_a[of_b.index(axis)] if axis in of_b else a.ndim + axis for axis in range(b.ndim))
     output = tuple(label for label in left + right if label not in of_a)
-    return plan_contraction(Contraction((left, right), output, (a, b)), goal)
+    return plan_contraction(Equation((left, right), output, (a, b)), goal)
 
 
 def vdot(a: ArrayLike, b: ArrayLike, /) -> Array:
@@ -120,9 +120,7 @@ def vdot(a: ArrayLike, b: ArrayLike, /) -> Array:
 @remembered
 def _plan_vdot(a: Spec, b: Spec) -> Plan:
     labels = tuple(range(a.ndim))
-    return plan_contraction(
-        Contraction((labels, labels), (), (a, b), True), Goal("vdot", usual_dtype((a, b)))
-    )
+    return plan_contraction(Equation((labels, labels), (), (a, b), True), Goal("vdot", usual_dtype((a, b))))
 
 
 def vecdot(
@@ -154,7 +152,7 @@ def _plan_vecdot(a: Spec, b: Spec, axis: int, dtype: DType | None) -> Plan:
     output = _stack(broadcast_together("vecdot", stacks, shown=(a.shape, b.shape)))
     inputs = tuple((*x[:at], "k", *x[at:]) for x, at in zip(map(_stack, stacks), places, strict=True))
     goal = Goal("vecdot", dtype or usual_dtype((a, b)))
-    return plan_contraction(Contraction(inputs, output, (a, b), True), goal)
+    return plan_contraction(Equation(inputs, output, (a, b), True), goal)
 
 
 def matvec(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, *, dtype: DTypeLike | None = None) -> Array:
@@ -189,14 +187,14 @@ def _plan_stacked(name: str, a: Spec, a_core: str, b: Spec, b_core: str, dtype: 
     output = (*_stack(broadcast_together(name, stacks, shown=(a.shape, b.shape))), "i")
     inputs = (*_stack(stacks[0]), *a_core), (*_stack(stacks[1]), *b_core)
     goal = Goal(name, dtype or usual_dtype((a, b)))
-    return plan_contraction(Contraction(inputs, output, (a, b), a_core == "k"), goal)
+    return plan_contraction(Equation(inputs, output, (a, b), a_core == "k"), goal)
 
 
 def _operands(
     name: str, x1: ArrayLike, x2: ArrayLike, dtype: DTypeLike | None, out: Out
 ) -> tuple[Array, Array, DType | None]:
     a, b = as_operand(x1, x2), as_operand(x2, x1)
-    return a, b, None if dtype is None and out is None else asked_dtype(name, (a._spec, b._spec), dtype, out)
+    return a, b, None if dtype is None and out is None else result_dtype(name, (a._spec, b._spec), dtype, out)
 
 
 def _stack(shape: Shape) -> Labels:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
-from functools import cache, reduce
+from functools import cache
 from typing import Any, NamedTuple
 
-from numr.contract import DType, bool_, int64, integer_dtype, is_integer, promote
+from numr.contract import DType, compute_dtype, is_integer
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.op import Op
 from numr.core.shapes import broadcast_together
@@ -15,12 +14,11 @@ from numr.core.spec import Spec
 from numr.ops.contractions.precision import Goal
 from numr.ops.outputs import warn_of_clamping
 from numr.ops.reductions.arguments import casts
-from numr.ops.reductions.totals import sum_monoid
-from numr.scalar import Expression, functions, monoids, record
+from numr.ops.reductions.reducing import Request
+from numr.ops.reductions.totals import choose_sum
+from numr.scalar import Expression, functions, record
 from numr.scalar.casts import cast
-from numr.scalar.dots import exact_dot
-from numr.scalar.elements import Element
-from numr.scalar.folds import Monoid
+from numr.scalar.contractions import terms_of
 
 
 class Summing(NamedTuple):
@@ -39,51 +37,32 @@ def _rule(summing: Summing, *inputs: Spec) -> Spec:
 
 
 def _prepare(backend: Backend, summing: Summing, inputs: Specs, outputs: Specs) -> Launch:
-    (goal, axes, conjugates), dtypes = summing, tuple(x.dtype for x in inputs)
-    if not is_integer(goal.dtype):
-        term = goal.working_dtype(inputs)
-        if not axes:
-            return backend.map(_products(dtypes, conjugates, term, goal.dtype), inputs, outputs)
-        total = monoids.logical(term, "any") if term is bool_ else _float_sum(term, goal.dtype)
-    elif holding := _holding_products(dtypes):
-        term, shape = holding, broadcast_together(goal.name, [x.shape for x in inputs])
-        total = sum_monoid(term, goal.dtype, math.prod(shape[axis] for axis in axes))
-    else:
-        return backend.reduce(exact_dot(*dtypes, goal.dtype), casts(dtypes, dtypes), axes, inputs, outputs)
-    return backend.reduce(total, _products(dtypes, conjugates, term, term), axes, inputs, outputs)
+    (goal, axes, conjugates), a = summing, inputs[0]
+    if len(inputs) == 1:
+        count = math.prod(a.shape[axis] for axis in axes)
+        total = choose_sum(Request(a.dtype, goal.dtype, a.default_float, count, False, False, False))
+        return backend.reduce(total, casts((a.dtype,), total.elements), axes, inputs, outputs)
+    dtypes = a.dtype, inputs[1].dtype, goal.dtype
+    if not axes and not is_integer(goal.dtype):  # only a reduction can report a clamp
+        return backend.map(_products(*dtypes, conjugates, True), inputs, outputs)
+    total = terms_of(compute_dtype(goal.dtype), *dtypes).monoid
+    return backend.reduce(total, _products(*dtypes, conjugates, False), axes, inputs, outputs)
 
 
 @cache
-def _float_sum(term: DType, result: DType) -> Monoid:
-    """Add in the precision of the terms, even if that of the result is less."""
-    total = monoids.float_sum(term, term)
-    return replace(total, finish=record(lambda state, _: monoids.unclamped(cast(state, result)), term, int64))
+def _products(a: DType, b: DType, result: DType, conjugates: tuple[bool, ...], is_result: bool) -> Expression:
+    def product(*elements: Any) -> Any:
+        factors = (functions.conj(x) if flag else x for x, flag in zip(elements, conjugates, strict=True))
+        term = terms_of(compute_dtype(result), a, b, result).elements(*factors)
+        return cast(term, result) if is_result else term
 
-
-def _holding_products(dtypes: tuple[DType, ...]) -> DType | None:
-    """Return the integer dtype that holds every product of these, if there is one."""
-    common = promote(*dtypes)
-    if len(dtypes) == 1 or bool_ in dtypes:
-        return common
-    return integer_dtype(2 * common.bits, signed=common.kind == "i") if common.bits < 64 else None
-
-
-@cache
-def _products(
-    dtypes: tuple[DType, ...], conjugates: tuple[bool, ...], term: DType, result: DType
-) -> Expression:
-    def product(*elements: Element) -> Element:
-        factors: list[Any] = [cast(x, term) for x in elements]
-        factors = [functions.conj(x) if flag else x for x, flag in zip(factors, conjugates, strict=True)]
-        return cast(reduce(functions.multiply, factors), result)
-
-    return record(product, *dtypes)
+    return record(product, a, b)
 
 
 def _clamped(_: int, summing: Summing, __: Specs) -> None:
     name, dtype, strict = summing.goal
     if strict:
-        raise OverflowError(f"{name}: an intermediate result does not fit {dtype}; convert to floats first")
+        raise OverflowError(f"{name}: an intermediate result does not fit {dtype}; convert to a float first")
     warn_of_clamping(name, dtype)
 
 

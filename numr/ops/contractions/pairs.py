@@ -46,10 +46,10 @@ def multiply_pair(steps: Steps, a: Term, b: Term, kept: Labels, goal: Goal) -> T
     stack = tuple(x for x in kept if x not in left.rows + right.rows)
     _arrange_factor(steps, left.term, stack, [left.rows, summed])
     _arrange_factor(steps, right.term, stack, [summed, right.rows])
-    steps.change(left.term, goal.multiplier(left.term.dtype, right.term.dtype), right.term)
+    steps.change(left.term, goal.multiplier(), right.term)
     core = [steps.size(x.rows) for x in (left, right) if len(x.term.shape) > 1]
     shape = (*(steps.lengths[x] for x in stack), *core)
-    return Term(left.term.slot, stack + left.rows + right.rows, shape, goal.dtype)
+    return Term(left.term.slot, stack + left.rows + right.rows, shape)
 
 
 def sum_products(steps: Steps, terms: Sequence[Term], kept: Labels, goal: Goal) -> Term:
@@ -63,7 +63,7 @@ def sum_products(steps: Steps, terms: Sequence[Term], kept: Labels, goal: Goal) 
     axes = tuple(axis for axis, label in enumerate(order) if label not in kept)
     summing = Summing(goal, axes, tuple(term.conjugate for term in terms))
     steps.change(first, partial(apply, SUM_OF_PRODUCTS, summing), *others)
-    return Term(first.slot, kept, tuple(steps.lengths[x] for x in kept), goal.dtype)
+    return Term(first.slot, kept, tuple(steps.lengths[x] for x in kept))
 
 
 def _suits_gemm(steps: Steps, large: Term, small: Term, batch: Labels, summed: Labels) -> bool:

@@ -21,7 +21,7 @@ from numr.ops.manipulation.windows import DIAGONAL
 Path = Sequence[Sequence[int]]
 
 
-class Contraction(NamedTuple):
+class Equation(NamedTuple):
     """The labels of each operand's axes, and of the result's. The lengths of a label must broadcast."""
 
     inputs: tuple[Labels, ...]
@@ -42,13 +42,13 @@ class Contraction(NamedTuple):
         return [tuple(x for x in labels if everywhere.count(x) > 1) for labels in varying]
 
 
-def plan_contraction(contraction: Contraction, goal: Goal, path: Path = ((0, 1),)) -> Plan:
+def plan_contraction(equation: Equation, goal: Goal, path: Path = ((0, 1),)) -> Plan:
     """Return the function of the operands that contracts them, along `path` if there are several."""
-    plan, operands = _plan(contraction, goal, path, sums_early=True), contraction.operands
-    has_early_sums = contraction.shared_labels() != list(map(_varying, contraction.inputs, operands))
+    plan, operands = _plan(equation, goal, path, sums_early=True), equation.operands
+    has_early_sums = equation.shared_labels() != list(map(_varying, equation.inputs, operands))
     if not (len(operands) == 2 and is_integer(goal.dtype) and has_early_sums):
         return plan
-    whole = _plan(contraction, goal, path, sums_early=False)
+    whole = _plan(equation, goal, path, sums_early=False)
 
     def exact(a: Array, b: Array) -> Array:
         """Two operands have an exact result even where the sum of one alone overflows."""
@@ -60,26 +60,26 @@ def plan_contraction(contraction: Contraction, goal: Goal, path: Path = ((0, 1),
     return exact
 
 
-def _plan(contraction: Contraction, goal: Goal, path: Path, sums_early: bool) -> Plan:
-    steps, operands = Steps(contraction.lengths()), contraction.operands
-    output = tuple(x for x in contraction.output if steps.lengths[x] != 1)
-    terms = [_operand(steps, slot, labels, operands[slot]) for slot, labels in enumerate(contraction.inputs)]
-    terms[0].conjugate = contraction.conjugates_first and operands[0].dtype.kind == "c"
+def _plan(equation: Equation, goal: Goal, path: Path, sums_early: bool) -> Plan:
+    steps, operands = Steps(equation.lengths()), equation.operands
+    output = tuple(x for x in equation.output if steps.lengths[x] != 1)
+    terms = [_operand(steps, slot, labels, operands[slot]) for slot, labels in enumerate(equation.inputs)]
+    terms[0].conjugate = equation.conjugates_first and operands[0].dtype.kind == "c"
     if len(terms) == 1:
         (result,) = terms
-        if len(result.labels) > len(output) or result.dtype is not goal.dtype:
+        if len(result.labels) > len(output) or operands[0].dtype is not goal.dtype:
             result = sum_products(steps, terms, output, goal)
-        elif not contraction.output:
+        elif not equation.output:
             steps.reshape(result, ())
             steps.change(result, itemgetter(()))
     else:
-        on_the_way = goal.intermediate(operands)
-        for slot, shared in enumerate(contraction.shared_labels()):
+        on_the_way = goal.intermediate()
+        for slot, shared in enumerate(equation.shared_labels()):
             if sums_early and len(shared) < len(terms[slot].labels):
                 kept = tuple(x for x in terms[slot].labels if x in shared)
                 terms[slot] = sum_products(steps, [terms[slot]], kept, on_the_way)
         result = _follow(steps, terms, path, output, on_the_way, goal)
-    steps.arrange(result, [(x,) if x in output else () for x in contraction.output])
+    steps.arrange(result, [(x,) if x in output else () for x in equation.output])
     return steps.finish(result)
 
 
@@ -103,7 +103,7 @@ def _follow(
 
 def _operand(steps: Steps, slot: int, labels: Labels, spec: Spec) -> Term:
     """Return the term of an operand, in which the axes of a repeated label have become their diagonal."""
-    term = Term(slot, _varying(labels, spec), spec.shape, spec.dtype)
+    term = Term(slot, _varying(labels, spec), spec.shape)
     axes = [x for x, length in zip(labels, spec.shape, strict=True) if length != 1]
     while repeated := [x for x in axes if axes.count(x) > 1]:
         pair = [at for at, x in enumerate(axes) if x == repeated[0]][-2:]

@@ -19,10 +19,11 @@ from numr.contract import (
     matmul_output_dtype,
     promote,
 )
+from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.spec import Spec
 from numr.ops.outputs import dtype_of_out
-from numr.ops.products import matmul, product
+from numr.ops.products import MATMUL, ProductOptions
 
 
 class Goal(NamedTuple):
@@ -33,19 +34,13 @@ class Goal(NamedTuple):
     #: An integer that does not fit is an error, since later steps would build on the clamped value.
     strict: bool = False
 
-    def intermediate(self, operands: Sequence[Spec]) -> Goal:
+    def intermediate(self) -> Goal:
         """Return the goal of the steps before this one, which must neither clamp nor round to its dtype."""
-        return Goal(self.name, int64 if is_integer(self.dtype) else self.working_dtype(operands), True)
+        return Goal(self.name, int64 if is_integer(self.dtype) else compute_dtype(self.dtype), True)
 
-    def working_dtype(self, operands: Sequence[Spec]) -> DType:
-        """Return the dtype of the arithmetic, unless that is on integers."""
-        return compute_dtype(promote(self.dtype, *(x.dtype for x in operands if is_inexact(x.dtype))))
-
-    def multiplier(self, a: DType, b: DType) -> Callable[[Array, Array], Array]:
-        """Return the matrix product of operands of these dtypes."""
-        if a is b is self.dtype and is_inexact(a):
-            return matmul
-        return partial(product, self.name, dtype=self.dtype, strict=self.strict)
+    def multiplier(self) -> Callable[[Array, Array], Array]:
+        """Return the matrix product that meets this goal."""
+        return partial(apply, MATMUL, ProductOptions(*self))
 
 
 def usual_dtype(operands: Sequence[Spec]) -> DType:
@@ -57,7 +52,7 @@ def usual_dtype(operands: Sequence[Spec]) -> DType:
     return common
 
 
-def asked_dtype(
+def result_dtype(
     name: str, operands: Sequence[Spec], dtype: DTypeLike | None, out: object, casting: str = "same_kind"
 ) -> DType:
     """Return the dtype that `dtype` names or `out` implies, and check that `casting` allows it."""

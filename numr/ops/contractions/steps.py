@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
-from numr.contract import DType
 from numr.core.apply import apply_view
 from numr.core.array import Array
 from numr.core.shapes import Shape
@@ -28,7 +27,6 @@ class Term:
     #: Those of its axes that are not of length 1, from the one that is taken to have the longest stride.
     labels: Labels
     shape: Shape
-    dtype: DType
     #: It stands for the conjugates of its elements.
     conjugate: bool = False
 
@@ -79,10 +77,11 @@ class Steps:
         steps = tuple(self._steps)
         if len(steps) == 1 and steps[0].first == 0:
             return steps[0].function
-        return partial(_run, steps, result.slot)
+        return partial(run_steps, steps, result.slot)
 
 
-def _run(steps: tuple[Step, ...], result: int, *operands: Array) -> Array:
+def run_steps(steps: tuple[Step, ...], result: int, *operands: Array) -> Array:
+    """Return what the steps leave in the slot `result`. The operands fill the slots to begin with."""
     slots: list[Any] = [*operands]
     for function, first, second in steps:
         if second is None:

@@ -9,7 +9,7 @@ from numr.contract import DType, DTypeLike, as_dtype
 from numr.core.array import Array
 from numr.core.spec import Spec
 from numr.ops.contractions.planning import plan_contraction
-from numr.ops.contractions.precision import Goal, asked_dtype, converts, usual_dtype
+from numr.ops.contractions.precision import Goal, converts, result_dtype, usual_dtype
 from numr.ops.contractions.steps import Plan
 from numr.ops.conversion import as_operand
 from numr.ops.operands import first_array
@@ -58,7 +58,7 @@ def einsum(
         return _plan(subscripts, strategy, None, *map(_spec_of_array, arrays))(*arrays)
 
     check_order("einsum", order, "CFAK")
-    wanted = asked_dtype("einsum", [x._spec for x in arrays], dtype, out, casting)
+    wanted = result_dtype("einsum", [x._spec for x in arrays], dtype, out, casting)
     factors = [x if converts(x.dtype, wanted, "same_kind") else x.astype(wanted) for x in arrays]
     result = _plan(subscripts, strategy, wanted, *map(_spec_of_array, factors))(*factors)
     if out is not None:
@@ -70,6 +70,6 @@ def einsum(
 
 @remembered
 def _plan(subscripts: str | Subscripts, strategy: Strategy, dtype: DType | None, *operands: Spec) -> Plan:
-    contraction = fit(parse(subscripts) if isinstance(subscripts, str) else subscripts, operands)
+    equation = fit(parse(subscripts) if isinstance(subscripts, str) else subscripts, operands)
     goal = Goal("einsum", dtype or usual_dtype(operands))
-    return plan_contraction(contraction, goal, find_path(contraction, strategy))
+    return plan_contraction(equation, goal, find_path(equation, strategy))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from numr.core.backend import Specs
 from numr.core.shapes import Shape, as_integer
-from numr.ops.contractions.planning import Contraction
+from numr.ops.contractions.planning import Equation
 from numr.ops.contractions.steps import Label, Labels
 
 Sublist: TypeAlias = tuple[Label | EllipsisType, ...]
@@ -84,7 +84,7 @@ def _sublist(given: Any, inputs: tuple[Sublist, ...] | None) -> Sublist:
     return tuple(labels)
 
 
-def fit(subscripts: Subscripts, operands: Specs) -> Contraction:
+def fit(subscripts: Subscripts, operands: Specs) -> Equation:
     """Give every axis a label. Those under an ellipsis are negative, and count from its end."""
     if len(subscripts.inputs) != len(operands):
         raise ValueError(
@@ -100,9 +100,9 @@ def fit(subscripts: Subscripts, operands: Specs) -> Contraction:
         output = (..., *sorted(label for label in named if named.count(label) == 1))
     elif unnamed and ... not in output:
         raise ValueError(f"einsum: the ellipsis stands for {unnamed} axes, so the output needs '...' too")
-    contraction = Contraction(inputs, _expanded(output, unnamed), operands)
-    _check_lengths(contraction)
-    return contraction
+    equation = Equation(inputs, _expanded(output, unnamed), operands)
+    _check_lengths(equation)
+    return equation
 
 
 def _labels(at: int, term: Sublist, shape: Shape) -> Labels:
@@ -116,11 +116,11 @@ def _expanded(term: Sublist, unnamed: int) -> Labels:
     return tuple(x for label in term for x in (range(-unnamed, 0) if label is ... else (label,)))
 
 
-def _check_lengths(contraction: Contraction) -> None:
+def _check_lengths(equation: Equation) -> None:
     """A length of 1 broadcasts between operands, but not along the diagonal of one."""
     first: dict[Label, tuple[int, int]] = {}
-    shapes = [x.shape for x in contraction.operands]
-    for at, (labels, shape) in enumerate(zip(contraction.inputs, shapes, strict=True)):
+    shapes = [x.shape for x in equation.operands]
+    for at, (labels, shape) in enumerate(zip(equation.inputs, shapes, strict=True)):
         for label, length in zip(labels, shape, strict=True):
             other, expected = at, shape[labels.index(label)]
             if length == expected != 1:

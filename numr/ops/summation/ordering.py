@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from numr.core.shapes import as_integers
-from numr.ops.contractions.planning import Contraction, Path
+from numr.ops.contractions.planning import Equation, Path
 
 #: One of opt_einsum's searches, or the path itself.
 Strategy: TypeAlias = str | tuple[tuple[int, ...], ...]
@@ -37,8 +37,8 @@ def as_strategy(optimize: Any) -> Strategy:
     )
 
 
-def find_path(contraction: Contraction, strategy: Strategy) -> Path:
-    count = len(contraction.inputs)
+def find_path(equation: Equation, strategy: Strategy) -> Path:
+    count = len(equation.inputs)
     if not isinstance(strategy, str):
         _check_path(strategy, count)
         return strategy
@@ -47,10 +47,10 @@ def find_path(contraction: Contraction, strategy: Strategy) -> Path:
     from opt_einsum.paths import get_path_fn  # type: ignore[import-untyped]
 
     # Sets of integers, unlike sets of strings, iterate in the same order in every process. So do the sums.
-    lengths = contraction.lengths()
+    lengths = equation.lengths()
     numbered: dict[Any, Any] = {label: at for at, label in enumerate(lengths)}
     *inputs, output = (
-        frozenset(map(numbered.__getitem__, x)) for x in (*contraction.shared_labels(), contraction.output)
+        frozenset(map(numbered.__getitem__, x)) for x in (*equation.shared_labels(), equation.output)
     )
     sizes = {numbered[label]: max(length, 1) for label, length in lengths.items()}
     return get_path_fn(strategy)(inputs, output & frozenset().union(*inputs), sizes, None)

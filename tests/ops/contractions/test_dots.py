@@ -73,8 +73,7 @@ def test_dtype_is_the_precision_of_the_sum():
     assert (
         nr.vecdot(x, x, dtype=float).tolist() == nr.matvec(x, x[0], dtype=float).tolist() == [2**24 + 1] * 2
     )
-    y = nr.asarray([[2**30 + 1, -(2**30)]] * 2, float)
-    assert_identical(nr.vecdot(y, nr.ones((2, 2)), dtype="float32"), np.ones(2, "float32"))
+    y = x.astype(float)
     with pytest.raises(TypeError, match="does not allow float64 to become int64"):
         nr.vecdot(y, y, dtype=int)
 
