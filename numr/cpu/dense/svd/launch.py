@@ -8,8 +8,8 @@ from numr.cpu.memory import with_scratch
 from numr.cpu.tuning import TUNING
 from numr.store.loader import load_entry
 
-#: QR comes first from this ratio of the sides, unless the matrix is so small that the cache holds it.
-OBLONG_ASPECT, OBLONG_BYTES = 2.0, 256 << 10
+#: QR comes first from this ratio of the sides, and this length of the longer.
+OBLONG_ASPECT, OBLONG_LENGTH = 1.5, 200
 
 
 class Decomposing:
@@ -18,6 +18,6 @@ class Decomposing:
             return launch
         (a,) = inputs
         short, long = sorted(a.shape[-2:])
-        is_oblong = long >= OBLONG_ASPECT * short and long * short * a.dtype.itemsize > OBLONG_BYTES
+        is_oblong = short > 0 and long >= max(OBLONG_ASPECT * short, OBLONG_LENGTH)
         name = "svd" if len(outputs) == 3 else "values_alone"
         return with_scratch(load_entry("numr.cpu.dense.svd.entry", name, a.dtype, is_oblong), TUNING, lenient)
