@@ -10,6 +10,7 @@ from functools import partial
 from itertools import dropwhile
 from typing import NamedTuple
 
+from numr.contract import is_integer
 from numr.core.apply import apply
 from numr.core.array import Array
 from numr.ops.contractions.fused import SUM_OF_PRODUCTS, Summing
@@ -18,8 +19,8 @@ from numr.ops.contractions.steps import Labels, Steps, Term
 
 #: With fewer rows than this in each matrix, a copy that merges the matrices is faster than a stack of them.
 _FEWEST_ROWS = 16
-#: Matrices that interleave in memory are reduced in place, if each product has at most so many elements.
-_MOST_INTERLEAVED = 256
+#: With no more elements than this in each product, matrices that interleave in memory are reduced in place.
+_MOST_NARROW = 256
 #: Up to so many products, a reduction takes less time than the copies that GEMM would need.
 _MOST_TINY = 2000
 
@@ -31,24 +32,39 @@ class _Side(NamedTuple):
     rows: Labels
 
 
+class _Roles(NamedTuple):
+    """The labels that both terms have, and those that only the larger has, or the smaller."""
+
+    batch: Labels
+    summed: Labels
+    rows: Labels
+    columns: Labels
+
+
 def multiply_pair(steps: Steps, a: Term, b: Term, kept: Labels, goal: Goal) -> Term:
     """Return the sum of products over all labels but the `kept`, which come in that order if it is free."""
     large, small = (a, b) if steps.size(a.labels) >= steps.size(b.labels) else (b, a)
-    batch = tuple(x for x in kept if x in a.labels and x in b.labels)
-    summed = tuple(x for x in large.labels if x not in kept)
-    if set(summed) != set(small.labels) - set(kept) or not _suits_gemm(steps, large, small, batch, summed):
+    roles = _Roles(
+        batch=tuple(x for x in large.labels if x in small.labels and x in kept),
+        summed=tuple(x for x in large.labels if x in small.labels and x not in kept),
+        rows=tuple(x for x in large.labels if x not in small.labels),
+        columns=tuple(x for x in small.labels if x not in large.labels),
+    )
+    if not set(roles.rows + roles.columns) <= set(kept) or not _suits_gemm(steps, large, small, roles, goal):
         return sum_products(steps, (large, small), kept, goal)
-    # A product with a vector takes no longer than a copy would.
-    fewest_rows = 0 if len(small.labels) == len(batch + summed) else _FEWEST_ROWS
-    left, right = (_side(steps, term, batch, summed, fewest_rows) for term in (a, b))
-    if left.rows and right.rows and kept[-1] in left.rows:
+    left, right = _side(steps, large, roles.rows, roles), _side(steps, small, roles.columns, roles)
+    if (kept[-1] in left.rows) if left.rows and right.rows else large is b:
         left, right = right, left
     stack = tuple(x for x in kept if x not in left.rows + right.rows)
-    _arrange_factor(steps, left.term, stack, [left.rows, summed])
-    _arrange_factor(steps, right.term, stack, [summed, right.rows])
+    for side, core in (left, [left.rows, roles.summed]), (right, [roles.summed, right.rows]):
+        if side.term.conjugate:
+            steps.change(side.term, Array.conj)
+        leading = _broadcasting(side.term, stack)
+        groups = [*leading, *core] if leading or side.rows else [roles.summed]
+        steps.arrange(side.term, groups, copy=side.term.labels[-1] in stack)
     steps.change(left.term, goal.multiplier(), right.term)
-    core = [steps.size(x.rows) for x in (left, right) if len(x.term.shape) > 1]
-    shape = (*(steps.lengths[x] for x in stack), *core)
+    matrix = [steps.size(x.rows) for x in (left, right) if len(x.term.shape) > 1]
+    shape = (*(steps.lengths[x] for x in stack), *matrix)
     return Term(left.term.slot, stack + left.rows + right.rows, shape)
 
 
@@ -66,35 +82,24 @@ def sum_products(steps: Steps, terms: Sequence[Term], kept: Labels, goal: Goal) 
     return Term(first.slot, kept, tuple(steps.lengths[x] for x in kept))
 
 
-def _suits_gemm(steps: Steps, large: Term, small: Term, batch: Labels, summed: Labels) -> bool:
+def _suits_gemm(steps: Steps, large: Term, small: Term, roles: _Roles, goal: Goal) -> bool:
     """GEMM pays where it uses elements many times, or reads a matrix in place against a vector."""
-    rows, columns = (tuple(x for x in term.labels if x not in batch + summed) for term in (large, small))
-    if not summed or not rows + columns:
-        return False
-    is_tiny = steps.size(large.labels + columns) <= _MOST_TINY
-    if is_tiny and not (
-        _is_run(rows, large.labels) and all(_is_run(summed, x.labels) for x in (large, small))
-    ):
-        return False
-    if large.labels[-1] in batch:
-        return bool(rows and columns) and steps.size(rows + columns) > _MOST_INTERLEAVED
+    batch, summed, rows, columns = roles
+    has_wide_products = bool(rows and columns) and steps.size(rows + columns) > _MOST_NARROW
+    if not summed:  # integers, which may clamp, cannot take a map
+        return has_wide_products and is_integer(goal.dtype)
+    if not rows + columns or large.labels[-1] in batch:
+        return has_wide_products
+    if steps.size(large.labels + columns) <= _MOST_TINY:
+        return all(map(_is_run, (rows, summed, columns, summed), [large.labels] * 2 + [small.labels] * 2))
     return bool(columns) or _is_run(summed, large.labels)
 
 
-def _side(steps: Steps, term: Term, batch: Labels, summed: Labels, fewest_rows: int) -> _Side:
-    own = tuple(x for x in term.labels if x not in batch + summed)
+def _side(steps: Steps, term: Term, own: Labels, roles: _Roles) -> _Side:
     start = next(at for at in range(len(own) + 1) if _is_run(own[at:], term.labels))
-    if not _is_run(summed, term.labels) or steps.size(own[start:]) < fewest_rows:
-        start = 0
-    return _Side(term, own[start:])
-
-
-def _arrange_factor(steps: Steps, term: Term, stack: Labels, core: list[Labels]) -> None:
-    if term.conjugate:
-        steps.change(term, Array.conj)
-    leading = _broadcasting(term, stack)
-    groups = [*leading, *core] if leading else [group for group in core if group]
-    steps.arrange(term, groups, copy=term.labels[-1] in stack)
+    # A product with a vector takes no longer than a copy would.
+    is_cramped = roles.columns and steps.size(own[start:]) < _FEWEST_ROWS
+    return _Side(term, own if is_cramped or not _is_run(roles.summed, term.labels) else own[start:])
 
 
 def _broadcasting(term: Term, order: Labels) -> list[Labels]:

@@ -36,6 +36,13 @@ def test_fused_sums_are_exact_and_clamped_once(left, right, result, data):
     assert_clamped_once(products, dtype, partial(nr.einsum, dtype=result), "i,i->i", a[0], b[0])
 
 
+def test_a_large_outer_product_clamps_too():
+    x = nr.arange(-200, 200, dtype="int16")
+    with pytest.warns(nr.SaturationWarning, match="^einsum: "):
+        result = nr.einsum("i,j->ji", x, x[1:])
+    assert result.tolist() == np.outer(range(-199, 200), range(-200, 200)).clip(-32768, 32767).tolist()
+
+
 def test_huge_products_may_cancel():
     a = nr.asarray([LEAST] * 500 + [GREATEST] * 500 + [1] * 500 + [7])
     b = nr.asarray([GREATEST] * 1500 + [-6])
