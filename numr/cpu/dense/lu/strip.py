@@ -22,6 +22,7 @@ from numr.cpu.simd import (
     load_first,
     max_lanes,
     multiply_add,
+    prefetch,
     quotient,
     select,
     size_of,
@@ -221,7 +222,9 @@ def exchange_rows(a: Matrix, swaps: Pointer, start: int, stop: int) -> None:
         elif swaps[row] != row:
             # The last vector overlaps the one before it, so it is read first.
             ends = load(one + last), load(other + last)
+            ahead = a.at(swaps[min(row + 2, stop - 1)], 0)
             for column in range(0, last, lanes):
+                prefetch(ahead + column, 2)
                 held = load(one + column)
                 store(one + column, load(other + column))
                 store(other + column, held)
