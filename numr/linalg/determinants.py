@@ -37,16 +37,16 @@ def _slogdet_rule(name: str, a: Spec) -> Specs:
     return sign, sign.replace(dtype=real_dtype(a.dtype))
 
 
-def _sign_and_sizes(a: Array) -> tuple[Array, Array]:
+def _sign_and_sizes(name: str, a: Array) -> tuple[Array, Array]:
     """Return the determinant's sign, and the magnitudes of the pivots."""
-    factors, swaps = apply(LU, None, a)
+    factors, swaps = apply(LU, name, a)
     pivots = ops.diagonal(factors, 0, -2, -1)
     is_kept = swaps == ops.arange(a.shape[-1], dtype=swaps.dtype, device=a.device)
     return ops.prod(ops.sign(ops.where(is_kept, pivots, -pivots)), -1), abs(pivots)
 
 
-def _det_composed(_: str, a: Array) -> Array:
-    sign, sizes = _sign_and_sizes(a)
+def _det_composed(name: str, a: Array) -> Array:
+    sign, sizes = _sign_and_sizes(name, a)
     fractions, exponents = ops.frexp(sizes)
     product, exponent = ops.ones_like(sign, sizes.dtype), ops.sum(exponents, -1)
     for start in range(0, a.shape[-1], _FRACTIONS_AT_ONCE):
@@ -57,8 +57,8 @@ def _det_composed(_: str, a: Array) -> Array:
     return sign * ops.ldexp(product, exponent)
 
 
-def _slogdet_composed(_: str, a: Array) -> tuple[Array, Array]:
-    sign, sizes = _sign_and_sizes(a)
+def _slogdet_composed(name: str, a: Array) -> tuple[Array, Array]:
+    sign, sizes = _sign_and_sizes(name, a)
     return sign, ops.sum(ops.log(sizes), -1)
 
 

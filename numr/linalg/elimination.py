@@ -59,8 +59,8 @@ class PermutedLUResult(NamedTuple):
     U: Array
 
 
-def _lu_rule(_: None, a: Spec) -> Specs:
-    check_matrix("lu_factor", a)
+def _lu_rule(name: str, a: Spec) -> Specs:
+    check_matrix(name, a)
     return a, a.replace((*a.shape[:-2], min(a.shape[-2:])), int32)
 
 
@@ -68,10 +68,10 @@ LU = Op("lu_factor", _lu_rule, lambda backend, _, inputs, outputs: backend.lu(in
 
 
 def _factor(name: str, a: Array, check_finite: bool) -> tuple[Array, Array]:
-    check_matrix(name, a._spec)
-    factors, swaps = apply(LU, None, a)
+    factors, swaps = apply(LU, name, a)
+    shape = a._spec.shape
     # In a square matrix, elimination carries any NaN or infinity to the diagonal.
-    if check_finite and not apply(ALL_FINITE, a.shape[-1] == a.shape[-2], factors):
+    if check_finite and not apply(ALL_FINITE, shape[-1] == shape[-2], factors):
         raise ValueError(
             f"{name}: the factors are not finite, because the matrix holds NaN or infinity or "
             "they overflow; pass check_finite=False to get them anyway"

@@ -15,6 +15,7 @@ from numr.ops.conversion import as_operand
 
 #: Row exchanges are int32, as LAPACK's are.
 MOST_ROWS = 2**31 - 1
+_READY = frozenset({"float32", "float64", "complex64", "complex128"})
 
 Errors: TypeAlias = Literal["raise", "nan"]
 _Result = TypeVar("_Result", bound=type)
@@ -57,19 +58,19 @@ def as_pair(name: str, pair: Any, parts: str) -> tuple[Any, Any]:
 def as_floating(a: ArrayLike) -> Array:
     """Return `a` in the dtype that it is factored in."""
     a = as_operand(a)
-    return a if _is_ready(a) else a.astype(linalg_dtype(a.dtype, default_float=a._spec.default_float))
+    return (
+        a
+        if a._spec.dtype.name in _READY
+        else a.astype(linalg_dtype(a.dtype, default_float=a._spec.default_float))
+    )
 
 
 def as_floating_pair(a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     a, b = as_operand(a, b), as_operand(b, a)
-    if a.dtype is b.dtype and _is_ready(a):
+    if a._spec.dtype is b._spec.dtype and a._spec.dtype.name in _READY:
         return a, b
     dtype = linalg_dtype(a.dtype, b.dtype, default_float=a._spec.default_float)
     return a.astype(dtype, copy=False), b.astype(dtype, copy=False)
-
-
-def _is_ready(a: Array) -> bool:
-    return a.dtype.kind in "fc" and a.dtype.bits >= 32
 
 
 def check_matrix(name: str, a: Spec) -> None:

@@ -77,7 +77,7 @@ def _solve_composed(system: System, a: Array, b: Array) -> Array:
     shape = (*batch_shape(system.name, a.shape, b.shape), order, order + right.shape[-1])
     joined = ops.empty(shape, a.dtype, device=a.device)
     joined[..., :order], joined[..., order:] = a, right
-    factors, _ = apply(LU, None, joined)
+    factors, _ = apply(LU, system.name, joined)
     x = apply(SOLVE_TRIANGULAR, system, factors[..., :order], factors[..., order:])
     return x if b.ndim > 1 else x[..., 0]
 

@@ -12,7 +12,7 @@ from numr.cpu.lanes.launch import in_lanes
 
 _PACKAGE = "numr.cpu.dense."
 #: A band is eliminated an element at a time if a pivot takes at most so many multiply-adds.
-_NARROW_BAND_WORK = 40
+_NARROW_BAND_WORK = 64
 
 
 def _by_size(module: str, routine: str, inputs: Specs, outputs: Specs, *options: int) -> Launch:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from numr.cpu.gemm.sizes import SIGNAL_WORK
 from numr.cpu.gemm.team import Team, work_of
 from numr.cpu.gemm.tile import tile_columns
 from numr.cpu.jit import kernel
@@ -31,22 +32,24 @@ def factor_by_panels(job: Any, pivots: int, team: Team) -> None:
     for start in range(0, pivots, job.width):
         stop = min(start + job.width, pivots)
         next_stop = min(stop + job.width, pivots)
-        work = work_of(a.rows - start, a.columns - stop, stop - start)
-        threads = team.threads_for(work)
+        column_work = work_of(a.rows - start, stop - start, 1)
+        threads = team.threads_for(work_of(column_work, a.columns - stop, 1))
         rest = a.columns - next_stop
-        tasks = 1 if threads == 1 else _TASKS_FOR_A_THREAD * threads
-        columns = round_up(
-            max(ceil_div(rest, tasks), _FEWEST_TILES * tile_columns(a.data)), tile_columns(a.data)
-        )
-        parallel_for(1 + ceil_div(rest, columns), threads, _step, job, start, stop, next_stop, columns, team)
-        if team.should_stop(work):
-            return
+        share = rest if threads == 1 else ceil_div(rest, _TASKS_FOR_A_THREAD * threads)
+        share = min(share, team.tuning[SIGNAL_WORK] // column_work)
+        columns = round_up(max(share, _FEWEST_TILES * tile_columns(a.data)), tile_columns(a.data))
+        # A step of a huge matrix goes in rounds, so that Ctrl-C need not wait for all of it.
+        tasks, at_once = 1 + ceil_div(rest, columns), max(threads, team.round_work // (column_work * columns))
+        for done in range(0, tasks, at_once):
+            count = min(at_once, tasks - done)
+            parallel_for(count, threads, _step, done, job, (start, stop, next_stop), columns, team)
+            if team.should_stop(column_work * min(count * columns, a.columns - stop)):
+                return
 
 
 @kernel
-def _step(
-    task: int, seat: int, job: Any, start: int, stop: int, next_stop: int, columns: int, team: Team
-) -> None:
+def _step(index: int, seat: int, done: int, job: Any, panels: Any, columns: int, team: Team) -> None:
+    task, (start, stop, next_stop) = done + index, panels
     first = stop if task == 0 else next_stop + (task - 1) * columns
     last = next_stop if task == 0 else min(first + columns, job.a.columns)
     if first < last:

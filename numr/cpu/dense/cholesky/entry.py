@@ -12,7 +12,6 @@ from numr.cpu.dense.triangular.solve import Triangle, solve_system
 from numr.cpu.gemm.batch import Batch, for_each_matrix, length_from_end
 from numr.cpu.gemm.copying import MOVE_WORK, clear_matrix, copy_in_parallel, copy_matrix
 from numr.cpu.gemm.matrix import Matrix
-from numr.cpu.gemm.product import spill_width
 from numr.cpu.gemm.team import Team, open_team, work_of
 from numr.cpu.jit import Entry, Scratch, Tensor, kernel
 from numr.cpu.threads.pool import parallel_for
@@ -55,21 +54,23 @@ def _factor_one(
 
 @kernel
 def _factor_large(factor: Matrix, a: Matrix, team: Team) -> int:
-    order = factor.rows
-    parallel_for(ceil_div(order, _BAND), team.threads_for(MOVE_WORK * order * order), _copy_band, factor, a)
+    bands, threads = ceil_div(a.rows, _BAND), team.threads_for(MOVE_WORK * a.rows * a.rows)
+    parallel_for(bands, threads, _copy_band, factor, a)
     failed = factor_cholesky(factor, team)
-    for row in range(order):
-        for column in range(row + 1, min(order, row + 1 + max(_BAND, spill_width(a.data)))):
-            factor[row, column] = 0
+    parallel_for(bands, threads, _clear_band, factor)  # last, so that the zeros take no room in the cache
     return failed
 
 
 @kernel
 def _copy_band(band: int, seat: int, factor: Matrix, a: Matrix) -> None:
     start, stop = band * _BAND, min((band + 1) * _BAND, a.rows)
-    rows = factor.row_range(start, stop)
-    copy_matrix(rows.column_range(0, stop), a.block(start, 0, stop - start, stop))
-    clear_matrix(rows.column_range(stop, a.rows))
+    copy_matrix(factor.block(start, 0, stop - start, stop), a.block(start, 0, stop - start, stop))
+
+
+@kernel
+def _clear_band(band: int, seat: int, factor: Matrix) -> None:
+    for row in range(band * _BAND, min((band + 1) * _BAND, factor.rows)):
+        clear_matrix(factor.block(row, row + 1, 1, factor.rows - row - 1))
 
 
 @kernel

@@ -24,9 +24,13 @@ from numr.cpu.gemm.product import multiply
 from numr.cpu.gemm.team import Team, work_of
 from numr.cpu.gemm.tile import SUBTRACT
 from numr.cpu.jit import Pointer, inline, kernel, record, shared, staged
-from numr.cpu.simd import cast
+from numr.cpu.simd import cast, size_of
 from numr.cpu.threads.pool import parallel_for
 from numr.cpu.threads.workspace import ceil_div, round_up
+
+#: A matrix is cut into about this many panels, each a whole number of any level's tiles.
+_PANELS, _PANEL_MULTIPLE = 12, 32
+_CROWDING_BYTES = 1024
 
 
 @record
@@ -37,12 +41,14 @@ class _Job:
     width: int
 
     def factor(self, start: int, stop: int, team: Team) -> None:
-        """Work in a compact copy, which spans few pages and has a stride that suits the cache."""
-        columns = self.a.block(start, start, self.a.rows - start, stop - start)
-        panel = row_major(self.buffer, columns.rows, columns.columns)
-        copy_matrix(panel, columns)
-        factor_panel(panel, panel.columns, self.swaps + start, panel.at(panel.rows, 0), team)
-        copy_matrix(columns, panel)
+        columns, swaps = self.a.block(start, start, self.a.rows - start, stop - start), self.swaps + start
+        if _crowds_cache(columns, team):
+            panel = row_major(self.buffer, columns.rows, columns.columns)
+            copy_matrix(panel, columns)
+            factor_panel(panel, panel.columns, swaps, panel.at(panel.rows, 0), team)
+            copy_matrix(columns, panel)
+        else:
+            factor_panel(columns, columns.columns, swaps, self.buffer, team)
         _shift(self.swaps, start, stop)
 
     def update(self, start: int, stop: int, first: int, last: int, team: Team) -> None:
@@ -55,14 +61,30 @@ def swap_type() -> Any:
 
 
 @inline
-def _is_one_panel(columns: int, pivots: int, team: Team) -> bool:
-    return pivots <= team.tuning[LU_PANEL] and columns <= 2 * team.tuning[LU_PANEL]
+def _panel_width(pivots: int, team: Team) -> int:
+    """Wide panels make the products quicker, but leave more of the work to one thread."""
+    widest = team.tuning[LU_PANEL]
+    return min(widest, max(ceil_div(widest, 2), round_up(pivots // _PANELS, _PANEL_MULTIPLE)))
 
 
 @inline
-def buffer_size(like: Pointer, rows: int, columns: int, pivots: int, team: Team) -> int:
-    panel_size = rows * padded_length(like, min(pivots, team.tuning[LU_PANEL]))
-    return strip_buffer_size(like, rows, pivots) + (0 if _is_one_panel(columns, pivots, team) else panel_size)
+def _is_one_panel(a: Matrix, pivots: int, team: Team) -> bool:
+    return pivots <= team.tuning[LU_PANEL] and a.columns <= 2 * team.tuning[LU_PANEL]
+
+
+@inline
+def _crowds_cache(a: Matrix, team: Team) -> bool:
+    """Return whether many rows fall in the same few sets of a cache, so that a panel is worth copying."""
+    return a.rows > 4 * team.tuning[LU_PANEL] and a.row_stride * size_of(a.data) % _CROWDING_BYTES == 0
+
+
+@kernel
+def buffer_size(like: Pointer, rows: int, stride: int, pivots: int, team: Team) -> int:
+    """Return the elements that `factor_lu` needs, for a matrix whose rows are `stride` apart."""
+    a = Matrix(like, rows, stride, stride, 1)
+    is_copied = _crowds_cache(a, team) and not _is_one_panel(a, pivots, team)
+    width = padded_length(like, min(pivots, _panel_width(pivots, team))) if is_copied else 0
+    return rows * width + strip_buffer_size(like, rows, pivots)
 
 
 @shared
@@ -71,16 +93,16 @@ def factor_lu(a: Matrix, pivots: int, swaps: Pointer, buffer: Pointer, team: Tea
 
     Each panel of L still lacks the later panels' exchanges: `finish_lower` makes them, if L is wanted.
     """
-    if _is_one_panel(a.columns, pivots, team):
+    if _is_one_panel(a, pivots, team):
         factor_panel(a, pivots, swaps, buffer, team)
     else:
-        factor_by_panels(_Job(a, swaps, buffer, team.tuning[LU_PANEL]), pivots, team)
+        factor_by_panels(_Job(a, swaps, buffer, _panel_width(pivots, team)), pivots, team)
 
 
 @shared
 def finish_lower(a: Matrix, pivots: int, swaps: Pointer, team: Team) -> None:
-    width = team.tuning[LU_PANEL]
-    if pivots > width and not team.should_stop(0):
+    width = _panel_width(pivots, team)
+    if not _is_one_panel(a, pivots, team) and not team.should_stop(0):
         threads = team.threads_for(work_of(pivots, pivots, MOVE_WORK))
         parallel_for(ceil_div(pivots, width) - 1, threads, _finish_panel, a, pivots, swaps, width)
 

@@ -8,7 +8,7 @@ from numr.cpu.dense.lu.factor import buffer_size, factor_lu, swap_type
 from numr.cpu.gemm.batch import Batch
 from numr.cpu.gemm.copying import copy_in_parallel
 from numr.cpu.gemm.matrix import Matrix, padded_length, row_major
-from numr.cpu.gemm.team import Team
+from numr.cpu.gemm.team import Team, work_of
 from numr.cpu.jit import Pointer, kernel, record
 from numr.cpu.threads.workspace import Slots, Workspace
 
@@ -37,8 +37,8 @@ class Room:
 @kernel
 def take_room(space: Workspace, like: Pointer, order: int, columns: int, batch: Batch, team: Team) -> Any:
     """Return the room, and the workspace that is left."""
-    slots = batch.slots(team)
-    copies, space = space.take_each(like, order * padded_length(like, columns), slots)
-    buffers, space = space.take_each(like, buffer_size(like, order, columns, order, team), slots)
+    slots, stride = batch.slots(team), padded_length(like, columns)
+    copies, space = space.take_each(like, work_of(order, stride, 1), slots)
+    buffers, space = space.take_each(like, buffer_size(like, order, stride, order, team), slots)
     swaps, space = space.take_each(swap_type(), order, slots)
     return Room(copies, buffers, swaps, order, columns), space
