@@ -104,8 +104,10 @@ def _is_converged(
     In B Bᵀ that drops an element whose square is `e q`, which moves no value by more than that over the gap.
     """
     last, e = squares.q[high] + squares.e[high], squares.e[high - 1]
-    gap, allowed = unit / max(traces.first[high - 1], _SAFE_TRACE) - last, 0.25 * epsilon * (total + last)
-    return e <= epsilon * allowed or (gap > 0 and e * (squares.q[high] / gap) <= allowed)
+    if e <= 0.25 * epsilon * epsilon * total:
+        return True
+    gap = unit / max(traces.first[high - 1], _SAFE_TRACE) - last
+    return gap > 0 and e * (squares.q[high] / gap) <= 0.25 * epsilon * (total + last)
 
 
 @inline
