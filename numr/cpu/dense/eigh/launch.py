@@ -10,6 +10,8 @@ from numr.cpu.drivers import driver
 from numr.cpu.lanes.spectral.launch import eigh_in_lanes
 
 _DENSE, _TRIDIAGONAL = "numr.cpu.dense.eigh.entry", "numr.cpu.dense.eigh.tridiagonal_entry"
+#: From this size a matrix is too far from the processor to be read once for each column.
+TWO_STAGE_BYTES = 4 << 20
 #: Up to one in this many eigenvalues of a tridiagonal matrix are found singly.
 _FEW = 16
 
@@ -19,7 +21,9 @@ class Diagonalising:
         if launch := eigh_in_lanes(lenient, inputs, outputs):
             return launch
         if len(outputs) == 1:
-            return driver(_DENSE, "values_alone", inputs, lenient)
+            (a,) = inputs
+            is_large = a.shape[-1] ** 2 * a.dtype.bits // 8 >= TWO_STAGE_BYTES
+            return driver(_DENSE, "values_in_two_stages" if is_large else "values_alone", inputs, lenient)
         return self.eigh_subset(lenient, 0, -math.inf, math.inf, inputs, outputs)
 
     def eigh_subset(

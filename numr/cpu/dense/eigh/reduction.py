@@ -43,7 +43,7 @@ _PAIRS_AT_ONCE = 2
 class Reduction:
     """`a` becomes Q T Qᴴ. Q's reflectors are left under its diagonal, and T is written in float64."""
 
-    #: From `padded_square`.
+    #: Column-major, and padded with zeros to whole vectors.
     a: Matrix
     order: int
     taus: Pointer
@@ -52,9 +52,8 @@ class Reduction:
 
 
 @inline
-def padded_square(data: Pointer, order: int) -> Matrix:
-    size = round_up(order, vector_length(data))
-    return column_major(data, size, size)
+def padded_square(data: Pointer, order: int, multiple: int) -> Matrix:
+    return column_major(data, round_up(order, multiple), round_up(order, multiple))
 
 
 @inline
@@ -81,7 +80,7 @@ def tridiagonalise(job: Reduction, room: Pointer, team: Team) -> None:
             if team.should_stop(MOVE_WORK * (a.rows - column) * (a.rows - column)):
                 return
         start += width
-        _apply_panel(a, start, panel, team)
+        apply_panel(a, start, panel, team)
     _reduce_rest(job, start, pairs, room)
 
 
@@ -182,8 +181,8 @@ def _boundary(product: _Product, share: int, step: int) -> int:
 
 
 @inline
-def _apply_panel(a: Matrix, start: int, panel: Matrix, team: Team) -> None:
-    """Subtract [V W] [W V]ᴴ from the triangle, by bands of rows."""
+def apply_panel(a: Matrix, start: int, panel: Matrix, team: Team) -> None:
+    """Subtract [V W] [W V]ᴴ from the triangle. There must be room after the panel for a copy by rows."""
     both, width = panel.columns, panel.columns // 2
     swapped = row_major(panel.at(0, both), a.rows, both)
     for half in range(0, both, width):
