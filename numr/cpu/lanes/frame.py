@@ -16,7 +16,7 @@ from typing import Any, TypeAlias
 from numr.contract import DType, int64
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, Variable, loop, when
 from numr.cpu.lanes.matrices import Lanes, lesser, span, span_down
-from numr.cpu.lanes.moving import WIDEST_SPAN, Layout, gather_rows, gather_strided, scatter_rows
+from numr.cpu.lanes.moving import WIDEST_SPAN, Layout, gather_rows, gather_strided, is_row_major, scatter_rows
 from numr.cpu.lanes.numbers import choose, from_parts, greater
 from numr.cpu.lanes.runs import SHORTEST_RUN, Run, for_each_run, product_of
 from numr.cpu.simd import (
@@ -98,13 +98,11 @@ class Group:
         row_stride, column_stride = (
             tensor.strides[axis] // size_of(source) for axis in (_first_matrix_axis(tensor), tensor.ndim - 1)
         )
-        is_plain = ((rows == 1) | (row_stride == columns * matrix.parts)) & (
-            (columns == 1) | (column_stride == matrix.parts)
-        )
+        layout = Layout(rows, columns, matrix.parts, row_stride, column_stride)
+        is_plain = is_row_major(layout)
         with when(is_plain):
             gather_rows(matrix.data, source, offsets, matrix.size * matrix.parts, self.lanes)
         with when(~is_plain):
-            layout = Layout(rows, columns, matrix.parts, row_stride, column_stride)
             gather_strided(matrix.data, source, offsets, layout, self.lanes)
         return matrix
 

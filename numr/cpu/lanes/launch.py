@@ -5,29 +5,34 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from numr.contract import DType
+from numr.contract import DType, float32, real_dtype
 from numr.core.launch import Launch, Specs
 from numr.core.spec import Spec
 from numr.cpu.lanes.calling import lanes_launch
 
 _PACKAGE = "numr.cpu.lanes."
-#: The module of each factorisation, and the greatest order at which it beats the general driver.
+#: The module of each factorisation, and the most elements of double-precision inputs for which it beats
+#: the general driver. Single precision has twice the lanes, and may have half as many again.
 _FACTORISATIONS = {
-    "cholesky": ("cholesky", 24),
-    "det": ("determinants", 24),
-    "inv": ("lu", 24),
-    "lu": ("lu", 24),
-    "qr": ("qr", 24),
-    "slogdet": ("determinants", 24),
-    "solve": ("lu", 24),
-    "triangular_solve": ("triangular", 24),
+    "cholesky": ("cholesky", 1024),
+    "det": ("determinants", 640),
+    "inv": ("lu", 400),
+    "lu": ("lu", 400),
+    "qr": ("qr", 1024),
+    "slogdet": ("determinants", 640),
+    "solve": ("lu", 800),
+    "triangular_solve": ("triangular", 640),
 }
+#: The most elements in any one matrix, so that a group stays in the cache.
+_MOST_ELEMENTS = 1024
+#: Empty lanes cost as much as full ones, so a stack needs one matrix for each so many elements of input.
+_ELEMENTS_PER_MATRIX = 48
 #: With no longer side than this, so many matrices are worth a kernel that is unrolled for their shapes.
 _UNROLLED_SIDE, _UNROLLED_COUNT = 4, 64
-#: The most elements in a matrix that goes in a lane, so that a group stays in the cache.
-_MOST_ELEMENTS = 1024
-#: The longest side in a product of whole rows. Beyond it, the general driver's set-up does not matter.
-_LONGEST_SIDE = 32
+#: Beyond so many multiply-adds times bytes in an element, the general product's set-up does not matter.
+_LARGEST_PRODUCT = 24**3 * 8
+#: The longest sum that is taken in one block.
+_DEEPEST_PRODUCT = 256
 #: Moving an element takes as long as this many multiply-adds of a large product.
 _MOVE_WORK = 12
 
@@ -38,6 +43,9 @@ class _Stack(NamedTuple):
     #: The elements in one matrix of each operand.
     sizes: list[int]
     unrolled_shapes: tuple[tuple[int, ...], ...]
+
+    def suits_lanes(self, inputs: int, most_elements: float) -> bool:
+        return sum(self.sizes[:inputs]) <= min(most_elements, _ELEMENTS_PER_MATRIX * self.matrices)
 
 
 def in_lanes(routine: str, inputs: Specs, outputs: Specs, *options: int) -> Launch | None:
@@ -54,15 +62,15 @@ def in_lanes(routine: str, inputs: Specs, outputs: Specs, *options: int) -> Laun
     is_unrolled = count >= _UNROLLED_COUNT and max(map(max, shapes)) <= _UNROLLED_SIDE
     stack = _Stack(axes, count, sizes, shapes if is_unrolled else ())
     if routine == "gemm":
-        return _product(stack, *inputs, outputs[0].dtype)
-    return _factorisation(routine, stack, inputs[0], len(outputs), options)
+        return _product(stack, inputs[0], inputs[1], outputs[0].dtype)
+    return _factorisation(routine, stack, inputs, len(outputs), options)
 
 
 def _factorisation(
-    routine: str, stack: _Stack, a: Spec, outputs: int, options: tuple[int, ...]
+    routine: str, stack: _Stack, inputs: Specs, outputs: int, options: tuple[int, ...]
 ) -> Launch | None:
-    (module, greatest_order), order = _FACTORISATIONS[routine], min(a.shape[-2:])
-    if order > greatest_order or 4 * stack.matrices < order:
+    a, (module, most_elements) = inputs[0], _FACTORISATIONS[routine]
+    if not stack.suits_lanes(len(inputs), most_elements * (1.5 if real_dtype(a.dtype) is float32 else 1)):
         return None
     parameters: tuple[object, ...] = (a.dtype, stack.unrolled_shapes)
     if routine == "qr":
@@ -70,7 +78,7 @@ def _factorisation(
     elif routine == "triangular_solve":
         parameters, options = (*parameters, bool(options[0])), options[1:]
     *settings, lenient = options or (False,)
-    work = sum(stack.sizes) * (_MOVE_WORK + 2 * order) * a.dtype.itemsize // 8
+    work = sum(stack.sizes) * (_MOVE_WORK + 2 * min(a.shape[-2:])) * a.dtype.itemsize // 8
     return lanes_launch(_PACKAGE + module, routine, parameters, stack.axes, work, bool(lenient), *settings)
 
 
@@ -82,8 +90,7 @@ def _product(stack: _Stack, a: Spec, b: Spec, dtype: DType) -> Launch | None:
     work = (sum(stack.sizes) * _MOVE_WORK + rows * depth * columns) * dtype.itemsize // 8
     if stack.unrolled_shapes:
         return lanes_launch(_PACKAGE + "rows", "gemm", (dtype, rows, depth, columns), stack.axes, work)
-    if max(rows, depth, columns) > _LONGEST_SIDE:
+    if rows * depth * columns * dtype.itemsize > _LARGEST_PRODUCT or depth > _DEEPEST_PRODUCT:
         return None
-    return lanes_launch(
-        _PACKAGE + ("products" if columns == 1 else "rows"), "gemm", (dtype,), stack.axes, work
-    )
+    module = "products" if columns == 1 and stack.suits_lanes(2, _MOST_ELEMENTS) else "rows"
+    return lanes_launch(_PACKAGE + module, "gemm", (dtype,), stack.axes, work)

@@ -32,8 +32,7 @@ def _lu(group: Group, a: Stack, factors: Stack, swaps: Stack) -> None:
         group.prefetch_row(at)
         step = Step(matrix, at)
         pivots[at] = step.pivot_row
-        for column in span(0, at):
-            step.exchange(matrix, column)
+        step.exchange_multipliers()
     group.write(factors, matrix)
     group.write_integers(swaps, pivots)
 
@@ -93,10 +92,14 @@ class Step:
                         choose(was_pivot, top, other[row, column]), factor, pivot
                     )
 
-    def exchange(self, other: Lanes, column: Any) -> None:
-        (top,), _ = self._raise_pivot_row(other, [column])
-        for row in self._rows_below():
-            other[row, column] = choose(self.pivot_row == row, top, other[row, column])
+    def exchange_multipliers(self) -> None:
+        """Make the exchange in the columns before `at` too."""
+        matrix = self._matrix
+        for columns in strips(0, self._at):
+            tops, _ = self._raise_pivot_row(matrix, columns)
+            for row in self._rows_below():
+                for column, top in zip(columns, tops, strict=True):
+                    matrix[row, column] = choose(self.pivot_row == row, top, matrix[row, column])
 
     def _raise_pivot_row(self, other: Lanes, columns: list[Any]) -> tuple[list[Any], list[Any]]:
         """Copy part of the pivot's row to row `at`, and return what was there and what now is."""

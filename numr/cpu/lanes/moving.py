@@ -35,6 +35,12 @@ class Layout:
     column_stride: int
 
 
+def is_row_major(layout: Layout) -> Any:
+    """Whether the reals are consecutive, and in order. For staged code."""
+    rows_follow = (layout.row_stride == layout.columns * layout.parts) | (layout.rows == 1)
+    return rows_follow & ((layout.column_stride == layout.parts) | (layout.columns == 1))
+
+
 @shared
 def gather_rows(target: Pointer, source: Pointer, offsets: Pointer, size: int, lanes: Const) -> None:
     """Put `size` consecutive reals from each of the byte `offsets` in a lane."""

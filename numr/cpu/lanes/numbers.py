@@ -119,7 +119,7 @@ class Divisor:
     def __init__(self, number: Any) -> None:
         self._number = number
         if is_split(number):
-            self._scale = unit_scale(largest_part(number))
+            self._scale = 0.5 * unit_scale(largest_part(number))  # below 1, so that products shrink
             self._number = number * self._scale
 
     def into(self, dividend: Any) -> Any:

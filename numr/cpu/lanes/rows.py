@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,6 +11,7 @@ from numr.core.shapes import Shape
 from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, Variable, loop, when
 from numr.cpu.lanes.matrices import lesser, span, strips
+from numr.cpu.lanes.moving import Layout, is_row_major
 from numr.cpu.lanes.numbers import greater
 from numr.cpu.lanes.runs import Run, for_each_run, product_of
 from numr.cpu.simd import (
@@ -62,33 +62,46 @@ def _first_matrix(tensor: Tensor, is_left: bool) -> Matrix:
 
 def _run(shape: Shape, run: Run, axes: Any, a: Tensor, b: Tensor, out: Tensor) -> int:
     left, right, lanes = _first_matrix(a, is_left=True), _first_matrix(b, is_left=False), lanes_of(b.data)
+    offsets = [run.locate(operand, out.shape, axes) for operand in (a, b)]
+    multiply = partial(_multiply_each, run, out.data + run.first * (left.rows * right.columns), offsets)
+    is_dense: Any = False
     if shape:
         rows, depth, columns = shape
         left, right = left.block(0, 0, rows, depth), right.block(0, 0, depth, columns)
         lanes = min(lanes, 1 << (columns.bit_length() - 1))
-    a_offsets, b_offsets = (run.locate(operand, out.shape, axes) for operand in (a, b))
-    padded = (right.columns + lanes - 1) & -lanes
-    copy = Matrix(as_pointer(run.memory, b.data), right.rows, right.columns, padded, 1)
-
-    def multiply_each(make_plain: Callable[[Any, Matrix], Matrix]) -> None:
-        for index in span(0, run.count):
-            own_a = replace(left, data=skip_bytes(a.data, a_offsets[index]))
-            own_b = replace(right, data=skip_bytes(b.data, b_offsets[index]))
-            target = out.data + (run.first + index) * (left.rows * right.columns)
-            c = Matrix(target, left.rows, right.columns, right.columns, 1)
-            _Product(c, own_a, make_plain(index, own_b), lanes, own_b.data).compute()
-
-    def copied(index: Any, own: Matrix) -> Matrix:
-        with when((index == 0) | (b_offsets[index] != b_offsets[greater(index - 1, 0)])):
-            _copy(copy, own, lanes)
-        return copy
-
+        is_dense = _is_dense(left) & _is_dense(right)
+        with when(is_dense):  # constant strides need no registers
+            multiply(_dense(left.data, rows, depth), _dense(right.data, depth, columns), lanes, copies=False)
     is_plain = (right.column_stride == 1) | (right.columns == 1)
-    with when(is_plain):
-        multiply_each(lambda _, own: replace(own, column_stride=1))
+    with when(is_plain ^ is_dense):
+        multiply(left, replace(right, column_stride=1), lanes, copies=False)
     with when(~is_plain):
-        multiply_each(copied)
+        multiply(left, right, lanes, copies=True)
     return 0
+
+
+def _dense(data: Pointer, rows: Any, columns: Any) -> Matrix:
+    return Matrix(data, rows, columns, columns, 1)
+
+
+def _is_dense(matrix: Matrix) -> Any:
+    return is_row_major(Layout(matrix.rows, matrix.columns, 1, matrix.row_stride, matrix.column_stride))
+
+
+def _multiply_each(
+    run: Run, out: Pointer, offsets: list[Pointer], a: Matrix, b: Matrix, lanes: int, copies: bool
+) -> None:
+    """Multiply the matrices at the byte `offsets` from `a` and `b`. A `b` that repeats is copied once."""
+    copy = _dense(as_pointer(run.memory, out), b.rows, (b.columns + lanes - 1) & -lanes)
+    for index in span(0, run.count):
+        left, right = (
+            replace(x, data=skip_bytes(x.data, at[index])) for x, at in zip((a, b), offsets, strict=True)
+        )
+        if copies:
+            with when((index == 0) | (offsets[1][index] != offsets[1][greater(index - 1, 0)])):
+                _copy(copy, right, lanes)
+        c = _dense(out + index * (a.rows * b.columns), a.rows, b.columns)
+        _Product(c, left, replace(copy, columns=b.columns) if copies else right, lanes, right.data).compute()
 
 
 def _copy(target: Matrix, source: Matrix, lanes: int) -> None:

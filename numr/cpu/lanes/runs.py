@@ -23,7 +23,7 @@ from numr.cpu.threads.pool import parallel_for
 from numr.cpu.threads.primitives import closure, run_closure
 from numr.cpu.threads.workspace import interrupted, open_workspace
 
-#: Every run but the last is a multiple of the first, which no group's lanes exceed.
+#: Every run but the last is a multiple of the shortest, and so of any group's lanes.
 SHORTEST_RUN, _LONGEST_RUN = 32, 256
 _NO_FAILURE = (1 << 63) - 1
 _MOST_AXES = 64

@@ -51,7 +51,7 @@ def test_lu_is_stable_and_takes_the_largest_pivots(rng, dtype):
 def test_solve_and_inv(rng, dtype):
     for order in ORDERS:
         a = general(rng, order, order, dtype, without=SINGULAR)
-        for columns in (1, 2, 7, 20):
+        for columns in (1, 2, 7, 12):
             b = right_hand_sides(rng, a, columns)
             assert max(map(matrices.solve_ratio, a, run("solve", a, b), b)) < LIMIT
         assert max(map(matrices.solve_ratio, a, run("inv", a), [np.eye(order)] * len(a))) < LIMIT
@@ -107,6 +107,12 @@ def test_determinants_overflow_only_if_the_result_does(dtype):
     np.testing.assert_allclose(logarithm, wanted, rtol=4 * limits.eps)
 
 
+def test_a_solution_near_overflow_is_found(dtype):
+    largest = np.finfo(dtype).max
+    a, b = np.full((2, 1, 1), 1.75, dtype), np.full((2, 1, 1), largest, dtype)
+    np.testing.assert_allclose(run("solve", a, b), largest / 1.75, rtol=4 * np.finfo(dtype).eps)
+
+
 def test_equal_rows_cancel_exactly(rng, dtype):
     a = gaussian(rng, (30, 6, 6), dtype)
     a[:, 4] = a[:, 1]
@@ -126,9 +132,10 @@ def test_nan_is_never_lost(rng, dtype):
 
 
 def test_products_of_every_edge(rng, dtype):
-    sides = [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 25, 32]
-    for columns in sides:
+    sides = [1, 2, 3, 4, 5, 7, 8, 9, 12, 13, 15, 16, 17]
+    for columns in [*sides, 23, 32, 33, 49]:
         for rows, depth in zip(sides, rng.permutation(sides), strict=True):
+            depth = min(depth, 6900 // (rows * columns))  # or it would go to the general driver
             a, b = (np.round(4 * gaussian(rng, (9, *x), dtype)) for x in ((rows, depth), (depth, columns)))
             for right in (b, b.mT.copy().mT, b[..., ::-1, ::-1]):
                 np.testing.assert_array_equal(run("gemm", a, right), a @ right)

@@ -5,6 +5,7 @@ import signal
 import numpy as np
 import pytest
 
+import numr as nr
 from tests.cpu.lanes.direct import empty_outputs, launch, run, status_and_outputs
 from tests.support.guarded import beside_unreadable_pages
 from tests.support.matrices import DTYPES, adjoint, gaussian, tuned
@@ -115,7 +116,18 @@ def test_cholesky_names_a_pivot_that_is_not_positive_and_finite(rng, pivot):
     assert status_and_outputs("cholesky", a)[0] == 1 + 17 * 5 + 3
 
 
-@pytest.mark.parametrize("shape", [(4, 4), (1, 4, 4), (0, 4, 4), (9, 0, 0), (99, 40, 40)])
+def test_the_public_functions_take_this_route_and_name_the_failed_matrix(rng):
+    a = definite(rng, (4, 6, 5, 5), "float64")
+    assert nr.linalg.inv(a).tolist() == run("inv", a).tolist()
+    a[2, 5, 3], a[2, 5, :, 3] = 0, 0
+    with pytest.raises(nr.linalg.SingularMatrixError, match=r"matrix \[2, 5\]"):
+        nr.linalg.solve(a, np.ones(5))
+    is_nan = np.isnan(np.asarray(nr.linalg.cholesky(a, errors="nan")))
+    assert is_nan[2, 5].all()
+    assert is_nan.sum() == 25
+
+
+@pytest.mark.parametrize("shape", [(4, 4), (1, 4, 4), (0, 4, 4), (9, 0, 0), (99, 32, 32)])
 @pytest.mark.parametrize("routine", ["gemm", "solve"])
 def test_other_shapes_are_left_to_the_general_driver(routine, shape):
     a = np.zeros(shape)
