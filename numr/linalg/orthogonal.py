@@ -2,21 +2,38 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple, overload
+from typing import Any, Literal, NamedTuple, overload
 
+import numr.ops as ops
+from numr.contract import int32
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
 from numr.core.op import Op
 from numr.core.spec import Spec
-from numr.linalg.operands import as_floating, check_matrix
+from numr.linalg.norms import vector_norm
+from numr.linalg.operands import as_floating, check_matrix, override, public_result
+from numr.linalg.substitution import require_finite
+from numr.ops.host import host_op
 
-__all__ = ["QRResult", "qr"]
+__all__ = ["PivotedQRResult", "QRResult", "qr"]
+
+#: NumPy's modes, by their own names and by SciPy's.
+_MODES = {x: x for x in ("reduced", "complete", "r", "raw")} | {"economic": "reduced", "full": "complete"}
+_WithQ = Literal["reduced", "complete", "economic", "full"]
 
 
+@public_result
 class QRResult(NamedTuple):
     Q: Array
     R: Array
+
+
+@public_result
+class PivotedQRResult(NamedTuple):
+    Q: Array
+    R: Array
+    P: Array
 
 
 def _qr_rule(mode: str, a: Spec) -> Spec | Specs:
@@ -30,20 +47,81 @@ def _qr_rule(mode: str, a: Spec) -> Spec | Specs:
 QR = Op("qr", _qr_rule, lambda backend, _, inputs, outputs: backend.qr(inputs, outputs))
 
 
+def _packed_rule(mode: str, a: Spec) -> Specs:
+    """Qᵀ, Rᵀ, the taus and the order of the columns. In "raw" mode R keeps the reflectors, and Q is empty."""
+    check_matrix("qr", a)
+    *batch, rows, columns = a.shape
+    inner = min(rows, columns) if mode == "reduced" else rows
+    q = a.replace((*batch, 0 if mode == "raw" else inner, rows))
+    taus, order = a.replace((*batch, min(rows, columns))), a.replace((*batch, columns), int32)
+    return q, a.replace((*batch, columns, inner)), taus, order
+
+
+def _raw_composed(_: str, a: Array) -> tuple[Array, ...]:
+    """Make and apply one reflector at a time."""
+    q, h, taus, order = (ops.zeros(x.shape, x.dtype, device=a.device) for x in _packed_rule("raw", a._spec))
+    h[...], order[...] = a.mT, ops.arange(a.shape[-1], dtype=int32, device=a.device)
+    for at in range(taus.shape[-1]):
+        x, later = h[..., at, at:], h[..., at + 1 :, at:]
+        head = x[..., :1]
+        is_done = (head.imag == 0) & ops.all(x[..., 1:] == 0, axis=-1, keepdims=True)
+        beta = ops.where(is_done, head, -ops.copysign(vector_norm(x, axis=-1, keepdims=True), head.real))
+        tau, v = ops.where(is_done, 0, (beta - head) / beta), ops.where(is_done, 0, x / (head - beta))
+        v[..., 0] = 1
+        later -= (later @ (tau * v).conj()[..., None]) * v[..., None, :]
+        x[..., 1:], x[..., :1], taus[..., at : at + 1] = v[..., 1:], beta, tau
+    return q, h, taus, order
+
+
+QR_RAW = Op("qr_raw", _packed_rule, override("qr_raw"), composed=_raw_composed)
+QR_PIVOTED = host_op("qr_pivoted", _packed_rule, "qr_pivoted")
+
+
+def _pivoted(a: Array, mode: str) -> tuple[Any, ...]:
+    q, r, taus, order = apply(QR_PIVOTED, "raw" if mode == "r" else mode, a)
+    if mode in ("reduced", "complete"):
+        return PivotedQRResult(q.mT, r.mT, order)
+    upper = ops.triu(r.mT[..., : taus.shape[-1], :])
+    return (upper, order) if mode == "r" else ((r.mT, taus), upper, order)
+
+
 @overload
-def qr(a: ArrayLike, mode: Literal["reduced", "complete"] = "reduced") -> QRResult: ...
+def qr(a: ArrayLike, mode: _WithQ = ..., *, pivoting: Literal[False] = ..., **_: Any) -> QRResult: ...
 @overload
-def qr(a: ArrayLike, mode: Literal["r"]) -> Array: ...
-def qr(a: ArrayLike, mode: str = "reduced") -> QRResult | Array:
+def qr(a: ArrayLike, mode: _WithQ = ..., *, pivoting: Literal[True], **_: Any) -> PivotedQRResult: ...
+@overload
+def qr(a: ArrayLike, mode: Literal["r"], *, pivoting: Literal[False] = ..., **_: Any) -> Array: ...
+@overload
+def qr(a: ArrayLike, mode: str = ..., *, pivoting: bool = ..., **_: Any) -> Any: ...
+def qr(  # type: ignore[misc]
+    a: ArrayLike,
+    mode: str = "reduced",
+    *,
+    pivoting: bool = False,
+    overwrite_a: bool = False,
+    lwork: int | None = None,
+    check_finite: bool = False,
+) -> Any:
     """Return `Q` with orthonormal columns and the upper triangle `R`, with `Q @ R == a`.
 
-    With `mode="complete"` Q is square, and `mode="r"` returns R alone. NumPy's "raw" is not offered.
+    The modes are NumPy's: "reduced" (SciPy's "economic"), "complete" ("full") for a square Q, "r" for R
+    alone, and "raw" for the transposed reflectors and their factors. With `pivoting`, the result ends in
+    `P`, with `Q @ R == a[:, P]`, and R's diagonal shrinks; "raw" then gives SciPy's `(qr, tau), R, P`.
 
     >>> qr([[3.0], [4.0]])
     QRResult(Q=Array([[-0.6],
            [-0.8]]), R=Array([[-5.]]))
+    >>> qr([[1.0, 0.0], [0.0, 2.0]], pivoting=True).P.tolist()
+    [1, 0]
     """
-    if not isinstance(mode, str) or mode not in ("reduced", "complete", "r"):
-        raise ValueError(f"qr: the mode must be 'reduced', 'complete' or 'r', not {mode!r}")
-    result = apply(QR, mode, as_floating(a))
+    if not isinstance(mode, str) or mode not in _MODES:
+        raise ValueError(f"qr: the mode must be one of {', '.join(map(repr, _MODES))}, not {mode!r}")
+    a, mode = as_floating(a), _MODES[mode]
+    if check_finite:
+        require_finite("qr", a)
+    if pivoting:
+        return _pivoted(a, mode)
+    if mode == "raw":
+        return apply(QR_RAW, mode, a)[1:3]
+    result = apply(QR, mode, a)
     return result if mode == "r" else QRResult(*result)

@@ -121,8 +121,8 @@ def test_bad_arguments_are_named():
         nr.linalg.cholesky(np.ones((2, 3)), upper=True)
     with pytest.raises(ValueError, match=r"matrix.*\(3,\)"):
         nr.linalg.qr(np.ones(3))
-    with pytest.raises(ValueError, match="'raw'"):
-        nr.linalg.qr(np.eye(2), "raw")
+    with pytest.raises(ValueError, match="'thin'"):
+        nr.linalg.qr(np.eye(2), "thin")
     with pytest.raises(ValueError, match="at most 2147483647 rows"):
         nr.linalg.lu_factor(np.broadcast_to(1.0, (2**31, 1)))
 

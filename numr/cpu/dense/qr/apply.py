@@ -6,15 +6,15 @@ while the others apply this one to their columns.
 
 from __future__ import annotations
 
+from numr.cpu.dense.qr.triangle import form_triangle, make_unit_lower
 from numr.cpu.dense.sizes import REFLECTOR_BLOCK
-from numr.cpu.gemm.copying import clear_matrix, copy_matrix
+from numr.cpu.gemm.copying import copy_matrix
 from numr.cpu.gemm.matrix import Matrix, column_major, padded_length, row_major
 from numr.cpu.gemm.product import multiply, multiply_lower
 from numr.cpu.gemm.team import Team, work_of
 from numr.cpu.gemm.tile import SET, SUBTRACT, tile_columns
-from numr.cpu.gemm.vector import multiply_vector
 from numr.cpu.jit import Pointer, inline, kernel, record, shared
-from numr.cpu.simd import conj, sqrt
+from numr.cpu.simd import sqrt
 from numr.cpu.threads.pool import parallel_for
 from numr.cpu.threads.workspace import ceil_div, round_up
 
@@ -126,10 +126,7 @@ def _prepare(job: _Job, step: int, team: Team) -> None:
     start, along, across = job.start(step), job.v(step, True), job.v(step, False)
     count = along.columns
     copy_matrix(along, job.vectors.block(start, start, along.rows, count))
-    for column in range(count):
-        along[column, column] = 1
-        for row in range(column):
-            along[row, column] = 0
+    make_unit_lower(along)
     copy_matrix(across.conjugate, along.conjugate)
     dots = row_major(job.small(2), count, count)
     left, right = (across, along) if job.c.column_stride == 1 else (along, across)
@@ -137,19 +134,6 @@ def _prepare(job: _Job, step: int, team: Team) -> None:
     form_triangle(row_major(job.small(step % 2), count, count), dots, job.taus.corner(start, 0), team)
     if job.folds_t(along):
         multiply(along, SET, across, job.t(step, count), team)
-
-
-@kernel
-def form_triangle(t_adjoint: Matrix, dots: Matrix, taus: Matrix, team: Team) -> None:
-    """Make the row-major Tᴴ from the part of Vᴴ V that is below the diagonal, which is destroyed."""
-    clear_matrix(t_adjoint)
-    for at in range(dots.rows):
-        tau = conj(taus[at, 0])
-        for earlier in range(at):
-            dots[at, earlier] = -tau * dots[at, earlier]
-        done = t_adjoint.block(0, 0, at, at)
-        multiply_vector(t_adjoint.block(at, 0, 1, at).T, SET, done.T, dots.block(at, 0, 1, at).T, team)
-        t_adjoint[at, at] = tau
 
 
 @inline

@@ -6,6 +6,8 @@ from typing import Any
 
 from numr.cpu.dense.lookahead import factor_by_panels
 from numr.cpu.dense.qr.panel import factor_panel
+from numr.cpu.dense.qr.passes import multiply_columns
+from numr.cpu.dense.qr.triangle import form_triangle, make_unit_lower
 from numr.cpu.dense.sizes import QR_PANEL
 from numr.cpu.gemm.copying import clear_matrix, copy_matrix
 from numr.cpu.gemm.matrix import Matrix, column_major, padded_length, row_major
@@ -121,6 +123,27 @@ def factor_qr(a: Matrix, r: Matrix, q: Matrix, room: Room, team: Team) -> None:
     `a` may be the memory of `r` or of `q`.
     """
     factor_by_panels(_Job(a, r, q, room, room.width), room.pivots, team)
+
+
+@kernel
+def copy_taus(taus: Matrix, room: Room) -> None:
+    """Fill a column with the factors of the reflectors that `factor_qr` made."""
+    for at in range(room.pivots):
+        start = at - at % room.width
+        taus[at, 0] = room.t(start, min(start + room.width, room.pivots))[at - start, at - start]
+
+
+@kernel
+def adopt_reflectors(q: Matrix, taus: Matrix, room: Room, team: Team) -> None:
+    """Make ready for `form_q` the reflectors that lie below the diagonal of a column-major `q`."""
+    for start in range(0, room.pivots, room.width):
+        count = min(room.width, room.pivots - start)
+        v, dots = q.block(start, start, q.rows - start, count), row_major(room.spare, count, count)
+        t_adjoint = row_major(dots.at(count, 0), count, count)
+        make_unit_lower(v)
+        multiply_columns(dots, v, v)
+        form_triangle(t_adjoint, dots, taus.corner(start, 0), team)
+        copy_matrix(room.t(start, start + count), t_adjoint.H)
 
 
 @shared

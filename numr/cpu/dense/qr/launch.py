@@ -11,3 +11,12 @@ class Reflecting:
     def qr(self, inputs: Specs, outputs: Specs) -> Launch:
         name = "qr" if len(outputs) == 2 else "r_alone"
         return in_lanes("qr", inputs, outputs) or driver("numr.cpu.dense.qr.entry", name, inputs)
+
+    def qr_pivoted(self, _: str, inputs: Specs, outputs: Specs) -> Launch:
+        return driver("numr.cpu.dense.qr.pivoted_entry", "pivoted", inputs, True)
+
+    def qr_raw(self, inputs: Specs, outputs: Specs) -> Launch:
+        return driver("numr.cpu.dense.qr.pivoted_entry", "pivoted", inputs, False)
+
+    def lstsq(self, cutoff: float, inputs: Specs, outputs: Specs) -> Launch:
+        return driver("numr.cpu.dense.qr.least_squares", "lstsq", inputs, cutoff)

@@ -1,4 +1,4 @@
-"""The inner loops of a panel, whose columns are contiguous and a whole number of vectors long."""
+"""The inner loops of a panel, whose columns are contiguous."""
 
 from __future__ import annotations
 
@@ -7,7 +7,19 @@ from typing import Any
 from numr.cpu.gemm.copying import clear_matrix
 from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.jit import Pointer, Variable, kernel, loop, shared, staged, when
-from numr.cpu.simd import LEVEL, conj, lanes_of, load, multiply_add, select, size_of, splat, store, sum_lanes
+from numr.cpu.simd import (
+    LEVEL,
+    conj,
+    lanes_of,
+    load,
+    load_first,
+    multiply_add,
+    select,
+    size_of,
+    splat,
+    store,
+    sum_lanes,
+)
 
 #: The most columns that `reflect_columns` keeps in registers.
 WIDEST_LEAF = 8
@@ -40,12 +52,19 @@ def _add_dots(dots: Any, left: Any, right: Any, row: int, column: int, start: in
 
     lefts, rights = columns_of(left, row, _LEFT), columns_of(right, column, _RIGHT)
     sums = [[Variable(splat(0, dots.data)) for _ in rights] for _ in lefts]
-    with loop(start, stop, lanes_of(dots.data)) as at:
-        factors = [conj(load(data + at)) for data in rights]
+
+    def step(read: Any) -> None:
+        factors = [conj(read(data)) for data in rights]
         for data, totals in zip(lefts, sums, strict=True):
-            term = load(data + at)
+            term = read(data)
             for factor, total in zip(factors, totals, strict=True):
                 total.value = multiply_add(term, factor, total.value)
+
+    whole = stop & -lanes_of(dots.data)
+    with loop(start, whole, lanes_of(dots.data)) as at:
+        step(lambda data: load(data + at))
+    with when(whole < stop):
+        step(lambda data: load_first(data + whole, stop - whole))
     for down, totals in enumerate(sums):
         for across, total in enumerate(totals):
             with when((row + down < dots.rows) & (column + across < dots.columns)):
@@ -54,7 +73,10 @@ def _add_dots(dots: Any, left: Any, right: Any, row: int, column: int, start: in
 
 @kernel
 def reflect_columns(a: Matrix, factor: Any, weights: Pointer, dots: Pointer) -> None:
-    """Scale column 0 by `factor`, add `weights[j]` of it to each column j, and dot column 1 with those."""
+    """Scale column 0 by `factor`, add `weights[j]` of it to each column j, and dot column 1 with those.
+
+    The columns are a whole number of vectors long.
+    """
     piece = lanes_of(dots) * _PIECE_BYTES // size_of(dots)
     for column in range(a.columns - 1):
         dots[column] = 0
