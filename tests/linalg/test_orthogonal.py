@@ -79,8 +79,9 @@ def test_pivoted_and_raw_forms_are_lapacks(shape, dtype, blocks):
             np.testing.assert_allclose(np.asarray(result), wanted, atol=1e-11, strict=True)
 
 
-def test_equal_columns_keep_their_order():
-    assert nr.linalg.qr(np.eye(40), pivoting=True).P.tolist() == list(range(40))
+def test_ties_go_as_in_lapack(blocks):
+    a = np.diag(np.arange(40.0) % 3)
+    assert nr.linalg.qr(a, pivoting=True).P.tolist() == scipy.linalg.qr(a, pivoting=True)[2].tolist()
 
 
 @pytest.mark.parametrize("pivoting", [False, True])

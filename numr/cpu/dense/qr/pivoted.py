@@ -50,10 +50,12 @@ class _Norms:
     trusted: float
     #: Where each column came from.
     order: Pointer
+    #: Where it would be if only pivots were exchanged, as in LAPACK. This breaks ties.
+    place: Pointer
 
     def beats(self, column: int, other: int) -> bool:
         mine, theirs = self.current[column], self.current[other]
-        return mine > theirs or (mine == theirs and self.order[column] < self.order[other])
+        return mine > theirs or (mine == theirs and self.place[column] < self.place[other])
 
     def is_spent(self, column: int) -> bool:
         return self.fraction[column] <= self.trusted
@@ -84,7 +86,7 @@ def pivoted_room(like: Pointer, rows: int, columns: int, team: Team) -> int:
     """Return the elements of room that `factor_pivoted` needs."""
     width, line = _panel_width(min(rows, columns), team), padded_length(like, columns)
     matrices = width * (padded_length(like, rows) + padded_length(like, width) + _BANDS * line)
-    return matrices + 3 * line * max(1, 8 // size_of(like))
+    return matrices + 4 * line * max(1, 8 // size_of(like))
 
 
 @inline
@@ -93,7 +95,8 @@ def _panel_at(a: Matrix, start: int, order: Pointer, room: Pointer, width: int) 
     t_adjoint = row_major(v.at(0, width), width, width)
     bands = row_major(t_adjoint.at(width, 0), _BANDS * width, a.columns)
     lists, count = as_pointer(bands.at(bands.rows, 0), 0.0), a.columns
-    norms = _Norms(lists, lists + count, lists + 2 * count, sqrt(epsilon_of(room)), order)
+    places = as_pointer(lists + 3 * count, order)
+    norms = _Norms(lists, lists + count, lists + 2 * count, sqrt(epsilon_of(room)), order, places)
     dots, weights, finished = bands, bands.corner(width, 0), bands.corner(2 * width, 0)
     return _Panel(a, start, norms, v.corner(start, 0), t_adjoint, dots, weights, finished)
 
@@ -104,9 +107,11 @@ def factor_pivoted(
 ) -> None:
     """Overwrite `a` with R and, below it, the reflectors. Column `j` of R is that of `a[:, order[j]]`."""
     start, width = 0, _panel_width(taus.rows, team)
+    panel = _panel_at(a, 0, order, room, width)
+    places = panel.norms.place
     for column in range(a.columns):
-        order[column] = column
-        _measure(_panel_at(a, 0, order, room, width), 0, column, pivoting)
+        order[column] = places[column] = column
+        _measure(panel, 0, column, pivoting)
     while start < taus.rows:
         panel = _panel_at(a, start, order, room, width)
         stop = _factor_panel(panel, min(start + width, taus.rows), taus, team)
@@ -119,6 +124,9 @@ def factor_pivoted(
         start = stop
         if team.should_stop(work_of(trailing.rows, trailing.columns, width)):
             return
+    for column in range(start, a.columns):
+        while places[column] != column:
+            _swap(panel, column, places[column], 0)
 
 
 @kernel
@@ -139,11 +147,20 @@ def _factor_panel(panel: _Panel, last: int, taus: Matrix, team: Team) -> int:
         if pivot < 0:
             break
         _swap(panel, at, pivot, at - panel.start)
+        _take_place(panel.norms.place, at)
         taus[at, 0] = _reflect(panel, at, team)
         at += 1
         _catch_up(panel, at - panel.start - 1, at - panel.start, at, followers, team)
     _catch_up(panel, 0, at - panel.start, followers, panel.a.columns, team)
     return at
+
+
+@inline
+def _take_place(places: Pointer, at: int) -> None:
+    holder = at
+    while places[holder] != at:
+        holder += 1
+    _exchange(places, at, holder)
 
 
 @kernel
@@ -196,6 +213,7 @@ def _swap(panel: _Panel, one: int, other: int, reflectors: int) -> None:
     _exchange(norms.measured, one, other)
     _exchange(norms.fraction, one, other)
     _exchange(norms.order, one, other)
+    _exchange(norms.place, one, other)
 
 
 @inline
