@@ -85,7 +85,7 @@ def _operate_on_object(name: str, array: Array, other: Any, reflected: bool) -> 
 
 
 def _quick(name: str, *, reflected: bool = False) -> Operator:
-    """Return the operator of a function that does no more than launch its element-wise operation.
+    """Return the operator of a function that does no more than launch its operation.
 
     Operators are most of a program's tiny calls, so a repeated one takes a single Python frame.
     """
@@ -124,10 +124,12 @@ def _quick(name: str, *, reflected: bool = False) -> Operator:
         result._storage = out = allocate()
         result._spec = spec
         result._owner = None
-        if reflected:
+        if (
             launch(other._storage, self._storage, out)
-        else:
-            launch(self._storage, other._storage, out)
+            if reflected
+            else launch(self._storage, other._storage, out)
+        ):
+            return _operate(name, self, other, reflected)  # again, by the path that reports a status
         return result
 
     return method
@@ -171,11 +173,11 @@ class Operators:
     __xor__, __rxor__, __ixor__ = _family("bitwise_xor")
     __lshift__, __rlshift__, __ilshift__ = _family("bitwise_left_shift")
     __rshift__, __rrshift__, __irshift__ = _family("bitwise_right_shift")
-    # These choose their kernel by the value of a number, or are not element-wise.
+    __matmul__, __rmatmul__, __imatmul__ = _family("matmul")
+    # These choose their kernel by the value of a number.
     __floordiv__, __rfloordiv__, __ifloordiv__ = _family("floor_divide", quick=False)
     __mod__, __rmod__, __imod__ = _family("remainder", quick=False)
     __pow__, __rpow__, __ipow__ = _family("power", quick=False)
-    __matmul__, __rmatmul__, __imatmul__ = _family("matmul", quick=False)
 
     __lt__, __le__ = _quick("less"), _quick("less_equal")
     __gt__, __ge__ = _quick("greater"), _quick("greater_equal")

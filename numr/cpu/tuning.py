@@ -44,3 +44,10 @@ TUNING[factor.BIDIAGONAL_PANEL] = 32
 TUNING[factor.BIDIAGONAL_LEAF] = 16
 TUNING[factor.BIDIAGONAL_CROSSOVER] = 128
 TUNING[factor.MERGE_BLOCK] = 256
+
+#: For a product so small that it packs into 40 KiB for each operand, on the stack.
+SMALL_TUNING = TUNING.copy()
+SMALL_TUNING[product.DEPTH_BYTES] = 512
+SMALL_TUNING[product.PACKED_BYTES] = 32 << 10
+SMALL_TUNING[product.COPIED_ROWS] = 64
+SMALL_TUNING[product.DOT_LENGTH] = 2048

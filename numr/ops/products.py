@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cache
 
 from numr.contract import DType, DTypeLike, as_dtype, bool_, can_cast, compute_dtype, matmul_output_dtype
 from numr.core.apply import apply
@@ -19,7 +20,10 @@ from numr.scalar.expression import Expression
 __all__ = ["matmul"]
 
 
-class ProductOptions(NamedTuple):
+@dataclass(frozen=True, eq=False, slots=True)
+class ProductOptions:
+    """Compared by identity, which is quickest, so whatever makes them must keep them."""
+
     #: The public function, for its errors.
     name: str
     #: Of the result; by default the contract's.
@@ -31,6 +35,7 @@ class ProductOptions(NamedTuple):
     epilogue: Expression | None = None
 
 
+kept_options = cache(ProductOptions)
 _MATMUL = ProductOptions("matmul")
 
 
@@ -53,13 +58,13 @@ def product_shape(name: str, a: Shape, b: Shape, *extras: Shape) -> Shape:
 
 
 def _rule(options: ProductOptions | None, a: Spec, b: Spec, *extras: Spec) -> Spec:
-    name, dtype = (options or _MATMUL)[:2]
+    name, dtype = (options or _MATMUL).name, (options or _MATMUL).dtype
     dtype = dtype or matmul_output_dtype(a.dtype, b.dtype, a.default_float)
     return a.replace(product_shape(name, a.shape, b.shape, *(x.shape for x in extras)), dtype)
 
 
 def contraction_of(options: ProductOptions | None, result: DType) -> Contraction:
-    semiring, epilogue = (options or _MATMUL)[3:]
+    semiring, epilogue = (options or _MATMUL).semiring, (options or _MATMUL).epilogue
     if result is bool_ and semiring == "plus_times":
         return Contraction(bool_, "or_and")
     # A float epilogue may round its sums to a dtype of its own.
@@ -68,10 +73,13 @@ def contraction_of(options: ProductOptions | None, result: DType) -> Contraction
 
 
 def _report_clamp(status: int, options: ProductOptions | None, inputs: Specs) -> None:
-    (name, _, strict, semiring, epilogue), dtype = options or _MATMUL, _rule(options, *inputs).dtype
-    if strict:
-        raise OverflowError(f"{name}: an intermediate result does not fit {dtype}; convert to a float first")
-    warn_of_clamping(name, dtype, takes_dtype=semiring == "plus_times" and epilogue is None)
+    options, dtype = options or _MATMUL, _rule(options, *inputs).dtype
+    if options.strict:
+        raise OverflowError(
+            f"{options.name}: an intermediate result does not fit {dtype}; convert to a float first"
+        )
+    takes_dtype = options.semiring == "plus_times" and options.epilogue is None
+    warn_of_clamping(options.name, dtype, takes_dtype=takes_dtype)
 
 
 #: The options None are those of a bare `matmul`, and are the quickest to look up.
@@ -103,6 +111,9 @@ def matmul(
     return deliver("matmul", product("matmul", a, b, asked_dtype("matmul", dtype, a, b)), out)
 
 
+matmul._op = MATMUL  # type: ignore[attr-defined]
+
+
 def asked_dtype(name: str, dtype: DTypeLike, *operands: Array) -> DType:
     """Return the `dtype=` of a product, which may be narrower than its operands but not of a lesser kind."""
     asked = as_dtype(dtype, operands[0]._spec.default_float)
@@ -114,4 +125,4 @@ def asked_dtype(name: str, dtype: DTypeLike, *operands: Array) -> DType:
 
 def product(name: str, a: Array, b: Array, dtype: DType, *, strict: bool = False) -> Array:
     """Return `a @ b`, converted once to `dtype`. A clamp warns, or if `strict` raises OverflowError."""
-    return apply(MATMUL, ProductOptions(name, dtype, strict), a, b)
+    return apply(MATMUL, kept_options(name, dtype, strict), a, b)

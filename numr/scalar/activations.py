@@ -14,6 +14,7 @@ from numr.scalar.floats import at_least, at_most, two_product
 from numr.scalar.hyperbolic import tanh
 from numr.scalar.language import Value, constant, fma, select
 
+_FAR = 1000.0
 _GELU_SCALE, _GELU_CUBE = 2 * math.sqrt(2 / math.pi), 0.044715
 
 
@@ -22,22 +23,28 @@ class Activation(NamedTuple):
     slope: Callable[[Value], Value]
 
 
-def _bounded(x: Value, limit: float = 1000.0) -> Value:
+def _bounded(x: Value) -> Value:
     """Far out every gate here is 0 or 1, and an infinity times 0 would be NaN."""
-    return at_least(at_most(x, limit), -limit)
+    return at_least(at_most(x, _FAR), -_FAR)
 
 
 def _gated(x: Value, gate: Value) -> Value:
-    return at_least(x, -1000.0) * gate
+    return at_least(x, -_FAR) * gate
+
+
+def _decay(x: Value) -> Value:
+    """Return exp(-x), or 0 a little before it turns subnormal, which would be many times slower."""
+    limit = 83.0 if x.dtype is float32 else 703.0
+    return select(x > limit, 0.0, exp(-at_most(x, limit)))
 
 
 def sigmoid(x: Value) -> Value:
-    small = exp(-abs(x))
+    small = _decay(abs(x))
     return select(x < 0.0, small, 1.0) / (1.0 + small)
 
 
 def _sigmoid_slope(x: Value) -> Value:
-    small = exp(-abs(x))
+    small = _decay(abs(x))
     return small / ((1.0 + small) * (1.0 + small))
 
 
@@ -48,13 +55,13 @@ def _relu_slope(x: Value) -> Value:
 def _bell(x: Value) -> Value:
     """Return exp(-x²/2). What rounding takes from the square is put back, as the tail magnifies it."""
     square, lost = two_product(x, x)
-    rough = exp(-0.5 * square)
+    rough = _decay(0.5 * square)
     return fma(rough, -0.5 * lost, rough)
 
 
 def normal_cdf(x: Value) -> Value:
     """Return Φ(x), with a small relative error in the lower tail too."""
-    t = at_most(abs(x), 15.0 if x.dtype is float32 else 40.0)
+    t = at_most(abs(x), 40.0)
     inverse = 1.0 / (t + 4.0)
     tail = _bell(t) * (inverse * series((t - 4.0) * inverse, coefficients.NORMAL_TAIL[x.dtype]))
     return select(x < 0.0, tail, 1.0 - tail)

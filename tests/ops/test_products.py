@@ -167,3 +167,34 @@ def test_dtype_may_widen_or_narrow_but_not_change_the_kind():
     assert (total.dtype, total) == ("float16", 3000)
     with pytest.raises(TypeError, match=r"float64.*int32"):
         nr.matmul([1.5], [1.5], dtype="int32")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "b_shape"),
+    [("float64", (3, 3)), ("float32", (6, 5)), ("float32", (2,)), ("complex128", (1, 2))],
+)
+def test_many_short_rows(dtype, b_shape):
+    rng = np.random.default_rng(8)
+    for rows in [*range(256, 274), 50_001]:
+        a = whole_numbers(rng, (rows, b_shape[0]), dtype)
+        b = scattered(rng, whole_numbers(rng, b_shape, dtype))
+        check(beside_unreadable_pages(a, True), b)
+        check(a[::-1], b)
+    a[7, 0] = np.inf
+    assert np.isfinite(np.asarray(nr.matmul(a, b))).reshape(rows, -1).all(axis=1).sum() == rows - 1
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_small_products_pack_within_their_buffers(dtype):
+    """The longest sides that count as small, in strides that must be copied."""
+    rng = np.random.default_rng(9)
+    for rows, depth, columns in [
+        *itertools.permutations((1, 4, 24_000)),
+        (300, 300, 1),
+        (2, 300, 300),
+        (73, 73, 73),
+    ]:
+        a, b = (
+            whole_numbers(rng, (2 * x, 2 * y), dtype)[::2, ::2] for x, y in ((rows, depth), (depth, columns))
+        )
+        check(a, b)

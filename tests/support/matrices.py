@@ -4,6 +4,7 @@ import contextlib
 
 import numpy as np
 
+from numr.core.op import forget_prepared_calls
 from numr.cpu import tuning
 
 DTYPES = ["float32", "float64", "complex64", "complex128"]
@@ -49,10 +50,12 @@ def tuned(**sizes):
     before = tuning.TUNING.copy()
     for name, size in sizes.items():
         tuning.TUNING[_position(name)] = size
+    forget_prepared_calls()  # they chose their routes by the sizes
     try:
         yield
     finally:
         tuning.TUNING[:] = before
+        forget_prepared_calls()
 
 
 def sizes_around(*names):

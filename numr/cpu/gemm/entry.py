@@ -12,15 +12,32 @@ from numr.cpu.gemm.team import Team, open_team, work_of
 from numr.cpu.gemm.tile import SET, tile_columns
 from numr.cpu.gemm.vector import multiply_vector
 from numr.cpu.jit import Entry, Scratch, Tensor, inline, kernel
-from numr.cpu.simd import address_of
+from numr.cpu.simd import address_of, as_bytes, as_pointer, size_of, stack_array
 from numr.cpu.threads.pool import parallel_for
 from numr.cpu.threads.workspace import Slots, ceil_div
 
 _MIRRORED_ROWS = 16
+#: Each packing buffer of a small product. `SMALL_TUNING` must keep within it.
+_SMALL_BYTES = 40 << 10
+_BUFFERS_BYTES = 2 * _SMALL_BYTES
 
 
 def matmul(dtype: DType) -> Entry:
     return Entry(_matmul, Scratch, int64, dtype, dtype, dtype)
+
+
+def small_matmul(dtype: DType) -> Entry:
+    """Return the entry for one product that is not worth a thread, which packs on the stack."""
+    return Entry(_small_matmul, int64, dtype, dtype, dtype)
+
+
+@kernel
+def _small_matmul(tuning: Tensor, a: Tensor, b: Tensor, out: Tensor) -> None:
+    size, progress = _SMALL_BYTES // size_of(out.data), stack_array(tuning.data, 1)
+    buffers = as_pointer(stack_array(as_bytes(out.data), _BUFFERS_BYTES), out.data)
+    progress[0] = 0
+    team = Team(buffers, size, 2 * size, 1, tuning.data, progress, False)
+    _multiply_one(Batch(out.shape, 0, 0), 0, 0, team, a, b, out, 1, Slots(buffers, 0))
 
 
 @kernel

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cache, partial
 
 from numr.contract import bool_
 from numr.core.launch import HostArray, Launch, Specs
@@ -10,13 +11,21 @@ from numr.cpu.drivers import driver
 from numr.cpu.gemm.general.integers import exact_launch
 from numr.cpu.gemm.general.recipes import casting, launch_of, of_floats
 from numr.cpu.gemm.general.semirings import semiring_launch
+from numr.cpu.gemm.sizes import THREAD_WORK
 from numr.cpu.gemm.thin import by_reduction, sparse_by_reduction
 from numr.cpu.lanes.launch import in_lanes
+from numr.cpu.memory import with_scratch
+from numr.cpu.tuning import SMALL_TUNING, TUNING
 from numr.scalar.contractions import SELECTIVE, Contraction
 from numr.store.loader import load_entry
 
 #: Up to this many multiply-adds in a matrix, setting up its packing would be most of the work.
-_TINY_WORK = 512
+_TINY_WORK = 256
+_SMALL_SIDE = 32
+#: Each shape of so tiny a B has its own kernel, which is worth compiling for so many rows of A.
+_SHORT_ROW, _MANY_ROWS = 6, 256
+#: A result of up to this size is still in the level 2 cache when a separate epilogue reads it.
+_CACHED_BYTES = 64 << 10
 
 
 class Multiplying:
@@ -44,10 +53,13 @@ def _product(contraction: Contraction, inputs: Specs, outputs: Specs) -> Launch:
         return semiring_launch(contraction, inputs, outputs)
     is_plain = dtype.kind in "fc" and a.dtype is b.dtype is result.dtype is dtype
     if epilogue is None and is_plain:
-        return in_lanes("gemm", inputs, outputs) or driver("numr.cpu.gemm.entry", "matmul", inputs)
+        return _plain(rows, columns, inputs, outputs)
+    sides = rows, a.shape[-1], columns
+    if epilogue is None and dtype.kind in "iu" and 1 < min(sides) <= max(sides) <= _SMALL_SIDE:
+        return _small_integers(inputs, outputs)
     if epilogue is None and is_thin:
         return by_reduction(dtype, inputs, outputs)
-    if is_thin and is_plain:
+    if is_plain and (is_thin or rows * columns * dtype.itemsize <= _CACHED_BYTES):
         multiply = _product(Contraction(dtype), (a, b), outputs)
         finish = load_entry("numr.cpu.map.kernel", "map_entry", epilogue)
         return lambda x, y, *rest: multiply(x, y, rest[-1]) or finish(rest[-1], *rest)
@@ -58,36 +70,47 @@ def _product(contraction: Contraction, inputs: Specs, outputs: Specs) -> Launch:
     )
 
 
+def _plain(rows: int, columns: int, inputs: Specs, outputs: Specs) -> Launch:
+    (a, b), depth = inputs, inputs[0].shape[-1]
+
+    @cache
+    def usual() -> Launch:
+        if max(a.ndim, b.ndim) <= 2 and max(rows, 4) * max(columns, 4) * depth < 2 * TUNING[THREAD_WORK]:
+            return partial(load_entry("numr.cpu.gemm.entry", "small_matmul", a.dtype), SMALL_TUNING)
+        return in_lanes("gemm", inputs, outputs) or driver("numr.cpu.gemm.entry", "matmul", inputs)
+
+    if not (b.ndim <= 2 and 0 < depth <= _SHORT_ROW >= columns and a.size >= _MANY_ROWS * depth):
+        return usual()
+    narrow = load_entry("numr.cpu.gemm.narrow", "narrow_matmul", a.dtype, depth, columns)
+    return lambda x, y, out: (narrow if x.flags.c_contiguous else usual())(x, y, out)
+
+
+def _small_integers(inputs: Specs, outputs: Specs) -> Launch:
+    dtypes = (x.dtype for x in (*inputs, *outputs))
+    bet = with_scratch(load_entry("numr.cpu.gemm.small_integers", "small_integers", *dtypes), TUNING)
+    exact = cache(lambda: exact_launch(None, inputs, outputs))
+    return lambda *arrays: bet(*arrays) and exact()(*arrays)
+
+
 def _folding(contraction: Contraction, inputs: Specs, outputs: Specs) -> Launch:
     """A stack times one matrix is a single taller product, if the stack's rows lie evenly in memory."""
     (a, b, *extras), result = inputs, outputs[0]
-    shared = [x.size == x.shape[-1] if x.ndim else True for x in extras]
-    is_foldable = all(
-        is_shared or x.shape == result.shape for x, is_shared in zip(extras, shared, strict=True)
-    )
-    if a.ndim < 3 or b.ndim > 2 or a.size == 0 or not is_foldable:
+    tall = math.prod(a.shape[:-1]), *b.shape[1:]
+    shapes = [(tall[0], a.shape[-1]), b.shape]
+    shapes += [x.shape[-1:] if math.prod(x.shape[:-1]) == 1 else tall for x in extras]
+    fits = all(math.prod(shape) == x.size for shape, x in zip(shapes, inputs, strict=True))
+    if a.ndim < 3 or b.ndim > 2 or not fits or result.size < _MANY_ROWS:
         return _product(contraction, inputs, outputs)
-    rows = math.prod(a.shape[:-1])
-    tall = rows, *b.shape[1:]
-    shapes = [
-        (rows, a.shape[-1]),
-        b.shape,
-        *(x.shape[-1:] if s else tall for x, s in zip(extras, shared, strict=True)),
-    ]
     folded_inputs = tuple(x.replace(shape) for x, shape in zip(inputs, shapes, strict=True))
-    launches: dict[bool, Launch] = {}
+    folded = cache(lambda: _product(contraction, folded_inputs, (result.replace(tall),)))
+    stacked = cache(lambda: _product(contraction, inputs, outputs))
 
-    def launch(*arrays: HostArray) -> int:
+    def launch(x: HostArray, y: HostArray, *rest: HostArray) -> int:
         try:
-            arrays = tuple(
-                x.reshape(shape, copy=False) for x, shape in zip(arrays, (*shapes, tall), strict=True)
-            )
-            is_folded = True
+            rows = x.reshape(shapes[0], copy=False)
+            others = [z.reshape(shape, copy=False) for z, shape in zip(rest, shapes[2:], strict=False)]
         except ValueError:
-            is_folded = False
-        if is_folded not in launches:
-            specs = (folded_inputs, (result.replace(tall),)) if is_folded else (inputs, outputs)
-            launches[is_folded] = _product(contraction, *specs)
-        return launches[is_folded](*arrays)
+            return stacked()(x, y, *rest)
+        return folded()(rows, y, *others, rest[-1].reshape(tall))
 
     return launch

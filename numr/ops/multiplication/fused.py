@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from functools import cache
+from functools import cache, lru_cache
+from operator import attrgetter
 from typing import Any
 
 from numr import ops
@@ -22,7 +23,9 @@ from numr.contract import (
     uint64,
 )
 from numr.core.array import Array, ArrayLike
+from numr.core.op import MOST_READY
 from numr.core.shapes import Shape
+from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
 from numr.ops.multiplication.matrices import multiply
 from numr.ops.products import ProductOptions, product, product_shape
@@ -33,6 +36,7 @@ from numr.scalar.contractions import LIMBS
 from numr.scalar.language import Value, Values, select
 
 _BACKWARD = "matmul_bias_activation_backward"
+_spec_of = attrgetter("_spec")
 
 
 def matmul_bias(a: ArrayLike, b: ArrayLike, bias: ArrayLike) -> Array:
@@ -142,17 +146,21 @@ def _beside(value: ArrayLike, dtype: DType, operand: Array) -> Array:
 
 
 def _operands(a: ArrayLike, b: ArrayLike, *extras: ArrayLike) -> list[Array]:
-    if type(a) is type(b) is type(extras[0]) is type(extras[-1]) is Array:
-        return [a, b, *extras]  # type: ignore[list-item]
     a, b = as_operand(a, b), as_operand(b, a)
     dtype = matmul_output_dtype(a.dtype, b.dtype, a._spec.default_float)
     return [a, b, *(_beside(x, dtype, a) for x in extras)]
 
 
-def _with_addends(name: str, activation: str | None, *given: ArrayLike) -> Array:
-    operands = _operands(*given)
-    options = _adding(name, activation, operands[0]._spec.default_float, *[x._spec.dtype for x in operands])
-    return multiply(options, *operands)
+def _with_addends(name: str, activation: str | None, *given: Any) -> Array:
+    are_arrays = type(given[0]) is type(given[1]) is type(given[2]) is type(given[-1]) is Array
+    operands = given if are_arrays else _operands(*given)
+    return multiply(_options_for(name, activation, *map(_spec_of, operands)), *operands)
+
+
+@lru_cache(maxsize=MOST_READY)
+def _options_for(name: str, activation: str | None, *specs: Spec) -> ProductOptions:
+    """Specs are quicker to look up than dtypes."""
+    return _adding(name, activation, specs[0].default_float, *(x.dtype for x in specs))
 
 
 def _dtype_of(name: str, default_float: DType, a: DType, b: DType, bias: DType, *others: DType) -> DType:

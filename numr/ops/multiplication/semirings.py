@@ -6,7 +6,7 @@ from numr.contract import bool_, promote
 from numr.core.array import Array, ArrayLike
 from numr.ops.conversion import as_operand
 from numr.ops.multiplication.matrices import multiply
-from numr.ops.products import ProductOptions, product
+from numr.ops.products import kept_options, product
 from numr.scalar.contractions import SELECTIVE
 
 _NAME = "semiring_matmul"
@@ -33,5 +33,5 @@ def semiring_matmul(a: ArrayLike, b: ArrayLike, semiring: str) -> Array:
         raise TypeError(
             f"{_NAME}: {semiring} is not defined for {dtype}; convert to an integer or a real float"
         )
-    options = ProductOptions(_NAME, dtype, semiring=semiring)
+    options = kept_options(_NAME, dtype, semiring=semiring)
     return multiply(options, a, b, identity=SELECTIVE[semiring].identity(dtype))

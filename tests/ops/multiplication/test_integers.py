@@ -152,3 +152,14 @@ def test_bool_is_or_of_ands(shape, blocks):
     np.testing.assert_array_equal(
         np.asarray(nr.matmul(scattered(rng, a), scattered(rng, b))), a @ b, strict=True
     )
+
+
+def test_the_operator_warns_each_time():
+    a = nr.full((3, 3), 2**40)
+    for _ in range(3):
+        assert_exact(np.full((3, 3), 3 << 80, object), "int64", a.__matmul__, a)
+
+
+def test_small_matrices_at_the_end_of_their_quick_range():
+    for value in (2**28 - 1, 2**28, -(2**28), -(2**28) - 1, 2**32 + 1):
+        check(np.full((2, 32), value), np.full((32, 9), value))

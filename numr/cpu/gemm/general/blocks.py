@@ -35,6 +35,7 @@ from numr.scalar.contractions import LIMBS
 #: The sums that are finished together fill about this much of the level 1 cache.
 BAND_BYTES = 16 << 10
 GRID_WORDS = 4
+_PACKED_ROWS = 32
 
 
 @record
@@ -145,33 +146,43 @@ def _lift_a(job: Job, block: Block, now: _Pass, buffer: int) -> Grid:
 
 @kernel
 def _pack_b(job: Job, column: int, columns: int, now: _Pass, buffer: int) -> None:
-    """Lift into panels a tile wide: first the whole ones, and then what is left at the right and below."""
-    group, width = job.plan[GROUP], job.plan[TILE_COLUMNS]
-    row_bytes = width * job.plan[WORD_BYTES]
-    panel_bytes, panels, whole = ceil_div(now.terms, group) * row_bytes, columns // width, now.terms // group
+    """Lift into panels a tile wide. Rows that lie along memory go a few at a time, for the prefetcher."""
+    b, group, width = job.grid(1).corner(now.start, column), job.plan[GROUP], job.plan[TILE_COLUMNS]
+    word, words, whole = job.plan[WORD_BYTES], ceil_div(now.terms, group), now.terms // group
+    packed, panel_bytes, panels = rows_at(buffer, word, width * word), words * width * word, columns // width
     if panels * width < columns:  # left-overs could be subnormal, and slow
         zero_bytes(buffer + panels * panel_bytes, panel_bytes)
-    for piece in range(4):
-        panel, layers, length = (panels, 1, columns - panels * width) if piece & 1 else (0, panels, width)
-        row, rows, terms = (whole, 1, now.terms - whole * group) if piece & 2 else (0, whole, group)
-        if layers * length * rows * terms > 0:
-            b = job.grid(1).corner(now.start + row * group, column + panel * width)
-            call = open_call(layers, rows, length)
-            for term in range(group):
-                first = b.corner(min(term, terms - 1), 0).address
-                spaced = Grid(first, b.itemsize, group * b.row_stride, b.column_stride)
-                call = call.reading(spaced, width * b.column_stride)
-            digits, bits = job.plan[B_DIGITS], job.plan[B_DIGIT_BITS]
-            call = _with_digit(call, job, now.b_digit, digits, bits, stack_array(job.plan, 2))
-            packed = rows_at(buffer + panel * panel_bytes + row * row_bytes, job.plan[WORD_BYTES], row_bytes)
-            call.writing(packed, panel_bytes).run(job.plan + LIFT_B)
+    is_streamed = abs(b.column_stride) < abs(b.row_stride) and panels > 1
+    row = 0
+    while row < words:
+        rows = min(_PACKED_ROWS // group if is_streamed else words, max(whole - row, 1))
+        source, target = b.corner(row * group, 0), packed.corner(row, 0)
+        _lift_b(job, now, source, target, panel_bytes, (panels, rows, width), now.terms - row * group)
+        source, target = source.corner(0, panels * width), target.corner(panels * words, 0)
+        _lift_b(job, now, source, target, 0, (1, rows, columns - panels * width), now.terms - row * group)
+        row += rows
+
+
+@kernel
+def _lift_b(job: Job, now: _Pass, b: Grid, packed: Grid, panel_bytes: int, shape: Any, terms: int) -> None:
+    """A last word that lacks terms repeats one."""
+    plan, (panels, rows, columns) = job.plan, shape
+    if panels * columns == 0:
+        return
+    call = open_call(panels, rows, columns)
+    for term in range(plan[GROUP]):
+        first = b.corner(min(term, terms - 1), 0).address
+        spaced = Grid(first, b.itemsize, plan[GROUP] * b.row_stride, b.column_stride)
+        call = call.reading(spaced, columns * b.column_stride)
+    call = _with_digit(call, job, now.b_digit, plan[B_DIGITS], plan[B_DIGIT_BITS], stack_array(plan, 2))
+    call.writing(packed, panel_bytes).run(plan + LIFT_B)
 
 
 @kernel
 def _sweep(job: Job, block: Block, left: int, columns: int, now: _Pass, a: Grid, room: Room) -> None:
     """Pass the rows of A over the packed B, and finish each band of sums while it is at hand."""
-    plan, word, width = job.plan, job.plan[WORD_BYTES], job.plan[TILE_COLUMNS]
-    row_bytes, words = round_up(columns, width) * word, ceil_div(now.terms, plan[GROUP])
+    plan, word = job.plan, job.plan[WORD_BYTES]
+    row_bytes, words = sums_row_bytes(plan, columns), ceil_div(now.terms, plan[GROUP])
     height = max(1, BAND_BYTES // (plan[TILE_ROWS] * row_bytes)) * plan[TILE_ROWS]
     is_last = now.start + now.terms == job.depth
     for top in range(0, block.rows, height):
@@ -207,10 +218,15 @@ def _fold(
 
 
 @inline
+def sums_row_bytes(plan: Pointer, columns: int) -> int:
+    return padded_length(as_bytes(plan), round_up(columns, plan[TILE_COLUMNS]) * plan[WORD_BYTES])
+
+
+@inline
 def totals_row_bytes(plan: Pointer, columns: int) -> int:
     """A row of totals in limbs holds all their first limbs, then all their second, and then the third."""
     limbs = LIMBS if plan[A_DIGITS] * plan[B_DIGITS] > 1 else 1
-    return limbs * padded_length(as_bytes(plan), round_up(columns, plan[TILE_COLUMNS]) * plan[WORD_BYTES])
+    return limbs * sums_row_bytes(plan, columns)
 
 
 @inline

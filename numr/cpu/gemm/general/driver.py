@@ -17,6 +17,7 @@ from numr.cpu.gemm.general.blocks import (
     Job,
     Room,
     multiply_block,
+    sums_row_bytes,
     totals_row_bytes,
 )
 from numr.cpu.gemm.general.plan import (
@@ -95,7 +96,7 @@ def _drive(scratch: Tensor, sizes: Pointer, plan: Pointer, operands: Operands) -
     a_bytes = min(rows, sizes[COPIED_ROWS]) * padded_length(like_bytes, a_row_bytes)
     b_bytes = round_up(a_row_bytes * limits.packed_columns, CACHE_LINE_BYTES)
     team, space = team_with_buffers(scratch, sizes, like_bytes, batch.work, b_bytes, a_bytes)
-    band_bytes = max(BAND_BYTES, plan[TILE_ROWS] * limits.packed_columns * plan[WORD_BYTES])
+    band_bytes = max(BAND_BYTES, plan[TILE_ROWS] * sums_row_bytes(plan, limits.packed_columns))
     totals_bytes = min(rows, sizes[COPIED_ROWS]) * totals_row_bytes(plan, limits.totals_columns)
     bands, space = space.take_each(like_bytes, band_bytes, team.threads)
     flags, space = space.take_each(like_bytes, band_bytes // plan[WORD_BYTES], team.threads)

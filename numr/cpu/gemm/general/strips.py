@@ -20,8 +20,11 @@ from numr.cpu.gemm.tile import ADD, SET, fold_products, tile_columns, tile_rows
 from numr.cpu.jit import Entry, Tensor, Variable, loop, when
 from numr.cpu.jit.values import as_value
 from numr.cpu.map.loops import native_function, on_vectors
+from numr.cpu.reduce.staging import least
 from numr.cpu.simd import LEVEL, cast, lanes_of, load, multiply_add, pointer_at, select, splat, store
 from numr.scalar.expression import Expression
+
+_PIECE_BYTES, _PIECE_ROWS = 24 << 10, 96
 
 
 class _Strip(NamedTuple):
@@ -94,9 +97,27 @@ def dots(kind: str) -> Entry:
 
 
 def sparse(word: DType) -> Entry:
-    """Each kept value of a 2:4 matrix loads the row of B that it meets, so loads are what bound it."""
-    shape = 4 if LEVEL.registers > 16 else 3, (2 if word.kind == "c" else 4) * lanes_of(word)
-    return _entry(word, shape, partial(_tiles, shape, 0, partial(_fold_sparse, shape[1])))
+    """Each kept value of a 2:4 matrix loads the row of B that it meets, so those loads must hit level 1.
+
+    The tile is therefore wide, and many rows pass over a short piece of each panel.
+    """
+    vectors = LEVEL.registers // (8 if word.kind == "c" else 4)
+    width, terms = vectors * lanes_of(word), _PIECE_BYTES // (vectors * LEVEL.vector_bytes)
+
+    def write(strip: _Strip) -> None:
+        with loop(0, strip.columns, width) as left, loop(0, strip.depth, terms) as first:
+            piece = strip._replace(
+                sums=strip.sums + left,
+                columns=least(strip.columns - left, width),
+                is_fresh=strip.is_fresh & (first == 0),
+                a=strip.a + first // 4,
+                b=strip.b + left * strip.depth + first * width,
+                depth=least(strip.depth - first, terms),
+                positions=strip.positions + first // 4,
+            )
+            _tiles((3, width), 0, partial(_fold_sparse, width, strip.depth // 4), piece)
+
+    return _entry(word, (_PIECE_ROWS, width), write)
 
 
 def _tiles(shape: tuple[int, int], identity: Any, fold: Any, strip: _Strip, row_bias: Any = None) -> None:
@@ -139,8 +160,8 @@ def _fold_dense(step: Any, tile: _Strip, start: Any) -> Any:
     return fold_products(step, start, tile.depth, tile.a, tile.a_stride, tile.b, tile_columns(tile.b))
 
 
-def _fold_sparse(width: int, tile: _Strip, start: Any) -> Any:
-    """A row of A holds the first value of each group of four, and then the second of each."""
+def _fold_sparse(width: int, second: Any, tile: _Strip, start: Any) -> Any:
+    """A row of A holds the first value of each group of four, and from `second` on the second of each."""
     lanes, groups = lanes_of(tile.b), tile.depth // 4
     sums = [[Variable(total) for total in totals] for totals in start]
     rows = [
@@ -151,7 +172,7 @@ def _fold_sparse(width: int, tile: _Strip, start: Any) -> Any:
         four_rows = tile.b + 4 * width * group
         for (values, positions), totals in zip(rows, sums, strict=True):
             both = cast(positions[group], int64)
-            for at, position in ((group, both & 3), (groups + group, (both >> 2) & 3)):
+            for at, position in ((group, both & 3), (second + group, (both >> 2) & 3)):
                 spread, b_row = splat(values[at], tile.b), in_own_register(four_rows + position * width)
                 for vector, total in enumerate(totals):
                     total.value = multiply_add(spread, load(b_row + vector * lanes), total.value)
