@@ -132,7 +132,8 @@ def _matrix_norm(name: str, x: Array, ord: Any, axes: tuple[int, ...], keepdims:
         return _vector_norm(name, x, 2, axes, keepdims)
     outer = 1 if ord == "nuc" else math.copysign(math.inf, ord)
     if ord in ("nuc", 2, -2):
-        result = _vector_norm(name, svdvals(ops.moveaxis(x, axes, (-2, -1))), outer, (-1,), False)
+        values = svdvals(ops.moveaxis(x, axes, (-2, -1)), errors="nan")
+        result = _vector_norm(name, values, outer, -1, False)
         return ops.expand_dims(result, axes) if keepdims else result
     sums = _vector_norm(name, x, 1, axes[:1] if abs(ord) == 1 else axes[1:], True)
     return _vector_norm(name, sums, outer, axes, keepdims)

@@ -77,6 +77,10 @@ def test_zeros_infinities_and_nans(ord):
         assert_same(norm(x, ord, 1), np.linalg.norm(x, ord, 1))
 
 
+def test_only_a_matrix_that_holds_nan_has_that_for_its_2_norm():
+    assert nr.isnan(matrix_norm([[[math.nan, 1.0]], [[3.0, 4.0]]], ord=2)).tolist() == [True, False]
+
+
 def test_nothing_has_the_norm_zero():
     assert [norm(nr.zeros(0), ord) for ord in (None, 0, 1, 3, math.inf)] == [0] * 5
     assert [norm(nr.zeros((0, 3)), ord) for ord in ("fro", "nuc", 1, 2, math.inf)] == [0] * 5

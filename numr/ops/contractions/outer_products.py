@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import SupportsIndex
 
 from numr import ops
-from numr.contract import promote
+from numr.contract import bool_, promote
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import Shape, as_integers, broadcast_together, normalize_axis
 from numr.ops.conversion import as_operand
@@ -14,7 +14,7 @@ from numr.ops.signatures import promoted
 from numr.ops.views import along, remembered
 from numr.scalar.functions import multiply, subtract
 
-MINOR = elementwise(lambda a, b, c, d: subtract(multiply(a, b), multiply(c, d)), promoted("iufc"), "cross")
+MINOR = elementwise(lambda a, b, c, d: subtract(multiply(a, b), multiply(c, d)), promoted(), "cross")
 
 
 def outer(a: ArrayLike, b: ArrayLike, out: Out = None) -> Array:
@@ -64,6 +64,10 @@ def cross(
     ([[0, 0, 1], [0, -2, 0]], Array(-2))
     """
     a, b = as_operand(a, b), as_operand(b, a)
+    if a.dtype is b.dtype is bool_:
+        raise TypeError(
+            "cross: bools have no difference, and so no cross product; convert with astype() first"
+        )
     axes = as_integers("cross", (axisa, axisb, axisc) if axis is None else (axis,) * 3, "each axis")
     shape, (in_a, in_b, in_result) = _cross_layout(a.shape, b.shape, axes)
     u, v = _components(a, in_a), _components(b, in_b)

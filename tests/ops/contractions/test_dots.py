@@ -98,6 +98,11 @@ def test_cross_of_two_components():
     assert nr.cross([1.0, 2.0], [3.0, 5.0, 7.0]).tolist() == [14, -7, -1]
 
 
+def test_bools_have_no_cross_product():
+    with pytest.raises(TypeError, match="bools have no difference"):
+        nr.cross([True] * 3, [True] * 3)
+
+
 def test_a_vector_crossed_with_itself_is_exactly_zero():
     x = nr.asarray([0.1, 0.7, 1 / 3])
     assert nr.cross(x, x).tolist() == [0, 0, 0]
