@@ -30,7 +30,7 @@ def _qr(group: Group, a: Stack, *outputs: Stack) -> None:
     taus = group.take(lesser(matrix.rows, matrix.columns), 1, matrix.is_complex)
     for at in span(0, taus.rows):
         group.prefetch_row(at)
-        taus[at] = tau = make_reflector(matrix, at)
+        taus[at] = tau = _make_reflector(matrix, at)
         reflect(matrix, at, conjugate(tau), matrix, at + 1)
     if len(outputs) == 2:
         unitary = group.take(matrix.rows, outputs[0].columns, matrix.is_complex)
@@ -44,9 +44,10 @@ def _qr(group: Group, a: Stack, *outputs: Stack) -> None:
     group.write(outputs[-1], matrix)
 
 
-def make_reflector(matrix: Lanes, at: Any) -> Any:
+def _make_reflector(matrix: Lanes, at: Any) -> Any:
     """Put `beta` on the diagonal and the tail of `v` below it, and return `tau`, as the large route does."""
-    head, largest, is_reduced = matrix[at, at], Variable(matrix.zero.real), Variable(is_zero(matrix.zero))
+    head, largest = matrix[at, at], Variable(matrix.zero.real)
+    is_reduced = Variable(head.imag == 0)  # a complex head is reflected even alone, to make it real
     for row in span(at + 1, matrix.rows):
         largest.value = greater(largest.value, largest_part(matrix[row, at]))
         is_reduced.value &= is_zero(matrix[row, at])

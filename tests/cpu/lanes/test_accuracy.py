@@ -75,8 +75,8 @@ def test_qr_is_stable_and_has_lapacks_signs(rng, dtype):
             q, r = run(f"qr {mode}", a)
             assert not np.tril(r, -1).any()
             assert np.max(list(map(matrices.qr_ratios, a, q, r))) < LIMIT
-            wanted = np.linalg.qr(wide(a[0]), mode).R
-            np.testing.assert_allclose(r[0, : shape[0] - 1], wanted[: shape[0] - 1], atol=1e-4)
+            assert not r.diagonal(0, 1, 2).imag.any()
+            np.testing.assert_allclose(r[0], np.linalg.qr(wide(a[0]), mode).R, atol=1e-4)
 
 
 def test_determinants(rng, dtype):
