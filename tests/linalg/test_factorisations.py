@@ -9,13 +9,13 @@ from tests.support import matrices
 from tests.support.matrices import DTYPES, LIMIT, adjoint, gaussian, sizes_around
 from tests.support.strided import scattered
 
-RECTANGLES = [(0, 3), (3, 0), (1, 9), (9, 1), (7, 23), (23, 7), (140, 61), (61, 140), (300, 3)]
+RECTANGLES = [(0, 3), (3, 0), (1, 9), (9, 1), (7, 23), (23, 7), (140, 61), (61, 140), (300, 3), (30, 128)]
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_lu_is_backward_stable(dtype, blocks):
     rng = np.random.default_rng(0)
-    for shape in [(n, n) for n in sizes_around("LU_LEAF", "LU_PANEL")] + RECTANGLES:
+    for shape in [(n, n) for n in [*sizes_around("LU_LEAF", "LU_PANEL"), 7, 8, 9, 64, 65]] + RECTANGLES:
         for name, a in matrices.general_families(rng, *shape, dtype).items():
             factors, swaps = nr.linalg.lu_factor(scattered(rng, a))
             assert (factors.dtype, swaps.dtype) == (dtype, "int32")
@@ -63,6 +63,17 @@ def test_qr_of_subnormal_numbers_is_orthogonal():
     assert r.tolist() == [[-5 * 5e-324]]
 
 
+def test_lu_of_subnormal_numbers_has_exact_multipliers():
+    factors, swaps = nr.linalg.lu_factor(np.array([[1.0, 3], [4, 4], [2, 3]]) * 5e-324)
+    assert (factors.tolist(), swaps.tolist()) == ([[2e-323, 2e-323], [0.25, 1e-323], [0.5, 0.5]], [1, 1])
+
+
+def test_lu_takes_the_first_of_equal_pivots():
+    for first in range(20):
+        column = np.where(np.arange(40) < first, 0.5, 1) * (-1) ** np.arange(40)
+        assert nr.linalg.lu_factor(column[:, None]).piv.tolist() == [first]
+
+
 def test_lu_chooses_scipys_pivots():
     a = gaussian(np.random.default_rng(4), (200, 200), "float64")
     assert nr.linalg.lu_factor(a).piv.tolist() == scipy.linalg.lu_factor(a)[1].tolist()
@@ -78,8 +89,8 @@ def test_cholesky_reads_one_triangle(upper):
 
 def test_each_matrix_of_a_stack_is_factored_as_if_alone(blocks):
     rng = np.random.default_rng(6)
-    stack = gaussian(rng, (3, 1, 4, 9, 9), "float64")
-    stack = scattered(rng, stack @ adjoint(stack) + np.eye(9))
+    stack = gaussian(rng, (3, 1, 2, 33, 33), "float64")
+    stack = scattered(rng, stack @ adjoint(stack) + np.eye(33))
     for factor in (nr.linalg.lu_factor, nr.linalg.qr, lambda a: [nr.linalg.cholesky(a)]):
         together = factor(stack)
         for index in np.ndindex(stack.shape[:-2]):

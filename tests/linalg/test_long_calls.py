@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import numr as nr
-from tests.support.matrices import DTYPES, adjoint, gaussian, tuned
+from tests.support.matrices import adjoint, gaussian, tuned
 from tests.support.processes import output_of
+from tests.support.solvers import SOME_DTYPES
 from tests.support.strided import threads
 
 ROUTINES = {
@@ -17,6 +18,8 @@ ROUTINES = {
     "lu": nr.linalg.lu_factor,
     "qr": lambda a: [*nr.linalg.qr(a), *nr.linalg.qr(a[..., :55], "complete")],
     "solve": lambda a: [nr.linalg.solve(a, a[..., :1]), nr.linalg.solve(a, a[..., ::-1])],
+    "inv": lambda a: [nr.linalg.inv(a)],
+    "banded": lambda a: [nr.linalg.solve_banded((a.shape[-1] - 9, 8), a, a, check_finite=False)],
     "triangular": lambda a: [nr.linalg.solve_triangular(a, b, check_finite=False) for b in (a, a[..., :1])],
 }
 
@@ -30,7 +33,7 @@ def bits(routine, a):
     return [np.asarray(part).tobytes() for part in routine(nr.asarray(a))]
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", SOME_DTYPES)
 @pytest.mark.parametrize("name", ROUTINES)
 def test_bits_depend_on_neither_threads_nor_alignment(name, dtype, blocks, request):
     is_tiny = "tiny" in request.node.name
@@ -49,7 +52,7 @@ class Stop(Exception):
     pass
 
 
-@pytest.mark.parametrize("name", ["matmul", "cholesky", "lu", "qr", "solve", "triangular"])
+@pytest.mark.parametrize("name", ["matmul", "cholesky", "lu", "qr", "solve", "inv", "banded", "triangular"])
 def test_signal_handlers_run_inside_a_long_call_and_can_stop_it(name):
     routine, a = ROUTINES[name], definite((900, 900), "float64")
     wanted, frames = bits(routine, a), []
