@@ -35,7 +35,7 @@ def _cho_update(xp, upper, x):
 
 
 class Solvers(_Table):
-    cases = {  # noqa: RUF012
+    cases = {
         "solve_banded tridiagonal": _banded(1, 100_000),
         "solve_banded tridiagonal, 64 columns": _banded(1, 10_000, 64),
         **{f"solve_banded {width} a side": _banded(width, 5000) for width in (2, 5, 6, 16, 95, 96, 300)},

@@ -78,14 +78,14 @@ def _prepare_triangular(backend: Backend, system: System, inputs: Specs, outputs
 SOLVE_TRIANGULAR = Op("solve_triangular", system_rule, _prepare_triangular, on_status=raise_singular)
 
 
-def _all_finite_composed(diagonal_only: bool, x: Array) -> Array:
-    return ops.all(ops.isfinite(ops.diagonal(x, 0, -2, -1) if diagonal_only else x))
+def _all_finite_composed(diagonal_suffices: bool, x: Array) -> Array:
+    return ops.all(ops.isfinite(ops.diagonal(x, 0, -2, -1) if diagonal_suffices else x))
 
 
 ALL_FINITE = Op(
     "all_finite",
     lambda _, x: x.replace((), bool_),
-    override("all_finite", lambda diagonal_only: (diagonal_only,)),
+    override("all_finite", lambda diagonal_suffices: (diagonal_suffices,)),
     composed=_all_finite_composed,
 )
 

@@ -76,6 +76,6 @@ class Eliminating:
         route = "narrow" if (below + 1) * (below + above) <= _NARROW_BAND_WORK else "wide"
         return driver(_PACKAGE + "banded." + route, "solve_banded", inputs, lenient, below, above)
 
-    def all_finite(self, diagonal_only: bool, inputs: Specs, outputs: Specs) -> Launch:
+    def all_finite(self, diagonal_suffices: bool, inputs: Specs, outputs: Specs) -> Launch:
         """`x -> bool`, with no temporary."""
-        return driver(_PACKAGE + "triangular.finite", "all_finite", inputs, diagonal_only)
+        return driver(_PACKAGE + "triangular.finite", "all_finite", inputs, diagonal_suffices)

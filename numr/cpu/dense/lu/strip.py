@@ -173,11 +173,11 @@ def _divide_slowly(column: Pointer, at: int, rows: int) -> None:
 def eliminate_strip(a: Matrix, strip: Matrix) -> None:
     """Apply a factored strip to the same rows of other columns. A strip that is not full must be square."""
     lanes = lanes_of(a.data)
-    # Vectors that overlap the next row would make each row wait for the store of the one before.
     whole = a.columns & -lanes
     for column in range(0, whole, lanes):
         _sweep(a.data + column, a.row_stride, strip, lanes, "vector")
-    if whole < a.columns and (a.columns - whole == 1 or a.row_stride < lanes):
+    # A masked vector that overlaps the next row would make each row wait for the store of the one before.
+    if a.columns - whole == 1 or a.row_stride < lanes:
         for column in range(whole, a.columns):
             _sweep(a.data + column, a.row_stride, strip, 1, "scalar")
     elif whole < a.columns:
@@ -186,11 +186,24 @@ def eliminate_strip(a: Matrix, strip: Matrix) -> None:
 
 @staged
 def _sweep(data: Pointer, stride: int, strip: Any, count: int, access: Const) -> None:
-    read, write = {
-        "vector": (load, store),
-        "masked": (lambda place: load_first(place, count), lambda place, x: store_first(place, x, count)),
-        "scalar": (lambda place: place[0], lambda place, x: place.__setitem__(0, x)),
-    }[access]
+    """Eliminate down `count` columns, which are one scalar, a whole vector or a masked one."""
+
+    def read(place: Any) -> Any:
+        return (
+            place[0]
+            if access == "scalar"
+            else load(place)
+            if access == "vector"
+            else load_first(place, count)
+        )
+
+    def write(place: Any, value: Any) -> None:
+        if access == "scalar":
+            place[0] = value
+        elif access == "vector":
+            store(place, value)
+        else:
+            store_first(place, value, count)
 
     def reduce_row(row: Any, negated: list[Variable]) -> Any:
         place, multipliers = data + row * stride, strip.data + row * strip.row_stride

@@ -6,10 +6,13 @@ from typing import Any
 
 from numr.contract import DType, bool_, int64
 from numr.cpu.dense.triangular.pivots import is_finite
-from numr.cpu.gemm.batch import Batch
+from numr.cpu.gemm.batch import Batch, length_from_end
 from numr.cpu.gemm.matrix import Matrix
-from numr.cpu.jit import Entry, Scratch, Tensor, kernel
-from numr.cpu.simd import any_lane, lanes_of, load, splat
+from numr.cpu.jit import Entry, Scratch, Tensor, inline, kernel
+from numr.cpu.simd import any_lane, lanes_of, load, size_of, splat
+
+#: Up to this order, it is quicker to read a whole stack than to pick out its diagonals.
+_SHORT_DIAGONAL = 16
 
 
 def all_finite(dtype: DType) -> Entry:
@@ -17,17 +20,32 @@ def all_finite(dtype: DType) -> Entry:
 
 
 @kernel
-def _all_finite(scratch: Tensor, tuning: Tensor, diagonal_only: bool, x: Tensor, answer: Tensor) -> None:
-    batch, is_found = Batch(x.shape, max(x.ndim - 2, 0), 0), x.ndim == 0 and not is_finite(x.data[0])
-    for index in range(batch.count if x.ndim > 0 else 0):
+def _all_finite(scratch: Tensor, tuning: Tensor, diagonal_suffices: bool, x: Tensor, answer: Tensor) -> None:
+    count = _contiguous_count(x)
+    if count >= 0 and not (diagonal_suffices and length_from_end(x, 1) > _SHORT_DIAGONAL):
+        answer.data[0] = _is_line_finite(x.data, count, 1)
+        return
+    batch, is_clean = Batch(x.shape, max(x.ndim - 2, 0), 0), True
+    for index in range(batch.count):
         a = batch.matrix_or_column(x, index, x.ndim == 1)
-        if diagonal_only:
+        if diagonal_suffices:
             a = Matrix(a.data, 1, min(a.rows, a.columns), 0, a.row_stride + a.column_stride)
         elif a.columns == 1 or a.row_stride == 1:
             a = a.T
         for row in range(a.rows if a.columns > 0 else 0):
-            is_found |= not _is_line_finite(a.at(row, 0), a.columns, a.column_stride)
-    answer.data[0] = not is_found
+            is_clean &= _is_line_finite(a.at(row, 0), a.columns, a.column_stride)
+    answer.data[0] = is_clean
+
+
+@inline
+def _contiguous_count(x: Tensor) -> int:
+    """Return how many elements a row-major array has, or -1 for another layout."""
+    count = 1
+    for axis in range(x.ndim - 1, -1, -1):
+        if x.shape[axis] > 1 and x.strides[axis] != count * size_of(x.data):
+            return -1
+        count *= x.shape[axis]
+    return count
 
 
 @kernel
