@@ -24,7 +24,9 @@ def benchmarks():
     """Yield each benchmark's name, class and parameters. The first parameter is the library, ours first."""
     names = sorted(x.stem for x in Path(__file__).parent.glob("benchmarks/[a-z]*.py") if x.stem != "startup")
     for module in (importlib.import_module(f"benchmarks.{name}") for name in names):
-        for name, cls in inspect.getmembers(module, lambda x: hasattr(x, "params")):
+        for name, cls in inspect.getmembers(
+            module, lambda x: hasattr(x, "params") and hasattr(x, "time_call")
+        ):
             for parameters in itertools.product(*cls.params[1:]):
                 yield " ".join(map(str, parameters)) or name, cls, parameters
 

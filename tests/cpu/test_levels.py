@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from numr.store.target import LEVELS
+from numr.store.target import LEVELS, host_target
 from tests.support.processes import output_of, run
 
 
@@ -18,6 +18,57 @@ def test_products_and_factorisations_are_right(level):
     chosen = "(edge or outside or stable) and (float32 or complex128 and tiny)"
     finished = run("-m", "pytest", "-q", "-p", "no:cacheprovider", *tests, "-k", chosen, NUMR_SIMD=level)
     assert finished.returncode == 0, finished.stdout + finished.stderr
+
+
+@pytest.mark.parametrize(
+    "level", [name for name, level in LEVELS.items() if level is not host_target().level]
+)
+def test_the_tiles_of_other_dtypes_and_semirings_are_right(level):
+    chosen = "edge_of and not quads"
+    finished = run(
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        "tests/ops/multiplication",
+        "-k",
+        chosen,
+        NUMR_SIMD=level,
+    )
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+
+
+@pytest.mark.parametrize(
+    ("level", "triple", "cpu", "kind", "instruction"),
+    [
+        ("avx512", "x86_64-unknown-linux-gnu", "cascadelake", "offset_quads", r"vpdpbusd.*%zmm"),
+        ("avx2", "x86_64-unknown-linux-gnu", "alderlake", "offset_quads", r"vpdpbusd.*%ymm"),
+        ("neon", "aarch64-unknown-linux-gnu", "neoverse-n1", "quads", r"sdot\s+v\d+\.4s"),
+    ],
+)
+def test_int8_compiles_to_the_dot_product_instruction(level, triple, cpu, kind, instruction):
+    code = f"""
+        from numr.contract import int32
+        from numr.cpu.gemm.general import dots
+        from numr.cpu.jit import kernel, staged
+        from numr.cpu.jit.objects import assembly
+        from numr.cpu.jit.types import PointerType, numba_type
+        from numr.cpu.simd import load, store
+        from numr.store.target import LEVELS, Target, llvm
+
+        dots.byte_dots = lambda: "{kind}"
+        step = staged(lambda a, b, total: dots.dot_step("{kind}", a, b, total))
+
+        @kernel
+        def once(a, b, total):
+            store(total, step(load(a), load(b), load(total)))
+
+        llvm().initialize_all_targets(), llvm().initialize_all_asmprinters()
+        unit = once.unit((PointerType(numba_type(int32)),) * 3)
+        print(assembly(unit, Target("{triple}", "{cpu}", "", LEVELS["{level}"])))
+    """
+    assert re.search(instruction, output_of(code, NUMR_SIMD=level))
 
 
 @pytest.mark.parametrize(

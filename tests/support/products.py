@@ -22,9 +22,8 @@ SHAPES = [
 
 
 def tile_edges(depths, widest=70):
-    """Every count of rows to two tiles, each with many counts of columns; and every count of columns."""
-    shapes = itertools.product(range(2, 14), depths, range(2, widest + 1))
-    return [(rows, depth, columns) for rows, depth, columns in shapes if (rows + columns) % 3 == 0]
+    """Return every count of rows up to two tiles, with every count of columns to beyond one."""
+    return list(itertools.product(range(2, 14), depths, range(2, widest + 1)))
 
 
 def integers(rng, shape, dtype, bits=None):

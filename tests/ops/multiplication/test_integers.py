@@ -145,6 +145,12 @@ def test_nothing_outside_an_operand_is_read(byte_dots):
             )
 
 
+def test_every_edge_of_a_bool_tile():
+    a, b = (np.random.default_rng(8).random(x) < 0.1 for x in ((13, 70), (70, 270)))
+    for rows, _, columns in tile_edges((70,), 270):
+        assert np.array_equal(nr.matmul(a[:rows], b[:, :columns]), a[:rows] @ b[:, :columns])
+
+
 @pytest.mark.parametrize("shape", [*SHAPES, (9, 600, 300), (4, 0, 4)])
 def test_bool_is_or_of_ands(shape, blocks):
     rng, (rows, depth, columns) = np.random.default_rng(7), shape

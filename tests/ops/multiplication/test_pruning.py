@@ -30,7 +30,7 @@ def test_nan_is_not_pruned_away():
 
 def test_every_edge_of_a_tile():
     rng = np.random.default_rng(0)
-    for rows, depth, columns in tile_edges((12,)):
+    for rows, depth, columns in tile_edges((12,), 135)[: 6 * 134]:
         a, b = (rng.integers(-9, 9, x).astype("float32") for x in ((rows, depth), (depth, columns)))
         np.testing.assert_array_equal(np.asarray(nr.prune_2_4(a) @ b), pruned_by_sorting(a) @ b, strict=True)
 
