@@ -14,7 +14,7 @@ from numr.core.shapes import as_integer
 from numr.core.spec import Spec
 from numr.linalg.operands import check_square
 from numr.linalg.systems import inv
-from numr.ops.contractions.precision import Goal, result_dtype, usual_dtype
+from numr.ops.contractions.precision import Goal, goal_of, result_dtype
 from numr.ops.contractions.steps import Plan, Step, run_steps
 from numr.ops.conversion import as_operand
 from numr.ops.operands import first_array
@@ -49,7 +49,7 @@ def matrix_power(a: ArrayLike, n: SupportsIndex) -> Array:
 def _plan_power(base: Spec, exponent: int) -> list[tuple[Plan, bool]]:
     """Return each product, and whether it squares. Each bit after the first squares, and may multiply."""
     squarings = [x for bit in f"{exponent:b}"[1:] for x in ((True, False) if bit == "1" else (True,))]
-    last = Goal("matrix_power", usual_dtype((base, base)))
+    last = goal_of("matrix_power", (base, base))
     goals = [last.intermediate()] * (len(squarings) - 1) + [last]
     return [(goal.multiplier(), squares) for goal, squares in zip(goals, squarings, strict=False)]
 
@@ -90,7 +90,7 @@ def _plan_chain(dtype: DType | None, *factors: Spec) -> Plan:
             Step(goal.multiplier(), start, middle),
         )
 
-    return partial(run_steps, steps(0, len(factors), Goal("multi_dot", dtype or usual_dtype(factors))), 0)
+    return partial(run_steps, steps(0, len(factors), goal_of("multi_dot", factors, dtype)), 0)
 
 
 def _chain_lengths(factors: tuple[Spec, ...]) -> list[int]:

@@ -18,7 +18,7 @@ from numr.core.shapes import (
 )
 from numr.core.spec import Spec
 from numr.ops.contractions.planning import Equation, plan_contraction
-from numr.ops.contractions.precision import Goal, result_dtype, usual_dtype
+from numr.ops.contractions.precision import Goal, goal_of, result_dtype
 from numr.ops.contractions.steps import Labels, Plan
 from numr.ops.conversion import as_operand
 from numr.ops.outputs import deliver
@@ -44,7 +44,7 @@ def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> Array:
 
 @remembered
 def _plan_dot(a: Spec, b: Spec, dtype: DType | None) -> Plan:
-    goal = Goal("dot", dtype or usual_dtype((a, b)))
+    goal = goal_of("dot", (a, b), dtype)
     if not (a.ndim and b.ndim):
         return _plan_over(goal, a, b, (), ())
     if max(a.ndim, b.ndim) <= 2 and a.shape[-1] == b.shape[0]:
@@ -88,7 +88,7 @@ def _paired_axes(axes: SupportsIndex | Sequence[ShapeLike], a: Array, b: Array) 
 @remembered
 def _plan_tensordot(name: str, a: Spec, b: Spec, of_a: tuple[int, ...], of_b: tuple[int, ...]) -> Plan:
     axes = normalize_axes(name, of_a, a.shape), normalize_axes(name, of_b, b.shape)
-    return _plan_over(Goal(name, usual_dtype((a, b))), a, b, *axes)
+    return _plan_over(goal_of(name, (a, b)), a, b, *axes)
 
 
 def _plan_over(goal: Goal, a: Spec, b: Spec, of_a: tuple[int, ...], of_b: tuple[int, ...]) -> Plan:
@@ -120,7 +120,7 @@ def vdot(a: ArrayLike, b: ArrayLike, /) -> Array:
 @remembered
 def _plan_vdot(a: Spec, b: Spec) -> Plan:
     labels = tuple(range(a.ndim))
-    return plan_contraction(Equation((labels, labels), (), (a, b), True), Goal("vdot", usual_dtype((a, b))))
+    return plan_contraction(Equation((labels, labels), (), (a, b), True), goal_of("vdot", (a, b)))
 
 
 def vecdot(
@@ -151,7 +151,7 @@ def _plan_vecdot(a: Spec, b: Spec, axis: int, dtype: DType | None) -> Plan:
     stacks = [x.shape[:at] + x.shape[at + 1 :] for x, at in zip((a, b), places, strict=True)]
     output = _stack(broadcast_together("vecdot", stacks, shown=(a.shape, b.shape)))
     inputs = tuple((*x[:at], "k", *x[at:]) for x, at in zip(map(_stack, stacks), places, strict=True))
-    goal = Goal("vecdot", dtype or usual_dtype((a, b)))
+    goal = goal_of("vecdot", (a, b), dtype)
     return plan_contraction(Equation(inputs, output, (a, b), True), goal)
 
 
@@ -186,7 +186,7 @@ def _plan_stacked(name: str, a: Spec, a_core: str, b: Spec, b_core: str, dtype: 
     stacks = a.shape[: -len(a_core)], b.shape[: -len(b_core)]
     output = (*_stack(broadcast_together(name, stacks, shown=(a.shape, b.shape))), "i")
     inputs = (*_stack(stacks[0]), *a_core), (*_stack(stacks[1]), *b_core)
-    goal = Goal(name, dtype or usual_dtype((a, b)))
+    goal = goal_of(name, (a, b), dtype)
     return plan_contraction(Equation(inputs, output, (a, b), a_core == "k"), goal)
 
 

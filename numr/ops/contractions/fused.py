@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from numr.contract import DType, compute_dtype, is_integer
 from numr.core.backend import Backend, Launch, Specs
@@ -21,8 +22,9 @@ from numr.scalar.casts import cast
 from numr.scalar.contractions import terms_of
 
 
-class Summing(NamedTuple):
-    """The options of `SUM_OF_PRODUCTS`."""
+@dataclass(frozen=True, eq=False)
+class Summing:
+    """The options of `SUM_OF_PRODUCTS`. A plan keeps its own, so they can be looked up by identity."""
 
     goal: Goal
     axes: tuple[int, ...]
@@ -37,7 +39,7 @@ def _rule(summing: Summing, *inputs: Spec) -> Spec:
 
 
 def _prepare(backend: Backend, summing: Summing, inputs: Specs, outputs: Specs) -> Launch:
-    (goal, axes, conjugates), a = summing, inputs[0]
+    goal, axes, conjugates, a = summing.goal, summing.axes, summing.conjugates, inputs[0]
     if len(inputs) == 1:
         count = math.prod(a.shape[axis] for axis in axes)
         total = choose_sum(Request(a.dtype, goal.dtype, a.default_float, count, False, False, False))
@@ -60,7 +62,7 @@ def _products(a: DType, b: DType, result: DType, conjugates: tuple[bool, ...], i
 
 
 def _clamped(_: int, summing: Summing, __: Specs) -> None:
-    name, dtype, strict = summing.goal
+    name, dtype, strict = summing.goal[:3]
     if strict:
         raise OverflowError(f"{name}: an intermediate result does not fit {dtype}; convert to a float first")
     warn_of_clamping(name, dtype)

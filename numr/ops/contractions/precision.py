@@ -33,17 +33,29 @@ class Goal(NamedTuple):
     dtype: DType
     #: An integer that does not fit is an error, since later steps would build on the clamped value.
     strict: bool = False
+    #: Every operand and every step has this float dtype, so a bare `matmul`, which is quickest, will do.
+    is_plain: bool = False
 
     def intermediate(self) -> Goal:
         """Return the goal of the steps before this one, which must neither clamp nor round to its dtype."""
-        return Goal(self.name, int64 if is_integer(self.dtype) else compute_dtype(self.dtype), True)
+        return self._replace(
+            dtype=int64 if is_integer(self.dtype) else compute_dtype(self.dtype), strict=True
+        )
 
     def multiplier(self) -> Callable[[Array, Array], Array]:
         """Return the matrix product that meets this goal."""
-        return partial(apply, MATMUL, ProductOptions(*self))
+        options = None if self.is_plain else ProductOptions(self.name, self.dtype, self.strict)
+        return partial(apply, MATMUL, options)
 
 
-def usual_dtype(operands: Sequence[Spec]) -> DType:
+def goal_of(name: str, operands: Sequence[Spec], dtype: DType | None = None) -> Goal:
+    """Return the goal of a contraction's last step."""
+    dtype = dtype or _usual_dtype(operands)
+    is_plain = is_inexact(dtype) and all(x.dtype is dtype is compute_dtype(dtype) for x in operands)
+    return Goal(name, dtype, False, is_plain)
+
+
+def _usual_dtype(operands: Sequence[Spec]) -> DType:
     """Return the dtype of a contraction of any number of operands. One alone is not multiplied."""
     default_float = operands[0].default_float
     common = promote(*(x.dtype for x in operands), default_float=default_float)
@@ -56,7 +68,7 @@ def result_dtype(
     name: str, operands: Sequence[Spec], dtype: DTypeLike | None, out: object, casting: str = "same_kind"
 ) -> DType:
     """Return the dtype that `dtype` names or `out` implies, and check that `casting` allows it."""
-    result = usual_dtype(operands) if dtype is None else as_dtype(dtype, operands[0].default_float)
+    result = _usual_dtype(operands) if dtype is None else as_dtype(dtype, operands[0].default_float)
     if out is not None:
         stored = dtype_of_out(name, bool_, out)
         if dtype is None:

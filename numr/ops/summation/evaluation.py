@@ -9,7 +9,7 @@ from numr.contract import DType, DTypeLike, as_dtype
 from numr.core.array import Array
 from numr.core.spec import Spec
 from numr.ops.contractions.planning import plan_contraction
-from numr.ops.contractions.precision import Goal, converts, result_dtype, usual_dtype
+from numr.ops.contractions.precision import converts, goal_of, result_dtype
 from numr.ops.contractions.steps import Plan
 from numr.ops.conversion import as_operand
 from numr.ops.operands import first_array
@@ -71,5 +71,5 @@ def einsum(
 @remembered
 def _plan(subscripts: str | Subscripts, strategy: Strategy, dtype: DType | None, *operands: Spec) -> Plan:
     equation = fit(parse(subscripts) if isinstance(subscripts, str) else subscripts, operands)
-    goal = Goal("einsum", dtype or usual_dtype(operands))
+    goal = goal_of("einsum", operands, dtype)
     return plan_contraction(equation, goal, find_path(equation, strategy))
