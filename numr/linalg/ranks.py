@@ -6,7 +6,8 @@ import math
 from typing import Any, Literal, overload
 
 import numr.ops as ops
-from numr.contract import int64
+from numr.contract import int64, real_dtype
+from numr.contract.formats import FLOAT_FORMATS
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.errors import LinAlgError
@@ -20,7 +21,7 @@ __all__ = ["cond", "matrix_rank", "null_space", "orth", "pinv", "polar"]
 
 
 def epsilon(a: Array) -> float:
-    return float(ops.finfo(a.dtype).eps)
+    return 2.0 ** -FLOAT_FORMATS[real_dtype(a.dtype)].fraction_bits
 
 
 def default_tolerance(a: Array) -> float:
@@ -172,7 +173,7 @@ def orth(A: ArrayLike, rcond: float | None = None) -> Array:
     """
     a = as_floating(A)
     u, values, _ = _decompose("orth", a, "reduced")
-    return u[..., : _common_rank("orth", a, values, rcond)]  # type: ignore[no-any-return]
+    return u[..., : _common_rank("orth", a, values, rcond)]
 
 
 def polar(a: ArrayLike, side: Literal["right", "left"] = "right") -> tuple[Array, Array]:
