@@ -9,17 +9,19 @@ from numr.cpu.dense.qr.factor import set_identity
 from numr.cpu.dense.scaling import epsilon_of, largest_entry, scale_matrix, unit_scale
 from numr.cpu.dense.svd.divide import divide_and_conquer, dividing_room, whole_block
 from numr.cpu.dense.svd.dqds import DQDS_LISTS, bidiagonal_values
+from numr.cpu.dense.svd.leaf import Block
 from numr.cpu.dense.svd.reduce import SPARE_COLUMNS, Bidiagonal, bidiagonalise, reduction_room
-from numr.cpu.gemm.copying import clear_matrix, copy_matrix
+from numr.cpu.gemm.copying import MOVE_WORK, clear_matrix, copy_matrix
 from numr.cpu.gemm.matrix import Matrix, column_major, padded_length
 from numr.cpu.gemm.team import Team
 from numr.cpu.jit import Pointer, inline, kernel, shared
 from numr.cpu.simd import as_pointer, as_reals, holds_complex, size_of
+from numr.cpu.threads.pool import parallel_for
 from numr.cpu.threads.workspace import ceil_div
 
 NOT_FINITE, DIVERGED = 1, 2
-#: Vectors that are read side by side, in case they are written across the rows.
-_BAND = 16
+#: Vectors that a task copies, and how many rows it writes side by side if it must transpose them.
+_BAND, _ACROSS = 64, 8
 
 
 @kernel
@@ -89,8 +91,14 @@ def decompose(a: Matrix, u: Matrix, values: Matrix, vh: Matrix, room: Pointer, t
         return DIVERGED
     for at in range(count):
         values[at, 0] = form.diagonal[block.order[count - 1 - at]] / scale
-    _copy_descending(u.T, block.left, block.order)
-    _copy_descending(vh, block.right, block.order)
+    parallel_for(
+        ceil_div(count, _BAND),
+        team.threads_for(4 * MOVE_WORK * count * count),
+        _copy_descending,
+        u,
+        vh,
+        block,
+    )
     clear_matrix(u.block(count, 0, u.rows - count, count))
     clear_matrix(u.block(0, count, count, u.columns - count))
     set_identity(u.corner(count, count))
@@ -128,9 +136,13 @@ def _real_team(team: Team) -> Team:
 
 
 @kernel
-def _copy_descending(target: Matrix, vectors: Matrix, ascending: Pointer) -> None:
-    count = vectors.rows
-    for first in range(0, count, _BAND):
-        for column in range(count):
-            for row in range(first, min(first + _BAND, count)):
-                target[row, column] = vectors[ascending[count - 1 - row], column]
+def _copy_descending(band: int, seat: int, u: Matrix, vh: Matrix, block: Block) -> None:
+    count = block.stop
+    for side in range(2):
+        target, vectors = (u.T, block.left) if side else (vh, block.right)
+        step = count if target.column_stride == 1 else _ACROSS
+        for start in range(0, count, step):
+            for row in range(band * _BAND, min((band + 1) * _BAND, count)):
+                source = vectors.at(block.order[count - 1 - row], 0)
+                for column in range(start, min(start + step, count)):
+                    target[row, column] = source[column]

@@ -14,7 +14,7 @@ from numr.cpu.threads.workspace import round_up
 #: A block whose diagonal spans more than this is swept with no shift, which would swamp its small values.
 _STEEP = 2.0**-14
 #: Beside a largest element of about 1, this is nothing even to the smallest singular value worth having.
-_NOTHING = 2.0**-1000
+NOTHING = 2.0**-1000
 _MOST_SWEEPS_EACH = 100
 
 
@@ -78,7 +78,7 @@ def solve_leaf(block: Block) -> bool:
     high, last_low, way = block.stop - 1, block.stop, 1
     while high > start:
         low = high
-        while low > start and abs(e[low - 1]) > max(epsilon * min(abs(d[low - 1]), abs(d[low])), _NOTHING):
+        while low > start and abs(e[low - 1]) > max(epsilon * min(abs(d[low - 1]), abs(d[low])), NOTHING):
             low -= 1
         if low > start:
             e[low - 1] = 0

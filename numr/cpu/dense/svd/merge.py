@@ -9,7 +9,7 @@ from __future__ import annotations
 from numr.cpu.dense.rotations import plane_rotation
 from numr.cpu.dense.scaling import epsilon_of, unit_scale
 from numr.cpu.dense.secular import Secular, find_roots, gap_of_squares, refit_z
-from numr.cpu.dense.svd.leaf import Block, own_columns, rotate
+from numr.cpu.dense.svd.leaf import NOTHING, Block, own_columns, rotate
 from numr.cpu.dense.svd.vectors import Terms, form_vectors, pack_row, save_vectors
 from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.team import Team
@@ -21,6 +21,7 @@ from numr.cpu.simd import sqrt
 _FIRST, _SECOND, _BOTH = 1, 2, 3
 #: What is below this many epsilons of the block's largest element is dropped.
 _DEFLATION = 4.0
+#: Rows of float64, and of int64, in the room.
 LISTS = 6
 
 
@@ -28,7 +29,6 @@ LISTS = 6
 class MergeRoom:
     """A block uses the part of each that lies beside its own rows, so that blocks can merge at once."""
 
-    #: `LISTS` rows of float64, and as many of int64.
     reals: Matrix
     indices: Matrix
     #: A row of half the order, in whole tiles, for each row.
@@ -59,10 +59,10 @@ def merge_halves(block: Block, middle: int, room: MergeRoom, team: Team) -> None
     rows = lists.at(1, 0), lists.at(2, 0), lists.at(3, 0), lists.at(4, 0)
     merge = _Merge(block, middle, room.reals.data, room.indices.data, *rows)
     largest = _form_z(merge)
-    tolerance = _DEFLATION * epsilon_of(block.left.data) * largest
+    tolerance = max(_DEFLATION * epsilon_of(block.left.data) * largest, NOTHING)
     count = _deflate(merge, tolerance)
     if count == 1:
-        d[middle] = merge.z[middle]
+        d[middle] = abs(merge.z[middle])  # never -0.0
     else:
         reals, scale = room.reals.corner(0, start), unit_scale(largest, largest)
         equation = Secular(count, reals.at(1, 0), reals.at(2, 0), reals.at(3, 0), reals.at(4, 0))
@@ -147,6 +147,7 @@ def _deflate(merge: _Merge, tolerance: float) -> int:
 def _multiply_vectors(merge: _Merge, equation: Secular, room: MergeRoom, team: Team) -> None:
     """Put the new vectors in the block's first rows, skipping the halves of old ones that are zero."""
     block, count, start = merge.block, equation.count, merge.block.start
+    # The list of z by row is no longer needed.
     poles, z = room.reals.at(0, start), room.reals.at(5, start)
     both = _group(merge, equation, _FIRST, 0, poles, z)
     second = _group(merge, equation, _BOTH, both, poles, z)

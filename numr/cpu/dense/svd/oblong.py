@@ -107,7 +107,7 @@ def decompose_oblong(a: Matrix, u: Matrix, values: Matrix, vh: Matrix, room: Poi
 
 @inline
 def _is_doubtful(r: Matrix, team: Team) -> bool:
-    """R shows whether the matrix is not finite, or too near either end of the range, which saves a pass."""
+    """R shows whether the matrix is not finite, or too near either end of the range. That saves a pass."""
     return not (team.should_stop(0) or largest_entry(r) * lift_of(r.data) >= 1)
 
 
