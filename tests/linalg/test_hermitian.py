@@ -7,6 +7,8 @@ import scipy.linalg
 
 import numr as nr
 import tests.backend_parity.pretend  # noqa: F401  (registers the device)
+from numr.core.op import forget_prepared_calls
+from numr.cpu.dense.eigh import launch
 from numr.linalg import LinAlgError, NotPositiveDefiniteError, eigh, eigvalsh
 from tests.support.matrices import DTYPES, TINY_BLOCKS, adjoint, gaussian, sizes_around, tuned
 from tests.support.spectra import eigh_ratios, from_lower, hermitian_families, is_good, values_ratio
@@ -14,6 +16,14 @@ from tests.support.strided import scattered, threads
 
 #: Stacks of matrices this large do not go one to a lane.
 ORDER = 19
+
+
+@pytest.fixture
+def two_stages(monkeypatch):
+    monkeypatch.setattr(launch, "TWO_STAGE_BYTES", 0)
+    forget_prepared_calls()
+    yield
+    forget_prepared_calls()
 
 
 def hermitian(shape, dtype="float64", seed=0):
@@ -76,6 +86,28 @@ def test_bits_do_not_depend_on_threads(dtype, blocks, request):
         assert results[0] == results[1] == results[2]
         if len(shape) == 1:
             assert is_good(*eigh_ratios(a, *eigh(a)), values_ratio(a, eigvalsh(a)))
+
+
+@pytest.mark.parametrize(
+    "dtype", ["float64", "complex128", *(pytest.param(x, marks=pytest.mark.full_matrix) for x in DTYPES[::2])]
+)
+def test_two_stages(dtype, two_stages, blocks):
+    rng = np.random.default_rng(0)
+    for order in (17, 32, 33, 34, 64, 65, 99):
+        for name, a in hermitian_families(rng, order, dtype).items():
+            first, count = rng.integers(order - order // 16 + 1), order // 16
+            w, v = eigh(a, subset_by_index=(first, first + count - 1))
+            ratios = values_ratio(a, eigvalsh(a)), values_ratio(a, w, slice(first, first + count))
+            assert is_good(*eigh_ratios(a, w, v), *ratios), (order, name)
+    a, results = hermitian((2, 250), dtype), []
+    a[1, 200, 3] = np.nan
+    for count in (1, 2, 5):
+        with threads(count):
+            w, v = eigh(a, subset_by_index=(7, 20), errors="nan")
+            results.append(bits([w, v, eigvalsh(a[0])]))
+    assert results[0] == results[1] == results[2]
+    assert is_good(*eigh_ratios(a[0], w[0], v[0]))
+    assert np.isnan(np.asarray(v[1])).all()
 
 
 def test_result_dtypes_and_empty_shapes():

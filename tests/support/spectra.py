@@ -77,9 +77,10 @@ def eigh_ratios(a, values, vectors):
 
 
 def values_ratio(a, values, ranks=slice(None)):
+    """The oracle is `eigh`, since LAPACK's route for values alone fails on some wildly scaled matrices."""
     scale = norm(wide(a)) or 1
     return ratio(
-        wide(values)[None] / scale - np.linalg.eigvalsh(wide(a) / scale)[ranks], a.dtype, max(len(a), 1)
+        wide(values)[None] / scale - np.linalg.eigh(wide(a) / scale)[0][ranks], a.dtype, max(len(a), 1)
     )
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from numr.contract import float64, int64
+from numr.contract import float64, int64, uint64
 from numr.cpu.dense.eigh.conquer import Tridiagonal
 from numr.cpu.gemm.team import Team
-from numr.cpu.jit import Const, Pointer, Variable, kernel, loop, staged
-from numr.cpu.simd import bit_cast, cast, from_lanes, lanes_of, select, splat, store_first
+from numr.cpu.jit import Const, Pointer, Variable, kernel, loop, staged, when
+from numr.cpu.simd import any_lane, bit_cast, cast, from_lanes, lanes_of, select, splat, store_first
 from numr.cpu.threads.pool import parallel_for
 from numr.cpu.threads.workspace import ceil_div
 
@@ -56,14 +56,23 @@ def bisect(matrix: Tridiagonal, first: int, count: int, found: Pointer, team: Te
 
 @staged
 def _bisect_group(group: int, seat: int, matrix: Any, first: int, count: int, found: Pointer) -> None:
+    """If there are lanes to spare, several cut each interval. Every count narrows every interval."""
     size = _group_size(found)
-    ranks = from_lanes([cast(first + group * size + lane, found) for lane in range(size)])
+    left, lanes = count - group * size, from_lanes([cast(lane, int64) for lane in range(size)])
+    wanted = select(left < size, left, size)
+    cuts = (size - 1 - lanes % wanted) // wanted + 1
+    ranks = cast(first + group * size + lanes % wanted, found)
+    fractions = cast(lanes // wanted + 1, found) / cast(cuts + 1, found)
     low, high = (Variable(splat(bits, int64, size)) for bits in (-_BOUND_BITS, _BOUND_BITS))
-    with loop(0, _HALVINGS):
-        middle = (low.value >> 1) + (high.value >> 1) + ((low.value | high.value) & 1)
-        is_above = count_up_to(matrix, _number(middle)) > ranks
-        low.value, high.value = select(is_above, low.value, middle), select(is_above, middle, high.value)
-    store_first(found + group * size, _number(high.value), count - group * size)
+    with loop(0, _HALVINGS + 1), when(any_lane(low.value + 1 < high.value)):
+        width = cast(bit_cast(high.value - low.value, uint64), found)
+        probes = low.value + cast(width * fractions + 0.5, int64)
+        counts = count_up_to(matrix, _number(probes))
+        with loop(0, size) as lane:
+            is_inside = (low.value < probes[lane]) & (high.value > probes[lane])
+            high.value = select(is_inside & (ranks < counts[lane]), probes[lane], high.value)
+            low.value = select(is_inside & (ranks >= counts[lane]), probes[lane], low.value)
+    store_first(found + group * size, _number(high.value), left)
 
 
 def _number(position: Any) -> Any:

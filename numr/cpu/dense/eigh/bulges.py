@@ -8,11 +8,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from numr.cpu.dense.eigh.reduction import reflect_to_real
 from numr.cpu.dense.eigh.sweep import vector_length
-from numr.cpu.dense.qr.reflector import make_reflector
+from numr.cpu.gemm.copying import MOVE_WORK
 from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.team import Team
-from numr.cpu.jit import Const, Pointer, Variable, inline, kernel, loop, record, staged
+from numr.cpu.jit import Const, Pointer, Variable, inline, kernel, loop, staged
 from numr.cpu.simd import conj, first_lanes, load, multiply_add, select, splat, stack_array, store, sum_lanes
 from numr.cpu.threads.pool import parallel_for
 from numr.cpu.threads.workspace import ceil_div
@@ -21,6 +22,8 @@ from numr.cpu.threads.workspace import ceil_div
 _TILE = 6
 #: An element of a step takes about as long as this many multiply-adds.
 _ELEMENT_WORK = 24
+#: A task takes this many vectors back through the sweeps.
+_VECTORS_AT_ONCE = 4
 
 
 @staged
@@ -40,17 +43,11 @@ def band_in(memory: Pointer, order: int) -> Matrix:
     return Matrix(memory + width, order, order, 1, 3 * width)
 
 
-@record
-class _Chase:
-    band: Matrix
-    #: Column `s` has the latest reflector of sweep `s`, with its tau in place of the leading 1.
-    reflectors: Matrix
-
-
 @kernel
 def chase_bulges(band: Matrix, reflectors: Matrix, team: Team) -> None:
-    """`band` holds both triangles, and zeros past its end. `reflectors` is room for a vector per row.
+    """`band` holds both triangles, and zeros past its end.
 
+    Column `s` of `reflectors` gets those of sweep `s`, end to end, each with its tau in place of its 1.
     Step `k` of a sweep needs step `k + 1` of the sweep before. So with `k + s` as the time, the tiles on a
     diagonal of sweeps against time can run at once, and no order that they run in changes a bit.
     """
@@ -62,28 +59,31 @@ def chase_bulges(band: Matrix, reflectors: Matrix, team: Team) -> None:
             first += 1
         tiles = min(groups, front // 2 + 1) - first
         work = max(tiles, 0) * _ELEMENT_WORK * (_TILE * width) * (_TILE * width)
-        parallel_for(tiles, team.threads_for(work), _run_tile, _Chase(band, reflectors), first, front)
+        parallel_for(tiles, team.threads_for(work), _run_tile, band, reflectors, first, front)
         if team.should_stop(work):
             return
 
 
 @kernel
-def _run_tile(tile: int, seat: int, chase: _Chase, first: int, front: int) -> None:
-    band, width, group = chase.band, band_width(chase.band.data), first + tile
+def _run_tile(tile: int, seat: int, band: Matrix, reflectors: Matrix, first: int, front: int) -> None:
+    width, group = band_width(band.data), first + tile
+    spare = stack_array(band.data, band_width(band.data))
     for time in range((front - group) * _TILE, (front - group + 1) * _TILE):
         for sweep in range(group * _TILE, min((group + 1) * _TILE, time + 1)):
             top = sweep + 1 + (time - sweep) * width
             if top >= band.rows:
                 continue
-            reflector = chase.reflectors.at(0, sweep)
+            reflector = reflectors.at(top - sweep - 1, sweep)
             if time == sweep:
                 _clear_column(band.at(top, sweep), reflector)
-            _take_step(band.corner(top, top), reflector)
+            _take_step(
+                band.corner(top, top), reflector, reflector + width if top + width < band.rows else spare
+            )
 
 
 @kernel
 def _clear_column(column: Pointer, reflector: Pointer) -> None:
-    tau, beta = make_reflector(column, band_width(column))
+    tau, beta = reflect_to_real(column, band_width(column))
     _move_reflector(column, reflector, tau, beta)
 
 
@@ -95,8 +95,8 @@ def _move_reflector(column: Pointer, reflector: Pointer, tau: Any, beta: Any) ->
 
 
 @staged
-def _take_step(corner: Any, reflector: Pointer) -> None:
-    """Apply a reflector to its diagonal block and the one below, and replace it with the next."""
+def _take_step(corner: Any, reflector: Pointer, following: Pointer) -> None:
+    """Apply a reflector to its diagonal block and the one below, and make the one `following`."""
     width, stride = band_width(reflector), corner.column_stride
     diagonal, below = corner.data, corner.data + width
     # The block has moved on by one since the last sweep, so its last column lacks its upper part.
@@ -110,16 +110,16 @@ def _take_step(corner: Any, reflector: Pointer) -> None:
     w = multiply_add(v, (sum_lanes(conj(y) * v) * tau).real * -0.5, y)
     store(w_at, w)
     store(below, load(below, width) - x)
-    _clear_column(below, reflector)
+    _clear_column(below, following)
     with loop(0, width) as at:
         column = diagonal + at * stride
         store(column, multiply_add(v, -conj(w_at[at]), multiply_add(w, -conj(v_at[at]), load(column, width))))
 
-    next_tau, next_v = _unpack(reflector)
+    next_tau, next_v = _unpack(following)
     weights = conj(next_v * next_tau)
     with loop(1, width) as at:
         entries = multiply_add(x, -conj(v_at[at]), load(below + at * stride, width))
-        store(below + at * stride, multiply_add(next_v, -sum_lanes(weights * entries), entries))
+        _reflect(below + at * stride, entries, next_v, weights)
 
 
 def _unpack(reflector: Any) -> tuple[Any, Any]:
@@ -134,3 +134,38 @@ def _products(blocks: list[Any], stride: Any, vector: Any) -> list[Any]:
         for block, total in zip(blocks, totals, strict=True):
             total.value = multiply_add(load(block + at * stride, width), vector[at], total.value)
     return [total.value for total in totals]
+
+
+@kernel
+def undo_sweeps(vectors: Matrix, reflectors: Matrix, team: Team) -> None:
+    """Turn column-major vectors of the tridiagonal matrix, padded by a width, into those of the band."""
+    order, tasks = reflectors.columns, ceil_div(vectors.columns, _VECTORS_AT_ONCE)
+    work_each = MOVE_WORK * order * vectors.columns
+    step = 1 + team.round_work // work_each
+    for stop in range(order - 1, 0, -step):
+        start = max(0, stop - step)
+        work = work_each * (stop - start)
+        parallel_for(tasks, team.threads_for(work), _undo_some, vectors, reflectors, start, stop)
+        if team.should_stop(work):
+            return
+
+
+@kernel
+def _undo_some(task: int, seat: int, vectors: Matrix, reflectors: Matrix, start: int, stop: int) -> None:
+    own = vectors.column_range(task * _VECTORS_AT_ONCE, min((task + 1) * _VECTORS_AT_ONCE, vectors.columns))
+    for sweep in range(stop - 1, start - 1, -1):
+        for top in range(sweep + 1, reflectors.columns, band_width(own.data)):
+            _reflect_columns(own.corner(top, 0), reflectors.at(top - sweep - 1, sweep))
+
+
+@staged
+def _reflect_columns(vectors: Any, reflector: Pointer) -> None:
+    tau, v = _unpack(reflector)
+    weights = conj(v) * tau
+    with loop(0, vectors.columns) as index:
+        column = vectors.data + index * vectors.column_stride
+        _reflect(column, load(column, band_width(reflector)), v, weights)
+
+
+def _reflect(target: Any, entries: Any, v: Any, weights: Any) -> None:
+    store(target, multiply_add(v, -sum_lanes(weights * entries), entries))

@@ -1,4 +1,4 @@
-"""The drivers of `eigh` and `eigvalsh`."""
+"""The drivers of `eigh` and `eigvalsh`. They differ in their room, and in how they solve each matrix."""
 
 from __future__ import annotations
 
@@ -8,10 +8,17 @@ from numr.contract import DType, int64, real_dtype
 from numr.cpu.dense.eigh.bulges import band_width
 from numr.cpu.dense.eigh.conquer import TRIDIAGONAL_WORDS, tridiagonal_in
 from numr.cpu.dense.eigh.keepers import Wanted
-from numr.cpu.dense.eigh.reduction import Reduction, padded_square, reduction_room, tridiagonalise
-from numr.cpu.dense.eigh.solution import failure, find_pairs, find_values, normalise, pairs_room
+from numr.cpu.dense.eigh.reduction import Reduction, reduction_room, tridiagonalise
+from numr.cpu.dense.eigh.solution import (
+    failure,
+    find_few_pairs,
+    find_pairs,
+    find_values,
+    normalise,
+    pairs_room,
+)
 from numr.cpu.dense.eigh.sweep import vector_length
-from numr.cpu.dense.eigh.two_stages import tridiagonalise_in_two_stages, two_stages_room
+from numr.cpu.dense.eigh.two_stages import tridiagonalise_in_two_stages, two_stages_room, undo_two_stages
 from numr.cpu.dense.qr.apply import apply_reflectors, reflectors_room
 from numr.cpu.dense.scaling import largest_entry, safe_scale, scale_matrix
 from numr.cpu.gemm.batch import Batch, for_each_matrix, length_from_end
@@ -19,8 +26,8 @@ from numr.cpu.gemm.copying import clear_matrix, copy_matrix
 from numr.cpu.gemm.matrix import Matrix, column_major
 from numr.cpu.gemm.team import Team, open_team, work_of
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, record, shared
-from numr.cpu.simd import as_reals, holds_complex
-from numr.cpu.threads.workspace import Slots, ceil_div
+from numr.cpu.simd import as_pointer, as_reals, holds_complex, size_of
+from numr.cpu.threads.workspace import ceil_div, round_up
 
 #: The triangle is copied in bands of columns, so that a transposed input is copied in blocks too.
 _BAND = 16
@@ -28,116 +35,112 @@ _BAND = 16
 _ELEMENT_WORK = 400
 
 
-def eigh(dtype: DType) -> Entry:
-    return Entry(_eigh, Scratch, int64, int, int, float, float, dtype, real_dtype(dtype), dtype)
+def pairs(dtype: DType) -> Entry:
+    return _entry(_pairs, _room_for_pairs, vector_length, dtype, (int, float, float), (dtype,))
+
+
+def few_pairs(dtype: DType) -> Entry:
+    return _entry(_few_pairs, _room_for_few, band_width, dtype, (int,), (dtype,))
 
 
 def values_alone(dtype: DType) -> Entry:
-    return _values_entry(dtype, tridiagonalise, reduction_room, vector_length)
+    return _entry(_values, _room_for_values, vector_length, dtype, (), ())
 
 
 def values_in_two_stages(dtype: DType) -> Entry:
-    return _values_entry(dtype, tridiagonalise_in_two_stages, two_stages_room, band_width)
+    return _entry(_values_in_two_stages, _room_for_two_stages, band_width, dtype, (), ())
 
 
-def _values_entry(dtype: DType, *method: Any) -> Entry:
-    """`method` is a reduction, the function for its room, and that for the multiple that it pads to."""
-    return Entry(lambda *given: _values_alone(*given, *method), Scratch, int64, int, dtype, real_dtype(dtype))
+def _entry(
+    solve: Any,
+    room_for: Any,
+    padding: Any,
+    dtype: DType,
+    options: tuple[type, ...],
+    vectors: tuple[DType, ...],
+) -> Entry:
+    """Return the entry that takes scratch, tuning, `lenient`, the options, `a`, `w` and perhaps `v`."""
+
+    def run(scratch: Tensor, tuning: Tensor, *arguments: Any) -> int:
+        chosen, (a, w, *v) = arguments[: 1 + len(options)], arguments[1 + len(options) :]
+        return _drive(scratch, tuning, a, w, padding(a.data), room_for, solve, (*chosen, *v))
+
+    return Entry(run, Scratch, int64, int, *options, dtype, real_dtype(dtype), *vectors)
 
 
 @kernel
-def _eigh(
-    scratch: Tensor,
-    tuning: Tensor,
-    lenient: bool,
-    first: int,
-    low: float,
-    high: float,
-    a: Tensor,
-    w: Tensor,
-    v: Tensor,
+def _drive(
+    scratch: Tensor, tuning: Tensor, a: Tensor, w: Tensor, multiple: int, room_for: Any, solve: Any, rest: Any
 ) -> int:
-    order, count = length_from_end(a, 1), length_from_end(v, 1)
-    batch = Batch(a.shape, a.ndim - 2, work_of(order, order, order + count + _ELEMENT_WORK))
+    order, count = length_from_end(a, 1), length_from_end(w, 1)
+    batch = Batch(a.shape, a.ndim - 2, work_of(order, order, order + _ELEMENT_WORK))
     if count == 0:
         return 0
     team, space = open_team(scratch, tuning, a.data, batch.work)
-    square, parts = padded_square(a.data, order, vector_length(a.data)), 2 if holds_complex(a.data) else 1
-    # The room serves the reduction, then holds the tridiagonal's vectors, and then serves the reflectors.
-    room = max(
-        ceil_div(pairs_room(order, count, a.data, team), parts), reflectors_room(a.data, order, count, team)
+    square, slots = (
+        column_major(a.data, round_up(order, multiple), round_up(order, multiple)),
+        batch.slots(team),
     )
-    memory, space = _take_memory(space, square, max(room, reduction_room(square, team)), batch.slots(team))
+    # One more column holds the taus.
+    squares, space = space.take_each(a.data, (square.columns + 1) * square.column_stride, slots)
+    rooms, space = space.take_each(a.data, room_for(square, order, count, team), slots)
+    words, space = space.take_each(0.0, TRIDIAGONAL_WORDS * order, slots)
     if space.is_short:
         return space.request
-    wanted = Wanted(first, first + count, low, high)
-    return for_each_matrix(batch, team, _pairs_of_one, (lenient, wanted, a, w, v, memory))
-
-
-@kernel
-def _values_alone(
-    scratch: Tensor,
-    tuning: Tensor,
-    lenient: bool,
-    a: Tensor,
-    w: Tensor,
-    reduce: Any,
-    room_for: Any,
-    multiple_for: Any,
-) -> int:
-    order = length_from_end(a, 1)
-    batch = Batch(a.shape, a.ndim - 2, work_of(order, order, order + _ELEMENT_WORK) // 2)
-    if order == 0:
-        return 0
-    team, space = open_team(scratch, tuning, a.data, batch.work)
-    square = padded_square(a.data, order, multiple_for(a.data))
-    memory, space = _take_memory(space, square, room_for(square, team), batch.slots(team))
-    if space.is_short:
-        return space.request
-    return for_each_matrix(batch, team, _values_of_one, (lenient, a, w, memory, reduce))
+    return for_each_matrix(batch, team, _solve_one, (a, w, square.rows, (squares, rooms, words), solve, rest))
 
 
 @record
-class _Memory:
-    """For each matrix in hand: a square of this padded order, the reduction's room, and a `Tridiagonal`."""
+class _Task:
+    """One matrix of the stack, with its eigenvalues and its working memory."""
 
-    order: int
-    squares: Slots
-    rooms: Slots
-    words: Slots
+    batch: Batch
+    index: int
+    a: Matrix
+    values: Matrix
+    reduction: Reduction
+    room: Pointer
+    team: Team
+
+    def reduce(self, method: Any) -> Any:
+        """Return the normalised tridiagonal matrix."""
+        matrix = tridiagonal_in(self.reduction.diagonal, self.a.rows)
+        _copy_scaled(self.reduction.a, self.a, matrix.room)
+        scale = matrix.room[0]
+        if scale == scale:
+            method(self.reduction, self.room, self.team)
+        return normalise(matrix, scale)
 
 
-@inline
-def _take_memory(space: Any, square: Matrix, room: int, slots: int) -> Any:
-    squares, space = space.take_each(square.data, (square.columns + 1) * square.column_stride, slots)
-    rooms, space = space.take_each(square.data, room, slots)
-    words, space = space.take_each(0.0, TRIDIAGONAL_WORDS * square.rows, slots)
-    return _Memory(square.rows, squares, rooms, words), space
-
-
-@inline
-def _reduce(a: Matrix, memory: _Memory, slot: int, reduce: Any, team: Team) -> Any:
-    """Return the reduction of `a`, and its tridiagonal matrix."""
-    square = column_major(memory.squares[slot], memory.order, memory.order)
-    matrix = tridiagonal_in(memory.words[slot], a.rows)
-    job = Reduction(square, a.rows, square.at(0, square.columns), matrix.values, matrix.off_diagonal)
-    _copy_scaled(square, a, matrix.room)
-    scale = matrix.room[0]
-    if scale == scale:
-        reduce(job, memory.rooms[slot], team)
-    return job, normalise(matrix, scale)
+@kernel
+def _solve_one(
+    batch: Batch,
+    index: int,
+    slot: int,
+    team: Team,
+    a: Tensor,
+    w: Tensor,
+    size: int,
+    memory: Any,
+    solve: Any,
+    rest: Any,
+) -> int:
+    (squares, rooms, words), source = memory, batch.matrix(a, index)
+    square, matrix = column_major(squares[slot], size, size), tridiagonal_in(words[slot], source.rows)
+    reduction = Reduction(square, source.rows, square.at(0, size), matrix.values, matrix.off_diagonal)
+    return solve(_Task(batch, index, source, batch.column(w, index), reduction, rooms[slot], team), *rest)
 
 
 @shared
 def _copy_scaled(square: Matrix, a: Matrix, scale: Pointer) -> None:
+    """Copy the lower triangle times a safe `scale[0]`, which is NaN if the triangle is not finite."""
     order, largest = a.rows, 0.0
     if order < square.rows:
         clear_matrix(square.corner(order & -vector_length(a.data), 0))
     for start in range(0, order, _BAND):
-        width = min(_BAND, order - start)
-        band = square.block(start, start, order - start, width)
-        copy_matrix(band, a.block(start, start, band.rows, width))
-        for column in range(width):
+        band = square.block(start, start, order - start, min(_BAND, order - start))
+        copy_matrix(band, a.block(start, start, band.rows, band.columns))
+        for column in range(band.columns):
             band[column, column] = band[column, column].real
             for row in range(column):
                 band[row, column] = 0
@@ -151,46 +154,78 @@ def _copy_scaled(square: Matrix, a: Matrix, scale: Pointer) -> None:
         scale_matrix(square.block(start, start, order - start, min(_BAND, order - start)), scale[0])
 
 
-@kernel
-def _values_of_one(
-    batch: Batch,
-    index: int,
-    slot: int,
-    team: Team,
-    lenient: bool,
-    a: Tensor,
-    w: Tensor,
-    memory: _Memory,
-    reduce: Any,
-) -> int:
-    values = batch.column(w, index)
-    _, problem = _reduce(batch.matrix(a, index), memory, slot, reduce, team)
-    if find_values(problem, 0, values, team):
+@inline
+def _room_for_values(square: Matrix, order: int, count: int, team: Team) -> int:
+    return reduction_room(square, team)
+
+
+@inline
+def _room_for_two_stages(square: Matrix, order: int, count: int, team: Team) -> int:
+    return two_stages_room(square)
+
+
+@inline
+def _values(task: _Task, lenient: bool) -> int:
+    return _values_by(tridiagonalise, task, lenient)
+
+
+@inline
+def _values_in_two_stages(task: _Task, lenient: bool) -> int:
+    return _values_by(tridiagonalise_in_two_stages, task, lenient)
+
+
+@inline
+def _values_by(method: Any, task: _Task, lenient: bool) -> int:
+    problem = task.reduce(method)
+    if find_values(problem, 0, task.values, task.team):
         return 0
-    return failure(index, problem, lenient, values, values, team)
+    return failure(task.index, problem, lenient, task.values, task.values, task.team)
 
 
-@kernel
-def _pairs_of_one(
-    batch: Batch,
-    index: int,
-    slot: int,
-    team: Team,
-    lenient: bool,
-    wanted: Wanted,
-    a: Tensor,
-    w: Tensor,
-    v: Tensor,
-    memory: _Memory,
-) -> int:
-    values, vectors, room = batch.column(w, index), batch.matrix(v, index), memory.rooms[slot]
-    job, problem = _reduce(batch.matrix(a, index), memory, slot, tridiagonalise, team)
-    first, last = find_pairs(problem, wanted, values, vectors, as_reals(room), team)
-    if first < 0:
-        return failure(index, problem, lenient, values, vectors, team)
+@inline
+def _room_for_pairs(square: Matrix, order: int, count: int, team: Team) -> int:
+    """The room serves the reduction, then holds the tridiagonal's vectors, and then serves the reflectors."""
+    vectors = ceil_div(pairs_room(order, count, square.data, team), 2 if holds_complex(square.data) else 1)
+    return max(max(reduction_room(square, team), vectors), reflectors_room(square.data, order, count, team))
+
+
+@inline
+def _pairs(task: _Task, lenient: bool, first: int, low: float, high: float, v: Tensor) -> int:
+    vectors, job, team = task.batch.matrix(v, task.index), task.reduction, task.team
+    problem, wanted = task.reduce(tridiagonalise), Wanted(first, first + vectors.columns, low, high)
+    start, stop = find_pairs(problem, wanted, task.values, vectors, as_reals(task.room), team)
+    if start < 0:
+        return failure(task.index, problem, lenient, task.values, vectors, team)
     count = job.order - 1
-    formed = vectors.block(1, first, count, last - first)
-    apply_reflectors(
-        formed, job.a.block(1, 0, count, count), Matrix(job.taus, count, 1, 1, 0), False, room, team
+    formed, taus = vectors.block(1, start, count, stop - start), Matrix(job.taus, count, 1, 1, 0)
+    apply_reflectors(formed, job.a.block(1, 0, count, count), taus, False, task.room, team)
+    return 0
+
+
+@inline
+def _room_for_few(square: Matrix, order: int, count: int, team: Team) -> int:
+    """After the reduction, the room has the padded vectors, and then either their source or more room."""
+    source = ceil_div(8 * order * count, size_of(square.data))
+    rest = max(source, reflectors_room(square.data, square.rows, count, team))
+    return max(
+        two_stages_room(square), _padded_vectors(square, square.data, count).column_stride * count + rest
     )
+
+
+@inline
+def _padded_vectors(square: Matrix, room: Pointer, count: int) -> Matrix:
+    return column_major(room, square.rows + band_width(room), count)
+
+
+@inline
+def _few_pairs(task: _Task, lenient: bool, first: int, v: Tensor) -> int:
+    vectors, team = task.batch.matrix(v, task.index), task.team
+    problem = task.reduce(tridiagonalise_in_two_stages)
+    padded = _padded_vectors(task.reduction.a, task.room, vectors.columns)
+    formed, rest = padded.row_range(0, vectors.rows), padded.at(0, padded.columns)
+    if not find_few_pairs(problem, first, task.values, formed, as_pointer(rest, 0.0), team):
+        return failure(task.index, problem, lenient and not problem.is_finite, task.values, vectors, team)
+    clear_matrix(padded.corner(formed.rows, 0))
+    undo_two_stages(task.reduction, padded, rest, team)
+    copy_matrix(vectors, formed)
     return 0

@@ -52,11 +52,6 @@ class Reduction:
 
 
 @inline
-def padded_square(data: Pointer, order: int, multiple: int) -> Matrix:
-    return column_major(data, round_up(order, multiple), round_up(order, multiple))
-
-
-@inline
 def _panel_width(team: Team) -> int:
     return round_up(team.tuning[TRIDIAGONAL_PANEL], _PAIRS_AT_ONCE)
 
@@ -88,21 +83,22 @@ def tridiagonalise(job: Reduction, room: Pointer, team: Team) -> None:
 def _reflect(job: Reduction, index: int, v: Pointer) -> Any:
     """Finish a column that is up to date. Copy its reflector to `v`, and return its tau."""
     column = job.a.at(0, index)
-    tau, beta = make_reflector(column + index + 1, job.order - index - 1)
-    if holds_complex(v) and beta.imag != 0:
-        tau, beta = _turn_real(beta)
+    tau, beta = reflect_to_real(column + index + 1, job.order - index - 1)
     job.diagonal[index], job.off_diagonal[index], job.taus[index] = column[index].real, beta.real, tau
     copy_from(v, index + 1, job.a.rows, column)
     return tau
 
 
 @inline
-def _turn_real(head: Any) -> Any:
-    """Return the tau and the beta of the reflector that only turns one element real."""
-    size = taxicab_modulus(head)
-    scaled = quotient(head, size)
-    length = -copysign(modulus(scaled), head.real)
-    return cast(1, head) - quotient(scaled, length), cast(length * size, head)
+def reflect_to_real(x: Pointer, count: int) -> Any:
+    """As `make_reflector`, but beta is real even where nothing has to be cleared."""
+    tau, beta = make_reflector(x, count)
+    if holds_complex(x) and beta.imag != 0:
+        size = taxicab_modulus(beta)
+        head = quotient(beta, size)
+        length = -copysign(modulus(head), head.real)
+        return cast(1, x) - quotient(head, length), cast(length * size, x)
+    return tau, beta
 
 
 @kernel

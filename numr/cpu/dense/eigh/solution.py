@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from numr.cpu.dense.eigh.bisection import bisect
 from numr.cpu.dense.eigh.conquer import Tridiagonal, divide_and_conquer
+from numr.cpu.dense.eigh.inverse_iteration import find_vectors
 from numr.cpu.dense.eigh.keepers import Ends, Vectors, Wanted, vectors_room
 from numr.cpu.dense.scaling import epsilon_of, fill_with_nan, largest_real, scale_reals, unit_scale
 from numr.cpu.gemm.copying import MOVE_WORK, clear_matrix, copy_matrix
@@ -83,6 +85,35 @@ def find_values(problem: Normalised, first: int, values: Matrix, team: Team) -> 
     if not (problem.is_finite and divide_and_conquer(matrix, ends, team_for(team, matrix.ends))):
         return False
     _write_values(values, problem, first)
+    return True
+
+
+@inline
+def find_few_values(problem: Normalised, first: int, values: Matrix, team: Team) -> bool:
+    """As `find_values`, by bisection. Those of the normalised matrix are left in its `ends`."""
+    found = problem.matrix.ends
+    if not (problem.is_finite and bisect(problem.matrix, first, values.rows, found, team_for(team, found))):
+        return False
+    for rank in range(values.rows):
+        values[rank, 0] = problem.unscaled(found[rank])
+    return True
+
+
+@inline
+def find_few_pairs(
+    problem: Normalised, first: int, values: Matrix, vectors: Matrix, room: Pointer, team: Team
+) -> bool:
+    """Also write the columns of `vectors`, with room for them in float64. This may fail on any matrix."""
+    matrix = problem.matrix
+    rows = Matrix(room, values.rows, matrix.order, matrix.order, 1)
+    if not (
+        find_few_values(problem, first, values, team)
+        and find_vectors(matrix, matrix.ends, rows, team_for(team, room))
+    ):
+        return False
+    for row in range(vectors.rows):
+        for column in range(vectors.columns):
+            vectors[row, column] = rows[column, row]
     return True
 
 

@@ -6,21 +6,20 @@ import math
 from typing import Any
 
 from numr.contract import DType, int64
-from numr.cpu.dense.eigh.bisection import bisect, count_up_to
+from numr.cpu.dense.eigh.bisection import count_up_to
 from numr.cpu.dense.eigh.conquer import TRIDIAGONAL_WORDS, tridiagonal_in
-from numr.cpu.dense.eigh.inverse_iteration import find_vectors
 from numr.cpu.dense.eigh.keepers import Wanted
 from numr.cpu.dense.eigh.solution import (
     Normalised,
     failure,
+    find_few_pairs,
+    find_few_values,
     find_pairs,
     find_values,
     normalise,
     pairs_room,
-    team_for,
 )
 from numr.cpu.gemm.batch import Batch, for_each_matrix, length_from_end
-from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.team import Team, open_team, work_of
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel
 from numr.cpu.simd import as_pointer, from_lanes, size_of
@@ -149,18 +148,10 @@ def _few_pairs(
     w: Tensor,
     v: Tensor,
 ) -> int:
-    values, vectors, matrix = batch.column(w, index), batch.matrix(v, index), problem.matrix
-    rows = Matrix(as_pointer(room, matrix.values), values.rows, matrix.order, matrix.order, 1)
-    if not (
-        _bisect_into(values, problem, first, team)
-        and find_vectors(matrix, matrix.ends, rows, team_for(team, 0.0))
-    ):
-        # Vectors that were not found are always reported, so that the other route can be tried.
-        return failure(index, problem, lenient and not problem.is_finite, values, vectors, team)
-    for row in range(vectors.rows):
-        for column in range(vectors.columns):
-            vectors[row, column] = rows[column, row]
-    return 0
+    values, vectors = batch.column(w, index), batch.matrix(v, index)
+    if find_few_pairs(problem, first, values, vectors, as_pointer(room, 0.0), team):
+        return 0
+    return failure(index, problem, lenient and not problem.is_finite, values, vectors, team)
 
 
 @inline
@@ -175,20 +166,9 @@ def _few_values(
     w: Tensor,
 ) -> int:
     values = batch.column(w, index)
-    if _bisect_into(values, problem, first, team):
+    if find_few_values(problem, first, values, team):
         return 0
     return failure(index, problem, lenient, values, values, team)
-
-
-@inline
-def _bisect_into(values: Matrix, problem: Normalised, first: int, team: Team) -> bool:
-    """Write the eigenvalues from rank `first`. Those of the normalised matrix are left in its `ends`."""
-    found = problem.matrix.ends
-    if not (problem.is_finite and bisect(problem.matrix, first, values.rows, found, team_for(team, found))):
-        return False
-    for rank in range(values.rows):
-        values[rank, 0] = problem.unscaled(found[rank])
-    return True
 
 
 @inline
