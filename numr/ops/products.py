@@ -5,7 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cache
 
-from numr.contract import DType, DTypeLike, as_dtype, bool_, can_cast, compute_dtype, matmul_output_dtype
+from numr.contract import (
+    DType,
+    DTypeLike,
+    as_dtype,
+    bool_,
+    can_cast,
+    compute_dtype,
+    is_integer,
+    matmul_output_dtype,
+)
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
@@ -13,7 +22,7 @@ from numr.core.op import Op
 from numr.core.shapes import Shape, broadcast_together, broadcasts_to
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
-from numr.ops.outputs import deliver, warn_of_clamping
+from numr.ops.outputs import deliver, dtype_of_out, warn_of_clamping
 from numr.scalar.contractions import Contraction
 from numr.scalar.expression import Expression
 
@@ -106,9 +115,13 @@ def matmul(
     if type(x1) is Array and type(x2) is Array and out is None and dtype is None:
         return apply(MATMUL, None, x1, x2)
     a, b = as_operand(x1, x2), as_operand(x2, x1)
-    if dtype is None:
-        return deliver("matmul", apply(MATMUL, None, a, b), out)
-    return deliver("matmul", product("matmul", a, b, asked_dtype("matmul", dtype, a, b)), out)
+    if dtype is None and out is None:
+        return apply(MATMUL, None, a, b)
+    usual = matmul_output_dtype(a.dtype, b.dtype, a._spec.default_float)
+    dtype = usual if dtype is None else asked_dtype("matmul", dtype, a, b)
+    if out is not None and is_integer(stored := dtype_of_out("matmul", dtype, out)) and is_integer(dtype):
+        dtype = stored  # storing would wrap
+    return deliver("matmul", product("matmul", a, b, dtype), out)
 
 
 matmul._op = MATMUL  # type: ignore[attr-defined]

@@ -201,8 +201,10 @@ def _slopes(activation: str, default_float: DType, *dtypes: DType) -> ProductOpt
     """The result stays in the dtype of the sums, so that the gradients are rounded only once."""
     work = compute_dtype(inexact_dtype(_dtype_of(_BACKWARD, default_float, *dtypes), default_float))
 
-    def chained(total: Value, bias: Any, grad: Any) -> Any:
-        return cast(grad, work) * ACTIVATIONS[activation].slope(total + cast(bias, work))  # type: ignore[operator]
+    def chained(total: Any, bias: Any, grad: Any) -> Any:
+        return functions.multiply(
+            ACTIVATIONS[activation].slope(total + cast(bias, work)), computable(cast(grad, work))
+        )
 
     return ProductOptions(_BACKWARD, work, epilogue=record(chained, work, *dtypes[2:]))
 

@@ -169,3 +169,9 @@ def test_the_operator_warns_each_time():
 def test_small_matrices_at_the_end_of_their_quick_range():
     for value in (2**28 - 1, 2**28, -(2**28), -(2**28) - 1, 2**32 + 1):
         check(np.full((2, 32), value), np.full((32, 9), value))
+
+
+def test_an_integer_out_is_clamped_to_and_never_wraps():
+    a = nr.full((2, 2), 100, "int8")
+    assert_exact(np.full((2, 2), 20000), "int8", nr.matmul, a, a, out=nr.empty((2, 2), "int8"))
+    assert_exact(np.full((2, 2), 20000), "int8", a.__imatmul__, a)

@@ -67,7 +67,7 @@ class Call:
 def open_call(layers: int, rows: int, columns: int) -> Any:
     words = stack_array(int64, _STRIDES_START + _AXES * MOST_OPERANDS)
     words[0], words[1], words[2] = layers, rows, columns
-    return Call(words, as_value(0), as_value(0))
+    return Call(words, 0, 0)
 
 
 @kernel

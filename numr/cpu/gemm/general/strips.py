@@ -64,10 +64,10 @@ def plain(word: DType) -> Entry:
     """Multiply and add floats, in the very code that their own product uses."""
 
     def write(strip: _Strip) -> None:
-        width, one = as_value(tile_columns(word)), as_value(1)
-        c = Matrix(strip.sums, strip.rows, strip.columns, strip.sums_stride, one)
-        a = Matrix(strip.a, strip.rows, strip.depth, strip.a_stride, one)
-        b = Matrix(strip.b, strip.depth, strip.columns, width, one)
+        width = tile_columns(word)
+        c = Matrix(strip.sums, strip.rows, strip.columns, strip.sums_stride, 1)
+        a = Matrix(strip.a, strip.rows, strip.depth, strip.a_stride, 1)
+        b = Matrix(strip.b, strip.depth, strip.columns, width, 1)
         product = Product(c, a, b, select(strip.is_fresh, SET, as_value(ADD)), EVERYWHERE)
         sweep(product, strip.b, width, width * strip.depth)
 
