@@ -33,6 +33,8 @@ _UNROLLED_SIDE, _UNROLLED_COUNT = 4, 64
 _LARGEST_PRODUCT = 24**3 * 8
 #: The longest sum that is taken in one block.
 _DEEPEST_PRODUCT = 256
+#: A matrix with longer rows than this is multiplied by a vector where it lies.
+_SHORTEST_DOT = 12
 #: Moving an element takes as long as this many multiply-adds of a large product.
 _MOVE_WORK = 12
 
@@ -92,5 +94,7 @@ def _product(stack: _Stack, a: Spec, b: Spec, dtype: DType) -> Launch | None:
         return lanes_launch(_PACKAGE + "rows", "gemm", (dtype, rows, depth, columns), stack.axes, work)
     if rows * depth * columns * dtype.itemsize > _LARGEST_PRODUCT or depth > _DEEPEST_PRODUCT:
         return None
+    if columns == 1 and depth > _SHORTEST_DOT:
+        return lanes_launch(_PACKAGE + "dots", "gemm", (dtype,), stack.axes, work)
     module = "products" if columns == 1 and stack.suits_lanes(2, _MOST_ELEMENTS) else "rows"
     return lanes_launch(_PACKAGE + module, "gemm", (dtype,), stack.axes, work)

@@ -45,13 +45,13 @@ def _gemm(
     shape: Shape, scratch: Tensor, tuning: Tensor, work: Any, axes: Any, _: Any, *operands: Tensor
 ) -> Any:
     _, b, out = operands
-    right, lanes = _first_matrix(b, is_left=False), lanes_of(b.data)
+    right, lanes = first_matrix(b, is_left=False), lanes_of(b.data)
     room = (right.rows + lanes) * (right.columns + lanes) * size_of(b.data)
     count = product_of(out.shape, 0, axes)
     return for_each_run(scratch, tuning, count, work, room, partial(_run, shape), axes, *operands)
 
 
-def _first_matrix(tensor: Tensor, is_left: bool) -> Matrix:
+def first_matrix(tensor: Tensor, is_left: bool) -> Matrix:
     """A 1-d tensor is a row on the left, and a column on the right."""
     axes = greater(tensor.ndim - 2, 0), tensor.ndim - 1
     lengths = [tensor.shape[axis] for axis in axes]
@@ -61,7 +61,7 @@ def _first_matrix(tensor: Tensor, is_left: bool) -> Matrix:
 
 
 def _run(shape: Shape, run: Run, axes: Any, a: Tensor, b: Tensor, out: Tensor) -> int:
-    left, right, lanes = _first_matrix(a, is_left=True), _first_matrix(b, is_left=False), lanes_of(b.data)
+    left, right, lanes = first_matrix(a, is_left=True), first_matrix(b, is_left=False), lanes_of(b.data)
     offsets = [run.locate(operand, out.shape, axes) for operand in (a, b)]
     multiply = partial(_multiply_each, run, out.data + run.first * (left.rows * right.columns), offsets)
     is_dense: Any = False
