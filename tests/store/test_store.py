@@ -214,3 +214,16 @@ def test_a_long_compile_says_so_once_on_a_terminal(project):
 
 def test_a_long_compile_is_silent_in_a_pipe(project):
     assert project.start(COMPILE_SECONDS=2.5).communicate(timeout=HANG_SECONDS)[1] == b""
+
+
+@pytest.mark.parametrize("state", ["enable", "disable"])
+def test_a_compile_leaves_the_garbage_collector_as_it_was_even_if_it_fails(project, state):
+    code = f"""
+        import contextlib, gc
+        from numr.store.loader import load_entry
+        gc.{state}()
+        with contextlib.suppress(RuntimeError):
+            load_entry("sample.main", "unresolvable")
+        print(gc.isenabled())
+    """
+    assert project.call(code) == str(state == "enable")
