@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import numr as nr
+from numr.cpu.memory import idle_scratch
 from tests.support import matrices
 from tests.support.matrices import DTYPES, adjoint, gaussian, norm, ratio, wide, with_spectrum
 from tests.support.strided import scattered, threads
@@ -59,6 +60,16 @@ def test_the_cutoff_follows_numpy():
 def test_rank_that_the_diagonal_of_r_hides_is_found():
     kahan = matrices.general_families(np.random.default_rng(2), 90, 90, "float64")["kahan"]
     assert lstsq(kahan, np.ones(90), 1e-9)[2] == np.linalg.matrix_rank(kahan, rtol=1e-9) == 89
+
+
+def test_room_for_singular_vectors_is_found_when_a_later_matrix_needs_it():
+    rng = np.random.default_rng(6)
+    a, b = gaussian(rng, (2, 131, 129), "float64"), np.ones(131)
+    a[1, :, 5] = a[1, :, 4]
+    idle_scratch.clear()
+    x, _, rank, _ = lstsq(a, b)
+    assert rank.tolist() == [129, 128]
+    np.testing.assert_allclose(x, np.linalg.pinv(a, 1e-10) @ b, atol=1e-10)
 
 
 def test_stacks_broadcast_and_mark_the_residuals_that_do_not_exist(blocks):

@@ -6,7 +6,7 @@ while the others apply this one to their columns.
 
 from __future__ import annotations
 
-from numr.cpu.dense.qr.triangle import form_triangle, make_unit_lower
+from numr.cpu.dense.qr.triangle import block_width, form_triangle, make_unit_lower
 from numr.cpu.dense.sizes import REFLECTOR_BLOCK
 from numr.cpu.gemm.copying import copy_matrix
 from numr.cpu.gemm.matrix import Matrix, column_major, padded_length, row_major
@@ -14,19 +14,15 @@ from numr.cpu.gemm.product import multiply, multiply_lower
 from numr.cpu.gemm.team import Team, work_of
 from numr.cpu.gemm.tile import SET, SUBTRACT, tile_columns
 from numr.cpu.jit import Pointer, inline, kernel, record, shared
-from numr.cpu.simd import sqrt
 from numr.cpu.threads.pool import parallel_for
 from numr.cpu.threads.workspace import ceil_div, round_up
 
-_NARROWEST_BLOCK = 16
 _TASKS_FOR_A_THREAD, _FEWEST_TILES = 3, 2
 
 
 @inline
 def _block_width(rows: int, columns: int, team: Team) -> int:
-    """Balance the work on T, which grows with the width, against the passes over C, which shrink."""
-    wanted = 1 + int(1.5 * sqrt(float(min(rows, columns))))
-    return min(round_up(wanted, _NARROWEST_BLOCK), team.tuning[REFLECTOR_BLOCK])
+    return block_width(min(rows, columns), team.tuning[REFLECTOR_BLOCK])
 
 
 @inline

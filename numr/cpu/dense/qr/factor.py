@@ -7,7 +7,7 @@ from typing import Any
 from numr.cpu.dense.lookahead import factor_by_panels
 from numr.cpu.dense.qr.panel import factor_panel
 from numr.cpu.dense.qr.passes import multiply_columns
-from numr.cpu.dense.qr.triangle import form_triangle, make_unit_lower
+from numr.cpu.dense.qr.triangle import block_width, form_triangle, make_unit_lower
 from numr.cpu.dense.sizes import QR_PANEL
 from numr.cpu.gemm.copying import clear_matrix, copy_matrix
 from numr.cpu.gemm.matrix import Matrix, column_major, padded_length, row_major
@@ -78,7 +78,9 @@ class Room:
 
 @inline
 def room_for(memory: Pointer, rows: int, columns: int, pivots: int, team: Team) -> Room:
-    return Room(memory, rows, columns, pivots, max(1, min(pivots, team.tuning[QR_PANEL])))
+    return Room(
+        memory, rows, columns, pivots, max(1, min(pivots, block_width(pivots, team.tuning[QR_PANEL])))
+    )
 
 
 @record

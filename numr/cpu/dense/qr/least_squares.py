@@ -30,6 +30,8 @@ from numr.cpu.simd import squared_modulus, stack_array
 _PASS_WORK = 64
 #: Right-hand sides whose residuals are summed side by side.
 _SUMS = 64
+#: A status above any that names a failed matrix.
+_NEEDS_ROOM = 1 << 61
 
 
 def lstsq(dtype: DType) -> Entry:
@@ -45,6 +47,7 @@ class _Spectrum:
     cutoff: float
     values: Matrix
     rank: Pointer
+    has_room_for_vectors: bool
 
 
 @kernel
@@ -65,12 +68,22 @@ def _lstsq(
     team, space = open_team(scratch, tuning, a.data, batch.work)
     kept, passing = _room_sizes(a.data, rows, columns, sides, team)
     copies, space = space.take_each(a.data, kept, batch.slots(team))
-    rooms, space = space.take_each(a.data, passing, batch.slots(team))
-    if space.is_short:
-        return space.request
-    return for_each_matrix(
-        batch, team, _solve_one, (cutoff, (a, b, x), squares, rank, values, (copies, rooms))
+    rooms, lean = space.take_each(a.data, passing, batch.slots(team))
+    if lean.is_short:
+        return lean.request
+    # Singular vectors take several times the memory, which is asked for only when a matrix needs them.
+    larger, ample = space.take_each(
+        a.data, max(passing, _vectors_room(a.data, order, sides, team)), batch.slots(team)
     )
+    memory = copies, rooms if ample.is_short else larger, not ample.is_short
+    status = for_each_matrix(batch, team, _solve_one, (cutoff, (a, b, x), squares, rank, values, memory))
+    return ample.request if status >= _NEEDS_ROOM else status
+
+
+@inline
+def _vectors_room(like: Pointer, order: int, sides: int, team: Team) -> int:
+    own = order * (2 * padded_length(like, order) + padded_length(like, sides))
+    return own + decomposition_room(like, order, order, False, team) if order else 0
 
 
 @kernel
@@ -79,9 +92,7 @@ def _room_sizes(like: Pointer, rows: int, columns: int, sides: int, team: Team) 
     order, joined = min(rows, columns), columns + sides
     if order == 0:
         return 0, 0
-    vectors = order * (2 * padded_length(like, order) + padded_length(like, sides))
-    solving = vectors + decomposition_room(like, order, order, False, team)
-    solving = max(solving, singular_values_room(like, order, order, team))
+    solving = singular_values_room(like, order, order, team)
     if rows < columns:
         factoring = room_for(like, columns, rows, rows, team).size
         passing = max(factoring, max(solving, reflectors_room(like, columns, sides, team)))
@@ -107,7 +118,7 @@ def _solve_one(
     a, is_vector = batch.matrix(operands[0], index), operands[1].ndim == 1
     b = batch.matrix_or_column(operands[1], index, is_vector)
     x = Matrix(operands[2].data + index * a.columns * b.columns, a.columns, b.columns, b.columns, 1)
-    spectrum = _Spectrum(cutoff, batch.column(values, index), rank.data + index)
+    spectrum = _Spectrum(cutoff, batch.column(values, index), rank.data + index, memory[2])
     copy, room, failure = memory[0][slot], memory[1][slot], 0
     residuals = b.row_range(0, 0)
     if min(a.rows, a.columns) == 0:
@@ -164,7 +175,7 @@ def _solve_wide(
 
 @kernel
 def _solve_triangle(triangle: Triangle, x: Matrix, spectrum: _Spectrum, room: Pointer, team: Team) -> int:
-    """Overwrite `x` with the pseudo-inverse times it, and return 0 or why the SVD failed."""
+    """Overwrite `x` with the pseudo-inverse times it, and return 0 or why not."""
     a, order = triangle.matrix, x.rows
     if team.should_stop(0):
         return DIVERGED
@@ -175,6 +186,8 @@ def _solve_triangle(triangle: Triangle, x: Matrix, spectrum: _Spectrum, room: Po
         if _count_rank(spectrum) == order:
             solve_system(triangle, x, team)
             return 0
+    if not spectrum.has_room_for_vectors:
+        return _NEEDS_ROOM
     u = row_major(room, order, order)
     vh = row_major(u.at(order, 0), order, order)
     weights = row_major(vh.at(order, 0), order, x.columns)

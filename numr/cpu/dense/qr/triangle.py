@@ -10,7 +10,16 @@ from numr.cpu.gemm.team import Team
 from numr.cpu.gemm.tile import SET
 from numr.cpu.gemm.vector import multiply_vector
 from numr.cpu.jit import inline, kernel
-from numr.cpu.simd import conj
+from numr.cpu.simd import conj, sqrt
+from numr.cpu.threads.workspace import round_up
+
+_NARROWEST_BLOCK = 16
+
+
+@inline
+def block_width(order: int, most: int) -> int:
+    """Balance the work on T, which grows with the width, against the passes over a matrix, which shrink."""
+    return min(round_up(1 + int(1.5 * sqrt(float(order))), _NARROWEST_BLOCK), most)
 
 
 @inline
