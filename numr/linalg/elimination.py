@@ -106,25 +106,28 @@ def _permutation(swaps: Array, rows: int, undo: bool) -> Array:
     return steps[..., 0, :]
 
 
-def _unpack_rule(_: bool, factors: Spec, swaps: Spec) -> Specs:
+def _unpack_rule(form: str, factors: Spec, swaps: Spec) -> Specs:
+    """`form` is "matrix", "indices" or "permuted". Only in the first has P any columns."""
     *batch, rows, columns = factors.shape
     inner = min(rows, columns)
+    p = factors.replace((*batch, rows, rows if form == "matrix" else 0), real_dtype(factors.dtype))
     triangles = factors.replace((*batch, rows, inner)), factors.replace((*batch, inner, columns))
-    return swaps.replace((*batch, rows)), *triangles
+    return swaps.replace((*batch, rows)), p, *triangles
 
 
-def _unpack_composed(permute_l: bool, factors: Array, swaps: Array) -> tuple[Array, Array, Array]:
-    rows, inner = factors.shape[-2], swaps.shape[-1]
+def _unpack_composed(form: str, factors: Array, swaps: Array) -> tuple[Array, ...]:
+    rows, inner, device = factors.shape[-2], swaps.shape[-1], factors.device
     places = _permutation(swaps, rows, undo=True)
-    lower = ops.tril(factors[..., :inner], -1) + ops.eye(rows, inner, 0, factors.dtype, device=factors.device)
-    lower = ops.take_along_axis(lower, places[..., None], -2) if permute_l else lower
-    return places, lower, ops.triu(factors[..., :inner, :])
+    is_one = places[..., None] == ops.arange(rows if form == "matrix" else 0, dtype=int32, device=device)
+    lower = ops.tril(factors[..., :inner], -1) + ops.eye(rows, inner, 0, factors.dtype, device=device)
+    lower = ops.take_along_axis(lower, places[..., None], -2) if form == "permuted" else lower
+    return places, is_one.astype(real_dtype(factors.dtype)), lower, ops.triu(factors[..., :inner, :])
 
 
 UNPACK_LU = Op(
     "unpack_lu",
     _unpack_rule,
-    override("unpack_lu", lambda permute_l: (permute_l,)),
+    override("unpack_lu", lambda form: (form == "permuted",)),
     composed=_unpack_composed,
 )
 
@@ -161,13 +164,9 @@ def lu(
            [0.5, 1. ]]), U=Array([[2., 4.],
            [0., 1.]]))
     """
-    places, lower, upper = apply(UNPACK_LU, bool(permute_l), *_factor("lu", as_floating(a), check_finite))
-    if permute_l:
-        return PermutedLUResult(lower, upper)
-    if p_indices:
-        return LUResult(places, lower, upper)
-    is_one = places[..., None] == ops.arange(places.shape[-1], dtype=int32, device=places.device)
-    return LUResult(is_one.astype(real_dtype(lower.dtype)), lower, upper)
+    form = "permuted" if permute_l else "indices" if p_indices else "matrix"
+    places, p, lower, upper = apply(UNPACK_LU, form, *_factor("lu", as_floating(a), check_finite))
+    return PermutedLUResult(lower, upper) if permute_l else LUResult(places if p_indices else p, lower, upper)
 
 
 class _Factored(NamedTuple):

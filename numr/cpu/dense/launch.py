@@ -53,7 +53,7 @@ class Eliminating:
         return _by_size("lu.determinant", "slogdet", inputs, outputs)
 
     def unpack_lu(self, permute_l: bool, inputs: Specs, outputs: Specs) -> Launch:
-        """`factors, swaps -> places, L, U` with `L[places] @ U = a`. The swaps are trusted."""
+        """`factors, swaps -> places, P, L, U`, trusting the swaps. P has no columns if it is not wanted."""
         return driver(_PACKAGE + "lu.unpack", "unpack_lu", inputs, permute_l)
 
     def lu_solve(

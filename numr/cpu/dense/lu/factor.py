@@ -24,7 +24,7 @@ from numr.cpu.gemm.product import multiply
 from numr.cpu.gemm.team import Team, work_of
 from numr.cpu.gemm.tile import SUBTRACT
 from numr.cpu.jit import Pointer, inline, kernel, record, shared, staged
-from numr.cpu.simd import cast, size_of
+from numr.cpu.simd import cast, holds_complex, size_of
 from numr.cpu.threads.pool import parallel_for
 from numr.cpu.threads.workspace import ceil_div, round_up
 
@@ -128,8 +128,9 @@ def eliminate(columns: Matrix, factors: Matrix, swaps: Pointer, start: int, stop
 @shared
 def factor_panel(a: Matrix, pivots: int, swaps: Pointer, buffer: Pointer, team: Team) -> None:
     """As `factor_by_strips`, at the speed of the product."""
-    # A matrix that the level 1 cache holds is not worth halving.
-    leaf = team.tuning[LU_LEAF] * (2 if a.rows <= 4 * team.tuning[LU_LEAF] else 1)
+    leaf = team.tuning[LU_LEAF] // (2 if holds_complex(buffer) else 1)
+    if a.rows <= 4 * leaf:  # strips are as quick as the product while they stay in the level 1 cache
+        leaf *= 2
     if pivots <= max(leaf, strip_width(buffer)):
         factor_by_strips(a, pivots, swaps, buffer)
         return

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from numr.contract import DType, int32, int64
+from numr.contract import DType, int32, int64, real_dtype
 from numr.cpu.gemm.batch import Batch
 from numr.cpu.gemm.copying import clear_matrix, copy_matrix
 from numr.cpu.gemm.matrix import Matrix
@@ -10,7 +10,7 @@ from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, kernel
 
 
 def unpack_lu(dtype: DType) -> Entry:
-    return Entry(_unpack_lu, Scratch, int64, int, dtype, int32, int32, dtype, dtype)
+    return Entry(_unpack_lu, Scratch, int64, int, dtype, int32, int32, real_dtype(dtype), dtype, dtype)
 
 
 @kernel
@@ -31,6 +31,7 @@ def _unpack_lu(
     factors: Tensor,
     swaps: Tensor,
     places: Tensor,
+    p: Tensor,
     lower: Tensor,
     upper: Tensor,
 ) -> None:
@@ -39,6 +40,7 @@ def _unpack_lu(
         packed, own_places = batch.matrix(factors, index), batch.start(places, 1, index)
         left, right = batch.matrix(lower, index), batch.matrix(upper, index)
         find_places(own_places, packed.rows, batch.start(swaps, 1, index), left.columns)
+        _mark_places(batch.matrix(p, index), own_places)
         for row in range(left.rows):
             source = own_places[row] if permute else row
             _keep(left.row_range(row, row + 1), packed, source, 0, min(source, left.columns))
@@ -46,6 +48,14 @@ def _unpack_lu(
                 left[row, source] = 1
         for row in range(right.rows):
             _keep(right.row_range(row, row + 1), packed, row, row, right.columns)
+
+
+@kernel
+def _mark_places(p: Matrix, places: Pointer) -> None:
+    if p.columns > 0:
+        clear_matrix(p)
+        for row in range(p.rows):
+            p[row, places[row]] = 1
 
 
 @kernel
