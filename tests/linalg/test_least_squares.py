@@ -96,6 +96,17 @@ def test_bits_do_not_depend_on_threads(shape, blocks):
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 @pytest.mark.parametrize("shape", [(2600, 3), (7, 4), (4, 7)])
+def test_a_spoilt_side_leaves_the_others_alone(bad, shape):
+    rng = np.random.default_rng(7)
+    a, b = gaussian(rng, shape, "float64"), gaussian(rng, (shape[0], 3), "float64")
+    clean = lstsq(a, b)
+    b[-1, 1] = bad
+    for spoilt, expected in zip(lstsq(a, b)[:2], clean[:2], strict=True):
+        np.testing.assert_allclose(spoilt[..., ::2], expected[..., ::2], rtol=1e-11)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("shape", [(2600, 3), (7, 4), (4, 7)])
 def test_what_is_not_finite(bad, shape):
     a, b = gaussian(np.random.default_rng(5), (3, *shape), "float64"), np.ones(shape[0])
     a[2, -1, -1] = bad

@@ -8,7 +8,8 @@ from numr.contract import DType, int32, int64, real_dtype
 from numr.cpu.dense.columns import divide_column
 from numr.cpu.dense.qr.apply import apply_reflectors, reflectors_room
 from numr.cpu.dense.qr.factor import copy_taus, factor_qr, room_for
-from numr.cpu.dense.qr.tall import factor_skinny, is_skinny, tall_room
+from numr.cpu.dense.qr.tall import factor_skinny, is_skinny, skinny_room
+from numr.cpu.dense.scaling import largest_entry
 from numr.cpu.dense.svd.direct import (
     DIVERGED,
     decompose,
@@ -98,7 +99,8 @@ def _room_sizes(like: Pointer, rows: int, columns: int, sides: int, team: Team) 
         passing = max(factoring, max(solving, reflectors_room(like, columns, sides, team)))
         return (columns + rows + 1) * padded_length(like, rows), passing
     if is_skinny(like, rows, joined, team):
-        return joined * padded_length(like, joined), max(solving, tall_room(like, rows, joined, False, team))
+        factoring = max(skinny_room(like, rows, joined, team), skinny_room(like, rows, columns + 1, team))
+        return 2 * joined * padded_length(like, joined), max(solving, factoring)
     return rows * padded_length(like, joined), max(solving, room_for(like, rows, joined, columns, team).size)
 
 
@@ -143,6 +145,8 @@ def _reduce_tall(a: Matrix, b: Matrix, copy: Pointer, room: Pointer, team: Team)
     if is_skinny(room, a.rows, joined, team):
         reduced = row_major(copy, joined, joined)
         factor_skinny(a, b, reduced, no_q, room, team)
+        if b.columns > 1 and _is_finite(reduced.column_range(0, a.columns)):
+            _redo_spoilt_sides(a, b, reduced, room, team)
         return reduced
     reduced = row_major(copy, a.rows, joined)
     copy_in_parallel(reduced.column_range(0, a.columns), a, team)
@@ -151,6 +155,24 @@ def _reduce_tall(a: Matrix, b: Matrix, copy: Pointer, room: Pointer, team: Team)
         reduced, reduced.row_range(0, a.columns), no_q, room_for(room, a.rows, joined, a.columns, team), team
     )
     return reduced
+
+
+@inline
+def _redo_spoilt_sides(a: Matrix, b: Matrix, reduced: Matrix, room: Pointer, team: Team) -> None:
+    """The tree factors B too, so NaN in one side reaches the later ones. Reduce each of those alone."""
+    order = a.columns
+    alone = row_major(reduced.at(reduced.rows, 0), order + 1, order + 1)
+    for side in range(b.columns):
+        given, result = b.column_range(side, side + 1), reduced.column_range(order + side, order + side + 1)
+        if not _is_finite(result) and _is_finite(given):
+            factor_skinny(a, given, alone, a.column_range(0, 0), room, team)
+            clear_matrix(result)
+            copy_matrix(result.row_range(0, order + 1), alone.corner(0, order))
+
+
+@kernel
+def _is_finite(a: Matrix) -> bool:
+    return largest_entry(a) >= 0
 
 
 @inline

@@ -117,6 +117,12 @@ def tall_room(like: Pointer, rows: int, columns: int, wants_q: bool, team: Team)
     if not is_skinny(like, rows, columns, team):
         copied = min(rows, team.tuning[COPIED_ROWS]) if wants_q else rows
         return room_for(like, rows, columns, columns, team).size + copied * padded_length(like, columns)
+    return skinny_room(like, rows, columns, team)
+
+
+@kernel
+def skinny_room(like: Pointer, rows: int, columns: int, team: Team) -> int:
+    """Return the elements of room that `factor_skinny` needs."""
     level = _first_level(like, rows, columns, team)
     size = team.threads * level.seat_size
     while not level.is_root:
@@ -160,7 +166,7 @@ def multiply_tall_q(q: Matrix, x: Matrix, room: Pointer, team: Team) -> None:
 
 @shared
 def factor_skinny(a: Matrix, beside: Matrix, r: Matrix, q: Matrix, room: Pointer, team: Team) -> None:
-    """As `factor_tall`, for the columns of `a` and then those of `beside`, which together are skinny."""
+    """As `factor_tall`, always by a tree, for the columns of `a` and then those of `beside`."""
     level = _first_level(room, a.rows, r.columns, team)
     while True:
         stacked = r if level.is_root else level.stacked
