@@ -1,7 +1,8 @@
-"""The standard's Fourier transform extension, as far as numr has its functions."""
+"""The standard's Fourier transform extension."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 import numr.fft as transforms
@@ -9,7 +10,22 @@ from numr.contract import DType, as_dtype
 from numr.core.array import Array
 from numr.core.device import DeviceLike
 
-__all__ = ["fft", "fftfreq", "ifft", "irfft", "rfft", "rfftfreq"]
+__all__ = [
+    "fft",
+    "fftfreq",
+    "fftn",
+    "fftshift",
+    "hfft",
+    "ifft",
+    "ifftn",
+    "ifftshift",
+    "ihfft",
+    "irfft",
+    "irfftn",
+    "rfft",
+    "rfftfreq",
+    "rfftn",
+]
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"]
 
@@ -32,6 +48,54 @@ def rfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "bac
 def irfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
     """Return the `n` real values whose `rfft` is `x`."""
     return transforms.irfft(x, n, axis, norm)
+
+
+def hfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+    """Return the `n` real terms of the transform of a Hermitian signal, given its first half."""
+    return transforms.hfft(x, n, axis, norm)
+
+
+def ihfft(x: Array, /, *, n: int | None = None, axis: int = -1, norm: Norm = "backward") -> Array:
+    """Return the inverse of `hfft`."""
+    return transforms.ihfft(x, n, axis, norm)
+
+
+def fftn(
+    x: Array, /, *, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = "backward"
+) -> Array:
+    """Return the discrete Fourier transform over `axes`."""
+    return transforms.fftn(x, s, axes, norm)
+
+
+def ifftn(
+    x: Array, /, *, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = "backward"
+) -> Array:
+    """Return the inverse of `fftn`."""
+    return transforms.ifftn(x, s, axes, norm)
+
+
+def rfftn(
+    x: Array, /, *, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = "backward"
+) -> Array:
+    """Return the half of the `fftn` of real values whose last frequency is not negative."""
+    return transforms.rfftn(x, s, axes, norm)
+
+
+def irfftn(
+    x: Array, /, *, s: Sequence[int] | None = None, axes: Sequence[int] | None = None, norm: Norm = "backward"
+) -> Array:
+    """Return the real values whose `rfftn` is `x`."""
+    return transforms.irfftn(x, s, axes, norm)
+
+
+def fftshift(x: Array, /, *, axes: int | Sequence[int] | None = None) -> Array:
+    """Return a spectrum with frequency zero in the middle."""
+    return transforms.fftshift(x, axes)
+
+
+def ifftshift(x: Array, /, *, axes: int | Sequence[int] | None = None) -> Array:
+    """Return the inverse of `fftshift`."""
+    return transforms.ifftshift(x, axes)
 
 
 def fftfreq(

@@ -16,6 +16,7 @@ from numr.core.launch import HostArray as HostArray
 from numr.core.launch import Launch as Launch
 from numr.core.launch import Specs as Specs
 from numr.core.primitives.dense import DensePrimitives
+from numr.core.primitives.fourier import FourierPrimitives
 from numr.core.primitives.indexing import IndexingPrimitives
 from numr.core.primitives.products import ProductPrimitives
 from numr.core.primitives.reducing import ReducingPrimitives
@@ -56,6 +57,7 @@ class Backend(
     SearchingPrimitives,
     ProductPrimitives,
     DensePrimitives,
+    FourierPrimitives,
     Protocol,
 ):
     """What a device must do. It decides no dtype and checks no argument.
@@ -96,9 +98,3 @@ class Backend(
 
     def map(self, expression: Expression, inputs: Specs, outputs: Specs) -> Launch:
         """Apply the expression to each element of the inputs, which broadcast to the outputs' shape."""
-
-    def fft(self, axis: int, inverse: bool, scale: float, inputs: Specs, outputs: Specs) -> Launch:
-        """`x -> y`, both complex: `y[k] = scale * sum(x[j] * exp(-2πi j k / n))`, or `+2πi` if `inverse`.
-
-        `n` is the output's length along `axis`, to which `x` is cut or padded with zeros.
-        """

@@ -17,8 +17,7 @@ from numr.cpu.dense.eigh.launch import Diagonalising
 from numr.cpu.dense.launch import Eliminating
 from numr.cpu.dense.qr.launch import Reflecting
 from numr.cpu.dense.svd.launch import Decomposing
-from numr.cpu.fft.kinds import COMPLEX, FROM_REAL, TO_REAL
-from numr.cpu.fft.launch import prepare_fft
+from numr.cpu.fft.launch import Transforming
 from numr.cpu.gemm.launch import Multiplying
 from numr.cpu.index.launch import Indexing
 from numr.cpu.memory import allocator, zeros
@@ -32,7 +31,16 @@ _OVERLAPS: tuple[Literal["none", "same", "partial"], ...] = ("none", "same", "pa
 
 
 class CpuBackend(
-    Reducing, Indexing, Sorting, Searching, Multiplying, Eliminating, Reflecting, Diagonalising, Decomposing
+    Reducing,
+    Indexing,
+    Sorting,
+    Searching,
+    Multiplying,
+    Eliminating,
+    Reflecting,
+    Diagonalising,
+    Decomposing,
+    Transforming,
 ):
     """See `numr.core.backend.Backend`. Nothing that this module imports may import Numba."""
 
@@ -84,16 +92,3 @@ class CpuBackend(
 
     def map(self, expression: Expression, inputs: Specs, outputs: Specs) -> Launch:
         return load_entry("numr.cpu.map.kernel", "map_entry", expression)
-
-    def fft(self, axis: int, inverse: bool, scale: float, inputs: Specs, outputs: Specs) -> Launch:
-        return prepare_fft(COMPLEX, outputs[0].shape[axis], axis, inverse, scale, outputs[0])
-
-    def fft_from_real(
-        self, axis: int, length: int, inverse: bool, scale: float, inputs: Specs, outputs: Specs
-    ) -> Launch:
-        """As `fft`, for a real input. The output has all `length` terms, or the first `length // 2 + 1`."""
-        return prepare_fft(FROM_REAL, length, axis, inverse, scale, outputs[0])
-
-    def fft_to_real(self, axis: int, scale: float, inputs: Specs, outputs: Specs) -> Launch:
-        """The inverse `fft` of the spectrum of a real output, given its first half."""
-        return prepare_fft(TO_REAL, outputs[0].shape[axis], axis, True, scale, outputs[0])

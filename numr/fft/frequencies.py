@@ -1,14 +1,17 @@
-"""The frequencies that the terms of a transform stand for."""
+"""The frequencies that the terms of a transform stand for, and their order."""
 
 from __future__ import annotations
 
 import numbers
 from typing import Any, SupportsIndex
 
-from numr.core.array import Array
+from numr.core.array import Array, ArrayLike
 from numr.core.device import DeviceLike
-from numr.core.shapes import as_integer
-from numr.ops import arange
+from numr.core.shapes import Axes, as_integer, as_integers, normalize_axis
+from numr.ops import arange, roll
+from numr.ops.conversion import as_operand
+
+__all__ = ["fftfreq", "fftshift", "ifftshift", "rfftfreq"]
 
 
 def fftfreq(n: SupportsIndex, d: Any = 1.0, *, device: DeviceLike | None = None) -> Array:
@@ -48,3 +51,27 @@ def _window(name: str, n: SupportsIndex, d: Any) -> tuple[int, float]:
     if spacing == 0:
         raise ValueError(f"{name}: the spacing d must not be zero")
     return count, count * float(spacing)
+
+
+def fftshift(x: ArrayLike, axes: Axes = None) -> Array:
+    """Return a spectrum with frequency zero moved to the middle of each of `axes`, by default all.
+
+    >>> fftshift([0, 1, 2, -2, -1])
+    Array([-2, -1,  0,  1,  2])
+    """
+    return _shifted("fftshift", as_operand(x), axes, 1)
+
+
+def ifftshift(x: ArrayLike, axes: Axes = None) -> Array:
+    """Return the inverse of `fftshift`, from which it differs at odd lengths.
+
+    >>> ifftshift([-2, -1, 0, 1, 2])
+    Array([ 0,  1,  2, -2, -1])
+    """
+    return _shifted("ifftshift", as_operand(x), axes, -1)
+
+
+def _shifted(name: str, x: Array, axes: Axes, direction: int) -> Array:
+    given = range(x.ndim) if axes is None else as_integers(name, axes, "axes")
+    chosen = tuple(normalize_axis(name, axis, x.shape) for axis in given)
+    return roll(x, tuple(direction * (x.shape[axis] // 2) for axis in chosen), chosen)

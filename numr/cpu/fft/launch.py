@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from numr.contract import DType, real_dtype
-from numr.core.backend import HostArray, Launch
+from numr.core.launch import HostArray, Launch, Specs
+from numr.core.primitives.fourier import Transform
 from numr.core.spec import Spec
+from numr.cpu.fft.kinds import COMPLEX, FROM_REAL, TO_REAL
 from numr.cpu.memory import allocator, idle_scratch, with_scratch
 from numr.store.loader import load_entry
 
@@ -89,3 +91,22 @@ def prepare_fft(kind: int, length: int, axis: int, inverse: bool, scale: float, 
         return status and with_enough_scratch(plan, source, target)
 
     return launch
+
+
+class Transforming:
+    """The CPU's Fourier transforms."""
+
+    def fft(self, axis: int, inverse: bool, scale: float, inputs: Specs, outputs: Specs) -> Launch:
+        return prepare_fft(COMPLEX, outputs[0].shape[axis], axis, inverse, scale, outputs[0])
+
+    def fftn(self, transform: Transform, inputs: Specs, outputs: Specs) -> Launch | None:
+        """As `fft`, over any axes, and either side may be real.
+
+        A real input gives the whole spectrum or half, by the output's shape. A real output comes from half.
+        """
+        (source,), (target,) = inputs, outputs
+        kind = TO_REAL if target.dtype.kind != "c" else COMPLEX if source.dtype.kind == "c" else FROM_REAL
+        axes, lengths, inverse, scale = transform
+        if len(axes) > 1 or (kind == TO_REAL and not inverse):
+            return None
+        return prepare_fft(kind, lengths[0], axes[0], inverse, scale, target)

@@ -1,0 +1,3 @@
+"""The discrete cosine and sine transforms."""
+
+__all__: list[str] = []
