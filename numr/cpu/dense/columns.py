@@ -30,13 +30,13 @@ _SQUARES_BLOCK = 4096
 
 
 def _update(data: Any, count: Any, function: Any) -> None:
-    """Replace each vector of `data` with `function(vector, read)`; `read(other)` loads the same place."""
+    """Replace each vector of `data` with `function(vector)`."""
     whole = count & -lanes_of(data)
     with loop(0, whole, lanes_of(data)) as at:
-        store(data + at, function(load(data + at), lambda other: load(other + at)))
+        store(data + at, function(load(data + at)))
     with when(whole < count):
         left = count - whole
-        last = function(load_first(data + whole, left), lambda other: load_first(other + whole, left))
+        last = function(load_first(data + whole, left))
         store_first(data + whole, last, left)
 
 
@@ -61,17 +61,12 @@ def _greater(a: Any, b: Any) -> Any:
 @staged
 def divide_column(data: Pointer, count: int, divisor: Any) -> None:
     """Divide truly: a reciprocal could overflow, and would leave equal rows not quite cancelling."""
-    _update(data, count, lambda vector, _: quotient(vector, divisor))
+    _update(data, count, lambda vector: quotient(vector, divisor))
 
 
 @staged
 def scale_column(data: Pointer, count: int, factor: Any) -> None:
-    _update(data, count, lambda vector, _: factor * vector)
-
-
-@staged
-def add_multiple(data: Pointer, count: int, factor: Any, other: Pointer) -> None:
-    _update(data, count, lambda vector, read: multiply_add(factor, read(other), vector))
+    _update(data, count, lambda vector: factor * vector)
 
 
 @staged
