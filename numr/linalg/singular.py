@@ -12,8 +12,9 @@ from numr.core.backend import Backend, Launch, Specs
 from numr.core.errors import LinAlgError
 from numr.core.op import Op
 from numr.core.spec import Spec
-from numr.linalg.hermitian import EIGH, Eigenproblem
+from numr.linalg.hermitian import EIGH
 from numr.linalg.operands import as_floating, check_matrix, is_lenient, locate_failure, public_result
+from numr.linalg.spectra import Eigenproblem
 
 __all__ = ["SVDResult", "svd", "svdvals"]
 
