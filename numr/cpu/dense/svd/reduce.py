@@ -26,6 +26,7 @@ from numr.cpu.threads.workspace import ceil_div, round_up
 SPARE_COLUMNS = 3
 #: A pass is cut into parts by its shape alone, and each has a sum of its own.
 _MOST_PARTS, _FEWEST_COLUMNS = 16, 64
+#: If the lifted r is smaller, A rᴴ may have lost digits to underflow.
 _LEAST_LIFTED = 2.0**-23
 
 
@@ -52,8 +53,10 @@ class _Room:
     rights: Matrix
     #: Two rows owed to the next column and to A rᴴ, and then the parts of A rᴴ, each followed by its y rᴴ.
     sums: Matrix
+    #: As in `Sweep`.
     owed: Matrix
     weights: Pointer
+    #: Two rows, with a factor for each of `lefts` or `rights`.
     factors: Matrix
 
     def pair(self, slot: int) -> Pair:
@@ -146,7 +149,7 @@ def _reflect(
         if not updating:
             _owe_columns(room, step, slot, left, team)
         tau, beta = make_reflector(pair.v + step + 1, left)
-        # Even lifted, A rᴴ may have underflowed. Then r is far below rounding, and its tail is dropped.
+        # Such an r is far below the rounding of A, so its tail is dropped.
         if abs(beta.real) * lift_of(a.data) < _LEAST_LIFTED:
             tau = cast(0, tau)
         form.right_taus[step], form.upper[step] = tau, beta.real
@@ -159,6 +162,7 @@ def _reflect(
 
 @inline
 def _owe_rows(room: _Room, step: int, slot: int, left: int, team: Team) -> None:
+    """Find what the panel's earlier steps take from uᴴ A and from the first row."""
     lefts = room.lefts.corner(0, step)
     factors, width = room.factors.column_range(0, slot), round_up(left, lanes_of(lefts.data))
     u = lefts.row_range(slot, slot + 1)
@@ -171,6 +175,7 @@ def _owe_rows(room: _Room, step: int, slot: int, left: int, team: Team) -> None:
 
 @inline
 def _owe_columns(room: _Room, step: int, slot: int, left: int, team: Team) -> None:
+    """Find what the panel's earlier steps take from the next column and from A rᴴ."""
     rights, factors = room.rights.block(0, step + 1, slot, left), room.factors.column_range(0, slot)
     weights = Matrix(room.weights + (step + 1), left, 1, 1, 1)
     multiply_vector(factors.row_range(1, 2).T, SET, rights, weights, team.alone(0))
