@@ -19,6 +19,7 @@ from numr.linalg.operands import (
     check_square,
     is_lenient,
     locate_failure,
+    override,
 )
 from numr.linalg.spectra import (
     Eigenproblem,
@@ -29,7 +30,7 @@ from numr.linalg.spectra import (
     keep_subset,
     raise_unsolved,
 )
-from numr.linalg.systems import solve_triangular
+from numr.linalg.substitution import SOLVE_TRIANGULAR, System, adjoint
 from numr.linalg.tridiagonal import eigh_tridiagonal, eigvalsh_tridiagonal
 
 __all__ = ["EighResult", "eigh", "eigh_tridiagonal", "eigvalsh", "eigvalsh_tridiagonal"]
@@ -59,11 +60,9 @@ def _subset_rule(options: tuple[Eigenproblem, Subset], a: Spec) -> Specs:
     return a.replace((*a.shape[:-2], count), real_dtype(a.dtype)), a.replace((*a.shape[:-1], count))
 
 
-def _prepare_subset(
-    backend: Backend, options: tuple[Eigenproblem, Subset], inputs: Specs, outputs: Specs
-) -> Launch | None:
-    (problem, subset), override = options, getattr(backend, "eigh_subset", None)
-    return override and override(problem.lenient, subset.ranks.start, *subset.bounds, inputs, outputs)
+def _subset_arguments(options: tuple[Eigenproblem, Subset]) -> tuple[Any, ...]:
+    problem, subset = options
+    return problem.lenient, subset.ranks.start, *subset.bounds
 
 
 def _subset_composed(options: tuple[Eigenproblem, Subset], a: Array) -> tuple[Array, ...]:
@@ -75,7 +74,7 @@ def _subset_composed(options: tuple[Eigenproblem, Subset], a: Array) -> tuple[Ar
 _EIGH_SUBSET = Op(
     "eigh",
     _subset_rule,
-    _prepare_subset,
+    override("eigh_subset", _subset_arguments),
     on_status=lambda status, options, inputs: _failed(status, options[0], inputs),
     composed=_subset_composed,
 )
@@ -187,7 +186,7 @@ def _solve(
 
     check_square(name, a._spec)
     subset = _subset(name, a.shape[-1], indices, interval)
-    if b is not None:
+    if b is not None and b._spec is not a._spec:
         _check_pencil(name, a._spec, b._spec)
     # The transpose of a Hermitian matrix is its conjugate, whose vectors are conjugate too.
     if is_upper:
@@ -249,24 +248,22 @@ def _generalised(
     """With b = L Lᴴ, the standard problem is that of L⁻¹ a L⁻ᴴ, or for the other types of Lᴴ a L."""
     factor = apply(_FACTOR_B, problem, b)
     if kind == 1:
-        a = solve_triangular(factor, _whole(a), lower=True, check_finite=False)
-        a = solve_triangular(factor, _adjoint(a), lower=True, check_finite=False)
+        forward = System(problem.name, lower=True)
+        a = apply(SOLVE_TRIANGULAR, forward, factor, _whole(a))
+        a = apply(SOLVE_TRIANGULAR, forward, factor, adjoint(a))
     else:
-        a = _adjoint(factor) @ (_whole(a) @ factor)
+        a = adjoint(factor) @ (_whole(a) @ factor)
     values, vectors = _standard(problem, a, subset)
     if vectors is None:
         return values, None
     if kind == 3:
         return values, factor @ vectors
-    return values, solve_triangular(factor, vectors, trans="C", lower=True, check_finite=False)
-
-
-def _adjoint(a: Array) -> Array:
-    return a.mT.conj() if a.dtype.kind == "c" else a.mT
+    return values, apply(SOLVE_TRIANGULAR, System(problem.name), adjoint(factor), vectors)
 
 
 def _whole(a: Array) -> Array:
     """Return the Hermitian matrix that has the lower triangle of `a`."""
-    rows = ops.arange(a.shape[-1], device=a.device)
-    whole = ops.where(rows[:, None] >= rows, a, _adjoint(a))
-    return ops.where(rows[:, None] == rows, a.real, whole) if a.dtype.kind == "c" else whole
+    below = ops.tril(a, -1)
+    if a.dtype.kind == "c":
+        return below + ops.triu(ops.tril(a.real)) + adjoint(below)
+    return ops.tril(a) + below.mT
