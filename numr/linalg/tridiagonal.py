@@ -90,10 +90,9 @@ def eigh_tridiagonal(  # type: ignore[misc]
     A few eigenpairs take time and memory only in proportion to the order. Where SciPy would heed a positive
     `tol`, every eigenvalue is bisected to its last bit.
 
-    >>> eigh_tridiagonal([2.0, 2.0, 2.0], [-1.0, -1.0], select="i", select_range=(0, 0))
-    EighResult(eigenvalues=Array([0.58578644]), eigenvectors=Array([[0.5       ],
-           [0.70710678],
-           [0.5       ]]))
+    >>> w, v = eigh_tridiagonal([2.0, 2.0, 2.0], [-1.0, -1.0], select="i", select_range=(0, 0))
+    >>> w, abs(v[:, 0])
+    (Array([0.58578644]), Array([0.5       , 0.70710678, 0.5       ]))
     """
     problem = Eigenproblem("eigh_tridiagonal", not eigvals_only, is_lenient("eigh_tridiagonal", errors))
     return _solve(problem, d, e, select, select_range, tol, lapack_driver)

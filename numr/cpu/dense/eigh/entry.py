@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from numr.contract import DType, int64, real_dtype
@@ -22,17 +23,20 @@ from numr.cpu.dense.eigh.two_stages import tridiagonalise_in_two_stages, two_sta
 from numr.cpu.dense.qr.apply import apply_reflectors, reflectors_room
 from numr.cpu.dense.scaling import largest_entry, safe_scale, scale_matrix
 from numr.cpu.gemm.batch import Batch, for_each_matrix, length_from_end
-from numr.cpu.gemm.copying import clear_matrix, copy_matrix
+from numr.cpu.gemm.copying import MOVE_WORK, clear_matrix, copy_matrix
 from numr.cpu.gemm.matrix import Matrix, column_major
-from numr.cpu.gemm.team import Team, open_team, work_of
+from numr.cpu.gemm.sizes import DEPTH_BYTES
+from numr.cpu.gemm.team import Team, open_team, team_with_buffers, work_of
+from numr.cpu.gemm.tile import tile_columns
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, record, shared
-from numr.cpu.simd import as_pointer, as_reals, holds_complex, size_of
+from numr.cpu.simd import CACHE_LINE_BYTES, as_pointer, as_reals, holds_complex, size_of
 from numr.cpu.threads.workspace import ceil_div, round_up
 
 #: The triangle is copied in bands of columns, so that a transposed input is copied in blocks too.
 _BAND = 16
 #: Besides the cube of the order, each element costs about as much as this many multiply-adds.
 _ELEMENT_WORK = 400
+_NAN = math.nan
 
 
 def pairs(dtype: DType) -> Entry:
@@ -76,7 +80,7 @@ def _drive(
     batch = Batch(a.shape, a.ndim - 2, work_of(order, order, order + _ELEMENT_WORK))
     if count == 0:
         return 0
-    team, space = open_team(scratch, tuning, a.data, batch.work)
+    team, space = _open_team(scratch, tuning, a.data, batch.work)
     square, slots = (
         column_major(a.data, round_up(order, multiple), round_up(order, multiple)),
         batch.slots(team),
@@ -88,6 +92,15 @@ def _drive(
     if space.is_short:
         return space.request
     return for_each_matrix(batch, team, _solve_one, (a, w, square.rows, (squares, rooms, words), solve, rest))
+
+
+@inline
+def _open_team(scratch: Tensor, tuning: Tensor, like: Pointer, work: int) -> Any:
+    """As `open_team`, with buffers that also serve a real product, whose tile may be the wider."""
+    team, _ = open_team(scratch, tuning, like, work)
+    panel = team.tuning[DEPTH_BYTES] // size_of(like) * tile_columns(as_reals(like))
+    b_size = max(team.b_size, round_up(panel + tile_columns(as_reals(like)), CACHE_LINE_BYTES))
+    return team_with_buffers(scratch, team.tuning, like, work, b_size, team.seat_size - team.b_size)
 
 
 @record
@@ -105,7 +118,7 @@ class _Task:
     def reduce(self, method: Any) -> Any:
         """Return the normalised tridiagonal matrix."""
         matrix = tridiagonal_in(self.reduction.diagonal, self.a.rows)
-        _copy_scaled(self.reduction.a, self.a, matrix.room)
+        _copy_scaled(self.reduction.a, self.a, matrix.room, self.team)
         scale = matrix.room[0]
         if scale == scale:
             method(self.reduction, self.room, self.team)
@@ -132,8 +145,8 @@ def _solve_one(
 
 
 @shared
-def _copy_scaled(square: Matrix, a: Matrix, scale: Pointer) -> None:
-    """Copy the lower triangle times a safe `scale[0]`, which is NaN if the triangle is not finite."""
+def _copy_scaled(square: Matrix, a: Matrix, scale: Pointer, team: Team) -> None:
+    """Copy the lower triangle times a safe `scale[0]`, which is NaN if it is not finite, or on Ctrl-C."""
     order, largest = a.rows, 0.0
     if order < square.rows:
         clear_matrix(square.corner(order & -vector_length(a.data), 0))
@@ -145,8 +158,8 @@ def _copy_scaled(square: Matrix, a: Matrix, scale: Pointer) -> None:
             for row in range(column):
                 band[row, column] = 0
         size = largest_entry(band)
-        if size != size:
-            scale[0] = size
+        if size != size or team.should_stop(MOVE_WORK * band.rows * band.columns):
+            scale[0] = _NAN
             return
         largest = max(largest, size)
     scale[0] = safe_scale(largest, a.data)
