@@ -1,5 +1,6 @@
 import pickle
 import signal
+import time
 
 import numpy as np
 import pytest
@@ -225,6 +226,7 @@ def test_a_signal_stops_every_stage(function, shape):
                     patience, stops = patience + patience // 4, stops + 1
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
+        time.sleep(0.05)  # a signal still on its way to another thread must find the handler
         signal.signal(signal.SIGALRM, before)
     assert stops > 0
     assert bits(*result) == wanted
