@@ -20,8 +20,9 @@ from numr.cpu.dense.eigh.solution import (
     pairs_room,
 )
 from numr.cpu.gemm.batch import Batch, for_each_matrix, length_from_end
+from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.team import Team, open_team, work_of
-from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel
+from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, record
 from numr.cpu.simd import as_pointer, from_lanes, size_of
 
 #: An element of a vector takes about as long as this many multiply-adds, whether it is formed or not.
@@ -87,6 +88,20 @@ def _room_for_few(order: int, count: int, like: Pointer, team: Team) -> int:
     return work_of(order, count, 8 // size_of(like))
 
 
+@record
+class _Task:
+    """One matrix of the stack, with its working memory."""
+
+    batch: Batch
+    index: int
+    problem: Normalised
+    room: Pointer
+    team: Team
+
+    def status(self, is_solved: bool, lenient: bool, values: Matrix, vectors: Matrix) -> int:
+        return 0 if is_solved else failure(self.index, self.problem, lenient, values, vectors, self.team)
+
+
 @kernel
 def _solve_one(
     batch: Batch, index: int, slot: int, team: Team, d: Tensor, e: Tensor, memory: Any, solve: Any, rest: Any
@@ -97,93 +112,39 @@ def _solve_one(
         matrix.values[row] = diagonal[row, 0]
     for row in range(off_diagonal.rows):
         matrix.off_diagonal[row] = off_diagonal[row, 0]
-    return solve(batch, index, normalise(matrix, 1.0), memory[1][slot], team, *rest)
+    return solve(_Task(batch, index, normalise(matrix, 1.0), memory[1][slot], team), *rest)
 
 
 @inline
-def _pairs(
-    batch: Batch,
-    index: int,
-    problem: Normalised,
-    room: Pointer,
-    team: Team,
-    lenient: bool,
-    first: int,
-    w: Tensor,
-    v: Tensor,
-) -> int:
-    values, vectors = batch.column(w, index), batch.matrix(v, index)
+def _pairs(task: _Task, lenient: bool, first: int, w: Tensor, v: Tensor) -> int:
+    values, vectors = task.batch.column(w, task.index), task.batch.matrix(v, task.index)
     wanted = Wanted(first, first + values.rows, -_INFINITY, _INFINITY)
-    if find_pairs(problem, wanted, values, vectors, room, team)[0] >= 0:
-        return 0
-    return failure(index, problem, lenient, values, vectors, team)
+    start, _ = find_pairs(task.problem, wanted, values, vectors, task.room, task.team)
+    return task.status(start >= 0, lenient, values, vectors)
 
 
 @inline
-def _values(
-    batch: Batch,
-    index: int,
-    problem: Normalised,
-    room: Pointer,
-    team: Team,
-    lenient: bool,
-    first: int,
-    w: Tensor,
-) -> int:
-    values = batch.column(w, index)
-    if find_values(problem, first, values, team):
-        return 0
-    return failure(index, problem, lenient, values, values, team)
+def _values(task: _Task, lenient: bool, first: int, w: Tensor) -> int:
+    values = task.batch.column(w, task.index)
+    return task.status(find_values(task.problem, first, values, task.team), lenient, values, values)
 
 
 @inline
-def _few_pairs(
-    batch: Batch,
-    index: int,
-    problem: Normalised,
-    room: Pointer,
-    team: Team,
-    lenient: bool,
-    first: int,
-    w: Tensor,
-    v: Tensor,
-) -> int:
-    values, vectors = batch.column(w, index), batch.matrix(v, index)
-    if find_few_pairs(problem, first, values, vectors, as_pointer(room, 0.0), team):
-        return 0
-    return failure(index, problem, lenient and not problem.is_finite, values, vectors, team)
+def _few_pairs(task: _Task, lenient: bool, first: int, w: Tensor, v: Tensor) -> int:
+    values, vectors = task.batch.column(w, task.index), task.batch.matrix(v, task.index)
+    is_solved = find_few_pairs(task.problem, first, values, vectors, as_pointer(task.room, 0.0), task.team)
+    return task.status(is_solved, lenient and not task.problem.is_finite, values, vectors)
 
 
 @inline
-def _few_values(
-    batch: Batch,
-    index: int,
-    problem: Normalised,
-    room: Pointer,
-    team: Team,
-    lenient: bool,
-    first: int,
-    w: Tensor,
-) -> int:
-    values = batch.column(w, index)
-    if find_few_values(problem, first, values, team):
-        return 0
-    return failure(index, problem, lenient, values, values, team)
+def _few_values(task: _Task, lenient: bool, first: int, w: Tensor) -> int:
+    values = task.batch.column(w, task.index)
+    return task.status(find_few_values(task.problem, first, values, task.team), lenient, values, values)
 
 
 @inline
-def _counts(
-    batch: Batch,
-    index: int,
-    problem: Normalised,
-    room: Pointer,
-    team: Team,
-    lenient: bool,
-    low: float,
-    high: float,
-    out: Tensor,
-) -> int:
+def _counts(task: _Task, lenient: bool, low: float, high: float, out: Tensor) -> int:
+    problem, counts = task.problem, task.batch.column(out, task.index)
     both = count_up_to(problem.matrix, from_lanes((problem.scaled(low), problem.scaled(high))))
-    counts = batch.column(out, index)
     counts[0, 0], counts[1, 0] = both[0], both[1]
-    return 0 if lenient or problem.is_finite else 1 + 2 * index
+    return 0 if lenient or problem.is_finite else 1 + 2 * task.index
