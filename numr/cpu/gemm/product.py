@@ -64,13 +64,8 @@ def multiply(c: Matrix, action: int, a: Matrix, b: Matrix, team: Team) -> None:
 
 @inline
 def multiply_lower(c: Matrix, action: int, a: Matrix, b: Matrix, team: Team) -> None:
-    """As `multiply`, for the lower triangle of a row-major `c`. Up to `spill_width` above it is spoilt."""
+    """As `multiply`, for the lower triangle of a row-major `c`. Up to `tile_rows` above it is spoilt."""
     _multiply(Product(c, a, b, action, 0), team)
-
-
-@inline
-def spill_width(like: Pointer) -> int:
-    return tile_rows(like)
 
 
 @shared

@@ -76,7 +76,8 @@ def fold_products(
             keep_order()
 
     unrolled = 0
-    if (rows, vectors * lanes) == (tile_rows(b), tile_columns(b)):
+    # LLVM would regroup the unrolled sums of integers, and run out of registers.
+    if step is multiply_add and (rows, vectors * lanes) == (tile_rows(b), tile_columns(b)):
         unrolled = depth & -_UNROLLED_STEPS
         with loop(0, unrolled, _UNROLLED_STEPS) as first:
             if ahead is not None:
