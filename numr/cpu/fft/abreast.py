@@ -9,29 +9,48 @@ from numr.cpu.fft.kinds import COMPLEX, FROM_REAL, TO_REAL
 from numr.cpu.fft.layout import Plan, as_words
 from numr.cpu.fft.lines import Batch, gather, locate, locate_lanes, scatter
 from numr.cpu.fft.passes import close_pairs, combine, open_pairs, transform_cells
-from numr.cpu.fft.split import broadcast, cell_size, load_cell, store_cell
+from numr.cpu.fft.rows import are_rows, transform_rows
+from numr.cpu.fft.split import broadcast, cell_size, join_halves, load_cell, store_cell
+from numr.cpu.fft.tuning import FAR_ROW_BYTES, MOST_COLUMN_PANEL_BYTES, SECOND_CACHE_BYTES
 from numr.cpu.jit import Pointer, inline, kernel, loop, staged
-from numr.cpu.simd import lanes_of, splat, stack_array, store
+from numr.cpu.simd import lanes_of, size_of, splat, stack_array, store
+from numr.cpu.threads.workspace import ceil_div
 
 
 @kernel
 def transform_abreast(plan: Plan, batch: Batch, line: int, end: int, cells: Pointer) -> None:
-    """Transform the lines from `line` to before `end`, with two panels of memory at `cells`."""
+    """Transform the lines from `line` to before `end`, with `work_size` reals at `cells`."""
+    is_rows, width = are_rows(plan, batch), panel_width(plan, batch)
     while line < end:
-        groups = _transform_columns(plan, batch, line, end, cells) if plan.kind == COMPLEX else 0
-        if groups == 0:
-            groups = 1
-            _transform_group(plan, batch, line, cells)
-        line += groups * lanes_of(cells)
+        done = 0
+        if is_rows:
+            done = transform_rows(plan, batch, line, end, cells)
+        elif plan.kind == COMPLEX:
+            done = _transform_columns(plan, batch, line, min(end, line + width), cells)
+        if done == 0:
+            done = lanes_of(cells)
+            _transform_group(plan, batch, line, end, cells)
+        line += done
+
+
+@inline
+def panel_width(plan: Plan, batch: Batch) -> int:
+    """Return how many lines to take at once. Columns that span more than the cache need long rows."""
+    lanes, target = lanes_of(plan.memory), batch.target
+    groups, cell_bytes = plan.first.panel_groups, 2 * lanes * size_of(plan.memory)
+    if target.count * target.step * size_of(plan.memory) > SECOND_CACHE_BYTES and target.step > target.parts:
+        fitting = MOST_COLUMN_PANEL_BYTES // (plan.first.schedule.length * cell_bytes)
+        groups = max(groups, min(FAR_ROW_BYTES // cell_bytes, fitting))
+    return lanes * max(1, min(groups, ceil_div(batch.lines, lanes)))
 
 
 @inline
 def _transform_columns(plan: Plan, batch: Batch, line: int, end: int, cells: Pointer) -> int:
-    """Transform a panel of lines where they lie, if they are adjacent, and return its count of groups."""
+    """Transform a panel of lines where they lie, if they are adjacent, and return how many lines."""
     source, target, schedule = batch.source, batch.target, plan.first.schedule
     source_offset, source_run, source_gap = locate(source.array, source.axis, line)
     target_offset, target_run, target_gap = locate(target.array, target.axis, line)
-    groups = min(min(min(source_run, target_run), end - line) // lanes_of(cells), plan.first.panel_groups)
+    groups = min(min(source_run, target_run), end - line) // lanes_of(cells)
     if groups == 0 or source_gap != 2 or target_gap != 2 or source.count < plan.length:
         return 0
     open_pairs(schedule, source.array.data + source_offset, source.step, batch.sign, cells, groups)
@@ -40,11 +59,11 @@ def _transform_columns(plan: Plan, batch: Batch, line: int, end: int, cells: Poi
     close_pairs(
         schedule, cells, groups, target.array.data + target_offset, target.step, batch.scale, batch.sign
     )
-    return groups
+    return groups * lanes_of(cells)
 
 
 @inline
-def _transform_group(plan: Plan, batch: Batch, line: int, cells: Pointer) -> None:
+def _transform_group(plan: Plan, batch: Batch, line: int, end: int, cells: Pointer) -> None:
     source, target, gathered = batch.source, batch.target, cells + plan.panel_size
     offsets = stack_array(as_words(cells), lanes_of(cells))
     halved = plan.first.schedule.length < plan.length
@@ -52,11 +71,11 @@ def _transform_group(plan: Plan, batch: Batch, line: int, cells: Pointer) -> Non
     spacing = 2 if plan.kind == FROM_REAL and not halved else 1
     wanted = 2 * plan.first.schedule.length + (2 if plan.kind == TO_REAL else 0)
     _clear(gathered, source.count * source.parts if spacing == 1 else 0, wanted)
-    adjacent = locate_lanes(source.array, source.axis, source.parts, line, batch.lines - 1, offsets)
+    adjacent = locate_lanes(source.array, source.axis, source.parts, line, end - 1, offsets)
     gather(source, offsets, adjacent, gathered, spacing)
     scale, sign = batch.scale, batch.sign
     if plan.kind == TO_REAL:
-        _prepare_spectrum(plan, gathered, halved)
+        _prepare_spectrum(plan, gathered, halved, sign)
         sign = -1 if halved else 1
     elif plan.kind == COMPLEX and sign < 0:
         _conjugate(gathered, plan.length)
@@ -64,15 +83,16 @@ def _transform_group(plan: Plan, batch: Batch, line: int, cells: Pointer) -> Non
     if plan.kind == FROM_REAL:
         _finish_spectrum(plan, cells, halved, target.count)
         scale = scale / 2 if halved else scale
-    adjacent = locate_lanes(target.array, target.axis, target.parts, line, batch.lines - 1, offsets)
+    adjacent = locate_lanes(target.array, target.axis, target.parts, line, end - 1, offsets)
     scatter(cells, 2 if plan.kind == TO_REAL and not halved else 1, scale, sign, target, offsets, adjacent)
 
 
 @inline
-def _prepare_spectrum(plan: Plan, cells: Pointer, halved: bool) -> None:
+def _prepare_spectrum(plan: Plan, cells: Pointer, halved: bool, sign: int) -> None:
     """Turn half a spectrum into what the forward transform takes to the real signal."""
     half = plan.length >> 1
-    _conjugate(cells, half + 1)
+    if sign < 0:
+        _conjugate(cells, half + 1)
     _clear(cells, 1, 2)
     if halved:
         _clear(cells, 2 * half + 1, 2 * half + 2)
@@ -94,12 +114,10 @@ def _finish_spectrum(plan: Plan, cells: Pointer, halved: bool, count: int) -> No
 
 @staged
 def _join_halves(cells: Pointer, half: int, roots: Pointer) -> None:
-    """Turn the transform of evens + i odds into twice that of the line. On conjugates, it is the way back."""
     with loop(0, (half >> 1) + 1) as k:
-        own, mirror = load_cell(cells, k), load_cell(cells, half - k).conj()
-        evens, odds = own + mirror, ((mirror - own) * broadcast(roots, k)).times_i()
-        store_cell(cells, k, evens + odds)
-        store_cell(cells, half - k, (evens - odds).conj())
+        own, mirror = join_halves(load_cell(cells, k), load_cell(cells, half - k), broadcast(roots, k))
+        store_cell(cells, k, own)
+        store_cell(cells, half - k, mirror)
 
 
 @staged

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from numr.contract import DType
-from numr.cpu.fft.abreast import transform_abreast
+from numr.cpu.fft.abreast import panel_width, transform_abreast
 from numr.cpu.fft.chirp import input_count
 from numr.cpu.fft.kinds import FROM_REAL, TO_REAL
-from numr.cpu.fft.layout import ABREAST, CHIRP, Plan
+from numr.cpu.fft.layout import ABREAST, CHIRP, Plan, plan_at
 from numr.cpu.fft.lines import Batch, count_lines, lines_of
 from numr.cpu.fft.planner import write_chirp, write_plan
 from numr.cpu.fft.single import line_size, transform_single
@@ -16,10 +16,13 @@ from numr.cpu.fft.tuning import (
     BYTES_PER_THREAD_IN_LINE,
     TASK_BYTES,
 )
-from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel
-from numr.cpu.simd import as_pointer, lanes_of, size_of
+from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, shared
+from numr.cpu.simd import address_of, lanes_of, size_of
 from numr.cpu.threads.pool import parallel_for
 from numr.cpu.threads.workspace import Workspace, ceil_div, interrupted, open_workspace, round_up
+
+#: The status after Ctrl-C. The entry point raises the exception instead of returning it.
+STOPPED = 1
 
 
 def planner(real: DType) -> Entry:
@@ -46,40 +49,55 @@ def _plan(
 def _transform(
     scratch: Tensor, axis: int, sign: int, scale: float, memory: Tensor, source: Tensor, target: Tensor
 ) -> int:
-    plan = Plan(as_pointer(open_workspace(memory).memory, source.data))
-    batch = Batch(
+    plan = plan_at(address_of(memory.data), source.data)
+    return transform_batch(plan, batch_of(plan, source, target, axis, scale, sign), open_workspace(scratch))
+
+
+@inline
+def batch_of(plan: Plan, source: Tensor, target: Tensor, axis: int, scale: float, sign: int) -> Batch:
+    return Batch(
         lines_of(source, axis, 1 if plan.kind == FROM_REAL else 2, input_count(plan.kind, plan.length)),
         lines_of(target, axis, 1 if plan.kind == TO_REAL else 2, plan.length),
         count_lines(target, axis),
         scale,
         sign,
     )
-    return transform_batch(plan, batch, open_workspace(scratch))
 
 
-@inline
+@kernel
+def work_size(plan: Plan, batch: Batch, threads: int) -> int:
+    """Return the reals that `transform_lines` needs."""
+    if plan.route != ABREAST:
+        return line_size(plan, batch, threads)
+    groups = panel_width(plan, batch) // lanes_of(plan.memory)
+    return max(2 * plan.panel_size, groups * plan.first.schedule.pitch)
+
+
+@shared
 def transform_batch(plan: Plan, batch: Batch, work: Workspace) -> int:
     """Share the lines between the threads, or if they are few and long, each line's panels."""
     line_bytes = batch.target.count * batch.target.parts * size_of(plan.memory)
-    run, inner, size = max(1, TASK_BYTES // line_bytes), 1, 2 * plan.panel_size
+    run, inner = max(1, TASK_BYTES // line_bytes), 1
     if plan.route == ABREAST:
-        run = round_up(run, plan.first.panel_groups * lanes_of(plan.memory))
+        run = round_up(run, panel_width(plan, batch))
     else:
         grid_bytes = plan.middle_size * size_of(plan.memory)
         worth = min(work.threads, grid_bytes // BYTES_PER_THREAD_IN_LINE)
         # Threads that work on lines of their own each need a grid, which long lines cannot afford.
         if worth > 1 and (batch.lines < 2 * work.threads or grid_bytes > BYTES_BETWEEN_INTERRUPTS // 16):
             inner = worth
-        size = line_size(plan, batch, inner)
-    tasks = ceil_div(batch.lines, run)
+    tasks, size = ceil_div(batch.lines, run), work_size(plan, batch, inner)
     work = work.with_threads(1 if inner > 1 else min(tasks, batch.lines * line_bytes // BYTES_PER_THREAD))
     memory, work = work.take(plan.memory, work.threads * size)
     if work.is_short:
         return work.request
+    if tasks == 1:
+        transform_lines(plan, batch, 0, batch.lines, memory, inner)
+        return 0
     stretch = max(work.threads, BYTES_BETWEEN_INTERRUPTS // (run * line_bytes))
     for first in range(0, tasks, stretch):
         if first > 0 and interrupted():
-            break
+            return STOPPED
         count = min(stretch, tasks - first)
         parallel_for(count, work.threads, _run_lines, plan, batch, first, run, memory, size, inner)
     return 0
@@ -98,9 +116,14 @@ def _run_lines(
     threads: int,
 ) -> None:
     start = (first + task) * run
-    end = min(start + run, batch.lines)
+    transform_lines(plan, batch, start, min(start + run, batch.lines), memory + seat * size, threads)
+
+
+@shared
+def transform_lines(plan: Plan, batch: Batch, start: int, end: int, memory: Pointer, threads: int) -> None:
+    """Transform the lines from `start` to before `end`, in turn. A target line may be its own source."""
     if plan.route == ABREAST:
-        transform_abreast(plan, batch, start, end, memory + seat * size)
+        transform_abreast(plan, batch, start, end, memory)
     else:
         for line in range(start, end):
-            transform_single(plan, batch, line, memory + seat * size, threads)
+            transform_single(plan, batch, line, memory, threads)

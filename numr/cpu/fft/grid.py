@@ -75,7 +75,7 @@ def _first_sweep(panel: int, seat: int, plan: Plan, line: Line) -> None:
             combine(schedule, cells + group * schedule.pitch, schedule.passes)
             twist_from_real(sweep, first + group, cells + group * schedule.pitch, second, line.middle)
     else:
-        _load_half_spectrum(plan, line.source, start, gathered, groups)
+        _load_half_spectrum(plan, line.source, start, line.sign, gathered, groups)
         for group in range(groups):
             own = gathered + group * schedule.pitch
             _drop_imaginary_ends(plan, first + group, own)
@@ -138,17 +138,21 @@ def _store_half_spectrum(
 
 
 @staged
-def _load_half_spectrum(plan: Plan, source: Pointer, start: int, cells: Pointer, groups: int) -> None:
-    """Read the conjugate of the whole spectrum, whose forward transform is the real signal."""
+def _load_half_spectrum(
+    plan: Plan, source: Pointer, start: int, sign: int, cells: Pointer, groups: int
+) -> None:
+    """Read the whole spectrum, conjugated for an inverse, so that its forward transform is the signal."""
     rows, pitch, step = plan.first.schedule.length, plan.first.schedule.pitch, plan.second.schedule.length
     lower, size, mirror = (rows + 1) >> 1, cell_size(cells), _mirror_of(plan, source, start)
     with loop(0, lower) as row, loop(0, groups) as group:
         store_cell(
-            cells + group * pitch, row, load_pairs(source + 2 * (start + row * step) + group * size).conj()
+            cells + group * pitch,
+            row,
+            load_pairs(source + 2 * (start + row * step) + group * size).signed(sign),
         )
     with loop(lower, rows) as row, loop(0, groups) as group:
         value = load_pairs(mirror - (2 * row * step + group * size), lane_order(cells)[::-1])
-        store_cell(cells + group * pitch, row, value)
+        store_cell(cells + group * pitch, row, value.signed(-sign))
 
 
 @staged

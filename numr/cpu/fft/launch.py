@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +11,10 @@ import numpy as np
 from numr.contract import DType, real_dtype
 from numr.core.launch import HostArray, Launch, Specs
 from numr.core.primitives.fourier import Transform
+from numr.core.shapes import Shape
 from numr.core.spec import Spec
 from numr.cpu.fft.kinds import COMPLEX, FROM_REAL, TO_REAL
+from numr.cpu.fft.programs import steps_of, table_of
 from numr.cpu.memory import allocator, idle_scratch, with_scratch
 from numr.store.loader import load_entry
 
@@ -28,6 +32,11 @@ class Problem(NamedTuple):
     length: int
     lines: int
     is_strided: bool
+
+
+def problem_of(real: DType, kind: int, length: int, axis: int, output: Shape) -> Problem:
+    lines = min(math.prod(output) // output[axis], _MOST_LANES)
+    return Problem(real.name, kind, length, lines or 1, math.prod(output[axis + 1 :]) > 1)
 
 
 class PlanCache:
@@ -72,8 +81,7 @@ def prepare_fft(kind: int, length: int, axis: int, inverse: bool, scale: float, 
     if output.size == 0:
         return lambda source, target: 0
     real = real_dtype(output.dtype)
-    lines = min(output.size // output.shape[axis], _MOST_LANES)
-    problem = Problem(real.name, kind, length, lines, any(x > 1 for x in output.shape[axis + 1 :]))
+    problem = problem_of(real, kind, length, axis, output.shape)
     entry, sign, plans = load_entry(_DRIVERS, "transform", real), -1 if inverse else 1, cache.plans
     with_enough_scratch = with_scratch(entry, axis, sign, scale)
 
@@ -93,13 +101,48 @@ def prepare_fft(kind: int, length: int, axis: int, inverse: bool, scale: float, 
     return launch
 
 
+@dataclass(frozen=True, slots=True)
+class _Program:
+    """A table of steps, and the plans whose addresses it holds."""
+
+    table: HostArray
+    plans: list[HostArray]
+
+    def __len__(self) -> int:
+        return sum(map(len, self.plans))
+
+
+def prepare_fftn(kind: int, transform: Transform, source: Spec, output: Spec) -> Launch:
+    """As `prepare_fft`, over several axes. Only a real output needs an array for the steps before it."""
+    if output.size == 0:
+        return lambda source, target: 0
+    real, steps = real_dtype(output.dtype), steps_of(kind, transform, source.shape, output.shape)
+    run, key = with_scratch(load_entry("numr.cpu.fft.steps", "transform", real), transform.scale), object()
+    allocate = allocator(steps[-1].reads, source.dtype.storage) if kind == TO_REAL else None
+
+    def make_program() -> _Program:
+        problems = [problem_of(real, x.kind, x.length, x.axis, x.writes) for x in steps]
+        plans = [cache.plans[x] if x in cache.plans else cache.keep(x, make_plan(x, real)) for x in problems]
+        addresses = [plan.ctypes.data for plan in plans]
+        words = table_of(steps, addresses, output.shape, output.dtype.storage.itemsize, transform.inverse)
+        return _Program(np.array(words, np.int64), plans)
+
+    def launch(source: HostArray, target: HostArray) -> int:
+        program = cache.plans.get(key)
+        if program is None:
+            program = cache.keep(key, make_program())
+        return run(program.table, source, allocate() if allocate else target, target)
+
+    return launch
+
+
 class Transforming:
     """The CPU's Fourier transforms."""
 
     def fft(self, axis: int, inverse: bool, scale: float, inputs: Specs, outputs: Specs) -> Launch:
         return prepare_fft(COMPLEX, outputs[0].shape[axis], axis, inverse, scale, outputs[0])
 
-    def fftn(self, transform: Transform, inputs: Specs, outputs: Specs) -> Launch | None:
+    def fftn(self, transform: Transform, inputs: Specs, outputs: Specs) -> Launch:
         """As `fft`, over any axes, and either side may be real.
 
         A real input gives the whole spectrum or half, by the output's shape. A real output comes from half.
@@ -107,6 +150,6 @@ class Transforming:
         (source,), (target,) = inputs, outputs
         kind = TO_REAL if target.dtype.kind != "c" else COMPLEX if source.dtype.kind == "c" else FROM_REAL
         axes, lengths, inverse, scale = transform
-        if len(axes) > 1 or (kind == TO_REAL and not inverse):
-            return None
+        if len(axes) > 1:
+            return prepare_fftn(kind, transform, source, target)
         return prepare_fft(kind, lengths[0], axes[0], inverse, scale, target)

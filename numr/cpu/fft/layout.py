@@ -11,7 +11,7 @@ from numr.cpu.fft.split import cell_size
 from numr.cpu.jit import Pointer, inline, record, staged
 from numr.cpu.jit.types import PointerType
 from numr.cpu.jit.values import as_value
-from numr.cpu.simd import address_of, as_pointer, pointer_at, select
+from numr.cpu.simd import CACHE_LINE_BYTES, address_of, as_pointer, pointer_at, select
 
 #: The routes: a line in each lane, a line folded into a grid, or Bluestein's convolution on a grid.
 ABREAST, GRID, CHIRP = range(3)
@@ -31,7 +31,7 @@ def write_words(memory: Pointer, *fields: Any) -> None:
         as_words(memory)[index] = address_of(value) if isinstance(value.type, PointerType) else value
 
 
-def _number(index: int) -> Any:
+def word(index: int) -> Any:
     return property(staged(lambda view: as_words(view.memory)[index]))
 
 
@@ -45,16 +45,16 @@ class Schedule:
 
     memory: Pointer
 
-    length = _number(0)
+    length = word(0)
     #: At least two. The first and last have butterflies of their own, if only that of radix 1.
-    passes = _number(1)
+    passes = word(1)
     radices = _table(2, as_words)
     #: The address of each pass's twiddles. The radix's own roots follow them.
     twiddles = _table(3, as_words)
-    #: The cell at which each butterfly of the first pass leaves its results: the digit reversal.
+    #: The cell of each input, and so of the first pass's results: the digit reversal. One more is spare.
     places = _table(4, as_words)
     #: The reals from one group's cells to the next's. The spare cell keeps them in different cache sets.
-    pitch = _number(5)
+    pitch = word(5)
 
 
 @record
@@ -68,17 +68,17 @@ class Sweep:
     memory: Pointer
 
     schedule = _table(0, Schedule)
-    columns = _number(1)
+    columns = word(1)
     #: The columns in a group: one for each lane, or two if they are real.
-    reach = _number(2)
-    groups = _number(3)
-    whole_groups = _number(4)
-    panels = _number(5)
-    panel_groups = _number(6)
+    reach = word(2)
+    groups = word(3)
+    whole_groups = word(4)
+    panels = word(5)
+    panel_groups = word(6)
     #: The rows that are twiddled afterwards. A small grid has every twiddle, as `fine[group, row, column]`.
     #: A large one saves memory by factoring them, as `coarse[group, row] * (1 + fine[row, column])`.
-    twisted_rows = _number(7)
-    is_factored = _number(8)
+    twisted_rows = word(7)
+    is_factored = word(8)
     coarse = _table(9)
     fine = _table(10)
 
@@ -87,9 +87,9 @@ class Sweep:
 class Plan:
     memory: Pointer
 
-    route = _number(0)
-    kind = _number(1)
-    length = _number(2)
+    route = word(0)
+    kind = word(1)
+    length = word(2)
     first = _table(3, Sweep)
     second = _table(4, Sweep)
     #: Abreast, the roots that join the halves of a real line; for Bluestein, the chirp.
@@ -97,8 +97,14 @@ class Plan:
     #: The spectrum of Bluestein's filter, in the second sweep's cells.
     filter = _table(6)
     #: The reals in each of a thread's two panels, and in the cells between two sweeps.
-    panel_size = _number(7)
-    middle_size = _number(8)
+    panel_size = word(7)
+    middle_size = word(8)
+
+
+@staged
+def plan_at(address: int, like: Pointer) -> Plan:
+    """Return the plan in the block at this address. It starts on the first whole cache line."""
+    return Plan(pointer_at((address + (CACHE_LINE_BYTES - 1)) & -CACHE_LINE_BYTES, like))
 
 
 @staged

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from numr.cpu.fft.registers import strided_rows
-from numr.cpu.fft.split import load_cell, load_pairs, store_cell, store_pairs
+from numr.cpu.fft.split import load_cell, load_pairs, part, store_cell, store_pairs, weave
 from numr.cpu.jit import Pointer, Tensor, Variable, kernel, loop, record, staged, when
 from numr.cpu.simd import (
     cast,
@@ -13,6 +13,7 @@ from numr.cpu.simd import (
     lanes_of,
     load,
     select,
+    shuffle,
     size_of,
     store,
     transpose,
@@ -51,7 +52,7 @@ def lines_of(array: Tensor, axis: int, parts: int, most: int) -> Any:
 @kernel
 def locate(array: Tensor, axis: int, line: int) -> tuple[int, int, int]:
     """Return where a line starts, how many from it on are evenly spaced, and that spacing."""
-    offset, run, gap = 0, 0, 0
+    offset, run, gap, merged = 0, 0, 0, 0
     for other in range(array.ndim - 1, -1, -1):
         length = array.shape[other]
         if other != axis and length > 1:
@@ -60,7 +61,11 @@ def locate(array: Tensor, axis: int, line: int) -> tuple[int, int, int]:
             line = line // length if line >= length else 0
             offset += index * stride
             if run == 0:
-                run, gap = length - index, stride
+                run, gap, merged = length - index, stride, length
+            elif stride == merged * gap:
+                run, merged = run + (length - 1 - index) * merged, merged * length
+            else:
+                merged = 0
     return offset, max(run, 1), gap
 
 
@@ -100,9 +105,14 @@ def gather(lines: Lines, offsets: Pointer, adjacent: bool, vectors: Pointer, spa
         store(vectors + index * spacing * lanes, load(starts[0] + index * lines.step))
     with when(complex_rows), loop(0, lines.count) as index:
         store_cell(vectors, index, load_pairs(starts[0] + index * lines.step, list(range(lanes))))
-    with when(scattered), loop(0, lines.count) as index, loop(0, lines.parts) as which:
-        vector = from_lanes([start[index * lines.step + which] for start in starts])
-        store(vectors + (index * lines.parts + which) * spacing * lanes, vector)
+    with when(scattered & (lines.parts == 1)), loop(0, lines.count) as index:
+        store(vectors + index * spacing * lanes, from_lanes([start[index * lines.step] for start in starts]))
+    with when(scattered & (lines.parts == 2)), loop(0, lines.count) as index:
+        pieces = [load(start + index * lines.step, 2) for start in starts]
+        while len(pieces) > 2:
+            pairs = zip(pieces[::2], pieces[1::2], strict=True)
+            pieces = [shuffle(a, b, range(2 * a.type.lanes)) for a, b in pairs]
+        store_cell(vectors, index, part(pieces[0], pieces[1], list(range(lanes))))
 
 
 @staged
@@ -131,10 +141,14 @@ def scatter(
         store_pairs(
             starts[0] + index * lines.step, load_cell(vectors, index).scaled(*factors), list(range(lanes))
         )
-    with when(scattered), loop(0, lines.count) as index, loop(0, lines.parts) as which:
-        vector = read(index * lines.parts + which)
+    with when(scattered & (lines.parts == 1)), loop(0, lines.count) as index:
+        vector = read(index)
         for lane, start in enumerate(starts):
-            start[index * lines.step + which] = vector[lane]
+            start[index * lines.step] = vector[lane]
+    with when(scattered & (lines.parts == 2)), loop(0, lines.count) as index:
+        low, high = weave(load_cell(vectors, index).scaled(*factors), list(range(lanes)))
+        for lane, start in enumerate(starts):
+            store(start + index * lines.step, shuffle(low, high, (2 * lane, 2 * lane + 1)))
 
 
 @staged

@@ -15,11 +15,32 @@ from numr.cpu.fft.layout import Schedule
 from numr.cpu.fft.registers import strided_rows
 from numr.cpu.fft.split import Split, broadcast, cell_size, load_cell, load_pairs, store_cell, store_pairs
 from numr.cpu.fft.tuning import LARGEST_RADIX, PASS_COSTS
-from numr.cpu.jit import Const, Pointer, Variable, kernel, loop, shared, staged, when
-from numr.cpu.simd import lanes_of, pointer_at, prefetch, select, splat, stack_array
+from numr.cpu.jit import Const, Pointer, Variable, kernel, loop, record, shared, staged, when
+from numr.cpu.simd import (
+    CACHE_LINE_BYTES,
+    LEVEL,
+    lanes_of,
+    pointer_at,
+    prefetch,
+    select,
+    skip_bytes,
+    splat,
+    stack_array,
+)
 
 LARGEST_BUTTERFLY = max(PASS_COSTS)
 _ROOM_CELLS = LARGEST_RADIX + 1
+
+
+@record
+class Stream:
+    """Memory to bring into the second cache: `pace` bytes for each cell of each pass, if that is not 0."""
+
+    memory: Pointer
+    pace: int
+
+    def after(self, cells: int) -> Stream:
+        return Stream(skip_bytes(self.memory, cells * self.pace), self.pace)
 
 
 @shared
@@ -46,7 +67,7 @@ def combine(schedule: Schedule, cells: Pointer, passes: int) -> None:
     for index in range(1, passes):
         radix, twiddles = schedule.radices[index], pointer_at(schedule.twiddles[index], cells)
         if radix <= LARGEST_BUTTERFLY:
-            _combine(cells, schedule.length, radix, span, twiddles)
+            _combine(cells, schedule.length, radix, span, twiddles, ())
         else:
             _combine_prime(cells, schedule.length, radix, span, twiddles)
         span *= radix
@@ -61,6 +82,22 @@ def close_pairs(
         _close(schedule, cells, groups, target, step, None)
     else:
         _close(schedule, cells, groups, target, step, (scale, scale * sign))
+
+
+@shared
+def transform_in_place(schedule: Schedule, cells: Pointer, one: Stream, other: Stream) -> None:
+    """Run all the passes on cells that are already in their `places`, and fetch two streams meanwhile."""
+    span, length = 1, schedule.length
+    for index in range(schedule.passes):
+        radix, twiddles = schedule.radices[index], pointer_at(schedule.twiddles[index], cells)
+        streams = one.after(index * length), other.after(index * length)
+        if index == 0:
+            _open_in_place(cells, length, radix, streams)
+        elif radix <= LARGEST_BUTTERFLY:
+            _combine(cells, length, radix, span, twiddles, streams)
+        else:
+            _combine_prime(cells, length, radix, span, twiddles)
+        span *= radix
 
 
 @kernel
@@ -103,10 +140,32 @@ def _open(schedule: Schedule, source: Pointer, step: int, cells: Pointer, groups
     _for_radix(schedule.radices[0], emit)
 
 
+def _fetch(streams: tuple[Stream, ...], done: Any, radix: int) -> None:
+    """Fetch a butterfly's share, supposing that there are three passes."""
+    for stream in streams:
+        with when(stream.pace > 0):
+            first, cell_bytes = skip_bytes(stream.memory, done * stream.pace), 2 * LEVEL.vector_bytes
+            for offset in range(0, -(-radix * cell_bytes // 3), CACHE_LINE_BYTES):
+                prefetch(skip_bytes(first, offset), 2)
+
+
 @staged
-def _combine(cells: Pointer, length: int, radix: int, span: int, twiddles: Pointer) -> None:
+def _open_in_place(cells: Pointer, length: int, radix: int, streams: Any) -> None:
+    def emit(radix: int) -> None:
+        with loop(0, length, radix) as block:
+            _fetch(streams, block, radix)
+            first = cells + block * cell_size(cells)
+            for k, term in butterfly(lambda j: load_cell(first, j), radix):
+                store_cell(first, k, term)
+
+    _for_radix(radix, emit, least=2)
+
+
+@staged
+def _combine(cells: Pointer, length: int, radix: int, span: int, twiddles: Pointer, streams: Any) -> None:
     def emit(radix: int) -> None:
         with loop(0, length, radix * span) as block, loop(0, span) as index:
+            _fetch(streams, block + index * radix, radix)
             rows = strided_rows(cells + (block + index) * cell_size(cells), span * cell_size(cells))
             for k, term in _twiddled_butterfly(rows, twiddles, index, radix):
                 store_cell(rows(k), 0, term)
@@ -131,8 +190,13 @@ def _close(schedule: Schedule, cells: Pointer, groups: int, target: Pointer, ste
     _for_radix(schedule.radices[last], emit)
 
 
-@staged
+@shared
 def _combine_prime(cells: Pointer, length: int, radix: int, span: int, twiddles: Pointer) -> None:
+    _prime_pass(cells, length, radix, span, twiddles)
+
+
+@staged
+def _prime_pass(cells: Pointer, length: int, radix: int, span: int, twiddles: Pointer) -> None:
     """A pass for any odd radix, by the method of the odd butterflies."""
     folded = stack_array(cells, _ROOM_CELLS * 2 * lanes_of(cells))
     roots, half = twiddles + span * (2 * radix - 2), radix >> 1

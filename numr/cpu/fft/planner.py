@@ -135,7 +135,7 @@ def _lane_order(like: Pointer) -> Any:
 def _write_schedule(space: Workspace, like: Pointer, length: int) -> Any:
     chosen = stack_array(as_words(like), _MOST_PASSES)
     passes = _choose_radices(length, chosen)
-    header, space = space.take(chosen, HEADER_WORDS + 2 * passes + length // chosen[0])
+    header, space = space.take(chosen, HEADER_WORDS + 2 * passes + length + 1)
     radices = header + HEADER_WORDS
     addresses, places = radices + passes, radices + 2 * passes
     span = 1
@@ -188,9 +188,9 @@ def _write_twiddles(twiddles: Pointer, radix: int, span: int) -> None:
 @inline
 def _write_places(places: Pointer, radices: Pointer, passes: int, length: int) -> None:
     """The last pass takes the lowest digit of an input's index, and has the widest span."""
-    places[0] = 0
+    places[0], places[length] = 0, length
     count, span = 1, length
-    for index in range(passes - 1, 0, -1):
+    for index in range(passes - 1, -1, -1):
         span //= radices[index]
         for at in range(count, count * radices[index]):
             places[at] = places[at - count] + span

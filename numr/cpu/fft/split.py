@@ -74,6 +74,15 @@ def broadcast(pairs: Pointer, index: Any) -> Split:
     return Split(splat(at[0], pairs), splat(at[1], pairs))
 
 
+def join_halves(own: Split, mirror: Split, root: Split) -> tuple[Split, Split]:
+    """Turn terms `k` and `-k` of the transform of evens + i odds into twice those of the real line.
+
+    On conjugates, it is the way back.
+    """
+    evens, odds = own + mirror.conj(), ((mirror.conj() - own) * root).times_i()
+    return evens + odds, (evens - odds).conj()
+
+
 def lane_order(like: Pointer) -> list[int]:
     """Return which of a vector's worth of consecutive complex numbers each lane holds.
 

@@ -28,6 +28,10 @@ GOOD_PANEL_BYTES, MOST_PANEL_BYTES = 8 << 10, 256 << 10
 #: The same, for a grid so large that it comes from main memory.
 FAR_BYTES = 4 << 20
 FAR_ROW_BYTES, MOST_FAR_PANEL_BYTES = 1024, 1 << 20
+MOST_COLUMN_PANEL_BYTES = 320 << 10
+
+#: Several axes are transformed slab by slab, if a slab can stay in the cache from one axis to the next.
+GOOD_SLAB_BYTES, MOST_SLAB_BYTES = 128 << 10, 768 << 10
 
 #: The least data for which another thread pays: across lines, and within one line.
 BYTES_PER_THREAD = 48 << 10
