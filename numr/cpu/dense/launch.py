@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from numr.core.launch import Launch, Specs
 from numr.cpu.drivers import driver
-from numr.cpu.lanes.launch import in_lanes
+from numr.cpu.lanes.launch import in_lanes, lu_solve_in_lanes
 
 _PACKAGE = "numr.cpu.dense."
 #: A band is eliminated an element at a time if a pivot takes at most so many multiply-adds.
@@ -60,11 +60,14 @@ class Eliminating:
         self, transposed: bool, conjugated: bool, lenient: bool, inputs: Specs, outputs: Specs
     ) -> Launch:
         """`factors, swaps, b -> x`. The status is doubled, and odd for a swap that is out of range."""
-        return driver(_PACKAGE + "lu.systems", "lu_solve", inputs, transposed, conjugated, lenient)
+        options = transposed, conjugated, lenient
+        return lu_solve_in_lanes(inputs, outputs, *options) or driver(
+            _PACKAGE + "lu.systems", "lu_solve", inputs, *options
+        )
 
     def cho_solve(self, lower: bool, lenient: bool, inputs: Specs, outputs: Specs) -> Launch:
         """`factor, b -> x`."""
-        return driver(_PACKAGE + "cholesky.entry", "cho_solve", inputs, lower, lenient)
+        return _by_size("cholesky.entry", "cho_solve", inputs, outputs, lower, lenient)
 
     def cho_update(self, options: tuple[bool, bool, bool], inputs: Specs, outputs: Specs) -> Launch:
         """`factor, x -> factor`, transposed if it is lower. The options are `lower, downdate, lenient`."""

@@ -6,11 +6,11 @@ import math
 from typing import Any
 
 from numr.contract import DType
-from numr.cpu.jit import Entry
-from numr.cpu.lanes.frame import FirstFailure, Group, Shapes, Stack, lanes_entry
+from numr.cpu.jit import Entry, Variable
+from numr.cpu.lanes.frame import Group, Shapes, Stack, lanes_entry
 from numr.cpu.lanes.matrices import Lanes, span, strips
 from numr.cpu.lanes.numbers import Running, add_product, conjugate
-from numr.cpu.simd import sqrt
+from numr.cpu.simd import select, sqrt
 
 
 def cholesky(dtype: DType, shapes: Shapes) -> Entry:
@@ -19,17 +19,18 @@ def cholesky(dtype: DType, shapes: Shapes) -> Entry:
 
 def _cholesky(group: Group, a: Stack, out: Stack) -> None:
     matrix = group.read(a)
-    failure = FirstFailure(matrix)
+    failed = Variable(matrix.zero.real - 1)
     for column in span(0, matrix.rows):
         group.prefetch_row(column)
         rest = _reduced(matrix, [column], column)[0].real
-        failure.note(~((rest > 0) & (rest < math.inf)), column)
+        is_good = (rest > 0) & (rest < math.inf)
+        failed.value = select(is_good | (failed.value >= 0), failed.value, column)
         pivot = sqrt(rest)
         matrix[column, column] = pivot
         for rows in strips(column + 1, matrix.rows):
             for row, rest in zip(rows, _reduced(matrix, rows, column), strict=True):
                 matrix[row, column], matrix[column, row] = rest / pivot, 0
-    failure.report(group)
+    group.report(failed.value >= 0, failed.value, matrix.rows)
     group.write(out, matrix)
 
 

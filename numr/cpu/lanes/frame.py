@@ -25,6 +25,7 @@ from numr.cpu.simd import (
     as_pointer,
     as_reals,
     cast,
+    from_lanes,
     holds_complex,
     lanes_of,
     prefetch,
@@ -106,6 +107,15 @@ class Group:
             gather_strided(matrix.data, source, offsets, layout, self.lanes)
         return matrix
 
+    def read_integers(self, stack: Stack) -> Lanes:
+        """Return a copy of an input's columns of integers, as reals."""
+        tensor, column = stack.tensor, self.take(stack.rows, 1)
+        starts = [skip_bytes(tensor.data, stack.offsets[self._within_run + x]) for x in range(self.lanes)]
+        stride = tensor.strides[tensor.ndim - 2] // size_of(tensor.data)
+        for row in span(0, stack.rows):
+            column[row] = cast(from_lanes([start[row * stride] for start in starts]), column.data)
+        return column
+
     def prefetch_row(self, row: Any) -> None:
         """Ask for a row's share of the next group, so that memory works while this one is computed."""
         for stack in self._stacks:
@@ -121,6 +131,7 @@ class Group:
         """Give the lanes of the mask `failed` the status `1 + matrix * details + detail`, or NaN if lenient.
 
         Call it once, before any `write`. `detail` is a vector of whole numbers, which may be held as reals.
+        A lane where it is negative always gives NaN.
         """
         self._failed = failed
         with when(any_lane(failed) & (self._lenient == 0) & (self._status.value == 0), likely=False):
@@ -146,19 +157,6 @@ class Group:
         for lane in span(0, self._count):
             for index in span(0, size):
                 stack.tensor.data[(self._first + lane) * size + index] = matrix.at(index)[lane]
-
-
-class FirstFailure:
-    """The first pivot of each matrix that failed."""
-
-    def __init__(self, matrix: Lanes) -> None:
-        self._order, self._pivot = matrix.rows, Variable(matrix.zero.real - 1)
-
-    def note(self, failed: Any, pivot: Any) -> None:
-        self._pivot.value = select(failed & (self._pivot.value < 0), pivot, self._pivot.value)
-
-    def report(self, group: Group) -> None:
-        group.report(self._pivot.value >= 0, self._pivot.value, self._order)
 
 
 def lanes_entry(

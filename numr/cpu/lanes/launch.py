@@ -11,17 +11,28 @@ from numr.core.spec import Spec
 from numr.cpu.lanes.calling import lanes_launch
 
 _PACKAGE = "numr.cpu.lanes."
-#: The module of each factorisation, and the most elements of double-precision inputs for which it beats
-#: the general driver. Single precision has twice the lanes, and may have half as many again.
+
+
+class _Routine(NamedTuple):
+    module: str
+    #: The most elements of double-precision inputs for which it beats the general driver. Single precision
+    #: has twice the lanes, and may have half as many again.
+    most_elements: int
+    #: So many of its first options choose a kernel.
+    compiled_options: int = 0
+
+
 _FACTORISATIONS = {
-    "cholesky": ("cholesky", 1024),
-    "det": ("determinants", 640),
-    "inv": ("lu", 400),
-    "lu": ("lu", 400),
-    "qr": ("qr", 1024),
-    "slogdet": ("determinants", 640),
-    "solve": ("lu", 800),
-    "triangular_solve": ("triangular", 640),
+    "cho_solve": _Routine("factored", 640, 1),
+    "cholesky": _Routine("cholesky", 1024),
+    "det": _Routine("determinants", 640),
+    "inv": _Routine("lu", 400),
+    "lu": _Routine("lu", 400),
+    "lu_solve": _Routine("factored", 640, 2),
+    "qr": _Routine("qr", 1024, 1),
+    "slogdet": _Routine("determinants", 640),
+    "solve": _Routine("lu", 800),
+    "triangular_solve": _Routine("triangular", 640, 1),
 }
 #: The most elements in any one matrix, so that a group stays in the cache.
 _MOST_ELEMENTS = 1024
@@ -65,20 +76,21 @@ def in_lanes(routine: str, inputs: Specs, outputs: Specs, *options: int) -> Laun
     stack = _Stack(axes, count, sizes, shapes if is_unrolled else ())
     if routine == "gemm":
         return _product(stack, inputs[0], inputs[1], outputs[0].dtype)
-    return _factorisation(routine, stack, inputs, len(outputs), options)
+    return _factorisation(routine, stack, inputs, (len(outputs),) if routine == "qr" else options)
 
 
-def _factorisation(
-    routine: str, stack: _Stack, inputs: Specs, outputs: int, options: tuple[int, ...]
-) -> Launch | None:
-    a, (module, most_elements) = inputs[0], _FACTORISATIONS[routine]
+def lu_solve_in_lanes(inputs: Specs, outputs: Specs, *options: int) -> Launch | None:
+    """As `in_lanes`, whose operands must all be stacks of matrices."""
+    factors, swaps, b = inputs
+    launch = in_lanes("lu_solve", (factors, swaps.replace((*swaps.shape, 1)), b), outputs, *options, False)
+    return launch and (lambda factors, swaps, b, x: launch(factors, swaps[..., None], b, x))
+
+
+def _factorisation(routine: str, stack: _Stack, inputs: Specs, options: tuple[int, ...]) -> Launch | None:
+    a, (module, most_elements, compiled) = inputs[0], _FACTORISATIONS[routine]
     if not stack.suits_lanes(len(inputs), most_elements * (1.5 if real_dtype(a.dtype) is float32 else 1)):
         return None
-    parameters: tuple[object, ...] = (a.dtype, stack.unrolled_shapes)
-    if routine == "qr":
-        parameters += (outputs,)
-    elif routine == "triangular_solve":
-        parameters, options = (*parameters, bool(options[0])), options[1:]
+    parameters, options = (a.dtype, stack.unrolled_shapes, *options[:compiled]), options[compiled:]
     *settings, lenient = options or (False,)
     work = sum(stack.sizes) * (_MOVE_WORK + 2 * min(a.shape[-2:])) * a.dtype.itemsize // 8
     return lanes_launch(_PACKAGE + module, routine, parameters, stack.axes, work, bool(lenient), *settings)

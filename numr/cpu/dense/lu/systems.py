@@ -17,8 +17,6 @@ from numr.cpu.gemm.team import Team, open_team, work_of
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel
 from numr.cpu.threads.workspace import Slots
 
-_SWAP_OUT_OF_RANGE = 1
-
 
 def solve(dtype: DType) -> Entry:
     return Entry(_solve, Scratch, int64, int, dtype, dtype, dtype)
@@ -91,7 +89,7 @@ def _substitute_one(
     factors, swaps, b, x = arrays
     packed, solution = batch.matrix(factors, index), batch.matrix_or_column(x, index, b.ndim == 1)
     if not _copy_if_valid(checked[slot], batch.column(swaps, index)):
-        return _SWAP_OUT_OF_RANGE
+        return 1 + 2 * index * packed.rows
     bad = first_bad_pivot(packed)
     if bad >= 0:
         return 2 * give_up(solution, index, bad, packed[bad, bad] == 0 and not lenient)
