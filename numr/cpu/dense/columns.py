@@ -6,7 +6,6 @@ from typing import Any
 
 from numr.cpu.jit import Pointer, Variable, kernel, loop, staged, when
 from numr.cpu.simd import (
-    any_lane,
     as_reals,
     holds_complex,
     lanes_of,
@@ -74,19 +73,6 @@ def largest_magnitude(data: Pointer, count: int) -> Any:
     """Return the greatest |re| + |im|, passing over NaN."""
     zero = splat(0, data).real
     return max_lanes(_fold(data, count, zero, lambda best, x: _greater(best, taxicab_modulus(x)), _greater))
-
-
-@kernel
-def position_of_largest(data: Pointer, count: int) -> int:
-    """Return where the first of the greatest elements is, or 0 if all are NaN."""
-    largest, lanes = largest_magnitude(data, count), lanes_of(data)
-    start = 0
-    while start + lanes < count and not any_lane(taxicab_modulus(load(data + start)) == largest):
-        start += lanes
-    for at in range(start, count):
-        if taxicab_modulus(data[at]) == largest:
-            return at
-    return 0
 
 
 @kernel

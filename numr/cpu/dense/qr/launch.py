@@ -5,6 +5,9 @@ from __future__ import annotations
 from numr.core.launch import Launch, Specs
 from numr.cpu.drivers import driver
 from numr.cpu.lanes.launch import in_lanes
+from numr.cpu.memory import with_scratch
+from numr.cpu.tuning import TUNING
+from numr.store.loader import load_entry
 
 
 class Reflecting:
@@ -19,4 +22,6 @@ class Reflecting:
         return driver("numr.cpu.dense.qr.pivoted_entry", "pivoted", inputs, False)
 
     def lstsq(self, cutoff: float, inputs: Specs, outputs: Specs) -> Launch:
-        return driver("numr.cpu.dense.qr.least_squares", "lstsq", inputs, cutoff)
+        dtype, (rows, columns) = inputs[0].dtype, inputs[0].shape[-2:]
+        entry = load_entry("numr.cpu.dense.qr.least_squares", "lstsq", dtype, rows < columns)
+        return with_scratch(entry, TUNING, cutoff)

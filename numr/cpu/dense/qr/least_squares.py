@@ -1,58 +1,50 @@
-"""The driver of `lstsq`. QR leaves a triangle, whose singular vectors are needed only if it lacks rank."""
+"""The drivers of `lstsq`. QR leaves a triangle, whose singular values decide the rank."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from numr.contract import DType, int32, int64, real_dtype
-from numr.cpu.dense.columns import divide_column
 from numr.cpu.dense.qr.apply import apply_reflectors, reflectors_room
 from numr.cpu.dense.qr.factor import copy_taus, factor_qr, room_for
-from numr.cpu.dense.qr.tall import factor_skinny, is_skinny, skinny_room
+from numr.cpu.dense.qr.tall import factor_skinny, is_skinny, multiply_skinny_q, skinny_room
+from numr.cpu.dense.qr.truncated import NEEDS_ROOM, Spectrum, solve_truncated, triangle_size, truncated_room
 from numr.cpu.dense.scaling import largest_entry
-from numr.cpu.dense.svd.direct import (
-    DIVERGED,
-    decompose,
-    decomposition_room,
-    singular_values,
-    singular_values_room,
-)
-from numr.cpu.dense.triangular.solve import Triangle, solve_system
+from numr.cpu.dense.svd.direct import DIVERGED
 from numr.cpu.gemm.batch import Batch, for_each_matrix, length_from_end
 from numr.cpu.gemm.copying import clear_matrix, copy_in_parallel, copy_matrix
 from numr.cpu.gemm.matrix import Matrix, padded_length, row_major
-from numr.cpu.gemm.product import multiply
 from numr.cpu.gemm.team import Team, open_team, work_of
-from numr.cpu.gemm.tile import SET
-from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, record
-from numr.cpu.simd import squared_modulus, stack_array
+from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, staged
+from numr.cpu.simd import CACHE_LINE_BYTES, squared_modulus, stack_array
+from numr.cpu.threads.workspace import round_up
 
 #: The passes over an element take about as long as this many multiply-adds.
 _PASS_WORK = 64
 #: Right-hand sides whose residuals are summed side by side.
 _SUMS = 64
-#: A status above any that names a failed matrix.
-_NEEDS_ROOM = 1 << 61
 
 
-def lstsq(dtype: DType) -> Entry:
+def lstsq(dtype: DType, is_wide: bool) -> Entry:
     """`a, b -> x, squared residuals, rank, singular values`, with the status of `svd`."""
     real = real_dtype(dtype)
-    return Entry(_lstsq, Scratch, int64, float, dtype, dtype, dtype, real, int32, real)
+    return Entry(_wide if is_wide else _tall, Scratch, int64, float, dtype, dtype, dtype, real, int32, real)
 
 
-@record
-class _Spectrum:
-    """What decides the rank, and where it goes."""
+@staged
+def _tall(*arguments: Any) -> int:
+    return _lstsq(_solve_tall, _tall_sizes, *arguments)
 
-    cutoff: float
-    values: Matrix
-    rank: Pointer
-    has_room_for_vectors: bool
+
+@staged
+def _wide(*arguments: Any) -> int:
+    return _lstsq(_solve_wide, _wide_sizes, *arguments)
 
 
 @kernel
 def _lstsq(
+    route: Any,
+    sizes_for: Any,
     scratch: Tensor,
     tuning: Tensor,
     cutoff: float,
@@ -67,41 +59,22 @@ def _lstsq(
     sides, order = length_from_end(squares, 1), min(rows, columns)
     batch = Batch(rank.shape, rank.ndim, work_of(max(rows, columns), order + sides, 2 * order + _PASS_WORK))
     team, space = open_team(scratch, tuning, a.data, batch.work)
-    kept, passing = _room_sizes(a.data, rows, columns, sides, team)
+    kept = passing = with_vectors = 0
+    if order > 0:
+        kept, passing = sizes_for(a.data, rows, columns, sides, team)
+        passing = max(passing, truncated_room(a.data, order, sides, False, team))
+        with_vectors = max(passing, truncated_room(a.data, order, sides, True, team))
     copies, space = space.take_each(a.data, kept, batch.slots(team))
     rooms, lean = space.take_each(a.data, passing, batch.slots(team))
     if lean.is_short:
         return lean.request
     # Singular vectors take several times the memory, which is asked for only when a matrix needs them.
-    larger, ample = space.take_each(
-        a.data, max(passing, _vectors_room(a.data, order, sides, team)), batch.slots(team)
-    )
+    larger, ample = space.take_each(a.data, with_vectors, batch.slots(team))
     memory = copies, rooms if ample.is_short else larger, not ample.is_short
-    status = for_each_matrix(batch, team, _solve_one, (cutoff, (a, b, x), squares, rank, values, memory))
-    return ample.request if status >= _NEEDS_ROOM else status
-
-
-@inline
-def _vectors_room(like: Pointer, order: int, sides: int, team: Team) -> int:
-    own = order * (2 * padded_length(like, order) + padded_length(like, sides))
-    return own + decomposition_room(like, order, order, False, team) if order else 0
-
-
-@kernel
-def _room_sizes(like: Pointer, rows: int, columns: int, sides: int, team: Team) -> Any:
-    """Return the elements that hold the factors, and those that each stage reuses."""
-    order, joined = min(rows, columns), columns + sides
-    if order == 0:
-        return 0, 0
-    solving = singular_values_room(like, order, order, team)
-    if rows < columns:
-        factoring = room_for(like, columns, rows, rows, team).size
-        passing = max(factoring, max(solving, reflectors_room(like, columns, sides, team)))
-        return (columns + rows + 1) * padded_length(like, rows), passing
-    if is_skinny(like, rows, joined, team):
-        factoring = max(skinny_room(like, rows, joined, team), skinny_room(like, rows, columns + 1, team))
-        return 2 * joined * padded_length(like, joined), max(solving, factoring)
-    return rows * padded_length(like, joined), max(solving, room_for(like, rows, joined, columns, team).size)
+    status = for_each_matrix(
+        batch, team, _solve_one, (route, cutoff, (a, b, x), squares, rank, values, memory)
+    )
+    return ample.request if status >= NEEDS_ROOM else status
 
 
 @kernel
@@ -110,6 +83,7 @@ def _solve_one(
     index: int,
     slot: int,
     team: Team,
+    route: Any,
     cutoff: float,
     operands: Any,
     squares: Tensor,
@@ -120,22 +94,46 @@ def _solve_one(
     a, is_vector = batch.matrix(operands[0], index), operands[1].ndim == 1
     b = batch.matrix_or_column(operands[1], index, is_vector)
     x = Matrix(operands[2].data + index * a.columns * b.columns, a.columns, b.columns, b.columns, 1)
-    spectrum = _Spectrum(cutoff, batch.column(values, index), rank.data + index, memory[2])
-    copy, room, failure = memory[0][slot], memory[1][slot], 0
-    residuals = b.row_range(0, 0)
+    spectrum = Spectrum(cutoff, batch.column(values, index), rank.data + index, memory[2])
+    sums = batch.column(squares, index)
     if min(a.rows, a.columns) == 0:
         clear_matrix(x)
-        spectrum.rank[0], residuals = 0, b
-    elif a.rows < a.columns:
-        failure = _solve_wide(a, b, x, spectrum, copy, room, team)
-    else:
-        reduced = _reduce_tall(a, b, copy, room, team)
-        copy_matrix(x, reduced.block(0, a.columns, a.columns, b.columns))
-        triangle = Triangle(reduced.block(0, 0, a.columns, a.columns), False, False)
-        failure = _solve_triangle(triangle, x, spectrum, room, team)
-        residuals = reduced.corner(a.columns, a.columns)
-    _sum_squares(batch.column(squares, index), residuals)
+        _sum_squares(sums, b)
+        spectrum.rank[0] = 0
+        return 0
+    failure = route(a, b, x, sums, spectrum, memory[0][slot], memory[1][slot], team)
     return failure + 2 * index if failure else 0
+
+
+@kernel
+def _tall_sizes(like: Pointer, rows: int, columns: int, sides: int, team: Team) -> Any:
+    """Return the elements that hold the factors, and those that the stages of QR reuse."""
+    joined = columns + sides
+    if is_skinny(like, rows, joined, team):
+        held = 2 * joined
+        passing = max(skinny_room(like, rows, joined, team), skinny_room(like, rows, columns + 1, team))
+    else:
+        held, passing = rows, room_for(like, rows, joined, columns, team).size
+    return max(held * padded_length(like, joined), triangle_size(like, columns)), passing
+
+
+@kernel
+def _solve_tall(
+    a: Matrix,
+    b: Matrix,
+    x: Matrix,
+    squares: Matrix,
+    spectrum: Spectrum,
+    copy: Pointer,
+    room: Pointer,
+    team: Team,
+) -> int:
+    order, reduced = a.columns, _reduce_tall(a, b, copy, room, team)
+    if team.should_stop(0):
+        return DIVERGED
+    _sum_squares(squares, reduced.corner(order, order))
+    copy_matrix(x, reduced.block(0, order, order, b.columns))
+    return solve_truncated(reduced.block(0, 0, order, order), False, x, spectrum, room, team)
 
 
 @inline
@@ -176,74 +174,60 @@ def _is_finite(a: Matrix) -> bool:
 
 
 @inline
+def _takes_tree(like: Pointer, rows: int, columns: int, sides: int, team: Team) -> bool:
+    return sides <= rows and is_skinny(like, columns, rows, team)
+
+
+@kernel
+def _wide_sizes(like: Pointer, rows: int, columns: int, sides: int, team: Team) -> Any:
+    """As `_tall_sizes`. The triangle is followed by the reflectors, and then by their tree or their taus."""
+    kept = round_up(triangle_size(like, rows) + rows * columns, CACHE_LINE_BYTES)
+    if _takes_tree(like, rows, columns, sides, team):
+        return kept + skinny_room(like, columns, rows, team), 0
+    factoring = room_for(like, columns, rows, rows, team).size
+    kept = triangle_size(like, rows) + (columns + 1) * padded_length(like, rows)
+    return kept, max(factoring, reflectors_room(like, columns, sides, team))
+
+
+@kernel
 def _solve_wide(
-    a: Matrix, b: Matrix, x: Matrix, spectrum: _Spectrum, copy: Pointer, room: Pointer, team: Team
+    a: Matrix,
+    b: Matrix,
+    x: Matrix,
+    squares: Matrix,
+    spectrum: Spectrum,
+    copy: Pointer,
+    room: Pointer,
+    team: Team,
 ) -> int:
     """A is Rᴴ Qᴴ, and the shortest solution lies in the range of Q."""
-    order = a.rows
-    q, panels = row_major(copy, a.columns, order), room_for(room, a.columns, order, order, team)
-    r = row_major(q.at(q.rows, 0), order, order)
-    taus = Matrix(r.at(order, 0), order, 1, 1, 1)
-    copy_in_parallel(q, a.H, team)
-    factor_qr(q, r, q, panels, team)
-    copy_taus(taus, panels)
-    copy_matrix(x.row_range(0, order), b)
-    clear_matrix(x.corner(order, 0))
-    failure = _solve_triangle(Triangle(r.H, True, False), x.row_range(0, order), spectrum, room, team)
-    if not failure:
+    order, by_tree = a.rows, _takes_tree(room, a.rows, a.columns, b.columns, team)
+    r, top, start = row_major(copy, order, order), x.row_range(0, order), triangle_size(copy, order)
+    q = Matrix(copy + start, a.columns, order, order if by_tree else padded_length(copy, order), 1)
+    tree, taus = (
+        copy + round_up(start + order * a.columns, CACHE_LINE_BYTES),
+        Matrix(q.at(q.rows, 0), order, 1, 1, 1),
+    )
+    if by_tree:
+        factor_skinny(a.H, q.column_range(0, 0), r, q, tree, team)
+    else:
+        panels = room_for(room, a.columns, order, order, team)
+        copy_in_parallel(q, a.H, team)
+        factor_qr(q, r, q, panels, team)
+        copy_taus(taus, panels)
+    copy_matrix(top, b)
+    _sum_squares(squares, b.row_range(0, 0))
+    failure = DIVERGED if team.should_stop(0) else solve_truncated(r, True, top, spectrum, room, team)
+    if failure == 0 and by_tree:
+        multiply_skinny_q(q, top, tree, team)
+        copy_in_parallel(x, q.column_range(0, x.columns), team)
+    elif failure == 0:
+        clear_matrix(x.corner(order, 0))
         apply_reflectors(x, q, taus, False, room, team)
     return failure
 
 
 @kernel
-def _solve_triangle(triangle: Triangle, x: Matrix, spectrum: _Spectrum, room: Pointer, team: Team) -> int:
-    """Overwrite `x` with the pseudo-inverse times it, and return 0 or why not."""
-    a, order = triangle.matrix, x.rows
-    if team.should_stop(0):
-        return DIVERGED
-    if not _looks_deficient(a, spectrum.cutoff):
-        failure = singular_values(a, spectrum.values, room, team)
-        if failure:
-            return failure
-        if _count_rank(spectrum) == order:
-            solve_system(triangle, x, team)
-            return 0
-    if not spectrum.has_room_for_vectors:
-        return _NEEDS_ROOM
-    u = row_major(room, order, order)
-    vh = row_major(u.at(order, 0), order, order)
-    weights = row_major(vh.at(order, 0), order, x.columns)
-    failure = decompose(a, u, spectrum.values, vh, weights.at(order, 0), team)
-    if failure:
-        return failure
-    weights = weights.row_range(0, _count_rank(spectrum))
-    multiply(weights, SET, u.column_range(0, weights.rows).H, x, team)
-    for row in range(weights.rows):
-        divide_column(weights.at(row, 0), weights.columns, spectrum.values[row, 0])
-    multiply(x, SET, vh.row_range(0, weights.rows).H, weights, team)
-    return 0
-
-
-@inline
-def _looks_deficient(triangle: Matrix, cutoff: float) -> bool:
-    """A triangle's diagonal, which QR leaves real, lies between its least and greatest singular values."""
-    least = greatest = float(abs(triangle[0, 0].real))
-    for at in range(1, triangle.rows):
-        size = float(abs(triangle[at, at].real))
-        least, greatest = min(least, size), max(greatest, size)
-    return least <= cutoff * greatest
-
-
-@inline
-def _count_rank(spectrum: _Spectrum) -> int:
-    rank, values = 0, spectrum.values
-    while rank < values.rows and values[rank, 0] > spectrum.cutoff * values[0, 0]:
-        rank += 1
-    spectrum.rank[0] = rank
-    return rank
-
-
-@inline
 def _sum_squares(squares: Matrix, residuals: Matrix) -> None:
     sums = stack_array(0.0, _SUMS)
     for first in range(0, residuals.columns, _SUMS):

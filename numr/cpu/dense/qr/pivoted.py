@@ -37,6 +37,7 @@ from numr.cpu.simd import (
 #: Fewer columns than this do not repay the packing of a matrix product.
 _MANY_COLUMNS = 48
 _BANDS = 3
+_NARROW_PANEL = 8
 
 
 @record
@@ -77,14 +78,16 @@ class _Panel:
 
 
 @inline
-def _panel_width(pivots: int, team: Team) -> int:
-    return max(1, min(pivots, team.tuning[PIVOTED_PANEL]))
+def _panel_width(rows: int, columns: int, team: Team) -> int:
+    """The bands of a matrix with few rows would otherwise take more memory than the matrix."""
+    most = max(_NARROW_PANEL, rows // (8 * _BANDS)) if columns > 4 * rows else columns
+    return max(1, min(min(rows, most), team.tuning[PIVOTED_PANEL]))
 
 
 @kernel
 def pivoted_room(like: Pointer, rows: int, columns: int, team: Team) -> int:
     """Return the elements of room that `factor_pivoted` needs."""
-    width, line = _panel_width(min(rows, columns), team), padded_length(like, columns)
+    width, line = _panel_width(rows, columns, team), padded_length(like, columns)
     matrices = width * (padded_length(like, rows) + padded_length(like, width) + _BANDS * line)
     return matrices + 4 * line * max(1, 8 // size_of(like))
 
@@ -106,7 +109,7 @@ def factor_pivoted(
     a: Matrix, taus: Matrix, order: Pointer, pivoting: bool, room: Pointer, team: Team
 ) -> None:
     """Overwrite `a` with R and, below it, the reflectors. Column `j` of R is that of `a[:, order[j]]`."""
-    start, width = 0, _panel_width(taus.rows, team)
+    start, width = 0, _panel_width(a.rows, a.columns, team)
     panel = _panel_at(a, 0, order, room, width)
     places = panel.norms.place
     for column in range(a.columns):

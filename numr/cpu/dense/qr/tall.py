@@ -81,7 +81,7 @@ class _Level:
         return a.block(self.kept + index * each + min(index, longer), 0, each + (index < longer), a.columns)
 
     def square(self, stacked: Matrix, index: int) -> Matrix:
-        return stacked.block(self.kept + index * self.columns, 0, self.columns, self.columns)
+        return stacked.block(self.kept + index * self.columns, 0, self.columns, stacked.columns)
 
     @property
     def stacked(self) -> Matrix:
@@ -150,7 +150,7 @@ def factor_tall(a: Matrix, r: Matrix, q: Matrix, room: Pointer, team: Team) -> N
 def multiply_tall_q(q: Matrix, x: Matrix, room: Pointer, team: Team) -> None:
     """Overwrite the reflectors that `factor_tall` left in `q` with Q times the square `x`."""
     if is_skinny(room, q.rows, q.columns, team):
-        _descend(_first_level(room, q.rows, q.columns, team), q, x, team)
+        multiply_skinny_q(q, x, room, team)
     elif q.columns > 0:
         panels = room_for(room, q.rows, q.columns, q.columns, team)
         form_q(q, panels, team)
@@ -179,12 +179,18 @@ def factor_skinny(a: Matrix, beside: Matrix, r: Matrix, q: Matrix, room: Pointer
         q = stacked.column_range(0, q.columns)
 
 
+@inline
+def multiply_skinny_q(q: Matrix, x: Matrix, room: Pointer, team: Team) -> None:
+    """As `multiply_tall_q`, after `factor_skinny`. A narrower `x` gives only so many of the first columns."""
+    _descend(_first_level(room, q.rows, q.columns, team), q, x, team)
+
+
 @kernel
 def _descend(level: _Level, q: Matrix, x: Matrix, team: Team) -> None:
     if not level.is_root:
         _descend(level.next, level.stacked, x, team)
-        x = level.stacked
-        copy_matrix(q.row_range(0, level.kept), x.row_range(0, level.kept))
+        x = level.stacked.column_range(0, x.columns)
+        copy_matrix(q.block(0, 0, level.kept, x.columns), x.row_range(0, level.kept))
     _for_each_block(level, team, _multiply_block, (q, x))
 
 
@@ -222,7 +228,8 @@ def _multiply_block(task: int, seat: int, first: int, level: _Level, team: Team,
     """Q [X; 0] is [X; 0] - V T Vᴴ [X; 0], in which only one product is long."""
     q, stacked = operands
     block, x, own = level.block(q, first + task), level.square(stacked, first + task), team.alone(seat)
-    t, dots, weights = level.own_square(seat, 0), level.own_square(seat, 1), level.own_square(seat, 2)
+    t, dots = level.own_square(seat, 0), level.own_square(seat, 1).column_range(0, x.columns)
+    weights = level.own_square(seat, 2).column_range(0, x.columns)
     v = Matrix(level.own_block(seat), block.rows, block.columns, block.columns, 1)
     if block.column_stride != 1:
         v = column_major(v.data, v.rows, v.columns)
@@ -233,7 +240,7 @@ def _multiply_block(task: int, seat: int, first: int, level: _Level, team: Team,
             t[row, column], v[row, column] = -v[row, column], row == column
     multiply(dots, SET, v.row_range(0, x.rows).H, x, own)
     multiply(weights, SET, t, dots, own)
-    multiply(block, SET, v, weights, own)
+    multiply(block.column_range(0, x.columns), SET, v, weights, own)
     for row in range(x.rows):
         for column in range(x.columns):
             block[row, column] += x[row, column]

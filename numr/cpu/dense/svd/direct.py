@@ -25,7 +25,7 @@ _BAND, _ACROSS = 64, 8
 
 
 @kernel
-def _carve(room: Pointer, rows: int, columns: int) -> Any:
+def carve_form(room: Pointer, rows: int, columns: int) -> Any:
     """Return the form of a matrix that is not wide, and the elements of room that it takes."""
     a, line = column_major(room, rows, columns), padded_length(room, columns)
     taus = a.at(0, columns + SPARE_COLUMNS)
@@ -39,7 +39,7 @@ def singular_values_room(like: Pointer, rows: int, columns: int, team: Team) -> 
     """Return the elements of room that `singular_values` needs."""
     long, short = max(rows, columns), min(rows, columns)
     lists = ceil_div(DQDS_LISTS * short * 8, size_of(like))
-    return _carve(like, long, short)[1] + max(reduction_room(like, long, short, team), lists)
+    return carve_form(like, long, short)[1] + max(reduction_room(like, long, short, team), lists)
 
 
 @shared
@@ -48,7 +48,7 @@ def decomposition_room(like: Pointer, rows: int, columns: int, is_full: bool, te
     long, short = max(rows, columns), min(rows, columns)
     dividing = ceil_div(dividing_room(as_reals(like), short, team.tuning), 2 if holds_complex(like) else 1)
     reflecting = reflectors_room(like, long, long if is_full else short, team)
-    return _carve(like, long, short)[1] + max(
+    return carve_form(like, long, short)[1] + max(
         reduction_room(like, long, short, team), max(dividing, reflecting)
     )
 
@@ -61,7 +61,7 @@ def singular_values(a: Matrix, values: Matrix, room: Pointer, team: Team) -> int
     """
     if a.rows < a.columns:
         a = a.T
-    form, size = _carve(room, a.rows, a.columns)
+    form, size = carve_form(room, a.rows, a.columns)
     scale = _reduce(form, a, room + size, team)
     if scale != scale:
         return NOT_FINITE
@@ -82,12 +82,12 @@ def decompose(a: Matrix, u: Matrix, values: Matrix, vh: Matrix, room: Pointer, t
     if a.rows < a.columns:
         a, u, vh = a.T, vh.T, u.T
     count = a.columns
-    form, size = _carve(room, a.rows, count)
+    form, size = carve_form(room, a.rows, count)
     scale = _reduce(form, a, room + size, team)
     if scale != scale:
         return NOT_FINITE
     block = whole_block(form.diagonal, form.upper, count, as_reals(room + size))
-    if team.should_stop(0) or not divide_and_conquer(block, _real_team(team)):
+    if team.should_stop(0) or not divide_and_conquer(block, real_team(team)):
         return DIVERGED
     for at in range(count):
         values[at, 0] = form.diagonal[block.order[count - 1 - at]] / scale
@@ -130,7 +130,7 @@ def normalise(a: Matrix) -> float:
 
 
 @inline
-def _real_team(team: Team) -> Team:
+def real_team(team: Team) -> Team:
     """Return the team with no buffers, so that real and complex matrices share the bidiagonal's code."""
     return Team(as_reals(team.buffers), 0, 0, team.threads, team.tuning, team.progress, team.is_caller)
 
