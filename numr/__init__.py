@@ -40,8 +40,14 @@ from numr.cpu.threads.state import get_num_threads, set_num_threads
 
 newaxis = None
 
-_PACKAGES = ("array_api", "exceptions", "fft", "io", "lib", "linalg", "testing")
+_PACKAGES = ("array_api", "exceptions", "fft", "io", "lib", "linalg", "signal", "testing")
 _FROM_IO = ("genfromtxt", "load", "loadtxt", "save", "savetxt", "savez", "savez_compressed")
+#: NumPy's names that are built on more than `ops`, and the module of each.
+_HOMES = {
+    **dict.fromkeys(_FROM_IO, "numr.io"),
+    **dict.fromkeys(("convolve", "correlate"), "numr.signal.vectors"),
+    **dict.fromkeys(("bartlett", "blackman", "hamming", "hanning", "kaiser"), "numr.signal.windows"),
+}
 
 if TYPE_CHECKING:
     from numr import array_api as array_api
@@ -50,6 +56,7 @@ if TYPE_CHECKING:
     from numr import io as io
     from numr import lib as lib
     from numr import linalg as linalg
+    from numr import signal as signal
     from numr import testing as testing
     from numr.io import genfromtxt as genfromtxt
     from numr.io import load as load
@@ -59,6 +66,13 @@ if TYPE_CHECKING:
     from numr.io import savez as savez
     from numr.io import savez_compressed as savez_compressed
     from numr.ops import *
+    from numr.signal.vectors import convolve as convolve
+    from numr.signal.vectors import correlate as correlate
+    from numr.signal.windows import bartlett as bartlett
+    from numr.signal.windows import blackman as blackman
+    from numr.signal.windows import hamming as hamming
+    from numr.signal.windows import hanning as hanning
+    from numr.signal.windows import kaiser as kaiser
 else:
     _OWN = [
         "Array",
@@ -95,6 +109,7 @@ else:
         "pi",
         "set_num_threads",
         "show_config",
+        "signal",
         "sum_accumulator",
         "sum_output_dtype",
         "synchronize",
@@ -109,8 +124,8 @@ else:
         if name in _PACKAGES:
             return importlib.import_module(f"numr.{name}")
         if name == "__all__":
-            return [*_OWN, *_ops.__all__, *_FROM_IO]
-        found = getattr(importlib.import_module("numr.io"), name) if name in _FROM_IO else _ops.public(name)
+            return [*_OWN, *_ops.__all__, *_HOMES]
+        found = getattr(importlib.import_module(_HOMES[name]), name) if name in _HOMES else _ops.public(name)
         if found is None:
             raise AttributeError(f"module 'numr' has no attribute {name!r}")
         return globals().setdefault(name, found)

@@ -13,6 +13,7 @@ from numr.contract import ALL_DTYPES, DType, float64
 from numr.core.backend import HostArray, Launch, Specs
 from numr.core.shapes import Shape
 from numr.core.spec import Spec
+from numr.cpu.convolution.launch import Convolving
 from numr.cpu.dense.eigh.launch import Diagonalising
 from numr.cpu.dense.launch import Eliminating
 from numr.cpu.dense.qr.launch import Reflecting
@@ -41,6 +42,7 @@ class CpuBackend(
     Diagonalising,
     Decomposing,
     Transforming,
+    Convolving,
 ):
     """See `numr.core.backend.Backend`. Nothing that this module imports may import Numba."""
 

@@ -1,0 +1,103 @@
+"""Convolution by its defining sums. Terms that fall outside an operand are left out, not taken as zero."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from numr import ops
+from numr.contract import DType, bool_, compute_dtype, is_inexact
+from numr.core.apply import apply
+from numr.core.array import Array
+from numr.core.backend import Backend, Launch, Specs
+from numr.core.op import Op
+from numr.core.spec import Spec
+from numr.ops.manipulation.windows import sliding_window_view
+from numr.ops.outputs import warn_of_clamping
+from numr.ops.views import along
+from numr.scalar import Expression, record
+from numr.scalar.casts import cast
+from numr.scalar.contractions import terms_of
+from numr.scalar.elements import where
+from numr.scalar.language import constant
+from numr.signal.regions import Region
+
+#: A last axis shorter than this would leave most lanes idle.
+_SHORTEST_ROW = 12
+#: The public function's name, the region, and the result's dtype.
+Options = tuple[str, Region, DType]
+
+
+def reverse(x: Array) -> Array:
+    """Return the view with every axis backwards."""
+    return x[(slice(None, None, -1),) * x.ndim]
+
+
+def stretch_with_zeros(x: Array, axis: int, start: int, stop: int) -> Array:
+    """Return that range along an axis, with zeros where it reaches beyond `x`, or else as a view."""
+    length = x.shape[axis]
+    if start >= 0 and stop <= length:
+        return along(x, axis, slice(start, stop))
+    result = ops.empty((*x.shape[:axis], stop - start, *x.shape[axis + 1 :]), x.dtype, device=x.device)
+    first, last = (min(max(edge, start), stop) for edge in (0, length))
+    along(result, axis, slice(first - start))[...] = 0
+    along(result, axis, slice(first - start, last - start))[...] = along(x, axis, slice(first, last))
+    along(result, axis, slice(last - start, None))[...] = 0
+    return result
+
+
+def _rule(options: Options, x: Spec, *_: Spec) -> Spec:
+    return x.replace(options[1].shape, options[2])
+
+
+@cache
+def _masked_products(a: DType, b: DType, result: DType) -> Expression:
+    def product(sample: Any, tap: Any, is_inside: Any) -> Any:
+        kept = where(is_inside, tap, cast(constant(bool_, False), b))
+        return terms_of(compute_dtype(result), a, b, result).elements(sample, kept)
+
+    return record(product, a, b, bool_)
+
+
+def _prepare_sums(backend: Backend, options: Options, inputs: Specs, outputs: Specs) -> Launch:
+    dtypes, ndim = (inputs[0].dtype, inputs[1].dtype, options[2]), len(options[1].shape)
+    total = terms_of(compute_dtype(options[2]), *dtypes).monoid
+    return backend.reduce(total, _masked_products(*dtypes), tuple(range(ndim, 2 * ndim)), inputs, outputs)
+
+
+#: Of the windows of `x`, the reversed taps, and windows that say which elements are not padding.
+_WINDOW_SUMS = Op(
+    "convolve",
+    _rule,
+    _prepare_sums,
+    lambda _, options, __: warn_of_clamping(options[0], options[2], takes_dtype=False),
+)
+
+
+def _composed(options: Options, x: Array, taps: Array) -> Array:
+    """One reduction over views, which is exact for any integers."""
+    is_inside = ops.ones(x.shape, bool_, device=x.device)
+    for axis, (start, count) in enumerate(zip(*options[1], strict=True)):
+        span = axis, start - taps.shape[axis] + 1, start + count
+        x, is_inside = stretch_with_zeros(x, *span), stretch_with_zeros(is_inside, *span)
+    windows, mask = (sliding_window_view(whole, taps.shape) for whole in (x, is_inside))
+    return apply(_WINDOW_SUMS, options, windows, reverse(taps), mask)
+
+
+def _prepare(backend: Backend, options: Options, inputs: Specs, outputs: Specs) -> Launch | None:
+    override, dtype = getattr(backend, "convolve", None), options[2]
+    is_plain = is_inexact(dtype) and all(x.dtype is dtype is compute_dtype(dtype) for x in inputs)
+    return override(options[1].starts, inputs, outputs) if override and is_plain else None
+
+
+CONVOLVE = Op("convolve", _rule, _prepare, composed=_composed)
+
+
+def convolve_directly(name: str, region: Region, dtype: DType, x: Array, taps: Array) -> Array:
+    shape = region.shape
+    if len(shape) == 1 or shape[-1] >= min(_SHORTEST_ROW, max(shape)):
+        return apply(CONVOLVE, (name, region, dtype), x, taps)
+    order = sorted(range(len(shape)), key=shape.__getitem__)
+    turned = Region(*(tuple(values[axis] for axis in order) for values in region))
+    result = apply(CONVOLVE, (name, turned, dtype), x.transpose(order), taps.transpose(order))
+    return result.transpose([order.index(axis) for axis in range(len(shape))]).copy()
