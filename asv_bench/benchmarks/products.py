@@ -44,8 +44,11 @@ class Products(_Table):
         "a @ b int32 400": (_matmul, None, *[_integers(100, "int32", 400, 400)] * 2),
         "a @ b int64 of 27 bits 400": (_matmul, None, *[_integers(2**27, "int64", 400, 400)] * 2),
         "a @ b int64 2000 of 4x4": (_matmul, None, *[_integers(100, "int64", 2000, 4, 4)] * 2),
+        "points int64 1e5x3 @ 3x3": (_matmul, None, *(_integers(99, "int64", n, 3) for n in (100_000, 3))),
+        "into out 64": (lambda xp, a, b, out: xp.matmul(a, b, out), "float64", *[(64, 64)] * 3),
         "a @ b bool 400": (_matmul, None, *[lambda rng: rng.random((400, 400)) < 0.03] * 2),
         "min-plus 500": (_min_plus, "float64", (500, 500), (500, 500)),
+        "min-plus of one row 500": (_min_plus, "float64", (1, 500), (500, 500)),
     }
 
 

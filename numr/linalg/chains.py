@@ -14,11 +14,12 @@ from numr.core.shapes import as_integer
 from numr.core.spec import Spec
 from numr.linalg.operands import check_square
 from numr.linalg.systems import inv
-from numr.ops.contractions.precision import Goal, goal_of, result_dtype
+from numr.ops.contractions.precision import Goal, goal_of
 from numr.ops.contractions.steps import Plan, Step, run_steps
 from numr.ops.conversion import as_operand
 from numr.ops.operands import first_array
 from numr.ops.outputs import deliver
+from numr.ops.products import result_dtype
 from numr.ops.reductions.arguments import Out
 from numr.ops.views import remembered
 
@@ -70,7 +71,7 @@ def multi_dot(arrays: Iterable[ArrayLike], *, out: Out = None) -> Array:
     factors = [as_operand(x, beside) for x in given]
     if len(factors) == 2:
         return ops.dot(factors[0], factors[1], out)
-    specs = [x._spec for x in factors]
+    specs = tuple(x._spec for x in factors)
     dtype = None if out is None else result_dtype("multi_dot", specs, None, out)
     return deliver("multi_dot", _plan_chain(dtype, *specs)(*factors), out)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 from numr.contract import (
     DType,
@@ -12,17 +13,23 @@ from numr.contract import (
     bool_,
     can_cast,
     compute_dtype,
+    is_inexact,
     is_integer,
     matmul_output_dtype,
+    promote,
+    real_dtype,
 )
-from numr.core.apply import apply
+from numr.core.apply import apply, apply_into
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
+from numr.core.layout import is_row_major
 from numr.core.op import Op
 from numr.core.shapes import Shape, broadcast_together, broadcasts_to
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
+from numr.ops.mapping import as_target, written
 from numr.ops.outputs import deliver, dtype_of_out, warn_of_clamping
+from numr.ops.views import remembered
 from numr.scalar.contractions import Contraction
 from numr.scalar.expression import Expression
 
@@ -46,6 +53,7 @@ class ProductOptions:
 
 kept_options = cache(ProductOptions)
 _MATMUL = ProductOptions("matmul")
+_TAKE_DTYPE = ("matmul", "einsum", "vecdot", "matvec", "vecmat")
 
 
 def product_shape(name: str, a: Shape, b: Shape, *extras: Shape) -> Shape:
@@ -81,14 +89,15 @@ def contraction_of(options: ProductOptions | None, result: DType) -> Contraction
     return Contraction(sums, semiring, epilogue)
 
 
-def _report_clamp(status: int, options: ProductOptions | None, inputs: Specs) -> None:
-    options, dtype = options or _MATMUL, _rule(options, *inputs).dtype
-    if options.strict:
-        raise OverflowError(
-            f"{options.name}: an intermediate result does not fit {dtype}; convert to a float first"
-        )
-    takes_dtype = options.semiring == "plus_times" and options.epilogue is None
-    warn_of_clamping(options.name, dtype, takes_dtype=takes_dtype)
+def report_clamp(name: str, dtype: DType, strict: bool) -> None:
+    if strict:
+        raise OverflowError(f"{name}: an intermediate result does not fit {dtype}; convert to a float first")
+    warn_of_clamping(name, dtype, takes_dtype=name in _TAKE_DTYPE)
+
+
+def _on_status(status: int, options: ProductOptions | None, inputs: Specs) -> None:
+    options = options or _MATMUL
+    report_clamp(options.name, _rule(options, *inputs).dtype, options.strict)
 
 
 #: The options None are those of a bare `matmul`, and are the quickest to look up.
@@ -98,7 +107,7 @@ MATMUL = Op(
     lambda backend, options, inputs, outputs: backend.gemm(
         contraction_of(options, outputs[0].dtype), inputs, outputs
     ),
-    on_status=_report_clamp,
+    on_status=_on_status,
 )
 
 
@@ -117,25 +126,86 @@ def matmul(
     a, b = as_operand(x1, x2), as_operand(x2, x1)
     if dtype is None and out is None:
         return apply(MATMUL, None, a, b)
-    usual = matmul_output_dtype(a.dtype, b.dtype, a._spec.default_float)
-    dtype = usual if dtype is None else asked_dtype("matmul", dtype, a, b)
-    if out is not None and is_integer(stored := dtype_of_out("matmul", dtype, out)) and is_integer(dtype):
-        dtype = stored  # storing would wrap
-    return deliver("matmul", product("matmul", a, b, dtype), out)
+    return product("matmul", a, b, dtype, out)
 
 
 matmul._op = MATMUL  # type: ignore[attr-defined]
 
 
-def asked_dtype(name: str, dtype: DTypeLike, *operands: Array) -> DType:
-    """Return the `dtype=` of a product, which may be narrower than its operands but not of a lesser kind."""
-    asked = as_dtype(dtype, operands[0]._spec.default_float)
+def product(name: str, a: Array, b: Array, dtype: DTypeLike | None, out: Any = None) -> Array:
+    """Return `a @ b`, converted once. It goes straight into an `out` that can take it as it is computed."""
+    target = None if out is None else as_target(name, out)
+    asked = None if dtype is None else as_dtype(dtype, a._spec.default_float)
+    options, result = _plan(name, a._spec, b._spec, asked, None if target is None else target._spec.dtype)
+    if target is None or target._spec is not result or not _can_receive(target, a, b):
+        return deliver(name, apply(MATMUL, options, a, b), out)
+    apply_into(MATMUL, options, target, a, b)
+    return written(out, target)
+
+
+@remembered
+def _plan(
+    name: str, a: Spec, b: Spec, asked: DType | None, stored: DType | None
+) -> tuple[ProductOptions, Spec]:
+    options = kept_options(name, _result_dtype(name, (a, b), asked, stored, "same_kind"))
+    return options, _rule(options, a, b)
+
+
+def _can_receive(target: Array, a: Array, b: Array) -> bool:
+    """Return whether the target is row-major, and shares no memory with the operands."""
+    if not (type(target) is type(a) is type(b) is Array and a._spec.device is b._spec.device):
+        return False
+    overlap, memory = target._spec.device._backend.overlap, target._storage
+    is_apart = overlap(a._storage, memory) == overlap(b._storage, memory) == "none"
+    return is_apart and _is_row_major(target._spec, memory.strides)
+
+
+@remembered
+def _is_row_major(spec: Spec, strides: tuple[int, ...]) -> bool:
+    return is_row_major(spec.shape, strides, spec.dtype.itemsize)
+
+
+def usual_dtype(operands: Specs) -> DType:
+    """Return the dtype of a contraction of any number of operands. One alone is not multiplied."""
+    default_float = operands[0].default_float
+    common = promote(*(x.dtype for x in operands), default_float=default_float)
+    if len(operands) > 1 and all(x.dtype is common for x in operands):
+        return matmul_output_dtype(common, common, default_float)
+    return common
+
+
+def result_dtype(
+    name: str, operands: Specs, dtype: DTypeLike | None, out: object, casting: str = "same_kind"
+) -> DType:
+    """Return the dtype that `dtype` names or `out` implies, and check that `casting` allows it."""
+    asked = None if dtype is None else as_dtype(dtype, operands[0].default_float)
+    return _result_dtype(
+        name, operands, asked, None if out is None else dtype_of_out(name, bool_, out), casting
+    )
+
+
+@remembered
+def _result_dtype(
+    name: str, operands: Specs, asked: DType | None, stored: DType | None, casting: str
+) -> DType:
+    result = asked or usual_dtype(operands)
+    if stored is not None:
+        if is_integer(result) and is_integer(stored):  # storing must not wrap
+            result = asked if asked and can_cast(asked, stored, "safe") else stored
+        elif asked is None and result is not bool_ and is_inexact(stored):
+            result = promote(result, real_dtype(stored), default_float=operands[0].default_float)
+        if not can_cast(result, stored, casting):
+            raise TypeError(
+                f"{name}: a result in {result} cannot be stored as {stored} by the rule {casting!r}"
+            )
     for x in operands:
-        if not (can_cast(x.dtype, asked, "same_kind") or {x.dtype.kind, asked.kind} == {"i", "u"}):
-            raise TypeError(f"{name}: a product of {x.dtype} cannot be taken in {asked}; use astype() first")
-    return asked
+        if not converts(x.dtype, result, casting):
+            raise TypeError(
+                f"{name}: the rule {casting!r} does not allow {x.dtype} to become {result}; use astype()"
+            )
+    return result
 
 
-def product(name: str, a: Array, b: Array, dtype: DType, *, strict: bool = False) -> Array:
-    """Return `a @ b`, converted once to `dtype`. A clamp warns, or if `strict` raises OverflowError."""
-    return apply(MATMUL, kept_options(name, dtype, strict), a, b)
+def converts(source: DType, result: DType, casting: str) -> bool:
+    """Integers may answer in any integer dtype, since only their exact total is clamped to it."""
+    return can_cast(source, result, casting) or (is_integer(source) and is_integer(result))

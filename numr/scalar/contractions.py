@@ -19,7 +19,7 @@ from numr.contract import (
 )
 from numr.scalar import functions, monoids, wide
 from numr.scalar.casts import cast, computable, truth
-from numr.scalar.elements import Element, where
+from numr.scalar.elements import Element, record, where
 from numr.scalar.expression import Expression
 from numr.scalar.floats import is_nan
 from numr.scalar.language import Value, Values, branch, constant, convert, select
@@ -91,29 +91,48 @@ def saturating_add(a: Value, b: Value) -> Value:
 
 
 class Terms(NamedTuple):
-    """A sum of products as a reduction: `elements(a, b)` gives what the monoid takes."""
+    """A product as a reduction: `elements` turns one of each operand into what the monoid takes."""
 
     monoid: monoids.Monoid
-    elements: Callable[[Any, Any], Any]
+    elements: Expression
 
 
 @cache
-def terms_of(dtype: DType, a: DType, b: DType, result: DType) -> Terms:
-    """Return the reduction that does `Contraction(dtype)`, or "or_and" for bool, on such operands."""
+def terms_of(
+    contraction: Contraction, a: DType, b: DType, result: DType, conjugates: tuple[bool, ...] = (False, False)
+) -> Terms:
+    """Return the reduction that does a contraction without an epilogue. A selective one must be of floats."""
+    monoid, term = _reduction(contraction.dtype, contraction.semiring, a, b, result)
+
+    def elements(*pair: Any) -> Any:
+        return term(*(functions.conj(x) if flag else x for x, flag in zip(pair, conjugates, strict=True)))
+
+    return Terms(monoid, record(elements, a, b))
+
+
+def _reduction(
+    dtype: DType, semiring: str, a: DType, b: DType, result: DType
+) -> tuple[monoids.Monoid, Callable[..., Any]]:
+    def lifted(x: Element) -> Any:
+        return computable(cast(x, dtype))
+
     if dtype is bool_:
-        return Terms(monoids.logical(bool_, "any"), lambda x, y: truth(x) & truth(y))
+        return monoids.logical(bool_, "any"), lambda x, y: truth(x) & truth(y)
+    if selective := SELECTIVE.get(semiring):
+
+        def candidate(x: Element, y: Element) -> Element:
+            identity = constant(dtype, selective.identity(dtype))
+            return cast(selective.step_with_nan(lifted(x), lifted(y), identity), result)
+
+        return monoids.extreme(result, "min" if selective.picks_least else "max"), candidate
     if dtype.kind in "fc":
-
-        def product(x: Element, y: Element) -> Element:
-            return functions.multiply(computable(cast(x, dtype)), computable(cast(y, dtype)))
-
-        return Terms(monoids.float_sum(dtype, result), product)
+        return monoids.float_sum(dtype, result), lambda x, y: functions.multiply(lifted(x), lifted(y))
     if max(a.bits, b.bits) == 64:
-        return Terms(_sum_of_long_products(a, b, result), lambda x, y: (x, y))
+        return _sum_of_long_products(a, b, result), lambda x, y: (x, y)
     room = integer_dtype(2 * max(a.bits, b.bits), signed="i" in (a.kind, b.kind))
-    return Terms(
-        monoids.exact_sum(room, result, ExactInteger(128)), lambda x, y: convert(x, room) * convert(y, room)
-    )
+    return monoids.exact_sum(
+        room, result, ExactInteger(128)
+    ), lambda x, y: convert(x, room) * convert(y, room)
 
 
 def kept_term(position: Value, four: Sequence[Element]) -> Element:

@@ -1,9 +1,11 @@
 import itertools
+import tracemalloc
 
 import numpy as np
 import pytest
 
 import numr as nr
+import tests.backend_parity.pretend  # noqa: F401
 from tests.support.guarded import beside_unreadable_pages
 from tests.support.matrices import DTYPES, TINY_BLOCKS, gaussian, tuned, wide
 from tests.support.strided import scattered, threads
@@ -56,6 +58,8 @@ def test_nothing_outside_an_operand_is_read(dtype):
     [
         ((5,), (5,)),
         ((5,), (2, 5, 3)),
+        ((1, 2, 1, 3, 5), (2, 5, 4)),
+        ((2, 1, 3, 5), (1, 5, 4)),
         ((2, 3, 5), (5,)),
         ((4, 1, 2, 5), (3, 5, 6)),
         ((0, 2, 5), (5, 1)),
@@ -112,6 +116,46 @@ def test_out_may_be_a_numpy_array():
     out = np.zeros(2)
     assert nr.matmul([[1.0, 2.0], [3.0, 4.0]], [1.0, 1.0], out) is out
     assert out.tolist() == [3, 7]
+
+
+@pytest.mark.parametrize("function", [nr.matmul, nr.dot])
+def test_out_needs_no_temporary(function):
+    a, out = nr.ones((120, 120)), nr.empty((120, 120))
+    function(a, a, out)
+    tracemalloc.start()
+    function(a, a, out)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < out.nbytes // 4
+    assert (out == 120).all()
+
+
+@pytest.mark.parametrize("convert", [np.array, nr.array, lambda x: nr.array(x, device="pretend")])
+def test_out_may_have_any_strides_and_overlap_an_operand(convert):
+    values = whole_numbers(np.random.default_rng(10), (90, 30), "float32")
+    for pick in (
+        lambda x: x[60:],
+        lambda x: x[60:].T,
+        lambda x: x[:30],
+        lambda x: x[30:60],
+        lambda x: x[45:75],
+        lambda x: x[::3],
+    ):
+        x, wanted = convert(values), values.copy()
+        pick(wanted)[...] = values[:30] @ values[30:60]
+        out = pick(x)
+        assert nr.matmul(x[:30], x[30:60], out) is out
+        assert x.tolist() == wanted.tolist()
+
+
+def test_an_out_that_cannot_be_used_is_named():
+    a = nr.ones((2, 2))
+    with pytest.raises(ValueError, match=r"matmul: .*read-only"):
+        nr.matmul(a, a, nr.broadcast_to(a.copy(), (2, 2)))
+    with pytest.raises(ValueError, match=r"matmul: .*\(2, 2\).*\(2, 3\)"):
+        nr.matmul(a, a, nr.ones((2, 3)))
+    with pytest.raises(TypeError, match=r"matmul: .*float64.*int64"):
+        nr.matmul(a, a, nr.ones((2, 2), int))
 
 
 @pytest.mark.parametrize("dtype", ["float64", "complex64"])

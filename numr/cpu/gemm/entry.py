@@ -27,7 +27,7 @@ def matmul(dtype: DType) -> Entry:
 
 
 def small_matmul(dtype: DType) -> Entry:
-    """Return the entry for one product that is not worth a thread, which packs on the stack."""
+    """Return the entry for a few products that are not worth a thread, which packs on the stack."""
     return Entry(_small_matmul, int64, dtype, dtype, dtype)
 
 
@@ -37,7 +37,9 @@ def _small_matmul(tuning: Tensor, a: Tensor, b: Tensor, out: Tensor) -> None:
     buffers = as_pointer(stack_array(as_bytes(out.data), _BUFFERS_BYTES), out.data)
     progress[0] = 0
     team = Team(buffers, size, 2 * size, 1, tuning.data, progress, False)
-    _multiply_one(Batch(out.shape, 0, 0), 0, 0, team, a, b, out, 1, Slots(buffers, 0))
+    batch = Batch(out.shape, max(max(a.ndim, b.ndim) - 2, 0), 0)
+    for index in range(batch.count):
+        _multiply_one(batch, index, 0, team, a, b, out, 1, Slots(buffers, 0))
 
 
 @kernel

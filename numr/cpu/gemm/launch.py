@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from functools import cache, partial
 
-from numr.contract import bool_
 from numr.core.launch import HostArray, Launch, Specs
 from numr.cpu.drivers import driver
 from numr.cpu.gemm.general.integers import exact_launch
@@ -16,12 +15,14 @@ from numr.cpu.gemm.thin import by_reduction, sparse_by_reduction
 from numr.cpu.lanes.launch import in_lanes
 from numr.cpu.memory import with_scratch
 from numr.cpu.tuning import SMALL_TUNING, TUNING
-from numr.scalar.contractions import SELECTIVE, Contraction
+from numr.scalar.contractions import Contraction
 from numr.store.loader import load_entry
 
 #: Up to this many multiply-adds in a matrix, setting up its packing would be most of the work.
 _TINY_WORK = 256
 _SMALL_SIDE = 32
+#: Setting up so many small products takes less time than fetching working memory for them all.
+_FEW_MATRICES = 2
 #: Each shape of so tiny a B has its own kernel, which is worth compiling for so many rows of A.
 _SHORT_ROW, _MANY_ROWS = 6, 256
 #: A result of up to this size is still in the level 2 cache when a separate epilogue reads it.
@@ -38,7 +39,7 @@ class Multiplying:
         """`values, b, positions -> a @ b`, for the matrix `a` that `Pruned24` describes. None is empty."""
         (values, b, positions), dtype = inputs, contraction.dtype
         if b.size == 4 * positions.shape[1]:
-            return sparse_by_reduction(dtype, inputs, outputs)
+            return sparse_by_reduction(contraction, inputs, outputs)
         if dtype.kind in "iu":
             return exact_launch(None, inputs, outputs, sparse=True)
         recipe = of_floats(dtype, values.dtype, b.dtype, casting(dtype, outputs[0].dtype), "sparse")
@@ -48,17 +49,19 @@ class Multiplying:
 def _product(contraction: Contraction, inputs: Specs, outputs: Specs) -> Launch:
     (dtype, semiring, epilogue), (a, b), result = contraction, inputs[:2], outputs[0]
     rows, columns = a.shape[-2] if a.ndim > 1 else 1, b.shape[-1] if b.ndim > 1 else 1
-    is_thin = rows == 1 or columns == 1 or rows * columns * a.shape[-1] <= _TINY_WORK
-    if semiring in SELECTIVE or (dtype is bool_ and not is_thin):
-        return semiring_launch(contraction, inputs, outputs)
+    depth = a.shape[-1]
+    is_thin = rows == 1 or columns == 1 or rows * columns * depth <= _TINY_WORK
+    if semiring != "plus_times":
+        is_reduced = is_thin and (dtype.kind == "f" or semiring == "or_and")
+        return (by_reduction if is_reduced else semiring_launch)(contraction, inputs, outputs)
     is_plain = dtype.kind in "fc" and a.dtype is b.dtype is result.dtype is dtype
     if epilogue is None and is_plain:
         return _plain(rows, columns, inputs, outputs)
-    sides = rows, a.shape[-1], columns
-    if epilogue is None and dtype.kind in "iu" and 1 < min(sides) <= max(sides) <= _SMALL_SIDE:
+    is_small = max(rows, depth, columns) <= _SMALL_SIDE or max(depth, columns) <= _SHORT_ROW
+    if epilogue is None and dtype.kind in "iu" and is_small and min(rows, depth, columns) > 1:
         return _small_integers(inputs, outputs)
     if epilogue is None and is_thin:
-        return by_reduction(dtype, inputs, outputs)
+        return by_reduction(contraction, inputs, outputs)
     if is_plain and (is_thin or rows * columns * dtype.itemsize <= _CACHED_BYTES):
         multiply = _product(Contraction(dtype), (a, b), outputs)
         finish = load_entry("numr.cpu.map.kernel", "map_entry", epilogue)
@@ -75,7 +78,11 @@ def _plain(rows: int, columns: int, inputs: Specs, outputs: Specs) -> Launch:
 
     @cache
     def usual() -> Launch:
-        if max(a.ndim, b.ndim) <= 2 and max(rows, 4) * max(columns, 4) * depth < 2 * TUNING[THREAD_WORK]:
+        count = outputs[0].size // (rows * columns)
+        if (
+            count <= _FEW_MATRICES
+            and count * max(rows, 4) * max(columns, 4) * depth < 2 * TUNING[THREAD_WORK]
+        ):
             return partial(load_entry("numr.cpu.gemm.entry", "small_matmul", a.dtype), SMALL_TUNING)
         return in_lanes("gemm", inputs, outputs) or driver("numr.cpu.gemm.entry", "matmul", inputs)
 

@@ -15,7 +15,7 @@ _MODEST_BITS = 28
 
 
 def small_integers(a: DType, b: DType, result: DType) -> Entry:
-    """Return the entry for matrices with sides of at most 64. Its status is 1 if the bet was lost."""
+    """Return the entry for sums of at most 64 terms. Its status is 1 if the bet was lost."""
 
     def enter(scratch: Tensor, tuning: Tensor, x: Tensor, y: Tensor, out: Tensor) -> Any:
         axes = out.ndim - 2

@@ -18,10 +18,11 @@ from numr.core.shapes import (
 )
 from numr.core.spec import Spec
 from numr.ops.contractions.planning import Equation, plan_contraction
-from numr.ops.contractions.precision import Goal, goal_of, result_dtype
+from numr.ops.contractions.precision import Goal, goal_of
 from numr.ops.contractions.steps import Labels, Plan
 from numr.ops.conversion import as_operand
 from numr.ops.outputs import deliver
+from numr.ops.products import product, result_dtype
 from numr.ops.reductions.arguments import Out
 from numr.ops.views import expand_dims, ravel, remembered
 
@@ -38,6 +39,8 @@ def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> Array:
         a, b = as_operand(a, b), as_operand(b, a)
     if out is None:
         return _plan_dot(a._spec, b._spec, None)(a, b)
+    if 0 < len(a._spec.shape) <= 2 and 0 < len(b._spec.shape) <= 2:
+        return product("dot", a, b, None, out)
     dtype = result_dtype("dot", (a._spec, b._spec), None, out)
     return deliver("dot", _plan_dot(a._spec, b._spec, dtype)(a, b), out)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import cache, lru_cache
+from functools import cache
 from operator import attrgetter
 from typing import Any
 
@@ -23,12 +23,12 @@ from numr.contract import (
     uint64,
 )
 from numr.core.array import Array, ArrayLike
-from numr.core.op import MOST_READY
 from numr.core.shapes import Shape
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
-from numr.ops.multiplication.matrices import multiply
+from numr.ops.multiplication.matrices import Multiplier, multiplier
 from numr.ops.products import ProductOptions, product, product_shape
+from numr.ops.views import remembered
 from numr.scalar import functions, record, wide
 from numr.scalar.activations import ACTIVATIONS
 from numr.scalar.casts import cast, computable
@@ -37,6 +37,7 @@ from numr.scalar.language import Value, Values, select
 
 _BACKWARD = "matmul_bias_activation_backward"
 _spec_of = attrgetter("_spec")
+_kept_multiplier = remembered(multiplier)
 
 
 def matmul_bias(a: ArrayLike, b: ArrayLike, bias: ArrayLike) -> Array:
@@ -45,7 +46,9 @@ def matmul_bias(a: ArrayLike, b: ArrayLike, bias: ArrayLike) -> Array:
     >>> matmul_bias([[1.0, 2.0]], [[1.0, 0.0], [1.0, 1.0]], [10.0, 20.0])
     Array([[13., 22.]])
     """
-    return _with_addends("matmul_bias", None, a, b, bias)
+    if not (type(a) is Array and type(b) is Array and type(bias) is Array):
+        a, b, bias = _operands(a, b, bias)
+    return _plan("matmul_bias", None, a._spec, b._spec, bias._spec)(a, b, bias)
 
 
 def matmul_bias_residual(a: ArrayLike, b: ArrayLike, bias: ArrayLike, residual: ArrayLike) -> Array:
@@ -54,7 +57,10 @@ def matmul_bias_residual(a: ArrayLike, b: ArrayLike, bias: ArrayLike, residual: 
     >>> matmul_bias_residual([[1.0, 2.0]], [[1.0], [1.0]], [10.0], [[0.5]])
     Array([[13.5]])
     """
-    return _with_addends("matmul_bias_residual", None, a, b, bias, residual)
+    if not (type(a) is Array and type(b) is Array and type(bias) is Array and type(residual) is Array):
+        a, b, bias, residual = _operands(a, b, bias, residual)
+    plan = _plan("matmul_bias_residual", None, a._spec, b._spec, bias._spec, residual._spec)
+    return plan(a, b, bias, residual)
 
 
 def matmul_bias_activation(a: ArrayLike, b: ArrayLike, bias: ArrayLike, activation: str) -> Array:
@@ -66,7 +72,9 @@ def matmul_bias_activation(a: ArrayLike, b: ArrayLike, bias: ArrayLike, activati
     Array([[4., 0.]])
     """
     name = "matmul_bias_activation"
-    return _with_addends(name, _checked(name, activation), a, b, bias)
+    if not (type(a) is Array and type(b) is Array and type(bias) is Array):
+        a, b, bias = _operands(a, b, bias)
+    return _plan(name, _checked(name, activation), a._spec, b._spec, bias._spec)(a, b, bias)
 
 
 def matmul_bias_activation_backward(
@@ -83,7 +91,7 @@ def matmul_bias_activation_backward(
     activation = _checked(_BACKWARD, activation)
     a, b, bias, grad = _operands(a, b, bias, grad)
     options = _slopes(activation, a._spec.default_float, a.dtype, b.dtype, bias.dtype, grad.dtype)
-    slopes = multiply(options, a, b, bias, grad)
+    slopes = _kept_multiplier(options, a._spec, b._spec, bias._spec, grad._spec)(a, b, bias, grad)
     work = slopes.dtype
     left, right = a if a.ndim > 1 else a[None], b if b.ndim > 1 else b[:, None]
     matrices = slopes.reshape(product_shape(_BACKWARD, left.shape, right.shape))
@@ -126,7 +134,11 @@ def scaled_matmul(
             f"{name}: a scale is one number, or one for each row of a or column of b; but the scales have "
             f"the shapes {for_rows.shape} and {for_columns.shape}, and the operands {a.shape} and {b.shape}"
         )
-    return multiply(_scaling(work, result, for_rows.dtype, for_columns.dtype), a, b, for_rows, for_columns)
+    options, operands = (
+        _scaling(work, result, for_rows.dtype, for_columns.dtype),
+        (a, b, for_rows, for_columns),
+    )
+    return _kept_multiplier(options, *map(_spec_of, operands))(*operands)
 
 
 def _checked(name: str, activation: object) -> str:
@@ -151,16 +163,9 @@ def _operands(a: ArrayLike, b: ArrayLike, *extras: ArrayLike) -> list[Array]:
     return [a, b, *(_beside(x, dtype, a) for x in extras)]
 
 
-def _with_addends(name: str, activation: str | None, *given: Any) -> Array:
-    are_arrays = type(given[0]) is type(given[1]) is type(given[2]) is type(given[-1]) is Array
-    operands = given if are_arrays else _operands(*given)
-    return multiply(_options_for(name, activation, *map(_spec_of, operands)), *operands)
-
-
-@lru_cache(maxsize=MOST_READY)
-def _options_for(name: str, activation: str | None, *specs: Spec) -> ProductOptions:
-    """Specs are quicker to look up than dtypes."""
-    return _adding(name, activation, specs[0].default_float, *(x.dtype for x in specs))
+@remembered
+def _plan(name: str, activation: str | None, *specs: Spec) -> Multiplier:
+    return multiplier(_adding(name, activation, specs[0].default_float, *(x.dtype for x in specs)), *specs)
 
 
 def _dtype_of(name: str, default_float: DType, a: DType, b: DType, bias: DType, *others: DType) -> DType:

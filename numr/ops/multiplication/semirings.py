@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from numr.contract import bool_, promote
+from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
+from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
-from numr.ops.multiplication.matrices import multiply
-from numr.ops.products import kept_options, product
+from numr.ops.multiplication.matrices import Multiplier, multiplier
+from numr.ops.products import MATMUL, kept_options
+from numr.ops.views import remembered
 from numr.scalar.contractions import SELECTIVE
 
 _NAME = "semiring_matmul"
@@ -26,12 +31,16 @@ def semiring_matmul(a: ArrayLike, b: ArrayLike, semiring: str) -> Array:
     if not isinstance(semiring, str) or semiring not in (*SELECTIVE, "or_and"):
         raise ValueError(f"{_NAME}: the semiring must be {', '.join(SELECTIVE)} or or_and, not {semiring!r}")
     a, b = as_operand(a, b), as_operand(b, a)
+    return _plan(semiring, a._spec, b._spec)(a, b)
+
+
+@remembered
+def _plan(semiring: str, a: Spec, b: Spec) -> Multiplier:
     if semiring == "or_and":
-        return product(_NAME, a, b, bool_)
-    dtype = promote(a.dtype, b.dtype, default_float=a._spec.default_float)
+        return partial(apply, MATMUL, kept_options(_NAME, bool_))
+    dtype = promote(a.dtype, b.dtype, default_float=a.default_float)
     if dtype.kind == "c" or (dtype is bool_ and SELECTIVE[semiring].adds):
         raise TypeError(
             f"{_NAME}: {semiring} is not defined for {dtype}; convert to an integer or a real float"
         )
-    options = kept_options(_NAME, dtype, semiring=semiring)
-    return multiply(options, a, b, identity=SELECTIVE[semiring].identity(dtype))
+    return multiplier(kept_options(_NAME, dtype, semiring=semiring), a, b)

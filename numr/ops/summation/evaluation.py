@@ -5,15 +5,16 @@ from __future__ import annotations
 from operator import attrgetter
 from typing import Any
 
-from numr.contract import DType, DTypeLike, as_dtype
+from numr.contract import DType, DTypeLike, as_dtype, bool_
 from numr.core.array import Array
 from numr.core.spec import Spec
 from numr.ops.contractions.planning import plan_contraction
-from numr.ops.contractions.precision import converts, goal_of, result_dtype
+from numr.ops.contractions.precision import goal_of
 from numr.ops.contractions.steps import Plan
 from numr.ops.conversion import as_operand
 from numr.ops.operands import first_array
-from numr.ops.outputs import deliver
+from numr.ops.outputs import deliver, dtype_of_out
+from numr.ops.products import converts, result_dtype
 from numr.ops.reductions.arguments import Out
 from numr.ops.summation.notation import Subscripts, fit, from_sublists, parse
 from numr.ops.summation.ordering import QUICK, Strategy, as_strategy, find_path
@@ -58,7 +59,9 @@ def einsum(
         return _plan(subscripts, strategy, None, *map(_spec_of_array, arrays))(*arrays)
 
     check_order("einsum", order, "CFAK")
-    wanted = result_dtype("einsum", [x._spec for x in arrays], dtype, out, casting)
+    if dtype is None and out is not None and all(x.dtype is bool_ for x in arrays):
+        dtype = dtype_of_out("einsum", bool_, out)  # of NumPy's products, only this one then counts
+    wanted = result_dtype("einsum", tuple(map(_spec_of_array, arrays)), dtype, out, casting)
     factors = [x if converts(x.dtype, wanted, "same_kind") else x.astype(wanted) for x in arrays]
     result = _plan(subscripts, strategy, wanted, *map(_spec_of_array, factors))(*factors)
     if out is not None:

@@ -1,5 +1,6 @@
 """Integer contractions, against Python's own integers."""
 
+import inspect
 from functools import partial
 
 import numpy as np
@@ -53,8 +54,24 @@ def test_huge_products_may_cancel():
 def test_int8_widens_and_a_clamp_names_the_function(name):
     x = nr.full((2, 2), 100, "int8")
     assert getattr(nr, name)(x, x).dtype == nr.int32
-    with pytest.warns(nr.SaturationWarning, match=f"^{name}: "):
+    with pytest.warns(nr.SaturationWarning, match=f"^{name}: ") as caught:
         assert (getattr(nr, name)(x.astype("int16") * 2, x) == 32767).all()
+    assert ("dtype=" in str(caught[0].message)) == (
+        "dtype" in inspect.signature(getattr(nr, name)).parameters
+    )
+
+
+@pytest.mark.parametrize("function", [nr.matmul, nr.vecdot, nr.matvec])
+def test_dtype_and_out_mean_the_same_to_every_product(function):
+    def call(a, stored, **options):
+        return function(a, a[0], nr.empty(2, stored), **options)
+
+    x = nr.full((2, 2), 200, "int16")
+    assert_clamped_once([80000] * 2, nr.int16, partial(call, x, "int16", dtype="int64"))
+    assert call(x, "int64").tolist() == call(x, "float64").tolist() == [80000] * 2
+    assert call(x > 0, "int64").tolist() == [1] * 2
+    with pytest.warns(nr.SaturationWarning):
+        assert call(x, "int64", dtype="int16").tolist() == [32767] * 2
 
 
 def test_dtype_or_out_gives_room():
@@ -101,6 +118,7 @@ def test_bools_are_or_and_unless_they_meet_numbers():
     mask, ones = np.array([[True, True], [False, True]]), np.ones(2, int)
     for arguments in [("ij,ij->j", mask, mask), ("ij->j", mask), ("ij,jk,kl", mask, mask, mask)]:
         np.testing.assert_array_equal(np.asarray(nr.einsum(*arguments)), np.einsum(*arguments), strict=True)
+    assert nr.einsum("ij,ij->j", mask, mask, out=np.empty(2, int)).tolist() == [1, 2]
     path = ["einsum_path", (0, 1), (0, 1)]
     assert nr.einsum("ij,jk,k", mask, mask, ones, optimize=path).tolist() == [3, 1]
     assert nr.einsum("ij,k->k", mask, ones).tolist() == [3, 3]

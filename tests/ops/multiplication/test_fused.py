@@ -58,6 +58,11 @@ def test_vectors_lose_their_axes():
     assert nr.matmul_bias(a, v, [10.0, 20.0]).tolist() == [13, 32]
     assert nr.matmul_bias(v, a.T, [10.0, 20.0]).tolist() == [13, 32]
     assert nr.matmul_bias(v, v, 1.0).tolist() == 4
+    stack, biases = np.stack([a, -a]), np.array([[10.0, 20.0], [30.0, 40.0]])
+    for bias in (biases, biases[0], biases[:, :1]):
+        assert nr.matmul_bias(stack, v, bias).tolist() == (stack @ v + bias).tolist()
+        assert nr.matmul_bias(v, stack.mT, bias).tolist() == (stack @ v + bias).tolist()
+    assert nr.matmul_bias(v[:0], a.T[:0], [10.0, 20.0]).tolist() == [10, 20]
 
 
 def test_a_narrow_result_is_rounded_once():

@@ -3,7 +3,7 @@ import pytest
 
 import numr as nr
 from numr.core.op import forget_prepared_calls
-from numr.cpu.gemm.general import features
+from numr.cpu.gemm.general import features, surveys
 from tests.support.guarded import beside_unreadable_pages
 from tests.support.matrices import TINY_BLOCKS, tuned
 from tests.support.products import SHAPES, assert_exact, exact, integers, tile_edges
@@ -147,8 +147,9 @@ def test_nothing_outside_an_operand_is_read(byte_dots):
 
 def test_every_edge_of_a_bool_tile():
     a, b = (np.random.default_rng(8).random(x) < 0.1 for x in ((13, 70), (70, 270)))
+    wanted = a @ b
     for rows, _, columns in tile_edges((70,), 270):
-        assert np.array_equal(nr.matmul(a[:rows], b[:, :columns]), a[:rows] @ b[:, :columns])
+        assert np.array_equal(nr.matmul(a[:rows], b[:, :columns]), wanted[:rows, :columns])
 
 
 @pytest.mark.parametrize("shape", [*SHAPES, (9, 600, 300), (4, 0, 4)])
@@ -169,6 +170,17 @@ def test_the_operator_warns_each_time():
 def test_small_matrices_at_the_end_of_their_quick_range():
     for value in (2**28 - 1, 2**28, -(2**28), -(2**28) - 1, 2**32 + 1):
         check(np.full((2, 32), value), np.full((32, 9), value))
+
+
+def test_many_short_rows():
+    rng = np.random.default_rng(9)
+    for bits in (9, 31):
+        check(integers(rng, (3, 301, 6), "int64", bits), scattered(rng, integers(rng, (6, 5), "int64", bits)))
+
+
+def test_the_bound_of_a_broadcast_operand_is_found_without_repeating_it():
+    vast = nr.broadcast_to(nr.asarray([3, -7]), (10**15, 2))
+    assert surveys.greatest_magnitude(vast._spec)(vast._storage) == 7
 
 
 def test_an_integer_out_is_clamped_to_and_never_wraps():

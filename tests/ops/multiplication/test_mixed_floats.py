@@ -44,6 +44,18 @@ def test_any_sizes_and_strides(a_dtype, b_dtype, blocks):
     check(whole(rng, (40, 0), a_dtype), whole(rng, (0, 40), b_dtype))
 
 
+def test_views_of_one_memory_in_two_dtypes_are_no_gram_matrix():
+    z = nr.array(whole(np.random.default_rng(3), (30, 30), "complex128"))
+    check(z.real.T, z)
+
+
+def test_a_stack_may_have_all_64_axes():
+    a = whole(np.random.default_rng(4), (2, 2, 3), "float16")
+    result = nr.matmul(a.reshape(2, *[1] * 61, 2, 3), a.mT)
+    assert result.shape == (2, *[1] * 60, 2, 2, 2)
+    assert result.reshape(2, 2, 2, 2).tolist() == (a[:, None] @ a.mT).tolist()
+
+
 def test_every_edge_of_a_float16_tile():
     rng = np.random.default_rng(1)
     for rows, depth, columns in tile_edges((131,)):

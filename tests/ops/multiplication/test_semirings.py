@@ -25,8 +25,12 @@ def check(a, b, name):
 
 def test_every_edge_of_a_tile():
     rng = np.random.default_rng(0)
-    for rows, depth, columns in tile_edges((1, 7)):
-        check(rng.random((rows, depth), "float32"), rng.random((depth, columns), "float32"), "min_plus")
+    a, b = rng.random((13, 67), "float32"), rng.random((67, 70), "float32")
+    wanted = by_broadcasting(a, b, "min_plus")
+    for rows, _, columns in tile_edges((67,)):
+        assert np.array_equal(
+            nr.semiring_matmul(a[:rows], b[:, :columns], "min_plus"), wanted[:rows, :columns]
+        )
 
 
 @pytest.mark.parametrize("name", SEMIRINGS)
@@ -48,11 +52,15 @@ def test_nan_reaches_its_row_and_column(name):
     check(a, b, name)
     b[299, 39] = np.nan
     check(a[3:], b, name)
+    check(a, b[:, :1], name)
+    check(a[:1], b, name)
 
 
 def test_no_edge_outweighs_an_infinitely_good_one():
     assert nr.semiring_matmul([np.inf, 1.0], [-np.inf, 2.0], "min_plus") == 3
     assert nr.semiring_matmul([np.inf], [-np.inf], "max_plus") == -np.inf
+    a, b = np.full((20, 2), [np.inf, 1.0]), np.full((20, 2), [-np.inf, 2.0]).T
+    assert (nr.semiring_matmul(a, b, "min_plus") == 3).all()
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,9 @@ def of_floats(dtype: DType, a: DType, b: DType, finish: Expression, strip: str =
 
 def launch_of(recipe: Recipe, inputs: Specs, outputs: Specs) -> Launch:
     entry = load_entry(f"{__package__}.driver", "general_entry", *(x.dtype for x in (*inputs, *outputs)))
-    return with_scratch(entry, TUNING, _plan_of(recipe, len(inputs) == 2))
+    # Views such as `z.real.T` and `z` begin at one address and have mirrored strides, but other values.
+    may_mirror = len(inputs) == 2 and inputs[0].dtype is inputs[1].dtype
+    return with_scratch(entry, TUNING, _plan_of(recipe, may_mirror))
 
 
 def on_first_need(inputs: Specs, outputs: Specs) -> Callable[[Recipe], Launch]:
@@ -63,7 +65,7 @@ def on_first_need(inputs: Specs, outputs: Specs) -> Callable[[Recipe], Launch]:
 
 
 @cache
-def _plan_of(recipe: Recipe, has_no_extras: bool) -> HostArray:
+def _plan_of(recipe: Recipe, may_mirror: bool) -> HostArray:
     words = np.zeros(plan.PLAN_WORDS, np.int64)
     word, finish, kind = recipe.word, recipe.finish, recipe.strip[0]
     stages = {plan.LIFT_A: recipe.lift_a, plan.LIFT_B: recipe.lift_b, plan.ABSORB: recipe.absorb}
@@ -78,6 +80,6 @@ def _plan_of(recipe: Recipe, has_no_extras: bool) -> HostArray:
     words[plan.ONLY_SUMS] = finish == casting(word, word)
     words[plan.REPORTS] = len(finish.outputs) == 2
     words[plan.IS_SPARSE] = kind == "sparse"
-    words[plan.MAY_MIRROR] = has_no_extras
+    words[plan.MAY_MIRROR] = may_mirror
     words[plan.A_DIGITS : plan.A_DIGITS + len(recipe.digits)] = recipe.digits
     return words

@@ -50,6 +50,8 @@ def _survey(monoid: monoids.Monoid, elements: Expression, operand: Spec) -> Call
 
     def look(values: HostArray) -> Any:
         result = np.empty((), found.dtype.storage)
+        if 0 in values.strides:  # what is broadcast may be vast, and Ctrl-C waits for a reduction
+            values = values[tuple(slice(None if stride else 1) for stride in values.strides)]
         launch(values, result)
         return result.item()
 
