@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any, Literal, overload
 
-import numr.ops as ops
 from numr.contract import real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
@@ -31,6 +30,7 @@ from numr.linalg.spectra import (
     raise_unsolved,
 )
 from numr.linalg.substitution import SOLVE_TRIANGULAR, System, adjoint
+from numr.linalg.systems import completed
 from numr.linalg.tridiagonal import eigh_tridiagonal, eigvalsh_tridiagonal
 
 __all__ = ["EighResult", "eigh", "eigh_tridiagonal", "eigvalsh", "eigvalsh_tridiagonal"]
@@ -249,21 +249,13 @@ def _generalised(
     factor = apply(_FACTOR_B, problem, b)
     if kind == 1:
         forward = System(problem.name, lower=True)
-        a = apply(SOLVE_TRIANGULAR, forward, factor, _whole(a))
+        a = apply(SOLVE_TRIANGULAR, forward, factor, completed(a, "hermitian", lower=True))
         a = apply(SOLVE_TRIANGULAR, forward, factor, adjoint(a))
     else:
-        a = adjoint(factor) @ (_whole(a) @ factor)
-    values, vectors = _standard(problem, a, subset)
+        a = adjoint(factor) @ (completed(a, "hermitian", lower=True) @ factor)
+    values, vectors = _standard(problem._replace(is_generalised=True), a, subset)
     if vectors is None:
         return values, None
     if kind == 3:
         return values, factor @ vectors
     return values, apply(SOLVE_TRIANGULAR, System(problem.name), adjoint(factor), vectors)
-
-
-def _whole(a: Array) -> Array:
-    """Return the Hermitian matrix that has the lower triangle of `a`."""
-    below = ops.tril(a, -1)
-    if a.dtype.kind == "c":
-        return below + ops.triu(ops.tril(a.real)) + adjoint(below)
-    return ops.tril(a) + below.mT

@@ -15,6 +15,7 @@ from numr.core.spec import Spec
 from numr.linalg.hermitian import EIGH
 from numr.linalg.operands import as_floating, check_matrix, is_lenient, locate_failure, public_result
 from numr.linalg.spectra import Eigenproblem
+from numr.linalg.substitution import adjoint
 
 __all__ = ["SVDResult", "svd", "svdvals"]
 
@@ -62,13 +63,14 @@ SVD = Op("svd", _svd_rule, _prepare_svd, on_status=_failed)
 
 def _of_hermitian(a: Array, with_vectors: bool, lenient: bool) -> SVDResult | Array:
     """The singular values are the eigenvalues' sizes, whose signs go into `Vh`."""
-    result = apply(EIGH, Eigenproblem("svd", with_vectors, lenient), a)
+    problem = Eigenproblem("svd", with_vectors, lenient)
     if not with_vectors:
-        return ops.sort(ops.abs(result), descending=True)
-    values, vectors = result
+        return ops.sort(ops.abs(apply(EIGH, problem, a)), descending=True)
+    values, u = apply(EIGH, problem, a)
     order = ops.argsort(-ops.abs(values))
-    values, u = ops.take_along_axis(values, order, -1), ops.take_along_axis(vectors, order[..., None, :], -1)
-    return SVDResult(u, ops.abs(values), ops.where(values[..., None, :] < 0, -u, u).mT.conj())
+    values, u = ops.take_along_axis(values, order, -1), ops.take_along_axis(u, order[..., None, :], -1)
+    signs = ops.where(values < 0, -1, ops.ones_like(values))
+    return SVDResult(u, ops.abs(values), adjoint(u * signs[..., None, :]))
 
 
 @overload

@@ -26,11 +26,19 @@ class Eigenproblem(NamedTuple):
     name: str
     with_vectors: bool
     lenient: bool = False
+    is_generalised: bool = False
 
 
 def raise_unsolved(status: int, problem: Eigenproblem, batch: Shape) -> None:
     matrix, _, diverged = locate_failure(status, batch, 2)
-    cause = "did not converge. Perturb it" if diverged else "holds NaN or infinity. Replace those elements"
+    if diverged:
+        cause = "did not converge. Perturb it"
+    elif problem.is_generalised:
+        cause = (
+            "holds NaN or infinity, or overflows when b is taken into it. Replace those elements or scale it"
+        )
+    else:
+        cause = "holds NaN or infinity. Replace those elements"
     raise LinAlgError(f'{problem.name}: {matrix} {cause}, or pass errors="nan" to keep the other results.')
 
 
@@ -39,6 +47,10 @@ class Subset(NamedTuple):
 
     ranks: range
     bounds: tuple[float, float] = _EVERYWHERE
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.bounds != _EVERYWHERE
 
 
 def by_index(name: str, what: str, pair: Any, order: int) -> Subset:
@@ -68,22 +80,32 @@ def _ends(name: str, what: str, pair: Any) -> tuple[Any, Any]:
 
 
 def keep_subset(
-    name: str, subset: Subset, values: Array, vectors: Array | None
+    name: str, subset: Subset, values: Array, vectors: Array | None, ends: Array | None = None
 ) -> tuple[Array, Array | None]:
-    """Return those of the ascending `values` that are within the bounds, and their columns of `vectors`."""
-    if subset.bounds == _EVERYWHERE or values.size == 0:
+    """Return those of the ascending `values` that are within the bounds, and their columns of `vectors`.
+
+    If given, `ends` decides which those are: for each matrix, the first one's place and that after the last.
+    """
+    if not subset.is_bounded or values.size == 0:
         return values, vectors
-    low, high = subset.bounds
-    first = ops.count_nonzero(values <= low, axis=-1, keepdims=True)
-    counts = ops.count_nonzero(values <= high, axis=-1, keepdims=True) - first
+    largest = float(ops.finfo(values.dtype).max)
+    low, high = (bound if abs(bound) <= largest else bound * math.inf for bound in subset.bounds)
+    if ends is None:
+        first, stop = (ops.count_nonzero(values <= bound, axis=-1) for bound in (low, high))
+    else:
+        first, stop, values = ends[..., 0], ends[..., 1], ops.clip(values, low, high)
+    if values.ndim == 1:
+        kept = slice(int(first), int(stop))
+        return values[kept].copy(), None if vectors is None else vectors[:, kept].copy()
+    counts = stop - first
     count = int(ops.max(counts))
     # A matrix that failed has only NaN, and can give any number of those.
-    if values.ndim > 1 and ops.any((counts != count) & ~ops.isnan(values[..., :1])):
+    if ops.any((counts != count) & ~ops.isnan(values[..., 0])):
         raise ValueError(
             f"{name}: the matrices have different numbers of eigenvalues in ({low}, {high}], so the "
             "results cannot be stacked; choose by index, or pass one matrix at a time"
         )
-    ranks = first + ops.arange(count, device=values.device)
+    ranks = ops.where(counts == count, first, 0)[..., None] + ops.arange(count, device=values.device)
     if vectors is not None:
         vectors = ops.take_along_axis(vectors, ranks[..., None, :], axis=-1)
     return ops.take_along_axis(values, ranks, axis=-1), vectors

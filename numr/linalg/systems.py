@@ -137,7 +137,7 @@ def _structure(name: str, assume_a: str | None) -> str:
 
 def _solve_structured(system: System, structure: str, lower: bool, a: Array, b: Array) -> Array:
     if structure in _DENSE:
-        return apply(SOLVE, system, _completed(a, structure, lower), b)
+        return apply(SOLVE, system, completed(a, structure, lower), b)
     one_triangle = System(system.name, system.lenient, lower)
     if structure == "positive definite":
         factor = apply(CHOLESKY, system, a if lower else a.mT)
@@ -150,7 +150,7 @@ def _solve_structured(system: System, structure: str, lower: bool, a: Array, b: 
     )
 
 
-def _completed(a: Array, structure: str, lower: bool) -> Array:
+def completed(a: Array, structure: str, lower: bool) -> Array:
     """Return the whole of a matrix, of which only one triangle may be given."""
     if structure not in ("symmetric", "hermitian"):
         return a
@@ -206,5 +206,5 @@ def inv(
     if structure.endswith("triangular"):
         lower = structure == "lower triangular"
     if structure in _DENSE:
-        return apply(INVERSE, system, _completed(a, structure, lower))
+        return apply(INVERSE, system, completed(a, structure, lower))
     return _solve_structured(system, structure, bool(lower), a, _identity_like(a))

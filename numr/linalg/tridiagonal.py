@@ -128,19 +128,25 @@ def _solve(
         raise ValueError(f"{name}: lapack_driver must be one of {_DRIVERS}, not {driver!r}")
     d, e = as_floating_pair(d, e)
     _check_diagonals(name, d._spec, e._spec)
-    subset = _subset(problem, d, e, _SELECTIONS[key], pair)
+    subset, ends = _subset(problem, d, e, _SELECTIONS[key], pair)
     must_bisect = bool(tol > 0) and (driver == "stebz" or (driver == "auto" and _SELECTIONS[key] != "all"))
     result = apply(_PAIRS, (problem, subset.ranks, must_bisect), d, e)
-    values, vectors = keep_subset(name, subset, *(result if problem.with_vectors else (result, None)))
+    values, vectors = keep_subset(name, subset, *(result if problem.with_vectors else (result, None)), ends)
     return values if vectors is None else EighResult(values, vectors)
 
 
-def _subset(problem: Eigenproblem, d: Array, e: Array, selection: str, pair: Any) -> Subset:
+def _subset(
+    problem: Eigenproblem, d: Array, e: Array, selection: str, pair: Any
+) -> tuple[Subset, Array | None]:
+    """Counting alone decides what is in an interval, so that of two that meet, one has each eigenvalue."""
     if selection == "all":
-        return Subset(range(d.shape[-1]))
+        return Subset(range(d.shape[-1])), None
     if selection == "index":
-        return by_index(problem.name, "select_range", pair, d.shape[-1])
+        return by_index(problem.name, "select_range", pair, d.shape[-1]), None
     subset = by_value(problem.name, "select_range", pair, d.shape[-1])
-    if d.size == 0 or (counts := apply(_COUNTS, (problem, *subset.bounds), d, e)).size == 0:
-        return subset
-    return Subset(range(int(ops.min(counts[..., 0])), int(ops.max(counts[..., 1]))), subset.bounds)
+    if d.size == 0 or not subset.is_bounded:
+        return subset, None
+    if (ends := apply(_COUNTS, (problem, *subset.bounds), d, e)).size == 0:
+        return subset, None
+    first, stop = int(ops.min(ends[..., 0])), int(ops.max(ends[..., 1]))
+    return Subset(range(first, stop), subset.bounds), ends - first

@@ -1,5 +1,4 @@
 import pickle
-import signal
 
 import numpy as np
 import pytest
@@ -10,8 +9,16 @@ import tests.backend_parity.pretend  # noqa: F401  (registers the device)
 from numr.core.op import forget_prepared_calls
 from numr.cpu.dense.eigh import launch
 from numr.linalg import LinAlgError, NotPositiveDefiniteError, eigh, eigvalsh
+from tests.support.alarms import stop_ever_later
 from tests.support.matrices import DTYPES, TINY_BLOCKS, adjoint, gaussian, sizes_around, tuned
-from tests.support.spectra import eigh_ratios, from_lower, hermitian_families, is_good, values_ratio
+from tests.support.spectra import (
+    eigh_ratios,
+    from_lower,
+    hermitian_families,
+    is_good,
+    svd_ratios,
+    values_ratio,
+)
 from tests.support.strided import scattered, threads
 
 #: Stacks of matrices this large do not go one to a lane.
@@ -138,6 +145,34 @@ def test_subsets_are_slices_of_the_whole(dtype, blocks):
                 assert is_good(*eigh_ratios(a, w, v)), name
 
 
+@pytest.mark.parametrize("dtype", ["float64", "complex64"])
+def test_up_to_a_quarter_of_the_vectors(dtype, blocks):
+    rng, least = np.random.default_rng(0), launch.SPARING_ORDER
+    for order, count in [(least - 1, 3), (least, 1), (least, least // 4), (least, least // 4 + 1), (101, 25)]:
+        for name, a in hermitian_families(rng, order, dtype).items():
+            first = rng.integers(order - count + 1)
+            w, v = eigh(a, subset_by_index=(first, first + count - 1))
+            assert is_good(*eigh_ratios(a, w, v), values_ratio(a, w, slice(first, first + count))), name
+    a = hermitian((2, least), dtype)
+    a[0, 5, 3] = np.inf
+    w, v = eigh(a, subset_by_index=(1, 2), errors="nan")
+    assert np.isnan(np.asarray(v[0])).all()
+    assert bits([w[1], v[1]]) == bits(eigh(a[1], subset_by_index=(1, 2)))
+
+
+def test_a_subset_of_a_stack_of_small_matrices_goes_in_lanes_too():
+    a = hermitian((40, 3))
+    assert bits(eigh(a, subset_by_index=(0, 0))) == bits(part[..., :1] for part in eigh(a))
+
+
+@pytest.mark.parametrize("depth", [72, 512])
+def test_the_real_products_of_a_complex_matrix_fit_their_buffers(depth):
+    a = hermitian((2, 200), "complex128")
+    with tuned(**TINY_BLOCKS | {"DEPTH_BYTES": depth, "MERGE_BLOCK": 64}), threads(2):
+        for matrix in a:
+            assert is_good(*eigh_ratios(matrix, *eigh(matrix)), *svd_ratios(matrix, *nr.linalg.svd(matrix)))
+
+
 def test_subsets_by_value_of_a_stack():
     a = np.stack([np.diag(np.arange(ORDER) - shift) for shift in (0.0, 3.0, np.nan)])
     w, v = eigh(a, subset_by_value=(1, 3), errors="nan")
@@ -163,6 +198,14 @@ def test_generalised_problems(dtype, kind):
         np.testing.assert_allclose(left, right * w, atol=1e-11)
         metric = np.linalg.inv(b) if kind == 3 else b
         np.testing.assert_allclose(adjoint(v) @ metric @ v, np.eye(len(w)), atol=1e-13)
+
+
+def test_bounds_and_eigenvalues_beyond_the_range():
+    a = np.diag(np.float32([-1, 2]))
+    assert eigvalsh(a, subset_by_value=(-1e300, 0)).tolist() == [-1]
+    assert eigh(a, subset_by_value=(1e300, 1e301)).eigenvectors.shape == (2, 0)
+    with pytest.raises(LinAlgError, match="overflows when b is taken into it"):
+        eigh(1e300 * np.eye(2), 1e-300 * np.eye(2))
 
 
 def test_b_must_be_definite():
@@ -231,32 +274,9 @@ def test_a_device_without_the_override_gives_the_same_subset():
 
 @pytest.mark.parametrize("function", [eigh, eigvalsh])
 def test_a_signal_stops_every_stage(function):
-    a, looks = nr.asarray(hermitian((120,))), []
-
-    def handler(_, frame):
-        if frame.f_code.co_name == "launch":
-            looks.append(frame)
-            if len(looks) == patience:
-                raise KeyboardInterrupt
-
-    def is_stopped():
-        looks.clear()
-        try:
-            function(a)
-        except KeyboardInterrupt:
-            return True
-        return False
-
-    before, patience = signal.signal(signal.SIGALRM, handler), 4
-    try:
-        with tuned(**TINY_BLOCKS):
-            wanted = bits(function(a))
-            signal.setitimer(signal.ITIMER_REAL, 1e-4, 1e-4)
-            while is_stopped():
-                patience += patience // 4
-            assert patience > 4  # so many in one launch can come only from inside its kernel
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            assert bits(function(a)) == wanted
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
+    a = nr.asarray(hermitian((120,)))
+    with tuned(**TINY_BLOCKS):
+        wanted = bits(function(a))
+        stops, result = stop_ever_later(lambda: function(a))
+    assert stops > 0
+    assert bits(result) == wanted

@@ -1,11 +1,10 @@
 """What holds of every dense routine: the same bits however it is run, and Ctrl-C stops it."""
 
-import signal
-
 import numpy as np
 import pytest
 
 import numr as nr
+from tests.support.alarms import alarms
 from tests.support.matrices import adjoint, gaussian, tuned
 from tests.support.processes import output_of
 from tests.support.solvers import SOME_DTYPES
@@ -70,18 +69,12 @@ def test_signal_handlers_run_inside_a_long_call_and_can_stop_it(name):
             frames.clear()
             routine(nr.asarray(a))
 
-    before = signal.signal(signal.SIGALRM, handler)
-    try:
-        with tuned(SIGNAL_WORK=1_000_000):
-            stopping = False
-            signal.setitimer(signal.ITIMER_REAL, 5e-4, 5e-4)
-            assert bits(routine, a) == wanted
-            stopping = True
-            with pytest.raises(Stop):  # three in one launch can come only from inside its kernel
-                repeat_until_stopped()
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
+    stopping = False
+    with tuned(SIGNAL_WORK=1_000_000), alarms(handler, 5e-4):
+        assert bits(routine, a) == wanted
+        stopping = True
+        with pytest.raises(Stop):  # three in one launch can come only from inside its kernel
+            repeat_until_stopped()
     assert bits(routine, a) == wanted
 
 

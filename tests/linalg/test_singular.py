@@ -1,6 +1,4 @@
 import pickle
-import signal
-import time
 
 import numpy as np
 import pytest
@@ -8,23 +6,21 @@ import pytest
 import numr as nr
 from numr.cpu.dense.svd import launch
 from numr.linalg import LinAlgError, SVDResult, svd, svdvals
+from tests.support.alarms import stop_ever_later
 from tests.support.matrices import (
     DTYPES,
     TINY_BLOCKS,
-    adjoint,
     gaussian,
     general_families,
-    norm,
-    ratio,
     sizes_around,
     tuned,
     wide,
 )
-from tests.support.spectra import from_lower, is_good, tridiagonal_families
+from tests.support.spectra import from_lower, is_good, svd_ratios, tridiagonal_families
 from tests.support.strided import scattered, threads
 
 #: Stacks of such matrices do not go one to a lane. The last two take QR first.
-SHAPES = [(23, 19), (19, 23), (launch.OBLONG_LENGTH + 30, 9), (9, launch.OBLONG_LENGTH + 30)]
+SHAPES = [(23, 19), (19, 23), (launch.OBLONG_LENGTH + 30, 25), (9, launch.OBLONG_LENGTH + 30)]
 
 
 def random(shape, dtype="float64"):
@@ -35,25 +31,14 @@ def bits(*parts):
     return [np.asarray(part).tobytes() for part in parts]
 
 
-def ratios(a, u, s, vh):
-    whole, u, s, vh = wide(a), wide(u), wide(s), wide(vh)
-    assert (np.diff(s) <= 0).all()
-    assert not np.signbit(s).any()
-    return (
-        ratio(whole - (u[:, : len(s)] * s) @ vh[: len(s)], a.dtype, norm(whole), max(a.shape)),
-        ratio(np.eye(u.shape[1]) - adjoint(u) @ u, a.dtype, len(u)),
-        ratio(np.eye(len(vh)) - vh @ adjoint(vh), a.dtype, vh.shape[1]),
-    )
-
-
 def check(a, label):
     for full in {False, a.shape[0] != a.shape[1]}:
         u, s, vh = svd(a, full)
         assert (u.dtype, s.dtype, vh.dtype) == (a.dtype, a.real.dtype, a.dtype)
         assert (u.shape[1], len(vh)) == (a.shape if full else (min(a.shape),) * 2)
-        assert is_good(*ratios(a, u, s, vh)), label
+        assert is_good(*svd_ratios(a, u, s, vh)), label
     # The values that are found alone, by another method, must fit the same vectors.
-    assert is_good(*ratios(a, u, svdvals(a), vh)), label
+    assert is_good(*svd_ratios(a, u, svdvals(a), vh)), label
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -69,6 +54,18 @@ def test_hard_families(dtype, blocks):
 def test_either_side_of_each_change_of_route(dtype):
     length = launch.OBLONG_LENGTH
     for shape in [(length - 1, 4), (length, 4), (1, length), (210, 139), (210, 140), (210, 141)]:
+        check(random(shape, dtype), shape)
+    # The most columns that always go by the tree, its first two blocks, and the first two bands and three.
+    for shape in [
+        (length, 24),
+        (length, 25),
+        (1027, 3),
+        (1028, 3),
+        (209, 84),
+        (210, 84),
+        (1199, 25),
+        (1200, 25),
+    ]:
         check(random(shape, dtype), shape)
     with tuned(BIDIAGONAL_CROSSOVER=20, BIDIAGONAL_PANEL=4):
         for order in range(18, 31):
@@ -103,20 +100,20 @@ def test_a_diagonal_comes_back_exactly(blocks):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("shape", SHAPES[1:3])
+@pytest.mark.parametrize("shape", [*SHAPES[1:3], (3, 300)])
 def test_the_ends_of_the_range(shape, dtype):
     a, limits = np.round(4 * random(shape, dtype)), np.finfo(dtype)
     wanted = np.linalg.svdvals(wide(a))
     for scale in (limits.max / a.real.dtype.type(1.01 * wanted[0]), limits.smallest_subnormal * 1024):
         for full in (False, True):
             u, s, vh = svd(a * scale, full)
-            assert is_good(*ratios(a, u, wanted, vh))
+            assert is_good(*svd_ratios(a, u, wanted, vh))
         for values in (s, svdvals(a * scale)):
             np.testing.assert_allclose(wide(values) / scale, wanted, rtol=1e-4)
     # Even where the values overflow, the vectors are right.
     u, s, vh = svd(a * (limits.max / 32), False)
     assert float(s[0]) == np.inf
-    assert is_good(*ratios(a, u, wanted, vh))
+    assert is_good(*svd_ratios(a, u, wanted, vh))
 
 
 @pytest.mark.parametrize("dtype", DTYPES[:2])
@@ -136,7 +133,7 @@ def test_stacks_in_any_layout_are_only_read(shape, blocks):
         view = scattered(rng, a)
         before, parts = view.tobytes(), svd(view, False, overwrite_a=True)
         for index in np.ndindex(2, 1):
-            assert is_good(*ratios(a[index], *(part[index] for part in parts)))
+            assert is_good(*svd_ratios(a[index], *(part[index] for part in parts)))
         np.testing.assert_allclose(svdvals(view, overwrite_a=True), parts.S, rtol=1e-13)
         assert view.tobytes() == before
 
@@ -183,7 +180,7 @@ def test_a_hermitian_matrix_is_read_from_below(dtype):
     a[-1] = a[:, -1] = 0
     spoilt = np.where(np.tri(19, dtype=bool), a, np.nan)
     u, s, vh = svd(spoilt, hermitian=True)
-    assert is_good(*ratios(a, u, s, vh), *ratios(a, u, svd(spoilt, True, False, True), vh))
+    assert is_good(*svd_ratios(a, u, s, vh), *svd_ratios(a, u, svd(spoilt, True, False, True), vh))
     assert all(np.isnan(np.asarray(x)).all() for x in svd(spoilt.T, hermitian=True, errors="nan"))
     with pytest.raises(LinAlgError, match=r"svd: the matrix must be square.*\(2, 3\)"):
         svd(np.ones((2, 3)), hermitian=True)
@@ -205,28 +202,9 @@ def test_arguments_and_results():
 @pytest.mark.parametrize("shape", [(100, 100), (300, 60)])
 @pytest.mark.parametrize("function", [svd, svdvals])
 def test_a_signal_stops_every_stage(function, shape):
-    a, looks = nr.asarray(random(shape)), []
-
-    def handler(_, frame):
-        if frame.f_code.co_name == "launch":
-            looks.append(frame)
-            if len(looks) == patience:
-                raise KeyboardInterrupt
-
-    before, patience, stops = signal.signal(signal.SIGALRM, handler), 4, 0
-    try:
-        with tuned(**TINY_BLOCKS):
-            wanted, result = bits(*function(a)), None
-            signal.setitimer(signal.ITIMER_REAL, 5e-5, 5e-5)
-            while result is None:
-                looks.clear()
-                try:
-                    result = function(a)
-                except KeyboardInterrupt:  # so many in one launch can come only from inside its kernel
-                    patience, stops = patience + patience // 4, stops + 1
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        time.sleep(0.05)  # a signal still on its way to another thread must find the handler
-        signal.signal(signal.SIGALRM, before)
+    a = nr.asarray(random(shape))
+    with tuned(**TINY_BLOCKS):
+        wanted = bits(*function(a))
+        stops, result = stop_ever_later(lambda: function(a))
     assert stops > 0
     assert bits(*result) == wanted

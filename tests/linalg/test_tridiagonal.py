@@ -24,7 +24,7 @@ def test_hard_families(dtype, blocks):
 
 
 @pytest.mark.parametrize("dtype", REAL_DTYPES)
-@pytest.mark.parametrize(("order", "count"), [(16, 1), (160, 10), (160, 11), (640, 40)])
+@pytest.mark.parametrize(("order", "count"), [(16, 1), (63, 4), (64, 16), (64, 17), (160, 40), (640, 40)])
 def test_some_eigenpairs_by_either_route(dtype, order, count):
     for name, (d, e) in tridiagonal_families(np.random.default_rng(0), order, dtype).items():
         a = as_dense(d, e)
@@ -73,6 +73,25 @@ def test_an_interval_includes_only_its_upper_end(select):
         assert w.tolist() == [x for x in d[0] if low < x <= high]
         assert v.shape == (64, len(w))
         assert eigvalsh_tridiagonal(d, e, select, (low, high)).tolist() == [w.tolist()] * 2
+
+
+def test_intervals_that_meet_at_an_eigenvalue_lose_none():
+    d, e = np.full(41, 2.0), np.full(40, -1.0)
+    wanted = np.asarray(eigvalsh_tridiagonal(d, e))
+    for cut in [1, 2, 3, *wanted, *np.nextafter(wanted, 0)]:
+        for find in (eigvalsh_tridiagonal, lambda *_, **x: eigh_tridiagonal(d, e, **x).eigenvalues):
+            below, above = (np.asarray(find(d, e, select="v", select_range=x)) for x in [(0, cut), (cut, 4)])
+            np.testing.assert_allclose([*below, *above], wanted, rtol=0, atol=1e-14)
+            assert below.max(initial=0) <= cut <= above.min(initial=4)
+
+
+def test_an_interval_of_a_stack_passes_over_a_matrix_that_failed():
+    d = np.arange(9.0) - [[0], [np.nan], [3]]
+    w, v = eigh_tridiagonal(d, np.zeros(8), select="v", select_range=(1, 3), errors="nan")
+    np.testing.assert_array_equal(w, [[2, 3], [np.nan] * 2, [2, 3]])
+    assert abs(v[::2]).argmax(axis=1).tolist() == [[2, 3], [5, 6]]
+    with pytest.raises(ValueError, match="different numbers of eigenvalues"):
+        eigvalsh_tridiagonal(d[::2], np.zeros(8), "v", (-5, 3))
 
 
 @pytest.mark.parametrize("options", [{}, {"select": "i", "select_range": (3, 4)}])

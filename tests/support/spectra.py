@@ -76,6 +76,17 @@ def eigh_ratios(a, values, vectors):
     )
 
 
+def svd_ratios(a, u, s, vh):
+    u, s, vh, longer = wide(u), wide(s), wide(vh), max(a.shape)
+    assert (np.diff(s) <= 0).all()
+    assert not np.signbit(s).any()
+    return (
+        ratio(wide(a) - (u[:, : len(s)] * s) @ vh[: len(s)], a.dtype, norm(wide(a)), longer),
+        ratio(np.eye(u.shape[1]) - adjoint(u) @ u, a.dtype, len(u)),
+        ratio(np.eye(len(vh)) - vh @ adjoint(vh), a.dtype, vh.shape[1]),
+    )
+
+
 def values_ratio(a, values, ranks=slice(None)):
     """The oracle is `eigh`, since LAPACK's route for values alone fails on some wildly scaled matrices."""
     scale = norm(wide(a)) or 1

@@ -7,6 +7,7 @@ import pytest
 
 import numr as nr
 from tests.cpu.lanes.direct import empty_outputs, launch, run, status_and_outputs
+from tests.support.alarms import alarms
 from tests.support.guarded import beside_unreadable_pages
 from tests.support.matrices import DTYPES, adjoint, gaussian, tuned
 from tests.support.processes import run as run_python
@@ -139,14 +140,9 @@ def test_a_signal_handler_can_stop_a_long_stack():
     (out,) = empty_outputs("det", a)
     call = launch("det", (a,), (out,))
     out[-1] = 0
-    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    try:
-        signal.setitimer(signal.ITIMER_REAL, 0.02)
-        with tuned(SIGNAL_WORK=1_000_000), pytest.raises(KeyboardInterrupt):
-            call(a, out)
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
+    interrupting = alarms(signal.default_int_handler, 0.02, repeat=False)
+    with tuned(SIGNAL_WORK=1_000_000), pytest.raises(KeyboardInterrupt), interrupting:
+        call(a, out)
     assert out[-1] == 0
 
 

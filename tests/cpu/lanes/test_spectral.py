@@ -6,13 +6,14 @@ import pytest
 import numr as nr
 from numr.cpu.lanes.spectral import launch
 from tests.support.guarded import beside_unreadable_pages
-from tests.support.matrices import DTYPES, adjoint, gaussian, general_families, norm, ratio, tuned, wide
+from tests.support.matrices import DTYPES, adjoint, gaussian, general_families, tuned
 from tests.support.processes import run
 from tests.support.spectra import (
     eigh_ratios,
     from_lower,
     hermitian_families,
     is_good,
+    svd_ratios,
     tridiagonal_families,
     values_ratio,
 )
@@ -54,17 +55,6 @@ def solve(routine, a, lenient=False, status=0):
 
 def bits(outputs, index=...):
     return [x[index].tobytes() for x in outputs]
-
-
-def svd_ratios(a, u, s, vh):
-    u, s, vh, longer = wide(u), wide(s), wide(vh), max(a.shape)
-    assert (np.diff(s) <= 0).all()
-    assert not np.signbit(s).any()
-    return (
-        ratio(wide(a) - (u[:, : len(s)] * s) @ vh[: len(s)], a.dtype, norm(wide(a)), longer),
-        ratio(np.eye(u.shape[1]) - adjoint(u) @ u, a.dtype, len(u)),
-        ratio(np.eye(len(vh)) - vh @ adjoint(vh), a.dtype, vh.shape[1]),
-    )
 
 
 def rectangular_families(rng, rows, columns, dtype):

@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 
 import numr as nr
 from tests.cpu.sort.inputs import bits, tuned, with_specials
+from tests.support.alarms import alarms
 from tests.support.strided import random_shape, scattered, threads
 
 
@@ -55,13 +56,6 @@ def test_a_signal_handler_runs_inside_a_long_sort_and_can_stop_it(function, shap
         for _ in range(50):
             function(values)
 
-    before = signal.signal(signal.SIGALRM, handler)
-    try:
-        with tuned(LONG=10_000):
-            signal.setitimer(signal.ITIMER_REAL, 2e-4, 2e-4)
-            with pytest.raises(Stop):
-                repeat_until_stopped()
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
+    with tuned(LONG=10_000), pytest.raises(Stop), alarms(handler, 2e-4):
+        repeat_until_stopped()
     assert_array_equal(function(values), wanted)

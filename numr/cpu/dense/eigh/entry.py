@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 from numr.contract import DType, int64, real_dtype
+from numr.cpu.dense.back_transform import reflect_back
 from numr.cpu.dense.eigh.bulges import band_width
 from numr.cpu.dense.eigh.conquer import TRIDIAGONAL_WORDS, tridiagonal_in
 from numr.cpu.dense.eigh.keepers import Wanted
@@ -20,16 +21,15 @@ from numr.cpu.dense.eigh.solution import (
 )
 from numr.cpu.dense.eigh.sweep import vector_length
 from numr.cpu.dense.eigh.two_stages import tridiagonalise_in_two_stages, two_stages_room, undo_two_stages
-from numr.cpu.dense.qr.apply import apply_reflectors, reflectors_room
+from numr.cpu.dense.qr.apply import reflectors_room
 from numr.cpu.dense.scaling import largest_entry, safe_scale, scale_matrix
+from numr.cpu.dense.teams import open_mixed_team
 from numr.cpu.gemm.batch import Batch, for_each_matrix, length_from_end
 from numr.cpu.gemm.copying import MOVE_WORK, clear_matrix, copy_matrix
 from numr.cpu.gemm.matrix import Matrix, column_major
-from numr.cpu.gemm.sizes import DEPTH_BYTES
-from numr.cpu.gemm.team import Team, open_team, team_with_buffers, work_of
-from numr.cpu.gemm.tile import tile_columns
+from numr.cpu.gemm.team import Team, work_of
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, record, shared
-from numr.cpu.simd import CACHE_LINE_BYTES, as_pointer, as_reals, holds_complex, size_of
+from numr.cpu.simd import as_pointer, as_reals, holds_complex, size_of
 from numr.cpu.threads.workspace import ceil_div, round_up
 
 #: The triangle is copied in bands of columns, so that a transposed input is copied in blocks too.
@@ -44,7 +44,11 @@ def pairs(dtype: DType) -> Entry:
 
 
 def few_pairs(dtype: DType) -> Entry:
-    return _entry(_few_pairs, _room_for_few, band_width, dtype, (int,), (dtype,))
+    return _entry(_few_pairs, _room_for_few, vector_length, dtype, (int,), (dtype,))
+
+
+def few_pairs_in_two_stages(dtype: DType) -> Entry:
+    return _entry(_few_pairs_in_two_stages, _room_for_few_in_two_stages, band_width, dtype, (int,), (dtype,))
 
 
 def values_alone(dtype: DType) -> Entry:
@@ -80,7 +84,7 @@ def _drive(
     batch = Batch(a.shape, a.ndim - 2, work_of(order, order, order + _ELEMENT_WORK))
     if count == 0:
         return 0
-    team, space = _open_team(scratch, tuning, a.data, batch.work)
+    team, space = open_mixed_team(scratch, tuning, a.data, batch.work)
     square, slots = (
         column_major(a.data, round_up(order, multiple), round_up(order, multiple)),
         batch.slots(team),
@@ -92,15 +96,6 @@ def _drive(
     if space.is_short:
         return space.request
     return for_each_matrix(batch, team, _solve_one, (a, w, square.rows, (squares, rooms, words), solve, rest))
-
-
-@inline
-def _open_team(scratch: Tensor, tuning: Tensor, like: Pointer, work: int) -> Any:
-    """As `open_team`, with buffers that also serve a real product, whose tile may be the wider."""
-    team, _ = open_team(scratch, tuning, like, work)
-    panel = team.tuning[DEPTH_BYTES] // size_of(like) * tile_columns(as_reals(like))
-    b_size = max(team.b_size, round_up(panel + tile_columns(as_reals(like)), CACHE_LINE_BYTES))
-    return team_with_buffers(scratch, team.tuning, like, work, b_size, team.seat_size - team.b_size)
 
 
 @record
@@ -204,19 +199,38 @@ def _room_for_pairs(square: Matrix, order: int, count: int, team: Team) -> int:
 
 @inline
 def _pairs(task: _Task, lenient: bool, first: int, low: float, high: float, v: Tensor) -> int:
-    vectors, job, team = task.batch.matrix(v, task.index), task.reduction, task.team
+    vectors, team = task.batch.matrix(v, task.index), task.team
     problem, wanted = task.reduce(tridiagonalise), Wanted(first, first + vectors.columns, low, high)
     start, stop = find_pairs(problem, wanted, task.values, vectors, as_reals(task.room), team)
     if start < 0:
         return failure(task.index, problem, lenient, task.values, vectors, team)
-    count = job.order - 1
-    formed, taus = vectors.block(1, start, count, stop - start), Matrix(job.taus, count, 1, 1, 0)
-    apply_reflectors(formed, job.a.block(1, 0, count, count), taus, False, task.room, team)
+    _undo_reduction(task, vectors.column_range(start, stop))
     return 0
 
 
 @inline
+def _undo_reduction(task: _Task, vectors: Matrix) -> None:
+    job, count = task.reduction, vectors.rows - 1
+    reflect_back(vectors.corner(1, 0), job.a.block(1, 0, count, count), job.taus, task.room, task.team)
+
+
+@inline
 def _room_for_few(square: Matrix, order: int, count: int, team: Team) -> int:
+    source = ceil_div(8 * order * count, size_of(square.data))
+    return max(max(reduction_room(square, team), source), reflectors_room(square.data, order, count, team))
+
+
+@inline
+def _few_pairs(task: _Task, lenient: bool, first: int, v: Tensor) -> int:
+    vectors, team, problem = task.batch.matrix(v, task.index), task.team, task.reduce(tridiagonalise)
+    if not find_few_pairs(problem, first, task.values, vectors, as_pointer(task.room, 0.0), team):
+        return failure(task.index, problem, lenient and not problem.is_finite, task.values, vectors, team)
+    _undo_reduction(task, vectors)
+    return 0
+
+
+@inline
+def _room_for_few_in_two_stages(square: Matrix, order: int, count: int, team: Team) -> int:
     """After the reduction, the room has the padded vectors, and then either their source or more room."""
     source = ceil_div(8 * order * count, size_of(square.data))
     rest = max(source, reflectors_room(square.data, square.rows, count, team))
@@ -231,7 +245,7 @@ def _padded_vectors(square: Matrix, room: Pointer, count: int) -> Matrix:
 
 
 @inline
-def _few_pairs(task: _Task, lenient: bool, first: int, v: Tensor) -> int:
+def _few_pairs_in_two_stages(task: _Task, lenient: bool, first: int, v: Tensor) -> int:
     vectors, team = task.batch.matrix(v, task.index), task.team
     problem = task.reduce(tridiagonalise_in_two_stages)
     padded = _padded_vectors(task.reduction.a, task.room, vectors.columns)

@@ -17,6 +17,8 @@ _DENSE, _TRIDIAGONAL = "numr.cpu.dense.eigh.entry", "numr.cpu.dense.eigh.tridiag
 TWO_STAGE_BYTES = 4 << 20
 #: Up to one in this many eigenvalues are found singly.
 _FEW = 16
+#: From this order, so are up to a quarter of the vectors, as divide and conquer needs two squares of memory.
+SPARING_ORDER = 64
 
 
 class Diagonalising:
@@ -31,10 +33,15 @@ class Diagonalising:
 
     def eigh_subset(
         self, lenient: bool, first: int, low: float, high: float, inputs: Specs, outputs: Specs
-    ) -> Launch:
+    ) -> Launch | None:
         """As `eigh`, for the eigenpairs from rank `first`. A vector well outside the bounds may be zero."""
+        (a,) = inputs
+        if eigh_in_lanes(lenient, inputs, (a.replace(a.shape[:-1], outputs[0].dtype), a)):
+            return None  # finding them all is quicker
         surely = partial(driver, _DENSE, "pairs", inputs, lenient, first, low, high)
-        if _is_large(*inputs) and _are_few(inputs, outputs):
+        if _is_large(a) and _are_few(inputs, outputs):
+            return _with_fallback(driver(_DENSE, "few_pairs_in_two_stages", inputs, lenient, first), surely)
+        if _spares_memory(inputs, outputs):
             return _with_fallback(driver(_DENSE, "few_pairs", inputs, lenient, first), surely)
         return surely()
 
@@ -48,7 +55,9 @@ class Diagonalising:
         is_few = must_bisect or _are_few(inputs, outputs)
         if len(outputs) == 1:
             return route("few_values" if is_few else "values_alone")
-        return _with_fallback(route("few_pairs"), partial(route, "pairs")) if is_few else route("pairs")
+        if is_few or _spares_memory(inputs, outputs):
+            return _with_fallback(route("few_pairs"), partial(route, "pairs"))
+        return route("pairs")
 
     def count_eigenvalues(self, options: tuple[Any, float, float], inputs: Specs, outputs: Specs) -> Launch:
         """`d, e -> counts`: how many eigenvalues of a tridiagonal matrix are not above each of two bounds."""
@@ -61,6 +70,10 @@ def _is_large(a: Spec) -> bool:
 
 def _are_few(inputs: Specs, outputs: Specs) -> bool:
     return _FEW * outputs[0].shape[-1] <= inputs[0].shape[-1]
+
+
+def _spares_memory(inputs: Specs, outputs: Specs) -> bool:
+    return inputs[0].shape[-1] >= max(SPARING_ORDER, 4 * outputs[0].shape[-1])
 
 
 def _with_fallback(quick: Launch, prepare_sure: Callable[[], Launch]) -> Launch:

@@ -4,42 +4,22 @@ from __future__ import annotations
 
 from typing import Any
 
+from numr.cpu.dense.back_transform import gather_vectors
 from numr.cpu.dense.eigh.bisection import bisect
 from numr.cpu.dense.eigh.conquer import Tridiagonal, divide_and_conquer
 from numr.cpu.dense.eigh.inverse_iteration import find_vectors
 from numr.cpu.dense.eigh.keepers import Ends, Vectors, Wanted, vectors_room
 from numr.cpu.dense.scaling import epsilon_of, fill_with_nan, largest_real, scale_reals, unit_scale
-from numr.cpu.gemm.copying import MOVE_WORK, clear_matrix, copy_matrix
+from numr.cpu.dense.teams import team_for
+from numr.cpu.gemm.copying import clear_matrix
 from numr.cpu.gemm.matrix import Matrix, padded_length, row_major
 from numr.cpu.gemm.team import Team
 from numr.cpu.jit import Pointer, inline, kernel, record, staged
 from numr.cpu.simd import (
-    as_pointer,
     as_reals,
-    cast,
     holds_complex,
-    lanes_of,
-    load_first,
     size_of,
-    stack_array,
-    store,
 )
-from numr.cpu.threads.pool import parallel_for
-from numr.cpu.threads.workspace import ceil_div
-
-#: Vectors are gathered and transposed by tiles of this many, and of this length.
-_TILE_VECTORS, _TILE_LENGTH = 32, 64
-_TILE_ELEMENTS = _TILE_VECTORS * _TILE_LENGTH
-
-
-@inline
-def team_for(team: Team, like: Any) -> Team:
-    """Return the same team, for work on another type."""
-    b_size, seat_size = team.b_size * size_of(team.buffers), team.seat_size * size_of(team.buffers)
-    buffers, size = as_pointer(team.buffers, like), size_of(like)
-    return Team(
-        buffers, b_size // size, seat_size // size, team.threads, team.tuning, team.progress, team.is_caller
-    )
 
 
 @record
@@ -148,35 +128,14 @@ def find_pairs(
     ranking, first, last = matrix.ranking + first, first - wanted.first, last - wanted.first
     if last - first < vectors.columns:
         clear_matrix(vectors)
-    threads = team.threads_for(MOVE_WORK * matrix.order * (last - first))
-    parallel_for(
-        ceil_div(last - first, _TILE_VECTORS),
-        threads,
-        _gather,
-        vectors.column_range(first, last),
-        square,
-        ranking,
-    )
+    rows = Matrix(ranking, last - first, 1, 1, 1)
+    gather_vectors(vectors.column_range(first, last), square, rows, team)
     return first, last
 
 
 @staged
 def _least_number(like: Pointer) -> Any:
     return 2.0**-149 if size_of(like) == 4 else 2.0**-1074
-
-
-@kernel
-def _gather(band: int, seat: int, vectors: Matrix, square: Matrix, ranking: Pointer) -> None:
-    first, lanes = band * _TILE_VECTORS, lanes_of(vectors.data)
-    count, tile = min(_TILE_VECTORS, vectors.columns - first), stack_array(vectors.data, _TILE_ELEMENTS)
-    for start in range(0, vectors.rows, _TILE_LENGTH):
-        length = min(_TILE_LENGTH, vectors.rows - start)
-        for index in range(count):
-            source = square.at(ranking[first + index], start)
-            for at in range(0, length, lanes):
-                entries = load_first(source + at, length - at, lanes_of(tile))
-                store(tile + (index * _TILE_LENGTH + at), cast(entries, tile))
-        copy_matrix(vectors.block(start, first, length, count), Matrix(tile, length, count, 1, _TILE_LENGTH))
 
 
 @inline

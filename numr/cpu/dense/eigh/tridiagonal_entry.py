@@ -19,9 +19,10 @@ from numr.cpu.dense.eigh.solution import (
     normalise,
     pairs_room,
 )
+from numr.cpu.dense.teams import open_mixed_team
 from numr.cpu.gemm.batch import Batch, for_each_matrix, length_from_end
 from numr.cpu.gemm.matrix import Matrix
-from numr.cpu.gemm.team import Team, open_team, work_of
+from numr.cpu.gemm.team import Team, work_of
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, record
 from numr.cpu.simd import as_pointer, from_lanes, size_of
 
@@ -70,7 +71,7 @@ def _drive(
     batch = Batch(out.shape, out.ndim - 1, work_of(order, order, _ELEMENT_WORK))
     if count == 0:
         return 0
-    team, space = open_team(scratch, tuning, d.data, batch.work)
+    team, space = open_mixed_team(scratch, tuning, d.data, batch.work)
     words, space = space.take_each(0.0, TRIDIAGONAL_WORDS * order, batch.slots(team))
     rooms, space = space.take_each(d.data, room_for(order, count, d.data, team), batch.slots(team))
     if space.is_short:

@@ -4,24 +4,22 @@ from __future__ import annotations
 
 from typing import Any
 
-from numr.cpu.dense.qr.apply import apply_reflectors, reflectors_room
+from numr.cpu.dense.back_transform import gather_vectors, reflect_back
+from numr.cpu.dense.qr.apply import reflectors_room
 from numr.cpu.dense.qr.factor import set_identity
 from numr.cpu.dense.scaling import epsilon_of, largest_entry, scale_matrix, unit_scale
 from numr.cpu.dense.svd.divide import divide_and_conquer, dividing_room, whole_block
 from numr.cpu.dense.svd.dqds import DQDS_LISTS, bidiagonal_values
-from numr.cpu.dense.svd.leaf import Block
 from numr.cpu.dense.svd.reduce import SPARE_COLUMNS, Bidiagonal, bidiagonalise, reduction_room
-from numr.cpu.gemm.copying import MOVE_WORK, clear_matrix, copy_matrix
+from numr.cpu.dense.teams import team_for
+from numr.cpu.gemm.copying import clear_matrix, copy_matrix
 from numr.cpu.gemm.matrix import Matrix, column_major, padded_length
 from numr.cpu.gemm.team import Team
 from numr.cpu.jit import Pointer, inline, kernel, shared
 from numr.cpu.simd import as_pointer, as_reals, holds_complex, size_of
-from numr.cpu.threads.pool import parallel_for
 from numr.cpu.threads.workspace import ceil_div
 
 NOT_FINITE, DIVERGED = 1, 2
-#: Vectors that a task copies, and how many rows it writes side by side if it must transpose them.
-_BAND, _ACROSS = 64, 8
 
 
 @kernel
@@ -61,14 +59,22 @@ def singular_values(a: Matrix, values: Matrix, room: Pointer, team: Team) -> int
     """
     if a.rows < a.columns:
         a = a.T
-    form, size = carve_form(room, a.rows, a.columns)
-    scale = _reduce(form, a, room + size, team)
+    _fill(carve_form(room, a.rows, a.columns)[0], a)
+    return values_in_place(a.rows, values, room, team)
+
+
+@shared
+def values_in_place(rows: int, values: Matrix, room: Pointer, team: Team) -> int:
+    """As `singular_values`, for a matrix that is already the `a` of `carve_form`, with its zeros."""
+    count = values.rows
+    form, size = carve_form(room, rows, count)
+    scale = _reduce(form, room + size, team)
     if scale != scale:
         return NOT_FINITE
     lists = as_pointer(room + size, form.diagonal)
-    if not bidiagonal_values(form.diagonal, form.upper, a.columns, epsilon_of(room), lists, team):
+    if not bidiagonal_values(form.diagonal, form.upper, count, epsilon_of(room), lists, team):
         return DIVERGED
-    for at in range(a.columns):
+    for at in range(count):
         values[at, 0] = form.diagonal[at] / scale
     return 0
 
@@ -83,7 +89,8 @@ def decompose(a: Matrix, u: Matrix, values: Matrix, vh: Matrix, room: Pointer, t
         a, u, vh = a.T, vh.T, u.T
     count = a.columns
     form, size = carve_form(room, a.rows, count)
-    scale = _reduce(form, a, room + size, team)
+    _fill(form, a)
+    scale = _reduce(form, room + size, team)
     if scale != scale:
         return NOT_FINITE
     block = whole_block(form.diagonal, form.upper, count, as_reals(room + size))
@@ -91,30 +98,34 @@ def decompose(a: Matrix, u: Matrix, values: Matrix, vh: Matrix, room: Pointer, t
         return DIVERGED
     for at in range(count):
         values[at, 0] = form.diagonal[block.order[count - 1 - at]] / scale
-    parallel_for(
-        ceil_div(count, _BAND),
-        team.threads_for(4 * MOVE_WORK * count * count),
-        _copy_descending,
-        u,
-        vh,
-        block,
-    )
+    descending = Matrix(block.order, count, 1, 1, 1).upside_down
+    gather_vectors(u.block(0, 0, count, count), block.left, descending, team)
+    gather_vectors(vh.T, block.right, descending, team)
     clear_matrix(u.block(count, 0, u.rows - count, count))
     clear_matrix(u.block(0, count, count, u.columns - count))
     set_identity(u.corner(count, count))
-    apply_reflectors(u, form.a, Matrix(form.left_taus, count, 1, 1, 1), False, room + size, team)
-    reflectors, taus = form.a.T.block(1, 0, count - 1, count - 1), Matrix(form.right_taus, count - 1, 1, 1, 1)
-    apply_reflectors(vh.T.corner(1, 0), reflectors, taus, False, room + size, team)
+    reflect_back(u, form.a, form.left_taus, room + size, team)
+    reflect_back(
+        vh.T.corner(1, 0), form.a.T.block(1, 0, count - 1, count - 1), form.right_taus, room + size, team
+    )
     return 0
 
 
-@kernel
-def _reduce(form: Bidiagonal, a: Matrix, room: Pointer, team: Team) -> float:
-    """Bidiagonalise a multiple of `a`, and return the factor, or NaN if `a` is not finite."""
-    padded = Matrix(form.a.data, 1, (a.columns + SPARE_COLUMNS) * form.a.column_stride, 0, 1)
-    clear_matrix(padded)
+@inline
+def _padded(form: Bidiagonal) -> Matrix:
+    return Matrix(form.a.data, 1, (form.a.columns + SPARE_COLUMNS) * form.a.column_stride, 0, 1)
+
+
+@inline
+def _fill(form: Bidiagonal, a: Matrix) -> None:
+    clear_matrix(_padded(form))
     copy_matrix(form.a, a)
-    scale = normalise(padded)
+
+
+@kernel
+def _reduce(form: Bidiagonal, room: Pointer, team: Team) -> float:
+    """Bidiagonalise a multiple of `form.a`, and return the factor, or NaN if it is not finite."""
+    scale = normalise(_padded(form))
     if scale == scale:
         bidiagonalise(form, room, team)
     return scale
@@ -131,18 +142,5 @@ def normalise(a: Matrix) -> float:
 
 @inline
 def real_team(team: Team) -> Team:
-    """Return the team with no buffers, so that real and complex matrices share the bidiagonal's code."""
-    return Team(as_reals(team.buffers), 0, 0, team.threads, team.tuning, team.progress, team.is_caller)
-
-
-@kernel
-def _copy_descending(band: int, seat: int, u: Matrix, vh: Matrix, block: Block) -> None:
-    count = block.stop
-    for side in range(2):
-        target, vectors = (u.T, block.left) if side else (vh, block.right)
-        step = count if target.column_stride == 1 else _ACROSS
-        for start in range(0, count, step):
-            for row in range(band * _BAND, min((band + 1) * _BAND, count)):
-                source = vectors.at(block.order[count - 1 - row], 0)
-                for column in range(start, min(start + step, count)):
-                    target[row, column] = source[column]
+    """The bidiagonal's code is real for every dtype. It packs into its own room, so any team will do."""
+    return team_for(team, as_reals(team.buffers))

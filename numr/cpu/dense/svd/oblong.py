@@ -3,26 +3,41 @@
 from __future__ import annotations
 
 from numr.cpu.dense.qr.factor import factor_qr, form_q, room_for
-from numr.cpu.dense.qr.tall import factor_tall, multiply_tall_q, tall_room
-from numr.cpu.dense.scaling import largest_entry
+from numr.cpu.dense.qr.tall import (
+    factor_skinny,
+    factor_tall,
+    is_skinny,
+    multiply_skinny_q,
+    multiply_tall_q,
+    skinny_room,
+    tall_room,
+)
+from numr.cpu.dense.scaling import largest_entry, scale_matrix, unit_scale
 from numr.cpu.dense.svd.direct import (
     DIVERGED,
     NOT_FINITE,
     decompose,
     decomposition_room,
     normalise,
-    singular_values,
     singular_values_room,
+    values_in_place,
 )
+from numr.cpu.dense.svd.reduce import SPARE_COLUMNS
 from numr.cpu.dense.svd.sweep import lift_of
-from numr.cpu.gemm.copying import copy_in_parallel
+from numr.cpu.gemm.copying import clear_matrix, copy_in_parallel
 from numr.cpu.gemm.matrix import Matrix, padded_length, row_major
 from numr.cpu.gemm.product import multiply
 from numr.cpu.gemm.team import Team
 from numr.cpu.gemm.tile import SET
 from numr.cpu.jit import Pointer, inline, kernel
 from numr.cpu.simd import CACHE_LINE_BYTES
-from numr.cpu.threads.workspace import round_up
+from numr.cpu.threads.workspace import ceil_div, round_up
+
+#: Up to so many columns, the tree's single panel is the quicker way to factor even one block of rows.
+_FEW_COLUMNS = 24
+#: For its values alone a matrix is factored in bands of rows, each below the triangle of those before, so
+#: that it is never copied whole. Factoring the triangle again is dear unless the bands are long beside it.
+_BANDED_ASPECT, _BAND_ASPECT, _MOST_BANDS = 2.5, 16, 32
 
 
 @inline
@@ -30,14 +45,28 @@ def _square_size(like: Pointer, order: int) -> int:
     return order * padded_length(like, order)
 
 
+@inline
+def _goes_by_tree(like: Pointer, rows: int, columns: int, team: Team) -> bool:
+    return columns <= _FEW_COLUMNS or is_skinny(like, rows, columns, team)
+
+
+@kernel
+def _band(room: Pointer, rows: int, columns: int) -> Matrix:
+    """Return the matrix that holds a band and the triangle above it."""
+    bands = 1
+    if rows >= _BANDED_ASPECT * columns:
+        bands = min(max(2, rows // (_BAND_ASPECT * columns)), _MOST_BANDS)
+    return row_major(room, columns + ceil_div(rows - columns, bands), columns)
+
+
 @kernel
 def oblong_values_room(like: Pointer, rows: int, columns: int, team: Team) -> int:
     long, short = max(rows, columns), min(rows, columns)
-    factoring = max(
-        tall_room(like, long, short, False, team),
-        long * short + tall_room(like, long, short, True, team) + CACHE_LINE_BYTES,
-    )
-    return _square_size(like, short) + max(factoring, singular_values_room(like, short, short, team))
+    band = _band(like, long, short)
+    size = band.rows * band.row_stride + room_for(like, band.rows, short, short, team).size
+    if _goes_by_tree(like, long, short, team):
+        size = max(size, _square_size(like, short) + skinny_room(like, long, short, team))
+    return max(size, singular_values_room(like, short, short, team))
 
 
 @kernel
@@ -45,24 +74,57 @@ def oblong_values(a: Matrix, values: Matrix, room: Pointer, team: Team) -> int:
     """As `singular_values`."""
     if a.rows < a.columns:
         a = a.T
-    r, rest, scale = row_major(room, a.columns, a.columns), room + _square_size(room, a.columns), 1.0
-    factor_tall(a, r, r.column_range(0, 0), rest, team)
+    r, scale = row_major(room, a.columns, a.columns), 1.0
+    if _goes_by_tree(room, a.rows, a.columns, team):
+        factor_skinny(a, a.column_range(0, 0), r, r.column_range(0, 0), r.at(r.rows, 0), team)
+    else:
+        _factor_by_bands(a, scale, room, team)
     if _is_doubtful(r, team):
-        copy = Matrix(rest, a.rows, a.columns, a.columns, 1)
-        scale = _copy_scaled(copy, a, team)
-        if scale != scale:
+        largest = largest_entry(a)
+        if largest != largest:
             return NOT_FINITE
-        factor_tall(copy, r, copy, rest + round_up(a.rows * a.columns, CACHE_LINE_BYTES), team)
-    return (
-        DIVERGED if team.should_stop(0) else _unscale(singular_values(r, values, rest, team), values, scale)
-    )
+        scale = unit_scale(largest, room)
+        _factor_by_bands(a, scale, room, team)
+    if team.should_stop(0):
+        return DIVERGED
+    _turn_into_form(r)
+    return _unscale(values_in_place(r.rows, values, room, team), values, scale)
+
+
+@kernel
+def _factor_by_bands(a: Matrix, scale: float, room: Pointer, team: Team) -> None:
+    """Leave the R of `scale` times `a` in the first rows of the room."""
+    band, done, kept = _band(room, a.rows, a.columns), 0, 0
+    r = band.row_range(0, a.columns)
+    while done < a.rows and not team.should_stop(0):
+        count = min(band.rows - kept, a.rows - done)
+        fresh = band.row_range(kept, kept + count)
+        copy_in_parallel(fresh, a.row_range(done, done + count), team)
+        if scale != 1:
+            scale_matrix(fresh, scale)
+        panels = room_for(band.at(band.rows, 0), kept + count, r.rows, r.rows, team)
+        factor_qr(band.row_range(0, kept + count), r, r.column_range(0, 0), panels, team)
+        done, kept = done + count, r.rows
+
+
+@inline
+def _turn_into_form(r: Matrix) -> None:
+    """Make the row-major triangle column-major in its own memory, with the zeros of a `Bidiagonal`."""
+    for row in range(r.rows):
+        for column in range(row + 1, r.columns):
+            r[column, row], r[row, column] = r[row, column], 0
+    clear_matrix(r.block(0, r.columns, r.rows, r.row_stride - r.columns))
+    clear_matrix(r.block(r.rows, 0, SPARE_COLUMNS, r.row_stride))
 
 
 @inline
 def _factors_size(like: Pointer, long: int, short: int, is_full: bool, team: Team) -> int:
-    size = (
-        room_for(like, long, long, short, team).size if is_full else tall_room(like, long, short, True, team)
-    )
+    if is_full:
+        size = room_for(like, long, long, short, team).size
+    elif _goes_by_tree(like, long, short, team):
+        size = skinny_room(like, long, short, team)
+    else:
+        size = tall_room(like, long, short, True, team)
     return round_up(size, CACHE_LINE_BYTES)
 
 
@@ -87,11 +149,11 @@ def decompose_oblong(a: Matrix, u: Matrix, values: Matrix, vh: Matrix, room: Poi
         if scale == scale:
             factor_qr(q, r, u, panels, team)
     else:
-        factor_tall(a, r, q, factors, team)
+        _factor(a, r, q, factors, team)
         if _is_doubtful(r, team):
             scale = _copy_scaled(q, a, team)
             if scale == scale:
-                factor_tall(q, r, q, factors, team)
+                _factor(q, r, q, factors, team)
     if scale != scale:
         return NOT_FINITE
     failure = DIVERGED if team.should_stop(0) else decompose(r, r, values, vh, rest, team)
@@ -100,9 +162,19 @@ def decompose_oblong(a: Matrix, u: Matrix, values: Matrix, vh: Matrix, room: Poi
         copy = Matrix(rest, a.rows, a.columns, a.columns, 1)
         copy_in_parallel(copy, q, team)
         multiply(q, SET, copy, r, team)
+    elif failure == 0 and _goes_by_tree(room, a.rows, a.columns, team):
+        multiply_skinny_q(q, r, factors, team)
     elif failure == 0:
         multiply_tall_q(q, r, factors, team)
     return _unscale(failure, values, scale)
+
+
+@inline
+def _factor(a: Matrix, r: Matrix, q: Matrix, room: Pointer, team: Team) -> None:
+    if _goes_by_tree(room, a.rows, a.columns, team):
+        factor_skinny(a, a.column_range(0, 0), r, q, room, team)
+    else:
+        factor_tall(a, r, q, room, team)
 
 
 @inline

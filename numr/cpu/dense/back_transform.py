@@ -1,0 +1,48 @@
+"""From the real, unsorted vectors that divide and conquer leaves, to those of the matrix that was reduced."""
+
+from __future__ import annotations
+
+from numr.cpu.dense.qr.apply import apply_reflectors
+from numr.cpu.gemm.copying import MOVE_WORK, copy_matrix
+from numr.cpu.gemm.matrix import Matrix
+from numr.cpu.gemm.team import Team
+from numr.cpu.jit import Pointer, kernel, shared
+from numr.cpu.simd import cast, lanes_of, load_first, stack_array, store
+from numr.cpu.threads.pool import parallel_for
+from numr.cpu.threads.workspace import ceil_div
+
+#: Vectors are gathered and transposed by tiles of this many, and of this length.
+_TILE_VECTORS, _TILE_LENGTH = 32, 64
+_TILE_ELEMENTS = _TILE_VECTORS * _TILE_LENGTH
+
+
+@shared
+def gather_vectors(vectors: Matrix, source: Matrix, rows: Matrix, team: Team) -> None:
+    """Make column `i` of `vectors`, which may be complex, the row `rows[i, 0]` of the row-major `source`."""
+    threads = team.threads_for(MOVE_WORK * vectors.rows * vectors.columns)
+    parallel_for(ceil_div(vectors.columns, _TILE_VECTORS), threads, _gather_band, vectors, source, rows)
+
+
+@kernel
+def _gather_band(band: int, seat: int, vectors: Matrix, source: Matrix, rows: Matrix) -> None:
+    first, lanes = band * _TILE_VECTORS, lanes_of(vectors.data)
+    count, tile = min(_TILE_VECTORS, vectors.columns - first), stack_array(vectors.data, _TILE_ELEMENTS)
+    for start in range(0, vectors.rows, _TILE_LENGTH):
+        length = min(_TILE_LENGTH, vectors.rows - start)
+        for index in range(count):
+            row = source.at(rows[first + index, 0], start)
+            for at in range(0, length, lanes):
+                entries = load_first(row + at, length - at, lanes_of(tile))
+                store(tile + (index * _TILE_LENGTH + at), cast(entries, tile))
+        copy_matrix(vectors.block(start, first, length, count), Matrix(tile, length, count, 1, _TILE_LENGTH))
+
+
+@kernel
+def reflect_back(vectors: Matrix, reflectors: Matrix, taus: Pointer, room: Pointer, team: Team) -> None:
+    """As `apply_reflectors`, without the last ones if they do nothing, as in a matrix that came reduced."""
+    count = reflectors.columns
+    while count > 0 and taus[count - 1] == 0:
+        count -= 1
+    apply_reflectors(
+        vectors, reflectors.column_range(0, count), Matrix(taus, count, 1, 1, 1), False, room, team
+    )
