@@ -72,7 +72,7 @@ def eigh_tridiagonal(
 def eigh_tridiagonal(
     d: ArrayLike, e: ArrayLike, eigvals_only: Literal[True], *_: Any, **__: Any
 ) -> Array: ...
-def eigh_tridiagonal(  # type: ignore[misc]
+def eigh_tridiagonal(
     d: ArrayLike,
     e: ArrayLike,
     eigvals_only: bool = False,
@@ -131,7 +131,8 @@ def _solve(
     subset, ends = _subset(problem, d, e, _SELECTIONS[key], pair)
     must_bisect = bool(tol > 0) and (driver == "stebz" or (driver == "auto" and _SELECTIONS[key] != "all"))
     result = apply(_PAIRS, (problem, subset.ranks, must_bisect), d, e)
-    values, vectors = keep_subset(name, subset, *(result if problem.with_vectors else (result, None)), ends)
+    values, vectors = result if problem.with_vectors else (result, None)
+    values, vectors = keep_subset(name, subset, values, vectors, ends)
     return values if vectors is None else EighResult(values, vectors)
 
 

@@ -9,6 +9,7 @@ import scipy.signal
 import numr as nr
 import tests.backend_parity.pretend  # noqa: F401  (registers the device)
 from numr.contract import integer_range
+from tests.support.alarms import alarms
 from tests.support.guarded import beside_unreadable_pages
 from tests.support.matrices import gaussian
 from tests.support.processes import output_of
@@ -218,13 +219,8 @@ def test_another_simd_level_gives_the_same_bits():
 def test_a_signal_stops_a_long_call():
     x = nr.ones(3_000_000)
     nr.signal.convolve(x[:9], x[:9], method="direct")
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    try:
-        signal.setitimer(signal.ITIMER_REAL, 0.05)
-        with pytest.raises(KeyboardInterrupt):
-            nr.signal.convolve(x, x, method="direct")
-    finally:
-        signal.signal(signal.SIGALRM, previous)
+    with pytest.raises(KeyboardInterrupt), alarms(signal.default_int_handler, 0.05, repeat=False):
+        nr.signal.convolve(x, x, method="direct")
 
 
 @pytest.mark.parametrize(
