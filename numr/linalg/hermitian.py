@@ -245,17 +245,21 @@ def _standard(problem: Eigenproblem, a: Array, subset: Subset | None) -> tuple[A
 def _generalised(
     problem: Eigenproblem, a: Array, b: Array, kind: int, subset: Subset | None
 ) -> tuple[Array, Array | None]:
-    """With b = L Lᴴ, the standard problem is that of L⁻¹ a L⁻ᴴ, or for the other types of Lᴴ a L."""
+    problem = problem._replace(is_generalised=True)
     factor = apply(_FACTOR_B, problem, b)
-    if kind == 1:
-        forward = System(problem.name, lower=True)
-        a = apply(SOLVE_TRIANGULAR, forward, factor, completed(a, "hermitian", lower=True))
-        a = apply(SOLVE_TRIANGULAR, forward, factor, adjoint(a))
-    else:
-        a = adjoint(factor) @ (completed(a, "hermitian", lower=True) @ factor)
-    values, vectors = _standard(problem._replace(is_generalised=True), a, subset)
+    values, vectors = _standard(problem, _absorb_factor(problem.name, a, factor, kind), subset)
     if vectors is None:
         return values, None
     if kind == 3:
         return values, factor @ vectors
     return values, apply(SOLVE_TRIANGULAR, System(problem.name), adjoint(factor), vectors)
+
+
+def _absorb_factor(name: str, a: Array, factor: Array, kind: int) -> Array:
+    """With b = L Lᴴ, the standard problem is that of L⁻¹ a L⁻ᴴ, or for the other types of Lᴴ a L."""
+    a, forward = completed(a, "hermitian", lower=True), System(name, lower=True)
+    if kind != 1:
+        a = a @ factor
+        return adjoint(factor) @ a
+    a = adjoint(apply(SOLVE_TRIANGULAR, forward, factor, a))
+    return apply(SOLVE_TRIANGULAR, forward, factor, a)
