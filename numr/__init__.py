@@ -46,7 +46,7 @@ _FROM_IO = ("genfromtxt", "load", "loadtxt", "save", "savetxt", "savez", "savez_
 _HOMES = {
     **dict.fromkeys(_FROM_IO, "numr.io"),
     **dict.fromkeys(("convolve", "correlate"), "numr.signal.vectors"),
-    **dict.fromkeys(("bartlett", "blackman", "hamming", "hanning", "kaiser"), "numr.signal.windows"),
+    **dict.fromkeys(("bartlett", "blackman", "hamming", "hanning", "kaiser"), "numr.signal.named_windows"),
 }
 
 if TYPE_CHECKING:
@@ -66,13 +66,13 @@ if TYPE_CHECKING:
     from numr.io import savez as savez
     from numr.io import savez_compressed as savez_compressed
     from numr.ops import *
+    from numr.signal.named_windows import bartlett as bartlett
+    from numr.signal.named_windows import blackman as blackman
+    from numr.signal.named_windows import hamming as hamming
+    from numr.signal.named_windows import hanning as hanning
+    from numr.signal.named_windows import kaiser as kaiser
     from numr.signal.vectors import convolve as convolve
     from numr.signal.vectors import correlate as correlate
-    from numr.signal.windows import bartlett as bartlett
-    from numr.signal.windows import blackman as blackman
-    from numr.signal.windows import hamming as hamming
-    from numr.signal.windows import hanning as hanning
-    from numr.signal.windows import kaiser as kaiser
 else:
     _OWN = [
         "Array",

@@ -2,9 +2,9 @@
 
 from numr.signal.convolution import convolve, correlate, fftconvolve, oaconvolve
 from numr.signal.lines import detrend, hilbert
+from numr.signal.named_windows import get_window
 from numr.signal.power import welch
 from numr.signal.short_time import istft, stft
-from numr.signal.windows import get_window
 
 __all__ = [
     "convolve",

@@ -24,6 +24,8 @@ from numr.signal.regions import Region
 
 #: A last axis shorter than this would leave most lanes idle.
 _SHORTEST_ROW = 12
+#: A reduction does not look for Ctrl-C, so a long one is cut into slabs of this many terms.
+_TERMS_AT_ONCE = 1 << 27
 #: The public function's name, the region, and the result's dtype.
 Options = tuple[str, Region, DType]
 
@@ -46,10 +48,6 @@ def stretch_with_zeros(x: Array, axis: int, start: int, stop: int) -> Array:
     return result
 
 
-def _rule(options: Options, x: Spec, *_: Spec) -> Spec:
-    return x.replace(options[1].shape, options[2])
-
-
 @cache
 def _masked_products(a: DType, b: DType, result: DType) -> Expression:
     def product(sample: Any, tap: Any, is_inside: Any) -> Any:
@@ -59,29 +57,41 @@ def _masked_products(a: DType, b: DType, result: DType) -> Expression:
     return record(product, a, b, bool_)
 
 
-def _prepare_sums(backend: Backend, options: Options, inputs: Specs, outputs: Specs) -> Launch:
-    dtypes, ndim = (inputs[0].dtype, inputs[1].dtype, options[2]), len(options[1].shape)
-    total = terms_of(compute_dtype(options[2]), *dtypes).monoid
+def _sums_rule(options: tuple[str, DType], windows: Spec, taps: Spec, _: Spec) -> Spec:
+    return windows.replace(windows.shape[: len(taps.shape)], options[1])
+
+
+def _prepare_sums(backend: Backend, options: tuple[str, DType], inputs: Specs, outputs: Specs) -> Launch:
+    dtypes, ndim = (inputs[0].dtype, inputs[1].dtype, options[1]), len(inputs[1].shape)
+    total = terms_of(compute_dtype(options[1]), *dtypes).monoid
     return backend.reduce(total, _masked_products(*dtypes), tuple(range(ndim, 2 * ndim)), inputs, outputs)
 
 
 #: Of the windows of `x`, the reversed taps, and windows that say which elements are not padding.
 _WINDOW_SUMS = Op(
     "convolve",
-    _rule,
+    _sums_rule,
     _prepare_sums,
-    lambda _, options, __: warn_of_clamping(options[0], options[2], takes_dtype=False),
+    lambda _, options, __: warn_of_clamping(*options, takes_dtype=False),
 )
 
 
 def _composed(options: Options, x: Array, taps: Array) -> Array:
-    """One reduction over views, which is exact for any integers."""
+    """A reduction over views, which is exact for any integers."""
     is_inside = ops.ones(x.shape, bool_, device=x.device)
     for axis, (start, count) in enumerate(zip(*options[1], strict=True)):
         span = axis, start - taps.shape[axis] + 1, start + count
         x, is_inside = stretch_with_zeros(x, *span), stretch_with_zeros(is_inside, *span)
     windows, mask = (sliding_window_view(whole, taps.shape) for whole in (x, is_inside))
-    return apply(_WINDOW_SUMS, options, windows, reverse(taps), mask)
+    name, (_, shape), dtype = options
+    rows = max(1, _TERMS_AT_ONCE // (windows.size // shape[0]))
+    slabs = ((windows[top : top + rows], mask[top : top + rows]) for top in range(0, shape[0], rows))
+    sums = [apply(_WINDOW_SUMS, (name, dtype), some, reverse(taps), kept) for some, kept in slabs]
+    return sums[0] if len(sums) == 1 else ops.concatenate(sums)
+
+
+def _rule(options: Options, x: Spec, _: Spec) -> Spec:
+    return x.replace(options[1].shape, options[2])
 
 
 def _prepare(backend: Backend, options: Options, inputs: Specs, outputs: Specs) -> Launch | None:

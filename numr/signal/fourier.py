@@ -15,14 +15,14 @@ from numr.signal.direct import stretch_with_zeros
 from numr.signal.regions import Region
 
 #: Blocks are transformed about this many elements at a time, so that each step finds them in the cache.
-_BATCH_ELEMENTS = 1 << 15
-_FEWEST_IN_BATCH = 16
+_BATCH_ELEMENTS = 1 << 17
+_MOST_LANES = 16
 _SHORTEST_BLOCK = 128
 #: Times in nanoseconds, in double precision: of the calls for one batch, of moving an element through it,
 #: and of an element's share in one level of a real transform.
-_CALLS_TIME, _MOVE_TIME, _LEVEL_TIME = 20_000, 1.5, 0.13
-#: A transform of more elements than this leaves the cache, and takes that many times as long.
-_CACHED_ELEMENTS, _UNCACHED_FACTOR = 1 << 16, 1.6
+_CALLS_TIME, _MOVE_TIME, _LEVEL_TIME = 50_000, 3.5, 0.33
+#: A transform of more levels than this outgrows the caches, and slows in proportion.
+_CACHED_LEVELS = 12
 
 
 class Layout(NamedTuple):
@@ -61,17 +61,16 @@ def _unaliased(full: int, start: int, count: int) -> int:
 
 
 def batch_size(elements: int) -> int:
-    """Return how many blocks of that size are transformed at once. Short ones must fill the lanes."""
-    fewest = _FEWEST_IN_BATCH if elements * _FEWEST_IN_BATCH <= 4 * _BATCH_ELEMENTS else 1
-    return max(_BATCH_ELEMENTS // elements // fewest, 1) * fewest
+    """Return how many blocks of that size are transformed at once: whole vectors of them, if they fit."""
+    count = max(_BATCH_ELEMENTS // elements, 1)
+    return count if count < _MOST_LANES else count - count % _MOST_LANES
 
 
 def _time(size: int, lines: int, blocks: int) -> float:
-    batch = min(batch_size(size * lines), blocks)
-    transform = _LEVEL_TIME * size * math.log2(size)
+    levels, batches = math.log2(size), -(-blocks // batch_size(size * lines))
+    transform = _LEVEL_TIME * size * levels
     work = transform + blocks * lines * (2 * transform + _MOVE_TIME * size)
-    slowdown = _UNCACHED_FACTOR if batch * size * lines > _CACHED_ELEMENTS else 1
-    return slowdown * work + _CALLS_TIME * (-(-blocks // batch) + (blocks > 1))
+    return max(1, levels / _CACHED_LEVELS) * work + _CALLS_TIME * (batches + 2 * (blocks > 1))
 
 
 def convolve_by_fft(layout: Layout, region: Region, x: Array, taps: Array) -> Array:

@@ -27,9 +27,9 @@ from numr.signal.regions import Region
 
 METHODS = ("auto", "direct", "fft")
 #: In nanoseconds, as the FFT's times: one real multiply-add, and moving one result.
-_TERM_TIME, _RESULT_TIME = 0.04, 0.5
+_TERM_TIME, _RESULT_TIME = 0.055, 1.5
 #: The direct sums are the more accurate for small results, so the FFT must be this much quicker.
-_MARGIN = 1.25
+_MARGIN = 1.1
 #: Whole numbers below these are exact.
 _EXACT_BELOW = {float32: 2**24, float64: 2**53}
 #: An FFT of length n errs in no result by more than a few dozen times eps * log2(n) * |x| * |taps|, in

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from numbers import Real
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from numr import fft, ops
-from numr.contract import complex_dtype, real_dtype
+from numr.contract import DType, complex_dtype, real_dtype
 from numr.core.array import Array, ArrayLike
+from numr.core.device import Device
 from numr.core.errors import warn
 from numr.ops.conversion import as_operand
 from numr.ops.manipulation.operands import as_count
 from numr.ops.manipulation.windows import sliding_window_view
 from numr.signal.lines import TRENDS, detrend
+from numr.signal.named_windows import get_window
 from numr.signal.regions import check_choice
-from numr.signal.windows import get_window
 
 Trend: TypeAlias = str | Callable[[Array], ArrayLike] | Literal[False] | None
+_LONGEST_KEPT = 8192
 
 
 class Framing(NamedTuple):
@@ -70,6 +73,8 @@ def window_for(name: str, window: Any, count: int | None, like: Array) -> Array:
     """Return a window of `count` points, or else of its own length, in the precision of `like`."""
     if count is not None and count < 1:
         raise ValueError(f"{name}: nperseg must be at least 1, not {count}")
+    if isinstance(window, str) and count and count <= _LONGEST_KEPT:
+        return _kept_window(window, count, real_dtype(like.dtype), like.device)
     values = (
         get_window(window, count or 0, device=like.device) if is_named(window) else as_operand(window, like)
     )
@@ -79,6 +84,12 @@ def window_for(name: str, window: Any, count: int | None, like: Array) -> Array:
             f"{name}: the window must be a vector of {wanted} points, but has the shape {values.shape}"
         )
     return values.astype((complex_dtype if values.dtype.kind == "c" else real_dtype)(like.dtype), copy=False)
+
+
+@lru_cache(maxsize=16)
+def _kept_window(name: str, count: int, dtype: DType, device: Device) -> Array:
+    """For a short signal, making the window takes longer than the transforms. No caller writes to it."""
+    return get_window(name, count, device=device).astype(dtype, copy=False)
 
 
 def framing_of(name: str, window: Array, noverlap: Any, nfft: Any, is_onesided: bool) -> Framing:

@@ -118,9 +118,9 @@ def istft(
     """
     check_choice("istft", "scaling", scaling, _SCALINGS)
     rate, z = as_rate("istft", fs), as_floats(Zxx)
-    if z.ndim < 2 or 0 in (z.shape[at] for at in normalize_axes("istft", (time_axis, freq_axis), z.shape)):
-        raise ValueError(f"istft: Zxx needs some frequencies and some times, but its shape is {z.shape}")
     time, frequency = normalize_axes("istft", (time_axis, freq_axis), z.shape)
+    if not (z.shape[time] and z.shape[frequency]):
+        raise ValueError(f"istft: Zxx needs some frequencies and some times, but its shape is {z.shape}")
     z = ops.moveaxis(z, (time, frequency), (-2, -1))
     implied = 2 * (z.shape[-1] - 1) if input_onesided else z.shape[-1]
     count = implied if nperseg is None else as_count("istft", "nperseg", nperseg)
@@ -149,7 +149,7 @@ def _overlap_and_add(segments: Array, window: Array, step: int) -> Array:
     """Return the sum of the windowed segments, each a step later than the one before."""
     *batch, count, size = segments.shape
     parts = -(-size // step)
-    dtype = ops.result_type(segments, window)
+    dtype = window.dtype if window.dtype.kind == "c" else segments.dtype
     total = ops.zeros((*batch, count + parts - 1, step), dtype, device=segments.device)
     for part in range(parts):
         points = slice(part * step, min((part + 1) * step, size))

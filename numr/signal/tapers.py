@@ -23,7 +23,7 @@ class Extent(NamedTuple):
     @property
     def offsets(self) -> Array:
         """The distance of each point from the middle. It has no sign, so that symmetry is exact."""
-        return abs(ops.arange(self.size, dtype=float, device=self.device) - (self.size - 1) / 2)
+        return abs(ops.arange((1 - self.size) / 2, self.size / 2, device=self.device))
 
     @property
     def reach(self) -> Array:
@@ -68,13 +68,14 @@ def lanczos(extent: Extent) -> Array:
 
 
 def general_cosine(extent: Extent, weights: Sequence[float]) -> Array:
-    return _sum_of_cosines(math.pi * extent.reach, weights)
+    return _sum_of_cosines(extent.offsets * (math.tau / (extent.size - 1)), weights)
 
 
 def _sum_of_cosines(angle: Array, weights: Sequence[float]) -> Array:
-    total = ops.zeros_like(angle)
-    for order, weight in enumerate(map(float, weights)):
-        total += weight * ops.cos(angle * float(order)) if order else weight
+    constant, *others = [float(weight) for weight in weights] or [0.0]
+    total = ops.full_like(angle, constant)
+    for order, weight in enumerate(others, 1):
+        ops.fma(ops.cos(angle * float(order) if order > 1 else angle), weight, total, total)
     return total
 
 
@@ -112,10 +113,11 @@ def kaiser(extent: Extent, beta: float) -> Array:
         terms.append(terms[-1] * (beta / (2 * len(terms))) ** 2)
         whole += terms[-1]
     t = extent.reach
-    s, total = (1 - t) * (1 + t), ops.zeros_like(t)
+    s, total, middle = (1 - t) * (1 + t), ops.zeros_like(t), 0.0
     for term in reversed(terms):
         ops.fma(total, s, term / whole, total)
-    return total
+        middle += term / whole  # rounded as the total is at s = 1, so that the peak is exactly 1
+    return total / middle
 
 
 def kaiser_bessel_derived(extent: Extent, beta: float) -> Array:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from numr import ops
+from numr.contract import is_inexact
 from numr.core.array import Array, ArrayLike
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
@@ -34,7 +36,7 @@ def correlate(a: ArrayLike, v: ArrayLike, mode: Mode = "valid") -> Array:
     >>> correlate([1, 2, 3], [0, 1, 0.5], "same")
     Array([2. , 3.5, 3. ])
     """
-    return _of_vectors("correlate", as_operand(a, v), mirrored(as_operand(v, a)), mode)
+    return _of_vectors("correlate", as_operand(a, v), as_operand(v, a), mode)
 
 
 def _of_vectors(name: str, a: Array, v: Array, mode: str) -> Array:
@@ -56,9 +58,12 @@ def _planned(name: str, a: Spec, v: Spec, mode: str) -> Callable[[Array, Array],
         of_vectors = _planned(name, a.replace((a.size,)), v.replace((v.size,)), mode)
         return lambda a, v: of_vectors(a.reshape(-1), v.reshape(-1))
     check_not_empty(name, a, v)
+    if name == "correlate" and mode == "valid" and a.size == v.size and is_inexact(a.dtype):
+        return lambda a, v: ops.vecdot(v, a)[None]
     short, long = sorted((a.size, v.size))
     # NumPy centres a correlation as if its longer operand came first.
     middle = short // 2 if name == "correlate" and a.size < v.size else (short - 1) // 2
     spans = {"full": (0, long + short - 1), "same": (middle, long), "valid": (short - 1, long - short + 1)}
     start, count = spans[mode]
-    return plan_convolution(name, a, v, Region((start,), (count,)), "auto")
+    plan = plan_convolution(name, a, v, Region((start,), (count,)), "auto")
+    return plan if name == "convolve" else lambda a, v: plan(a, mirrored(v))

@@ -25,7 +25,7 @@ LINES = [(n, m) for n in (1, 16, 17, 63, 64, 65) for m in (1, 2, 7, 8, 9, 17, 25
     (4200, 257),
     (1100, 1100),
     (700, 2600),
-    (40_000, 300),
+    (150_000, 300),
 ]
 SHAPES = [((n,), (m,)) for n, m in LINES] + [
     ((3, 40), (1, 9)),
@@ -154,6 +154,12 @@ def test_long_integers_are_exact(peak):
     a, b = np.full(6000, peak), np.random.default_rng(5).integers(peak - 2, peak, 3000)
     assert transforms_in(lambda: nr.convolve(a, b)) == (peak < 3_000_000)
     np.testing.assert_array_equal(nr.convolve(a, b), np.convolve(a, b), strict=True)
+
+
+def test_wide_integers_in_slabs(monkeypatch):
+    monkeypatch.setattr("numr.signal.direct._TERMS_AT_ONCE", 200)
+    a, b = (np.random.default_rng(5).integers(-(2**29), 2**29, shape) for shape in ((7, 12), (2, 3)))
+    np.testing.assert_array_equal(nr.signal.convolve(a, b), defined(a, b), strict=True)
 
 
 def test_terms_may_overflow_if_their_sum_does_not():

@@ -39,7 +39,7 @@ def test_welch(framing, dtype):
 
 def test_welch_over_many_batches_and_along_any_axis():
     for average in "mean", "median":
-        assert_agrees("welch", signal_of((2, 20_000, 3)), axis=1, average=average)
+        assert_agrees("welch", signal_of((2, 30_000, 3)), axis=1, average=average)
         assert_agrees("welch", signal_of((1000,)), nperseg=50, noverlap=-7, average=average)
 
 

@@ -44,6 +44,7 @@ def test_numpys_windows_agree_and_are_symmetric_to_the_bit(name):
         ours = np.asarray(getattr(nr, name)(count, *beta))
         np.testing.assert_allclose(ours, getattr(np, name)(count, *beta), rtol=0, atol=4e-15, strict=True)
         np.testing.assert_array_equal(ours, ours[::-1])
+        assert count != 1001 or ours.max() == getattr(np, name)(count, *beta).max()
 
 
 @pytest.mark.parametrize(
