@@ -18,6 +18,7 @@ from numr.cpu.dense.eigh.launch import Diagonalising
 from numr.cpu.dense.launch import Eliminating
 from numr.cpu.dense.qr.launch import Reflecting
 from numr.cpu.dense.svd.launch import Decomposing
+from numr.cpu.fft.cosines.launch import CosineTransforming
 from numr.cpu.fft.launch import Transforming
 from numr.cpu.gemm.launch import Multiplying
 from numr.cpu.index.launch import Indexing
@@ -43,6 +44,7 @@ class CpuBackend(
     Decomposing,
     Transforming,
     Convolving,
+    CosineTransforming,
 ):
     """See `numr.core.backend.Backend`. Nothing that this module imports may import Numba."""
 

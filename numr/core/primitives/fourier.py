@@ -19,6 +19,19 @@ class Transform(NamedTuple):
     scale: float
 
 
+class Cosines(NamedTuple):
+    """A cosine or sine transform over distinct axes, which a backend may offer as the override `dctn`.
+
+    It is SciPy's forward transform of that `type`, times `scale`. The lengths are the output's.
+    """
+
+    axes: tuple[int, ...]
+    type: int
+    is_sine: bool
+    orthogonalize: bool
+    scale: float
+
+
 class FourierPrimitives(Protocol):
     """Part of `Backend`."""
 

@@ -70,45 +70,45 @@ def _transform_group(plan: Plan, batch: Batch, line: int, end: int, cells: Point
     # A real line that is not halved needs a zero imaginary part after each element.
     spacing = 2 if plan.kind == FROM_REAL and not halved else 1
     wanted = 2 * plan.first.schedule.length + (2 if plan.kind == TO_REAL else 0)
-    _clear(gathered, source.count * source.parts if spacing == 1 else 0, wanted)
+    clear_vectors(gathered, source.count * source.parts if spacing == 1 else 0, wanted)
     adjacent = locate_lanes(source.array, source.axis, source.parts, line, end - 1, offsets)
     gather(source, offsets, adjacent, gathered, spacing)
     scale, sign = batch.scale, batch.sign
     if plan.kind == TO_REAL:
-        _prepare_spectrum(plan, gathered, halved, sign)
+        prepare_spectrum(plan, gathered, halved, sign)
         sign = -1 if halved else 1
     elif plan.kind == COMPLEX and sign < 0:
-        _conjugate(gathered, plan.length)
+        conjugate_cells(gathered, plan.length)
     transform_cells(plan.first.schedule, gathered, cells)
     if plan.kind == FROM_REAL:
-        _finish_spectrum(plan, cells, halved, target.count)
+        finish_spectrum(plan, cells, halved, target.count)
         scale = scale / 2 if halved else scale
     adjacent = locate_lanes(target.array, target.axis, target.parts, line, end - 1, offsets)
     scatter(cells, 2 if plan.kind == TO_REAL and not halved else 1, scale, sign, target, offsets, adjacent)
 
 
 @inline
-def _prepare_spectrum(plan: Plan, cells: Pointer, halved: bool, sign: int) -> None:
+def prepare_spectrum(plan: Plan, cells: Pointer, halved: bool, sign: int) -> None:
     """Turn half a spectrum into what the forward transform takes to the real signal."""
     half = plan.length >> 1
     if sign < 0:
-        _conjugate(cells, half + 1)
-    _clear(cells, 1, 2)
+        conjugate_cells(cells, half + 1)
+    clear_vectors(cells, 1, 2)
     if halved:
-        _clear(cells, 2 * half + 1, 2 * half + 2)
+        clear_vectors(cells, 2 * half + 1, 2 * half + 2)
         _join_halves(cells, half, plan.roots)
     else:
         _mirror(cells, plan.length, plan.length)
 
 
 @inline
-def _finish_spectrum(plan: Plan, cells: Pointer, halved: bool, count: int) -> None:
+def finish_spectrum(plan: Plan, cells: Pointer, halved: bool, count: int) -> None:
     half = plan.length >> 1
     if halved:
         _repeat_first(cells, half)
         _join_halves(cells, half, plan.roots)
-        _clear(cells, 2 * half + 1, 2 * half + 2)
-    _clear(cells, 1, 2)
+        clear_vectors(cells, 2 * half + 1, 2 * half + 2)
+    clear_vectors(cells, 1, 2)
     _mirror(cells, plan.length, count)
 
 
@@ -133,12 +133,12 @@ def _mirror(cells: Pointer, length: int, count: int) -> None:
 
 
 @staged
-def _conjugate(cells: Pointer, count: int) -> None:
+def conjugate_cells(cells: Pointer, count: int) -> None:
     with loop(0, count) as k:
         store(cells + k * cell_size(cells) + lanes_of(cells), -load_cell(cells, k).imag)
 
 
 @staged
-def _clear(vectors: Pointer, start: int, stop: int) -> None:
+def clear_vectors(vectors: Pointer, start: int, stop: int) -> None:
     with loop(start, stop) as index:
         store(vectors + index * lanes_of(vectors), splat(0, vectors))
