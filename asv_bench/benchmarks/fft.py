@@ -1,6 +1,7 @@
-"""Fourier transforms, each beside SciPy's."""
+"""Fourier transforms, beside SciPy's, ducc0's and planned FFTW's."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import scipy.fft
@@ -8,6 +9,10 @@ import scipy.fft
 import numr as nr
 
 LIBRARIES = {"numr": (nr.fft, nr.asarray), "scipy": (scipy.fft, np.asarray)}
+
+
+def _values(shape, dtype):
+    return np.random.default_rng(0).standard_normal(shape).astype(dtype)
 
 
 class _Case:
@@ -18,8 +23,7 @@ class _Case:
     def setup(self, library, case):
         name, dtype, shape, self.axis = self.cases[case]
         module, convert = LIBRARIES[library]
-        values = np.random.default_rng(0).standard_normal(shape).astype(dtype)
-        self.call, self.x = getattr(module, name), convert(values)
+        self.call, self.x = getattr(module, name), convert(_values(shape, dtype))
         self.time_call(library, case)  # loads or compiles the kernels, and plans
 
     def time_call(self, library, case):
@@ -39,6 +43,8 @@ class OneLine(_Case):
         "rfft 48000": ("rfft", "f8", 48000, 0),
         "rfft odd 3^9": ("rfft", "f8", 3**9, 0),
         "rfft prime 10007": ("rfft", "f8", 10007, 0),
+        "hfft 48000": ("hfft", "c16", 24001, 0),
+        "ihfft 48000": ("ihfft", "f8", 48000, 0),
         "irfft 48000": ("irfft", "c16", 24001, 0),
     }
     params = (list(LIBRARIES), list(cases))
@@ -53,6 +59,95 @@ class ManyLines(_Case):
         "rfft float32 2000 columns of 512": ("rfft", "f4", (512, 2000), 0),
     }
     params = (list(LIBRARIES), list(cases))
+
+
+class SeveralAxes:
+    param_names = ("library", "case")
+    cases = {
+        "fft2 16^2": ("fft2", "c16", (16, 16)),
+        "fft2 512^2": ("fft2", "c16", (512, 512)),
+        "ifft2 600^2": ("ifft2", "c16", (600, 600)),
+        "fft2 real 512^2": ("fft2", "f8", (512, 512)),
+        "rfft2 192^2": ("rfft2", "f8", (192, 192)),
+        "irfft2 192^2": ("irfft2", "c16", (192, 97)),
+        "fftn 128^3": ("fftn", "c16", (128, 128, 128)),
+        "ifftn complex64 64^3": ("ifftn", "c8", (64, 64, 64)),
+        "rfftn 96^3": ("rfftn", "f8", (96, 96, 96)),
+        "irfftn 96^3": ("irfftn", "c16", (96, 96, 49)),
+        "hfftn 192^2": ("hfftn", "c16", (192, 97)),
+        "ihfftn 192^2": ("ihfftn", "f8", (192, 192)),
+        "fftshift 512^2": ("fftshift", "c16", (512, 512)),
+    }
+    params = (list(LIBRARIES), list(cases))
+
+    def setup(self, library, case):
+        name, dtype, shape = self.cases[case]
+        module, convert = LIBRARIES[library]
+        self.call, self.x = getattr(module, name), convert(_values(shape, dtype))
+        self.time_call(library, case)
+
+    def time_call(self, library, case):
+        self.call(self.x)
+
+
+def _numr(name, values, axes):
+    if len(axes) == 1:
+        return partial(getattr(nr.fft, name), nr.asarray(values), axis=axes[0])
+    return partial(getattr(nr.fft, name + "n"), nr.asarray(values), axes=axes)
+
+
+def _ducc0(name, values, axes):
+    import ducc0
+
+    call = {"fft": ducc0.fft.c2c, "rfft": ducc0.fft.r2c}.get(name)
+    if call is None:
+        call = partial(ducc0.fft.c2r, lastsize=2 * values.shape[axes[-1]] - 2, forward=False, inorm=2)
+    return partial(call, values, axes=axes, nthreads=nr.get_num_threads())
+
+
+def _pyfftw(name, values, axes):
+    """The plan is measured beforehand and keeps its own aligned arrays, which is FFTW at its best."""
+    import pyfftw.builders
+
+    build = getattr(pyfftw.builders, name + "n")
+    plan = build(values, axes=axes, planner_effort="FFTW_MEASURE", threads=nr.get_num_threads())
+    # FFTW's real inverse destroys its input, so that must be passed each time, to be copied.
+    return partial(plan, values) if name == "irfft" else plan
+
+
+class _Rival:
+    param_names = ("library", "case")
+    timeout = 300
+    cases = {
+        "fft 64": ("fft", "c16", 64, (0,)),
+        "fft 1000": ("fft", "c16", 1000, (0,)),
+        "fft 4096": ("fft", "c16", 4096, (0,)),
+        "fft prime 10007": ("fft", "c16", 10007, (0,)),
+        "fft complex64 65536": ("fft", "c8", 65536, (0,)),
+        "fft 2^18": ("fft", "c16", 2**18, (0,)),
+        "rfft 48000": ("rfft", "f8", 48000, (0,)),
+        "rfft 2000 rows of 512": ("rfft", "f8", (2000, 512), (1,)),
+        "fft2 512^2": ("fft", "c16", (512, 512), (0, 1)),
+        "irfft2 192^2": ("irfft", "c16", (192, 97), (0, 1)),
+        "rfftn 96^3": ("rfft", "f8", (96, 96, 96), (0, 1, 2)),
+    }
+
+    def setup(self, library, case):
+        name, dtype, shape, axes = self.cases[case]
+        bind = {"numr": _numr, "ducc0": _ducc0, "pyfftw": _pyfftw}[library]
+        self.call = bind(name, _values(shape, dtype), axes)
+        self.call()
+
+    def time_call(self, library, case):
+        self.call()
+
+
+class BesideDucc(_Rival):
+    params = (["numr", "ducc0"], list(_Rival.cases))
+
+
+class BesideFftw(_Rival):
+    params = (["numr", "pyfftw"], list(_Rival.cases))
 
 
 class NewLength:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from enum import Enum
+from functools import cache, lru_cache
 from typing import Any
 
 from numr.contract import DType, linalg_dtype, real_dtype, spectrum_dtype
@@ -26,6 +27,11 @@ def transform_op(name: str, form: Form, *, inverse: bool) -> Op:
     return _Definition(name, form, inverse).op
 
 
+# A first call at a short length is mostly this file's work, and its rule and its launch ask the same.
+_axes_and_lengths = lru_cache(maxsize=8)(axes_and_lengths)
+_spectrum_dtype, _linalg_dtype = cache(spectrum_dtype), cache(linalg_dtype)
+
+
 class _Definition:
     def __init__(self, name: str, form: Form, inverse: bool) -> None:
         self._name, self._inverse = name, inverse
@@ -33,7 +39,7 @@ class _Definition:
         self.op = Op(name, self._rule, self._prepare, composed=self._composed)
 
     def _resolve(self, options: Options, x: Spec) -> Transform:
-        axes, lengths = axes_and_lengths(self._name, options, x.shape, from_half=self._from_half)
+        axes, lengths = _axes_and_lengths(self._name, options, x.shape, from_half=self._from_half)
         norm, scale = options[2], 1.0
         if norm == "ortho":
             scale = math.sqrt(1 / math.prod(lengths))
@@ -42,13 +48,13 @@ class _Definition:
         return Transform(axes, lengths, self._inverse, scale)
 
     def _rule(self, options: Options, x: Spec) -> Spec:
-        name, dtype, shape = self._name, spectrum_dtype(x.dtype, x.default_float), list(x.shape)
+        name, dtype, shape = self._name, _spectrum_dtype(x.dtype, x.default_float), list(x.shape)
         if self._to_half and x.dtype.kind == "c":
             whole = name.replace("rfft", "fft").replace("hfft", "fft")
             raise TypeError(
                 f"{name}: the input must be real, but is {x.dtype} of shape {x.shape}; use {whole}()"
             )
-        axes, lengths = axes_and_lengths(name, options, x.shape, from_half=self._from_half)
+        axes, lengths = _axes_and_lengths(name, options, x.shape, from_half=self._from_half)
         if not axes and (self._to_half or self._from_half):
             raise ValueError(f"{name}: at least one axis must be transformed, of an array of shape {x.shape}")
         for at, axis in enumerate(axes):
@@ -59,8 +65,8 @@ class _Definition:
 
     def _taken_as(self, x: Spec) -> DType:
         if self._from_half:
-            return spectrum_dtype(x.dtype, x.default_float)
-        return linalg_dtype(x.dtype, default_float=x.default_float)
+            return _spectrum_dtype(x.dtype, x.default_float)
+        return _linalg_dtype(x.dtype, default_float=x.default_float)
 
     def _prepare(self, backend: Backend, options: Options, inputs: Specs, outputs: Specs) -> Launch | None:
         (x,) = inputs
@@ -76,7 +82,7 @@ class _Definition:
         if x.dtype is not self._taken_as(x._spec):
             return apply(self.op, options, x.astype(self._taken_as(x._spec)))
         axes, lengths, _, _ = self._resolve(options, x._spec)
-        x = x.astype(spectrum_dtype(x.dtype, x._spec.default_float), copy=not axes)
+        x = x.astype(_spectrum_dtype(x.dtype, x._spec.default_float), copy=not axes)
         op, steps = (
             IFFT if self._inverse else FFT,
             [(n, axes[at], options[2]) for at, n in enumerate(lengths)],

@@ -16,6 +16,12 @@ def signal(name, precision, length, lines=(), seed=0):
     return real if name == "rfft" else real + 1j * imag
 
 
+def field(stem, shape, precision="float64", real=False):
+    """Return an input for the transforms over several axes whose names start with `stem`."""
+    parts = np.random.default_rng(shape).standard_normal((2, *shape)).astype(precision)
+    return parts[0] if real or stem in ("rfft", "ihfft") else parts[0] + 1j * parts[1]
+
+
 def ours(name, x, *arguments, **keywords):
     return np.asarray(getattr(nr.fft, name)(x, *arguments, **keywords))
 

@@ -26,6 +26,11 @@ def test_every_length_to_512(name, precision, lines):
     assert own.mean() < 1.25 * peer.mean()
 
 
+def test_the_worst_length_from_513_to_1100(name, precision):
+    own, peer = np.transpose([both_errors(name, precision, length) for length in range(513, 1101)])
+    assert own.max() < min(3, 1.25 * peer.max()), f"length {own.argmax() + 513}"
+
+
 @pytest.mark.parametrize("length", [1009, 10007, 46349, 65537, 2 * 65539])
 def test_large_primes(name, precision, length):
     own, peer = both_errors(name, precision, length)

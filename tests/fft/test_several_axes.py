@@ -5,16 +5,11 @@ import pytest
 import scipy.fft
 
 import numr as nr
-from tests.fft.signals import PRECISIONS, assert_matches_scipy, error, ours, scipys
+from tests.fft.signals import PRECISIONS, assert_matches_scipy, error, field, ours, scipys
 from tests.support.strided import scattered
 
 STEMS = ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft")
 each_stem = pytest.mark.parametrize("stem", STEMS)
-
-
-def field(stem, shape, precision="float64", real=False):
-    parts = np.random.default_rng(shape).standard_normal((2, *shape)).astype(precision)
-    return parts[0] if real or stem in ("rfft", "ihfft") else parts[0] + 1j * parts[1]
 
 
 @each_stem

@@ -11,7 +11,16 @@ from typing import Any
 from numr.cpu.fft.kinds import COMPLEX, FROM_REAL
 from numr.cpu.fft.layout import Plan, Sweep, group_start, panel_extent
 from numr.cpu.fft.passes import close_pairs, combine, open_cells, open_pairs, transform_cells
-from numr.cpu.fft.split import cell_size, lane_order, load_cell, load_pairs, store_cell, store_pairs
+from numr.cpu.fft.split import (
+    cell_size,
+    lane_order,
+    load_cell,
+    load_pairs,
+    prefetch_cell,
+    store_cell,
+    store_pairs,
+)
+from numr.cpu.fft.tuning import ROWS_AHEAD
 from numr.cpu.fft.twist import twist, twist_from_real, twist_to_real
 from numr.cpu.jit import Pointer, inline, kernel, loop, record, staged, when
 from numr.cpu.simd import lanes_of
@@ -131,9 +140,11 @@ def _store_half_spectrum(
     lower, size, mirror = (rows + 1) >> 1, cell_size(cells), _mirror_of(plan, target, start)
     with loop(lower, rows) as row, loop(0, groups) as group:
         value = load_cell(cells + group * pitch, row).scaled(scale, -scale * sign)
+        prefetch_cell(mirror - (2 * (row + ROWS_AHEAD) * step + group * size))
         store_pairs(mirror - (2 * row * step + group * size), value, lane_order(cells)[::-1])
     with loop(0, lower) as row, loop(0, groups) as group:
         value = load_cell(cells + group * pitch, row).scaled(scale, scale * sign)
+        prefetch_cell(target + 2 * (start + (row + ROWS_AHEAD) * step) + group * size)
         store_pairs(target + 2 * (start + row * step) + group * size, value)
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Hashable, Sized
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,6 +22,8 @@ from numr.store.loader import load_entry
 
 _DRIVERS = "numr.cpu.fft.entry"
 _BYTE = np.dtype(np.uint8)
+_NOTHING = np.empty(0, _BYTE)
+_Kept = TypeVar("_Kept", bound=Sized)
 #: No vector has more lanes, so more lines than this cannot change a plan.
 _MOST_LANES = 16
 
@@ -48,42 +52,54 @@ class PlanCache:
 
     def __init__(self, most_plans: int = 256, most_bytes: int = 128 << 20) -> None:
         self._most_plans, self._most_bytes = most_plans, most_bytes
-        self.plans: dict[Problem, HostArray] = {}
+        #: Adding up the sizes takes longer than making a small plan. All such are within a sixteenth.
+        self._small_bytes = most_bytes // (16 * most_plans)
+        self.plans: dict[Hashable, Any] = {}
 
-    def keep(self, problem: Problem, plan: HostArray) -> HostArray:
-        older = self.plans.copy()
-        count, size = len(older) + 1, sum(map(len, older.values())) + len(plan)
-        for key, oldest in older.items():
-            if count <= self._most_plans and size <= self._most_bytes:
-                break
-            self.plans.pop(key, None)
-            count, size = count - 1, size - len(oldest)
-        self.plans[problem] = plan
+    def keep(self, key: Hashable, plan: _Kept) -> _Kept:
+        plans = self.plans
+        if len(plan) > self._small_bytes:
+            size = len(plan)
+            for older, kept in reversed(plans.copy().items()):
+                if (size := size + len(kept)) > self._most_bytes:
+                    plans.pop(older, None)
+        while len(plans) >= self._most_plans:
+            try:
+                del plans[next(iter(plans))]
+            except (RuntimeError, KeyError, StopIteration):  # another thread was quicker
+                continue
+        plans[key] = plan
         return plan
 
 
 cache = PlanCache()
 
 
+@functools.cache
+def _planner(real: DType) -> tuple[Launch, HostArray, HostArray]:
+    """Return the planner, and two arrays that stand for the dtype. The long one lets other threads run."""
+    short = np.empty(1, real.storage)
+    return with_scratch(load_entry(_DRIVERS, "planner", real)), short, np.broadcast_to(short, 1 << 20)
+
+
 def make_plan(problem: Problem, real: DType) -> HostArray:
     """Return the plan's memory. It holds its own addresses, so a copy is no plan."""
-    planner = with_scratch(load_entry(_DRIVERS, "planner", real))
-    # Only its dtype and size are read: a long plan, like a long transform, lets other threads run.
-    like = np.broadcast_to(np.empty((), real.storage), problem.length)
-    plan = np.empty(0, _BYTE)
-    while needed := planner(plan, like, *problem[1:]):
+    planner, short, long = _planner(real)
+    _, kind, length, lines, is_strided = problem
+    # A short plan is written at the first try, if it fits this guess.
+    like, plan = (short, np.empty(2048 + 32 * length, _BYTE)) if length <= 1024 else (long, _NOTHING)
+    while needed := planner(plan, like, kind, length, lines, is_strided):
         plan = allocator((needed,), _BYTE)()
     return plan
 
 
 def prepare_fft(kind: int, length: int, axis: int, inverse: bool, scale: float, output: Spec) -> Launch:
     """Return the launch. It looks its plan up on each call, so that only the cache keeps plans alive."""
-    if output.size == 0:
+    if 0 in output.shape:
         return lambda source, target: 0
     real = real_dtype(output.dtype)
     problem = problem_of(real, kind, length, axis, output.shape)
     entry, sign, plans = load_entry(_DRIVERS, "transform", real), -1 if inverse else 1, cache.plans
-    with_enough_scratch = with_scratch(entry, axis, sign, scale)
 
     def launch(source: HostArray, target: HostArray) -> int:
         plan = plans.get(problem)
@@ -93,10 +109,10 @@ def prepare_fft(kind: int, length: int, axis: int, inverse: bool, scale: float, 
         try:
             scratch = idle_scratch.pop()
         except IndexError:
-            return with_enough_scratch(plan, source, target)
+            scratch = _NOTHING
         status = entry(scratch, axis, sign, scale, plan, source, target)
         idle_scratch.append(scratch)
-        return status and with_enough_scratch(plan, source, target)
+        return status and with_scratch(entry, axis, sign, scale)(plan, source, target)
 
     return launch
 
@@ -114,7 +130,7 @@ class _Program:
 
 def prepare_fftn(kind: int, transform: Transform, source: Spec, output: Spec) -> Launch:
     """As `prepare_fft`, over several axes. Only a real output needs an array for the steps before it."""
-    if output.size == 0:
+    if 0 in output.shape:
         return lambda source, target: 0
     real, steps = real_dtype(output.dtype), steps_of(kind, transform, source.shape, output.shape)
     run, key = with_scratch(load_entry("numr.cpu.fft.steps", "transform", real), transform.scale), object()

@@ -5,13 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 from numr.cpu.fft.registers import strided_rows
-from numr.cpu.fft.split import load_cell, load_pairs, part, store_cell, store_pairs, weave
+from numr.cpu.fft.split import load_cell, load_pairs, part, prefetch_cell, store_cell, store_pairs, weave
+from numr.cpu.fft.tuning import ROWS_AHEAD
 from numr.cpu.jit import Pointer, Tensor, Variable, kernel, loop, record, staged, when
 from numr.cpu.simd import (
     cast,
     from_lanes,
     lanes_of,
     load,
+    prefetch,
     select,
     shuffle,
     size_of,
@@ -102,8 +104,10 @@ def gather(lines: Lines, offsets: Pointer, adjacent: bool, vectors: Pointer, spa
         for row, vector in enumerate(transpose([load(start + at) for start in starts])):
             store(rows(row), vector)
     with when(real_rows), loop(0, lines.count) as index:
+        prefetch(starts[0] + (index + ROWS_AHEAD) * lines.step + (lanes - 1))
         store(vectors + index * spacing * lanes, load(starts[0] + index * lines.step))
     with when(complex_rows), loop(0, lines.count) as index:
+        prefetch_cell(starts[0] + (index + ROWS_AHEAD) * lines.step + (lanes - 1))
         store_cell(vectors, index, load_pairs(starts[0] + index * lines.step, list(range(lanes))))
     with when(scattered & (lines.parts == 1)), loop(0, lines.count) as index:
         store(vectors + index * spacing * lanes, from_lanes([start[index * lines.step] for start in starts]))
@@ -136,8 +140,10 @@ def scatter(
         for start, vector in zip(starts, columns, strict=True):
             store(start + at, vector)
     with when(real_rows), loop(0, lines.count) as index:
+        prefetch(starts[0] + (index + ROWS_AHEAD) * lines.step + (lanes - 1))
         store(starts[0] + index * lines.step, read(index))
     with when(complex_rows), loop(0, lines.count) as index:
+        prefetch_cell(starts[0] + (index + ROWS_AHEAD) * lines.step + (lanes - 1))
         store_pairs(
             starts[0] + index * lines.step, load_cell(vectors, index).scaled(*factors), list(range(lanes))
         )

@@ -13,7 +13,16 @@ from typing import Any
 from numr.cpu.fft.butterflies import Outputs, butterfly
 from numr.cpu.fft.layout import Schedule
 from numr.cpu.fft.registers import strided_rows
-from numr.cpu.fft.split import Split, broadcast, cell_size, load_cell, load_pairs, store_cell, store_pairs
+from numr.cpu.fft.split import (
+    Split,
+    broadcast,
+    cell_size,
+    load_cell,
+    load_pairs,
+    prefetch_cell,
+    store_cell,
+    store_pairs,
+)
 from numr.cpu.fft.tuning import LARGEST_RADIX, PASS_COSTS
 from numr.cpu.jit import Const, Pointer, Variable, kernel, loop, record, shared, staged, when
 from numr.cpu.simd import (
@@ -34,7 +43,7 @@ _ROOM_CELLS = LARGEST_RADIX + 1
 
 @record
 class Stream:
-    """Memory to bring into the second cache: `pace` bytes for each cell of each pass, if that is not 0."""
+    """Memory to bring into the second cache: `pace` bytes for each cell of each pass, or none if 0."""
 
     memory: Pointer
     pace: int
@@ -67,7 +76,7 @@ def combine(schedule: Schedule, cells: Pointer, passes: int) -> None:
     for index in range(1, passes):
         radix, twiddles = schedule.radices[index], pointer_at(schedule.twiddles[index], cells)
         if radix <= LARGEST_BUTTERFLY:
-            _combine(cells, schedule.length, radix, span, twiddles, ())
+            _combine(cells, schedule.length, radix, span, twiddles, None)
         else:
             _combine_prime(cells, schedule.length, radix, span, twiddles)
         span *= radix
@@ -85,16 +94,16 @@ def close_pairs(
 
 
 @shared
-def transform_in_place(schedule: Schedule, cells: Pointer, one: Stream, other: Stream) -> None:
-    """Run all the passes on cells that are already in their `places`, and fetch two streams meanwhile."""
+def transform_in_place(schedule: Schedule, cells: Pointer, stream: Stream) -> None:
+    """Run all the passes on cells that are already in their `places`, and fetch a stream meanwhile."""
     span, length = 1, schedule.length
     for index in range(schedule.passes):
         radix, twiddles = schedule.radices[index], pointer_at(schedule.twiddles[index], cells)
-        streams = one.after(index * length), other.after(index * length)
+        rest = stream.after(index * length)
         if index == 0:
-            _open_in_place(cells, length, radix, streams)
+            _open_in_place(cells, length, radix, rest)
         elif radix <= LARGEST_BUTTERFLY:
-            _combine(cells, length, radix, span, twiddles, streams)
+            _combine(cells, length, radix, span, twiddles, rest)
         else:
             _combine_prime(cells, length, radix, span, twiddles)
         span *= radix
@@ -125,7 +134,7 @@ def _open(schedule: Schedule, source: Pointer, step: int, cells: Pointer, groups
     def read(row: Pointer) -> Split:
         if form == "cells":
             return load_cell(row)
-        prefetch(row + step)
+        prefetch_cell(row + step)
         return load_pairs(row) if form == "pairs" else load_pairs(row).conj()
 
     def emit(radix: int) -> None:
@@ -140,20 +149,19 @@ def _open(schedule: Schedule, source: Pointer, step: int, cells: Pointer, groups
     _for_radix(schedule.radices[0], emit)
 
 
-def _fetch(streams: tuple[Stream, ...], done: Any, radix: int) -> None:
+def _fetch(stream: Stream, done: Any, radix: int) -> None:
     """Fetch a butterfly's share, supposing that there are three passes."""
-    for stream in streams:
-        with when(stream.pace > 0):
-            first, cell_bytes = skip_bytes(stream.memory, done * stream.pace), 2 * LEVEL.vector_bytes
-            for offset in range(0, -(-radix * cell_bytes // 3), CACHE_LINE_BYTES):
-                prefetch(skip_bytes(first, offset), 2)
+    with when(stream.pace > 0):
+        first, cell_bytes = skip_bytes(stream.memory, done * stream.pace), 2 * LEVEL.vector_bytes
+        for offset in range(0, -(-radix * cell_bytes // 3), CACHE_LINE_BYTES):
+            prefetch(skip_bytes(first, offset), 2)
 
 
 @staged
-def _open_in_place(cells: Pointer, length: int, radix: int, streams: Any) -> None:
+def _open_in_place(cells: Pointer, length: int, radix: int, stream: Stream) -> None:
     def emit(radix: int) -> None:
         with loop(0, length, radix) as block:
-            _fetch(streams, block, radix)
+            _fetch(stream, block, radix)
             first = cells + block * cell_size(cells)
             for k, term in butterfly(lambda j: load_cell(first, j), radix):
                 store_cell(first, k, term)
@@ -162,10 +170,13 @@ def _open_in_place(cells: Pointer, length: int, radix: int, streams: Any) -> Non
 
 
 @staged
-def _combine(cells: Pointer, length: int, radix: int, span: int, twiddles: Pointer, streams: Any) -> None:
+def _combine(
+    cells: Pointer, length: int, radix: int, span: int, twiddles: Pointer, stream: Stream | None
+) -> None:
     def emit(radix: int) -> None:
         with loop(0, length, radix * span) as block, loop(0, span) as index:
-            _fetch(streams, block + index * radix, radix)
+            if stream is not None:
+                _fetch(stream, block + index * radix, radix)
             rows = strided_rows(cells + (block + index) * cell_size(cells), span * cell_size(cells))
             for k, term in _twiddled_butterfly(rows, twiddles, index, radix):
                 store_cell(rows(k), 0, term)
@@ -184,7 +195,7 @@ def _close(schedule: Schedule, cells: Pointer, groups: int, target: Pointer, ste
             rows, results = strided_rows(cells + index * size + group * pitch, span * size), None
             for k, term in _twiddled_butterfly(rows, twiddles, index, radix):
                 results = results or strided_rows(target + index * step + group * size, span * step)
-                prefetch(results(k) + step)
+                prefetch_cell(results(k) + step)
                 store_pairs(results(k), term.scaled(*factors) if factors else term)
 
     _for_radix(schedule.radices[last], emit)

@@ -20,7 +20,7 @@ from numr.cpu.fft.layout import (
     write_words,
 )
 from numr.cpu.fft.passes import LARGEST_BUTTERFLY
-from numr.cpu.fft.roots import write_root
+from numr.cpu.fft.roots import write_root, write_root_cell
 from numr.cpu.fft.routes import choose_route, next_radix
 from numr.cpu.fft.split import cell_size, lane_order
 from numr.cpu.fft.tuning import (
@@ -108,7 +108,7 @@ def _panel_groups(length: int, groups: int, cell_bytes: int) -> int:
 
 @inline
 def _write_twists(sweep: Sweep, total: int) -> None:
-    lanes, order = lanes_of(sweep.memory), _lane_order(sweep.memory)
+    lanes = lanes_of(sweep.memory)
     spacing, coarse, fine = sweep.reach // lanes, sweep.coarse, sweep.fine
     for group in range(sweep.groups):
         start = group_start(sweep, group)
@@ -118,9 +118,7 @@ def _write_twists(sweep: Sweep, total: int) -> None:
                 coarse += 2
             if group == 0 or not sweep.is_factored:
                 for odd in range(spacing):
-                    for lane in range(lanes):
-                        column = start + spacing * order[lane] + odd
-                        write_root(fine + lane, lanes, row * column, total, sweep.is_factored)
+                    write_root_cell(fine, row, start + odd, spacing, total, sweep.is_factored)
                     fine += 2 * lanes
 
 
@@ -209,7 +207,9 @@ def write_chirp(plan: Plan, work: Workspace) -> int:
     square = 0
     for k in range(length + lanes_of(chirp)):
         write_root(chirp + 2 * k, 1, square, 2 * length, 0)
-        square = (square + 2 * k + 1) % (2 * length)
+        square += 2 * k + 1
+        while square >= 2 * length:
+            square -= 2 * length
     for k in range(2 * total):
         taps[k] = 0
     for lag in range(1 - input_count(plan.kind, length), output_count(plan.kind, length)):

@@ -16,8 +16,10 @@ from numr.cpu.fft.tuning import (
     GENERIC_COST,
     GENERIC_COST_PER_UNIT,
     LARGEST_RADIX,
+    LINE_OVERHEAD,
     PASS_COSTS,
     PASS_OVERHEAD,
+    RAGGED_HANDICAP,
     SECOND_CACHE_BYTES,
     STRIDED_COPY_COST,
     TRANSPOSE_COST,
@@ -55,6 +57,8 @@ def next_radix(length: int) -> int:
     if radix > 1 or length == 1:
         return radix
     for prime in range(11, LARGEST_RADIX + 1, 2):
+        if prime * prime > length:
+            return length if length <= LARGEST_RADIX else 0
         if length % prime == 0:
             return prime
     return 0
@@ -132,10 +136,16 @@ def choose_route(kind: int, length: int, lanes: int, lines: int, is_strided: boo
     """Return the route, and the rows and columns of its grid. Abreast, the rows are the cells of a group."""
     cells = length // 2 if kind != COMPLEX and length % 2 == 0 else length
     moving = (2 if kind == COMPLEX else 3) * TRANSPOSE_COST
-    abreast = _group_cost(cells, moving, 0.0) / min(lines, lanes)
+    group = _group_cost(cells, moving, 0.0)
+    abreast = group * ceil_div(lines, lanes) / lines
     if is_strided:
         abreast -= 2 * STRIDED_COPY_COST * length
-    grid, rows = _best_grid(length, lanes, kind != COMPLEX)
+    grid, rows = _best_grid(length, lanes, kind != COMPLEX) if group < _IMPOSSIBLE else (group, 0)
+    if lines >= lanes:
+        is_aligned = kind == COMPLEX and (rows | length // max(rows, 1)) % lanes == 0
+        grid = (grid + LINE_OVERHEAD) * (1.0 if is_aligned else RAGGED_HANDICAP)
+    if min(abreast, grid) <= CALL_COST / min(lines, lanes):  # spare a short plan the search below
+        return (ABREAST, cells, lanes) if abreast <= grid else (GRID, rows, length // rows)
     least = input_count(kind, length) + output_count(kind, length) - 1
     chirp, padded_rows, padded_columns = _best_padded_grid(least, lanes)
     chirp = CHIRP_HANDICAP * chirp + CALL_COST / min(lines, lanes)

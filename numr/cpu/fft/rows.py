@@ -2,7 +2,7 @@
 
 The rows are transposed straight into their digit-reversed cells, so that one group of cells is all the
 memory there is, and a real line's halves are joined on their way in or out. While the passes run, they
-fetch the memory that the transpositions will need next.
+fetch the target. The hardware streams the source well enough by itself.
 """
 
 from __future__ import annotations
@@ -41,8 +41,7 @@ def transform_rows(plan: Plan, batch: Batch, line: int, end: int, cells: Pointer
     target_offset, target_run, target_gap = locate(target.array, target.axis, line)
     count = min(min(source_run, target_run), end - line) // lanes * lanes
     is_far = batch.lines * schedule.length * 4 * size_of(cells) > SECOND_CACHE_BYTES
-    source_pace = _pace(schedule, source, source_gap) if is_far else 0
-    target_pace = _pace(schedule, target, target_gap) if is_far else 0
+    pace = _pace(schedule, target, target_gap) if is_far else 0
     for first in range(0, count, lanes):
         given = source.array.data + (source_offset + first * source_gap)
         wanted = target.array.data + (target_offset + first * target_gap)
@@ -50,8 +49,7 @@ def transform_rows(plan: Plan, batch: Batch, line: int, end: int, cells: Pointer
             _read_halves(plan, given, source_gap, batch.sign, cells)
         else:
             _read(schedule, given, source_gap, batch.sign if plan.kind == COMPLEX else 1, cells)
-        following = Stream(given + lanes * source_gap, source_pace)
-        transform_in_place(schedule, cells, following, Stream(wanted, target_pace))
+        transform_in_place(schedule, cells, Stream(wanted, pace))
         if plan.kind == FROM_REAL:
             _write_halves(plan, cells, batch.scale / 2, batch.sign, wanted, target_gap)
         else:
@@ -64,7 +62,7 @@ def transform_rows(plan: Plan, batch: Batch, line: int, end: int, cells: Pointer
 @inline
 def _pace(schedule: Schedule, lines: Lines, gap: int) -> int:
     """Return the pace that covers a group of lines in the passes, or 0 if much lies between the lines."""
-    if gap < 0 or 4 * gap > 5 * lines.count * lines.parts:
+    if gap > 2 * lines.count * lines.parts:
         return 0
     return (
         gap * lanes_of(schedule.memory) * size_of(schedule.memory) // (schedule.length * schedule.passes) + 1

@@ -10,7 +10,19 @@ from typing import Any
 
 from numr.cpu.fft.registers import pin
 from numr.cpu.jit import Const, Pointer, staged
-from numr.cpu.simd import lanes_of, load, multiply_add, shuffle, size_of, splat, store
+from numr.cpu.simd import (
+    CACHE_LINE_BYTES,
+    LEVEL,
+    lanes_of,
+    load,
+    multiply_add,
+    prefetch,
+    shuffle,
+    size_of,
+    skip_bytes,
+    splat,
+    store,
+)
 
 
 @dataclass(frozen=True)
@@ -66,6 +78,12 @@ def store_cell(cells: Pointer, index: Any, value: Split) -> None:
     at = cells + index * cell_size(cells)
     store(at, value.real)
     store(at + lanes_of(cells), value.imag)
+
+
+def prefetch_cell(first: Pointer) -> None:
+    """Ask for every cache line of a cell: the hardware does not fetch a line's neighbour in time."""
+    for offset in range(0, 2 * LEVEL.vector_bytes, CACHE_LINE_BYTES):
+        prefetch(skip_bytes(first, offset))
 
 
 def broadcast(pairs: Pointer, index: Any) -> Split:

@@ -17,6 +17,8 @@ CHIRP_HANDICAP, CALL_COST = 2.0, 9000.0
 #: In cycles: starting a pass over one group, and copying one element of a strided line.
 PASS_OVERHEAD = 15.0
 STRIDED_COPY_COST = 6.0
+#: Against lines abreast, a grid also pays these cycles a line, and more if its rows straddle cache lines.
+LINE_OVERHEAD, RAGGED_HANDICAP = 120.0, 1.35
 
 FIRST_CACHE_BYTES = 32 << 10
 SECOND_CACHE_BYTES = 512 << 10
@@ -29,6 +31,8 @@ GOOD_PANEL_BYTES, MOST_PANEL_BYTES = 8 << 10, 256 << 10
 FAR_BYTES = 4 << 20
 FAR_ROW_BYTES, MOST_FAR_PANEL_BYTES = 1024, 1 << 20
 MOST_COLUMN_PANEL_BYTES = 320 << 10
+#: How far ahead a loop that only moves strided rows asks for them.
+ROWS_AHEAD = 6
 
 #: Several axes are transformed slab by slab, if a slab can stay in the cache from one axis to the next.
 GOOD_SLAB_BYTES, MOST_SLAB_BYTES = 128 << 10, 768 << 10
