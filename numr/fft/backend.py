@@ -63,5 +63,5 @@ def _scipy_differs(name: str, x: Any, args: tuple[Any, ...], kwargs: dict[str, A
         return True
     if name[-1] == "t":
         return False
-    lengths_and_axes = (*args[1 + is_cosine : 3 + is_cosine], kwargs.get("s"), kwargs.get("axes"))
+    lengths_and_axes: list[Any] = [*args[1 + is_cosine : 3 + is_cosine], kwargs.get("s"), kwargs.get("axes")]
     return any(hasattr(given, "__iter__") and np.size(given) == 0 for given in lengths_and_axes)
