@@ -74,7 +74,7 @@ def matrix_rank(x: Array, /, *, rtol: float | Array | None = None) -> Array:
 
 def pinv(x: Array, /, *, rtol: float | Array | None = None) -> Array:
     """Return the pseudo-inverse of each matrix."""
-    return linalg.pinv(x, rtol=rtol)
+    return linalg.pinv(x, rtol=rtol, atol=0)  # beside atol, the default is the standard's
 
 
 def qr(x: Array, /, *, mode: Literal["reduced", "complete"] = "reduced") -> QRResult:

@@ -1,4 +1,4 @@
-"""numr's own exceptions and warnings."""
+"""numr's own exceptions and warnings. Each has its public address, which pickles and tracebacks record."""
 
 from __future__ import annotations
 
@@ -11,13 +11,19 @@ import numpy as np
 class SaturationWarning(RuntimeWarning):
     """An exact integer result did not fit its dtype, and was clamped."""
 
+    __module__ = "numr.exceptions"
+
 
 class DeviceUnavailableError(RuntimeError):
     """A backend cannot be used on this machine. The message says why."""
 
+    __module__ = "numr.exceptions"
+
 
 class LinAlgError(np.linalg.LinAlgError):
     """A matrix lacks what a routine needs. It is also NumPy's `LinAlgError`, and a `ValueError`."""
+
+    __module__ = "numr.linalg"
 
 
 class _PivotError(LinAlgError):
@@ -31,9 +37,13 @@ class _PivotError(LinAlgError):
 class SingularMatrixError(_PivotError):
     """A matrix has an exactly zero pivot. `batch_index` and `pivot` say where."""
 
+    __module__ = "numr.linalg"
+
 
 class NotPositiveDefiniteError(_PivotError):
     """A Cholesky factorisation met a pivot that is not positive. `batch_index` and `pivot` say where."""
+
+    __module__ = "numr.linalg"
 
 
 def warn(message: str, category: type[Warning]) -> None:

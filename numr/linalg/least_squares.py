@@ -77,12 +77,12 @@ def lstsq(
     a: ArrayLike,
     b: ArrayLike,
     rcond: float | None = None,
-    *,
-    cond: float | None = None,
     overwrite_a: bool = False,
     overwrite_b: bool = False,
     check_finite: bool = False,
     lapack_driver: str | None = None,
+    *,
+    cond: float | None = None,
 ) -> tuple[Array, Array, Array, Array]:
     """Return the shortest `x` that minimises `norm(b - a @ x)`, that norm squared, the rank and the spectrum.
 

@@ -6,7 +6,7 @@ import math
 from typing import Any, Literal, overload
 
 import numr.ops as ops
-from numr.contract import int64, real_dtype
+from numr.contract import float64, int64, real_dtype
 from numr.contract.formats import FLOAT_FORMATS
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
@@ -27,6 +27,13 @@ def epsilon(a: Array) -> float:
 def default_tolerance(a: Array) -> float:
     """Return the share of the greatest singular value that rounding alone could account for."""
     return max(a.shape[-2:]) * epsilon(a)
+
+
+def _inverting_tolerance(a: Array) -> float:
+    """Return NumPy's tolerance for `pinv`, or more where rounding errors can exceed that and be inverted."""
+    if real_dtype(a.dtype) is not float64:
+        return default_tolerance(a)
+    return max(1e-15, min(default_tolerance(a), 4 * math.sqrt(max(a.shape[-2:])) * epsilon(a)))
 
 
 def _decompose(
@@ -72,8 +79,9 @@ def pinv(  # type: ignore[misc]
 ) -> Array | tuple[Array, Array]:
     """Return the Moore-Penrose pseudo-inverse, and with `return_rank` the rank too.
 
-    Singular values up to `atol + rtol * greatest` count as zero; `rcond` is another name for `rtol`. Its
-    default is SciPy's `eps * max(m, n)`: NumPy's 1e-15 would invert rounding errors, in float32 above all.
+    Singular values up to `atol + rtol * greatest` count as zero; `rcond` is another name for `rtol`. With
+    no tolerance it is NumPy's 1e-15, raised so that rounding errors are not inverted: for a longer side `k`,
+    to `eps * min(k, 4 * sqrt(k))`. In single precision, or beside `atol`, it is SciPy's `eps * k`.
 
     >>> pinv([[2.0, 0.0], [0.0, 0.0], [0.0, 0.0]]).tolist()
     [[0.5, 0.0, 0.0], [0.0, 0.0, 0.0]]
@@ -82,7 +90,10 @@ def pinv(  # type: ignore[misc]
         raise ValueError("pinv: rcond and rtol mean the same; give only one")
     a = as_floating(a)
     u, values, vh = _decompose("pinv", a, "reduced", hermitian)
-    is_kept = _are_kept("pinv", a, values, rtol if rcond is None else rcond, atol)
+    rtol = rtol if rcond is None else rcond
+    if rtol is None and atol is None:
+        rtol = _inverting_tolerance(a)
+    is_kept = _are_kept("pinv", a, values, rtol, atol)
     divisors = ops.where(is_kept, values, math.inf)
     inverse = (vh.mT.conj() / divisors[..., None, :]) @ u.mT.conj()
     return (inverse, ops.sum(is_kept, axis=-1)) if return_rank else inverse
@@ -152,7 +163,7 @@ def null_space(
     check_finite: bool = True,
     lapack_driver: str = "gesdd",
 ) -> Array:
-    """Return orthonormal columns that span the solutions of `A @ x == 0`. `rcond` is as in `pinv`.
+    """Return orthonormal columns that span the solutions of `A @ x == 0`. `rcond` is `matrix_rank`'s `rtol`.
 
     >>> abs(null_space([[1.0, 0.0]])).tolist()
     [[0.0], [1.0]]
@@ -166,7 +177,7 @@ def null_space(
 
 
 def orth(A: ArrayLike, rcond: float | None = None) -> Array:
-    """Return orthonormal columns that span those of `A`. `rcond` is as in `pinv`.
+    """Return orthonormal columns that span those of `A`. `rcond` is `matrix_rank`'s `rtol`.
 
     >>> abs(orth([[2.0, 3.0], [0.0, 0.0]])).tolist()
     [[1.0], [0.0]]

@@ -7,7 +7,19 @@ from tests.support import matrices
 from tests.support.matrices import DTYPES, adjoint, gaussian, norm, ratio, wide, with_spectrum
 from tests.support.strided import scattered, threads
 
-SHAPES = [(1, 1), (1, 5), (5, 1), (6, 6), (23, 9), (9, 23), (60, 49), (49, 60), (150, 2), (2500, 3)]
+SHAPES = [
+    (1, 1),
+    (1, 5),
+    (5, 1),
+    (6, 6),
+    (23, 9),
+    (9, 23),
+    (60, 49),
+    (49, 60),
+    (150, 2),
+    (3, 2500),
+    (2500, 3),
+]
 
 
 def lstsq(*arguments, **options):
@@ -34,7 +46,7 @@ def test_all_four_results_are_numpys_at_full_and_at_lower_rank(dtype, sides, blo
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_hard_matrices_leave_residuals_orthogonal_to_their_range(dtype, blocks):
     rng = np.random.default_rng(1)
-    for rows, columns in SHAPES[:-1]:
+    for rows, columns in SHAPES[:-2]:
         for name, a in matrices.general_families(rng, rows, columns, dtype).items():
             size = abs(a).max() or 1
             b = gaussian(rng, (rows, 2), dtype) * size

@@ -3,6 +3,7 @@ import pytest
 import scipy.linalg
 
 import numr as nr
+import numr.array_api.linalg
 from tests.support.matrices import adjoint, gaussian, with_spectrum
 
 SHAPES = [(1, 1), (7, 7), (12, 5), (5, 12), (0, 3), (3, 0)]
@@ -40,6 +41,15 @@ def test_rank_inverse_subspaces_and_polar_form(shape, dtype):
 def test_single_precision_does_not_invert_its_rounding_errors():
     a = of_rank((20, 20), 4, "float32")
     np.testing.assert_allclose(np.asarray(nr.linalg.pinv(a)), scipy.linalg.pinv(a), atol=1e-5, strict=True)
+
+
+def test_pinv_keeps_what_numpy_keeps_unless_it_could_be_rounding():
+    for rows, least, rank in [(2, 8e-16, 1), (2, 2e-15, 2), (5000, 1e-13, 2)]:
+        a = np.eye(rows, 2) * [1, least]
+        assert nr.linalg.pinv(a, return_rank=True)[1] == rank
+        np.testing.assert_allclose(np.asarray(nr.linalg.pinv(a)), np.linalg.pinv(a), atol=1e-9)
+    assert abs(nr.array_api.linalg.pinv(nr.asarray(a))).max() == 1
+    assert_close(nr.linalg.pinv(np.full((500, 100), 0.1)), np.full((100, 500), 2e-4))
 
 
 def test_tolerances_may_differ_by_matrix():

@@ -8,7 +8,7 @@ from numr.contract import DType, int32
 from numr.cpu.jit import Entry, Variable
 from numr.cpu.lanes.frame import Group, Shapes, Stack, lanes_entry
 from numr.cpu.lanes.matrices import Lanes, lesser, span, strips
-from numr.cpu.lanes.numbers import Divisor, Running, add_product, choose, is_zero
+from numr.cpu.lanes.numbers import Divisor, Running, add_product, choose, greater, is_zero
 from numr.cpu.lanes.triangular import solve_triangle
 from numr.cpu.simd import select, splat, taxicab_modulus
 
@@ -64,7 +64,7 @@ class Step:
         self._matrix, self._at = matrix, at
         top = matrix[at, at]
         best, where = Running(top), Variable(splat(at, top.real))
-        largest = Variable(taxicab_modulus(top))
+        largest = Variable(greater(matrix.zero.real, taxicab_modulus(top)))  # NaN is passed over
         for row in self._rows_below():
             size = taxicab_modulus(matrix[row, at])
             wins = size > largest.value

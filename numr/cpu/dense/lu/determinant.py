@@ -91,6 +91,8 @@ def _store_logarithm(outputs: Any, index: int, product: Any, steps: int) -> None
     size = modulus(product)
     if size == 0:
         sign.data[index] = 0
+    elif size == math.inf and not holds_complex(sign.data):
+        sign.data[index] = 1 if product.real > 0 else -1
     else:
         sign.data[index] = quotient(product, size)
     logarithm.data[index] = call_libm("log", size) + steps * _LOG_STEP

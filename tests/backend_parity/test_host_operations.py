@@ -1,0 +1,29 @@
+"""What runs on the CPU whatever the device. Nothing joins this list lightly."""
+
+import pytest
+
+import numr as nr
+import tests.backend_parity.pretend  # noqa: F401  (registers the device)
+from numr.ops.host import HOST_OPERATIONS
+
+CALLS = {
+    "cho_update": lambda a: nr.linalg.cho_update((a, True), a[0]).c,
+    "count_eigenvalues": lambda a: nr.linalg.eigh_tridiagonal(a[0], a[0, 1:], True, "v", (-9, 9)),
+    "eigh_tridiagonal": lambda a: nr.linalg.eigh_tridiagonal(a[0], a[0, 1:], True),
+    "qr_pivoted": lambda a: nr.linalg.qr(a, pivoting=True).Q,
+    "solve_banded": lambda a: nr.linalg.solve_banded((1, 1), a + 2, a[0]),
+}
+
+
+def test_nothing_else_falls_back():
+    assert nr.linalg.__all__  # the package is loaded on first use
+    assert sorted(HOST_OPERATIONS) == sorted(CALLS)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_a_handover_is_counted_and_its_result_comes_back(name):
+    a = nr.eye(3, dtype="float32", device="pretend")
+    with nr.tally() as counts:
+        result = CALLS[name](a)
+    assert result.device == "pretend"
+    assert counts.handovers["pretend", name] == 1
