@@ -37,5 +37,5 @@ def dtype_of_out(name: str, result: DType, out: object) -> DType:
 
 
 def warn_of_clamping(name: str, dtype: DType, *, takes_dtype: bool = True) -> None:
-    remedy = "pass a wider dtype=" if takes_dtype else "use an array of a wider dtype"
+    remedy = "pass a wider dtype=" if takes_dtype else "widen an operand with asarray(x, dtype=...)"
     warn(f"{name}: the exact result does not fit {dtype} and was clamped; {remedy}", SaturationWarning)

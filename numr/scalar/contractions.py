@@ -102,7 +102,7 @@ def terms_of(
     contraction: Contraction, a: DType, b: DType, result: DType, conjugates: tuple[bool, ...] = (False, False)
 ) -> Terms:
     """Return the reduction that does a contraction without an epilogue. A selective one must be of floats."""
-    monoid, term = _reduction(contraction.dtype, contraction.semiring, a, b, result)
+    monoid, term = monoid_and_term(contraction.dtype, contraction.semiring, a, b, result)
 
     def elements(*pair: Any) -> Any:
         return term(*(functions.conj(x) if flag else x for x, flag in zip(pair, conjugates, strict=True)))
@@ -110,7 +110,7 @@ def terms_of(
     return Terms(monoid, record(elements, a, b))
 
 
-def _reduction(
+def monoid_and_term(
     dtype: DType, semiring: str, a: DType, b: DType, result: DType
 ) -> tuple[monoids.Monoid, Callable[..., Any]]:
     def lifted(x: Element) -> Any:

@@ -17,9 +17,10 @@ from numr.ops.outputs import warn_of_clamping
 from numr.ops.views import along
 from numr.scalar import Expression, record
 from numr.scalar.casts import cast
-from numr.scalar.contractions import terms_of
+from numr.scalar.contractions import monoid_and_term
 from numr.scalar.elements import where
 from numr.scalar.language import constant
+from numr.scalar.monoids import Monoid
 from numr.signal.regions import Region
 
 #: A last axis shorter than this would leave most lanes idle.
@@ -49,12 +50,13 @@ def stretch_with_zeros(x: Array, axis: int, start: int, stop: int) -> Array:
 
 
 @cache
-def _masked_products(a: DType, b: DType, result: DType) -> Expression:
-    def product(sample: Any, tap: Any, is_inside: Any) -> Any:
-        kept = where(is_inside, tap, cast(constant(bool_, False), b))
-        return terms_of(compute_dtype(result), a, b, result).elements(sample, kept)
+def _masked_products(a: DType, b: DType, result: DType) -> tuple[Monoid, Expression]:
+    total, term = monoid_and_term(compute_dtype(result), "plus_times", a, b, result)
 
-    return record(product, a, b, bool_)
+    def product(sample: Any, tap: Any, is_inside: Any) -> Any:
+        return term(sample, where(is_inside, tap, cast(constant(bool_, False), b)))
+
+    return total, record(product, a, b, bool_)
 
 
 def _sums_rule(options: tuple[str, DType], windows: Spec, taps: Spec, _: Spec) -> Spec:
@@ -63,8 +65,7 @@ def _sums_rule(options: tuple[str, DType], windows: Spec, taps: Spec, _: Spec) -
 
 def _prepare_sums(backend: Backend, options: tuple[str, DType], inputs: Specs, outputs: Specs) -> Launch:
     dtypes, ndim = (inputs[0].dtype, inputs[1].dtype, options[1]), len(inputs[1].shape)
-    total = terms_of(compute_dtype(options[1]), *dtypes).monoid
-    return backend.reduce(total, _masked_products(*dtypes), tuple(range(ndim, 2 * ndim)), inputs, outputs)
+    return backend.reduce(*_masked_products(*dtypes), tuple(range(ndim, 2 * ndim)), inputs, outputs)
 
 
 #: Of the windows of `x`, the reversed taps, and windows that say which elements are not padding.

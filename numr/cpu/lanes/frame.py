@@ -110,7 +110,8 @@ class Group:
     def read_integers(self, stack: Stack) -> Lanes:
         """Return a copy of an input's columns of integers, as reals."""
         tensor, column = stack.tensor, self.take(stack.rows, 1)
-        starts = [skip_bytes(tensor.data, stack.offsets[self._within_run + x]) for x in range(self.lanes)]
+        offsets = stack.offsets + self._within_run
+        starts = [skip_bytes(tensor.data, offsets[x]) for x in range(self.lanes)]
         stride = tensor.strides[tensor.ndim - 2] // size_of(tensor.data)
         for row in span(0, stack.rows):
             column[row] = cast(from_lanes([start[row * stride] for start in starts]), column.data)

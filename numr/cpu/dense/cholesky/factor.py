@@ -22,7 +22,7 @@ def is_leaf(order: int, team: Team) -> bool:
 def factor_cholesky(a: Matrix, team: Team) -> int:
     """Overwrite the lower triangle of the row-major `a` with its factor.
 
-    Up to `spill_width` above it is spoilt, and some more is cleared. Return the first pivot that is not
+    Up to `tile_rows` above it is spoilt, and some more is cleared. Return the first pivot that is not
     positive and finite, or -1.
     """
     if is_leaf(a.rows, team):
