@@ -1,0 +1,1 @@
+"""Kernels for sparse arrays and their factorisations."""
