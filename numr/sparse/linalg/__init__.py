@@ -1,0 +1,3 @@
+"""Orderings, factorisations and solvers for sparse matrices."""
+
+__all__: list[str] = []
