@@ -40,7 +40,7 @@ from numr.cpu.threads.state import get_num_threads, set_num_threads
 
 newaxis = None
 
-_PACKAGES = ("array_api", "exceptions", "fft", "io", "lib", "linalg", "signal", "testing")
+_PACKAGES = ("array_api", "exceptions", "fft", "io", "lib", "linalg", "signal", "sparse", "testing")
 _FROM_IO = ("genfromtxt", "load", "loadtxt", "save", "savetxt", "savez", "savez_compressed")
 #: NumPy's names that are built on more than `ops`, and the module of each.
 _HOMES = {
@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     from numr import lib as lib
     from numr import linalg as linalg
     from numr import signal as signal
+    from numr import sparse as sparse
     from numr import testing as testing
     from numr.io import genfromtxt as genfromtxt
     from numr.io import load as load
@@ -110,6 +111,7 @@ else:
         "set_num_threads",
         "show_config",
         "signal",
+        "sparse",
         "sum_accumulator",
         "sum_output_dtype",
         "synchronize",
