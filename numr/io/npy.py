@@ -100,7 +100,7 @@ def read_header(file: IO[bytes], where: str, max_header_size: int) -> Header:
 
 def read_values(file: IO[bytes], header: Header, where: str, available: int | None = None) -> Array:
     """Read the values that follow a header. `available` counts the bytes left, if that is known."""
-    _check_length(header, _bytes_left(file) if available is None else available, where)
+    _check_length(header, bytes_left(file) if available is None else available, where)
     try:
         values = CPU._backend.allocator(spec_of((header.size,), header.dtype, CPU))()
     except MemoryError:
@@ -115,7 +115,7 @@ def map_values(file: IO[bytes], header: Header, where: str, mode: MapMode) -> Ar
     if header.is_swapped or file.tell() % storage.itemsize:
         flaw = "in the other byte order" if header.is_swapped else "not aligned"
         raise ValueError(f"{where} cannot be mapped, as its values are {flaw}; load it without mmap_mode")
-    _check_length(header, _bytes_left(file), where)
+    _check_length(header, bytes_left(file), where)
     if header.size:
         values = np.memmap(file, storage, mode, file.tell(), header.size).view(np.ndarray)
     else:  # the system maps no empty range
@@ -194,7 +194,7 @@ def _is_plain(file: object) -> bool:
     return isinstance(getattr(file, "raw", file), io.FileIO | io.BytesIO)
 
 
-def _bytes_left(file: IO[bytes]) -> int | None:
+def bytes_left(file: IO[bytes]) -> int | None:
     """Return how many bytes are left, where that can be known without reading them."""
     if isinstance(getattr(file, "raw", file), io.FileIO):
         status = os.fstat(file.fileno())
