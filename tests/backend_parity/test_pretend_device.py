@@ -37,7 +37,7 @@ CASES = {
     ],
     "matmul": lambda a: [a @ a.mT, a @ a[0, 0], a[0, 0] @ a[0, 1], A @ a],
     "cholesky": lambda a: [nr.linalg.cholesky(a), nr.linalg.cholesky(a, upper=True)],
-    "lu and qr": lambda a: [*nr.linalg.lu_factor(a), *nr.linalg.qr(a[..., :3])],
+    "lu and qr": lambda a: [*nr.linalg.lu_factor(a, check_finite=False), *nr.linalg.qr(a[..., :3])],
     "solve": lambda a: [nr.linalg.solve(a, a[0, 0]), nr.linalg.solve(a[0], a[..., :2])],
     "triangular": lambda a: [nr.linalg.solve_triangular(a, a[0], "T", check_finite=False)],
     "fft": lambda a: [nr.fft.fft(a, axis=1), nr.fft.ifft(a * 1j, 7, norm="ortho")],

@@ -6,8 +6,8 @@ import pytest
 import numr as nr
 from tests.support import matrices
 from tests.support.guarded import beside_unreadable_pages
-from tests.support.matrices import LIMIT, gaussian
-from tests.support.solvers import SOME_DTYPES, band_form
+from tests.support.matrices import DTYPES, LIMIT, gaussian
+from tests.support.solvers import band_form
 from tests.support.strided import scattered
 
 #: Both sides of the cut-offs between the routes, and between strips and panels.
@@ -19,7 +19,7 @@ def banded(rng, order, below, above, dtype, diagonal=0):
     return a + diagonal * np.eye(order, dtype=dtype)
 
 
-@pytest.mark.parametrize("dtype", SOME_DTYPES)
+@pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize(("below", "above"), BANDS)
 def test_solve_banded_is_backward_stable(dtype, below, above, blocks):
     rng = np.random.default_rng(0)

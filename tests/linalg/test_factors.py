@@ -11,8 +11,7 @@ import numr as nr
 import tests.backend_parity.pretend  # noqa: F401  (registers the device)
 from tests.support import matrices
 from tests.support.guarded import beside_unreadable_pages
-from tests.support.matrices import LIMIT, adjoint, gaussian, sizes_around, wide
-from tests.support.solvers import SOME_DTYPES
+from tests.support.matrices import DTYPES, LIMIT, adjoint, gaussian, sizes_around, wide
 from tests.support.strided import scattered
 
 each_device = pytest.mark.parametrize(("device", "dtype"), [("cpu", "float64"), ("pretend", "complex64")])
@@ -48,7 +47,7 @@ def test_lu_has_each_of_scipys_forms(device, dtype, shape):
     np.testing.assert_array_equal(on_host(nr.linalg.lu(given, True).PL), p @ lower)
 
 
-@pytest.mark.parametrize("dtype", SOME_DTYPES)
+@pytest.mark.parametrize("dtype", DTYPES)
 def test_lu_solve_is_backward_stable(dtype, blocks):
     rng = np.random.default_rng(1)
     for order, columns, trans in itertools.product(sizes_around("TRIANGLE_LEAF"), [(), (19,)], range(3)):
@@ -58,7 +57,7 @@ def test_lu_solve_is_backward_stable(dtype, blocks):
         assert matrices.solve_ratio([a, a.T, adjoint(a)][trans], x, b) < LIMIT, (order, columns, trans)
 
 
-@pytest.mark.parametrize("dtype", SOME_DTYPES)
+@pytest.mark.parametrize("dtype", DTYPES)
 def test_cho_solve_is_backward_stable_and_reads_one_triangle(dtype, blocks):
     rng = np.random.default_rng(2)
     for order, columns, lower in itertools.product(sizes_around("TRIANGLE_LEAF"), [(), (19,)], [False, True]):
@@ -125,7 +124,7 @@ def test_cholesky_takes_scipys_lower():
     assert nr.linalg.cholesky(a, lower=True, check_finite=False).tolist() == [[2, 0], [1, 3]]
 
 
-@pytest.mark.parametrize("dtype", SOME_DTYPES)
+@pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("lower", [False, True])
 @pytest.mark.parametrize("downdate", [False, True])
 def test_cho_update_is_backward_stable(dtype, lower, downdate):

@@ -95,9 +95,7 @@ def test_bits_do_not_depend_on_threads(dtype, blocks, request):
             assert is_good(*eigh_ratios(a, *eigh(a)), values_ratio(a, eigvalsh(a)))
 
 
-@pytest.mark.parametrize(
-    "dtype", ["float64", "complex128", *(pytest.param(x, marks=pytest.mark.full_matrix) for x in DTYPES[::2])]
-)
+@pytest.mark.parametrize("dtype", DTYPES)
 def test_two_stages(dtype, two_stages, blocks):
     rng = np.random.default_rng(0)
     for order in (17, 32, 33, 34, 64, 65, 99):

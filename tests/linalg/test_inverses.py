@@ -8,14 +8,13 @@ import pytest
 import numr as nr
 import tests.backend_parity.pretend  # noqa: F401  (registers the device)
 from tests.support import matrices
-from tests.support.matrices import LIMIT, gaussian, sizes_around, wide
-from tests.support.solvers import SOME_DTYPES
+from tests.support.matrices import DTYPES, LIMIT, gaussian, sizes_around, wide
 from tests.support.strided import scattered
 
 each_device = pytest.mark.parametrize(("device", "dtype"), [("cpu", "float64"), ("pretend", "complex64")])
 
 
-@pytest.mark.parametrize("dtype", SOME_DTYPES)
+@pytest.mark.parametrize("dtype", DTYPES)
 def test_inv_has_a_small_residual(dtype, blocks):
     rng = np.random.default_rng(0)
     for order in [*sizes_around("INVERSE_LEAF", "LU_PANEL"), 170]:
@@ -31,7 +30,7 @@ def test_inv_of_a_permutation_is_exact(blocks):
     assert np.asarray(nr.linalg.inv(a)).tobytes() == a.T.tobytes()
 
 
-@pytest.mark.parametrize("dtype", SOME_DTYPES)
+@pytest.mark.parametrize("dtype", DTYPES)
 def test_determinants_are_numpys(dtype, blocks):
     rng = np.random.default_rng(2)
     for order in sizes_around("LU_PANEL"):

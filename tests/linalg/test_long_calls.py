@@ -5,9 +5,8 @@ import pytest
 
 import numr as nr
 from tests.support.alarms import alarms
-from tests.support.matrices import adjoint, gaussian, tuned
+from tests.support.matrices import DTYPES, adjoint, gaussian, tuned
 from tests.support.processes import output_of
-from tests.support.solvers import SOME_DTYPES
 from tests.support.strided import threads
 
 ROUTINES = {
@@ -32,7 +31,7 @@ def bits(routine, a):
     return [np.asarray(part).tobytes() for part in routine(nr.asarray(a))]
 
 
-@pytest.mark.parametrize("dtype", SOME_DTYPES)
+@pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("name", ROUTINES)
 def test_bits_depend_on_neither_threads_nor_alignment(name, dtype, blocks, request):
     is_tiny = "tiny" in request.node.name

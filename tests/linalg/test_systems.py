@@ -6,7 +6,6 @@ import pytest
 import numr as nr
 from tests.support import matrices
 from tests.support.matrices import DTYPES, LIMIT, adjoint, gaussian, sizes_around
-from tests.support.solvers import SOME_DTYPES
 from tests.support.strided import scattered
 
 SINGULAR_FAMILIES = {"zero", "rank-deficient", "zero columns", "kahan"}
@@ -29,7 +28,7 @@ def test_solve_is_backward_stable(dtype, blocks):
                 assert matrices.solve_ratio(a, x, b) < LIMIT, (name, order, columns)
 
 
-@pytest.mark.parametrize("dtype", SOME_DTYPES)
+@pytest.mark.parametrize("dtype", DTYPES)
 def test_solve_triangular_is_backward_stable_and_reads_one_triangle(dtype, blocks):
     rng = np.random.default_rng(1)
     sizes = sizes_around("TRIANGLE_LEAF", "VECTOR_LEAF")

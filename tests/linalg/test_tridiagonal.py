@@ -10,7 +10,7 @@ from tests.support.matrices import sizes_around
 from tests.support.spectra import as_dense, eigh_ratios, is_good, tridiagonal_families, values_ratio
 from tests.support.strided import threads
 
-REAL_DTYPES = ["float64", pytest.param("float32", marks=pytest.mark.full_matrix)]
+REAL_DTYPES = ["float64", "float32"]
 
 
 @pytest.mark.parametrize("dtype", REAL_DTYPES)

@@ -1,16 +1,8 @@
 """Each way to solve `a @ x == b`, for the tests of what all of them promise."""
 
 import numpy as np
-import pytest
 
 import numr as nr
-
-#: Every driver is one source for four dtypes, so the quick run takes a wide real and a narrow complex.
-SOME_DTYPES = [
-    "float64",
-    "complex64",
-    *(pytest.param(dtype, marks=pytest.mark.full_matrix) for dtype in ("float32", "complex128")),
-]
 
 
 def band_form(a, below, above):

@@ -56,7 +56,8 @@ def test_int8_widens_and_a_clamp_names_the_function(name):
     assert getattr(nr, name)(x, x).dtype == nr.int32
     with pytest.warns(nr.SaturationWarning, match=f"^{name}: ") as caught:
         assert (getattr(nr, name)(x.astype("int16") * 2, x) == 32767).all()
-    assert ("dtype=" in str(caught[0].message)) == (
+    assert "dtype=" in str(caught[0].message)
+    assert ("pass a wider dtype=" in str(caught[0].message)) == (
         "dtype" in inspect.signature(getattr(nr, name)).parameters
     )
 
