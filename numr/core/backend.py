@@ -22,6 +22,7 @@ from numr.core.primitives.products import ProductPrimitives
 from numr.core.primitives.reducing import ReducingPrimitives
 from numr.core.primitives.searching import SearchingPrimitives
 from numr.core.primitives.sorting import SortingPrimitives
+from numr.core.primitives.sparse import SparsePrimitives
 from numr.core.shapes import Shape
 from numr.core.spec import Spec
 from numr.scalar.expression import Expression
@@ -58,6 +59,7 @@ class Backend(
     ProductPrimitives,
     DensePrimitives,
     FourierPrimitives,
+    SparsePrimitives,
     Protocol,
 ):
     """What a device must do. It decides no dtype and checks no argument.

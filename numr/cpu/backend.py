@@ -26,6 +26,7 @@ from numr.cpu.memory import allocator, zeros
 from numr.cpu.reduce.launch import Reducing
 from numr.cpu.search.launch import Searching
 from numr.cpu.sort.launch import Sorting
+from numr.cpu.sparse.products.launch import SparseMultiplying
 from numr.scalar.expression import Expression
 from numr.store.loader import load_entry
 
@@ -38,6 +39,7 @@ class CpuBackend(
     Sorting,
     Searching,
     Multiplying,
+    SparseMultiplying,
     Eliminating,
     Reflecting,
     Diagonalising,

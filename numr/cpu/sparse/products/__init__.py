@@ -1,0 +1,1 @@
+"""Products with sparse matrices. Each index and pointer is checked as it is used."""

@@ -1,0 +1,1 @@
+"""Solving with one triangle of a sparse matrix."""
