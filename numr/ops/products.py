@@ -123,6 +123,8 @@ def matmul(
     """
     if type(x1) is Array and type(x2) is Array and out is None and dtype is None:
         return apply(MATMUL, None, x1, x2)
+    if own := own_product(x1, x2):
+        return deliver("matmul", own("matmul", x1, x2, dtype, out), out)
     a, b = as_operand(x1, x2), as_operand(x2, x1)
     if dtype is None and out is None:
         return apply(MATMUL, None, a, b)
@@ -130,6 +132,11 @@ def matmul(
 
 
 matmul._op = MATMUL  # type: ignore[attr-defined]
+
+
+def own_product(a: object, b: object) -> Any:
+    """Return the `(name, a, b, dtype, out) -> result` of an operand that multiplies itself: a sparse one."""
+    return getattr(a, "_own_product", None) or getattr(b, "_own_product", None)
 
 
 def product(name: str, a: Array, b: Array, dtype: DTypeLike | None, out: Any = None) -> Array:

@@ -9,7 +9,8 @@ from numr.core.array import Array
 from numr.core.device import Device, DeviceLike
 from numr.sparse.arguments import dtype_on
 from numr.sparse.forms import check_axes, construct
-from numr.sparse.stored import FORMATS, Stored, made_of
+from numr.sparse.products import Products
+from numr.sparse.stored import FORMATS, made_of
 from numr.sparse.structure.dense import to_dense
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from numr.sparse.coordinate import coo_array
 
 
-class sparray(Stored):
+class sparray(Products):
     """What `csr_array`, `csc_array` and `coo_array` have in common. Duplicate entries mean their sum."""
 
     __slots__ = ()

@@ -22,7 +22,7 @@ from numr.ops.contractions.precision import Goal, goal_of
 from numr.ops.contractions.steps import Labels, Plan
 from numr.ops.conversion import as_operand
 from numr.ops.outputs import deliver
-from numr.ops.products import product, result_dtype
+from numr.ops.products import own_product, product, result_dtype
 from numr.ops.reductions.arguments import Out
 from numr.ops.views import expand_dims, ravel, remembered
 
@@ -36,6 +36,8 @@ def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> Array:
     (Array(11.), Array([21., 43.]), Array([6, 8]))
     """
     if type(a) is not Array or type(b) is not Array:
+        if own := own_product(a, b):
+            return deliver("dot", own("dot", a, b, None, out), out)
         a, b = as_operand(a, b), as_operand(b, a)
     if out is None:
         return _plan_dot(a._spec, b._spec, None)(a, b)
