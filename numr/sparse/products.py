@@ -104,7 +104,9 @@ def _refuse(name: str, a: Shape, b: Shape) -> NoReturn:
     if not (a and b):
         raise ValueError(f"{name}: {shapes} do not both have an axis; use * to scale by a number")
     if max(len(a), len(b)) > 2:
-        raise ValueError(f"{name}: a sparse array multiplies only vectors and matrices, so {shapes} do not fit")
+        raise ValueError(
+            f"{name}: a sparse array multiplies only vectors and matrices, so {shapes} do not fit"
+        )
     raise ValueError(f"{name}: {shapes} do not match: {a[-1]} columns against {b[0]} rows")
 
 

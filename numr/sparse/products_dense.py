@@ -89,7 +89,9 @@ SPARSE_PRODUCT = Op(
 )
 
 
-def times_dense(name: str, a: Stored, x: Array, dtype: DType | None = None, transposes: bool = False) -> Array:
+def times_dense(
+    name: str, a: Stored, x: Array, dtype: DType | None = None, transposes: bool = False
+) -> Array:
     """Return `a @ x`, or `a.T @ x`. The shapes must fit, and a sparse vector counts as a row."""
     format, shape = a.format, a._shape
     rows, columns = shape if len(shape) == 2 else (1, *shape)

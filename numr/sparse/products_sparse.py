@@ -65,7 +65,9 @@ def _by_rows(name: str, a: Lines, b: Lines, dtype: DType) -> Lines:
     starts = apply(COUNT, b.width, a.indices, a.indptr, b.indices, b.indptr)
     entries = last_pointer(starts)
     options = name, b.width, entries, dtype, index_dtype(a.height, b.width, entries)
-    data, indices, indptr = apply(FILL, options, a.data, a.indices, a.indptr, b.data, b.indices, b.indptr, starts)
+    data, indices, indptr = apply(
+        FILL, options, a.data, a.indices, a.indptr, b.data, b.indices, b.indptr, starts
+    )
     if (kept := last_pointer(indptr)) < entries:
         data, indices = data[:kept].copy(), indices[:kept].copy()
     return Lines(indptr, indices, data, b.width)
@@ -73,7 +75,9 @@ def _by_rows(name: str, a: Lines, b: Lines, dtype: DType) -> Lines:
 
 def _by_used_columns(name: str, a: Lines, b: Lines, dtype: DType) -> Lines:
     used, ranks = ops.unique_inverse(b.indices)
-    indptr, indices, data, _ = _by_rows(name, a, Lines(b.indptr, ranks.astype(used.dtype), b.data, len(used)), dtype)
+    indptr, indices, data, _ = _by_rows(
+        name, a, Lines(b.indptr, ranks.astype(used.dtype), b.data, len(used)), dtype
+    )
     index = index_dtype(a.height, b.width, len(data))
     return Lines(indptr.astype(index), used[indices].astype(index), data, b.width)
 

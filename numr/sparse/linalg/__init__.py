@@ -1,3 +1,7 @@
 """Orderings, factorisations and solvers for sparse matrices."""
 
-__all__: list[str] = []
+from numr.sparse.linalg.triangular import spsolve_triangular
+
+__all__ = [
+    "spsolve_triangular",
+]

@@ -26,7 +26,9 @@ def _rule(options: tuple[str, bool, bool], data: Spec, indices: Spec, indptr: Sp
 
 def _prepare(backend: Backend, options: Any, inputs: Specs, outputs: Specs) -> Launch:
     (format, lower, unit_diagonal), order = options, outputs[0].shape[0]
-    return backend.sparse_triangular_solve(Layout(format, order, order), lower, unit_diagonal, inputs, outputs)
+    return backend.sparse_triangular_solve(
+        Layout(format, order, order), lower, unit_diagonal, inputs, outputs
+    )
 
 
 def _on_status(status: int, options: Any, inputs: Specs) -> None:

@@ -112,7 +112,9 @@ def line_at(a: Sparse, share: int, shares: int) -> int:
     """
     if share == 0 or share == shares:
         return 0 if share == 0 else a.lines
-    goal = int(float(max(0, min(int(a.pointers[a.lines]), a.capacity)) + LINE_WORK * a.lines) * share / shares)
+    goal = int(
+        float(max(0, min(int(a.pointers[a.lines]), a.capacity)) + LINE_WORK * a.lines) * share / shares
+    )
     low, high = 0, a.lines
     while low < high:
         middle = (low + high) >> 1

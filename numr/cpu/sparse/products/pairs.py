@@ -115,9 +115,17 @@ def _is_new(marks: Pointer, column: Any, row: Any) -> Any:
 
 @kernel
 def _count(
-    scratch: Tensor, columns: int, indices: Tensor, pointers: Tensor, others: Tensor, ends: Tensor, out: Tensor
+    scratch: Tensor,
+    columns: int,
+    indices: Tensor,
+    pointers: Tensor,
+    others: Tensor,
+    ends: Tensor,
+    out: Tensor,
 ) -> int:
-    pair, space = _open_pair((indices, indices, pointers), (others, others, ends), columns, open_workspace(scratch))
+    pair, space = _open_pair(
+        (indices, indices, pointers), (others, others, ends), columns, open_workspace(scratch)
+    )
     if space.is_short:
         return space.request
     status = check_first_pointer(pair.a) | check_first_pointer(pair.b)
@@ -175,7 +183,9 @@ def _fill_task(task: int, seat: int, pair: Pair, out: Output, sums: Slots, met: 
 
 
 @staged
-def _fill_rows(pair: Pair, out: Output, marks: Pointer, sums: Pointer, met: Pointer, first: int, last: int) -> int:
+def _fill_rows(
+    pair: Pair, out: Output, marks: Pointer, sums: Pointer, met: Pointer, first: int, last: int
+) -> int:
     clamped, zero = Variable(0), convert(0, element_type(sums.type))
 
     def take_row(row: Any, start: Any, stop: Any) -> None:

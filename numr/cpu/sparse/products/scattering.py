@@ -137,7 +137,9 @@ def clear(sums: Pointer, start: int, stop: int) -> None:
 
 @staged
 def add_part(sums: Pointer, others: Pointer, start: int, stop: int) -> None:
-    _each_run(start, stop, sums, lambda tile: tile.store(sums, [*map(add, tile.load(sums), tile.load(others))]))
+    _each_run(
+        start, stop, sums, lambda tile: tile.store(sums, [*map(add, tile.load(sums), tile.load(others))])
+    )
 
 
 @staged

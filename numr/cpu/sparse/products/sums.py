@@ -11,7 +11,16 @@ from typing import Any, TypeAlias
 from numba import types
 
 from numr.cpu.jit import Const, Pointer, Variable, loop, staged, when
-from numr.cpu.jit.types import NumbaType, VectorType, element_type, is_bool, is_complex, is_float, is_signed, real_type
+from numr.cpu.jit.types import (
+    NumbaType,
+    VectorType,
+    element_type,
+    is_bool,
+    is_complex,
+    is_float,
+    is_signed,
+    real_type,
+)
 from numr.cpu.jit.values import Value, as_pairs, convert, from_pairs
 from numr.cpu.simd import as_pointer, cast, make_complex, multiply_add, select, size_of
 from numr.scalar.folds import CLAMPED

@@ -53,7 +53,14 @@ def triangular_solve(format: str, data: DType, index: DType, b: DType, is_vector
 
 @kernel
 def _solve(
-    scratch: Tensor, lower: bool, unit: bool, vectors: Any, b: Tensor, out: Tensor, by_rows: Const, is_vector: Const
+    scratch: Tensor,
+    lower: bool,
+    unit: bool,
+    vectors: Any,
+    b: Tensor,
+    out: Tensor,
+    by_rows: Const,
+    is_vector: Const,
 ) -> int:
     x = as_matrix(out)
     work = work_of(vectors[0].shape[0] + LINE_WORK * x.rows, ceil_div(x.columns, 4), 1)
@@ -69,7 +76,9 @@ def _solve(
 
 
 @staged
-def _run(triangle: Triangle, x: Any, width: int, threads: int, work: int, by_rows: Const, is_vector: Const) -> int:
+def _run(
+    triangle: Triangle, x: Any, width: int, threads: int, work: int, by_rows: Const, is_vector: Const
+) -> int:
     def task(index: Any, seat: Any, triangle: Triangle, x: Matrix, width: Any, failure: Pointer) -> Any:
         def take_tile(tile: Tile) -> None:
             substitute(guard, triangle, x.data, 1 if is_vector else x.row_stride, tile, by_rows)
@@ -78,7 +87,9 @@ def _run(triangle: Triangle, x: Any, width: int, threads: int, work: int, by_row
             if is_vector:
                 take_tile(ONE_ELEMENT)
             else:
-                each_tile(index * width, least((index + 1) * width, x.columns), x.data.type.element, take_tile)
+                each_tile(
+                    index * width, least((index + 1) * width, x.columns), x.data.type.element, take_tile
+                )
         with when(guard.status != 0):
             exchange(failure, guard.status)  # every task meets the same one first
         return select(guard.status != 0, BAD_POINTER, 0)
@@ -105,7 +116,13 @@ class _Line:
     """A row or a column, whose entries in the triangle have `count` possible indices from `first`."""
 
     def __init__(self, guard: Guard, triangle: Triangle, number: Any, first: Any, count: Any) -> None:
-        self.guard, self.triangle, self.number, self._first, self._count = guard, triangle, number, first, count
+        self.guard, self.triangle, self.number, self._first, self._count = (
+            guard,
+            triangle,
+            number,
+            first,
+            count,
+        )
         self.start, self.stop = guard.span(triangle.a, number)
 
     def walk(self, start: Any, stop: Any, pivot: Variable | None, body: Callable[[Any, Any], None]) -> None:
@@ -147,7 +164,9 @@ def _take_row(line: _Line, x: Pointer, stride: Any, tile: Tile) -> None:
         return [total.value for total in totals]
 
     sums = sum_of_any_length(zeros, line.start, line.stop, leaf)
-    tile.store(own, line.divide([b - total for b, total in zip(tile.load(own), sums, strict=True)], pivot.value))
+    tile.store(
+        own, line.divide([b - total for b, total in zip(tile.load(own), sums, strict=True)], pivot.value)
+    )
 
 
 def _take_column(line: _Line, x: Pointer, stride: Any, tile: Tile) -> None:
