@@ -12,11 +12,13 @@ CALLS = {
     "eigh_tridiagonal": lambda a: nr.linalg.eigh_tridiagonal(a[0], a[0, 1:], True),
     "qr_pivoted": lambda a: nr.linalg.qr(a, pivoting=True).Q,
     "solve_banded": lambda a: nr.linalg.solve_banded((1, 1), a + 2, a[0]),
+    "sparse cholesky": lambda a: nr.sparse.linalg.cholesky(a).perm,
 }
 
 
 def test_nothing_else_falls_back():
     assert nr.linalg.__all__  # the package is loaded on first use
+    assert nr.sparse.linalg.__all__
     assert sorted(HOST_OPERATIONS) == sorted(CALLS)
 
 

@@ -1,0 +1,1 @@
+"""Left-looking supernodal Cholesky. `launch.py` is the way in from Python."""
