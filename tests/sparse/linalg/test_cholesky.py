@@ -168,7 +168,7 @@ def test_logdet(dtype):
     a = definite(np.random.default_rng(9), grid(20, 20), dtype) * 1e10
     found = cholesky(a).logdet()
     assert found.dtype == a.real.dtype
-    assert found == pytest.approx(
+    assert float(found) == pytest.approx(
         np.linalg.slogdet(a.toarray().astype(complex))[1], rel=20 * float(np.finfo(dtype).eps)
     )
     assert cholesky(np.zeros((0, 0))).logdet() == 0
