@@ -41,6 +41,16 @@ class Pattern(NamedTuple):
     indices: HostArray
 
 
+class Survey(NamedTuple):
+    """Counts of entries."""
+
+    diagonal: int
+    nonzero_diagonal: int
+    above: int
+    #: Those off the diagonal whose mirror image is an entry too.
+    mirrored: int
+
+
 class Factors(NamedTuple):
     """The factors of the scaled matrix, in the format of `layout.py`."""
 
@@ -86,11 +96,11 @@ def _entry(module: str, name: str, dtype: np.dtype[Any] | None = None) -> Callab
     return load_entry(_PACKAGE + module, name, *(() if dtype is None else (as_dtype(dtype),)))
 
 
-def survey(pattern: Pattern) -> list[int]:
-    """Return the number of entries on the diagonal, and of those off it that have a mirror image."""
-    counts = np.empty(2, POSITION)
-    _launch("pattern", "survey")(*pattern, counts)
-    return counts.tolist()  # type: ignore[no-any-return]
+def survey(pattern: Pattern, a: HostArray) -> Survey | int:
+    """Return the counts, or the position of a value that is not finite."""
+    counts = np.empty(len(Survey._fields), POSITION)
+    status = _launch("survey", "survey", a.dtype)(*pattern, a, counts)
+    return status - 1 if status else Survey._make(counts.tolist())
 
 
 def equilibrate(pattern: Pattern, a: HostArray, sweeps: int) -> tuple[HostArray, HostArray]:
@@ -136,7 +146,7 @@ def plan_columns(pattern: Pattern) -> ColumnPlan:
     size = len(pattern.indptr) - 1
     order, rows = vector(size, NUMBER), vector(size, NUMBER)
     indptr, indices = vector(size + 1, POSITION), vector(len(pattern.indices), NUMBER)
-    peeled = _launch("pattern", "peel_singletons")(*pattern, order, rows, indptr, indices)
+    peeled = _launch("singletons", "peel_singletons")(*pattern, order, rows, indptr, indices)
     if left := size - peeled:
         rest = colamd_order(indptr[: left + 1], indices[: indptr.item(left)], left)
         order[peeled:] = order[peeled:].take(rest)
@@ -153,7 +163,7 @@ def eliminate_columns(
     room = ROOM_FOR_ENTRY * len(a) + ROOM_FOR_COLUMN * size + 1
     indices, values = vector(room, NUMBER), vector(room, a.dtype)
     factor = _launch("left_looking", "factor", a.dtype)
-    fixed = settings, forced, *pattern, a, plan.order, pivot_rows, places, table
+    fixed = TUNING, settings, forced, *pattern, a, plan.order, pivot_rows, places, table
     while (status := factor(*fixed, indices, values, progress)) == layout.OUT_OF_ROOM:
         indices = _with_more_room(indices, progress.item(layout.INDICES_USED), size)
         values = _with_more_room(values, progress.item(layout.VALUES_USED), size)

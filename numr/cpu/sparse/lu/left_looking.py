@@ -11,6 +11,7 @@ from typing import Any
 from llvmlite import ir
 
 from numr.contract import DType, float64, int32, int64
+from numr.cpu.gemm.team import open_team
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, record, staged
 from numr.cpu.jit.emitter import I64, builder
 from numr.cpu.jit.types import numba_type
@@ -33,11 +34,9 @@ from numr.cpu.sparse.lu.layout import (
 )
 from numr.cpu.sparse.lu.numbering import renumber
 from numr.cpu.sparse.lu.panel import ABSENT, QUEUED_WORDS, SLOTS, Panel, apply_earlier, row_of
-from numr.cpu.threads.workspace import interrupted, open_workspace
 
 #: A block may store this many elements for each one that is not zero.
 _MOST_PADDING = 1.3
-_WORK_BETWEEN_SIGNALS = 500_000_000
 #: What the search and the storing cost for each slot, in multiply-adds.
 _SLOT_WORK = 400
 
@@ -76,12 +75,15 @@ class _Lists:
 
 def factor(dtype: DType) -> Entry:
     numbers = int32, int32, int32
-    return Entry(_factor, Scratch, float64, int, int64, int32, dtype, *numbers, int64, int32, dtype, int64)
+    return Entry(
+        _factor, Scratch, int64, float64, int, int64, int32, dtype, *numbers, int64, int32, dtype, int64
+    )
 
 
 @kernel
 def _factor(
     scratch: Tensor,
+    tuning: Tensor,
     settings: Tensor,
     forced: int,
     indptr: Tensor,
@@ -97,7 +99,8 @@ def _factor(
 ) -> int:
     """Go on from `progress`."""
     size = order.shape[0]
-    elements, space = open_workspace(scratch).take(a.data, size * PANEL)
+    team, space = open_team(scratch, tuning, a.data, 0)
+    elements, space = space.take(a.data, size * PANEL)
     numbers, space = space.take_each(rows.data, size + 1, 7)
     words, space = space.take(indptr.data, 3 + size // 64)
     weights, space = space.take(settings.data, size)
@@ -110,11 +113,10 @@ def _factor(
     )  # fmt: skip
     panel = Panel(elements, numbers[0], numbers[1], numbers[2], words + 2, numbers[3], words)
     _prepare(job, panel, settings.data[LEAST])
-    work = 0
     for start in range(progress.data[PIVOTS_DONE], size, PANEL):
         width = min(PANEL, size - start)
         _load(job, panel, start, width)
-        work += apply_earlier(panel, blocks, job.pivot_rows) + _SLOT_WORK * panel.counts[SLOTS]
+        work = apply_earlier(panel, blocks, job.pivot_rows) + _SLOT_WORK * panel.counts[SLOTS]
         lists = _sort_slots(panel, numbers[4], numbers[5], numbers[6])
         most = lists.count * PANEL
         if (
@@ -125,10 +127,8 @@ def _factor(
         if not _eliminate(job, panel, lists, start, width):
             return SINGULAR
         _store_panel(job, panel, lists, start, width)
-        if work > _WORK_BETWEEN_SIGNALS:
-            if interrupted():
-                return FINISHED
-            work = 0
+        if team.should_stop(work):
+            return FINISHED
     for number in range(job.progress[BLOCKS_USED]):
         renumber(blocks[number].lower.places, blocks[number].lower.length, job.place_of)
     for pivot in range(size):

@@ -1,20 +1,23 @@
 """Equilibration by powers of two, which round nothing.
 
-Each sweep divides every row and column by the square root of its greatest element (Ruiz's method).
-That keeps a symmetric matrix symmetric, and so a dominant diagonal stays a fit choice of pivots.
+Each sweep divides every row and column by the square root of the sum of its magnitudes (Ruiz's method).
+That keeps a symmetric matrix symmetric, and finds a dominant diagonal that bad scaling had hidden, where
+scaling by the greatest elements does not.
 """
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from numr.contract import DType, float64, int32, int64
-from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, staged
-from numr.cpu.simd import bit_cast, size_of
+from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, kernel, staged
+from numr.cpu.simd import bit_cast, size_of, sqrt
 from numr.cpu.sparse.lu.blocks import scaled
 from numr.cpu.threads.workspace import open_workspace
 
-_FRACTION_BITS, _EXPONENT_BIAS = 52, 1023
+_EXPONENT_BITS = 0x7FF << 52
+_EVEN_ENOUGH = 2.0
 
 
 def equilibrate(dtype: DType) -> Entry:
@@ -27,22 +30,25 @@ def _equilibrate(
 ) -> int:
     """Write the scales of the rows and then of the columns, and the scaled values."""
     size = indptr.shape[0] - 1
-    greatest, space = open_workspace(scratch).take(scales.data, 2 * size)
+    sums, space = open_workspace(scratch).take(scales.data, 2 * size)
     if space.is_short:
         return space.request
     of_rows, of_columns = scales.data, scales.data + size
     for line in range(2 * size):
-        scales.data[line], greatest[line] = 1.0, 0.0
+        scales.data[line], sums[line] = 1.0, 0.0
     for _ in range(sweeps):
         for column in range(size):
-            best = 0.0
+            total = 0.0
             for at in range(indptr.data[column], indptr.data[column + 1]):
                 row, value = indices.data[at], a.data[at]
                 magnitude = float(max(abs(value.real), abs(value.imag))) * (of_rows[row] * of_columns[column])
-                best, greatest[row] = max(best, magnitude), max(greatest[row], magnitude)
-            greatest[size + column] = best
-        if not _rescale(scales.data, greatest, 2 * size, _widest_scale(a.data)):
+                total += magnitude
+                sums[row] += magnitude
+            sums[size + column] = total
+        if not _rescale(scales.data, sums, 2 * size, _widest_scale(a.data)):
             break
+    for line in range(2 * size):
+        scales.data[line] = _nearest_power_of_two(scales.data[line])
     for column in range(size):
         for at in range(indptr.data[column], indptr.data[column + 1]):
             out.data[at] = scaled(a.data[at], of_rows[indices.data[at]] * of_columns[column])
@@ -50,29 +56,19 @@ def _equilibrate(
 
 
 @kernel
-def _rescale(scales: Pointer, greatest: Pointer, count: int, widest: float) -> bool:
-    """Clear `greatest`, and return whether any line was so far from 1 that another sweep is worth while."""
-    farthest = 0
+def _rescale(scales: Pointer, sums: Pointer, count: int, widest: float) -> bool:
+    """Clear `sums`, and return whether any was so far from 1 that another sweep is worth while."""
+    is_uneven = False
     for line in range(count):
-        shift = _halved_exponent(greatest[line]) if greatest[line] > 0 else 0
-        scales[line] = min(max(scales[line] * _power_of_two(-shift), 1 / widest), widest)
-        greatest[line], farthest = 0.0, max(farthest, abs(shift))
-    return farthest > 1
-
-
-@inline
-def _halved_exponent(magnitude: float) -> int:
-    return ((_bits(magnitude) >> _FRACTION_BITS) - _EXPONENT_BIAS + 1) >> 1
+        total = sums[line] if sums[line] > 0 else 1.0
+        scales[line], sums[line] = min(max(scales[line] / sqrt(total), 1 / widest), widest), 0.0
+        is_uneven |= (total > _EVEN_ENOUGH) | (total < 1 / _EVEN_ENOUGH)
+    return is_uneven
 
 
 @staged
-def _bits(magnitude: Any) -> Any:
-    return bit_cast(magnitude, int64)
-
-
-@staged
-def _power_of_two(exponent: int) -> Any:
-    return bit_cast((exponent + _EXPONENT_BIAS) << _FRACTION_BITS, float64)
+def _nearest_power_of_two(scale: Any) -> Any:
+    return bit_cast(bit_cast(scale * math.sqrt(2), int64) & _EXPONENT_BITS, float64)
 
 
 @staged

@@ -8,23 +8,24 @@ import numpy as np
 
 from numr.core.backend import HostArray
 from numr.cpu.sparse.lu import launch
-from numr.cpu.sparse.lu.launch import ColumnPlan, FrontPlan, Outcome, Pattern
+from numr.cpu.sparse.lu.launch import ColumnPlan, FrontPlan, Outcome, Pattern, Survey
 from numr.cpu.sparse.symbolic.analysis import NUMBER
 
 ORDERINGS = AUTOMATIC, NATURAL, BY_COLUMNS, SYMMETRIC = "automatic", "natural", "columns", "symmetric"
 
-_SWEEPS = 4
+#: Of equilibration, at most. Fronts depend on it more, since each delayed pivot costs fill.
+_SWEEPS_FOR_FRONTS, _SWEEPS_FOR_COLUMNS = 8, 3
 #: In a front the diagonal is kept if it is this share of its column's greatest, and a pivot is delayed
 #: if none reaches the least share.
-_PREFERRED_SHARE, _LEAST_SHARE = 0.1, 0.01
+_PREFERRED_SHARE, _LEAST_SHARE = 0.5, 0.1
 #: By columns, the longest rows count for this much of their magnitude.
 _LEAST_WEIGHT = 0.01
 #: Fronts get the first margin over their planned room, then the second; beyond it COLAMD does better.
 _MARGINS = 1.25, 4.0
 #: By the bytes of a real: the growth beyond which refinement could not be trusted to repair a solution.
-_MOST_GROWTH = {4: 1e4, 8: 1e8}
+_MOST_GROWTH = {4: 1e3, 8: 1e5}
 #: Planning fronts costs more than all the work on a matrix of this order.
-_SMALL_ORDER = 48
+SMALL_ORDER = 48
 
 
 class Choices(NamedTuple):
@@ -39,44 +40,41 @@ class Analysis:
 
     def __init__(self, pattern: Pattern, choices: Choices) -> None:
         self.pattern, self.choices = pattern, choices
-        self._suits_fronts: bool | None = None
         self._fronts: FrontPlan | None = None
         self._columns: ColumnPlan | None = None
         self._margins: tuple[float, ...] = _MARGINS
 
-    def factor(self, a: HostArray, is_strict: bool = False) -> Outcome:
+    def factor(self, a: HostArray, survey: Survey, is_strict: bool = False) -> Outcome:
         """Return the factors or the singular column. `is_strict` asks for plain partial pivoting."""
-        threshold = self.choices.threshold
-        scales, scaled = launch.equilibrate(self.pattern, a, _SWEEPS if self.choices.is_equilibrated else 0)
-        if is_strict:
-            return self._by_columns(scaled, scales, 1.0, 1.0)
-        most_growth = _MOST_GROWTH[a.real.itemsize] if threshold is None else np.inf
-        if self._wants_fronts():
+        threshold, wants_fronts = self.choices.threshold, not is_strict and self._wants_fronts(survey)
+        sweeps = _SWEEPS_FOR_FRONTS if wants_fronts else _SWEEPS_FOR_COLUMNS
+        scales, scaled = launch.equilibrate(self.pattern, a, sweeps if self.choices.is_equilibrated else 0)
+        is_tolerant = threshold is not None or not self.choices.is_equilibrated
+        most_growth = np.inf if is_tolerant else _MOST_GROWTH[a.real.itemsize]
+        if wants_fronts:
+            if survey.nonzero_diagonal < len(scales) // 2:
+                self._margins = _MARGINS[1:]
             outcome = self._by_fronts(scaled, scales)
             if outcome.bad_column is not None or (outcome.factors and outcome.growth <= most_growth):
                 return outcome
             del outcome
-        if threshold is not None:
-            return self._by_columns(scaled, scales, threshold, 1.0)
-        outcome = self._by_columns(scaled, scales, 1.0, _LEAST_WEIGHT)
-        return outcome if outcome.growth <= most_growth else self._by_columns(scaled, scales, 1.0, 1.0)
+        if threshold is None and not is_strict:
+            outcome = self._by_columns(scaled, scales, 1.0, _LEAST_WEIGHT)
+            if outcome.growth <= most_growth:
+                return outcome
+            del outcome
+        return self._by_columns(scaled, scales, 1.0 if threshold is None else threshold, 1.0)
 
-    def _wants_fronts(self) -> bool:
+    def _wants_fronts(self, survey: Survey) -> bool:
         if self.choices.ordering != AUTOMATIC:
             return self.choices.ordering == SYMMETRIC
         size = len(self.pattern.indptr) - 1
-        if size <= _SMALL_ORDER:
-            return False
-        if self._suits_fronts is None:
-            diagonal, mirrored = launch.survey(self.pattern)
-            symmetry = mirrored / max(len(self.pattern.indices) - diagonal, 1)
-            if diagonal < 0.9 * size:
-                self._margins = _MARGINS[1:]
-            # The second kind is a saddle point, whose constraints wait for the unknowns that they bind.
-            self._suits_fronts = (symmetry >= 0.5 and diagonal >= 0.9 * size) or (
-                symmetry >= 0.9 and diagonal >= 0.4 * size
-            )
-        return self._suits_fronts
+        symmetry = survey.mirrored / max(len(self.pattern.indices) - survey.diagonal, 1)
+        diagonal = survey.nonzero_diagonal / max(size, 1)
+        # The second kind is a saddle point, whose constraints wait for the unknowns that they bind.
+        return size > SMALL_ORDER and (
+            (symmetry >= 0.5 and diagonal >= 0.9) or (symmetry >= 0.9 and diagonal >= 0.4)
+        )
 
     def _by_fronts(self, a: HostArray, scales: HostArray) -> Outcome:
         if self._fronts is None:

@@ -1,4 +1,4 @@
-"""What the choice of a strategy needs to know of a square pattern, whose columns are sorted."""
+"""Pivots that the pattern dictates."""
 
 from __future__ import annotations
 
@@ -9,38 +9,8 @@ from numr.cpu.threads.workspace import open_workspace
 _FREE = -1
 
 
-def survey() -> Entry:
-    return Entry(_survey, Scratch, int64, int32, int64)
-
-
 def peel_singletons() -> Entry:
     return Entry(_peel_singletons, Scratch, int64, int32, int32, int32, int64, int32)
-
-
-@kernel
-def _survey(scratch: Tensor, indptr: Tensor, indices: Tensor, counts: Tensor) -> int:
-    """Count the entries on the diagonal, and those off it whose mirror image is an entry too."""
-    size, starts, rows = indptr.shape[0] - 1, indptr.data, indices.data
-    cursors, space = open_workspace(scratch).take(starts, size)
-    if space.is_short:
-        return space.request
-    diagonal, mirrored = 0, 0
-    for column in range(size):
-        at = starts[column]
-        while at < starts[column + 1] and rows[at] < column:
-            row = rows[at]
-            mirror, end = cursors[row], starts[row + 1]
-            while mirror < end and rows[mirror] < column:
-                mirror += 1
-            if mirror < end and rows[mirror] == column:
-                mirrored += 2
-            cursors[row] = mirror
-            at += 1
-        if at < starts[column + 1] and rows[at] == column:
-            diagonal += 1
-        cursors[column] = at
-    counts.data[0], counts.data[1] = diagonal, mirrored
-    return 0
 
 
 @record
