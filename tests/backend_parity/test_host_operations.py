@@ -13,6 +13,8 @@ CALLS = {
     "qr_pivoted": lambda a: nr.linalg.qr(a, pivoting=True).Q,
     "solve_banded": lambda a: nr.linalg.solve_banded((1, 1), a + 2, a[0]),
     "sparse cholesky": lambda a: nr.sparse.linalg.cholesky(a).perm,
+    "splu": lambda a: nr.sparse.linalg.splu(a).perm_r,
+    "spsolve": lambda a: nr.sparse.linalg.spsolve(a, a[0]),
 }
 
 

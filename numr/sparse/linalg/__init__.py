@@ -1,10 +1,16 @@
 """Orderings, factorisations and solvers for sparse matrices."""
 
 from numr.sparse.linalg.cholesky import SparseCholesky, cholesky
+from numr.sparse.linalg.lu import SuperLU, factorized, splu
+from numr.sparse.linalg.solve import spsolve
 from numr.sparse.linalg.triangular import spsolve_triangular
 
 __all__ = [
     "SparseCholesky",
+    "SuperLU",
     "cholesky",
+    "factorized",
+    "splu",
+    "spsolve",
     "spsolve_triangular",
 ]

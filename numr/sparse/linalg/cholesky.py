@@ -148,7 +148,7 @@ def try_cholesky(a: object) -> SparseCholesky | None:
 
     A matrix that is not Hermitian, finite and of positive diagonal costs at most one pass over its entries.
     """
-    given, device = on_host(a)
+    given, device = (a, CPU) if isinstance(a, Hermitian) else on_host(a)
     if (matrix := if_plausible(given)) is None:
         return None
     try:

@@ -59,7 +59,7 @@ class SuperLU(Factorisation):
         self._matrix = None if is_harmless else copy_of(a.values, a.values.dtype)
 
     def solve(self, rhs: ArrayLike, trans: str = "N") -> Array:
-        """Solve `A @ x = rhs` for a vector or a matrix; or with `trans` "T" or "H", use `A.T` or `A.conj().T`.
+        """Solve `A @ x = rhs` for a vector or a matrix. With `trans` "T" it is `A.T`, and "H" conjugates too.
 
         If the pivots let the elements grow, the solution is refined by its residual.
 

@@ -124,7 +124,7 @@ def _solve_columns(system: _System, first: int, work: Pointer, lanes: Const) -> 
 
 @kernel
 def _substitute(system: _System, x: Pointer, is_upper: bool, lanes: Const) -> None:
-    """Solve with one triangle. Its columns are subtracted from the unknowns, and its rows take dot products."""
+    """Solve with one triangle. Columns are subtracted from the unknowns, and rows take dot products."""
     is_transposed = system.is_transposed
     is_forward, has_rows = is_upper == is_transposed, is_transposed != (is_upper and system.upper_by_rows)
     for step in range(system.count):
