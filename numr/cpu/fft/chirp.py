@@ -1,7 +1,7 @@
 """Bluestein's method: any transform is a convolution with a chirp, which a grid of smooth length can do.
 
-The forward grid's second sweep has the columns of the inverse grid's first, so the filter is applied
-between them while a group is in the cache. That makes three sweeps rather than four.
+The inverse transform takes the forward one's two sweeps in reverse, so the filter is applied in the
+middle while a group is in the cache. That makes three sweeps rather than four, on one grid.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from numr.cpu.fft.kinds import FROM_REAL, TO_REAL
 from numr.cpu.fft.layout import Plan, group_start, panel_extent
 from numr.cpu.fft.passes import transform_cells
 from numr.cpu.fft.split import Split, lane_order, load_cell, load_pairs, part, store_cell, store_pairs, weave
-from numr.cpu.fft.twist import twist
+from numr.cpu.fft.twist import twist, twist_back
 from numr.cpu.jit import Pointer, inline, kernel, loop, staged, when
 from numr.cpu.simd import lanes_of, load_first, select, splat, store_first
 
@@ -31,7 +31,7 @@ def output_count(kind: int, length: int) -> Any:
 
 @inline
 def transform_chirp(plan: Plan, line: Line, threads: int) -> None:
-    """The line is complex at both ends, whatever the kind. `line.middle` has room for two grids."""
+    """The line is complex at both ends, whatever the kind."""
     run_sweep(plan.first, threads, _first_sweep, plan, line)
     run_sweep(plan.second, threads, _second_sweep, plan, line)
     run_sweep(plan.first, threads, _third_sweep, plan, line)
@@ -39,11 +39,16 @@ def transform_chirp(plan: Plan, line: Line, threads: int) -> None:
 
 @inline
 def transform_filter(plan: Plan, line: Line) -> None:
-    """Write the spectrum of `line.source` into the plan."""
-    for panel in range(plan.first.panels):
-        sweep_complex(panel, 0, plan, line)
+    """Write the spectrum of `line.source`, which may lie where the spectrum will, into the plan."""
+    run_sweep(plan.first, 1, sweep_complex, plan, line)
+    run_sweep(plan.second, 1, _filter_sweep, plan, line)
+
+
+@kernel
+def _filter_sweep(panel: int, seat: int, plan: Plan, line: Line) -> None:
     schedule = plan.second.schedule
-    for group in range(plan.second.groups):
+    first, groups = panel_extent(plan.second, panel)
+    for group in range(first, first + groups):
         transform_cells(schedule, line.middle + group * schedule.pitch, plan.filter + group * schedule.pitch)
 
 
@@ -61,23 +66,22 @@ def _first_sweep(panel: int, seat: int, plan: Plan, line: Line) -> None:
 @kernel
 def _second_sweep(panel: int, seat: int, plan: Plan, line: Line) -> None:
     sweep, schedule = plan.second, plan.second.schedule
-    cells, spectrum = panels_of(plan, line, seat)
+    spectrum, _ = panels_of(plan, line, seat)
     first, groups = panel_extent(sweep, panel)
     for group in range(first, first + groups):
         transform_cells(schedule, line.middle + group * schedule.pitch, spectrum)
         _apply_filter(spectrum, plan.filter + group * schedule.pitch, schedule.length)
-        transform_cells(schedule, spectrum, cells)
-        twist(sweep, group, cells, plan.first, line.middle + plan.middle_size)
+        transform_cells(schedule, spectrum, line.middle + group * schedule.pitch)
 
 
 @kernel
 def _third_sweep(panel: int, seat: int, plan: Plan, line: Line) -> None:
     sweep, schedule = plan.first, plan.first.schedule
-    cells, _ = panels_of(plan, line, seat)
+    cells, gathered = panels_of(plan, line, seat)
     first, groups = panel_extent(sweep, panel)
-    middle = line.middle + plan.middle_size + first * schedule.pitch
     for group in range(groups):
-        transform_cells(schedule, middle + group * schedule.pitch, cells + group * schedule.pitch)
+        twist_back(sweep, first + group, gathered, plan.second, line.middle)
+        transform_cells(schedule, gathered, cells + group * schedule.pitch)
     _store_chirped(plan, line, group_start(sweep, first), cells, groups)
 
 

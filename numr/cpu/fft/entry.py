@@ -5,11 +5,13 @@ from __future__ import annotations
 from numr.contract import DType
 from numr.cpu.fft.abreast import panel_width, transform_abreast
 from numr.cpu.fft.chirp import input_count
+from numr.cpu.fft.chirp_tables import write_chirp
 from numr.cpu.fft.kinds import FROM_REAL, TO_REAL
 from numr.cpu.fft.layout import ABREAST, CHIRP, Plan, plan_at
 from numr.cpu.fft.lines import Batch, count_lines, lines_of
-from numr.cpu.fft.planner import write_chirp, write_plan
+from numr.cpu.fft.planner import write_plan
 from numr.cpu.fft.single import line_size, transform_single
+from numr.cpu.fft.stopping import stopped
 from numr.cpu.fft.tuning import (
     BYTES_BETWEEN_INTERRUPTS,
     BYTES_PER_THREAD,
@@ -19,7 +21,7 @@ from numr.cpu.fft.tuning import (
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, shared
 from numr.cpu.simd import address_of, lanes_of, size_of
 from numr.cpu.threads.pool import parallel_for
-from numr.cpu.threads.workspace import Workspace, ceil_div, interrupted, open_workspace, round_up
+from numr.cpu.threads.workspace import Workspace, ceil_div, open_workspace, round_up
 
 #: The status after Ctrl-C. The entry point raises the exception instead of returning it.
 STOPPED = 1
@@ -96,7 +98,7 @@ def transform_batch(plan: Plan, batch: Batch, work: Workspace) -> int:
         return 0
     stretch = max(work.threads, BYTES_BETWEEN_INTERRUPTS // (run * line_bytes))
     for first in range(0, tasks, stretch):
-        if first > 0 and interrupted():
+        if first > 0 and stopped():
             return STOPPED
         count = min(stretch, tasks - first)
         parallel_for(count, work.threads, _run_lines, plan, batch, first, run, memory, size, inner)

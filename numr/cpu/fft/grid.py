@@ -20,10 +20,11 @@ from numr.cpu.fft.split import (
     store_cell,
     store_pairs,
 )
-from numr.cpu.fft.tuning import ROWS_AHEAD
+from numr.cpu.fft.stopping import stopped
+from numr.cpu.fft.tuning import BYTES_BETWEEN_INTERRUPTS, ROWS_AHEAD
 from numr.cpu.fft.twist import twist, twist_from_real, twist_to_real
 from numr.cpu.jit import Pointer, inline, kernel, loop, record, staged, when
-from numr.cpu.simd import lanes_of
+from numr.cpu.simd import lanes_of, size_of
 from numr.cpu.threads.pool import parallel_for
 
 
@@ -51,14 +52,25 @@ def run_sweep(sweep: Sweep, threads: int, run_panel: Any, plan: Plan, line: Line
     """Share a sweep's panels between the threads.
 
     An overlapping group may round the shared columns differently, so it follows its neighbour in one task.
+    A long sweep looks for Ctrl-C: a line of that size is never a task itself.
     """
-    tasks = sweep.panels - (sweep.groups - sweep.whole_groups)
-    parallel_for(tasks, threads, _run_task, run_panel, tasks, sweep.panels, plan, line)
+    tasks = stretch = sweep.panels - (sweep.groups - sweep.whole_groups)
+    grid_bytes = plan.middle_size * size_of(plan.memory)
+    if grid_bytes > BYTES_BETWEEN_INTERRUPTS:
+        stretch = max(threads, tasks * BYTES_BETWEEN_INTERRUPTS // grid_bytes)
+    for first in range(0, tasks, stretch):
+        if grid_bytes > BYTES_BETWEEN_INTERRUPTS and stopped():
+            return
+        count = min(stretch, tasks - first)
+        parallel_for(count, threads, _run_task, run_panel, first, tasks, sweep.panels, plan, line)
 
 
 @kernel
-def _run_task(task: int, seat: int, run_panel: Any, tasks: int, panels: int, plan: Plan, line: Line) -> None:
-    for panel in range(task, task + 1 if task + 1 < tasks else panels):
+def _run_task(
+    task: int, seat: int, run_panel: Any, first: int, tasks: int, panels: int, plan: Plan, line: Line
+) -> None:
+    own = first + task
+    for panel in range(own, own + 1 if own + 1 < tasks else panels):
         run_panel(panel, seat, plan, line)
 
 

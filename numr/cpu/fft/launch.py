@@ -26,6 +26,7 @@ _NOTHING = np.empty(0, _BYTE)
 _Kept = TypeVar("_Kept", bound=Sized)
 #: No vector has more lanes, so more lines than this cannot change a plan.
 _MOST_LANES = 16
+_POOLED_TABLE_BYTES = 2 << 20
 
 
 class Problem(NamedTuple):
@@ -79,17 +80,25 @@ cache = PlanCache()
 def _planner(real: DType) -> tuple[Launch, HostArray, HostArray]:
     """Return the planner, and two arrays that stand for the dtype. The long one lets other threads run."""
     short = np.empty(1, real.storage)
-    return with_scratch(load_entry(_DRIVERS, "planner", real)), short, np.broadcast_to(short, 1 << 20)
+    return load_entry(_DRIVERS, "planner", real), short, np.broadcast_to(short, 1 << 20)
+
+
+def table_memory(shape: Shape, dtype: np.dtype[Any]) -> HostArray:
+    """A table stays too long to gain from the pool, unless it is large enough for its huge pages."""
+    is_small = math.prod(shape) * dtype.itemsize < _POOLED_TABLE_BYTES
+    return np.empty(shape, dtype) if is_small else allocator(shape, dtype)()
 
 
 def make_plan(problem: Problem, real: DType) -> HostArray:
     """Return the plan's memory. It holds its own addresses, so a copy is no plan."""
-    planner, short, long = _planner(real)
+    entry, short, long = _planner(real)
     _, kind, length, lines, is_strided = problem
     # A short plan is written at the first try, if it fits this guess.
     like, plan = (short, np.empty(2048 + 32 * length, _BYTE)) if length <= 1024 else (long, _NOTHING)
+    # A launch remembers how much scratch it needed, so each plan has its own.
+    planner = with_scratch(entry)
     while needed := planner(plan, like, kind, length, lines, is_strided):
-        plan = allocator((needed,), _BYTE)()
+        plan = table_memory((needed,), _BYTE)
     return plan
 
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from numr.cpu.fft.chirp import input_count, output_count, transform_filter
-from numr.cpu.fft.grid import Line
 from numr.cpu.fft.kinds import COMPLEX, FROM_REAL, TO_REAL
 from numr.cpu.fft.layout import (
     ABREAST,
@@ -22,7 +20,7 @@ from numr.cpu.fft.layout import (
 from numr.cpu.fft.passes import LARGEST_BUTTERFLY
 from numr.cpu.fft.roots import write_root, write_root_cell
 from numr.cpu.fft.routes import choose_route, next_radix
-from numr.cpu.fft.split import cell_size, lane_order
+from numr.cpu.fft.split import cell_size
 from numr.cpu.fft.tuning import (
     FAR_BYTES,
     FAR_ROW_BYTES,
@@ -47,7 +45,7 @@ def write_plan(space: Workspace, like: Pointer, kind: int, length: int, lines: i
     header, space = space.take(as_words(like), HEADER_WORDS)
     total = rows * columns
     # The length, columns, reach and twisted rows of each sweep.
-    one, other = (rows, columns, lanes, rows), (columns, rows, lanes, columns if route == CHIRP else 0)
+    one, other = (rows, columns, lanes, rows), (columns, rows, lanes, 0)
     if route == ABREAST:
         one, other = (rows, lanes, lanes, 0), (1, lanes, lanes, 0)
     elif route != CHIRP and kind == FROM_REAL:
@@ -58,7 +56,7 @@ def write_plan(space: Workspace, like: Pointer, kind: int, length: int, lines: i
     second, space = _write_sweep(space, like, other, total)
     middle = max(_sweep_size(like, one), _sweep_size(like, other))
     joins = length // 4 + 1 if route == ABREAST and kind != COMPLEX else 0
-    roots, space = space.take(like, 2 * (length + lanes if route == CHIRP else joins))
+    roots, space = space.take(like, 2 * (length + 2 * lanes if route == CHIRP else joins))
     spectrum, space = space.take(like, middle if route == CHIRP else 0)
     plan = Plan(as_pointer(header, like))
     if not space.is_short:
@@ -120,13 +118,6 @@ def _write_twists(sweep: Sweep, total: int) -> None:
                 for odd in range(spacing):
                     write_root_cell(fine, row, start + odd, spacing, total, sweep.is_factored)
                     fine += 2 * lanes
-
-
-@staged
-def _lane_order(like: Pointer) -> Any:
-    order = stack_array(as_words(like), lanes_of(like))
-    write_words(order, *lane_order(like))
-    return order
 
 
 @inline
@@ -193,54 +184,3 @@ def _write_places(places: Pointer, radices: Pointer, passes: int, length: int) -
         for at in range(count, count * radices[index]):
             places[at] = places[at - count] + span
         count *= radices[index]
-
-
-@inline
-def write_chirp(plan: Plan, work: Workspace) -> int:
-    """Write Bluestein's chirp, exp(-πi k² / n), and the spectrum of its conjugate. Return a status."""
-    length, chirp, total = plan.length, plan.roots, plan.first.schedule.length * plan.first.columns
-    taps, work = work.take(chirp, 2 * total)
-    middle, work = work.take(chirp, plan.middle_size)
-    panels, work = work.take(chirp, 2 * plan.panel_size)
-    if work.is_short:
-        return work.request
-    square = 0
-    for k in range(length + lanes_of(chirp)):
-        write_root(chirp + 2 * k, 1, square, 2 * length, 0)
-        square += 2 * k + 1
-        while square >= 2 * length:
-            square -= 2 * length
-    for k in range(2 * total):
-        taps[k] = 0
-    for lag in range(1 - input_count(plan.kind, length), output_count(plan.kind, length)):
-        tap, root = taps + 2 * (lag if lag >= 0 else total + lag), chirp + 2 * abs(lag)
-        tap[0], tap[1] = root[0], -root[1]
-    transform_filter(plan, Line(taps, taps, 1.0, 1, middle, panels))
-    _cancel_gain(
-        plan.second, plan.filter, input_count(plan.kind, length) + output_count(plan.kind, length) - 1
-    )
-    return 0
-
-
-@inline
-def _cancel_gain(sweep: Sweep, spectrum: Pointer, taps: int) -> None:
-    """Rounded butterfly constants give every transform the same gain, and a convolution has it thrice.
-
-    By Parseval's theorem the filter's squared terms should average `taps`, which measures that gain.
-    """
-    rows, pitch, lanes = sweep.schedule.length, sweep.schedule.pitch, lanes_of(spectrum)
-    order, excess, lost = _lane_order(spectrum), 0.0, 0.0
-    for group in range(sweep.groups):
-        overlap = group * lanes - group_start(sweep, group)
-        for row in range(rows):
-            cell, term = spectrum + (group * pitch + 2 * row * lanes), lost
-            for lane in range(lanes):
-                real, imag = float(cell[lane]), float(cell[lanes + lane])
-                if order[lane] >= overlap:
-                    term += real * real + imag * imag - taps
-            # Kahan's sum: the answer is of the size of one rounding error.
-            excess, lost = excess + term, term - ((excess + term) - excess)
-    correction = 1.5 * excess / taps / (rows * sweep.columns)
-    for group in range(sweep.groups):
-        for at in range(group * pitch, group * pitch + 2 * rows * lanes):
-            spectrum[at] = spectrum[at] - correction * spectrum[at]

@@ -10,7 +10,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from numr.cpu.fft.split import lane_order
+from numr.cpu.fft.split import Split, lane_order, store_pairs
 from numr.cpu.jit import Pointer, kernel, staged
 from numr.cpu.jit.emitter import builder
 from numr.cpu.jit.types import ADDRESS, PointerType
@@ -88,3 +88,11 @@ def write_root_cell(cell: Pointer, row: int, start: int, spacing: int, n: int, l
     row, start, spacing = (convert(x, types.float64) for x in (row, start, spacing))
     columns = _as_floats(lane_order(cell)) * spacing + start
     _write_roots(cell, lanes_of(cell), columns * row, n, less)
+
+
+@staged
+def write_root_pairs(pairs: Pointer, ks: Pointer, n: int) -> None:
+    """Write the roots for a vector's worth of `ks`, as interleaved complex numbers."""
+    order = list(range(lanes_of(pairs)))
+    real, imag = _roots_less(_as_floats([ks[lane] for lane in order]), n, 0)
+    store_pairs(pairs, Split(cast(real, pairs), cast(imag, pairs)), order)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from numr.cpu.fft.chirp import input_count, output_count, transform_chirp
 from numr.cpu.fft.grid import Line, transform_grid
-from numr.cpu.fft.kinds import FROM_REAL, TO_REAL
+from numr.cpu.fft.kinds import COMPLEX, FROM_REAL, TO_REAL
 from numr.cpu.fft.layout import CHIRP, Plan
 from numr.cpu.fft.lines import Batch, Lines, locate
 from numr.cpu.fft.split import cell_size
@@ -15,7 +15,7 @@ from numr.cpu.simd import select
 @inline
 def copy_size(plan: Plan, batch: Batch) -> int:
     """Return the reals in which to copy a line, or 0. The input is spent before any output is written."""
-    if _reads_in_place(plan, batch.source) and _is_usable(plan, batch.target):
+    if _is_usable(plan, batch.target) and (_reads_in_place(plan, batch.source) or _fits_target(plan)):
         return 0
     cell = cell_size(plan.memory)
     return ((plan.length + 2) * _parts_of_copy(plan) // cell + 1) * cell
@@ -24,8 +24,7 @@ def copy_size(plan: Plan, batch: Batch) -> int:
 @inline
 def line_size(plan: Plan, batch: Batch, threads: int) -> int:
     """Return the reals that `transform_single` needs."""
-    grids = 2 if plan.route == CHIRP else 1
-    return copy_size(plan, batch) + grids * plan.middle_size + 2 * threads * plan.panel_size
+    return copy_size(plan, batch) + plan.middle_size + 2 * threads * plan.panel_size
 
 
 @kernel
@@ -33,15 +32,15 @@ def transform_single(plan: Plan, batch: Batch, number: int, memory: Pointer, thr
     source, target, is_chirp = batch.source, batch.target, plan.route == CHIRP
     given = source.array.data + locate(source.array, source.axis, number)[0]
     wanted = target.array.data + locate(target.array, target.axis, number)[0]
-    panels = memory + copy_size(plan, batch)
-    scale = batch.scale
+    panels, scale = memory + copy_size(plan, batch), batch.scale
+    result = wanted if _is_usable(plan, target) else memory
     if not _reads_in_place(plan, source):
-        _copy_in(source, given, memory, 2 if is_chirp else source.parts, input_count(plan.kind, plan.length))
-        given = memory
+        copy = result if _fits_target(plan) else memory
+        _copy_in(source, given, copy, 2 if is_chirp else source.parts, input_count(plan.kind, plan.length))
+        given = copy
         if is_chirp and plan.kind == TO_REAL:
             _halve_ends(memory, plan.length)
             scale *= 2
-    result = wanted if _is_usable(plan, target) else memory
     line = Line(given, result, scale, batch.sign, panels + 2 * threads * plan.panel_size, panels)
     if is_chirp:
         transform_chirp(plan, line, threads)
@@ -59,6 +58,12 @@ def transform_single(plan: Plan, batch: Batch, number: int, memory: Pointer, thr
 def _parts_of_copy(plan: Plan) -> int:
     is_real = (plan.kind == FROM_REAL) | (plan.kind == TO_REAL)
     return select(is_real & (plan.route != CHIRP), 1, 2)
+
+
+@staged
+def _fits_target(plan: Plan) -> bool:
+    """Return whether the result has room for a copy of the input."""
+    return (plan.kind == COMPLEX) | ((plan.kind == FROM_REAL) & (plan.route != CHIRP))
 
 
 @staged

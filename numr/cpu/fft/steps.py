@@ -13,11 +13,12 @@ from numr.cpu.fft.entry import STOPPED, batch_of, transform_batch, transform_lin
 from numr.cpu.fft.layout import Plan, as_words, plan_at, word
 from numr.cpu.fft.lines import Batch, count_lines, locate
 from numr.cpu.fft.split import lane_order, load_pairs, store_pairs
+from numr.cpu.fft.stopping import stopped
 from numr.cpu.fft.tuning import BYTES_BETWEEN_INTERRUPTS, BYTES_PER_THREAD, TASK_BYTES
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, loop, record, staged
 from numr.cpu.simd import lanes_of, select, size_of
 from numr.cpu.threads.pool import parallel_for
-from numr.cpu.threads.workspace import Workspace, ceil_div, interrupted, open_workspace
+from numr.cpu.threads.workspace import Workspace, ceil_div, open_workspace
 
 _HEADER_WORDS = 8
 
@@ -115,7 +116,7 @@ def _run_fused(call: _Call, work: Workspace) -> int:
         return work.request
     stretch = max(work.threads, BYTES_BETWEEN_INTERRUPTS // (table.slabs_in_task * table.slab_bytes))
     for first in range(0, tasks, stretch):
-        if first > 0 and interrupted():
+        if first > 0 and stopped():
             return STOPPED
         parallel_for(min(stretch, tasks - first), work.threads, _run_slabs, call, first, memory, size)
     return 0

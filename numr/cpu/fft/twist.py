@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from numr.cpu.fft.layout import Sweep, group_start
-from numr.cpu.fft.split import Split, broadcast, cell_size, lane_order, load_cell, store_cell
+from numr.cpu.fft.split import Split, broadcast, cell_size, lane_order, load_cell, prefetch_cell, store_cell
 from numr.cpu.jit import Pointer, loop, shared, staged, when
 from numr.cpu.simd import select, transpose
 
@@ -25,6 +25,18 @@ def _twist(first: Sweep, group: int, cells: Pointer, second: Sweep, middle: Poin
     def emit(columns: _Columns, top: Any, target: Pointer) -> None:
         own, twiddle = cells + top * cell_size(cells), columns.twiddles(top)
         columns.store(target, [load_cell(own, row) * twiddle(row) for row in lane_order(cells)])
+
+    _for_each_square(first, group, second, middle, emit)
+
+
+@staged
+def twist_back(first: Sweep, group: int, cells: Pointer, second: Sweep, middle: Pointer) -> None:
+    """Fill a group of the first sweep from `middle`, for a transform that takes the sweeps in reverse."""
+
+    def emit(columns: _Columns, top: Any, source: Pointer) -> None:
+        own, twiddle = cells + top * cell_size(cells), columns.twiddles(top)
+        for row, value in zip(lane_order(cells), columns.load(source, second.schedule.pitch), strict=True):
+            store_cell(own, row, value * twiddle(row))
 
     _for_each_square(first, group, second, middle, emit)
 
@@ -99,6 +111,15 @@ class _Columns:
             return coarse.plus_scaled(fine.times_i(), coarse.imag).plus_scaled(fine, coarse.real)
 
         return twiddle
+
+    def load(self, source: Pointer, ahead: Any) -> list[Split]:
+        """Undo `store`, and ask for the square that is `ahead` reals further on."""
+        first = source + self._start * cell_size(source)
+        for number in lane_order(source):
+            prefetch_cell(first + ahead + number * cell_size(source))
+        columns = [load_cell(first, number) for number in lane_order(source)]
+        reals, imags = transpose([x.real for x in columns]), transpose([x.imag for x in columns])
+        return list(map(Split, reals, imags))
 
     def store(
         self, target: Pointer, rows: list[Split], spacing: int = 1, offset: int = 0, direction: int = 1

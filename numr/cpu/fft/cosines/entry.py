@@ -9,11 +9,12 @@ from numr.cpu.fft.cosines.single import line_bytes_needed, transform_line
 from numr.cpu.fft.layout import ABREAST, Plan, plan_at
 from numr.cpu.fft.lines import Batch, count_lines, lines_of
 from numr.cpu.fft.roots import write_root
+from numr.cpu.fft.stopping import stopped
 from numr.cpu.fft.tuning import BYTES_BETWEEN_INTERRUPTS, BYTES_PER_THREAD, TASK_BYTES
 from numr.cpu.jit import Entry, Scratch, Tensor, inline, kernel
 from numr.cpu.simd import address_of, as_pointer, lanes_of, size_of
 from numr.cpu.threads.pool import parallel_for
-from numr.cpu.threads.workspace import Slots, Workspace, ceil_div, interrupted, open_workspace, round_up
+from numr.cpu.threads.workspace import Slots, Workspace, ceil_div, open_workspace, round_up
 
 
 def roots(real: DType) -> Entry:
@@ -78,7 +79,7 @@ def _share_lines(recipe: Recipe, plan: Plan, batch: Batch, work: Workspace) -> i
         return work.request
     stretch = max(work.threads, BYTES_BETWEEN_INTERRUPTS // (run * line_bytes))
     for first in range(0, tasks, stretch):
-        if first > 0 and interrupted():
+        if first > 0 and stopped():
             break
         count = min(stretch, tasks - first)
         parallel_for(count, work.threads, _run_lines, recipe, plan, batch, first, run, seats, inner)

@@ -10,8 +10,8 @@ from numr.core.launch import HostArray, Launch, Specs
 from numr.core.primitives.fourier import Cosines
 from numr.core.shapes import Shape
 from numr.cpu.fft.cosines.methods import EVEN_FOURTH, ODD_FOURTH, fourier_problem, root_series
-from numr.cpu.fft.launch import Problem, cache, make_plan, problem_of
-from numr.cpu.memory import allocator, with_scratch
+from numr.cpu.fft.launch import Problem, cache, make_plan, problem_of, table_memory
+from numr.cpu.memory import with_scratch
 from numr.store.loader import load_entry
 
 _DRIVERS = "numr.cpu.fft.cosines.entry"
@@ -30,7 +30,7 @@ class _Tables:
 
 def _make_tables(problem: Problem, series: tuple[int, ...], real: DType) -> _Tables:
     plan = cache.plans.get(problem)
-    roots = allocator((2, series[0]), real.storage)()
+    roots = table_memory((2, series[0]), real.storage)
     load_entry(_DRIVERS, "roots", real)(roots, *series[1:])
     return _Tables(make_plan(problem, real) if plan is None else plan, roots)
 
