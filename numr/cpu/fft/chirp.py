@@ -115,13 +115,12 @@ def _store_chirped(plan: Plan, line: Line, start: int, cells: Pointer, groups: i
     """Write columns of the convolution, which `cells` holds conjugated, times the chirp."""
     rows, pitch, step = plan.first.schedule.length, plan.first.schedule.pitch, plan.first.columns
     count, lanes, chirp = output_count(plan.kind, plan.length), lanes_of(cells), plan.roots
-    scale = line.scale / (rows * step)
     with loop(0, rows) as row, loop(0, groups) as group:
         at = start + row * step + group * lanes
         target, left = line.target + 2 * at, 2 * (count - at)
         with when(left > 0):
             value = load_cell(cells + group * pitch, row).conj() * load_pairs(chirp + 2 * at)
-            value = value.scaled(scale, scale * line.sign)
+            value = value.scaled(line.scale, line.scale * line.sign)
             with when(left >= 2 * lanes, likely=True):
                 store_pairs(target, value)
             with when(left < 2 * lanes, likely=False):

@@ -13,7 +13,7 @@ from numr.cpu.fft.layout import Plan, Sweep, as_words, group_start
 from numr.cpu.fft.roots import write_root_pairs
 from numr.cpu.fft.split import lane_order, load_cell
 from numr.cpu.jit import Pointer, Variable, inline, loop, staged
-from numr.cpu.simd import cast, lanes_of, load, select, splat, stack_array, store
+from numr.cpu.simd import cast, fma, lanes_of, load, multiply_add, select, splat, stack_array, store
 from numr.cpu.threads.workspace import Workspace
 
 
@@ -33,7 +33,7 @@ def write_chirp(plan: Plan, work: Workspace) -> int:
     for lag in range(1, inputs):
         taps[2 * (total - lag)], taps[2 * (total - lag) + 1] = chirp[2 * lag], -chirp[2 * lag + 1]
     transform_filter(plan, Line(taps, taps, 1.0, 1, middle, panels))
-    _cancel_gain(plan.second, plan.filter, inputs + outputs - 1)
+    _normalize(plan.second, plan.filter, inputs + outputs - 1)
     return 0
 
 
@@ -52,9 +52,10 @@ def _write_chirp(chirp: Pointer, length: int) -> None:
 
 
 @inline
-def _cancel_gain(sweep: Sweep, spectrum: Pointer, taps: int) -> None:
-    """Rounded butterfly constants give every transform the same gain, and a convolution has it thrice.
+def _normalize(sweep: Sweep, spectrum: Pointer, taps: int) -> None:
+    """Divide the filter by the padded length, so that a convolution overflows only if its result does.
 
+    Rounded butterfly constants give every transform the same gain, and a convolution has it thrice.
     By Parseval's theorem the filter's squared terms should average `taps`, which measures that gain.
     """
     rows, pitch, lanes = sweep.schedule.length, sweep.schedule.pitch, lanes_of(spectrum)
@@ -62,9 +63,12 @@ def _cancel_gain(sweep: Sweep, spectrum: Pointer, taps: int) -> None:
     for group in range(sweep.groups):
         overlap = group * lanes - group_start(sweep, group)
         excess, lost = _add(excess, lost, _excess(spectrum + group * pitch, rows, overlap, float(taps)))
-    correction = 1.5 * excess / taps / (rows * sweep.columns)
+    total = float(rows * sweep.columns)
+    factor = 1 / total
+    # What rounding took from the factor, and the gain, are both too small to add to it.
+    correction = (fma(-factor, total, 1.0) - 1.5 * excess / taps / total) * factor
     for group in range(sweep.groups):
-        _shrink(spectrum + group * pitch, 2 * rows * lanes, correction)
+        _multiply(spectrum + group * pitch, 2 * rows * lanes, factor, correction)
 
 
 @staged
@@ -87,7 +91,7 @@ def _excess(cells: Pointer, rows: int, overlap: int, mean: float) -> Any:
 
 
 @staged
-def _shrink(reals: Pointer, count: int, fraction: float) -> None:
+def _multiply(reals: Pointer, count: int, factor: float, correction: float) -> None:
     with loop(0, count, lanes_of(reals)) as at:
         wide = cast(load(reals + at), types.float64)
-        store(reals + at, cast(wide - wide * fraction, reals))
+        store(reals + at, cast(multiply_add(wide, factor, wide * correction), reals))
