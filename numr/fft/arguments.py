@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import os
+from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -58,6 +60,15 @@ def chosen_out(name: str, overwrite_x: Any, out: Any) -> Any:
     return overwrite_x
 
 
+def scale_of(norm: Norm, inverse: bool, size: int) -> float:
+    """Return a result's factor, if an unscaled transform and its inverse multiply by `size`."""
+    if norm == "ortho":
+        return math.sqrt(1 / size)
+    return 1 / size if inverse != (norm == "forward") else 1.0
+
+
+# A first call at a short length is mostly Python's work, and its rule and its launch ask the same.
+@lru_cache(maxsize=8)
 def axes_and_lengths(
     name: str, options: Options, shape: Shape, *, from_half: bool = False
 ) -> tuple[tuple[int, ...], Shape]:

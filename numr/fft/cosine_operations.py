@@ -6,15 +6,14 @@ import math
 from typing import TypeAlias
 
 from numr import ops
-from numr.contract import DType, linalg_dtype
 from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.op import Op
 from numr.core.primitives.fourier import Cosines
 from numr.core.spec import Spec
-from numr.fft.arguments import Options, axes_and_lengths
-from numr.fft.operations import FFT
+from numr.fft.arguments import Options, axes_and_lengths, scale_of
+from numr.fft.operations import FFT, float_dtype
 
 #: The options that Fourier transforms have too, the type, and whether to orthogonalise.
 _Settings: TypeAlias = tuple[Options, int, bool]
@@ -45,30 +44,26 @@ class _Definition:
                     f"for an array of shape {x.shape}"
                 )
             shape[axis] = length
-        return x.replace(tuple(shape), _taken_as(x))
+        return x.replace(tuple(shape), float_dtype(x))
 
     def _resolve(self, settings: _Settings, x: Spec) -> tuple[Cosines, tuple[int, ...]]:
         options, number, orthogonalize = settings
         axes, lengths = axes_and_lengths(self._name, options, x.shape)
         size = math.prod(2 * _half_period(number, self._is_sine, length) for length in lengths)
-        norm, scale = options[2], 1.0
-        if norm == "ortho":
-            scale = math.sqrt(1 / size)
-        elif self._inverse != (norm == "forward"):
-            scale = 1 / size
+        scale = scale_of(options[2], self._inverse, size)
         number = _INVERSE_TYPES[number] if self._inverse else number
         return Cosines(axes, number, self._is_sine, orthogonalize, scale), lengths
 
     def _prepare(self, backend: Backend, settings: _Settings, inputs: Specs, outputs: Specs) -> Launch | None:
         (x,) = inputs
         transform, override = self._resolve(settings, x)[0], getattr(backend, "dctn", None)
-        if override is None or not transform.axes or x.dtype is not _taken_as(x):
+        if override is None or not transform.axes or x.dtype is not float_dtype(x):
             return None
         return override(transform, inputs, outputs)
 
     def _composed(self, settings: _Settings, x: Array) -> Array:
-        if x.dtype is not _taken_as(x._spec):
-            return apply(self.op, settings, x.astype(_taken_as(x._spec)))
+        if x.dtype is not float_dtype(x._spec):
+            return apply(self.op, settings, x.astype(float_dtype(x._spec)))
         transform, lengths = self._resolve(settings, x._spec)
         if len(lengths) != 1:
             (_, _, norm), *rest = settings
@@ -80,10 +75,6 @@ class _Definition:
         result = apply(self.op, settings, x.real).astype(x.dtype)
         result.imag[...] = apply(self.op, settings, x.imag)
         return result
-
-
-def _taken_as(x: Spec) -> DType:
-    return linalg_dtype(x.dtype, default_float=x.default_float)
 
 
 def _half_period(number: int, is_sine: bool, length: int) -> int:

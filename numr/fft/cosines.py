@@ -10,8 +10,8 @@ from numr.core.op import Op
 from numr.core.shapes import Axes, ShapeLike, as_integer
 from numr.fft.arguments import Norm, Options, Out, checked, checked_axes
 from numr.fft.cosine_operations import cosine_op
+from numr.fft.operations import apply_to_out
 from numr.ops.conversion import as_operand
-from numr.ops.outputs import deliver
 
 __all__ = ["dct", "dctn", "dst", "dstn", "idct", "idctn", "idst", "idstn"]
 
@@ -29,8 +29,8 @@ def _run(op: Op, x: Any, number: Any, options: Options, orthogonalize: Any, out:
     if type(number) is not int:
         number = as_integer(op.name, "type", number)
     orthogonalize = options[2] == "ortho" if orthogonalize is None else bool(orthogonalize)
-    result = apply(op, (options, number, orthogonalize), x if type(x) is Array else as_operand(x))
-    return result if out is None else deliver(op.name, result, out)
+    settings, x = (options, number, orthogonalize), x if type(x) is Array else as_operand(x)
+    return apply(op, settings, x) if out is None else apply_to_out(op, settings, x, out)
 
 
 def dct(

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.op import Op
 from numr.core.shapes import Axes, ShapeLike
 from numr.fft.arguments import Norm, Out, checked_axes, chosen_out
-from numr.fft.operations import Form, transform_op
+from numr.fft.operations import Form, apply_to_out, transform_op
 from numr.ops.conversion import as_operand
-from numr.ops.outputs import deliver
 
 __all__ = ["fftn", "hfftn", "ifftn", "ihfftn", "irfftn", "rfftn"]
 
@@ -27,9 +25,7 @@ def run_over_axes(
     op: Op, x: Any, s: Any, axes: Any, norm: Any, overwrite_x: Any, workers: Any, plan: Any, out: Any
 ) -> Array:
     out = chosen_out(op.name, overwrite_x, out)
-    return deliver(
-        op.name, apply(op, checked_axes(op.name, s, axes, norm, workers, plan), as_operand(x)), out
-    )
+    return apply_to_out(op, checked_axes(op.name, s, axes, norm, workers, plan), as_operand(x), out)
 
 
 def fftn(

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import math
 from enum import Enum
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from numr.contract import DType, linalg_dtype, real_dtype, spectrum_dtype
-from numr.core.apply import apply
+from numr.core.apply import apply, apply_into
 from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.op import Op
 from numr.core.primitives.fourier import Transform
 from numr.core.spec import Spec
-from numr.fft.arguments import Norm, Options, axes_and_lengths
+from numr.fft.arguments import Norm, Options, axes_and_lengths, scale_of
+from numr.ops.mapping import as_target, written
+from numr.ops.outputs import can_receive, deliver
+from numr.ops.views import along
 
 
 class Form(Enum):
@@ -27,9 +30,22 @@ def transform_op(name: str, form: Form, *, inverse: bool) -> Op:
     return _Definition(name, form, inverse).op
 
 
-# A first call at a short length is mostly this file's work, and its rule and its launch ask the same.
-_axes_and_lengths = lru_cache(maxsize=8)(axes_and_lengths)
+def apply_to_out(op: Op, options: Any, x: Array, out: Any) -> Array:
+    """Return the result, in `out` if there is one: directly, once such a call has been prepared."""
+    if out is not None and (direct := op.direct.get((options, x._spec))):
+        target = as_target(op.name, out)
+        if target._spec is direct[2] and can_receive(target, x):
+            apply_into(op, options, target, x)
+            return written(out, target)
+    return deliver(op.name, apply(op, options, x), out)
+
+
 _spectrum_dtype, _linalg_dtype = cache(spectrum_dtype), cache(linalg_dtype)
+
+
+def float_dtype(x: Spec) -> DType:
+    """Return the dtype in which a transform takes `x`."""
+    return _linalg_dtype(x.dtype, default_float=x.default_float)
 
 
 class _Definition:
@@ -39,13 +55,10 @@ class _Definition:
         self.op = Op(name, self._rule, self._prepare, composed=self._composed)
 
     def _resolve(self, options: Options, x: Spec) -> Transform:
-        axes, lengths = _axes_and_lengths(self._name, options, x.shape, from_half=self._from_half)
-        norm, scale = options[2], 1.0
-        if norm == "ortho":
-            scale = math.sqrt(1 / math.prod(lengths))
-        elif self._inverse != (norm == "forward"):
-            scale = 1 / math.prod(lengths)
-        return Transform(axes, lengths, self._inverse, scale)
+        axes, lengths = axes_and_lengths(self._name, options, x.shape, from_half=self._from_half)
+        return Transform(
+            axes, lengths, self._inverse, scale_of(options[2], self._inverse, math.prod(lengths))
+        )
 
     def _rule(self, options: Options, x: Spec) -> Spec:
         name, dtype, shape = self._name, _spectrum_dtype(x.dtype, x.default_float), list(x.shape)
@@ -54,7 +67,7 @@ class _Definition:
             raise TypeError(
                 f"{name}: the input must be real, but is {x.dtype} of shape {x.shape}; use {whole}()"
             )
-        axes, lengths = _axes_and_lengths(name, options, x.shape, from_half=self._from_half)
+        axes, lengths = axes_and_lengths(name, options, x.shape, from_half=self._from_half)
         if not axes and (self._to_half or self._from_half):
             raise ValueError(f"{name}: at least one axis must be transformed, of an array of shape {x.shape}")
         for at, axis in enumerate(axes):
@@ -64,9 +77,7 @@ class _Definition:
         return x.replace(tuple(shape), real_dtype(dtype) if self._from_half else dtype)
 
     def _taken_as(self, x: Spec) -> DType:
-        if self._from_half:
-            return _spectrum_dtype(x.dtype, x.default_float)
-        return _linalg_dtype(x.dtype, default_float=x.default_float)
+        return _spectrum_dtype(x.dtype, x.default_float) if self._from_half else float_dtype(x)
 
     def _prepare(self, backend: Backend, options: Options, inputs: Specs, outputs: Specs) -> Launch | None:
         (x,) = inputs
@@ -89,22 +100,18 @@ class _Definition:
         )
         if self._to_half:
             length, axis, _ = last = steps.pop()
-            x = apply(op, last, x)[_along(axis, slice(length // 2 + 1))].copy()
+            x = along(apply(op, last, x), axis, slice(length // 2 + 1)).copy()
         for step in steps[:-1] if self._from_half else steps:
             x = apply(op, step, x)
         return _real_from_half(op, x, *steps[-1]) if self._from_half else x
 
 
-def _along(axis: int, index: Any) -> tuple[Any, ...]:
-    return (*[slice(None)] * axis, index)
-
-
 def _real_from_half(op: Op, x: Array, length: int, axis: int, norm: Norm) -> Array:
     """A term and its missing conjugate add up to twice its real part; the two ends have no such partner."""
-    terms = x[_along(axis, slice(length // 2 + 1))] * 2
+    terms = along(x, axis, slice(length // 2 + 1)) * 2
     for end in (0,) if length % 2 else (0, length // 2):
-        index = _along(axis, slice(end, end + 1))
-        terms[index] = x[index].real
+        own = slice(end, end + 1)
+        along(terms, axis, own)[...] = along(x, axis, own).real
     return apply(op, (length, axis, norm), terms).real.copy()
 
 

@@ -8,9 +8,8 @@ from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.op import Op
 from numr.fft.arguments import Norm, Out, checked, chosen_out
-from numr.fft.operations import FFT, IFFT, Form, transform_op
+from numr.fft.operations import FFT, IFFT, Form, apply_to_out, transform_op
 from numr.ops.conversion import as_operand
-from numr.ops.outputs import deliver
 
 __all__ = ["fft", "hfft", "ifft", "ihfft", "irfft", "rfft"]
 
@@ -27,7 +26,7 @@ def _run(
     if n is norm is workers is plan is out is None and overwrite_x is False and type(axis) is int:
         return apply(op, (None, axis, None), x if type(x) is Array else as_operand(x))
     out = chosen_out(op.name, overwrite_x, out)
-    return deliver(op.name, apply(op, checked(op.name, n, axis, norm, workers, plan), as_operand(x)), out)
+    return apply_to_out(op, checked(op.name, n, axis, norm, workers, plan), as_operand(x), out)
 
 
 def fft(
@@ -128,8 +127,8 @@ def hfft(
 
     The length is by default that of `irfft`. It differs from SciPy's as `fft` does.
 
-    >>> hfft([1, 2 + 1j, 3])
-    Array([ 8.,  0.,  0., -4.])
+    >>> hfft([1, 2 + 2j, 4])
+    Array([ 9.,  1.,  1., -7.])
     """
     return _run(HFFT, x, n, axis, norm, overwrite_x, workers, plan, out)
 
@@ -149,7 +148,7 @@ def ihfft(
 
     It differs from SciPy's as `fft` does.
 
-    >>> complex(ihfft([8, 0, 0, -4])[1])
-    (2+1j)
+    >>> complex(ihfft([9, 1, 1, -7])[1])
+    (2+2j)
     """
     return _run(IHFFT, x, n, axis, norm, overwrite_x, workers, plan, out)

@@ -9,8 +9,11 @@ import numpy as np
 from numr.contract import DType, as_dtype, can_cast
 from numr.core.array import Array
 from numr.core.errors import SaturationWarning, warn
+from numr.core.layout import is_row_major
+from numr.core.spec import Spec
 from numr.ops.casting import assign
 from numr.ops.mapping import as_target, written
+from numr.ops.views import remembered
 
 
 def deliver(name: str, result: Array, out: Any) -> Array:
@@ -25,6 +28,22 @@ def deliver(name: str, result: Array, out: Any) -> Array:
     target = as_target(name, out)
     assign(target, result)
     return written(out, target)
+
+
+def can_receive(target: Array, *operands: Array) -> bool:
+    """Return whether the target is row-major, and shares no memory with the operands."""
+    device = target._spec.device
+    for x in operands:
+        if not (type(x) is type(target) is Array and x._spec.device is device):
+            return False
+        if device._backend.overlap(x._storage, target._storage) != "none":
+            return False
+    return _is_row_major(target._spec, target._storage.strides)
+
+
+@remembered
+def _is_row_major(spec: Spec, strides: tuple[int, ...]) -> bool:
+    return is_row_major(spec.shape, strides, spec.dtype.itemsize)
 
 
 def dtype_of_out(name: str, result: DType, out: object) -> DType:

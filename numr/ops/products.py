@@ -22,13 +22,12 @@ from numr.contract import (
 from numr.core.apply import apply, apply_into
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
-from numr.core.layout import is_row_major
 from numr.core.op import Op
 from numr.core.shapes import Shape, broadcast_together, broadcasts_to
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
 from numr.ops.mapping import as_target, written
-from numr.ops.outputs import deliver, dtype_of_out, warn_of_clamping
+from numr.ops.outputs import can_receive, deliver, dtype_of_out, warn_of_clamping
 from numr.ops.views import remembered
 from numr.scalar.contractions import Contraction
 from numr.scalar.expression import Expression
@@ -144,7 +143,7 @@ def product(name: str, a: Array, b: Array, dtype: DTypeLike | None, out: Any = N
     target = None if out is None else as_target(name, out)
     asked = None if dtype is None else as_dtype(dtype, a._spec.default_float)
     options, result = _plan(name, a._spec, b._spec, asked, None if target is None else target._spec.dtype)
-    if target is None or target._spec is not result or not _can_receive(target, a, b):
+    if target is None or target._spec is not result or not can_receive(target, a, b):
         return deliver(name, apply(MATMUL, options, a, b), out)
     apply_into(MATMUL, options, target, a, b)
     return written(out, target)
@@ -156,20 +155,6 @@ def _plan(
 ) -> tuple[ProductOptions, Spec]:
     options = kept_options(name, _result_dtype(name, (a, b), asked, stored, "same_kind"))
     return options, _rule(options, a, b)
-
-
-def _can_receive(target: Array, a: Array, b: Array) -> bool:
-    """Return whether the target is row-major, and shares no memory with the operands."""
-    if not (type(target) is type(a) is type(b) is Array and a._spec.device is b._spec.device):
-        return False
-    overlap, memory = target._spec.device._backend.overlap, target._storage
-    is_apart = overlap(a._storage, memory) == overlap(b._storage, memory) == "none"
-    return is_apart and _is_row_major(target._spec, memory.strides)
-
-
-@remembered
-def _is_row_major(spec: Spec, strides: tuple[int, ...]) -> bool:
-    return is_row_major(spec.shape, strides, spec.dtype.itemsize)
 
 
 def usual_dtype(operands: Specs) -> DType:

@@ -57,3 +57,11 @@ def test_an_impulse_gives_the_roots_of_unity(name, precision, length):
     }[name]
     got = ours(name, x, length)
     assert abs(got - wanted).max() < 16 * np.finfo(precision).eps * abs(wanted).max()
+
+
+@pytest.mark.parametrize("length", [1024, 10007])
+def test_nothing_overflows_on_the_way_to_a_result_that_fits(name, precision, length):
+    x = np.zeros_like(signal(name, precision, length))
+    x[0] = huge = np.finfo(precision).max / 16
+    got = ours(name, x, length)
+    np.testing.assert_allclose(got / huge, 1 / length if name[0] == "i" else 1, rtol=1e-5)

@@ -94,6 +94,28 @@ def test_out_by_name_and_in_numpys_position(stem, suffix):
         function(x, out=np.empty(wanted.shape, int))
 
 
+@pytest.mark.parametrize("name", ["fft", "rfft", "irfft", "fft2", "rfft2", "irfft2", "dct", "dstn"])
+def test_a_row_major_out_is_written_with_no_copy_between(name):
+    function, x = getattr(nr.fft, name), nr.asarray(field("rfft" if name[0] == "r" else "fft", (40, 60)))
+    wanted = function(x)
+    out = np.full(wanted.shape, np.nan, wanted.dtype)
+    with nr.tally() as plain:
+        function(x)
+        function(x)
+    with nr.tally() as direct:
+        function(x)
+        assert function(x, out=out) is out
+    np.testing.assert_array_equal(out, wanted)
+    assert direct.kernels == plain.kernels
+
+
+def test_out_may_overlap_part_of_the_input():
+    memory = field("fft", (13, 20))
+    wanted = ours("fft2", memory[:-1])
+    nr.fft.fft2(memory[:-1], out=memory[1:])
+    np.testing.assert_array_equal(memory[1:], wanted)
+
+
 def test_out_may_be_the_input():
     x = field("fft", (12, 20))
     wanted = scipys("fft2", x)

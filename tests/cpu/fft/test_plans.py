@@ -5,9 +5,11 @@ import mpmath
 import numpy as np
 import pytest
 
+from numr.cpu import memory
 from numr.cpu.fft import launch
 from numr.store.loader import load_entry
 from tests.fft.signals import NAMES, assert_matches_scipy, ours, signal
+from tests.support.strided import threads
 
 
 @pytest.mark.parametrize(
@@ -43,6 +45,34 @@ def test_a_prepared_call_neither_keeps_nor_needs_a_dropped_plan():
     launch.cache.plans.clear()
     assert plan() is None
     np.testing.assert_array_equal(ours("fft", x), before)
+
+
+@pytest.fixture
+def requests(monkeypatch):
+    """The bytes of working memory that calls ask for, when they find none at hand."""
+    asked, allocate = [], memory._working_memory
+    monkeypatch.setattr(memory, "_working_memory", lambda count: asked.append(count) or allocate(count))
+    memory.idle_scratch.clear()
+    with threads(1):
+        yield asked
+
+
+@pytest.mark.parametrize("name", ["fft", "rfft"])
+@pytest.mark.parametrize(("given", "length"), [(2**20, 2**20), (2**19, 2**20), (2**19 - 1, 2**19 - 1)])
+def test_working_memory_is_little_more_than_the_line_or_its_padded_length(requests, name, given, length):
+    x = signal(name, "float64", given)
+    ours(name, x, length)
+    line_bytes = 2 * length * 16 if length % 2 else length * x.itemsize
+    assert max(requests) < 1.5 * line_bytes
+
+
+def test_a_long_plan_leaves_no_demand_for_memory_on_the_next(requests):
+    launch.cache.plans.clear()
+    ours("fft", signal("fft", "float64", 100_003))
+    memory.idle_scratch.clear()
+    requests.clear()
+    ours("fft", signal("fft", "float64", 509))
+    assert max(requests) < 100_000
 
 
 def test_python_threads_plan_and_evict_at_once():

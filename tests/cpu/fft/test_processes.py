@@ -48,3 +48,23 @@ def test_a_signal_handler_can_stop_a_long_batch():
             print("stopped", nr.fft.fft(np.ones(2)).tolist())
     """
     assert output_of(code) == "stopped [(2+0j), 0j]"
+
+
+@pytest.mark.parametrize("call", ["fft(z, 9 << 20)", "fft(z, 4_500_007)", "dct(x, n=18 << 20)"])
+def test_a_signal_handler_can_stop_one_long_line(call):
+    """A result that is left unfinished shows that the kernel stopped."""
+    code = f"""
+        import signal, numpy as np, numr as nr
+        from numr.fft import dct, fft
+
+        x, z = nr.asarray([1.0, 2.0]), nr.asarray([1j, 2.0])
+        out = np.asarray({call})
+        wanted, out[:] = out.copy(), 7
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.002)
+        try:
+            {call[:-1]}, out=out)
+        except KeyboardInterrupt:
+            print(not np.array_equal(out, wanted), np.array_equal(np.asarray({call}), wanted))
+    """
+    assert output_of(code) == "True True"
