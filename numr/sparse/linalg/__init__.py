@@ -2,14 +2,20 @@
 
 from numr.sparse.linalg.cholesky import SparseCholesky, cholesky
 from numr.sparse.linalg.lu import SuperLU, factorized, splu
+from numr.sparse.linalg.orderings import amd, colamd
+from numr.sparse.linalg.qr import SparseQR, qr
 from numr.sparse.linalg.solve import spsolve
 from numr.sparse.linalg.triangular import spsolve_triangular
 
 __all__ = [
     "SparseCholesky",
+    "SparseQR",
     "SuperLU",
+    "amd",
     "cholesky",
+    "colamd",
     "factorized",
+    "qr",
     "splu",
     "spsolve",
     "spsolve_triangular",

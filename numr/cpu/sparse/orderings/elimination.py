@@ -9,7 +9,7 @@ from __future__ import annotations
 from numr.cpu.jit import Pointer, inline, shared
 from numr.cpu.simd import sqrt
 from numr.cpu.sparse.orderings.graph import DEAD, ELEMENT, GONE, NONE, UNSEEN, Graph, collect_garbage
-from numr.cpu.sparse.orderings.hubs import PROMPT_UPDATES, catch_up, delays_update, is_behind
+from numr.cpu.sparse.orderings.hubs import PATIENCE, is_asleep, lose_patience, wake_hubs
 from numr.cpu.sparse.orderings.twins import file_by_hash, hash_of, merge_twins
 from numr.cpu.threads.workspace import interrupted
 
@@ -24,10 +24,13 @@ def eliminate_all(graph: Graph, used: int, order: Pointer, by_fill: bool) -> Non
     The pivot is a variable of least degree or, `by_fill`, one that seems to fill least for its weight.
     """
     count = _enqueue_all(graph, order, by_fill)
-    done, lowest, stamp, updates = 0, 0, UNSEEN + 1, 0
+    done, lowest, alarm, stamp, updates = 0, 0, 0, UNSEEN + 1, 0
     while done < count:
-        while graph.queues[lowest] == NONE:
-            lowest += 1
+        lowest = _lowest_score(graph, lowest)
+        if lowest > alarm:
+            if lowest < graph.variables:
+                alarm = min(lowest + lowest // 2, graph.variables - 1)
+            lowest = _lowest_score(graph, wake_hubs(graph, count - done, lowest))
         pivot = int(graph.queues[lowest])
         graph.dequeue(pivot)
         done = _emit(graph, pivot, order, done)
@@ -56,9 +59,9 @@ def _enqueue_all(graph: Graph, order: Pointer, by_fill: bool) -> int:
         graph.queues[score] = NONE
     for step in range(graph.variables):
         variable = step if by_fill else graph.variables - 1 - step
-        graph.ring[variable], graph.delays[variable], graph.buckets[variable] = (
+        graph.ring[variable], graph.patience[variable], graph.buckets[variable] = (
             variable,
-            -PROMPT_UPDATES,
+            PATIENCE,
             NONE,
         )
         if graph.elements[variable] == GONE:
@@ -67,6 +70,13 @@ def _enqueue_all(graph: Graph, order: Pointer, by_fill: bool) -> int:
         else:
             graph.enqueue(variable, graph.degree[variable])
     return count
+
+
+@inline
+def _lowest_score(graph: Graph, score: int) -> int:
+    while graph.queues[score] == NONE:
+        score += 1
+    return score
 
 
 @inline
@@ -82,8 +92,6 @@ def _emit(graph: Graph, variable: int, order: Pointer, done: int) -> int:
 @inline
 def _form_element(graph: Graph, pivot: int, start: int) -> None:
     """Make the pivot an element of all its neighbours, listed from `start`, which absorbs its elements."""
-    if is_behind(graph, pivot):
-        catch_up(graph, pivot)
     entries, elements, members = graph.list_of(pivot), graph.elements[pivot], graph.lists + start
     graph.weight[pivot], graph.degree[pivot], length = 0, 0, 0
     for at in range(elements):
@@ -116,7 +124,8 @@ def _measure_outsides(graph: Graph, pivot: int, stamp: int) -> None:
     members = graph.list_of(pivot)
     for member in range(graph.length[pivot]):
         variable = members[member]
-        if delays_update(graph, variable):
+        lose_patience(graph, variable, pivot)
+        if is_asleep(graph, variable):
             continue
         entries, weight = graph.list_of(variable), -graph.weight[variable]
         for at in range(graph.elements[variable]):
@@ -129,12 +138,10 @@ def _measure_outsides(graph: Graph, pivot: int, stamp: int) -> None:
 @inline
 def _update_variables(graph: Graph, pivot: int, stamp: int, order: Pointer, done: int) -> int:
     """Update the pivot's neighbours. One that has no others is eliminated with it, as that fills nothing."""
-    members, size = graph.list_of(pivot), graph.degree[pivot]
+    members = graph.list_of(pivot)
     for member in range(graph.length[pivot]):
         variable = members[member]
-        if is_behind(graph, variable):
-            graph.degree[variable] = max(graph.degree[variable] - size, 0)
-        elif not _rewrite_list(graph, variable, pivot, stamp):
+        if not is_asleep(graph, variable) and not _rewrite_list(graph, variable, pivot, stamp):
             done = _emit(graph, variable, order, done)
             graph.degree[pivot] += graph.weight[variable]
             graph.remove(variable)
@@ -186,7 +193,7 @@ def _requeue(graph: Graph, pivot: int, remaining: int, lowest: int, by_fill: boo
             degree = min(graph.degree[variable] + size, remaining) - weight
             graph.weight[variable], graph.degree[variable] = weight, degree
             score = _fill_score(degree, size - weight, weight) if by_fill else degree
-            graph.enqueue(variable, score)
+            graph.enqueue(variable, graph.variables if is_asleep(graph, variable) else score)
             members[length] = variable
             length, lowest = length + 1, min(lowest, score)
     graph.length[pivot], graph.mark[pivot] = length, UNSEEN

@@ -53,12 +53,12 @@ class Graph:
     before: _Field
     #: For an element, in the memory of those two.
     mark: _Field
-    #: The first variable of each score.
+    #: The first variable of each score. Only sleeping hubs have the score `variables`.
     queues: Pointer
     #: Links the variables that have merged into a cycle.
     ring: Pointer
-    #: How many updates a variable with a long list has put off.
-    delays: Pointer
+    #: How many more wasteful updates a variable makes before it sleeps.
+    patience: Pointer
     #: All `NONE`, and all zero, between uses.
     buckets: Pointer
     flags: Pointer
@@ -101,7 +101,7 @@ def take_graph(space: Workspace, like: Pointer, variables: int, nodes: int, entr
     lists, space = space.take(like, capacity)
     queues, space = space.take(like, variables + 1)
     ring, space = space.take(like, variables)
-    delays, space = space.take(like, variables)
+    patience, space = space.take(like, variables)
     buckets, space = space.take(like, variables)
     flags, space = space.take(as_bytes(like), nodes)
     wide = as_pointer(words, entries)
@@ -120,7 +120,7 @@ def take_graph(space: Workspace, like: Pointer, variables: int, nodes: int, entr
         _Field(wide + 3),
         queues,
         ring,
-        delays,
+        patience,
         buckets,
         flags,
     )

@@ -1,0 +1,1 @@
+"""Multifrontal Householder QR. `launch.py` is the way in from Python."""
