@@ -82,7 +82,7 @@ def test_a_tree_does_not_fill(hubs):
 
 
 def test_hubs_that_have_slept_are_ordered_well():
-    """Each edge of a grid is replaced by many paths through leaves. Once those are gone it is a grid again."""
+    """Each edge of a grid becomes many paths through leaves. Once those are gone it is a grid again."""
     core, leaves = grid(12, 2), 150
     edges = sp.triu(core, 1).tocoo()
     leaf = np.arange(edges.nnz * leaves)
