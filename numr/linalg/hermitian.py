@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, overload
+from typing import Any, Literal, NamedTuple, overload
 
+import numr.ops as ops
 from numr.contract import real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.errors import NotPositiveDefiniteError
 from numr.core.op import Op
-from numr.core.shapes import broadcast_together
+from numr.core.shapes import Shape, broadcast_together, unravel
 from numr.core.spec import Spec
 from numr.linalg.operands import (
     as_floating,
@@ -55,28 +56,67 @@ def _failed(status: int, problem: Eigenproblem, inputs: Specs) -> None:
 EIGH = Op("eigh", _eigh_rule, _prepare_eigh, on_status=_failed)
 
 
-def _subset_rule(options: tuple[Eigenproblem, Subset], a: Spec) -> Specs:
-    count = len(options[1].ranks)
-    return a.replace((*a.shape[:-2], count), real_dtype(a.dtype)), a.replace((*a.shape[:-1], count))
+class _Request(NamedTuple):
+    """The options of `_EIGH_SUBSET`. `kind` is the type of a generalised problem."""
+
+    problem: Eigenproblem
+    subset: Subset
+    kind: int
 
 
-def _subset_arguments(options: tuple[Eigenproblem, Subset]) -> tuple[Any, ...]:
-    problem, subset = options
-    return problem.lenient, subset.ranks.start, *subset.bounds
+def _subset_rule(request: _Request, a: Spec, b: Spec | None = None) -> Spec | Specs:
+    batch, order = a.shape[:-2] if b is None else _pencil_shape(request.problem.name, a, b), a.shape[-1]
+    if not request.problem.with_vectors:
+        return a.replace((*batch, order), real_dtype(a.dtype))
+    count = len(request.subset.ranks)
+    return a.replace((*batch, count), real_dtype(a.dtype)), a.replace((*batch, count, order))
 
 
-def _subset_composed(options: tuple[Eigenproblem, Subset], a: Array) -> tuple[Array, ...]:
-    problem, subset = options
-    return tuple(x[..., subset.ranks.start : subset.ranks.stop].copy() for x in apply(EIGH, problem, a))
+def _pencil_shape(name: str, a: Spec, b: Spec) -> Shape:
+    if b.shape[-2:] != a.shape[-2:]:
+        raise ValueError(f"{name}: a of shape {a.shape} needs b with matrices of its size, not {b.shape}")
+    return broadcast_together(name, (a.shape[:-2], b.shape[:-2]), shown=(a.shape, b.shape))
 
 
-#: The eigenpairs of the subset's ranks. A vector is only sure to be formed if it is within the bounds too.
+def _subset_arguments(request: _Request) -> tuple[Any, ...]:
+    return request.problem.lenient, request.subset.ranks.start, *request.subset.bounds, request.kind
+
+
+def _subset_failed(status: int, request: _Request, inputs: Specs) -> None:
+    if len(inputs) == 1:
+        return _failed(status, request.problem, inputs)
+    (a, b), problem = inputs, request.problem
+    batch, order = _pencil_shape(problem.name, a, b), a.shape[-1]
+    number, step = divmod((status - 1) // 2, order + 1)
+    if step == 0:
+        return raise_unsolved(1 + 2 * number + (status - 1) % 2, problem, batch)
+    # The error names the matrix in the stack of b itself, which may have been broadcast.
+    own = 0
+    for place, length in zip(unravel(number, batch)[len(batch) + 2 - b.ndim :], b.shape, strict=False):
+        own = own * length + place % length
+    return _b_is_not_definite(own * order + step, problem, (b,))
+
+
+def _subset_composed(request: _Request, a: Array, b: Array | None = None) -> Array | tuple[Array, Array]:
+    problem, subset, kind = request
+    factor = None if b is None else apply(_FACTOR_B, problem, b)
+    result = apply(EIGH, problem, a if factor is None else _absorb_factor(problem.name, a, factor, kind))
+    if not problem.with_vectors:
+        return result
+    values, vectors = result
+    if len(subset.ranks) < a.shape[-1]:
+        values, vectors = (x[..., subset.ranks.start : subset.ranks.stop].copy() for x in result)
+    if factor is not None and kind == 3:
+        vectors = factor @ vectors
+    elif factor is not None:
+        vectors = apply(SOLVE_TRIANGULAR, System(problem.name), adjoint(factor), vectors)
+    return values, vectors.mT
+
+
+#: For `a`, or `a` and `b`: all the values, or the subset's ranks with their vectors as rows. A vector is only
+#: sure to be formed if it is within the bounds too.
 _EIGH_SUBSET = Op(
-    "eigh",
-    _subset_rule,
-    override("eigh_subset", _subset_arguments),
-    on_status=lambda status, options, inputs: _failed(status, options[0], inputs),
-    composed=_subset_composed,
+    "eigh", _subset_rule, override("eigh_subset", _subset_arguments), _subset_failed, _subset_composed
 )
 
 
@@ -186,17 +226,18 @@ def _solve(
 
     check_square(name, a._spec)
     subset = _subset(name, a.shape[-1], indices, interval)
-    if b is not None and b._spec is not a._spec:
-        _check_pencil(name, a._spec, b._spec)
-    # The transpose of a Hermitian matrix is its conjugate, whose vectors are conjugate too.
-    if is_upper:
-        a, b = a.mT, None if b is None else b.mT
-    values, vectors = (
-        _standard(problem, a, subset) if b is None else _generalised(problem, a, b, kind, subset)
-    )
+    if b is not None:
+        problem = Eigenproblem(name, problem.with_vectors, problem.lenient, is_generalised=True)
+        if b._spec is not a._spec:
+            _pencil_shape(name, a._spec, b._spec)
+    operands = [x.mT if is_upper else x for x in (a, b) if x is not None]
+    values, vectors = _solve_subset(_Request(problem, subset, int(kind)), *operands)
     if vectors is None:
         return values
-    return EighResult(values, vectors.conj() if is_upper and vectors.dtype.kind == "c" else vectors)
+    # The transpose of a Hermitian matrix is its conjugate, whose vectors are conjugate too.
+    if is_upper and vectors.dtype.kind == "c":
+        ops.conj(vectors, out=vectors)
+    return EighResult(values, vectors)
 
 
 def _check_method(name: str, kind: int, driver: str | None, is_generalised: bool) -> None:
@@ -218,41 +259,22 @@ def _is_upper(name: str, side: str | None, lower: bool | None) -> bool:
     return side in "Uu"
 
 
-def _subset(name: str, order: int, indices: Any, interval: Any) -> Subset | None:
+def _subset(name: str, order: int, indices: Any, interval: Any) -> Subset:
     if indices is not None and interval is not None:
         raise ValueError(f"{name}: give subset_by_index or subset_by_value, not both")
     if indices is not None:
         return by_index(name, "subset_by_index", indices, order)
-    return None if interval is None else by_value(name, "subset_by_value", interval, order)
+    return Subset(range(order)) if interval is None else by_value(name, "subset_by_value", interval, order)
 
 
-def _check_pencil(name: str, a: Spec, b: Spec) -> None:
-    if b.shape[-2:] != a.shape[-2:]:
-        raise ValueError(f"{name}: a of shape {a.shape} needs b with matrices of its size, not {b.shape}")
-    broadcast_together(name, (a.shape[:-2], b.shape[:-2]), shown=(a.shape, b.shape))
-
-
-def _standard(problem: Eigenproblem, a: Array, subset: Subset | None) -> tuple[Array, Array | None]:
-    if subset is None:
-        result = apply(EIGH, problem, a)
-        return result if problem.with_vectors else (result, None)
+def _solve_subset(request: _Request, *operands: Array) -> tuple[Array, Array | None]:
+    problem, subset, _ = request
     if problem.with_vectors:
-        return keep_subset(problem.name, subset, *apply(_EIGH_SUBSET, (problem, subset), a))
-    values = apply(EIGH, problem, a)[..., subset.ranks.start : subset.ranks.stop]
-    return keep_subset(problem.name, subset, values.copy(), None)
-
-
-def _generalised(
-    problem: Eigenproblem, a: Array, b: Array, kind: int, subset: Subset | None
-) -> tuple[Array, Array | None]:
-    problem = problem._replace(is_generalised=True)
-    factor = apply(_FACTOR_B, problem, b)
-    values, vectors = _standard(problem, _absorb_factor(problem.name, a, factor, kind), subset)
-    if vectors is None:
-        return values, None
-    if kind == 3:
-        return values, factor @ vectors
-    return values, apply(SOLVE_TRIANGULAR, System(problem.name), adjoint(factor), vectors)
+        return keep_subset(problem.name, subset, *apply(_EIGH_SUBSET, request, *operands))
+    values = apply(_EIGH_SUBSET, request, *operands)
+    if len(subset.ranks) < values.shape[-1]:
+        values = values[..., subset.ranks.start : subset.ranks.stop].copy()
+    return keep_subset(problem.name, subset, values, None)
 
 
 def _absorb_factor(name: str, a: Array, factor: Array, kind: int) -> Array:

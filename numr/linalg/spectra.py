@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
+from ctypes import c_float
+from functools import partial
 from typing import Any, NamedTuple
 
 import numr.ops as ops
+from numr.contract import DType, float32
 from numr.core.array import Array
 from numr.core.errors import LinAlgError
 from numr.core.shapes import Shape, as_integer
@@ -80,23 +84,25 @@ def _ends(name: str, what: str, pair: Any) -> tuple[Any, Any]:
 
 
 def keep_subset(
-    name: str, subset: Subset, values: Array, vectors: Array | None, ends: Array | None = None
+    name: str, subset: Subset, values: Array, rows: Array | None, ends: Array | None = None
 ) -> tuple[Array, Array | None]:
-    """Return those of the ascending `values` that are within the bounds, and their columns of `vectors`.
+    """Return those of the ascending `values` that are within the bounds, and their `rows` as columns.
 
     If given, `ends` decides which those are: for each matrix, the first one's place and that after the last.
     """
     if not subset.is_bounded or values.size == 0:
-        return values, vectors
-    largest = float(ops.finfo(values.dtype).max)
-    low, high = (bound if abs(bound) <= largest else bound * math.inf for bound in subset.bounds)
+        return values, None if rows is None else rows.mT
+    low, high = (_rounded(bound, values.dtype) for bound in subset.bounds)
+    if ends is not None:
+        values = ops.clip(values, low, high)
+    if values.ndim == 1:
+        places = map(partial(bisect_right, values.tolist()), (low, high)) if ends is None else ends.tolist()
+        kept = slice(*places)
+        return values[kept], None if rows is None else _keep_rows(rows, kept).mT
     if ends is None:
         first, stop = (ops.count_nonzero(values <= bound, axis=-1) for bound in (low, high))
     else:
-        first, stop, values = ends[..., 0], ends[..., 1], ops.clip(values, low, high)
-    if values.ndim == 1:
-        kept = slice(int(first), int(stop))
-        return values[kept].copy(), None if vectors is None else vectors[:, kept].copy()
+        first, stop = ends[..., 0], ends[..., 1]
     counts = stop - first
     count = int(ops.max(counts))
     # A matrix that failed has only NaN, and can give any number of those.
@@ -106,6 +112,15 @@ def keep_subset(
             "results cannot be stacked; choose by index, or pass one matrix at a time"
         )
     ranks = ops.where(counts == count, first, 0)[..., None] + ops.arange(count, device=values.device)
-    if vectors is not None:
-        vectors = ops.take_along_axis(vectors, ranks[..., None, :], axis=-1)
+    vectors = None if rows is None else ops.take_along_axis(rows, ranks[..., None], axis=-2).mT
     return ops.take_along_axis(values, ranks, axis=-1), vectors
+
+
+def _rounded(bound: float, dtype: DType) -> float:
+    """Return a bound as the eigenvalues' precision holds it."""
+    return c_float(bound).value if dtype is float32 else bound
+
+
+def _keep_rows(rows: Array, kept: slice) -> Array:
+    """A few are copied, so that the rest can be freed. A copy of many would raise the peak of memory."""
+    return rows[kept].copy() if 3 * (kept.stop - kept.start) < rows.shape[0] else rows[kept]

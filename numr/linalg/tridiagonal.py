@@ -46,10 +46,11 @@ def _check_diagonals(name: str, d: Spec, e: Spec) -> None:
 
 
 def _pairs_rule(options: tuple[Eigenproblem, range, bool], d: Spec, e: Spec) -> Spec | Specs:
+    """The vectors are rows."""
     problem, ranks, _ = options
     batch = _batch_shape(problem.name, d, e)
     values = d.replace((*batch, len(ranks)))
-    return (values, d.replace((*batch, d.shape[-1], len(ranks)))) if problem.with_vectors else values
+    return (values, d.replace((*batch, len(ranks), d.shape[-1]))) if problem.with_vectors else values
 
 
 def _counts_rule(options: tuple[Eigenproblem, float, float], d: Spec, e: Spec) -> Spec:

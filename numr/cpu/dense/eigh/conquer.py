@@ -40,6 +40,16 @@ class Tridiagonal:
     ends: Pointer
     room: Pointer
 
+    def part(self, start: int, order: int) -> Tridiagonal:
+        """Return some rows, which share the room."""
+        values, off_diagonal, ranking = self.values + start, self.off_diagonal + start, self.ranking + start
+        return Tridiagonal(order, values, off_diagonal, ranking, self.ends, self.room)
+
+
+@inline
+def leaf_order(team: Team) -> int:
+    return max(2, min(team.tuning[TRIDIAGONAL_LEAF], _LARGEST_LEAF))
+
 
 @inline
 def tridiagonal_in(memory: Pointer, order: int) -> Tridiagonal:
@@ -51,7 +61,7 @@ def tridiagonal_in(memory: Pointer, order: int) -> Tridiagonal:
 def divide_and_conquer(matrix: Tridiagonal, keeper: Any, team: Team) -> bool:
     """Solve a normalised matrix, and return whether that converged and Ctrl-C was not pressed."""
     order, pieces = matrix.order, 1
-    while ceil_div(order, pieces) > max(2, min(team.tuning[TRIDIAGONAL_LEAF], _LARGEST_LEAF)):
+    while ceil_div(order, pieces) > leaf_order(team):
         pieces *= 2
     if team.should_stop(0):
         return False
@@ -133,7 +143,7 @@ def _join(
     sign = copysign(1.0, merge.coupling)
     for row in range(merge.size):
         ends[row] = keeper.take_end(vectors, row, merge.half) * (1.0 if row < merge.half else sign)
-    count = deflate(merge, vectors)
+    count = deflate(merge, vectors, Matrix(ends, 0, 0, 0, 0))
     find_roots(merge.equation(count), plain_gap, team)
     if not team.should_stop(0):
         keeper.combine(merge, count, start, team)

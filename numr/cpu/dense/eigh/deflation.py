@@ -16,6 +16,8 @@ from numr.cpu.simd import as_pointer, lanes_of, load_first, sqrt, store_first
 TOP, BOTTOM = 1, 2
 #: The words of room that a merge needs for each row.
 MERGE_WORDS = 9
+#: A rotation is noted as the row that stays, the row that is deflated, the cosine and the sine.
+TURN_WORDS = 4
 _TOLERANCE = 2.0
 
 
@@ -58,11 +60,12 @@ def open_merge(
 
 
 @shared
-def deflate(merge: Merge, vectors: Matrix) -> int:
+def deflate(merge: Merge, vectors: Matrix, turns: Matrix) -> int:
     """Set up the secular equation, and return how many poles it has.
 
     `spare(0)` holds each vector's element beside the cut. A vector is already an eigenvector of the whole if
     that is tiny, or can be made so by a rotation with a neighbour whose eigenvalue is nearly the same.
+    If `turns` has rows, the rotations are noted in some of them, in order.
     """
     equation, ends, scale = merge.equation(0), merge.spare(0), merge.scale
     poles, z, tolerance = equation.poles, equation.z, _TOLERANCE * epsilon_of(vectors.data)
@@ -84,6 +87,8 @@ def deflate(merge: Merge, vectors: Matrix) -> int:
                 other = merge.rows[count - 1]
                 cosine, sine, weight = plane_rotation(weight, earlier)
                 rotate_rows(vectors.at(row, 0), vectors.at(other, 0), vectors.columns, cosine, sine)
+                if turns.rows > 0:
+                    turns[seen, 0], turns[seen, 1], turns[seen, 2], turns[seen, 3] = row, other, cosine, sine
                 merge.values[other] = (poles[count - 1] + gap * sine * sine) / scale
                 pole = max(pole - gap * sine * sine, poles[count - 1])
                 _set_aside(merge, seen - count, other)

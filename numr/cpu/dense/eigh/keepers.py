@@ -13,7 +13,7 @@ from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.product import multiply
 from numr.cpu.gemm.team import Team, work_of
 from numr.cpu.gemm.tile import SET
-from numr.cpu.jit import Pointer, Variable, inline, kernel, loop, record, staged
+from numr.cpu.jit import Pointer, Variable, inline, kernel, loop, record, shared, staged
 from numr.cpu.simd import (
     as_pointer,
     cast,
@@ -99,29 +99,10 @@ def _for_each_entry(equation: Any, root: Any, use: Any) -> Any:
 
 
 @record
-class Wanted:
-    """The eigenvalues from rank `first` to before `last` that are not outside `low` and `high`."""
-
-    first: int
-    last: int
-    low: float
-    high: float
-
-    def ranks(self, values: Pointer, ranking: Pointer) -> tuple[int, int]:
-        first, last = self.first, self.last
-        while first < last and values[ranking[first]] < self.low:
-            first += 1
-        while first < last and values[ranking[last - 1]] > self.high:
-            last -= 1
-        return first, last
-
-
-@record
 class Vectors:
-    """The vectors as the rows of a square. Only those that are `wanted` are sure to be formed."""
+    """The vectors as the rows of a square."""
 
     square: Matrix
-    wanted: Wanted
     #: Of `vectors_room` elements.
     room: Pointer
 
@@ -144,7 +125,6 @@ class Vectors:
 
 @inline
 def vectors_room(order: int, team: Team) -> int:
-    """Return at most the square of the order, so that a full result can lend it."""
     return order * (ceil_div(order, 2) + min(order // 2, team.tuning[MERGE_BLOCK]))
 
 
@@ -152,33 +132,46 @@ def vectors_room(order: int, team: Team) -> int:
 def _combine_vectors(keeper: Vectors, merge: Merge, count: int, start: int, team: Team) -> None:
     """Multiply the old vectors by those of the secular equation, without the halves that are zero."""
     order, size, half = keeper.square.rows, merge.size, merge.half
-    vectors, equation = keeper.vectors(start, start + size), merge.equation(count)
-    refit_z(equation, plain_gap, team)
-    room = keeper.room + start * (vectors_room(order, team) // order)
-    grouped = Secular(count, merge.spare(0), merge.spare(1), equation.origins, equation.shifts)
-    tops, bottoms = _group(merge, equation, grouped, vectors, room, team)
+    vectors, room = (
+        keeper.vectors(start, start + size),
+        keeper.room + start * (vectors_room(order, team) // order),
+    )
+    refit_z(merge.equation(count), plain_gap, team)
+    grouped, rows, with_top, with_bottom = group_poles(merge, count)
+    tops = Matrix(room, with_top, half, half, 1)
+    bottoms = Matrix(tops.at(with_top, 0), with_bottom, size - half, size - half, 1)
+    threads = min(2, team.threads_for(MOVE_WORK * count * half))
+    parallel_for(2, threads, _save_halves, tops, bottoms, vectors, rows, count)
     make_way(merge, count, vectors)
-    first, last = _wanted_roots(keeper.wanted, merge, count) if size == order else (0, count)
-    blocks = ceil_div(last - first, min(order // 2, team.tuning[MERGE_BLOCK]))
+    blocks = ceil_div(count, min(order // 2, team.tuning[MERGE_BLOCK]))
     for block in range(blocks):
-        low, high = first + (last - first) * block // blocks, first + (last - first) * (block + 1) // blocks
+        low, high = count * block // blocks, count * (block + 1) // blocks
         weights = Matrix(room + size * ceil_div(order, 2), high - low, count, count, 1)
-        threads = team.threads_for(PAIR_WORK * weights.rows * count)
-        parallel_for(threads, threads, _form_weights, weights, grouped, low, threads)
-        new = vectors.row_range(low, high)
-        multiply(new.column_range(0, half), SET, weights.column_range(0, tops.rows), tops, team)
-        multiply(new.corner(0, half), SET, weights.corner(0, count - bottoms.rows), bottoms, team)
+        form_roots(vectors.row_range(low, high), weights, grouped, low, tops, bottoms, team)
         if team.should_stop(0):
             return
 
 
-@inline
-def _group(
-    merge: Merge, equation: Secular, grouped: Secular, vectors: Matrix, room: Pointer, team: Team
-) -> Any:
-    """Order the poles by their vectors' halves: top, both, bottom. Return copies of those halves."""
-    count, half, rest = equation.count, merge.half, merge.size - merge.half
-    poles, with_top, with_bottom = as_pointer(merge.spare(2), merge.rows), 0, 0
+@shared
+def form_roots(
+    new: Matrix, weights: Matrix, grouped: Secular, first: int, tops: Matrix, bottoms: Matrix, team: Team
+) -> None:
+    """Make the vectors of the roots from `first` on. `weights` is room, with a column for each pole."""
+    half, threads = tops.columns, team.threads_for(PAIR_WORK * weights.rows * weights.columns)
+    parallel_for(threads, threads, _form_weights, weights, grouped, first, threads)
+    multiply(new.column_range(0, half), SET, weights.column_range(0, tops.rows), tops, team)
+    multiply(new.corner(0, half), SET, weights.corner(0, weights.columns - bottoms.rows), bottoms, team)
+
+
+@kernel
+def group_poles(merge: Merge, count: int) -> Any:
+    """Order the poles by their vectors' halves: top, both, bottom.
+
+    Return that equation, the rows of its vectors, and how many have a top and how many a bottom.
+    """
+    equation = merge.equation(count)
+    grouped = Secular(count, merge.spare(0), merge.spare(1), equation.origins, equation.shifts)
+    rows, with_top, with_bottom = as_pointer(merge.spare(2), merge.rows), 0, 0
     for pole in range(count):
         with_top += merge.halves[pole] != BOTTOM
         with_bottom += merge.halves[pole] != TOP
@@ -187,15 +180,9 @@ def _group(
         is_top, is_bottom = merge.halves[pole] == TOP, merge.halves[pole] == BOTTOM
         place = top if is_top else bottom if is_bottom else both
         top, bottom, both = top + is_top, bottom + is_bottom, both + 1 - is_top - is_bottom
-        poles[place] = merge.rows[pole]
+        rows[place] = merge.rows[pole]
         grouped.poles[place], grouped.z[place] = equation.poles[pole], equation.z[pole]
-    tops, bottoms = (
-        Matrix(room, with_top, half, half, 1),
-        Matrix(room + with_top * half, with_bottom, rest, rest, 1),
-    )
-    threads = min(2, team.threads_for(MOVE_WORK * count * half))
-    parallel_for(2, threads, _save_halves, tops, bottoms, vectors, poles, count)
-    return tops, bottoms
+    return grouped, rows, with_top, with_bottom
 
 
 @kernel
@@ -205,16 +192,6 @@ def _save_halves(
     saved, column, skipped = (bottoms, tops.columns, count - bottoms.rows) if which else (tops, 0, 0)
     for at in range(saved.rows):
         copy_reals(saved.at(at, 0), vectors.at(rows[skipped + at], column), saved.columns)
-
-
-@inline
-def _wanted_roots(wanted: Wanted, merge: Merge, count: int) -> tuple[int, int]:
-    first_rank, last_rank = wanted.ranks(merge.values, merge.ranking)
-    first = last = 0
-    for rank in range(last_rank):
-        last += merge.ranking[rank] < count
-        first = last if rank < first_rank else first
-    return first, last
 
 
 @staged

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 from typing import Any
 
-from numr.cpu.dense.back_transform import gather_vectors
 from numr.cpu.dense.eigh.bisection import bisect
 from numr.cpu.dense.eigh.conquer import Tridiagonal, divide_and_conquer
+from numr.cpu.dense.eigh.halves import Wanted, halves_room, solve_by_halves
 from numr.cpu.dense.eigh.inverse_iteration import find_vectors
-from numr.cpu.dense.eigh.keepers import Ends, Vectors, Wanted, vectors_room
+from numr.cpu.dense.eigh.keepers import Ends
 from numr.cpu.dense.scaling import epsilon_of, fill_with_nan, largest_real, scale_reals, unit_scale
 from numr.cpu.dense.teams import team_for
-from numr.cpu.gemm.copying import clear_matrix
-from numr.cpu.gemm.matrix import Matrix, padded_length, row_major
+from numr.cpu.gemm.batch import length_from_end
+from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.team import Team
-from numr.cpu.jit import Pointer, inline, kernel, record, staged
+from numr.cpu.jit import Pointer, Tensor, inline, kernel, record, staged
 from numr.cpu.simd import (
+    as_pointer,
     as_reals,
     holds_complex,
     size_of,
 )
+from numr.cpu.threads.workspace import ceil_div
 
 
 @record
@@ -80,56 +82,72 @@ def find_few_values(problem: Normalised, first: int, values: Matrix, team: Team)
 
 
 @inline
+def vectors_in(out: Tensor, index: int) -> Matrix:
+    """Return the eigenvectors of one matrix, which are the rows of the contiguous output."""
+    count, order = length_from_end(out, 2), length_from_end(out, 1)
+    return Matrix(out.data + index * count * order, count, order, order, 1)
+
+
+@inline
+def few_pairs_room(order: int, count: int, like: Pointer) -> int:
+    """Return the elements of room that `find_few_pairs` needs. Any result but a float32 one is its own."""
+    return 2 * order * count if size_of(like) == 4 else 0
+
+
+@inline
 def find_few_pairs(
     problem: Normalised, first: int, values: Matrix, vectors: Matrix, room: Pointer, team: Team
 ) -> bool:
-    """Also write the columns of `vectors`, with room for them in float64. This may fail on any matrix."""
-    matrix = problem.matrix
-    rows = Matrix(room, values.rows, matrix.order, matrix.order, 1)
+    """Also write the rows of the contiguous `vectors`. This may fail on any matrix."""
+    matrix, words = problem.matrix, size_of(vectors.data) // 8
+    found = as_pointer(vectors.data if words else room, 0.0)
+    rows = Matrix(found, values.rows, matrix.order, max(words, 1) * matrix.order, 1)
     if not (
         find_few_values(problem, first, values, team)
-        and find_vectors(matrix, matrix.ends, rows, team_for(team, room))
+        and find_vectors(matrix, matrix.ends, rows, team_for(team, found))
     ):
         return False
-    for row in range(vectors.rows):
-        for column in range(vectors.columns):
-            vectors[row, column] = rows[column, row]
+    _convert(vectors, rows)
     return True
 
 
 @inline
+def _convert(vectors: Matrix, rows: Matrix) -> None:
+    """Each row may lie at the start of its wider self."""
+    for row in range(vectors.rows):
+        target, source = vectors.at(row, 0), rows.at(row, 0)
+        for column in range(vectors.columns - 1, -1, -1):
+            target[column] = source[column]
+
+
+@inline
 def pairs_room(order: int, count: int, like: Pointer, team: Team) -> int:
-    """Return the reals of room that `find_pairs` needs, for `count` vectors with the elements of `like`."""
-    lent, needed = (2 if holds_complex(like) else 1) * order * count, vectors_room(order, team)
-    return order * padded_length(as_reals(like), order) + (needed if needed > lent else 0)
+    """Return the elements of room that `find_pairs` needs for `count` vectors."""
+    parts = 2 if holds_complex(like) else 1
+    return ceil_div(halves_room(as_reals(like), order, parts * order * count, team), parts)
 
 
 @inline
 def find_pairs(
     problem: Normalised, wanted: Wanted, values: Matrix, vectors: Matrix, room: Pointer, team: Team
 ) -> tuple[int, int]:
-    """As `find_values`, with the columns of the contiguous `vectors`. Those not wanted are zero.
+    """As `find_values`, with the rows of the contiguous `vectors`. Those not wanted hold anything.
 
-    Return the range of the columns that are wanted, or -1 twice.
+    Return the range of the rows that are wanted, or -1 twice.
     """
-    matrix = problem.matrix
-    square = row_major(room, matrix.order, matrix.order)
-    end = square.rows * square.row_stride
-    has_own = pairs_room(matrix.order, vectors.columns, vectors.data, team) > end
+    matrix, reals, parts = problem.matrix, as_reals(room), 2 if holds_complex(room) else 1
+    rows = Matrix(as_reals(vectors.data), vectors.rows, matrix.order, parts * matrix.order, 1)
     # The caller compares with the rounded eigenvalues, so the bounds are widened.
-    margin = 16 * epsilon_of(room) + problem.scaled(_least_number(room))
+    margin = 16 * epsilon_of(reals) + problem.scaled(_least_number(reals))
     low, high = problem.scaled(wanted.low) - margin, problem.scaled(wanted.high) + margin
     wanted = Wanted(wanted.first, wanted.last, low, high)
-    keeper = Vectors(square, wanted, room + end if has_own else as_reals(vectors.data))
-    if not (problem.is_finite and divide_and_conquer(matrix, keeper, team_for(team, room))):
+    if not (problem.is_finite and solve_by_halves(matrix, wanted, rows, reals, team_for(team, reals))):
         return -1, -1
     _write_values(values, problem, wanted.first)
     first, last = wanted.ranks(matrix.values, matrix.ranking)
-    ranking, first, last = matrix.ranking + first, first - wanted.first, last - wanted.first
-    if last - first < vectors.columns:
-        clear_matrix(vectors)
-    rows = Matrix(ranking, last - first, 1, 1, 1)
-    gather_vectors(vectors.column_range(first, last), square, rows, team)
+    first, last = first - wanted.first, last - wanted.first
+    if holds_complex(room):
+        _convert(vectors.row_range(first, last), rows.row_range(first, last))
     return first, last
 
 

@@ -8,23 +8,25 @@ from typing import Any
 from numr.contract import DType, int64
 from numr.cpu.dense.eigh.bisection import count_up_to
 from numr.cpu.dense.eigh.conquer import TRIDIAGONAL_WORDS, tridiagonal_in
-from numr.cpu.dense.eigh.keepers import Wanted
+from numr.cpu.dense.eigh.halves import Wanted
 from numr.cpu.dense.eigh.solution import (
     Normalised,
     failure,
+    few_pairs_room,
     find_few_pairs,
     find_few_values,
     find_pairs,
     find_values,
     normalise,
     pairs_room,
+    vectors_in,
 )
 from numr.cpu.dense.teams import open_mixed_team
 from numr.cpu.gemm.batch import Batch, for_each_matrix, length_from_end
 from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.team import Team, work_of
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, record
-from numr.cpu.simd import as_pointer, from_lanes, size_of
+from numr.cpu.simd import from_lanes
 
 #: An element of a vector takes about as long as this many multiply-adds, whether it is formed or not.
 _ELEMENT_WORK = 200
@@ -86,7 +88,7 @@ def _no_room(order: int, count: int, like: Pointer, team: Team) -> int:
 
 @inline
 def _room_for_few(order: int, count: int, like: Pointer, team: Team) -> int:
-    return work_of(order, count, 8 // size_of(like))
+    return few_pairs_room(order, count, like)
 
 
 @record
@@ -118,7 +120,7 @@ def _solve_one(
 
 @inline
 def _pairs(task: _Task, lenient: bool, first: int, w: Tensor, v: Tensor) -> int:
-    values, vectors = task.batch.column(w, task.index), task.batch.matrix(v, task.index)
+    values, vectors = task.batch.column(w, task.index), vectors_in(v, task.index)
     wanted = Wanted(first, first + values.rows, -_INFINITY, _INFINITY)
     start, _ = find_pairs(task.problem, wanted, values, vectors, task.room, task.team)
     return task.status(start >= 0, lenient, values, vectors)
@@ -132,8 +134,8 @@ def _values(task: _Task, lenient: bool, first: int, w: Tensor) -> int:
 
 @inline
 def _few_pairs(task: _Task, lenient: bool, first: int, w: Tensor, v: Tensor) -> int:
-    values, vectors = task.batch.column(w, task.index), task.batch.matrix(v, task.index)
-    is_solved = find_few_pairs(task.problem, first, values, vectors, as_pointer(task.room, 0.0), task.team)
+    values, vectors = task.batch.column(w, task.index), vectors_in(v, task.index)
+    is_solved = find_few_pairs(task.problem, first, values, vectors, task.room, task.team)
     return task.status(is_solved, lenient and not task.problem.is_finite, values, vectors)
 
 
