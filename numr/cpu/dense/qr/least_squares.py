@@ -6,23 +6,23 @@ from typing import Any
 
 from numr.contract import DType, int32, int64, real_dtype
 from numr.cpu.dense.qr.apply import apply_reflectors, reflectors_room
+from numr.cpu.dense.qr.bands import add_squares, bands_sizes, factor_by_bands
 from numr.cpu.dense.qr.factor import copy_taus, factor_qr, room_for
 from numr.cpu.dense.qr.tall import factor_skinny, is_skinny, multiply_skinny_q, skinny_room
-from numr.cpu.dense.qr.truncated import NEEDS_ROOM, Spectrum, solve_truncated, triangle_size, truncated_room
+from numr.cpu.dense.qr.truncated import Spectrum, solve_truncated, triangle_size, truncated_room
 from numr.cpu.dense.scaling import largest_entry
 from numr.cpu.dense.svd.direct import DIVERGED
+from numr.cpu.dense.teams import open_mixed_team
 from numr.cpu.gemm.batch import Batch, for_each_matrix, length_from_end
 from numr.cpu.gemm.copying import clear_matrix, copy_in_parallel, copy_matrix
 from numr.cpu.gemm.matrix import Matrix, padded_length, row_major
-from numr.cpu.gemm.team import Team, open_team, work_of
+from numr.cpu.gemm.team import Team, work_of
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, staged
-from numr.cpu.simd import CACHE_LINE_BYTES, squared_modulus, stack_array
+from numr.cpu.simd import CACHE_LINE_BYTES
 from numr.cpu.threads.workspace import round_up
 
 #: The passes over an element take about as long as this many multiply-adds.
 _PASS_WORK = 64
-#: Right-hand sides whose residuals are summed side by side.
-_SUMS = 64
 
 
 def lstsq(dtype: DType, is_wide: bool) -> Entry:
@@ -58,23 +58,17 @@ def _lstsq(
     rows, columns = length_from_end(a, 2), length_from_end(a, 1)
     sides, order = length_from_end(squares, 1), min(rows, columns)
     batch = Batch(rank.shape, rank.ndim, work_of(max(rows, columns), order + sides, 2 * order + _PASS_WORK))
-    team, space = open_team(scratch, tuning, a.data, batch.work)
-    kept = passing = with_vectors = 0
+    team, space = open_mixed_team(scratch, tuning, a.data, batch.work)
+    kept = passing = 0
     if order > 0:
         kept, passing = sizes_for(a.data, rows, columns, sides, team)
-        passing = max(passing, truncated_room(a.data, order, sides, False, team))
-        with_vectors = max(passing, truncated_room(a.data, order, sides, True, team))
+        passing = max(passing, truncated_room(a.data, order, sides, team))
     copies, space = space.take_each(a.data, kept, batch.slots(team))
-    rooms, lean = space.take_each(a.data, passing, batch.slots(team))
-    if lean.is_short:
-        return lean.request
-    # Singular vectors take several times the memory, which is asked for only when a matrix needs them.
-    larger, ample = space.take_each(a.data, with_vectors, batch.slots(team))
-    memory = copies, rooms if ample.is_short else larger, not ample.is_short
-    status = for_each_matrix(
-        batch, team, _solve_one, (route, cutoff, (a, b, x), squares, rank, values, memory)
-    )
-    return ample.request if status >= NEEDS_ROOM else status
+    rooms, space = space.take_each(a.data, passing, batch.slots(team))
+    if space.is_short:
+        return space.request
+    operands = route, cutoff, (a, b, x), squares, rank, values, (copies, rooms)
+    return for_each_matrix(batch, team, _solve_one, operands)
 
 
 @kernel
@@ -94,11 +88,12 @@ def _solve_one(
     a, is_vector = batch.matrix(operands[0], index), operands[1].ndim == 1
     b = batch.matrix_or_column(operands[1], index, is_vector)
     x = Matrix(operands[2].data + index * a.columns * b.columns, a.columns, b.columns, b.columns, 1)
-    spectrum = Spectrum(cutoff, batch.column(values, index), rank.data + index, memory[2])
+    spectrum = Spectrum(cutoff, batch.column(values, index), rank.data + index)
     sums = batch.column(squares, index)
+    clear_matrix(sums)
     if min(a.rows, a.columns) == 0:
         clear_matrix(x)
-        _sum_squares(sums, b)
+        add_squares(sums, b)
         spectrum.rank[0] = 0
         return 0
     failure = route(a, b, x, sums, spectrum, memory[0][slot], memory[1][slot], team)
@@ -110,11 +105,11 @@ def _tall_sizes(like: Pointer, rows: int, columns: int, sides: int, team: Team) 
     """Return the elements that hold the factors, and those that the stages of QR reuse."""
     joined = columns + sides
     if is_skinny(like, rows, joined, team):
-        held = 2 * joined
+        held = 2 * joined * padded_length(like, joined)
         passing = max(skinny_room(like, rows, joined, team), skinny_room(like, rows, columns + 1, team))
     else:
-        held, passing = rows, room_for(like, rows, joined, columns, team).size
-    return max(held * padded_length(like, joined), triangle_size(like, columns)), passing
+        held, passing = bands_sizes(like, rows, columns, sides, team)
+    return max(held, triangle_size(like, columns)), passing
 
 
 @kernel
@@ -128,31 +123,26 @@ def _solve_tall(
     room: Pointer,
     team: Team,
 ) -> int:
-    order, reduced = a.columns, _reduce_tall(a, b, copy, room, team)
+    order, reduced = a.columns, _reduce_tall(a, b, squares, copy, room, team)
     if team.should_stop(0):
         return DIVERGED
-    _sum_squares(squares, reduced.corner(order, order))
     copy_matrix(x, reduced.block(0, order, order, b.columns))
     return solve_truncated(reduced.block(0, 0, order, order), False, x, spectrum, room, team)
 
 
 @inline
-def _reduce_tall(a: Matrix, b: Matrix, copy: Pointer, room: Pointer, team: Team) -> Matrix:
-    """Return Qᴴ [A B]: R, its right-hand sides, and below those something as long as the residuals."""
-    joined, no_q = a.columns + b.columns, a.column_range(0, 0)
+def _reduce_tall(a: Matrix, b: Matrix, squares: Matrix, copy: Pointer, room: Pointer, team: Team) -> Matrix:
+    """Return the top of Qᴴ [A B], which is R and its right-hand sides, and sum the squares of the rest."""
+    joined = a.columns + b.columns
+    reduced = row_major(copy, joined, joined)
     if is_skinny(room, a.rows, joined, team):
-        reduced = row_major(copy, joined, joined)
-        factor_skinny(a, b, reduced, no_q, room, team)
+        factor_skinny(a, b, reduced, a.column_range(0, 0), room, team)
         if b.columns > 1 and _is_finite(reduced.column_range(0, a.columns)):
             _redo_spoilt_sides(a, b, reduced, room, team)
-        return reduced
-    reduced = row_major(copy, a.rows, joined)
-    copy_in_parallel(reduced.column_range(0, a.columns), a, team)
-    copy_in_parallel(reduced.column_range(a.columns, joined), b, team)
-    factor_qr(
-        reduced, reduced.row_range(0, a.columns), no_q, room_for(room, a.rows, joined, a.columns, team), team
-    )
-    return reduced
+        add_squares(squares, reduced.corner(a.columns, a.columns))
+    else:
+        factor_by_bands(a, b, 1.0, squares, copy, room, team)
+    return reduced.row_range(0, a.columns)
 
 
 @inline
@@ -216,7 +206,6 @@ def _solve_wide(
         factor_qr(q, r, q, panels, team)
         copy_taus(taus, panels)
     copy_matrix(top, b)
-    _sum_squares(squares, b.row_range(0, 0))
     failure = DIVERGED if team.should_stop(0) else solve_truncated(r, True, top, spectrum, room, team)
     if failure == 0 and by_tree:
         multiply_skinny_q(q, top, tree, team)
@@ -225,17 +214,3 @@ def _solve_wide(
         clear_matrix(x.corner(order, 0))
         apply_reflectors(x, q, taus, False, room, team)
     return failure
-
-
-@kernel
-def _sum_squares(squares: Matrix, residuals: Matrix) -> None:
-    sums = stack_array(0.0, _SUMS)
-    for first in range(0, residuals.columns, _SUMS):
-        count = min(_SUMS, residuals.columns - first)
-        for column in range(count):
-            sums[column] = 0
-        for row in range(residuals.rows):
-            for column in range(count):
-                sums[column] += squared_modulus(residuals[row, first + column])
-        for column in range(count):
-            squares[first + column, 0] = sums[column]

@@ -1,7 +1,7 @@
 """A triangular system in which small singular values count as zero.
 
 The triangle is bidiagonalised in its own memory. At full rank, substitution is the answer. Otherwise the
-reflectors and the bidiagonal's singular vectors are applied in turn, and their products are never formed.
+reflectors and the bidiagonal's singular vectors are applied in turn, and are never formed.
 """
 
 from __future__ import annotations
@@ -9,24 +9,17 @@ from __future__ import annotations
 from numr.cpu.dense.columns import divide_column
 from numr.cpu.dense.qr.apply import apply_reflectors, reflectors_room
 from numr.cpu.dense.scaling import epsilon_of
-from numr.cpu.dense.sizes import REFLECTOR_BLOCK
 from numr.cpu.dense.svd.direct import DIVERGED, NOT_FINITE, carve_form, normalise, real_team
-from numr.cpu.dense.svd.divide import divide_and_conquer, dividing_room, whole_block
 from numr.cpu.dense.svd.dqds import DQDS_LISTS, bidiagonal_values
-from numr.cpu.dense.svd.leaf import Block
+from numr.cpu.dense.svd.implicit import apply_vectors, carve_tree, grow_tree
 from numr.cpu.dense.svd.reduce import SPARE_COLUMNS, Bidiagonal, bidiagonalise, reduction_room
 from numr.cpu.dense.triangular.solve import Triangle, solve_system
 from numr.cpu.gemm.copying import clear_matrix, copy_matrix
-from numr.cpu.gemm.matrix import Matrix, padded_length, row_major
-from numr.cpu.gemm.product import multiply
+from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.team import Team
-from numr.cpu.gemm.tile import ADD, SET
 from numr.cpu.jit import Pointer, inline, kernel, record, shared
 from numr.cpu.simd import CACHE_LINE_BYTES, as_pointer, as_reals, conj, holds_complex, size_of
 from numr.cpu.threads.workspace import ceil_div, round_up
-
-#: A failure above any status that names a matrix.
-NEEDS_ROOM = 1 << 61
 
 
 @record
@@ -36,7 +29,6 @@ class Spectrum:
     cutoff: float
     values: Matrix
     rank: Pointer
-    has_room_for_vectors: bool
 
 
 @inline
@@ -46,33 +38,18 @@ def triangle_size(like: Pointer, order: int) -> int:
 
 
 @kernel
-def truncated_room(like: Pointer, order: int, sides: int, with_vectors: bool, team: Team) -> int:
-    """Return the elements of room that `solve_truncated` needs, at full rank or `with_vectors` at any."""
-    size = max(
-        reduction_room(like, order, order, team), ceil_div((DQDS_LISTS + 1) * order * 8, size_of(like))
-    )
-    if with_vectors:
-        bands = _band_rows(order, team) * (padded_length(like, order) + padded_length(like, sides))
-        size = max(
-            size, max(_vectors_size(like, order, team) + bands, reflectors_room(like, order, sides, team))
-        )
-    return size + _sides_size(like, order, sides)
+def truncated_room(like: Pointer, order: int, sides: int, team: Team) -> int:
+    """Return the elements of room that `solve_truncated` needs."""
+    parts, words = 2 if holds_complex(like) else 1, as_pointer(like, 0.0)
+    tree = ceil_div(carve_tree(words, words, order, parts * sides, as_reals(like), team)[1], parts)
+    lists = ceil_div((DQDS_LISTS + 1) * order * 8, size_of(like))
+    reflecting = max(reduction_room(like, order, order, team), reflectors_room(like, order, sides, team))
+    return _sides_size(like, order, sides) + max(max(tree, lists), reflecting)
 
 
 @inline
 def _sides_size(like: Pointer, order: int, sides: int) -> int:
     return round_up(order * sides, CACHE_LINE_BYTES)
-
-
-@inline
-def _vectors_size(like: Pointer, order: int, team: Team) -> int:
-    reals = dividing_room(as_reals(like), order, team.tuning)
-    return round_up(ceil_div(reals, 2 if holds_complex(like) else 1), CACHE_LINE_BYTES)
-
-
-@inline
-def _band_rows(order: int, team: Team) -> int:
-    return min(order, team.tuning[REFLECTOR_BLOCK])
 
 
 @shared
@@ -86,8 +63,6 @@ def solve_truncated(
     order, right = x.rows, Matrix(room, x.rows, x.columns, x.columns, 1)
     room += _sides_size(room, order, x.columns)
     is_deficient = _looks_deficient(r, spectrum.cutoff)
-    if is_deficient and not spectrum.has_room_for_vectors:
-        return NEEDS_ROOM
     copy_matrix(right, x)
     if not is_deficient:
         solve_system(Triangle(r.H if adjoint else r, adjoint, False), x, team)
@@ -101,16 +76,10 @@ def solve_truncated(
             return DIVERGED
         if _count_rank(spectrum) == order:
             return 0
-    if not spectrum.has_room_for_vectors:
-        return NEEDS_ROOM
     _reflect(right, form, adjoint, True, room, team)
-    block = whole_block(form.diagonal, form.upper, order, as_reals(room))
-    if team.should_stop(0) or not divide_and_conquer(block, real_team(team)):
+    copy_matrix(x, right.conjugate)
+    if team.should_stop(0) or not _divide(x, form, scale, adjoint, spectrum, room, team):
         return DIVERGED
-    for at in range(order):
-        spectrum.values[at, 0] = form.diagonal[block.order[order - 1 - at]] / scale
-    kept = spectrum.values.row_range(0, _count_rank(spectrum))
-    _divide(x, right.conjugate, block, adjoint, kept, room + _vectors_size(room, order, team), team)
     _reflect(x, form, not adjoint, False, room, team)
     for row in range(order if holds_complex(room) else 0):
         for column in range(x.columns):
@@ -174,27 +143,23 @@ def _reflect(c: Matrix, form: Bidiagonal, is_left: bool, adjoint: bool, room: Po
 
 @inline
 def _divide(
-    x: Matrix, right: Matrix, block: Block, left_first: bool, values: Matrix, room: Pointer, team: Team
-) -> None:
-    """Set `x` to the pseudo-inverse of the bidiagonal, or else of its transpose, times `right`."""
-    first, second = (block.left, block.right) if left_first else (block.right, block.left)
-    height = _band_rows(x.rows, team)
-    clear_matrix(x)
-    for start in range(0, values.rows, height):
-        band = row_major(room, min(height, values.rows - start), x.rows)
-        weights = row_major(band.at(height, 0), band.rows, x.columns)
-        _fetch_vectors(band, first, block.order, start)
-        multiply(weights, SET, band, right, team)
-        for row in range(band.rows):
-            divide_column(weights.at(row, 0), x.columns, values[start + row, 0])
-        _fetch_vectors(band, second, block.order, start)
-        multiply(x, ADD, band.T, weights, team)
-
-
-@kernel
-def _fetch_vectors(band: Matrix, vectors: Matrix, ascending: Pointer, start: int) -> None:
-    """Copy real vectors, from that of the singular value `start` on, to rows that may be complex."""
-    for row in range(band.rows):
-        target, source = band.at(row, 0), vectors.at(ascending[band.columns - 1 - start - row], 0)
-        for column in range(band.columns):
-            target[column] = source[column]
+    x: Matrix, form: Bidiagonal, scale: float, left_first: bool, spectrum: Spectrum, room: Pointer, team: Team
+) -> bool:
+    """Multiply by the pseudo-inverse of the bidiagonal, or of its transpose; return if that converged."""
+    order, parts, reals = x.rows, 2 if holds_complex(room) else 1, real_team(team)
+    sides = Matrix(as_reals(x.data), order, parts * x.columns, parts * x.row_stride, 1)
+    tree = carve_tree(form.diagonal, form.upper, order, sides.columns, as_reals(room), team)[0]
+    if not grow_tree(tree, reals):
+        return False
+    for at in range(order):
+        spectrum.values[at, 0] = form.diagonal[tree.whole.order[order - 1 - at]] / scale
+    rank = _count_rank(spectrum)
+    apply_vectors(sides, tree, left_first, False, reals)
+    for at in range(order):
+        row = tree.whole.order[order - 1 - at]
+        if at < rank:
+            divide_column(x.at(row, 0), x.columns, spectrum.values[at, 0])
+        else:
+            clear_matrix(x.row_range(row, row + 1))
+    apply_vectors(sides, tree, not left_first, True, reals)
+    return True

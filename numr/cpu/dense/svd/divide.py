@@ -7,7 +7,7 @@ from typing import Any
 from numr.cpu.dense.secular import PAIR_WORK
 from numr.cpu.dense.sizes import BIDIAGONAL_LEAF, MERGE_BLOCK
 from numr.cpu.dense.svd.leaf import Block, solve_leaf
-from numr.cpu.dense.svd.merge import LISTS, MergeRoom, merge_halves
+from numr.cpu.dense.svd.merge import LISTS, REAL_LISTS, MergeRoom, merge_halves
 from numr.cpu.gemm.copying import clear_matrix
 from numr.cpu.gemm.matrix import Matrix, padded_length, row_major
 from numr.cpu.gemm.team import Team, work_of
@@ -35,7 +35,7 @@ def whole_block(diagonal: Pointer, upper: Pointer, order: int, memory: Pointer) 
 def _carve(block: Block, tuning: Pointer) -> Any:
     rows = block.stop + 1
     indices = Matrix(block.order + rows, LISTS, rows, rows, 1)
-    reals = Matrix(as_pointer(indices.at(LISTS, 0), block.diagonal), LISTS, rows, rows, 1)
+    reals = Matrix(as_pointer(indices.at(LISTS, 0), block.diagonal), REAL_LISTS, rows, rows, 1)
     half, step = _row_lengths(block.left.data, rows, tuning)
     packed = Matrix(block.left.data + _words_end(block.left.data, block.stop), rows, half, half, 1)
     return MergeRoom(reals, indices, packed, Matrix(packed.at(rows, 0), rows, step, step, 1))
@@ -44,7 +44,7 @@ def _carve(block: Block, tuning: Pointer) -> Any:
 @inline
 def _words_end(like: Pointer, order: int) -> int:
     """Return where the vectors and the lists of 8-byte words end."""
-    lists = padded_length(like, (order + 1) * (2 * LISTS + 1) * 8 // size_of(like))
+    lists = padded_length(like, (order + 1) * (LISTS + REAL_LISTS + 1) * 8 // size_of(like))
     return 2 * order * padded_length(like, order) + lists
 
 
@@ -60,6 +60,22 @@ def dividing_room(like: Pointer, order: int, tuning: Pointer) -> int:
     return _words_end(like, order) + (order + 1) * (half + step)
 
 
+@inline
+def count_leaves(order: int, team: Team) -> int:
+    leaves = 1
+    while order // leaves > max(team.tuning[BIDIAGONAL_LEAF], _SHORTEST_LEAF):
+        leaves *= 2
+    return leaves
+
+
+@inline
+def node_of(whole: Block, node: int, nodes: int) -> Any:
+    """Return a block and its middle row. A level cuts the rows evenly, leaving out one between two blocks."""
+    span = whole.stop + 1
+    block = whole.part(span * node // nodes, span * (node + 1) // nodes - 1)
+    return block, span * (2 * node + 1) // (2 * nodes) - 1
+
+
 @shared
 def divide_and_conquer(block: Block, team: Team) -> bool:
     """Solve the `whole_block`, whose largest element is about 1, and return whether that converged."""
@@ -67,9 +83,7 @@ def divide_and_conquer(block: Block, team: Team) -> bool:
     clear_matrix(Matrix(block.left.data, 1, 2 * order * block.left.row_stride, 0, 1))
     for at in range(order):
         block.left[at, at] = block.right[at, at] = 1
-    leaves = 1
-    while order // leaves > max(team.tuning[BIDIAGONAL_LEAF], _SHORTEST_LEAF):
-        leaves *= 2
+    leaves = count_leaves(order, team)
     failed = room.indices.at(LISTS - 1, 0)
     failed[0], nodes = 0, leaves
     while nodes > 0:
@@ -96,12 +110,9 @@ def _solve_node(
     threads: int,
     team: Team,
 ) -> None:
-    """Each level cuts the rows evenly, leaving out one between every two blocks for a later merge."""
-    span = whole.stop + 1
-    block = whole.part(span * node // nodes, span * (node + 1) // nodes - 1)
+    block, middle = node_of(whole, node, nodes)
     if nodes == leaves:
         if not solve_leaf(block):
             failed[0] = 1
     else:
-        middle = span * (2 * node + 1) // (2 * nodes) - 1
         merge_halves(block, middle, room, team if threads == 1 else team.alone(seat))

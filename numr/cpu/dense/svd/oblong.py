@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from numr.cpu.dense.qr.bands import bands_sizes, factor_by_bands
 from numr.cpu.dense.qr.factor import factor_qr, form_q, room_for
 from numr.cpu.dense.qr.tall import (
     factor_skinny,
@@ -12,7 +13,7 @@ from numr.cpu.dense.qr.tall import (
     skinny_room,
     tall_room,
 )
-from numr.cpu.dense.scaling import largest_entry, scale_matrix, unit_scale
+from numr.cpu.dense.scaling import largest_entry, unit_scale
 from numr.cpu.dense.svd.direct import (
     DIVERGED,
     NOT_FINITE,
@@ -31,13 +32,10 @@ from numr.cpu.gemm.team import Team
 from numr.cpu.gemm.tile import SET
 from numr.cpu.jit import Pointer, inline, kernel
 from numr.cpu.simd import CACHE_LINE_BYTES
-from numr.cpu.threads.workspace import ceil_div, round_up
+from numr.cpu.threads.workspace import round_up
 
 #: Up to so many columns, the tree's single panel is the quicker way to factor even one block of rows.
 _FEW_COLUMNS = 24
-#: For its values alone a matrix is factored in bands of rows, each below the triangle of those before, so
-#: that it is never copied whole. Factoring the triangle again is dear unless the bands are long beside it.
-_BANDED_ASPECT, _BAND_ASPECT, _MOST_BANDS = 2.5, 16, 32
 
 
 @inline
@@ -51,19 +49,10 @@ def _goes_by_tree(like: Pointer, rows: int, columns: int, team: Team) -> bool:
 
 
 @kernel
-def _band(room: Pointer, rows: int, columns: int) -> Matrix:
-    """Return the matrix that holds a band and the triangle above it."""
-    bands = 1
-    if rows >= _BANDED_ASPECT * columns:
-        bands = min(max(2, rows // (_BAND_ASPECT * columns)), _MOST_BANDS)
-    return row_major(room, columns + ceil_div(rows - columns, bands), columns)
-
-
-@kernel
 def oblong_values_room(like: Pointer, rows: int, columns: int, team: Team) -> int:
     long, short = max(rows, columns), min(rows, columns)
-    band = _band(like, long, short)
-    size = band.rows * band.row_stride + room_for(like, band.rows, short, short, team).size
+    copy, panels = bands_sizes(like, long, short, 0, team)
+    size = copy + panels
     if _goes_by_tree(like, long, short, team):
         size = max(size, _square_size(like, short) + skinny_room(like, long, short, team))
     return max(size, singular_values_room(like, short, short, team))
@@ -78,13 +67,13 @@ def oblong_values(a: Matrix, values: Matrix, room: Pointer, team: Team) -> int:
     if _goes_by_tree(room, a.rows, a.columns, team):
         factor_skinny(a, a.column_range(0, 0), r, r.column_range(0, 0), r.at(r.rows, 0), team)
     else:
-        _factor_by_bands(a, scale, room, team)
+        _factor_by_bands(a, scale, values, room, team)
     if _is_doubtful(r, team):
         largest = largest_entry(a)
         if largest != largest:
             return NOT_FINITE
         scale = unit_scale(largest, room)
-        _factor_by_bands(a, scale, room, team)
+        _factor_by_bands(a, scale, values, room, team)
     if team.should_stop(0):
         return DIVERGED
     _turn_into_form(r)
@@ -92,19 +81,10 @@ def oblong_values(a: Matrix, values: Matrix, room: Pointer, team: Team) -> int:
 
 
 @kernel
-def _factor_by_bands(a: Matrix, scale: float, room: Pointer, team: Team) -> None:
+def _factor_by_bands(a: Matrix, scale: float, values: Matrix, room: Pointer, team: Team) -> None:
     """Leave the R of `scale` times `a` in the first rows of the room."""
-    band, done, kept = _band(room, a.rows, a.columns), 0, 0
-    r = band.row_range(0, a.columns)
-    while done < a.rows and not team.should_stop(0):
-        count = min(band.rows - kept, a.rows - done)
-        fresh = band.row_range(kept, kept + count)
-        copy_in_parallel(fresh, a.row_range(done, done + count), team)
-        if scale != 1:
-            scale_matrix(fresh, scale)
-        panels = room_for(band.at(band.rows, 0), kept + count, r.rows, r.rows, team)
-        factor_qr(band.row_range(0, kept + count), r, r.column_range(0, 0), panels, team)
-        done, kept = done + count, r.rows
+    panels = room + bands_sizes(room, a.rows, a.columns, 0, team)[0]
+    factor_by_bands(a, a.column_range(0, 0), scale, values.row_range(0, 0), room, panels, team)
 
 
 @inline

@@ -87,7 +87,7 @@ def form_vectors(new: Matrix, terms: Terms, is_left: bool, team: Team) -> None:
         weights = Matrix(terms.weights, min(step, count - root), count, count | 1, 1)
         work = work_of(weights.rows, count, new.columns // 2 + PAIR_WORK)
         threads = team.threads_for(work)
-        parallel_for(threads, threads, _form_weights, weights, terms, root, is_left, threads)
+        parallel_for(threads, threads, form_weights, weights, terms, root, is_left, threads)
         columns = round_up(min(most, ceil_div(new.columns, threads)), width)
         made = new.row_range(root, root + weights.rows)
         blocks = ceil_div(terms.split, columns) + ceil_div(new.columns - terms.split, columns)
@@ -97,7 +97,7 @@ def form_vectors(new: Matrix, terms: Terms, is_left: bool, team: Team) -> None:
 
 
 @staged
-def _form_weights(
+def form_weights(
     share: int, seat: int, weights: Any, terms: Any, first_root: int, is_left: bool, shares: int
 ) -> None:
     """A right vector is z / (pole² - root²). A left one is that times the poles, with -1 in the middle."""
