@@ -130,12 +130,23 @@ def _working_memory(count: int) -> HostArray:
         ) from None
 
 
-def with_scratch(entry: Callable[..., int], *options: Any) -> Launch:
+def _unpooled_memory(count: int) -> HostArray:
+    if _LARGEST_KEPT_SCRATCH < count <= MOST_POOLED_BYTES:
+        with contextlib.suppress(MemoryError):  # the pool may still find room, or else names the cause
+            return np.empty(count, _BYTE)
+    return _working_memory(count)
+
+
+def with_scratch(entry: Callable[..., int], *options: Any, recycles: bool = True) -> Launch:
     """Return the launch that calls `entry(scratch, *options, *arrays)`.
 
-    A negative status asks for that many bytes of scratch, as `Workspace` describes.
+    A negative status asks for that many bytes of scratch, as `Workspace` describes. Unless it `recycles`,
+    large scratch goes back to the system, which suits work that takes far longer than fresh pages do.
     """
     needed = 0
+
+    def allocate(count: int) -> HostArray:
+        return _working_memory(count) if recycles else _unpooled_memory(count)
 
     def launch(*arrays: Any) -> int:
         nonlocal needed
@@ -144,10 +155,10 @@ def with_scratch(entry: Callable[..., int], *options: Any) -> Launch:
             kept = idle_scratch.pop()
         except IndexError:
             kept = np.empty(0, _BYTE)
-        scratch = kept if len(kept) >= needed else _working_memory(needed)
+        scratch = kept if len(kept) >= needed else allocate(needed)
         while (status := entry(scratch, *options, *arrays)) < 0:
             needed = -status
-            scratch = _working_memory(needed)
+            scratch = allocate(needed)
         idle_scratch.append(scratch if len(scratch) <= _LARGEST_KEPT_SCRATCH else kept)
         return status
 

@@ -19,6 +19,9 @@ from numr.ops.conversion import as_operand
 
 __all__ = ["cond", "matrix_rank", "null_space", "orth", "pinv", "polar"]
 
+#: Rows that are made Hermitian at once.
+_BAND = 128
+
 
 def epsilon(a: Array) -> float:
     return 2.0 ** -FLOAT_FORMATS[real_dtype(a.dtype)].fraction_bits
@@ -95,7 +98,12 @@ def pinv(  # type: ignore[misc]
         rtol = _inverting_tolerance(a)
     is_kept = _are_kept("pinv", a, values, rtol, atol)
     divisors = ops.where(is_kept, values, math.inf)
-    inverse = (vh.mT.conj() / divisors[..., None, :]) @ u.mT.conj()
+    if u.size < vh.size:  # only the smaller factor is copied
+        inverse = vh.mT @ (u.mT / divisors[..., None])
+    else:
+        inverse = (vh.mT / divisors[..., None, :]) @ u.mT
+    if inverse.dtype.kind == "c":
+        ops.conj(inverse, out=inverse)
     return (inverse, ops.sum(is_kept, axis=-1)) if return_rank else inverse
 
 
@@ -141,8 +149,8 @@ def cond(x: ArrayLike, p: Any = None) -> Array:
     inverse = inv(a, errors="nan")
     is_lost = ~ops.all(ops.isfinite(inverse), axis=(-2, -1))
     is_spoilt = is_lost | ~ops.isfinite(largest)
-    norms = [matrix_norm(ops.where(is_spoilt[..., None, None], 0, part), ord=p) for part in (a, inverse)]
-    return ops.where(is_spoilt, largest + math.inf, norms[0] * norms[1])[()]
+    product = matrix_norm(a, ord=p) * matrix_norm(inverse, ord=p)
+    return ops.where(is_spoilt, largest + math.inf, product)[()]
 
 
 def _common_rank(name: str, a: Array, values: Array, rcond: Any) -> int:
@@ -198,6 +206,22 @@ def polar(a: ArrayLike, side: Literal["right", "left"] = "right") -> tuple[Array
     if side not in ("right", "left"):
         raise ValueError(f"polar: side must be 'right' or 'left', not {side!r}")
     u, values, vh = _decompose("polar", as_floating(a), "reduced")
-    basis = vh.mT.conj() if side == "right" else u
-    half = (basis * (values[..., None, :] / 2)) @ basis.mT.conj()
-    return u @ vh, half + half.mT.conj()
+    basis = vh.mT if side == "right" else u
+    scaled = basis * (values[..., None, :] / 2)
+    if scaled.dtype.kind == "c":
+        ops.conj(scaled, out=scaled)
+    half = scaled @ basis.mT if side == "right" else basis @ scaled.mT
+    del scaled
+    return u @ vh, _add_adjoint(half)
+
+
+def _add_adjoint(a: Array) -> Array:
+    """Return `a + aᴴ`. A large `a` is overwritten, a band at a time."""
+    if a.shape[-1] <= _BAND:
+        return a + a.mT.conj()
+    for start in range(0, a.shape[-1], _BAND):
+        across, down = a[..., start : start + _BAND, start:], a[..., start:, start : start + _BAND].mT
+        total = across + down.conj()
+        down[...] = total.conj()
+        across[...] = total
+    return a

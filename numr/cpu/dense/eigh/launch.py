@@ -77,7 +77,8 @@ class Diagonalising:
 
 
 def _dense(name: str, inputs: Specs, *options: float) -> Launch:
-    return with_scratch(load_entry(_DENSE, name, inputs[0].dtype, len(inputs) == 2), TUNING, *options)
+    entry = load_entry(_DENSE, name, inputs[0].dtype, len(inputs) == 2)
+    return with_scratch(entry, TUNING, *options, recycles=False)
 
 
 def _route_for_values(inputs: Specs) -> str:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from numr.contract import DType, int32, int64, real_dtype
-from numr.cpu.dense.qr.apply import apply_reflectors, reflectors_room
 from numr.cpu.dense.qr.bands import add_squares, bands_sizes, factor_by_bands
-from numr.cpu.dense.qr.factor import copy_taus, factor_qr, room_for
+from numr.cpu.dense.qr.by_columns import factor_columns, multiply_by_q, open_columns
 from numr.cpu.dense.qr.tall import factor_skinny, is_skinny, multiply_skinny_q, skinny_room
 from numr.cpu.dense.qr.truncated import Spectrum, solve_truncated, triangle_size, truncated_room
 from numr.cpu.dense.scaling import largest_entry
@@ -170,13 +169,13 @@ def _takes_tree(like: Pointer, rows: int, columns: int, sides: int, team: Team) 
 
 @kernel
 def _wide_sizes(like: Pointer, rows: int, columns: int, sides: int, team: Team) -> Any:
-    """As `_tall_sizes`. The triangle is followed by the reflectors, and then by their tree or their taus."""
+    """As `_tall_sizes`. The triangle is followed by the reflectors, and then by their tree or their T."""
     kept = round_up(triangle_size(like, rows) + rows * columns, CACHE_LINE_BYTES)
     if _takes_tree(like, rows, columns, sides, team):
         return kept + skinny_room(like, columns, rows, team), 0
-    factoring = room_for(like, columns, rows, rows, team).size
-    kept = triangle_size(like, rows) + (columns + 1) * padded_length(like, rows)
-    return kept, max(factoring, reflectors_room(like, columns, sides, team))
+    return triangle_size(like, rows) + open_columns(like, columns, row_major(like, rows, rows), sides, team)[
+        1
+    ], 0
 
 
 @kernel
@@ -193,18 +192,16 @@ def _solve_wide(
     """A is Rᴴ Qᴴ, and the shortest solution lies in the range of Q."""
     order, by_tree = a.rows, _takes_tree(room, a.rows, a.columns, b.columns, team)
     r, top, start = row_major(copy, order, order), x.row_range(0, order), triangle_size(copy, order)
-    q = Matrix(copy + start, a.columns, order, order if by_tree else padded_length(copy, order), 1)
-    tree, taus = (
+    q, tree = (
+        Matrix(copy + start, a.columns, order, order, 1),
         copy + round_up(start + order * a.columns, CACHE_LINE_BYTES),
-        Matrix(q.at(q.rows, 0), order, 1, 1, 1),
     )
+    columns = open_columns(copy + start, a.columns, r, b.columns, team)[0]
     if by_tree:
         factor_skinny(a.H, q.column_range(0, 0), r, q, tree, team)
     else:
-        panels = room_for(room, a.columns, order, order, team)
-        copy_in_parallel(q, a.H, team)
-        factor_qr(q, r, q, panels, team)
-        copy_taus(taus, panels)
+        copy_in_parallel(columns.a, a.H, team)
+        factor_columns(columns, team)
     copy_matrix(top, b)
     failure = DIVERGED if team.should_stop(0) else solve_truncated(r, True, top, spectrum, room, team)
     if failure == 0 and by_tree:
@@ -212,5 +209,5 @@ def _solve_wide(
         copy_in_parallel(x, q.column_range(0, x.columns), team)
     elif failure == 0:
         clear_matrix(x.corner(order, 0))
-        apply_reflectors(x, q, taus, False, room, team)
+        multiply_by_q(x, columns, team)
     return failure

@@ -20,4 +20,5 @@ class Decomposing:
         short, long = sorted(a.shape[-2:])
         is_oblong = short > 0 and long >= max(OBLONG_ASPECT * short, OBLONG_LENGTH)
         name = "svd" if len(outputs) == 3 else "values_alone"
-        return with_scratch(load_entry("numr.cpu.dense.svd.entry", name, a.dtype, is_oblong), TUNING, lenient)
+        entry = load_entry("numr.cpu.dense.svd.entry", name, a.dtype, is_oblong)
+        return with_scratch(entry, TUNING, lenient, recycles=False)
