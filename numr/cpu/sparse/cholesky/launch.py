@@ -28,9 +28,9 @@ _LINE_BYTES = 64
 #: Wider supernodes are sliced, which bounds the buffers, the unused triangles and the wait for Ctrl-C.
 WIDEST = 256
 #: A block up to this width is worked on where it lies, and a wider one by GEMM.
-WIDEST_LIGHT = 32
+WIDEST_LIGHT = 64
 #: The zeros that a supernode may store: so many, and this share of its entries.
-RELAXATION = 32, 0.1
+RELAXATION = 48, 0.05
 
 
 class Hermitian(NamedTuple):

@@ -10,8 +10,10 @@ from typing import Any
 
 from numr.contract import DType, int32, int64
 from numr.cpu.gemm.team import team_with_buffers, work_of
-from numr.cpu.jit import Const, Entry, Pointer, Scratch, Tensor, Variable, kernel, loop, staged, when
+from numr.cpu.jit import Const, Entry, Pointer, Scratch, Tensor, Variable, inline, kernel, loop, staged, when
 from numr.cpu.simd import (
+    CACHE_LINE_BYTES,
+    as_bytes,
     cast,
     conj,
     holds_complex,
@@ -20,17 +22,20 @@ from numr.cpu.simd import (
     load_first,
     make_complex,
     multiply_add,
+    prefetch,
     select,
+    size_of,
     store,
     store_first,
 )
-from numr.cpu.sparse.cholesky.blocks import Factor
+from numr.cpu.sparse.cholesky.blocks import Block, Factor
 from numr.cpu.sparse.cholesky.panel import GROUP
 from numr.cpu.threads.pool import parallel_for
 from numr.cpu.threads.workspace import Slots, ceil_div
 
 #: An entry of the factor takes at least as long as this many of GEMM's multiply-adds.
 _ENTRY_WORK = 16
+_AHEAD_BYTES = 8 << 10
 
 
 def solve(dtype: DType, vectors: int) -> Entry:
@@ -107,14 +112,25 @@ def _solve_strip(
         _copy_in(unknowns + row * length, b.data + (order[row] * columns + start), columns - start, vectors)
     for index in range(factor.count):
         block = factor[index]
+        _fetch_beside(block, 1)
         for high in range(block.height, block.below, -GROUP):
             _any_group(_forward, block, max(high - GROUP, block.below), high, unknowns, vectors)
     for index in range(factor.count - 1, -1, -1):
         block = factor[index]
+        _fetch_beside(block, -1)
         for low in range(block.below, block.height, GROUP):
             _any_group(_backward, block, low, min(low + GROUP, block.height), unknowns, vectors)
     for row in range(size):
         _copy_out(x.data + (order[row] * columns + start), unknowns + row * length, columns - start, vectors)
+
+
+@inline
+def _fetch_beside(block: Block, direction: int) -> None:
+    """Ask for the blocks that come next. Their columns are too short for the processor to see a stream."""
+    length = block.width * block.stride * size_of(block.origin)
+    edge = as_bytes(block.column(block.height if direction > 0 else block.below))
+    for ahead in range(max(_AHEAD_BYTES - length, 0), _AHEAD_BYTES, CACHE_LINE_BYTES):
+        prefetch(edge + direction * ahead, 2)
 
 
 def _offsets(like: Any, vectors: int) -> tuple[range, int]:
@@ -176,7 +192,10 @@ def _forward(block: Any, low: int, count: Const, unknowns: Pointer, vectors: Con
         for place, x in row:
             store(place, x)
         solved.append((column, [-x for _, x in row]))
+    next_group = block.origin + (low - GROUP) * block.stride
     with loop(0, low) as local:
+        if count == GROUP:
+            prefetch(next_group + GROUP * local, 2)
         for place, rest in rest_of(local):
             store(place, rest)
 
@@ -195,7 +214,10 @@ def _backward(block: Any, low: int, count: Const, unknowns: Pointer, vectors: Co
             for x, total in zip(known, totals, strict=True):
                 total.value = multiply_add(entry, x, total.value)
 
+    next_group = columns[-1] + block.stride
     with loop(0, low) as local:
+        if count == GROUP:
+            prefetch(next_group + GROUP * local, 2)
         add_row(local, [conj(load(place, lanes)) for place in _row_of(block, local, unknowns, vectors)], 0)
     for at, pivot in enumerate(pivots):
         inverse = -1 / columns[at][pivot].real
