@@ -65,12 +65,13 @@ class ParsedLines:
     def __init__(
         self, text: HostArray, length: int, shape: tuple[int, int] | None, parts: int, dtype: np.dtype[Any]
     ) -> None:
-        self._layout = 2 if shape else 0, parts
+        self._indices = 2 if shape else 0
+        width = self._indices + parts
         # One size for every block lets the pool lend the same memory again.
-        self._words = allocator((len(text) // 2,), _WORD)()
+        self._table = allocator((width, len(text) // (2 * width)), _WORD)()
         self._reports = np.empty((min(length // PIECE_BYTES + 1, _MOST_PIECES), REPORT_WORDS), _WORD)
-        form = self._layout[0], *(shape or (0, 0)), parts, _KINDS[dtype.kind]
-        _entry("reading", "parse_entries")(text, length, self._words, self._reports, *form)
+        form = self._indices, *(shape or (0, 0)), _KINDS[dtype.kind]
+        _entry("reading", "parse_entries")(text, length, self._table, self._reports, *form)
         self.count = self.lines = 0
         self.bad_line: int | None = None
         for report in self._reports.tolist():
@@ -83,7 +84,7 @@ class ParsedLines:
     def place(self, entries: Entries, start: int) -> None:
         """Store them from entry `start` on. There must be room, and no bad line."""
         place = _entry("reading", "place_entries", entries.rows.itemsize)
-        place(self._words, self._reports, *self._layout, start, *entries)
+        place(self._table, self._reports, self._indices, start, *entries)
 
 
 def printed_lines(entries: Entries, has_values: bool, precision: int) -> Iterator[memoryview]:

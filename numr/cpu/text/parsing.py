@@ -1,267 +1,203 @@
-"""From decimal text to integers and correctly rounded float64, by Eisel and Lemire's method.
+"""From words of decimal text to int64, uint64 or correctly rounded float64, with one word in each lane.
 
-A parser returns a word and the position after the number, or `MALFORMED`. The text must end in a line
-break, after which `PADDING` more bytes can be read.
+Floats are rounded by Eisel and Lemire's method. What the lanes leave undecided goes to `unusual`. A word has
+at least one character, and is followed by a space, a line break or a percent sign, and `PADDING` more.
 """
 
 from __future__ import annotations
 
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 
-from numr.contract import int64, uint64
-from numr.cpu.jit import Pointer, Variable, inline, kernel, staged, when
-from numr.cpu.jit.emitter import I32, builder, call_symbol
-from numr.cpu.jit.types import ADDRESS
+from numr.contract import int64, uint8, uint16, uint32, uint64
+from numr.cpu.jit import Pointer, inline, staged
+from numr.cpu.jit.emitter import builder, llvm_type
+from numr.cpu.jit.types import VectorType
 from numr.cpu.jit.values import Value
-from numr.cpu.simd import bit_cast, cast, load, select, stack_array
+from numr.cpu.simd import (
+    Vector,
+    as_pointer,
+    cast,
+    from_lanes,
+    lanes_of,
+    load,
+    select,
+    shuffle,
+    size_of,
+    store_first,
+)
+from numr.cpu.simd.geometry import vector_type
+from numr.cpu.text.layout import REAL, SIGNED
 from numr.cpu.text.powers import LARGEST_POWER, log2_of_ten_to
-from numr.cpu.text.printing import print_integer
+from numr.cpu.text.unusual import parse_any_integer, parse_any_real
 from numr.cpu.text.words import (
     EACH_BYTE,
     FRACTION_BITS,
-    INFINITY,
     SIGN,
     ZEROS,
+    bits_of,
     is_below,
     leading_words,
     leading_zeros,
     load_word,
     negated_if,
-    spelled,
-    ten_to,
     trailing_zeros,
-    wide_product,
 )
 
-MALFORMED = -1
-_UNDECIDED = -1
+#: Two registers, whose long chains of steps overlap.
+LANES = 2 * lanes_of(int64)
+
+_WINDOW = 32
 _WORD_DIGITS = 19
-#: No point halfway between two floats has as many significant digits, so later ones only break a tie.
-_DECIDING_DIGITS = 800
-_EXACT_ROOM = _DECIDING_DIGITS + 64
-#: Beyond any exponent that the digits of one line could make up for.
-_HUGE_EXPONENT = 10**12
-_NAN = INFINITY | 1 << (FRACTION_BITS - 1)
-_LOWER_CASE = 0x20 * EACH_BYTE
-_TENTH_OF_WORD = (1 << 64) // 10
-_PLUS, _MINUS, _POINT, _ZERO, _D, _E = b"+-.0de"
+_PLUS, _MINUS, _POINT, _ZERO, _E = b"+-.0e"
 
 
 @inline
-def parse_integer(text: Pointer, at: int, is_signed: bool) -> Any:
-    """Parse an int64 or a uint64. One that is out of range is malformed."""
-    is_negative, at = _parse_sign(text, at)
-    count = _count_digits(text + at)
-    if 0 < count <= _WORD_DIGITS:
-        size, at = _append_digits(0, text + at, count), at + count
-    else:
-        size, at = _parse_long_integer(text, at)
-    value = negated_if(is_negative, size)
-    fits = size == 0 or ((value < 0) == is_negative if is_signed else not is_negative)
-    return value, at if fits else MALFORMED
+def parse_words(
+    text: Pointer, starts: Pointer, stops: Pointer, count: int, kind: int, values: Pointer
+) -> int:
+    """Parse `text[starts[i]:stops[i]]` into `values[i]`, and return how many precede the first that fails.
 
-
-@inline
-def parse_index(text: Pointer, at: int) -> Any:
-    """As `parse_integer` for a uint64, and quickest for a few plain digits."""
-    count = _count_digits(text + at)
-    if 0 < count <= 8:
-        return _digits_value(text + at, count), at + count
-    return _parse_long_index(text, at)
-
-
-@kernel
-def _parse_long_index(text: Pointer, at: int) -> Any:
-    return parse_integer(text, at, False)
-
-
-@inline
-def parse_real(text: Pointer, at: int) -> Any:
-    """Parse the bits of a float64. Fortran's exponents are allowed: `1.5D+03`, and `1.5-300`."""
-    is_negative, start = _parse_sign(text, at)
-    whole = _count_digits(text + start)
-    at, places = start + whole, 0
-    has_point = text[at] == _POINT
-    if has_point:
-        places = _count_digits(text + at + 1)
-        at += 1 + places
-    if 0 < whole + places <= _WORD_DIGITS:
-        digits = _append_digits(0, text + start, whole)
-        if has_point:
-            digits = _append_digits(digits, text + at - places, places)
-        exponent, end = _parse_exponent(text, at, has_point)
-        bits = _nearest_float(digits, exponent - places)
-        if bits != _UNDECIDED:
-            return bits | SIGN * is_negative, end
-    bits, end = _parse_unusual_real(text, start)
-    return bits | SIGN * is_negative, end
-
-
-@inline
-def _parse_sign(text: Pointer, at: int) -> Any:
-    is_negative = text[at] == _MINUS
-    return is_negative, at + int(is_negative | (text[at] == _PLUS))
-
-
-@inline
-def _is_digit(character: int) -> bool:
-    return is_below(character - _ZERO, 10)
+    The bounds must go on, with any within the text, to a multiple of `LANES`.
+    """
+    for group in range(0, count, LANES):
+        if kind == REAL:
+            parsed, undecided = _plain_reals(text, starts + group, stops + group)
+        else:
+            parsed, undecided = _short_integers(text, starts + group, stops + group, kind == SIGNED)
+        store_first(values + group, parsed, count - group)
+        while undecided != 0 and group + trailing_zeros(undecided) < count:
+            at, undecided = group + trailing_zeros(undecided), undecided & undecided - 1
+            word, length = text + starts[at], stops[at] - starts[at]
+            if kind == REAL:
+                values[at], is_number = parse_any_real(word, length)
+            else:
+                values[at], is_number = parse_any_integer(word, length, kind == SIGNED)
+            if not is_number:
+                return at
+    return count
 
 
 @staged
-def _count_digits(text: Pointer) -> Any:
-    """Return how many digits the text begins with, up to 32."""
-    others = builder().bitcast((load(text, 32) - _ZERO > 9).ir, I32)
-    return trailing_zeros(cast(Value(types.uint32, others), int64) | 1 << 32)
+def _short_integers(text: Pointer, starts: Pointer, stops: Pointer, is_signed: bool) -> Any:
+    """Return the values of words of up to eight characters, and a bit for each other word."""
+    words = _words_at(text, starts)
+    is_negative = (words & 0xFF == _MINUS) & is_signed
+    size, is_short = _short_value(words, cast(is_negative, int64), load(stops, LANES) - load(starts, LANES))
+    return negated_if(is_negative, size), bits_of(~is_short)
 
 
 @staged
-def _digits_value(text: Pointer, count: int) -> Any:
-    """Return the value of up to eight digits, by joining neighbours into pairs, fours and an eight."""
-    half_shift = 32 - 4 * count  # a whole shift by 64 would be undefined
-    word = cast(load_word(text) ^ ZEROS, uint64) << half_shift << half_shift
-    word = (word * (10 << 8 | 1) >> 8) & 0x00FF00FF00FF00FF
-    word = (word * (100 << 16 | 1) >> 16) & 0x0000FFFF0000FFFF
-    return cast(word * (10_000 << 32 | 1) >> 32, int64)
+def _plain_reals(text: Pointer, starts: Pointer, stops: Pointer) -> Any:
+    """Return the bits of the floats, and a bit for each word that is undecided."""
+    windows, start = _windows_at(text, starts), load(starts, LANES)
+    characters, initial = _regrouped(windows, uint8), _word_of_each(windows, 0) & 0xFF
+    # These have a bit for each character. All beyond the window counts as no digit.
+    skipped = _sign_length(initial)
+    others = (_bits_of_each(characters - _ZERO > 9) | 3 << _WINDOW) - skipped
+    has_point = others & -others & _bits_of_each(characters == _POINT) != 0
+    ends = others & others - cast(has_point, int64)
+    point, end = trailing_zeros(others), trailing_zeros(ends)
+    first = trailing_zeros(ends | _bits_of_each(characters - (_ZERO + 1) < 9))
+
+    is_within = has_point & (first < point)
+    count = end - first - cast(is_within, int64)
+    digits = _leading_digits(
+        _windows_at(text, start + first), select(is_within, point - first, _WINDOW), count
+    )
+    exponent, is_plain = _exponents(_words_at(text, start + end), load(stops, LANES) - start - end, has_point)
+    power = exponent + point - first + cast(first > point, int64) - _WORD_DIGITS
+    bits, is_decided = _nearest_floats(digits, power, count > _WORD_DIGITS)
+    is_plain &= (skipped + cast(has_point, int64) < end) & (end < _WINDOW)
+    return bits | select(initial == _MINUS, SIGN, 0), bits_of(~(is_plain & is_decided))
 
 
-@staged
-def _append_digits(value: int, text: Pointer, count: int) -> Any:
-    """Return `value` with up to 24 more digits."""
+def _leading_digits(windows: Vector, before: Vector, count: Vector) -> Any:
+    """Return the value of `count` digits, cut or filled with zeros to 19. A point follows `before` of them."""
 
-    def extended(value: Any, start: int) -> Any:
-        some = select(count < start, 0, select(count > start + 8, 8, count - start))
-        return value * ten_to(some) + _digits_value(text + start, some)
+    def first_bytes(count: Any, most: int) -> Any:
+        bits = 4 * select(count < 0, 0, select(count > most, most, count))
+        return ~(-1 << bits << bits)  # one shift by 64 would be undefined
 
-    total = Variable(extended(value, 0))
-    with when(count > 8):
-        total.value = extended(extended(total.value, 8), 16)
-    return total.value
-
-
-@kernel
-def _parse_long_integer(text: Pointer, start: int) -> Any:
-    value, at = 0, start
-    while _is_digit(text[at]):
-        digit = int(text[at]) - _ZERO
-        if is_below(_TENTH_OF_WORD, value) or (value == _TENTH_OF_WORD and digit > 5):
-            return 0, MALFORMED
-        value, at = _scale_and_add(value, 10, digit), at + 1
-    return value, at if at > start else MALFORMED
+    words, eights = [_word_of_each(windows, at) for at in range(4)], []
+    for at, most in enumerate((8, 8, 3)):
+        later = cast(cast(words[at], uint64) >> 8, int64) | words[at + 1] << 56
+        closed = later ^ (later ^ words[at]) & first_bytes(before - 8 * at, 8)
+        eights.append(_joined(((closed ^ ZEROS) & first_bytes(count - 8 * at, most)) << 8 * (8 - most)))
+    return (eights[0] * 10**8 + eights[1]) * 1000 + eights[2]
 
 
-@staged
-def _scale_and_add(word: int, factor: int, term: int) -> Any:
-    """This is staged because the word may pass 2^63, which Numba takes not to happen."""
-    return word * factor + term
+def _exponents(words: Vector, lengths: Vector, has_point: Vector) -> Any:
+    """Return the values of what follows the digits, and whether that is nothing or a short exponent."""
+    has_letter = words & 0xFF | 0x21 == _E  # or D, in either case
+    sign = select(has_letter, words >> 8, words) & 0xFF
+    skipped = cast(has_letter, int64) + _sign_length(sign)
+    size, is_short = _short_value(words, skipped, lengths)
+    is_exponent = is_short & (has_letter | has_point & (skipped == 1) & (lengths == 4))
+    return select(is_exponent, negated_if(sign == _MINUS, size), 0), is_exponent | (lengths == 0)
 
 
-@inline
-def _parse_exponent(text: Pointer, at: int, has_point: bool) -> Any:
-    """Return 0 and the same position if there is none."""
-    letter = int(text[at]) | 0x20
-    if (letter == _E) | (letter == _D):
-        at += 1
-    elif not (has_point and (text[at] == _PLUS or text[at] == _MINUS) and _count_digits(text + at + 1) == 3):
-        return 0, at
-    is_negative, at = _parse_sign(text, at)
-    count = _count_digits(text + at)
-    if 0 < count <= 8:
-        size, end = _digits_value(text + at, count), at + count
-    else:
-        size, end = _parse_long_exponent(text, at)
-    return -size if is_negative else size, end
+def _nearest_floats(digits: Vector, power: Vector, is_cut: Vector) -> Any:
+    """Return the bits of `digits * 10**power`, and whether that is zero or a normal float, and surely right.
 
-
-@kernel
-def _parse_long_exponent(text: Pointer, start: int) -> Any:
-    size, at = 0, start
-    while _is_digit(text[at]):
-        size, at = min(10 * size + int(text[at]) - _ZERO, _HUGE_EXPONENT), at + 1
-    return size, at if at > start else MALFORMED
-
-
-@staged
-def _nearest_float(digits: int, power: int) -> Any:
-    """Return the bits of `digits * 10**power`, or `_UNDECIDED` if it is no normal float or may be a tie.
-
-    The power's bits are cut short, so the product is too small: by under one unit of its high word if one
-    word of the power is used, and by under two units of its low word if both are. That matters only just
-    below a point halfway between two floats.
+    The product's high word is too small: by under 1 for the power's lost bits, by under 3 for the partial
+    products' low halves, and by under 16 if digits were cut. That matters only just below a halfway point.
     """
     is_listed = is_below(power + LARGEST_POWER, 2 * LARGEST_POWER + 1)
-    first, second = leading_words(select(is_listed, power, 0))
+    listed = select(is_listed, power, 0)
+    scale = from_lanes([leading_words(listed[lane])[0] for lane in range(LANES)])
     spare = leading_zeros(digits | 1)
-    factor = digits << spare
-    high, low = wide_product(factor, first)
+    (a, b), (c, d) = ((x >> 32, x & 0xFFFFFFFF) for x in (cast(digits << spare, uint64), scale))
+    high = a * c + (a * d >> 32) + (b * c >> 32)
     dropped = 10 + (high >> 63)
-    half = cast(1, uint64) << dropped - 1
-    fraction = Variable((high >> dropped - 1) + 1 >> 1)
-    is_decided = Variable(is_listed)
-    with when(is_below((high & 2 * half - 1) - (half - 1), 2), likely=False):
-        finer = low + wide_product(factor, second)[0]
-        excess = (high & 2 * half - 1) + cast(finer < low, uint64) - half
-        is_near = ((excess == 0) & (finer == 0)) | ((excess + 1 == 0) & (finer + 1 == 0))
-        is_decided.value &= ~is_near
-        fraction.value = (high >> dropped) + cast(cast(excess, int64) >= 0, uint64)
+    half = 1 << dropped - 1
+    is_clear = half - (high & 2 * half - 1) > 4 + 16 * cast(is_cut, uint64)
     # The fraction's leading bit adds one to the exponent, or two if it was rounded up to a power of two.
     exponent = log2_of_ten_to(power) - spare + cast(dropped, int64) + 1075
-    bits = (exponent << FRACTION_BITS) + cast(fraction.value, int64)
-    return select(digits == 0, 0, select(is_decided.value & is_below(exponent, 2046), bits, _UNDECIDED))
+    bits = (exponent << FRACTION_BITS) + cast((high >> dropped - 1) + 1 >> 1, int64)
+    return select(digits == 0, 0, bits), (digits == 0) | is_listed & is_clear & is_below(exponent, 2046)
 
 
-@kernel
-def _parse_unusual_real(text: Pointer, start: int) -> Any:
-    """Parse a name, or a number with any count of digits, after its sign."""
-    kept = stack_array(text, _EXACT_ROOM)
-    count, power, has_point, has_more, at = 0, 0, False, False, start
-    while _is_digit(text[at]) or (text[at] == _POINT and not has_point):
-        if text[at] == _POINT:
-            has_point = True
-        elif count < _DECIDING_DIGITS:
-            kept[count] = text[at]
-            count += int(count > 0 or text[at] != _ZERO)
-            power -= int(has_point)
-        else:
-            has_more |= text[at] != _ZERO
-            power += int(not has_point)
-        at += 1
-    if at - start == int(has_point):
-        return _parse_name(text, start)
-    exponent, end = _parse_exponent(text, at, has_point)
-    kept[count] = _ZERO + int(has_more)
-    return _round_digits(kept, count + 1, power + exponent - 1), end
+def _short_value(words: Vector, skipped: Vector, lengths: Vector) -> Any:
+    """Return the value of the characters from `skipped` on, and whether they are digits within the word."""
+    digits = (words ^ ZEROS) >> 8 * skipped << 8 * skipped << (-8 * lengths & 63)
+    are_digits = cast((digits + (128 - 10) * EACH_BYTE) | digits, uint64) & 128 * EACH_BYTE == 0
+    return _joined(digits), are_digits & (skipped < lengths) & (lengths <= 8)
 
 
-@inline
-def _round_digits(digits: Pointer, count: int, power: int) -> int:
-    """Return the bits of the float nearest to these digits times `10**power`."""
-    first = min(count, _WORD_DIGITS)
-    below = _append_digits(0, digits, first)
-    above = _scale_and_add(below, 1, int(first < count))
-    bits = _nearest_float(below, power + count - first)
-    if bits != _UNDECIDED and bits == _nearest_float(above, power + count - first):
-        return bits
-    digits[count] = _E
-    digits[print_integer(digits, count + 1, power, True)] = 0
-    return _convert_exactly(digits)
+def _joined(digits: Vector) -> Any:
+    """Return the value of a digit in each byte. Neighbours join into pairs, fours and an eight."""
+    pairs = _regrouped(digits, uint16) * (10 << 8 | 1) >> 8
+    fours = _regrouped(_regrouped(pairs, uint32) * (100 << 16 | 1) >> 16, uint64)
+    return cast((fours & 0xFFFFFFFF) * 10_000 + (fours >> 32), int64)
 
 
-@staged
-def _convert_exactly(text: Pointer) -> Any:
-    """Call the C library, whose arithmetic is exact. The text has no point, so the locale plays no part."""
-    nearest = call_symbol("strtod", ir.DoubleType(), text.ir, ADDRESS(None))
-    return bit_cast(Value(types.float64, nearest), int64)
+def _sign_length(characters: Vector) -> Any:
+    return cast((characters == _MINUS) | (characters == _PLUS), int64)
 
 
-@inline
-def _parse_name(text: Pointer, at: int) -> Any:
-    word = load_word(text + at) | _LOWER_CASE
-    if word == spelled("infinity"):
-        return INFINITY, at + 8
-    if word & 0xFFFFFF == spelled("inf"):
-        return INFINITY, at + 3
-    return _NAN, at + 3 if word & 0xFFFFFF == spelled("nan") else MALFORMED
+def _words_at(text: Pointer, offsets: Any) -> Any:
+    return from_lanes([load_word(text + offsets[lane]) for lane in range(LANES)])
+
+
+def _windows_at(text: Pointer, offsets: Any) -> Any:
+    """Return the four words at each offset, end to end."""
+    parts = [load(as_pointer(text + offsets[lane], int64), _WINDOW // 8) for lane in range(LANES)]
+    while len(parts) > 1:
+        parts = [shuffle(a, b, range(2 * a.type.lanes)) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
+
+
+def _word_of_each(windows: Vector, at: int) -> Any:
+    return shuffle(windows, windows, range(at, windows.type.lanes, _WINDOW // 8))
+
+
+def _bits_of_each(mask: Vector) -> Any:
+    kind = VectorType(types.uint32, LANES)
+    return cast(Value(kind, builder().bitcast(mask.ir, llvm_type(kind))), int64)
+
+
+def _regrouped(vector: Vector, element: Any) -> Any:
+    kind = vector_type(element, vector.type.lanes * size_of(vector) // size_of(element))
+    return Value(kind, builder().bitcast(vector.ir, llvm_type(kind)))

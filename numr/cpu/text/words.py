@@ -43,22 +43,32 @@ def store_word(text: Pointer, word: int) -> None:
 
 @staged
 def leading_zeros(word: Any) -> Any:
-    return Value(types.int64, call_intrinsic("ctlz", word.ir, ir.IntType(1)(0)))
+    return Value(word.type, call_intrinsic("ctlz", word.ir, ir.IntType(1)(0)))
 
 
 @staged
 def trailing_zeros(word: Any) -> Any:
-    return Value(types.int64, call_intrinsic("cttz", word.ir, ir.IntType(1)(0)))
+    return Value(word.type, call_intrinsic("cttz", word.ir, ir.IntType(1)(0)))
 
 
 @staged
-def is_below(a: int, b: int) -> Any:
+def count_ones(word: Any) -> Any:
+    return Value(word.type, call_intrinsic("ctpop", word.ir))
+
+
+def bits_of(mask: Any) -> Any:
+    """Return the word with a bit for each lane. For staged code."""
+    return Value(types.int64, builder().zext(builder().bitcast(mask.ir, ir.IntType(mask.type.lanes)), I64))
+
+
+@staged
+def is_below(a: Any, b: Any) -> Any:
     """Compare two words as unsigned numbers."""
     return cast(a, uint64) < cast(b, uint64)
 
 
 @staged
-def negated_if(condition: bool, word: int) -> Any:
+def negated_if(condition: Any, word: Any) -> Any:
     return select(condition, -word, word)
 
 

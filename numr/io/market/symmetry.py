@@ -22,7 +22,7 @@ def dense_triangle(a: Array, request: str) -> tuple[str, Array | None]:
     lower = a.T[is_listed]
 
     def place(at: int) -> list[int]:
-        return [int(axis[at]) for axis in ops.nonzero(is_listed)]
+        return [int(axis[at]) for axis in ops.nonzero(is_listed)[::-1]]
 
     symmetry = _choose(request, lower, a[is_listed], place)
     if symmetry == "skew-symmetric":
@@ -31,36 +31,43 @@ def dense_triangle(a: Array, request: str) -> tuple[str, Array | None]:
 
 
 def sparse_triangle(entries: Triplets, request: str) -> tuple[str, Triplets]:
-    """Return the symmetry of a square matrix, and the entries to list. None may be a duplicate."""
-    by_rows, by_columns = _in_order(entries), _in_order(entries.T)
-    if request != FOUND_EXACTLY and _first_unpaired(by_rows, by_columns):
-        by_rows, by_columns = (_chosen(x, x.data != 0) for x in (by_rows, by_columns))
-    if unpaired := _first_unpaired(by_rows, by_columns):
+    """Return the symmetry of a square matrix, and the entries to list."""
+    listed = lower = _lower_triangle(entries)
+    upper = _lower_triangle(entries.T)
+    unpaired = _first_unpaired(lower, upper)
+    if unpaired and request != FOUND_EXACTLY:  # a stored zero needs no partner
+        lower, upper = (_chosen(x, x.data != 0) for x in (lower, upper))
+        unpaired = _first_unpaired(lower, upper)
+    if unpaired:
         if request in FLIPS:
             raise _lacking(request, *unpaired)
         return "general", entries
-    row, column = by_rows.row, by_rows.col
-    symmetry = _choose(request, by_rows.data, by_columns.data, lambda at: [int(row[at]), int(column[at])])
-    if symmetry == "general":
-        return symmetry, entries
-    is_listed = entries.row > entries.col if symmetry == "skew-symmetric" else entries.row >= entries.col
-    return symmetry, _chosen(entries, is_listed)
+    symmetry = _choose(request, lower.data, upper.data, lambda at: _place(lower, at))
+    if symmetry == "skew-symmetric":
+        return symmetry, _chosen(listed, listed.row > listed.col)
+    return symmetry, entries if symmetry == "general" else listed
 
 
-def _in_order(entries: Triplets) -> Triplets:
-    return made_of("coo", (entries.height, entries.width), entries)._settled("mmwrite")
+def _lower_triangle(entries: Triplets) -> Triplets:
+    """Return it in order, without duplicates."""
+    lower = _chosen(entries, entries.row >= entries.col)
+    return made_of("coo", (lower.height, lower.width), lower)._settled("mmwrite")
+
+
+def _place(entries: Triplets, at: int) -> list[int]:
+    return [int(entries.row[at]), int(entries.col[at])]
 
 
 def _chosen(entries: Triplets, mask: Array) -> Triplets:
     return Triplets(entries.row[mask], entries.col[mask], entries.data[mask], entries.height, entries.width)
 
 
-def _first_unpaired(a: Triplets, b: Triplets) -> tuple[int, int] | None:
-    differs = (a.row != b.row) | (a.col != b.col)
-    if not ops.any(differs):
-        return None
-    at = int(ops.argmax(differs))
-    return min((int(x.row[at]), int(x.col[at])) for x in (a, b))
+def _first_unpaired(a: Triplets, b: Triplets) -> list[int] | None:
+    """Return the first place that only one of them has."""
+    count = min(a.entries, b.entries)
+    differs = (a.row[:count] != b.row[:count]) | (a.col[:count] != b.col[:count])
+    at = int(ops.argmax(differs)) if ops.any(differs) else count
+    return min((_place(x, at) for x in (a, b) if at < x.entries), default=None)
 
 
 def _choose(request: str, values: Array, images: Array, place: Callable[[int], list[int]]) -> str:

@@ -100,7 +100,7 @@ def _request(symmetry: str | None, rows: int, columns: int) -> str:
 
 def _coordinates(matrix: Any, field: str, request: str) -> tuple[Header, Entries]:
     # Duplicates stay only if they will have the same sum when they are read.
-    is_as_read = field != "pattern" and matrix.dtype.storage == FIELDS[field][0] and request == "general"
+    is_as_read = field != "pattern" and matrix.dtype.storage == FIELDS[field][0]
     listed = matrix._triplets("mmwrite") if is_as_read else matrix._as_triplets(matrix._settled("mmwrite"))
     listed = listed.holding(ops.ones(listed.entries) if field == "pattern" else _as_field(listed.data, field))
     symmetry, listed = (request, listed) if request == "general" else sparse_triangle(listed, request)

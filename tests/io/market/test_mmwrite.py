@@ -106,8 +106,8 @@ def test_empty_and_vast_matrices():
 @pytest.mark.parametrize(
     ("a", "symmetry", "message"),
     [
-        ([[1, 2], [3, 4]], "symmetric", r"a\[0, 1\] and a\[1, 0\] do not match"),
-        ([[1, 0, 0], [0, 1, 0], [0, 3, 4]], "symmetric", r"a\[(1, 2|2, 1)\] and"),
+        ([[1, 2], [3, 4]], "symmetric", r"a\[1, 0\] and a\[0, 1\] do not match"),
+        ([[1, 0, 0], [0, 1, 0], [0, 3, 4]], "symmetric", r"a\[2, 1\] and"),
         ([[1, np.nan], [3, 4]], "symmetric", "do not match"),
         ([[0, 2], [-2, 4]], "skew-symmetric", r"a\[1, 1\] is not zero"),
         ([[0, -(2**63)], [-(2**63), 0]], "skew-symmetric", "do not match"),
