@@ -80,7 +80,8 @@ class SparseQR(Factorisation):
         try:
             launch.check_rank(analysis.plan, self._factors.r, rcond)
         except Failure as failure:
-            raise _dependent(a.shape, failure.column, f"to within rcond={rcond:.1e} of its length") from None
+            how = f"to within rcond={rcond:.1e} of its length (a smaller rcond allows more)"
+            raise _dependent(a.shape, failure.column, how) from None
 
     @property
     def _is_wide(self) -> bool:

@@ -18,7 +18,7 @@ def _amd(scratch: Tensor, indptr: Tensor, indices: Tensor, dense: int, order: Te
     size = order.shape[0]
     graph, space = take_graph(open_workspace(scratch), order.data, size, size, 2 * indptr.data[size])
     if space.is_short:
-        return space.request  # type: ignore[no-any-return]
+        return space.request
     _list_both_ways(graph, indptr.data, indices.data)
     used = _drop_repeats(graph)
     _set_aside(graph, dense)

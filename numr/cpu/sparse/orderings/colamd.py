@@ -30,7 +30,7 @@ def _colamd(
     entries = 2 * indptr.data[columns]
     graph, space = take_graph(open_workspace(scratch), order.data, columns, columns + rows, entries)
     if space.is_short:
-        return space.request  # type: ignore[no-any-return]
+        return space.request
     _count_rows(graph, indptr.data, indices.data, dense_column)
     used = _place_rows(graph, dense_row)
     used = _list_columns(graph, indptr.data, indices.data, used)

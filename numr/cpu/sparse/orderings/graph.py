@@ -27,7 +27,7 @@ class _Field:
     first: Pointer
 
     def __getitem__(self, node: int) -> int:
-        return skip_bytes(self.first, node * _NODE_BYTES)[0]  # type: ignore[no-any-return]
+        return skip_bytes(self.first, node * _NODE_BYTES)[0]
 
     def __setitem__(self, node: int, value: int) -> None:
         skip_bytes(self.first, node * _NODE_BYTES)[0] = value
