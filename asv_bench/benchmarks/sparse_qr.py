@@ -73,7 +73,9 @@ def _laplacian(side, dimensions):
 def _stars(size):
     """Return stars that are each just too small to be set aside as dense."""
     nodes, star = np.arange(size), 9 * int(size**0.5)
-    return sp.csc_array((np.ones(size), (nodes, nodes // star * star)), shape=(size, size)) + sp.eye_array(size)
+    return sp.csc_array((np.ones(size), (nodes, nodes // star * star)), shape=(size, size)) + sp.eye_array(
+        size
+    )
 
 
 PATTERNS = {

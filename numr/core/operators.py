@@ -150,7 +150,19 @@ def _reflected(name: str) -> Operator:
 
 def _in_place(name: str) -> Operator:
     """A scalar cannot change, so Python goes on to the plain operator, and binds its name to the result."""
-    return lambda self, other: getattr(ops, name)(self, other, self) if self._is_mutable else NotImplemented
+
+    def method(self: Any, other: Any) -> Any:
+        try:
+            return getattr(ops, name)(self, other, self) if self._is_mutable else NotImplemented
+        except TypeError:
+            if not hasattr(other, "toarray"):
+                raise
+        # A sparse operand answers for itself, and the result is written back.
+        result = _ON_NUMBERS[name](self, other)
+        ops.copyto(self, result.toarray() if hasattr(result, "toarray") else result)
+        return self
+
+    return method
 
 
 def _family(name: str, *, quick: bool = True) -> tuple[Operator, Operator, Operator]:

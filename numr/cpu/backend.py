@@ -27,6 +27,7 @@ from numr.cpu.reduce.launch import Reducing
 from numr.cpu.search.launch import Searching
 from numr.cpu.sort.launch import Sorting
 from numr.cpu.sparse.products.launch import SparseMultiplying
+from numr.cpu.sparse.structure.launch import Structuring
 from numr.scalar.expression import Expression
 from numr.store.loader import load_entry
 
@@ -38,6 +39,7 @@ class CpuBackend(
     Indexing,
     Sorting,
     Searching,
+    Structuring,
     Multiplying,
     SparseMultiplying,
     Eliminating,

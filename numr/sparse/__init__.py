@@ -7,8 +7,10 @@ from numr.sparse.base import sparray
 from numr.sparse.compressed import csc_array, csr_array
 from numr.sparse.coordinate import coo_array
 from numr.sparse.operands import issparse
+from numr.sparse.stored import SparseEfficiencyWarning
 
 __all__ = [
+    "SparseEfficiencyWarning",
     "coo_array",
     "csc_array",
     "csr_array",

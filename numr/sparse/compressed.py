@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Self
 
 from numr.contract import int64
 from numr.core.array import Array
+from numr.core.primitives.patterns import UNSORTED
 from numr.sparse.arguments import as_indices, check_pointer_count
 from numr.sparse.base import sparray
-from numr.sparse.stored import FORMATS
+from numr.sparse.stored import FORMATS, made_of
+from numr.sparse.structure.assembly import sort_own
 from numr.sparse.structure.checking import last_pointer
 from numr.sparse.structure.records import Lines, index_dtype
 
@@ -42,6 +44,31 @@ class _Compressed(sparray):
         pointers = as_indices(type(self).__name__, "indptr", indptr, self.device)
         check_pointer_count(type(self).__name__, pointers, self._entries.height)
         self._set_pattern(pointers, self.indices)
+
+    @property
+    def has_sorted_indices(self) -> bool:
+        """Whether no index is below the one before it in its line. It is found afresh each time."""
+        return self._surveyed("has_sorted_indices")[1] != UNSORTED
+
+    @has_sorted_indices.setter
+    def has_sorted_indices(self, _: bool) -> None:
+        """Code written for SciPy sets it after editing the arrays, which is not needed here."""
+
+    def sorted_indices(self) -> Self:
+        """Return a copy whose lines are sorted. Duplicates stay."""
+        lines, order = self._surveyed("sorted_indices")
+        return made_of(
+            self.format, self._shape, sort_own(lines.copy())[0] if order == UNSORTED else lines.copy()
+        )
+
+    def sort_indices(self) -> None:
+        """Sort each line. Duplicates stay."""
+        lines, order = self._surveyed("sort_indices")
+        self._entries = sort_own(lines.copy())[0] if order == UNSORTED else lines
+
+    def prune(self) -> None:
+        """Drop what `indices` and `data` hold beyond the last pointer."""
+        self._entries = self._surveyed("prune")[0]
 
     def _set_pattern(self, indptr: Array, indices: Array) -> None:
         if indptr.dtype is not indices.dtype or index_dtype(*self._shape, len(indices)) is int64:

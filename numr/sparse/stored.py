@@ -23,6 +23,12 @@ FORMATS: dict[str, type[sparray]] = {}
 _new = object.__new__
 
 
+class SparseEfficiencyWarning(Warning):
+    """An operation fills a sparse array, or rebuilds it for one entry."""
+
+    __module__ = "numr.sparse"
+
+
 class Stored:
     """A base of `sparray`.
 

@@ -30,17 +30,17 @@ def mask_bits(address: Any, step: Any, count: Any) -> Any:
     mask = pointer_at(address, uint8)
     is_whole = (step == 1) & (count == GROUP)
     with when(is_whole):
-        bits.value = _as_bits(load(mask, GROUP) != 0)
+        bits.value = as_bits(load(mask, GROUP) != 0)
     with when(~is_whole):
         done.value = select(step == 1, count & -8, 0)
         with loop(0, done.value, 8) as at:
-            bits.value |= _as_bits(load(mask + at, 8) != 0) << at
+            bits.value |= as_bits(load(mask + at, 8) != 0) << at
         with loop(done.value, count) as at:
             bits.value |= cast(mask[at * step] != 0, int64) << at
     return bits.value
 
 
-def _as_bits(mask: Any) -> Any:
+def as_bits(mask: Any) -> Any:
     bits = builder().bitcast(mask.ir, ir.IntType(mask.type.lanes))
     return Value(numba_type(int64), builder().zext(bits, I64))
 

@@ -65,13 +65,21 @@ def sum_own(name: str, lines: Lines) -> Lines:
     starts = ops.flatnonzero(is_first)
     if len(starts) == len(indices):
         return lines
-    return Lines(kept_before(indptr, is_first), indices[is_first], sum_runs(name, data, starts), width)
+    kept = keep(lines.holding(indices), is_first)
+    return kept.holding(sum_runs(name, data, starts))
+
+
+def keep(lines: Lines, mask: Array) -> Lines:
+    """Return the entries of checked lines where a contiguous mask holds: the same lines, if that is all."""
+    indptr, indices, data, width = lines
+    if launch := override("keep", indices, data):
+        kept = launch(indptr._storage, indices._storage, data._storage, mask._storage)
+        return lines if kept is None else lines_like(kept, indices, data, width)
+    return lines if ops.all(mask) else Lines(kept_before(indptr, mask), indices[mask], data[mask], width)
 
 
 def kept_before(indptr: Array, mask: Array) -> Array:
     """Return how many elements of the mask are true before each pointer."""
-    if launch := override("kept_before", indptr):
-        return like(launch(indptr._storage, mask._storage), indptr)
     return ops.cumulative_sum(mask, dtype=indptr.dtype, include_initial=True)[indptr]
 
 

@@ -12,15 +12,18 @@ from numr.sparse.structure.overrides import override
 from numr.sparse.structure.records import Lines, Triplets
 
 
-def survey(name: str, lines: Lines) -> tuple[Lines, int]:
-    """Return the lines checked, without any spare room at their end, and how well they are ordered."""
+def survey(name: str, lines: Lines, source: Lines | None = None) -> tuple[Lines, int]:
+    """Return the lines checked, without any spare room at their end, and how well they are ordered.
+
+    If they were taken from a `source`, an error names the place there.
+    """
     indptr, indices, _, width = lines = trimmed(name, lines)
     if launch := override("survey", indices):
         finding = launch(indptr._storage, indices._storage, width)
     else:
         finding = _survey(lines)
     if finding >= BAD_INDEX:
-        refuse_lines(name, lines)
+        refuse_lines(name, source or lines)
     return lines, finding
 
 

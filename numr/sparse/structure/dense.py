@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from numr import ops
 from numr.contract import bool_
-from numr.core.array import Array
+from numr.core.array import Array, wrap
 from numr.sparse.structure.assembly import line_numbers
-from numr.sparse.structure.overrides import override
+from numr.sparse.structure.overrides import like, override
 from numr.sparse.structure.records import Lines, index_dtype
 
 
@@ -14,6 +14,12 @@ def from_dense(x: Array) -> Lines:
     """Return the canonical rows of a matrix."""
     height, width = x.shape
     mask = x.astype(bool_, copy=False).reshape(-1)
+    if launch := override("keep_dense", x):
+        indptr, indices, data = launch(
+            ops.ascontiguousarray(x)._storage, ops.ascontiguousarray(mask)._storage
+        )
+        pointers = wrap(indptr, x._spec.replace(indptr.shape, index_dtype(height, width, len(data))))
+        return Lines(pointers, like(indices, pointers), like(data, x), width)
     places = ops.flatnonzero(mask)
     index = index_dtype(height, width, len(places))
     bounds = ops.arange(height + 1, device=x.device) * width

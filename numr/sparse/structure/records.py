@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from numr.contract import DType, int32, int64
 from numr.core.array import Array
-
-MOST_INT32 = 2**31 - 1
+from numr.core.primitives.patterns import MOST_INT32 as MOST_INT32
 
 
 class Lines(NamedTuple):
