@@ -22,7 +22,7 @@ from numr.sparse.arguments import (
     read_lines,
     read_triplets,
 )
-from numr.sparse.stored import Stored, made_of
+from numr.sparse.stored import FORMATS, Stored, made_of
 from numr.sparse.structure.assembly import as_triplets, assemble, transpose
 from numr.sparse.structure.checking import survey_triplets
 from numr.sparse.structure.dense import from_dense
@@ -85,6 +85,14 @@ def _is_length(value: object) -> bool:
 def _sides(name: str, format: str, shape: Shape) -> tuple[int, int]:
     check_axes(name, format, shape)
     return (shape[1], shape[0]) if format == "csc" else plane_of(shape)
+
+
+def checked_format(name: str, format: str | None, default: str) -> str:
+    if format is None:
+        return default
+    if not isinstance(format, str) or format not in FORMATS:
+        raise ValueError(f"{name}: the format must be 'csr', 'csc' or 'coo', not {format!r}")
+    return format
 
 
 def check_axes(name: str, format: str, shape: Shape) -> None:

@@ -32,6 +32,13 @@ def as_sparse(name: str, a: Any, format: str = "csr") -> sparray:
     return from_scipy(name, a) if is_scipys(a) else from_array(name, format, as_operand(a))
 
 
+def as_matrix(name: str, a: Any, format: str = "csr") -> sparray:
+    matrix = as_sparse(name, a, format)
+    if len(matrix._shape) != 2:
+        raise ValueError(f"{name}: needs a matrix, but the shape is {matrix.shape}")
+    return matrix
+
+
 @overload
 def canonical(name: str, a: object, format: Literal["csr"], dtype: DType | None = None) -> csr_array: ...
 @overload
@@ -43,9 +50,7 @@ def canonical(
 
     It never changes `a`, and may share its memory.
     """
-    matrix = as_sparse(name, a, format)
-    if len(matrix._shape) != 2:
-        raise ValueError(f"{name}: needs a matrix, but the shape is {matrix.shape}")
+    matrix = as_matrix(name, a, format)
     lines = matrix._lines(name, format)
     if dtype is not None and dtype is not lines.data._spec.dtype:
         lines = lines.holding(lines.data.astype(dtype))

@@ -8,7 +8,7 @@ NUMBER_BYTES = 25
 #: How a value's words are read: as float64, int64 or uint64.
 REAL, SIGNED, UNSIGNED = range(3)
 
-#: What is reported of each piece of a text: where its entries start in the table and how many there are, how many
-#: lines it has, and where the first starts that is no entry, or -1.
+#: What is reported of each piece of a text: where its entries start in the table and how many there are,
+#: how many lines it has, and where the first starts that is no entry, or -1.
 FIRST_SLOT, ENTRIES, LINES, BAD_LINE = range(4)
 REPORT_WORDS = 4

@@ -114,7 +114,7 @@ def _plain_reals(text: Pointer, starts: Pointer, stops: Pointer) -> Any:
 
 
 def _leading_digits(windows: Vector, before: Vector, count: Vector) -> Any:
-    """Return the value of `count` digits, cut or filled with zeros to 19. A point follows `before` of them."""
+    """Return `count` digits as a number, cut or filled with zeros to 19. A point follows `before` of them."""
 
     def first_bytes(count: Any, most: int) -> Any:
         bits = 4 * select(count < 0, 0, select(count > most, most, count))

@@ -2,6 +2,7 @@
 
 from numr.sparse.linalg.cholesky import SparseCholesky, cholesky
 from numr.sparse.linalg.lu import SuperLU, factorized, splu
+from numr.sparse.linalg.norms import norm
 from numr.sparse.linalg.orderings import amd, colamd
 from numr.sparse.linalg.qr import SparseQR, qr
 from numr.sparse.linalg.solve import spsolve
@@ -15,6 +16,7 @@ __all__ = [
     "cholesky",
     "colamd",
     "factorized",
+    "norm",
     "qr",
     "splu",
     "spsolve",
