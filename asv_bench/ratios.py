@@ -57,20 +57,26 @@ def main():
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # they can pin the peer to a slower kernel
         os.environ.pop(name, None)
     import scipy.fft
+    from threadpoolctl import threadpool_limits
 
+    medians = []
     for name, cls, parameters in benchmarks():
         if options.names and not {name, cls.__name__} & set(options.names):
             continue
-        calls, ratios = [prepared(cls, library, *parameters) for library in cls.params[0]], []
-        with scipy.fft.set_workers(options.threads):
+        try:
+            calls, ratios = [prepared(cls, library, *parameters) for library in cls.params[0]], []
+        except NotImplementedError as reason:
+            print(f"{name:36}skipped: {reason}")
+            continue
+        with scipy.fft.set_workers(options.threads), threadpool_limits(options.threads):
             for _ in range(TRIALS):
                 turns = [[best_of_burst(call, options.threads) for call in calls] for _ in range(TURNS)]
                 ours, peers = map(min, zip(*turns, strict=True))
                 ratios.append(peers / ours)
-        print(
-            f"{name:36}{statistics.median(ratios):6.2f}x  ({min(ratios):.2f} to {max(ratios):.2f})",
-            flush=True,
-        )
+        medians.append(statistics.median(ratios))
+        print(f"{name:36}{medians[-1]:6.2f}x  ({min(ratios):.2f} to {max(ratios):.2f})", flush=True)
+    if len(medians) > 1:
+        print(f"{'geometric mean':36}{statistics.geometric_mean(medians):6.2f}x")
 
 
 if __name__ == "__main__":

@@ -1,12 +1,21 @@
 import importlib
+import inspect
 import re
 from pathlib import Path
 
 import pytest
 
+MODULES = ["numr", *(f"numr.{x}" for x in ("fft", "io", "linalg", "signal", "sparse", "sparse.linalg"))]
 
-@pytest.mark.parametrize("module", ["numr", "numr.linalg"])
+
+@pytest.mark.parametrize("module", MODULES)
 def test_the_manual_names_everything_public(module):
     manual = " ".join(page.read_text() for page in Path(__file__).parents[1].glob("docs/*.md"))
-    named = set(re.findall(r"`(?:nr\.|numr\.)?(\w+)", manual))
+    named = {name for path in re.findall(r"`([\w.]+)", manual) for name in path.split(".")}
     assert sorted(set(importlib.import_module(module).__all__) - named - {"__version__"}) == []
+
+
+@pytest.mark.parametrize("module", [*map(importlib.import_module, MODULES)], ids=MODULES)
+def test_every_public_function_has_an_example(module):
+    functions = [x for name in module.__all__ if inspect.isfunction(x := getattr(module, name))]
+    assert [x.__name__ for x in functions if ">>>" not in (x.__doc__ or "")] == []

@@ -10,6 +10,8 @@ import scipy.sparse
 
 import numr as nr
 
+from ._matrices import COLLECTED, collected_path
+
 
 def _scattered(count, draw):
     def make(rng):
@@ -47,27 +49,40 @@ CASES = {
 }
 
 
-class MatrixMarket:
-    """A file is read from the system's cache, and written to memory, so that the disk plays no part."""
+LIBRARIES = {"numr": nr.io, "scipy": scipy.io}
+
+
+class MarketReading:
+    """A file is read from the system's cache, so that the disk plays no part."""
 
     param_names = ("library", "case")
-    params = (["numr", "scipy"], list(CASES))
+    params = (list(LIBRARIES), [f"mmread {name}" for name in (*CASES, *COLLECTED)])
 
     def setup(self, library, case):
-        make, self.options = CASES[case]
-        self.io, self.matrix = {"numr": nr.io, "scipy": scipy.io}[library], make(np.random.default_rng(0))
-        self.folder, self.memory = tempfile.TemporaryDirectory(), io.BytesIO()
-        self.path = Path(self.folder.name, "a.mtx")
-        scipy.io.mmwrite(self.path, self.matrix, **self.options)
-        self.time_read(library, case)  # these load or compile the kernels
-        self.time_write(library, case)
+        name, self.folder = case.partition(" ")[2], tempfile.TemporaryDirectory()
+        if name in CASES:
+            (make, options), self.path = CASES[name], Path(self.folder.name, "a.mtx")
+            scipy.io.mmwrite(self.path, make(np.random.default_rng(0)), **options)
+        else:
+            self.path = collected_path(name)
+        self.time_call(library, case)  # loads or compiles the kernels
 
     def teardown(self, library, case):
         self.folder.cleanup()
 
-    def time_read(self, library, case):
-        self.io.mmread(self.path, spmatrix=False)
+    def time_call(self, library, case):
+        LIBRARIES[library].mmread(self.path, spmatrix=False)
 
-    def time_write(self, library, case):
+
+class MarketWriting:
+    param_names = ("library", "case")
+    params = (list(LIBRARIES), [f"mmwrite {name}" for name in CASES])
+
+    def setup(self, library, case):
+        make, self.options = CASES[case.partition(" ")[2]]
+        self.matrix, self.memory = make(np.random.default_rng(0)), io.BytesIO()
+        self.time_call(library, case)
+
+    def time_call(self, library, case):
         self.memory.seek(0)
-        self.io.mmwrite(self.memory, self.matrix, **self.options)
+        LIBRARIES[library].mmwrite(self.memory, self.matrix, **self.options)

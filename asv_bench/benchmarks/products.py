@@ -29,7 +29,7 @@ class Products(_Table):
         **{
             f"a @ b {dtype} {n}": (_matmul, dtype, (n, n), (n, n))
             for dtype in ("float32", "float64", "complex128")
-            for n in (8, 48, 250, 1000)
+            for n in (8, 48, 250, 1000, 2048)
         },
         "a @ vector 2000": (_matmul, "float64", (2000, 2000), 2000),
         "vector @ a 2000": (_matmul, "float64", 2000, (2000, 2000)),

@@ -9,6 +9,8 @@ import scipy.sparse.linalg
 
 import numr as nr
 
+from ._matrices import grid
+
 
 def _gradient(side, dimensions):
     """Return the differences along each axis of a grid, above a little of the identity."""
@@ -65,23 +67,17 @@ class SparseLeastSquares:
         SOLVERS[library](self.a, self.b)
 
 
-def _laplacian(side, dimensions):
-    gradient = _gradient(side, dimensions)
-    return sp.csc_array(gradient.T @ gradient)
-
-
 def _stars(size):
     """Return stars that are each just too small to be set aside as dense."""
     nodes, star = np.arange(size), 9 * int(size**0.5)
-    return sp.csc_array((np.ones(size), (nodes, nodes // star * star)), shape=(size, size)) + sp.eye_array(
-        size
-    )
+    spokes = sp.csc_array((np.ones(size), (nodes, nodes // star * star)), shape=(size, size))
+    return spokes + sp.eye_array(size)
 
 
 PATTERNS = {
-    "grid 30^2": lambda: _laplacian(30, 2),
-    "grid 1000^2": lambda: _laplacian(1000, 2),
-    "grid 50^3": lambda: _laplacian(50, 3),
+    "grid 30^2": lambda: grid(30, 2),
+    "grid 1000^2": lambda: grid(1000, 2),
+    "grid 50^3": lambda: grid(50, 3),
     "stars 1e6": lambda: _stars(10**6),
 }
 

@@ -91,13 +91,8 @@ def read_triplets(
     if shape is None:
         if not places[0].size:
             raise ValueError(f"{name}: with no entries there is nothing to infer the shape from; pass shape=")
-        shape = as_sparse_shape(
-            name,
-            [
-                x if x >= 0 else int(axis.max()) % _MOST_INT64 + 1
-                for x, axis in zip(spans, places, strict=True)
-            ],
-        )
+        needs = zip(spans, places, strict=True)
+        shape = as_sparse_shape(name, [x if x >= 0 else _length_for(axis) for x, axis in needs])
     for label, axis, needed, length in zip(labels, places, spans, shape, strict=True):
         if not 0 <= needed <= length:
             refuse_index(name, label, axis, length)
@@ -107,6 +102,11 @@ def read_triplets(
     triplets = Triplets(row, places[-1], data, *plane_of(shape))
     check_lengths(name, triplets)
     return shape, triplets
+
+
+def _length_for(indices: Array) -> int:
+    """Return a valid length whatever the indices are, so that the error can name a bad one."""
+    return min(max(int(indices.max()) + 1, 0), _MOST_INT64 - 1)
 
 
 def read_lines(
@@ -128,7 +128,7 @@ def read_lines(
     if sides is None:
         if not (indices.size and indptr.size):
             raise ValueError(f"{name}: with no entries there is nothing to infer the shape from; pass shape=")
-        sides = len(indptr) - 1, min(max(int(indices.max()) + 1, 0), _MOST_INT64 - 1)
+        sides = len(indptr) - 1, _length_for(indices)
     check_pointer_count(name, indptr, sides[0])
     index = index_dtype(*sides, len(indices))
     if index is int64 or indices._spec.dtype is not indptr._spec.dtype:

@@ -21,7 +21,7 @@ from numr.sparse.forms import from_array, from_scipy
 from numr.sparse.stored import SparseEfficiencyWarning, Stored, made_of
 from numr.sparse.structure.assembly import line_numbers
 from numr.sparse.structure.combination import merge
-from numr.sparse.structure.records import Lines, Triplets
+from numr.sparse.structure.records import Lines
 from numr.sparse.structure.selection import without_zeros
 
 Function: TypeAlias = Callable[[Array], Array]
@@ -60,7 +60,7 @@ def drop_zeros(entries: Any) -> Any:
     if isinstance(entries, Lines):
         return without_zeros(entries)
     mask = entries.data.astype(bool_)
-    return entries if ops.all(mask) else Triplets(*(x[mask] for x in entries[:3]), *entries[3:])
+    return entries if ops.all(mask) else entries.where(mask)
 
 
 def as_other(name: str, a: Stored, other: Any) -> Any:

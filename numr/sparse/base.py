@@ -15,10 +15,10 @@ from numr.ops.reductions.arguments import Out
 from numr.sparse import assignment, exchange, indexing, reshaping
 from numr.sparse.arguments import dtype_on
 from numr.sparse.arithmetic import drop_zeros, map_values
-from numr.sparse.forms import check_axes, construct
+from numr.sparse.forms import check_axes, checked_format, construct
 from numr.sparse.operators import Operators
 from numr.sparse.products import Products
-from numr.sparse.stored import FORMATS, made_of
+from numr.sparse.stored import made_of
 from numr.sparse.structure.dense import to_dense
 from numr.sparse.summaries import Summaries
 
@@ -31,9 +31,6 @@ class sparray(Operators, Products, Summaries):
     """What `csr_array`, `csc_array` and `coo_array` have in common. Duplicate entries mean their sum."""
 
     __slots__ = ()
-
-    #: Makes the operators of numr's arrays leave a mixed expression to this class.
-    __array_priority__ = 10.1
 
     def __init__(
         self,
@@ -112,10 +109,8 @@ class sparray(Operators, Products, Summaries):
 
     def asformat(self, format: str | None, copy: bool = False) -> Any:
         """Return the array as "csr", "csc" or "coo". None keeps its format."""
-        if format is None or format == self.format:
+        if (format := checked_format("asformat", format, self.format)) == self.format:
             return self.copy() if copy else self
-        if format not in FORMATS:
-            raise ValueError(f"asformat: the format must be 'csr', 'csc' or 'coo', not {format!r}")
         name = f"to{format}"
         if format == "coo":
             triplets = self._triplets(name)
@@ -162,7 +157,7 @@ class sparray(Operators, Products, Summaries):
         """Return the coordinates of the elements that are not zero, in row-major order."""
         by_rows = self.tocsr() if self.format == "csc" else self
         entries = drop_zeros(by_rows._settled("nonzero"))
-        return tuple(x.copy() for x in by_rows._as_triplets(entries)[2 - self.ndim : 2])
+        return tuple(x.copy() for x in by_rows._as_triplets(entries)[:2][-self.ndim :])
 
     def check_format(self, full_check: bool = True) -> None:
         """Raise a ValueError if an edit has left a pointer or an index out of range."""

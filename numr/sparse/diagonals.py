@@ -147,8 +147,7 @@ def _triangle(name: str, given: Any, k: SupportsIndex, format: str | None, compa
     triplets = a._as_triplets(entries)
     mask = compare(triplets.col - triplets.row, offset)
     if a.format == "coo":
-        kept = Triplets(triplets.row[mask], triplets.col[mask], triplets.data[mask], *a._plane)
-        return made_of("coo", a.shape, kept).asformat(format)
+        return made_of("coo", a.shape, triplets.where(mask)).asformat(format)
     lines = keep(entries, mask)
     return made_of(a.format, a.shape, lines.copy() if lines is entries else lines).asformat(format)
 

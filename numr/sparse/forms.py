@@ -71,7 +71,7 @@ def _from_tuple(
     if len(parts) != 3 or format == "coo":
         forms = "" if format == "coo" else ", (data, indices, indptr)"
         raise TypeError(f"{name}: a tuple must be a shape{forms} or (data, (row, col))")
-    lines = read_lines(name, parts, shape and _sides(name, format, shape), dtype, device)
+    lines = read_lines(name, parts, _sides(name, format, shape) if shape else None, dtype, device)
     shape = shape or ((lines.height, lines.width) if format == "csr" else (lines.width, lines.height))
     return made_of(format, shape, lines.copy() if copy else lines)
 

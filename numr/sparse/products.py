@@ -24,7 +24,7 @@ class Products(Stored):
 
     __slots__ = ()
 
-    #: So that dense arrays leave `dense @ sparse` to this class.
+    #: So that the operators of dense arrays leave a mixed expression to this class.
     __array_priority__ = 10.1
 
     def __matmul__(self, other: Any) -> Any:

@@ -195,6 +195,5 @@ def diagonal(name: str, a: Stored, k: Any) -> Array:
         return diagonal_of(a._settled(name), -offset)
     if a.format == "coo":
         triplets = a._triplets(name)
-        is_on = triplets.col - triplets.row == offset
-        a = made_of("coo", a._shape, triplets._make((*(x[is_on] for x in triplets[:3]), *a._shape)))
+        a = made_of("coo", a._shape, triplets.where(triplets.col - triplets.row == offset))
     return diagonal_of(a._lines(name, "csr"), offset)

@@ -124,7 +124,7 @@ def _of_arrays(rows: Any, columns: Any) -> Subscript:
         raise IndexError(str(error)) from None
     if len(shape) == 2 and rows.shape == (shape[0], 1) and columns.shape in ((shape[1],), (1, shape[1])):
         return Subscript(rows.reshape(-1), columns.reshape(-1), shape)
-    return Subscript(*(flattened(x, shape) for x in (rows, columns)), shape, True)  # type: ignore[call-arg]
+    return Subscript(flattened(rows, shape), flattened(columns, shape), shape, True)
 
 
 def flattened(x: Array, shape: Shape) -> Array:

@@ -33,8 +33,3 @@ def test_every_public_function_has_a_case():
     covered = {name for case in all_cases() for name in case.names.split()}
     functions = {name for name in nr.__all__ if inspect.isfunction(getattr(nr, name))}
     assert sorted(functions - covered - set(NOT_OPERATIONS)) == []
-
-
-def test_every_public_function_has_an_example():
-    functions = [getattr(nr, name) for name in nr.__all__ if inspect.isfunction(getattr(nr, name))]
-    assert [x.__name__ for x in functions if ">>>" not in (x.__doc__ or "")] == []

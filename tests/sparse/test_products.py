@@ -220,8 +220,10 @@ def test_other_libraries_operands_and_the_functions():
         assert_same(product, a @ x)
     for product in x @ ours(a), x.tolist() @ ours(a), nr.dot(x, ours(a)):
         assert_same(product, x @ a)
-    for product in ours(a) @ a, a @ ours(a), ours(a) @ scipy.sparse.lil_matrix(a), nr.matmul(a, ours(a)):
+    for product in ours(a) @ a, ours(a) @ scipy.sparse.lil_matrix(a), nr.matmul(a, ours(a)):
         assert_same(product.toarray(), (a @ a).toarray())
+    with pytest.raises(TypeError, match="to_scipy"):  # SciPy asks for a dense array
+        a @ ours(a)
     out = nr.empty(5)
     assert nr.matmul(ours(a), x, out=out) is out
     assert_same(out, a @ x)

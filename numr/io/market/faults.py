@@ -14,7 +14,7 @@ from numr.io.market.source import LINE, Fault, Lines
 
 _WORD = re.compile(rb"[^ \t]+")
 _WHOLE = re.compile(rb"[+-]?[0-9]+")
-_VALUES = ([], ["a value"], ["a real part", "an imaginary part"])
+_VALUES: tuple[list[str], ...] = ([], ["a value"], ["a real part", "an imaginary part"])
 
 
 def surplus(lines: Lines, header: Header, wanted: int) -> Fault:

@@ -64,6 +64,9 @@ class Triplets(NamedTuple):
     def holding(self, data: Array) -> Triplets:
         return Triplets(self.row, self.col, data, self.height, self.width)
 
+    def where(self, mask: Array) -> Triplets:
+        return Triplets(self.row[mask], self.col[mask], self.data[mask], self.height, self.width)
+
     def copy(self) -> Triplets:
         return Triplets(self.row.copy(), self.col.copy(), self.data.copy(), self.height, self.width)
 

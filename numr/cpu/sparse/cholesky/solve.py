@@ -42,7 +42,8 @@ def solve(dtype: DType, vectors: int) -> Entry:
     """`vectors` is the width of a row, or 0 for a scalar."""
 
     def run(*arguments: Any) -> Any:
-        return _solve(*arguments, vectors)
+        scratch, tuning, order, table, rows, values, b, out = arguments
+        return _solve(scratch, tuning, order, table, rows, values, b, out, vectors)
 
     return Entry(run, Scratch, int64, int32, int64, int32, dtype, dtype, dtype)
 
@@ -175,7 +176,8 @@ def _row_of(block: Any, local: Any, unknowns: Any, vectors: int) -> list[Any]:
 @staged
 def _forward(block: Any, low: int, count: Const, unknowns: Pointer, vectors: Const) -> None:
     """Solve for some pivots with L, and subtract their columns from the rows below."""
-    lanes, solved = _offsets(unknowns, vectors)[1], []
+    lanes = _offsets(unknowns, vectors)[1]
+    solved: list[Any] = []
 
     def rest_of(local: Any) -> list[tuple[Any, Any]]:
         places = _row_of(block, local, unknowns, vectors)

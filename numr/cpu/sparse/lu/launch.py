@@ -218,7 +218,7 @@ def residual(
     """Write `b - A x`, and return the backward errors in norm and element by element."""
     errors = np.empty(2, SCALE)
     _launch("residual", "residual", a.dtype)(*trans, *pattern, a, b, x, out, errors)
-    return errors.tolist()  # type: ignore[no-any-return]
+    return errors.tolist()
 
 
 def add_to(target: HostArray, other: HostArray) -> None:

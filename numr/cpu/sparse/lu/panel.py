@@ -83,7 +83,7 @@ def _pop(heap: Pointer, count: int) -> None:
 
 
 @staged
-def _lowest_bit(bits: int) -> Any:
+def _lowest_bit(bits: Any) -> Any:
     return Value(bits.type, call_intrinsic("cttz", bits.ir, ir.IntType(1)(1)))
 
 

@@ -42,8 +42,8 @@ _JOINED = 2048
 def sparse_product(format: str, data: DType, index: DType, x: DType, out: DType, is_vector: bool) -> Entry:
     def enter(scratch: Tensor, *arrays: Tensor) -> Any:
         if format == "csr":
-            return _gather(scratch, arrays[:3], *arrays[3:], is_vector)
-        return _scatter(scratch, arrays[:3], *arrays[3:], format == "coo", is_vector)
+            return _gather(scratch, arrays[:3], arrays[3], arrays[4], is_vector)
+        return _scatter(scratch, arrays[:3], arrays[3], arrays[4], format == "coo", is_vector)
 
     return Entry(enter, Scratch, data, index, index, x, out)
 

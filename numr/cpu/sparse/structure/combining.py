@@ -32,7 +32,8 @@ def merge(index: DType, expression: Expression) -> Entry:
     function = _on_addresses(expression)
 
     def enter(*arrays: Tensor) -> int:
-        return _merge(*(lines_of(*arrays[at : at + 3]) for at in (0, 3, 6)), function)
+        a, b, out = (lines_of(*arrays[at : at + 3]) for at in (0, 3, 6))
+        return _merge(a, b, out, function)
 
     return Entry(enter, *(x for item in items for x in (index, index, item)))
 

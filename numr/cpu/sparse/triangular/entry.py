@@ -46,7 +46,8 @@ class Triangle:
 
 def triangular_solve(format: str, data: DType, index: DType, b: DType, is_vector: bool) -> Entry:
     def enter(scratch: Tensor, lower: Any, unit: Any, *arrays: Tensor) -> Any:
-        return _solve(scratch, lower != 0, unit != 0, arrays[:3], *arrays[3:], format == "csr", is_vector)
+        matrix, (b, out) = arrays[:3], arrays[3:]
+        return _solve(scratch, lower != 0, unit != 0, matrix, b, out, format == "csr", is_vector)
 
     return Entry(enter, Scratch, int, int, data, index, index, b, b)
 
