@@ -64,12 +64,15 @@ def times_lines(name: str, a: Lines, b: Lines, dtype: DType | None) -> Lines:
 def _by_rows(name: str, a: Lines, b: Lines, dtype: DType) -> Lines:
     starts = apply(COUNT, b.width, a.indices, a.indptr, b.indices, b.indptr)
     entries = last_pointer(starts)
-    options = name, b.width, entries, dtype, index_dtype(a.height, b.width, entries)
+    # The kernel's marks count the entries from 1, and a damaged row may add a whole width before it is seen.
+    options = name, b.width, entries, dtype, index_dtype(a.height, b.width + entries + 1)
     data, indices, indptr = apply(
         FILL, options, a.data, a.indices, a.indptr, b.data, b.indices, b.indptr, starts
     )
     if (kept := last_pointer(indptr)) < entries:
-        data, indices = data[:kept].copy(), indices[:kept].copy()
+        data, indices = data[:kept], indices[:kept]
+        if 2 * kept < entries:
+            data, indices = data.copy(), indices.copy()
     return Lines(indptr, indices, data, b.width)
 
 

@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple, Protocol
 
 from numr.core.launch import Launch, Specs
 
-#: The bits of a status, beside `CLAMPED`. With either of these the outputs are undefined.
-BAD_POINTER, BAD_INDEX = 2, 4
+#: A status, beside `CLAMPED`: an index or a pointer was out of range, and the outputs are undefined.
+DAMAGED = 2
 #: A triangular solve's status is this times one more than a row whose diagonal is zero or not finite.
-BAD_PIVOT = 8
+BAD_PIVOT = 4
 
 
 class Layout(NamedTuple):

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
+from llvmlite import ir
+
 from numr.contract import int64, uint64
-from numr.core.primitives.sparse import BAD_INDEX, BAD_POINTER
+from numr.core.primitives.sparse import DAMAGED
 from numr.cpu.jit import Pointer, Variable, loop, record, when
-from numr.cpu.jit.emitter import builder
+from numr.cpu.jit.builder import put_together, scalar_types
+from numr.cpu.jit.emitter import builder, emitting
+from numr.cpu.jit.marshal import pack, unpack
+from numr.cpu.jit.types import NumbaType
 from numr.cpu.simd import cast
 
 
@@ -27,6 +32,13 @@ class Sparse:
     capacity: int
     lines: int
     line_length: int
+    #: Only its type counts, which is that of the sums of products.
+    like_sums: Pointer
+
+    @property
+    def sum_type(self) -> NumbaType:
+        """For staged code."""
+        return self.like_sums.type.element
 
 
 class Guard:
@@ -44,27 +56,31 @@ class Guard:
     def status(self) -> Any:
         return self._status.value
 
-    def require(self, condition: Any, status: Any) -> None:
+    def note(self, status: Any) -> None:
+        """Add to the status, and go on."""
+        self._status.value |= status
+
+    def require(self, condition: Any, status: Any = DAMAGED) -> None:
         with when(~condition, likely=False):
             self._status.value = status
             builder().branch(self._end)
 
-    def below(self, stored: Any, limit: Any, status: int = BAD_INDEX) -> Any:
+    def below(self, stored: Any, limit: Any) -> Any:
         """Return an index as an int64, which is at least 0 and under the limit."""
         index = cast(stored, int64)
-        self.require(is_within(index, limit), status)
+        self.require(is_within(index, limit))
         return index
 
     def index(self, a: Sparse, at: Any) -> Any:
         return self.below(a.indices[at], a.line_length)
 
     def pointer(self, a: Sparse, line: Any) -> Any:
-        return self.below(a.pointers[line], a.capacity + 1, BAD_POINTER)
+        return self.below(a.pointers[line], a.capacity + 1)
 
     def span(self, a: Sparse, line: Any) -> tuple[Any, Any]:
         """Return where a line's entries start and stop."""
         start, stop = cast(a.pointers[line], int64), self.pointer(a, line + 1)
-        self.require(cast(start, uint64) <= cast(stop, uint64), BAD_POINTER)
+        self.require(cast(start, uint64) <= cast(stop, uint64))
         return start, stop
 
     def each_line(self, a: Sparse, first: Any, last: Any, body: Callable[[Any, Any, Any], None]) -> None:
@@ -72,7 +88,7 @@ class Guard:
         reached = Variable(self.pointer(a, first))
         with loop(first, last) as line:
             start, stop = reached.value, self.pointer(a, line + 1)
-            self.require(start <= stop, BAD_POINTER)
+            self.require(start <= stop)
             reached.value = stop
             body(line, start, stop)
 
@@ -82,16 +98,42 @@ def is_within(index: Any, limit: Any) -> Any:
     return cast(index, uint64) < cast(limit, uint64)
 
 
-def each_of_few(start: Any, stop: Any, most: int, body: Callable[[Any], None]) -> None:
-    """Run `body(at)` over the start of a range, in straight code that takes a branch only to leave."""
-    count = stop - start
+def each_step(count: Any, most: int, body: Callable[[int], None]) -> None:
+    """Run `body(step)` for the first few steps of `count`, in straight code that branches only to leave."""
     with contextlib.ExitStack() as nest:
         for step in range(most):
             nest.enter_context(when(count > step))
-            body(start + step)
+            body(step)
 
 
-def each_entry(start: Any, stop: Any, body: Callable[[Any], None], unrolled: int = 8) -> None:
-    """Run `body(at)` over a range."""
+def each_of_few(start: Any, stop: Any, most: int, body: Callable[[Any], None]) -> None:
+    each_step(stop - start, most, lambda step: body(start + step))
+
+
+def out_of_line(
+    guard: Guard, body: Callable[..., Sequence[Any]], like: Sequence[Any], *arguments: Any
+) -> Any:
+    """Return `body(a guard, *arguments)`, which are values like these, from a function of its own.
+
+    So a rare path with many loops does not crowd the usual one out of the registers.
+    """
+    module, bundle, result = builder().module, pack(arguments), pack((True, *like))
+    parameters = bundle.ir.type
+    prototype = ir.FunctionType(result.ir.type, scalar_types(parameters))
+    function = ir.Function(module, prototype, module.get_unique_name("apart"))
+    function.linkage = "internal"
+    function.attributes.add("noinline")
+    with emitting(function):
+        with Guard() as inner:
+            values = body(inner, *unpack(bundle.type, put_together(parameters, iter(function.args))))
+            with when(True):
+                builder().ret(pack((True, *values)).ir)
+        builder().ret(ir.Constant(result.ir.type, None))
+    is_sound, *values = unpack(result.type, builder().call(function, builder().take_apart(bundle.ir)))
+    guard.require(is_sound)
+    return values
+
+
+def each_entry(start: Any, stop: Any, body: Callable[[Any], None], unrolled: int) -> None:
     with loop(start, stop, unrolled) as first:
         each_of_few(first, stop, unrolled, body)

@@ -5,11 +5,18 @@ from __future__ import annotations
 from typing import Any
 
 from numr.contract import DType
-from numr.core.primitives.sparse import BAD_POINTER
+from numr.core.primitives.sparse import DAMAGED
 from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.team import work_of
 from numr.cpu.jit import Const, Entry, Pointer, Scratch, Tensor, inline, kernel, loop, record, staged, when
 from numr.cpu.simd import as_pointer
+from numr.cpu.sparse.products.abreast import (
+    RAGGED_BLOCK,
+    can_be_ragged,
+    is_ragged,
+    multiply_ragged_rows,
+    multiply_rows,
+)
 from numr.cpu.sparse.products.entries import Guard, Sparse
 from numr.cpu.sparse.products.jobs import (
     LINE_WORK,
@@ -26,10 +33,10 @@ from numr.cpu.sparse.products.jobs import (
     run_tasks,
     task_count,
 )
-from numr.cpu.sparse.products.rows import multiply_matrix, multiply_vector
+from numr.cpu.sparse.products.rows import multiply_matrix
 from numr.cpu.sparse.products.scattering import Band, add_part, clear, finish, is_banded, part_count, scatter
-from numr.cpu.sparse.products.sums import holds_running_sums, like_running_sums
-from numr.cpu.threads.workspace import Slots, ceil_div, interrupted, open_workspace
+from numr.cpu.sparse.products.sums import have_one_type, sum_type
+from numr.cpu.threads.workspace import Slots, ceil_div, interrupted, open_workspace, round_up
 
 #: So many columns take about as long as one.
 _COLUMNS_AT_ONCE = 4
@@ -39,11 +46,14 @@ _COLUMNS_FOR_BANDS = 16
 _JOINED = 2048
 
 
-def sparse_product(format: str, data: DType, index: DType, x: DType, out: DType, is_vector: bool) -> Entry:
+def sparse_product(
+    format: str, data: DType, index: DType, x: DType, out: DType, is_vector: bool, fits_int64: bool
+) -> Entry:
     def enter(scratch: Tensor, *arrays: Tensor) -> Any:
+        like = as_pointer(scratch.data, sum_type(x, fits_int64, is_blocked=format == "csr"))
         if format == "csr":
-            return _gather(scratch, arrays[:3], arrays[3], arrays[4], is_vector)
-        return _scatter(scratch, arrays[:3], arrays[3], arrays[4], format == "coo", is_vector)
+            return _gather(scratch, arrays[:3], arrays[3], arrays[4], like, is_vector)
+        return _scatter(scratch, arrays[:3], arrays[3], arrays[4], like, format == "coo", is_vector)
 
     return Entry(enter, Scratch, data, index, index, x, out)
 
@@ -54,11 +64,13 @@ def _work(vectors: Any, x: Matrix, out: Matrix) -> int:
 
 
 @kernel
-def _gather(scratch: Tensor, vectors: Any, dense: Tensor, result: Tensor, is_vector: Const) -> int:
+def _gather(
+    scratch: Tensor, vectors: Any, dense: Tensor, result: Tensor, like: Pointer, is_vector: Const
+) -> int:
     given, out = as_matrix(dense), as_matrix(result)
     work = _work(vectors, given, out)
     space = open_workspace(scratch).with_threads(work // THREAD_WORK)
-    a, space = room_for_sparse(vectors, out.rows, given.rows, space)
+    a, space = room_for_sparse(vectors, out.rows, given.rows, like, space)
     x, space = room_for_rows(given, space)
     if space.is_short:
         return space.request
@@ -71,12 +83,21 @@ def _gather(scratch: Tensor, vectors: Any, dense: Tensor, result: Tensor, is_vec
 
 @staged
 def _run_gather(a: Sparse, x: Any, out: Any, tasks: int, threads: int, work: int, is_vector: Const) -> int:
-    task = _gather_vector if is_vector else _gather_matrix
-    return run_tasks(tasks, threads, work, task, a, x, out, tasks)
+    if not is_vector:
+        return run_tasks(tasks, threads, work, _gather_matrix, a, x, out, tasks)
+    ragged = is_ragged(a) if can_be_ragged(a) else False
+    return run_tasks(tasks, threads, work, _gather_vector, a, x.data, out.data, tasks, ragged)
 
 
-def _gather_vector(task: Any, seat: Any, a: Sparse, x: Matrix, out: Matrix, tasks: Any) -> Any:
-    return multiply_vector(a, x.data, out.data, line_at(a, task, tasks), line_at(a, task + 1, tasks))
+@inline
+def _gather_vector(
+    task: int, seat: int, a: Sparse, x: Pointer, out: Pointer, tasks: int, ragged: bool
+) -> int:
+    first, last = line_at(a, task, tasks), line_at(a, task + 1, tasks)
+    if not ragged:
+        return multiply_rows(a, x, out, first, last)
+    first, last = round_up(first, RAGGED_BLOCK), min(round_up(last, RAGGED_BLOCK), a.lines)
+    return multiply_ragged_rows(a, x, out, first, last)
 
 
 def _gather_matrix(task: Any, seat: Any, a: Sparse, x: Matrix, out: Matrix, tasks: Any) -> Any:
@@ -97,15 +118,21 @@ class Scattering:
 
 @kernel
 def _scatter(
-    scratch: Tensor, vectors: Any, dense: Tensor, result: Tensor, is_coo: Const, is_vector: Const
+    scratch: Tensor,
+    vectors: Any,
+    dense: Tensor,
+    result: Tensor,
+    like: Pointer,
+    is_coo: Const,
+    is_vector: Const,
 ) -> int:
     given, out = as_matrix(dense), as_matrix(result)
-    work, size, like = _work(vectors, given, out), out.rows * out.columns, like_running_sums(dense.data)
+    work, size = _work(vectors, given, out), out.rows * out.columns
     space = open_workspace(scratch).with_threads(work // (2 * THREAD_WORK))
-    a, space = room_for_sparse(vectors, given.rows, out.rows, space)
+    a, space = room_for_sparse(vectors, given.rows, out.rows, like, space)
     x, space = room_for_rows(given, space)
     parts, threads = part_count(a, like, x.columns), space.threads
-    is_direct = parts == 1 and holds_running_sums(out.data)
+    is_direct = parts == 1 and have_one_type(out.data, like)
     sums, space = space.take_each(like, 0 if is_direct else size, parts)
     if space.is_short:
         return space.request
@@ -133,7 +160,7 @@ def _run_scatter(job: Scattering, threads: int, work: int, is_coo: Const, is_vec
 
     with Guard() as guard, loop(0, job.steps) as step:
         with when(step > 0):
-            guard.require(~interrupted(), BAD_POINTER)
+            guard.require(~interrupted(), DAMAGED)
         status = run_tasks(job.parts * job.bands, threads, work // job.steps, task, job, step)
         guard.require(status == 0, status)
     return guard.status

@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from numr.contract import int64
-from numr.core.primitives.sparse import BAD_POINTER
+from numr.core.primitives.sparse import DAMAGED
+from numr.cpu.gemm.copying import copy_matrix
 from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.jit import Pointer, Tensor, Variable, inline, kernel, loop, staged, when
 from numr.cpu.simd import select, size_of, stack_array
 from numr.cpu.sparse.products.entries import Sparse
-from numr.cpu.sparse.products.sums import least
+from numr.cpu.sparse.products.sums import is_inexact, least
 from numr.cpu.threads.pool import parallel_for
 from numr.cpu.threads.primitives import exchange
 from numr.cpu.threads.workspace import Workspace, ceil_div, interrupted
@@ -20,9 +21,9 @@ THREAD_WORK, SIGNAL_WORK = 12_000, 40_000_000
 #: Starting a line takes about as long as this many entries.
 LINE_WORK = 2
 _TASKS_PER_THREAD = 8
-_STATUSES = 8
-#: The side of the squares in which a dense operand is copied, so that any strides use whole cache lines.
-_COPIED_SIDE = 32
+_STATUSES = 4
+#: The rows of a dense operand that are copied together, so that any strides use whole cache lines.
+_COPIED_ROWS = 16
 
 
 @inline
@@ -42,12 +43,12 @@ def pack(vector: Tensor, room: Pointer) -> None:
 
 
 @kernel
-def room_for_sparse(vectors: Any, lines: int, line_length: int, space: Workspace) -> Any:
+def room_for_sparse(vectors: Any, lines: int, line_length: int, like_sums: Pointer, space: Workspace) -> Any:
     """As `room_to_pack`, for the three vectors of a matrix."""
     data, space = room_to_pack(vectors[0], space)
     indices, space = room_to_pack(vectors[1], space)
     pointers, space = room_to_pack(vectors[2], space)
-    return Sparse(data, indices, pointers, vectors[0].shape[0], lines, line_length), space
+    return Sparse(data, indices, pointers, vectors[0].shape[0], lines, line_length, like_sums), space
 
 
 @kernel
@@ -91,17 +92,23 @@ def _copy_band(task: int, seat: int, target: Matrix, source: Matrix, tasks: int)
         for row in range(first, last):
             target.data[row] = source.at(row, 0)[0]
         return
-    for top in range(first, last, _COPIED_SIDE):
-        for left in range(0, source.columns, _COPIED_SIDE):
-            for row in range(top, min(top + _COPIED_SIDE, last)):
-                into = target.at(row, 0)
-                for column in range(left, min(left + _COPIED_SIDE, source.columns)):
-                    into[column] = source.at(row, column)[0]
+    _copy_matrix(target.row_range(first, last), source.row_range(first, last))
+
+
+@staged
+def _copy_matrix(target: Matrix, source: Matrix) -> None:
+    if is_inexact(source.data.type):
+        return copy_matrix(target, source)
+    with loop(0, source.rows, _COPIED_ROWS) as top:
+        bottom = least(top + _COPIED_ROWS, source.rows)
+        with loop(0, source.columns) as column, loop(top, bottom) as row:
+            target.at(row, column)[0] = source.at(row, column)[0]
+    return None
 
 
 @inline
 def check_first_pointer(a: Sparse) -> int:
-    return 0 if a.pointers[0] == 0 else BAD_POINTER
+    return 0 if a.pointers[0] == 0 else DAMAGED
 
 
 @kernel
@@ -145,10 +152,10 @@ def run_tasks(count: int, threads: int, work: int, task: Any, *arguments: Any) -
 
     rounds = 1 + work // (threads * SIGNAL_WORK)
     step, joined = threads * (1 + count // (rounds * threads)), Variable(0)
-    with loop(0, count, step) as first, when(joined.value < BAD_POINTER):
+    with loop(0, count, step) as first, when(joined.value < DAMAGED):
         parallel_for(least(step, count - first), threads, noting, first, seen, *arguments)
         for status in range(1, _STATUSES):
             joined.value |= seen[status]
         with when(first + step < count):
-            joined.value |= select(interrupted(), BAD_POINTER, 0)
+            joined.value |= select(interrupted(), DAMAGED, 0)
     return joined.value

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from functools import cache
+from typing import Any
+
+from numr.contract import ExactInteger, is_integer, matmul_accumulator
 from numr.core.launch import Launch, Specs
 from numr.core.primitives.sparse import Layout
 from numr.cpu.memory import with_scratch
@@ -11,6 +15,8 @@ _DENSE, _PAIRS = "numr.cpu.sparse.products.entry", "numr.cpu.sparse.products.pai
 _TRIANGULAR = "numr.cpu.sparse.triangular.entry"
 #: What follows the first axis of a dense operand that has one column.
 _ONE = (), (1,)
+#: A product of sparse matrices with at most this many terms is given room for them all, and not counted.
+MOST_SPARE_ROOM = 1 << 25
 
 
 class SparseMultiplying:
@@ -18,8 +24,8 @@ class SparseMultiplying:
 
     def sparse_product(self, layout: Layout, inputs: Specs, outputs: Specs) -> Launch:
         (data, index, _, x), (out,) = inputs, outputs
-        dtypes = data.dtype, index.dtype, x.dtype, out.dtype
-        return with_scratch(load_entry(_DENSE, "sparse_product", layout.format, *dtypes, x.shape[1:] in _ONE))
+        variant = layout.format, data.dtype, index.dtype, x.dtype, out.dtype, x.shape[1:] in _ONE
+        return _by_size(inputs, data.size, (_DENSE, "sparse_product", *variant))
 
     def sparse_triangular_solve(
         self, layout: Layout, lower: bool, unit_diagonal: bool, inputs: Specs, outputs: Specs
@@ -29,13 +35,30 @@ class SparseMultiplying:
         return with_scratch(load_entry(_TRIANGULAR, "triangular_solve", *variant), lower, unit_diagonal)
 
     def count_sparse_product(self, columns: int, inputs: Specs, outputs: Specs) -> Launch:
-        """`indices, indptr` of two csr matrices `->` the int64 `indptr` of the pattern of their product."""
-        return with_scratch(load_entry(_PAIRS, "count", inputs[0].dtype), columns)
+        """`indices, indptr` of two csr matrices `->` an int64 `indptr` with room for each row of the product.
+
+        The room is a quick upper bound if the total of that is moderate, and is otherwise exact.
+        """
+        return with_scratch(load_entry(_PAIRS, "count", inputs[0].dtype), columns, MOST_SPARE_ROOM)
 
     def fill_sparse_product(self, columns: int, inputs: Specs, outputs: Specs) -> Launch:
         """`*a, *b, what was counted -> data, indices, indptr`, for csr matrices of the same dtypes.
 
-        Rows are not sorted. Sums that are zero are left out, so the outputs may have room to spare.
+        Rows are not sorted, and sums that are zero are left out. The outputs may have room to spare.
         """
         dtypes = inputs[0].dtype, inputs[1].dtype, outputs[0].dtype, outputs[1].dtype
-        return with_scratch(load_entry(_PAIRS, "fill", *dtypes), columns)
+        return _by_size(inputs, inputs[0].size * inputs[3].size, (_PAIRS, "fill", *dtypes), columns)
+
+
+def _by_size(inputs: Specs, terms: int, kernel: tuple[Any, ...], *options: int) -> Launch:
+    """Return the launch that sums integers in int64 if they must fit it. Inputs 0 and 3 hold the factors."""
+
+    @cache
+    def launch_for(fits_int64: bool) -> Launch:
+        return with_scratch(load_entry(*(*kernel, fits_int64)), *options)
+
+    left, right = inputs[0].dtype, inputs[3].dtype
+    if not is_integer(right) or matmul_accumulator(left, right, terms) == ExactInteger(64):
+        return launch_for(True)
+    fits = load_entry("numr.cpu.sparse.products.bounds", "fits_int64", left, right)
+    return lambda *arrays: launch_for(bool(fits(terms, arrays[0], arrays[3])))(*arrays)

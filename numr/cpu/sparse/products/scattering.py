@@ -8,16 +8,16 @@ over what is not in its band, so that every sum takes its terms in the same orde
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-from numr.contract import int64
 from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.jit import Const, Pointer, Variable, inline, kernel, loop, record, staged, when
 from numr.cpu.jit.types import element_type
-from numr.cpu.simd import cast, lanes_of, load, select, size_of
+from numr.cpu.simd import lanes_of, load, select, size_of
 from numr.cpu.simd.lanes import fold_lanes
-from numr.cpu.sparse.products.entries import Guard, Sparse, each_entry, is_within
-from numr.cpu.sparse.products.sums import add, add_product, least
+from numr.cpu.sparse.products.entries import Guard, Sparse, each_entry, is_within, out_of_line
+from numr.cpu.sparse.products.sums import Sums, add, add_product, least
 from numr.cpu.sparse.products.tiles import ONE_ELEMENT, Tile, each_tile, widest_lanes
 
 #: A part has at least this many entries, and this many for each row of the result.
@@ -81,42 +81,66 @@ def scatter(
     a: Sparse, x: Matrix, sums: Pointer, first: int, last: int, band: Band, is_coo: Const, is_vector: Const
 ) -> int:
     """Add the products of some lines of csc, or some entries of coo, to one band of row-major sums."""
-    width, step = (1, 1) if is_vector else (x.columns, x.row_stride)
-    height, stretch = band.bottom - band.top, _STRETCH_ENTRIES if is_coo else _STRETCH_LINES
+    stretch, is_whole = (
+        _STRETCH_ENTRIES if is_coo else _STRETCH_LINES,
+        band.bottom - band.top == a.line_length,
+    )
 
-    def take_tile(tile: Tile) -> None:
-        def take_entry(at: Any, values: Callable[[], Any]) -> None:
-            row = cast(a.indices[at], int64)
-            is_ours = is_within(row - band.top, height)
-            with when(~is_ours, likely=False):
-                guard.below(row, a.line_length)
-            with when(is_ours, likely=True):
-                target, entry = sums + row * width, a.data[at]
-                pairs = zip(tile.load(target), values(), strict=True)
-                tile.store(target, [add_product(total, entry, value) for total, value in pairs])
+    def everywhere(guard: Guard, a: Sparse, x: Matrix, sums: Pointer, first: Any, last: Any) -> Sums:
+        _Scatterer(guard, a, x, sums, None, is_coo).take(ONE_ELEMENT, first, last)
+        return []
+
+    with Guard() as guard:
+        if is_vector:  # for which even the test of the band costs much
+            with when(is_whole):
+                out_of_line(guard, everywhere, [], a, x, sums, first, last)
+            first = select(is_whole, last, first)
+        scatterer = _Scatterer(guard, a, x, sums, band, is_coo)
+        with loop(first, last, stretch) as begin:
+            end, may_meet = least(begin + stretch, last), Variable(is_whole)
+            with when(~is_whole):
+                span = (begin, end) if is_coo else (guard.pointer(a, begin), guard.pointer(a, end))
+                low, high = _extremes(a.indices, *span)
+                may_meet.value = (
+                    (low < 0) | (high >= a.line_length) | ((high >= band.top) & (low < band.bottom))
+                )
+            with when(may_meet.value):
+                if is_vector:
+                    scatterer.take(ONE_ELEMENT, begin, end)
+                else:
+                    each_tile(0, x.columns, a.sum_type, lambda tile: scatterer.take(tile, begin, end))
+    return guard.status
+
+
+@dataclass
+class _Scatterer:
+    guard: Guard
+    a: Sparse
+    x: Matrix
+    sums: Pointer
+    band: Band | None
+    is_coo: bool
+
+    def take(self, tile: Tile, first: Any, last: Any) -> None:
+        guard, a, x = self.guard, self.a, self.x
+        step, unrolled = (1, 8) if tile is ONE_ELEMENT else (x.row_stride, 1)
 
         def take_line(line: Any, start: Any, stop: Any) -> None:
             values = tile.load(x.data + line * step)
-            each_entry(start, stop, lambda at: take_entry(at, lambda: values), 8 if is_vector else 1)
+            each_entry(start, stop, lambda at: self._take_entry(tile, at, values), unrolled)
 
-        def take_triplet(at: Any) -> None:
-            take_entry(at, lambda: tile.load(x.data + guard.below(a.pointers[at], a.lines) * step))
-
-        if is_coo:
-            each_entry(begin, end, take_triplet, 4 if is_vector else 1)
+        if self.is_coo:
+            with loop(first, last) as at:
+                self._take_entry(tile, at, tile.load(x.data + guard.below(a.pointers[at], a.lines) * step))
         else:
-            guard.each_line(a, begin, end, take_line)
+            guard.each_line(a, first, last, take_line)
 
-    with Guard() as guard, loop(first, last, stretch) as begin:
-        end, may_meet = least(begin + stretch, last), Variable(True)
-        with when(height < a.line_length):
-            span = (begin, end) if is_coo else (guard.pointer(a, begin), guard.pointer(a, end))
-            low, high = _extremes(a.indices, *span)
-            is_valid = (low >= 0) & (high < a.line_length)
-            may_meet.value = ~is_valid | ((high >= band.top) & (low < band.bottom))
-        with when(may_meet.value):
-            take_tile(ONE_ELEMENT) if is_vector else each_tile(0, width, element_type(sums.type), take_tile)
-    return guard.status
+    def _take_entry(self, tile: Tile, at: Any, values: Sums) -> None:
+        row, band, is_one = self.guard.index(self.a, at), self.band, tile is ONE_ELEMENT
+        with when(band is None or is_within(row - band.top, band.bottom - band.top), likely=True):
+            target, entry = self.sums + row * (1 if is_one else self.x.columns), self.a.data[at]
+            pairs = zip(tile.load(target), values, strict=True)
+            tile.store(target, [add_product(total, entry, value, fuses=not is_one) for total, value in pairs])
 
 
 def _each_run(start: Any, stop: Any, sums: Pointer, body: Callable[[Tile], None]) -> None:
@@ -144,6 +168,6 @@ def add_part(sums: Pointer, others: Pointer, start: int, stop: int) -> None:
 
 @staged
 def finish(out: Pointer, sums: Pointer, start: int, stop: int) -> int:
-    clamped = Variable(0)
-    _each_run(start, stop, sums, lambda tile: tile.store_finished(out, tile.load(sums), clamped))
-    return clamped.value
+    with Guard() as guard:
+        _each_run(start, stop, sums, lambda tile: tile.store_finished(out, tile.load(sums), guard))
+    return guard.status

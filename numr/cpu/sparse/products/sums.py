@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 from numba import types
 
+from numr.contract import DType
 from numr.cpu.jit import Const, Pointer, Variable, loop, staged, when
 from numr.cpu.jit.types import (
     NumbaType,
@@ -19,10 +20,12 @@ from numr.cpu.jit.types import (
     is_complex,
     is_float,
     is_signed,
+    numba_type,
     real_type,
 )
 from numr.cpu.jit.values import Value, as_pairs, convert, from_pairs
-from numr.cpu.simd import as_pointer, cast, make_complex, multiply_add, select, size_of
+from numr.cpu.simd import any_lane, cast, make_complex, multiply_add, select, size_of
+from numr.cpu.sparse.products.entries import Guard
 from numr.scalar.folds import CLAMPED
 
 Sums: TypeAlias = list[Any]
@@ -39,35 +42,32 @@ def is_inexact(kind: NumbaType) -> bool:
     return is_float(kind) or is_complex(kind)
 
 
-def blocked_sum_type(x: Pointer) -> NumbaType:
-    """Return the type that sums products with these elements, where a sum's terms come together."""
-    element = element_type(x.type)
-    return element if is_inexact(element) or is_bool(element) else _WIDE[256 if size_of(x) == 8 else 128]
-
-
-def running_sum_type(x: Pointer) -> NumbaType:
-    """As `blocked_sum_type`, where many sums grow at once and cannot be blocked: single precision doubles."""
-    return _DOUBLED.get(element_type(x.type)) or blocked_sum_type(x)
+def sum_type(dtype: DType, fits_int64: bool, is_blocked: bool) -> NumbaType:
+    """Return the type that sums products in this dtype. Single precision doubles if it cannot be blocked."""
+    element = numba_type(dtype)
+    if dtype.kind in "iu":
+        return types.int64 if fits_int64 else _WIDE[256 if dtype.bits == 64 else 128]
+    return element if is_blocked else _DOUBLED.get(element, element)
 
 
 @staged
-def like_running_sums(x: Pointer) -> Any:
-    return as_pointer(x, running_sum_type(x))
-
-
-@staged
-def holds_running_sums(out: Pointer) -> Const:
-    return running_sum_type(out) == element_type(out.type)
+def have_one_type(a: Pointer, b: Pointer) -> Const:
+    return a.type == b.type
 
 
 def add(a: Any, b: Any) -> Any:
     return a | b if is_bool(a.type) else a + b
 
 
-def add_product(total: Any, entry: Any, x: Any) -> Any:
-    """Return `total + entry * x` in the type of the total. A real entry scales both parts of a complex x."""
+def add_product(total: Any, entry: Any, x: Any, fuses: bool = True) -> Any:
+    """Return `total + entry * x` in the type of the total. A real entry scales both parts of a complex x.
+
+    An addition is ready sooner than a fused multiply-add, which matters if it waits for the one before.
+    """
     if is_bool(total.type):
         return total | (entry & x)
+    if element_type(total.type) == types.int64:
+        return total + cast(entry, total) * cast(x, total)
     if not is_inexact(total.type):
         room = _WIDE[128] if size_of(x) == 8 else types.int64
         product = convert(entry, room) * convert(x, room)
@@ -77,7 +77,7 @@ def add_product(total: Any, entry: Any, x: Any) -> Any:
     x = cast(x, total)
     if is_complex(total.type) and not is_complex(entry.type):
         return from_pairs(total.type, multiply_add(_parts_of_real(entry, x), _parts(x), _parts(total)).ir)
-    return multiply_add(cast(entry, total), x, total)
+    return multiply_add(cast(entry, total), x, total) if fuses else total + cast(entry, total) * x
 
 
 def _parts(value: Any) -> Any:
@@ -91,17 +91,17 @@ def _parts_of_real(entry: Any, like: Any) -> Any:
     return _parts(make_complex(real, real)) if isinstance(real.type, VectorType) else real
 
 
-def store_finished(out: Pointer, total: Any, status: Variable) -> None:
-    """Store one sum, rounded or clamped. A clamp is noted in the status."""
+def finished(total: Any, out: Pointer, guard: Guard) -> Any:
+    """Return a sum, or a vector of them, rounded or clamped for the output. A clamp is noted."""
     element = element_type(out.type)
-    if is_inexact(element) or is_bool(element):
-        out[0] = total
-        return
-    result = Variable(convert(total, element))
-    with when(convert(result.value, total.type) != total, likely=False):
-        result.value = select(total < 0, convert(element.minval, element), convert(element.maxval, element))
-        status.value = CLAMPED
-    out[0] = result.value
+    if is_inexact(element) or is_bool(element) or element == element_type(total.type):
+        return cast(total, out)
+    low, high = element.minval, min(element.maxval, element_type(total.type).maxval)
+    is_beyond, result = (total < low) | (total > high), Variable(total)
+    with when(any_lane(is_beyond) if isinstance(total.type, VectorType) else is_beyond, likely=False):
+        result.value = select(total < low, low, least(total, high))
+        guard.note(CLAMPED)
+    return cast(result.value, out)
 
 
 def least(a: Any, b: Any) -> Any:

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from numr.cpu.jit import Pointer, Variable, loop, when
+from numr.cpu.jit import Pointer, loop, when
 from numr.cpu.jit.types import NumbaType, VectorType, byte_size
 from numr.cpu.jit.values import convert
-from numr.cpu.simd import LEVEL, cast, load, store
-from numr.cpu.sparse.products.sums import Sums, is_inexact, least, store_finished
+from numr.cpu.simd import LEVEL, load, store
+from numr.cpu.sparse.products.entries import Guard
+from numr.cpu.sparse.products.sums import Sums, finished, is_inexact, least
 
 MOST_VECTORS = 4
 
@@ -34,23 +35,19 @@ class Tile:
     def store(self, row: Pointer, values: Sums) -> None:
         for at, value in zip(self.columns, values, strict=True):
             if self.lanes > 1:
-                store(row + at, cast(value, row))
+                store(row + at, value)
             else:
                 row[at] = value
 
-    def store_finished(self, row: Pointer, totals: Sums, status: Variable) -> None:
-        if self.lanes > 1:
-            return self.store(row, totals)
-        for at, total in zip(self.columns, totals, strict=True):
-            store_finished(row + at, total, status)
-        return None
+    def store_finished(self, row: Pointer, totals: Sums, guard: Guard) -> None:
+        self.store(row, [finished(total, row, guard) for total in totals])
 
 
 ONE_ELEMENT = Tile((0,), 1)
 
 
 def widest_lanes(kind: NumbaType) -> int:
-    return LEVEL.vector_bytes // byte_size(kind) if is_inexact(kind) else 1
+    return LEVEL.vector_bytes // byte_size(kind) if is_inexact(kind) or byte_size(kind) == 8 else 1
 
 
 def each_tile(first: Any, last: Any, kind: NumbaType, body: Callable[[Tile], None]) -> None:

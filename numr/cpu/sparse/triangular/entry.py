@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from numr.contract import DType, int64
-from numr.core.primitives.sparse import BAD_PIVOT, BAD_POINTER
+from numr.core.primitives.sparse import BAD_PIVOT, DAMAGED
 from numr.cpu.dense.triangular.pivots import is_usable
 from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.team import work_of
@@ -66,7 +66,7 @@ def _solve(
     x = as_matrix(out)
     work = work_of(vectors[0].shape[0] + LINE_WORK * x.rows, ceil_div(x.columns, 4), 1)
     space = open_workspace(scratch).with_threads(work // THREAD_WORK)
-    a, space = room_for_sparse(vectors, x.rows, x.rows, space)
+    a, space = room_for_sparse(vectors, x.rows, x.rows, x.data, space)
     if space.is_short:
         return space.request
     pack_sparse(vectors, a)
@@ -93,7 +93,7 @@ def _run(
                 )
         with when(guard.status != 0):
             exchange(failure, guard.status)  # every task meets the same one first
-        return select(guard.status != 0, BAD_POINTER, 0)
+        return select(guard.status != 0, DAMAGED, 0)
 
     failure = stack_array(int64, 1)
     failure[0] = 0
