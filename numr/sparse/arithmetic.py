@@ -13,14 +13,15 @@ from numr.core.array import Array
 from numr.core.errors import warn
 from numr.core.operators import is_array_like
 from numr.core.primitives.patterns import CANONICAL
-from numr.core.shapes import Shape, broadcast_together
+from numr.core.shapes import broadcast_together
 from numr.ops.conversion import as_operand
 from numr.ops.operands import PYTHON_SCALARS
-from numr.sparse.arguments import as_sparse_shape, is_scipys, plane_of
+from numr.sparse.arguments import as_sparse_shape, is_scipys
 from numr.sparse.forms import from_array, from_scipy
+from numr.sparse.reshaping import stretched
 from numr.sparse.stored import SparseEfficiencyWarning, Stored, made_of
 from numr.sparse.structure.assembly import line_numbers
-from numr.sparse.structure.combination import merge
+from numr.sparse.structure.combination import kronecker, merge
 from numr.sparse.structure.records import Lines
 from numr.sparse.structure.selection import without_zeros
 
@@ -123,12 +124,7 @@ def _of_sparse(name: str, function: Any, a: Any, b: Any) -> Any:
     if a._shape != b._shape:
         if name != "multiply":
             raise ValueError(f"{name}: sparse arrays must have one shape, not {a._shape} and {b._shape}")
-        shape = broadcast_together(name, (a._shape, b._shape))
-        product = _scaled(
-            name, *((a, function, b.toarray()) if a._shape == shape else (b, function, a.toarray()))
-        )
-        product._entries = drop_zeros(product._entries)
-        return product.asformat(format)
+        return _broadcast_product(name, a, b).asformat(format)
     if name == "divide":
         return function(a.toarray(), b.toarray())
     if name in _TRUE_OF_ZEROS:
@@ -138,10 +134,22 @@ def _of_sparse(name: str, function: Any, a: Any, b: Any) -> Any:
     return made_of(format, a._shape, merge(function, first, first if b is a else b._lines(name, format)))
 
 
+def _broadcast_product(name: str, a: Any, b: Any) -> Any:
+    """Only an operand that is one row or column is made dense."""
+    shape = broadcast_together(name, (a._shape, b._shape))
+    if shape in (a._shape, b._shape):
+        whole, line = (a, b) if a._shape == shape else (b, a)
+        product = _scaled(name, whole, ops.multiply, line.toarray())
+    else:  # a row and a column
+        product = made_of("coo", shape, kronecker(*(x._as_triplets(x._settled(name)) for x in (a, b))))
+    product._entries = drop_zeros(product._entries)
+    return product
+
+
 def _scaled(name: str, a: Any, function: Any, dense: Array) -> Any:
     """Multiply or divide the stored entries by the elements of a dense array that broadcasts."""
     shape = as_sparse_shape(name, broadcast_together(name, (a._shape, dense.shape)))
-    a, factors = _stretched(a, shape), dense if dense.ndim == 2 else dense[None]
+    a, factors = stretched(a, shape), dense if dense.ndim == 2 else dense[None]
     factors = factors.T if a.format == "csc" else factors
 
     def scale(entries: Any) -> Array:
@@ -153,17 +161,6 @@ def _scaled(name: str, a: Any, function: Any, dense: Array) -> Any:
         return function(entries.data, picked)
 
     return map_linearly(name, a, scale)
-
-
-def _stretched(a: Any, shape: Shape) -> Any:
-    """Return the array broadcast to a shape, by repeating its one row or column."""
-    if a._shape == shape:
-        return a
-    stretched = made_of(a.format, a._plane, a._entries)
-    for axis, length in enumerate(plane_of(shape)):
-        if stretched.shape[axis] != length:
-            stretched = stretched[(*[slice(None)] * axis, ops.zeros(length, int, device=a.device))]
-    return made_of(stretched.format, shape, stretched._entries)
 
 
 def scale_in_place(name: str, a: Any, other: Any) -> Any:

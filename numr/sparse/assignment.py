@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from numr import ops
@@ -11,8 +12,10 @@ from numr.core.array import Array
 from numr.core.errors import warn
 from numr.core.shapes import Shape, as_integer, broadcasts_to
 from numr.ops.casting import as_stored_value
+from numr.sparse.forms import from_array
 from numr.sparse.indexing import stored_at
 from numr.sparse.operands import as_sparse, issparse
+from numr.sparse.reshaping import stretched
 from numr.sparse.stored import SparseEfficiencyWarning, made_of
 from numr.sparse.structure.assembly import as_triplets, assemble, line_numbers
 from numr.sparse.structure.records import Lines, Triplets
@@ -31,6 +34,7 @@ def set_item(a: Any, key: Any, value: Any) -> None:
         value = as_sparse(_NAME, value).to_device(a.device)
         if not subscript.is_paired and _without_ones(value.shape) == _without_ones(subscript.shape):
             return _set_block(a, rows, columns, value.reshape(len(rows), len(columns)))
+        _check_fit(value.shape, subscript.shape)
         value = value.toarray()
     values = _fitted(as_stored_value(_NAME, value, a.data).astype(a.dtype), subscript.shape)
     if not subscript.shape and a.format != "coo" and _set_stored(a, subscript, values):
@@ -40,6 +44,8 @@ def set_item(a: Any, key: Any, value: Any) -> None:
     if values.size == 1 and not values:
         return _set_block(a, rows, columns, None)
     block = len(rows), len(columns)
+    if values.size < math.prod(block) and not ops.all(values):  # a row's zeros must not be repeated
+        return _set_block(a, rows, columns, stretched(from_array(_NAME, "csr", values), block))
     places = flattened(rows[:, None], block), flattened(columns, block)
     return _write(a, _own_lines(a), *places, flattened(values, subscript.shape))
 
@@ -48,12 +54,14 @@ def _without_ones(shape: Shape) -> list[int]:
     return [length for length in shape if length != 1]
 
 
+def _check_fit(given: Shape, shape: Shape) -> None:
+    if not broadcasts_to(given, shape) and _without_ones(given) != _without_ones(shape):
+        raise ValueError(f"{_NAME}: a value of shape {given} does not fit the shape {shape}")
+
+
 def _fitted(values: Array, shape: Shape) -> Array:
-    if broadcasts_to(values.shape, shape):
-        return values
-    if _without_ones(values.shape) != _without_ones(shape):
-        raise ValueError(f"{_NAME}: a value of shape {values.shape} does not fit the shape {shape}")
-    return values.reshape(shape)
+    _check_fit(values.shape, shape)
+    return values if broadcasts_to(values.shape, shape) else values.reshape(shape)
 
 
 def _set_stored(a: Any, subscript: Subscript, value: Array) -> bool:

@@ -73,6 +73,13 @@ class sparray(Operators, Products, Summaries):
             return made_of("coo", self._shape[::-1], self._entries.T)
         return made_of("csc" if self.format == "csr" else "csr", self._shape[::-1], self._entries)
 
+    @property
+    def mT(self) -> sparray:
+        """The same as `T`, but only for a matrix."""
+        if len(self._shape) == 1:
+            raise ValueError(f"mT: needs a matrix, but the shape is {self._shape}")
+        return self.T
+
     def transpose(self, axes: Any = None, copy: bool = False) -> sparray:
         """Return the transpose. That of CSR is CSC, so it needs no copy."""
         if axes is not None and as_integers("transpose", axes, "the axes") != (1, 0)[-self.ndim :]:

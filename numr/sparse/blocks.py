@@ -9,11 +9,12 @@ from numr import ops
 from numr.contract import DTypeLike
 from numr.core.array import Array
 from numr.ops.conversion import as_operand
-from numr.sparse.arguments import as_sparse_shape, dtype_on, plane_of
+from numr.sparse.arguments import as_sparse_shape, dtype_on
 from numr.sparse.diagonals import eye_array
 from numr.sparse.forms import checked_format, empty, from_array
 from numr.sparse.operands import as_sparse, issparse
 from numr.sparse.stored import Stored, made_of
+from numr.sparse.structure.combination import kronecker
 from numr.sparse.structure.records import Lines, Triplets, index_dtype
 
 
@@ -171,16 +172,10 @@ def kron(A: Any, B: Any, format: str | None = None) -> Any:
     """
     name = "kron"
     format, (a, b) = checked_format(name, format, "coo"), _as_blocks(name, [A, B])
-    x, y = a._as_triplets(a._settled(name)), b._as_triplets(b._settled(name))
-    shape = as_sparse_shape(name, (x.height * y.height, x.width * y.width)[-max(a.ndim, b.ndim) :])
-    index = index_dtype(*shape, *b.shape, x.entries * y.entries)
-
-    def places(slow: Array, fast: Array, length: int) -> Array:
-        return ((slow.astype(index) * length)[:, None] + fast.astype(index, copy=False)).reshape(-1)
-
-    row, col = places(x.row, y.row, y.height), places(x.col, y.col, y.width)
-    data = (x.data[:, None] * y.data).reshape(-1)
-    return made_of("coo", shape, Triplets(row, col, data, *plane_of(shape))).asformat(format)
+    (height, width), (rows, columns) = a._plane, b._plane
+    shape = as_sparse_shape(name, (height * rows, width * columns)[-max(a.ndim, b.ndim) :])
+    product = kronecker(*(x._as_triplets(x._settled(name)) for x in (a, b)))
+    return made_of("coo", shape, product).asformat(format)
 
 
 def kronsum(A: Any, B: Any, format: str | None = None) -> Any:

@@ -9,6 +9,7 @@ from numr.core.array import Array
 from numr.core.primitives.patterns import UNSORTED
 from numr.sparse.arguments import as_indices, check_pointer_count
 from numr.sparse.base import sparray
+from numr.sparse.coordinate import coo_array
 from numr.sparse.stored import FORMATS, made_of
 from numr.sparse.structure.assembly import sort_own
 from numr.sparse.structure.checking import last_pointer
@@ -102,6 +103,10 @@ class csc_array(_Compressed):
     __slots__ = ()
 
     format = "csc"
+
+    def tocoo(self, copy: bool = True) -> coo_array:
+        """Return the entries with their coordinates. As in SciPy, only CSC copies them by default."""
+        return super().tocoo(copy)
 
 
 FORMATS.update(csr=csr_array, csc=csc_array)

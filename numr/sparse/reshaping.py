@@ -41,6 +41,17 @@ def reshape(a: Any, shape: Any, order: str = "C", copy: bool = False) -> Any:
     )
 
 
+def stretched(a: Any, shape: Shape) -> Any:
+    """Return the array broadcast to a shape, by repeating its one row or column."""
+    if a._shape == shape:
+        return a
+    matrix = made_of(a.format, a._plane, a._entries)
+    for axis, length in enumerate(plane_of(shape)):
+        if matrix.shape[axis] != length:
+            matrix = matrix[(*[slice(None)] * axis, ops.zeros(length, int, device=a.device))]
+    return made_of(matrix.format, shape, matrix._entries)
+
+
 def resize(a: Any, shape: Any) -> None:
     if len(shape := as_sparse_shape("resize", shape)) != a.ndim:
         raise ValueError(

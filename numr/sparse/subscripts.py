@@ -47,6 +47,8 @@ def read_subscript(a: Stored, key: Any) -> Subscript:
         return _of_arrays(rows, columns)
     lengths = iter([() if type(x) is int else (len(x),) for x in real])  # type: ignore[arg-type]
     shape = tuple([length for part in parts for length in ((1,) if part is None else next(lengths))])
+    if type(parts[0]) is int and isinstance(columns, Array) and parts[1] is None:
+        shape = shape[::-1]  # NumPy puts an index array's axis first when None parts it from an integer
     return Subscript(rows, columns, _of_a_matrix(shape))
 
 

@@ -104,6 +104,14 @@ def test_a_sparse_row_and_column_broadcast_together():
     assert_same(coo_array(row) + coo_array(row), 2 * row)
 
 
+def test_a_vast_row_and_column_multiply_only_their_entries():
+    length = 200_000
+    row = coo_array((np.ones(length), (np.arange(length),)))
+    column = coo_array(([3.0], ([7], [0])), shape=(length, 1))
+    for product in (row * column, column * row):
+        assert (product.shape, product.nnz, product[7].sum()) == ((length, length), length, 3 * length)
+
+
 @pytest.mark.parametrize("library", [np, nr])
 def test_a_dense_array_changes_in_place(library):
     a, x = untidy("csr", SHAPE, 50)

@@ -134,6 +134,20 @@ def test_tidying_in_place_spares_arrays_that_share_memory(format, device):
     assert_same(a, np.pad(dense, (0, 2))[:, :4])
 
 
+@each_format
+def test_tocoo_shares_values_only_where_scipys_does(format):
+    ours, theirs = (class_of(format, library)(np.eye(2)) for library in (nr.sparse, scipy.sparse))
+    for a in (ours, theirs):
+        a.tocoo().data[:] = 5
+    assert_same(ours, theirs)
+
+
+def test_only_a_matrix_has_a_matrix_transpose():
+    assert_same(csr_array([[1, 2]]).mT, [[1], [2]])
+    with pytest.raises(ValueError, match="needs a matrix"):
+        _ = csr_array([1, 2]).mT
+
+
 def test_indices_widen_when_they_must():
     vast = 10**12
     a = coo_array(([1.0, 2.0, 3.0], ([vast - 1, 5, vast - 1], [7, vast - 2, 7])), (vast, vast))

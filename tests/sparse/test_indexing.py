@@ -5,7 +5,7 @@ import pytest
 
 import numr as nr
 from numr.sparse import SparseEfficiencyWarning, csr_array, sparray
-from tests.support.sparse_arrays import DEVICES, FORMATS, assert_same, snapshot, untidy
+from tests.support.sparse_arrays import DEVICES, FORMATS, assert_same, class_of, snapshot, untidy
 
 S, SHAPE = np.s_, (7, 9)
 each_format = pytest.mark.parametrize("format", FORMATS)
@@ -105,6 +105,21 @@ def test_assignment_keeps_the_pattern_and_writes_in_place():
     with pytest.raises(ValueError, match="does not fit"):
         a[0] = [1, 2, 3]
     assert_same(a, [[0.0, 7], [0, 7]])
+
+
+@each_format
+def test_an_assigned_row_or_column_is_repeated_without_its_zeros(format):
+    a, x = untidy(format, SHAPE, 30)
+    a[::2] = x[::2] = x[1].copy()
+    a[:, [1, 3]], x[:, [1, 3]] = csr_array(x[:, :1]), x[:, :1].copy()
+    assert_same(a, x)
+    length = 200_000
+    vast, row = class_of(format)((length, length)), csr_array(([2.0], ([0], [5])), shape=(1, length))
+    for value in (row, row.toarray()[0], row.T):
+        vast[:] = value
+        assert (vast.count_nonzero(), vast.sum(), vast[5, 5]) == (length, 2 * length, 2)
+    with pytest.raises(ValueError, match="does not fit"):
+        vast[1:] = vast
 
 
 def test_inserting_single_entries_into_a_large_array_warns():

@@ -1,4 +1,4 @@
-"""Applying an element-wise function of two values to canonical lines, with zero where nothing is stored."""
+"""Applying an element-wise function of two values to canonical entries, with zero where nothing is stored."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from numr.scalar import Expression, record
 from numr.scalar.casts import cast
 from numr.sparse.structure.assembly import kept_before, line_numbers, transpose
 from numr.sparse.structure.overrides import like, override
-from numr.sparse.structure.records import Lines, index_dtype
+from numr.sparse.structure.records import Lines, Triplets, index_dtype
 from numr.sparse.structure.selection import without_zeros
 
 
@@ -45,6 +45,18 @@ def _merge(function: Ufunc[..., Array], a: Lines, b: Lines) -> Lines:
     x, y = ops.zeros_like(indices, a.data.dtype), ops.zeros_like(indices, b.data.dtype)
     x[slots[: a.entries]], y[slots[a.entries :]] = a.data, b.data
     return Lines(kept_before(a.indptr + b.indptr, is_first), indices, function(x, y), a.width)
+
+
+def kronecker(a: Triplets, b: Triplets) -> Triplets:
+    """Return the product of each pair of entries, with a block of `b`'s shape for each element of `a`."""
+    height, width = a.height * b.height, a.width * b.width
+    index = index_dtype(height, width, b.height, b.width, a.entries * b.entries)
+
+    def places(slow: Array, fast: Array, length: int) -> Array:
+        return ((slow.astype(index) * length)[:, None] + fast.astype(index, copy=False)).reshape(-1)
+
+    data = (a.data[:, None] * b.data).reshape(-1)
+    return Triplets(places(a.row, b.row, b.height), places(a.col, b.col, b.width), data, height, width)
 
 
 def fold_along(function: Ufunc[..., Array], lines: Lines) -> Array:

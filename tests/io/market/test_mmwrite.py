@@ -110,6 +110,7 @@ def test_empty_and_vast_matrices():
         ([[1, 0, 0], [0, 1, 0], [0, 3, 4]], "symmetric", r"a\[2, 1\] and"),
         ([[1, np.nan], [3, 4]], "symmetric", "do not match"),
         ([[0, 2], [-2, 4]], "skew-symmetric", r"a\[1, 1\] is not zero"),
+        ([[0, 2], [-2, np.nan]], "skew-symmetric", r"a\[1, 1\] is not zero"),
         ([[0, -(2**63)], [-(2**63), 0]], "skew-symmetric", "do not match"),
         (np.array([[0, 1], [2**64 - 1, 0]], np.uint64), "skew-symmetric", "do not match"),
         ([[1j, 2j], [-2j, 4]], "hermitian", r"a\[0, 0\] is not real"),
@@ -130,6 +131,7 @@ def test_which_symmetry_is_found():
     for a in (signed, lone_zero, nr.eye(100)):
         assert [kind(a)[1], kind(a, symmetry=None)[1]] == ["general", "symmetric"]
     assert kind([[1, np.nan], [np.nan, 1]]) == ("real", "symmetric")
+    assert kind([[np.nan, 1], [-1, 0]]) == ("real", "general")
 
 
 @FORMS
