@@ -26,7 +26,7 @@ from numr.cpu.sparse.symbolic.analysis import (
 )
 from numr.ops.conversion import CPU, as_operand
 from numr.sparse.compressed import csc_array
-from numr.sparse.linalg.factorisation import Factorisation, Stored, from_host, public_result
+from numr.sparse.linalg.factorisation import Factorisation, Stored, from_host, public_result, too_much_fill
 from numr.sparse.linalg.hermitian import NAME, checked, if_plausible, on_host, refuse_pivot
 from numr.sparse.operands import canonical
 
@@ -180,7 +180,10 @@ def _analysed(matrix: Hermitian, ordering: Any, lower: bool | None, device: Devi
 def _factored(
     matrix: Hermitian, plan: Plan, perm: HostArray, lower: bool | None, device: Device
 ) -> SparseCholesky:
-    values, failed = launch.factor(matrix, plan)
+    try:
+        values, failed = launch.factor(matrix, plan)
+    except MemoryError as error:
+        raise too_much_fill(NAME, error) from None
     if failed >= 0:
         refuse_pivot(failed, "pivot")
     result = object.__new__(SparseCholesky)

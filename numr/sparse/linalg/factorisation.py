@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
@@ -32,6 +33,13 @@ def public_result(kind: _Result) -> _Result:
 def from_host(values: HostArray, device: Device = CPU) -> Array:
     """Return the array that takes over this memory."""
     return wrap(values, spec_of(values.shape, as_dtype(values.dtype), CPU)).to_device(device)
+
+
+def too_much_fill(name: str, error: MemoryError) -> MemoryError:
+    return MemoryError(
+        f"{name}: the factors fill in too much to fit: {error}. "
+        "Leave the ordering at its default, or use a narrower dtype or an iterative solver."
+    )
 
 
 class Factorisation:
@@ -140,8 +148,8 @@ def _run_in(dtype: DType, kernel: SolveKernel, b: Array, unknowns: int) -> Array
         columns = b.reshape(len(b), -1).copy(order="C")._storage
         parts = _run_in(dtype, kernel, from_host(columns.view(columns.real.dtype)), unknowns)
         return from_host(parts._storage.view(columns.dtype)).reshape(unknowns, *b.shape[1:])
-    # Each column is brought into the range of the narrower dtype.
-    largest = ops.max(ops.abs(b), axis=0)
+    # Each column is brought into the range of the narrower dtype. A complex modulus may overflow.
+    largest = ops.minimum(ops.max(ops.abs(b), axis=0), sys.float_info.max)
     scale = ops.where(largest > 0, largest, 1)
     return _run(kernel, (b / scale).astype(dtype), unknowns) * scale
 

@@ -71,7 +71,7 @@ def checked(matrix: Hermitian, lower: bool | None) -> Hermitian:
 
 def _refuse_entry(matrix: Hermitian, line: int, index: int) -> NoReturn:
     if not ops.all(ops.isfinite(from_host(matrix.data))):
-        raise ValueError(f"{NAME}: the matrix holds NaN or infinity")
+        raise LinAlgError(f"{NAME}: the matrix holds NaN or infinity")
 
     def entry(row: int, column: int) -> str:
         line, index = (row, column) if matrix.by_rows else (column, row)

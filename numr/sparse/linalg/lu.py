@@ -22,7 +22,7 @@ from numr.ops.host import HOST_OPERATIONS
 from numr.sparse.compressed import csc_array
 from numr.sparse.linalg.factorisation import Factorisation, Stored, from_host, public_result
 from numr.sparse.linalg.lu_options import choices_from
-from numr.sparse.linalg.square import Square, as_square, copy_of, factor, factor_dtype, on_host
+from numr.sparse.linalg.square import USE_QR, Square, as_square, copy_of, factor, factor_dtype, on_host
 from numr.sparse.operands import canonical
 from numr.sparse.structure.records import index_dtype
 
@@ -171,10 +171,16 @@ class SuperLU(Factorisation):
 
 
 def warn_if_inaccurate(name: str, epsilons: float) -> None:
-    if epsilons > _ALARMING_ERROR:
+    if epsilons == np.inf:
+        warn(
+            f"{name}: the solution overflowed. Unless it is truly so large, the elimination was unstable. "
+            f"{USE_QR}",
+            RuntimeWarning,
+        )
+    elif epsilons > _ALARMING_ERROR:
         warn(
             f"{name}: the elimination was unstable, and the backward error is still {epsilons:.1e} times the "
-            "precision after refinement. Raise diag_pivot_thresh if you set it, or else use qr.",
+            f"precision after refinement. {USE_QR}",
             RuntimeWarning,
         )
 

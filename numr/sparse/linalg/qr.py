@@ -12,7 +12,7 @@ from numr.contract import DType, linalg_dtype
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import HostArray
 from numr.core.device import Device
-from numr.core.errors import SingularMatrixError
+from numr.core.errors import LinAlgError, SingularMatrixError
 from numr.cpu.sparse.orderings.launch import colamd_order
 from numr.cpu.sparse.qr import launch
 from numr.cpu.sparse.qr.launch import FactorArrays, Failure, PlanArrays
@@ -70,7 +70,7 @@ class SparseQR(Factorisation):
         try:
             self._factors = launch.factor(analysis.plan, a.indptr, a.values, self._is_wide)
         except Failure as failure:
-            raise ValueError(
+            raise LinAlgError(
                 f"{_NAME}: {line} {failure.column} of the matrix holds NaN or infinity"
             ) from None
         except MemoryError as error:

@@ -18,8 +18,10 @@ from numr.cpu.sparse.lu.strategy import Analysis
 from numr.cpu.sparse.symbolic.analysis import NUMBER, POSITION, vector
 from numr.ops.conversion import CPU
 from numr.sparse.base import sparray
-from numr.sparse.linalg.factorisation import from_host
+from numr.sparse.linalg.factorisation import from_host, too_much_fill
 from numr.sparse.operands import as_sparse, canonical
+
+USE_QR = "Raise diag_pivot_thresh if you set it, or else use qr."
 
 
 class SingularFactorError(SingularMatrixError, RuntimeError):
@@ -79,7 +81,14 @@ def copy_of(source: HostArray, dtype: np.dtype[np.generic]) -> HostArray:
 
 def factor(name: str, a: Square, analysis: Analysis, is_strict: bool = False) -> tuple[Factors, float]:
     """Return the factors and their growth, or raise."""
-    factors, growth, column = analysis.factor(a.values, a.survey, is_strict)
+    try:
+        factors, growth, column = analysis.factor(a.values, a.survey, is_strict)
+    except MemoryError as error:
+        raise too_much_fill(name, error) from None
+    if factors is None and column is None:
+        raise LinAlgError(
+            f"{name}: the elimination was unstable, and the elements grew until it broke down. {USE_QR}"
+        )
     if factors is None:
         raise SingularFactorError(
             f"{name}: the matrix is exactly singular: column {column} has no nonzero pivot{_empty_line(a)}. "

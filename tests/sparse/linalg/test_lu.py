@@ -1,11 +1,14 @@
 """`splu`: its factors, solves, fill, choices and errors."""
 
+import pickle
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 import scipy.sparse.linalg
+from scipy.sparse.csgraph import structural_rank
 
 import numr as nr
 import tests.backend_parity.pretend  # noqa: F401  (registers the device)
@@ -155,6 +158,11 @@ def test_extreme_scales(rng, dtype, scale, permc_spec):
     np.testing.assert_allclose(x, expected, atol=1e4 * np.finfo(dtype).eps)
 
 
+def test_a_right_side_may_exceed_the_range_of_the_factors():
+    b = np.array([[1.5e308 + 1.5e308j, 1e-300]])
+    np.testing.assert_allclose(splu(np.array([[4]], "complex64")).solve(b), b / 4, rtol=1e-6)
+
+
 def test_scipys_arguments(rng):
     a = sp.csc_array(systems.with_random_values(rng, grid(9)))
     natural = splu(a, "natural", relax=3, panel_size=4, options={"Equil": False, "IterRefine": "SINGLE"})
@@ -175,6 +183,36 @@ def test_growth_that_refinement_cannot_repair_is_reported(rng):
     lu = splu(systems.doubling(300), "NATURAL", 1.0)
     with pytest.warns(RuntimeWarning, match="unstable"):
         lu.solve(rng.normal(size=300))
+
+
+def shooting(order, dtype):
+    """Wright's two-point boundary problem: well conditioned, but partial pivoting grows exponentially."""
+    steps = sp.kron(sp.eye_array(order // 2, k=-1), [[0.99, 0.3], [0.3, 0.99]])
+    return sp.csc_array(sp.eye_array(order) - steps + sp.eye_array(order, k=order - 2), dtype=dtype)
+
+
+@pytest.mark.parametrize(
+    "a", [shooting(200, "f4"), shooting(6000, "f8"), systems.doubling(200).astype("c8")], ids=range(3)
+)
+def test_a_breakdown_is_neither_singularity_nor_nan(rng, a):
+    check_solves(rng, a, splu(a))
+    with pytest.raises(nr.linalg.LinAlgError, match="unstable"):
+        splu(a, "NATURAL", 1.0)
+
+
+def test_overflow_in_a_front_is_no_singularity(rng):
+    a = sp.csc_array([[1e-300, 1e300, 1e300], [1e300, 1e-300, 1e300], [1e300, 1e300, 1e-300]])
+    with pytest.raises(nr.linalg.LinAlgError, match="unstable"):
+        splu(a, "MMD_AT_PLUS_A", 0.0, options={"Equil": False})
+
+
+def test_dense_rows_do_not_fill_the_square(rng):
+    band = sp.dia_array((rng.normal(size=(8, 2000)), np.arange(-2, 6)), shape=(2000, 2000)).tolil()
+    band[500:503] = rng.normal(size=(3, 2000))
+    a = sp.csc_array(band + 5 * sp.eye_array(2000))
+    lu = splu(a)
+    assert lu.nnz < 4 * a.nnz < splu(a, "COLAMD").nnz / 5
+    check_solves(rng, a, lu)
 
 
 def test_operands_of_every_kind(rng):
@@ -226,6 +264,66 @@ def test_a_singular_matrix_names_its_column(permc_spec):
     for a in (sp.csc_array((60, 60)), np.ones((60, 60)), [[3.0, 7.0], [3.0, 7.0]]):
         with pytest.raises(nr.linalg.SingularMatrixError):
             splu(a, permc_spec)
+
+
+@pytest.mark.parametrize("permc_spec", ENGINES)
+def test_rounding_does_not_hide_a_singular_pattern(rng, permc_spec):
+    for _ in range(100):
+        a = (systems.scattered(rng, 30) + sp.eye_array(30)).toarray()
+        rows = rng.permutation(30)[:6]
+        a[rows] = 0
+        a[np.ix_(rows, rng.permutation(30)[:5])] = rng.normal(size=(6, 5))
+        with pytest.raises(nr.linalg.SingularMatrixError):
+            splu(a, permc_spec)
+
+
+def test_the_matching_is_a_largest_one(rng):
+    """It starts from arbitrary pivots, and stored zeros do not count."""
+    factors = splu(np.eye(30))._factors
+    for per_column in np.linspace(1, 7, 150):
+        a = sp.random_array((30, 30), density=per_column / 30, rng=rng, format="csc")
+        a.data[::9] = 0
+        places = np.concatenate([rng.permutation(30), np.arange(30)], dtype="int32")
+        pattern = launch.Pattern(a.indptr.astype("int64"), a.indices)
+        column = launch.unmatched_column(pattern, a.data, factors._replace(places=places))
+        a.eliminate_zeros()
+        if column is None:
+            assert structural_rank(a) == 30
+        else:
+            assert structural_rank(a[:, np.arange(30) != column]) == structural_rank(a)
+
+
+def test_fill_that_cannot_fit_is_explained(monkeypatch):
+    monkeypatch.setattr(launch, "ROOM_FOR_COLUMN", 2**56)
+    with pytest.raises(MemoryError, match="splu: the factors fill in too much"):
+        splu(grid(3))
+
+
+@pytest.mark.parametrize("permc_spec", ENGINES)
+@pytest.mark.parametrize("family", ["drift", "weak diagonal"])
+def test_a_pickle_solves_and_refactors(rng, family, permc_spec):
+    a = in_dtype(rng, FAMILIES[family](rng), "complex64")
+    lu = splu(a, permc_spec)
+    loaded = pickle.loads(pickle.dumps(lu))
+    assert contents(loaded) == contents(loaded.refactor(a)) == contents(lu)
+
+
+def test_pickles_of_format_1_still_load(rng):
+    a, stored = grid(4, drift=0.5), pickle.loads((Path(__file__).parent / "lu_format_1.pickle").read_bytes())
+    assert [lu._factors.upper_by_rows for lu in stored] == [False, True]
+    for lu in stored:
+        check_factors(a, lu)
+        check_solves(rng, a, lu)
+        check_solves(rng, 2 * a, lu.refactor(2 * a))
+
+
+@pytest.mark.parametrize("field", ["indptr", "rows", "table", "indices", "perm_r", "perm_c", "scales"])
+def test_a_damaged_pickle_is_refused(field):
+    lu = splu(grid(4, drift=0.5))
+    *head, fields = lu.__getstate__()
+    for damaged in (fields[field][:-1], np.full_like(fields[field], -1)):
+        with pytest.raises(ValueError, match="damaged"):
+            object.__new__(type(lu)).__setstate__((*head, fields | {field: damaged}))
 
 
 @pytest.mark.parametrize(

@@ -125,6 +125,11 @@ def test_nan_in_one_right_side_stays_there(rng):
     assert backward_error(a, x[:, ::2], b[:, ::2]) < 3
 
 
+def test_a_solution_that_overflows_is_reported():
+    with pytest.warns(RuntimeWarning, match="overflowed"):
+        spsolve([[1e-200, 1e-200], [1e-200, 2e-200]], [1e200, 3e200])
+
+
 def test_errors():
     for a in (grid(9), sp.tril(grid(9)), sp.eye_array(81)):
         keep = sp.diags_array(1.0 * (np.arange(81) != 40))

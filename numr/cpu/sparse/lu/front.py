@@ -6,6 +6,7 @@ Columns are halved as in dense LU, so that a large front spends its time in the 
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from numr.cpu.dense.triangular.pivots import divided, has_reciprocal, reciprocal
@@ -164,6 +165,8 @@ def _eliminate_leaf(front: Front, start: int, stop: int, last: int, rule: Pivoti
             _take_pivot(front, at, last)
             at += 1
         else:
+            if size != size:
+                rule.growth[0] = math.inf
             stop -= 1
             _exchange(front, at, stop)
     return at

@@ -67,7 +67,7 @@ class Outcome(NamedTuple):
     """`factors` is None if there was no room, or if `bad_column` had no pivot."""
 
     factors: Factors | None
-    #: The greatest element or multiplier that the pivots met.
+    #: The greatest element or multiplier that the pivots met. NaN counts as infinite.
     growth: float = 1.0
     bad_column: int | None = None
 
@@ -78,6 +78,11 @@ class FrontPlan(NamedTuple):
     needs: HostArray
     #: The kernel's arguments that depend on the pattern alone.
     arguments: tuple[HostArray, ...]
+
+    @property
+    def elements(self) -> int:
+        """Those of the factors, if no pivot is delayed."""
+        return self.needs.item(layout.ALL_VALUES)
 
 
 class ColumnPlan(NamedTuple):
@@ -132,7 +137,7 @@ def eliminate_fronts(
     settings, progress = np.array((preferred, least, margin, 1.0)), np.zeros(layout.PROGRESS_WORDS, POSITION)
     table = _table(len(plan.parent))
     indices = vector(int(margin * plan.needs.item(layout.ALL_INDICES)) + _SPARE, NUMBER)
-    values = vector(int(margin * plan.needs.item(layout.ALL_VALUES)) + _SPARE, a.dtype)
+    values = vector(int(margin * plan.elements) + _SPARE, a.dtype)
     factor = _launch("multifrontal", "factor", a.dtype)
     if factor(TUNING, settings, *plan.arguments, a, table, indices, values, progress) == layout.OUT_OF_ROOM:
         return Outcome(None)
@@ -154,8 +159,15 @@ def plan_columns(pattern: Pattern) -> ColumnPlan:
 
 
 def eliminate_columns(
-    plan: ColumnPlan, pattern: Pattern, a: HostArray, scales: HostArray, preferred: float, least: float
+    plan: ColumnPlan,
+    pattern: Pattern,
+    a: HostArray,
+    scales: HostArray,
+    preferred: float,
+    least: float,
+    is_too_full: Callable[[int], bool] | None = None,
 ) -> Outcome:
+    """Factor, unless `is_too_full` says so of the elements stored when the room runs out."""
     size, forced = len(plan.order), len(plan.forced_rows)
     settings, progress = np.array((preferred, least, 1.0, 1.0)), np.zeros(layout.PROGRESS_WORDS, POSITION)
     table, places, pivot_rows = _table(size), vector(2 * size, NUMBER), vector(size, NUMBER)
@@ -165,6 +177,8 @@ def eliminate_columns(
     factor = _launch("left_looking", "factor", a.dtype)
     fixed = TUNING, settings, forced, *pattern, a, plan.order, pivot_rows, places, table
     while (status := factor(*fixed, indices, values, progress)) == layout.OUT_OF_ROOM:
+        if is_too_full is not None and is_too_full(progress.item(layout.VALUES_USED)):
+            return Outcome(None)
         indices = _with_more_room(indices, progress.item(layout.INDICES_USED), size)
         values = _with_more_room(values, progress.item(layout.VALUES_USED), size)
     return _outcome(status, Factors(False, table, indices, values, places, scales), settings, progress)
@@ -186,9 +200,15 @@ def _with_more_room(array: HostArray, used: int, size: int) -> HostArray:
 def _outcome(status: int, factors: Factors, settings: HostArray, progress: HostArray) -> Outcome:
     _, blocks, values, indices, bad_column = progress.tolist()
     if status == layout.SINGULAR:
-        return Outcome(None, bad_column=bad_column)
+        return Outcome(None, settings.item(layout.GROWTH), bad_column)
     used = factors.table[:blocks], factors.indices[:indices], factors.values[:values]
     return Outcome(Factors(factors.upper_by_rows, *used, *factors[4:]), settings.item(layout.GROWTH))
+
+
+def unmatched_column(pattern: Pattern, a: HostArray, factors: Factors) -> int | None:
+    """Return a column that would be dependent whatever values the nonzeros had, if there is one."""
+    status = _launch("matching", "unmatched_column", a.dtype)(*pattern, a, factors.places)
+    return status - 1 if status else None
 
 
 def solve(factors: Factors, is_transposed: bool, is_conjugated: bool, b: HostArray, x: HostArray) -> None:

@@ -6,6 +6,7 @@ cut into blocks of columns whose patterns are nearly the same.
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from llvmlite import ir
@@ -209,7 +210,7 @@ def _choose_pivot(job: _Job, panel: Panel, lists: _Lists, pivot: int, lane: int,
     for at in range(count):
         slot = int(lists.slots[lists.chosen[at]])
         row, size = panel.row_in[slot], float(taxicab_modulus(panel.values[slot * PANEL + lane]))
-        greatest = max(greatest, size)
+        greatest = max(greatest, size if size == size else math.inf)
         if size * job.weights[row] > best_score or (best == ABSENT and size > 0):
             best, best_size, best_score = int(lists.chosen[at]), size, size * job.weights[row]
         if row == wanted:
@@ -218,8 +219,7 @@ def _choose_pivot(job: _Job, panel: Panel, lists: _Lists, pivot: int, lane: int,
         return diagonal
     if diagonal_size > 0 and diagonal_size * job.weights[wanted] >= job.preferred * best_score:
         best, best_size = diagonal, diagonal_size
-    if best != ABSENT:
-        job.growth[0] = max(job.growth[0], greatest / min(best_size, 1.0))
+    job.growth[0] = max(job.growth[0], greatest if best == ABSENT else greatest / min(best_size, 1.0))
     return best
 
 

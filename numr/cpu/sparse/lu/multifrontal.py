@@ -273,7 +273,7 @@ def _claim(own: Pointer, used: Pointer, room: int, count: int) -> int:
 
 @kernel
 def _run_front(problem: _Problem, store: _Store, run: _Run, node: int, hands_over: bool, team: Team) -> bool:
-    """Return whether there was room. A front that `hands_over` has its parent in another run."""
+    """Return whether it was finished. A front that `hands_over` has its parent in another run."""
     tree, delayed, child = problem.tree, 0, int(problem.last_child[node])
     while child >= 0:
         delayed += store.blocks[child].lower.length - tree.border(child)
@@ -290,6 +290,8 @@ def _run_front(problem: _Problem, store: _Store, run: _Run, node: int, hands_ove
     )
     _assemble(problem, store, run, node, front, team)
     pivots = eliminate_front(front, run.rule, team)
+    if team.should_stop(0):
+        return False
     rest = side - pivots
     values_at = _claim(
         run.words + _NEXT_VALUE, store.progress + VALUES_USED, store.value_room, pivots * (side + rest)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
+
 from numr.contract import DType, float64, int32, int64
+from numr.cpu.dense.triangular.pivots import is_finite
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, record
 from numr.cpu.simd import conj, multiply_add, select, taxicab_modulus
 from numr.cpu.threads.workspace import open_workspace
@@ -47,7 +50,8 @@ def _residual(
 ) -> int:
     """Write `b - A x`, and the worst column's backward errors: in norm, and element by element.
 
-    A is compressed by columns, and the others are row-major. Columns that hold NaN are passed over.
+    A is compressed by columns, and the others are row-major. A column of `b` that is not finite is passed
+    over. If only `x` is not, the error in norm is infinite.
     """
     size, columns = b.shape[0], b.shape[1]
     vectors, space = open_workspace(scratch).take_each(a.data, size, 2)
@@ -59,10 +63,12 @@ def _residual(
     norm, in_norm, by_elements = _norm(operator, sums[1]), 0.0, 0.0
     for column in range(columns):
         largest_x, largest_b, largest_r = 0.0, 0.0, 0.0
+        is_x_finite, is_b_finite = True, True
         for row in range(size):
             known[row], rest[row] = x.data[row * columns + column], b.data[row * columns + column]
             bounds[row] = taxicab_modulus(rest[row])
             largest_x, largest_b = max(largest_x, taxicab_modulus(known[row])), max(largest_b, bounds[row])
+            is_x_finite, is_b_finite = is_x_finite & is_finite(known[row]), is_b_finite & is_finite(rest[row])
         _subtract_product(operator, known, rest, bounds)
         for row in range(size):
             r.data[row * columns + column] = rest[row]
@@ -70,7 +76,9 @@ def _residual(
             largest_r = max(largest_r, left)
             if left > by_elements * bounds[row]:
                 by_elements = left / bounds[row]
-        if largest_r > 0:
+        if is_b_finite and not is_x_finite:
+            in_norm = math.inf
+        elif largest_r > 0:
             in_norm = max(in_norm, largest_r / (norm * largest_x + largest_b))
     errors.data[0], errors.data[1] = in_norm, by_elements
     return 0

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import sys
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,59 +41,84 @@ class Analysis:
     """What is known of a pattern. Plans are made on first need, and never affect a result."""
 
     def __init__(self, pattern: Pattern, choices: Choices) -> None:
-        self.pattern, self.choices = pattern, choices
+        self.pattern, self.choices, self._size = pattern, choices, len(pattern.indptr) - 1
         self._fronts: FrontPlan | None = None
         self._columns: ColumnPlan | None = None
         self._margins: tuple[float, ...] = _MARGINS
 
     def factor(self, a: HostArray, survey: Survey, is_strict: bool = False) -> Outcome:
-        """Return the factors or the singular column. `is_strict` asks for plain partial pivoting."""
+        """Return the factors or the singular column, or neither if the elements grew beyond use.
+
+        `is_strict` asks for plain partial pivoting.
+        """
+        outcome = self._eliminate(a, survey, is_strict)
+        # After such growth a zero pivot says nothing of the matrix. Unscaled, growth has no measure.
+        has_grown = self.choices.is_equilibrated and outcome.growth > _MOST_GROWTH[a.real.itemsize]
+        if outcome.growth == np.inf or (has_grown and outcome.factors is None):
+            return Outcome(None)
+        if outcome.factors and survey.nonzero_diagonal < self._size:
+            column = launch.unmatched_column(self.pattern, a, outcome.factors)
+            if column is not None:
+                return Outcome(None, bad_column=column)
+        return outcome
+
+    def _eliminate(self, a: HostArray, survey: Survey, is_strict: bool) -> Outcome:
         threshold, wants_fronts = self.choices.threshold, not is_strict and self._wants_fronts(survey)
         sweeps = _SWEEPS_FOR_FRONTS if wants_fronts else _SWEEPS_FOR_COLUMNS
         scales, scaled = launch.equilibrate(self.pattern, a, sweeps if self.choices.is_equilibrated else 0)
         is_tolerant = threshold is not None or not self.choices.is_equilibrated
-        most_growth = np.inf if is_tolerant else _MOST_GROWTH[a.real.itemsize]
-        if wants_fronts:
-            if survey.nonzero_diagonal < len(scales) // 2:
-                self._margins = _MARGINS[1:]
-            outcome = self._by_fronts(scaled, scales)
-            if outcome.bad_column is not None or (outcome.factors and outcome.growth <= most_growth):
-                return outcome
-            del outcome
+        most_growth = sys.float_info.max if is_tolerant else _MOST_GROWTH[a.real.itemsize]
+        if survey.nonzero_diagonal < self._size:
+            self._margins = _MARGINS[1:]
+        by_fronts = partial(self._by_fronts, scaled, scales)
+        by_columns = partial(self._by_columns, scaled, scales)
+        attempts = [by_fronts] if wants_fronts else []
         if threshold is None and not is_strict:
-            outcome = self._by_columns(scaled, scales, 1.0, _LEAST_WEIGHT)
-            if outcome.growth <= most_growth:
+            if not wants_fronts and self.choices.ordering == AUTOMATIC and self._has_diagonal(survey):
+                # Once a dense row is a pivot's, columns can fill the whole square where fronts would not.
+                attempts += partial(by_columns, 1.0, _LEAST_WEIGHT, self._exceeds_fronts), by_fronts
+            attempts.append(partial(by_columns, 1.0, _LEAST_WEIGHT))
+        for attempt in attempts:
+            outcome = attempt()
+            if (outcome.factors or outcome.bad_column is not None) and outcome.growth <= most_growth:
                 return outcome
             del outcome
-        return self._by_columns(scaled, scales, 1.0 if threshold is None else threshold, 1.0)
+        return by_columns(1.0 if threshold is None else threshold, 1.0)
+
+    def _has_diagonal(self, survey: Survey, share: float = 0.9) -> bool:
+        return self._size > SMALL_ORDER and survey.nonzero_diagonal >= share * self._size
 
     def _wants_fronts(self, survey: Survey) -> bool:
         if self.choices.ordering != AUTOMATIC:
             return self.choices.ordering == SYMMETRIC
-        size = len(self.pattern.indptr) - 1
         symmetry = survey.mirrored / max(len(self.pattern.indices) - survey.diagonal, 1)
-        diagonal = survey.nonzero_diagonal / max(size, 1)
         # The second kind is a saddle point, whose constraints wait for the unknowns that they bind.
-        return size > SMALL_ORDER and (
-            (symmetry >= 0.5 and diagonal >= 0.9) or (symmetry >= 0.9 and diagonal >= 0.4)
+        return (symmetry >= 0.5 and self._has_diagonal(survey)) or (
+            symmetry >= 0.9 and self._has_diagonal(survey, 0.4)
         )
 
-    def _by_fronts(self, a: HostArray, scales: HostArray) -> Outcome:
+    def _front_plan(self) -> FrontPlan:
         if self._fronts is None:
             self._fronts = launch.plan_fronts(self.pattern)
+        return self._fronts
+
+    def _exceeds_fronts(self, elements: int) -> bool:
+        return elements > self._front_plan().elements
+
+    def _by_fronts(self, a: HostArray, scales: HostArray) -> Outcome:
         threshold = self.choices.threshold
         shares = (_PREFERRED_SHARE, _LEAST_SHARE) if threshold is None else (threshold, threshold)
         for margin in self._margins:
-            outcome = launch.eliminate_fronts(self._fronts, a, scales, *shares, margin)
+            outcome = launch.eliminate_fronts(self._front_plan(), a, scales, *shares, margin)
             if outcome.factors or outcome.bad_column is not None:
                 break
             self._margins = _MARGINS[1:]
         return outcome
 
-    def _by_columns(self, a: HostArray, scales: HostArray, preferred: float, least_weight: float) -> Outcome:
+    def _by_columns(self, a: HostArray, scales: HostArray, *options: Any) -> Outcome:
         if self._columns is None:
             if self.choices.ordering == NATURAL:
-                self._columns = ColumnPlan(np.arange(len(scales) // 2, dtype=NUMBER), np.empty(0, NUMBER))
+                self._columns = ColumnPlan(np.arange(self._size, dtype=NUMBER), np.empty(0, NUMBER))
             else:
                 self._columns = launch.plan_columns(self.pattern)
-        return launch.eliminate_columns(self._columns, self.pattern, a, scales, preferred, least_weight)
+        return launch.eliminate_columns(self._columns, self.pattern, a, scales, *options)

@@ -18,6 +18,8 @@ from numr.cpu.threads.workspace import Slots, round_up
 
 #: A panel is this many times narrower than its reflectors are long, within limits, so few zeros join it.
 _PANELS_IN_A_REFLECTOR, _WIDEST_PANEL = 12, 4
+#: What it costs to write an element to fresh memory, in multiply-adds.
+_MOVE_WORK = 128
 
 
 @record
@@ -147,7 +149,8 @@ def _run_upper_fronts(job: _Job, tasks: int, memory: Pointer, team: Team) -> Non
 def _factor_front(job: _Job, number: int, memory: Pointer, team: Team) -> None:
     front = job.plan.front(number)
     a, reflectors = row_major(memory, front.height, front.width), job.factors.reflectors_of(front)
-    _assemble(job, front, a)
+    if not _assemble(job, front, a, team):
+        return
     if job.is_light(front):
         factor_lightly(a, front.stairs, reflectors)
     else:
@@ -155,6 +158,8 @@ def _factor_front(job: _Job, number: int, memory: Pointer, team: Team) -> None:
     for row in range(front.steps):
         kept = job.factors.r_row(front, row) if row < front.pivots else _passed_row(job, front, row)
         copy_run(kept, a.at(row, row), front.width - row)
+        if team.should_stop(_MOVE_WORK * front.width):
+            return
 
 
 @inline
@@ -163,10 +168,14 @@ def _passed_row(job: _Job, front: Front, row: int) -> Pointer:
 
 
 @inline
-def _assemble(job: _Job, front: Front, a: Matrix) -> None:
+def _assemble(job: _Job, front: Front, a: Matrix, team: Team) -> bool:
+    """Return False after Ctrl-C, since a front may be gigabytes."""
     plan = job.plan
-    for at in range(0, a.rows * a.row_stride, lanes_of(a.data)):
-        store(a.data + at, splat(0, a.data))
+    for row in range(a.rows):
+        for at in range(0, a.row_stride, lanes_of(a.data)):
+            store(a.at(row, at), splat(0, a.data))
+        if team.should_stop(_MOVE_WORK * a.columns):
+            return False
     for at in front.entries:
         a[plan.entry_rows[at], plan.entry_columns[at]] = job.entries[at]
     number = front.first_child
@@ -177,3 +186,4 @@ def _assemble(job: _Job, front: Front, a: Matrix) -> None:
             for at in range(row, child.width):
                 target[child.parent_columns[at]] = source[at]
         number = child.sibling
+    return True
