@@ -91,8 +91,8 @@ class SeveralAxes:
 
 
 def _numr(name, values, axes):
-    if len(axes) == 1:
-        return partial(getattr(nr.fft, name), nr.asarray(values), axis=axes[0])
+    if axes == (values.ndim - 1,):
+        return partial(getattr(nr.fft, name), nr.asarray(values))
     return partial(getattr(nr.fft, name + "n"), nr.asarray(values), axes=axes)
 
 
@@ -105,12 +105,23 @@ def _ducc0(name, values, axes):
     return partial(call, values, axes=axes, nthreads=nr.get_num_threads())
 
 
-def _pyfftw(name, values, axes):
-    """The plan is measured beforehand and keeps its own aligned arrays, which is FFTW at its best."""
+def _fftw_plan(name, values, axes):
     import pyfftw.builders
 
     build = getattr(pyfftw.builders, name + "n")
-    plan = build(values, axes=axes, planner_effort="FFTW_MEASURE", threads=nr.get_num_threads())
+    return build(values, axes=axes, planner_effort="FFTW_MEASURE", threads=nr.get_num_threads())
+
+
+def _pyfftw(name, values, axes):
+    """A measured plan is given an aligned array, which it need not copy, and reuses its one output."""
+    import pyfftw
+
+    return partial(_fftw_plan(name, values, axes), pyfftw.byte_align(values))
+
+
+def _bare_fftw(name, values, axes):
+    """The plan runs again on the arrays that it holds: FFTW's kernel, with no argument to check."""
+    plan = _fftw_plan(name, values, axes)
     # FFTW's real inverse destroys its input, so that must be passed each time, to be copied.
     return partial(plan, values) if name == "irfft" else plan
 
@@ -134,7 +145,7 @@ class _Rival:
 
     def setup(self, library, case):
         name, dtype, shape, axes = self.cases[case]
-        bind = {"numr": _numr, "ducc0": _ducc0, "pyfftw": _pyfftw}[library]
+        bind = {"numr": _numr, "ducc0": _ducc0, "pyfftw": _pyfftw, "bare pyfftw": _bare_fftw}[library]
         self.call = bind(name, _values(shape, dtype), axes)
         self.call()
 
@@ -148,6 +159,10 @@ class BesideDucc(_Rival):
 
 class BesideFftw(_Rival):
     params = (["numr", "pyfftw"], list(_Rival.cases))
+
+
+class BesideBareFftw(_Rival):
+    params = (["numr", "bare pyfftw"], list(_Rival.cases))
 
 
 class NewLength:

@@ -9,6 +9,7 @@ from numr.core.array import Array, ArrayLike
 from numr.core.op import Op
 from numr.fft.arguments import Norm, Out, checked, chosen_out
 from numr.fft.operations import FFT, IFFT, Form, apply_to_out, transform_op
+from numr.fft.shortcuts import apply_and_learn, shortcuts
 from numr.ops.conversion import as_operand
 
 __all__ = ["fft", "hfft", "ifft", "ihfft", "irfft", "rfft"]
@@ -18,13 +19,25 @@ IRFFT = transform_op("irfft", Form.FROM_HALF, inverse=True)
 HFFT = transform_op("hfft", Form.FROM_HALF, inverse=False)
 IHFFT = transform_op("ihfft", Form.TO_HALF, inverse=True)
 
+_new = object.__new__
+
 
 def _run(
     op: Op, x: Any, n: Any, axis: Any, norm: Any, overwrite_x: Any, workers: Any, plan: Any, out: Any
 ) -> Array:
-    # Short transforms are mostly overhead, so the commonest call goes straight to `apply`.
+    # Short transforms are mostly overhead, so the commonest call is written out.
     if n is norm is workers is plan is out is None and overwrite_x is False and type(axis) is int:
-        return apply(op, (None, axis, None), x if type(x) is Array else as_operand(x))
+        if type(x) is not Array:
+            x = as_operand(x)
+        if axis != -1:
+            return apply(op, (None, axis, None), x)
+        if shortcut := shortcuts.get((op, x._spec)):
+            launch, allocate, spec = shortcut
+            if not launch(x._storage, data := allocate()):
+                result = _new(Array)
+                result._storage, result._spec, result._owner = data, spec, None
+                return result
+        return apply_and_learn(op, x)
     out = chosen_out(op.name, overwrite_x, out)
     return apply_to_out(op, checked(op.name, n, axis, norm, workers, plan), as_operand(x), out)
 

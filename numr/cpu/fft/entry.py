@@ -16,15 +16,17 @@ from numr.cpu.fft.tuning import (
     BYTES_BETWEEN_INTERRUPTS,
     BYTES_PER_THREAD,
     BYTES_PER_THREAD_IN_LINE,
+    STACK_BYTES,
     TASK_BYTES,
 )
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, shared
-from numr.cpu.simd import address_of, lanes_of, size_of
-from numr.cpu.threads.pool import parallel_for
+from numr.cpu.simd import address_of, as_bytes, lanes_of, size_of, stack_array
+from numr.cpu.threads.pool import parallel_for, thread_count
 from numr.cpu.threads.workspace import Workspace, ceil_div, open_workspace, round_up
 
 #: The status after Ctrl-C. The entry point raises the exception instead of returning it.
 STOPPED = 1
+_STACK_WORDS = STACK_BYTES // 8
 
 
 def planner(real: DType) -> Entry:
@@ -33,7 +35,10 @@ def planner(real: DType) -> Entry:
 
 
 def transform(real: DType) -> Entry:
-    """`scratch, axis, sign, scale, plan, source, target`. Complex arrays pass as they are."""
+    """`scratch, axis, sign, scale, plan, source, target`. Complex arrays pass as they are.
+
+    With no scratch it tries the stack.
+    """
     return Entry(_transform, Scratch, int, int, float, Scratch, real, real)
 
 
@@ -52,7 +57,16 @@ def _transform(
     scratch: Tensor, axis: int, sign: int, scale: float, memory: Tensor, source: Tensor, target: Tensor
 ) -> int:
     plan = plan_at(address_of(memory.data), source.data)
-    return transform_batch(plan, batch_of(plan, source, target, axis, scale, sign), open_workspace(scratch))
+    batch = batch_of(plan, source, target, axis, scale, sign)
+    if scratch.shape[0] == 0:
+        return _transform_on_stack(plan, batch)
+    return transform_batch(plan, batch, open_workspace(scratch))
+
+
+@shared
+def _transform_on_stack(plan: Plan, batch: Batch) -> int:
+    memory = as_bytes(stack_array(0, _STACK_WORDS))
+    return transform_batch(plan, batch, Workspace(memory, STACK_BYTES, 0, thread_count()))
 
 
 @inline

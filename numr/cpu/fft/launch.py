@@ -17,6 +17,7 @@ from numr.core.shapes import Shape
 from numr.core.spec import Spec
 from numr.cpu.fft.kinds import COMPLEX, FROM_REAL, TO_REAL
 from numr.cpu.fft.programs import steps_of, table_of
+from numr.cpu.fft.tuning import SHORT_BYTES
 from numr.cpu.memory import allocator, idle_scratch, with_scratch
 from numr.store.loader import load_entry
 
@@ -123,6 +124,12 @@ def prepare_fft(kind: int, length: int, axis: int, inverse: bool, scale: float, 
         idle_scratch.append(scratch)
         return status and with_scratch(entry, axis, sign, scale)(plan, source, target)
 
+    def bound() -> Launch:
+        plan = plans.get(problem)
+        return launch if plan is None else functools.partial(entry, _NOTHING, axis, sign, scale, plan)
+
+    if max(length, math.prod(output.shape)) * output.dtype.itemsize <= SHORT_BYTES:
+        launch.bound = bound  # type: ignore[attr-defined]  # see `numr.fft.shortcuts`
     return launch
 
 

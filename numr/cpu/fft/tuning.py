@@ -42,4 +42,6 @@ BYTES_PER_THREAD = 48 << 10
 BYTES_PER_THREAD_IN_LINE = 96 << 10
 #: Short lines are handed to the threads in runs of about this size.
 TASK_BYTES = 32 << 10
+#: A result of up to this size is first tried with so much working memory on the stack.
+SHORT_BYTES, STACK_BYTES = 16 << 10, 56 << 10
 BYTES_BETWEEN_INTERRUPTS = 128 << 20
