@@ -17,7 +17,7 @@ from numr.sparse.forms import checked_format
 from numr.sparse.operands import as_matrix
 from numr.sparse.stored import made_of
 from numr.sparse.structure.assembly import as_triplets, assemble, keep
-from numr.sparse.structure.records import Triplets, index_dtype
+from numr.sparse.structure.records import Lines, Triplets, index_dtype
 from numr.sparse.structure.selection import diagonal_length
 
 
@@ -80,6 +80,10 @@ def _fitted(name: str, line: Array, offset: int, height: int, width: int) -> Arr
 def _banded(name: str, diagonals: dict[int, Array], height: int, width: int, format: str) -> Any:
     """Taking the diagonals from left to right leaves each row sorted, and from right to left each column."""
     offsets = sorted(diagonals, reverse=format == "csc")
+    lines, across, sign = (width, height, -1) if format == "csc" else (height, width, 1)
+    if format != "coo" and len(offsets) * lines <= 2 * sum(map(len, diagonals.values())):
+        band = _full_band({sign * offset: diagonals[offset] for offset in offsets}, lines, across)
+        return made_of(format, (height, width), drop_zeros(band))
     data = ops.concatenate([diagonals[offset] for offset in offsets])
     index = index_dtype(height, width, len(data))
 
@@ -94,6 +98,20 @@ def _banded(name: str, diagonals: dict[int, Array], height: int, width: int, for
         else assemble(name, triplets.T if format == "csc" else triplets, CANONICAL)
     )
     return made_of(format, (height, width), drop_zeros(entries))
+
+
+def _full_band(diagonals: dict[int, Array], height: int, width: int) -> Lines:
+    """Give each line a place for each diagonal. The places outside the matrix hold zeros, to be dropped."""
+    values, count = list(diagonals.values()), len(diagonals)
+    index, device = index_dtype(width, (height + 1) * count), values[0].device
+    data = ops.zeros((height, count), ops.result_type(*values), device=device)
+    indices = ops.zeros((height, count), index, device=device)
+    for place, (offset, line) in enumerate(diagonals.items()):
+        top, left = max(-offset, 0), max(offset, 0)
+        data[top : top + len(line), place] = line
+        indices[top : top + len(line), place] = ops.arange(left, left + len(line), dtype=index, device=device)
+    indptr = ops.arange(0, (height + 1) * count, count, dtype=index, device=device)
+    return Lines(indptr, indices.reshape(-1), data.reshape(-1), width)
 
 
 def eye_array(
@@ -112,13 +130,21 @@ def eye_array(
            [0., 0., 1.]])
     """
     name, target = "eye_array", device_of(device)
-    height, width = as_sparse_shape(name, (m, m if n is None else n))
+    height, width = shape = as_sparse_shape(name, (m, m if n is None else n))
     format, offset = checked_format(name, format, "csr"), as_integer(name, "k", k)
     length, index = diagonal_length(height, width, offset), index_dtype(height, width)
     top, left = (max(-offset, 0), max(offset, 0)) if length else (0, 0)
-    row, col = (ops.arange(x, x + length, dtype=index, device=target) for x in (top, left))
     ones = ops.ones(length, dtype_on(target, dtype), device=target)
-    return made_of("coo", (height, width), Triplets(row, col, ones, height, width)).asformat(format)
+
+    def run(start: int, count: int) -> Array:
+        return ops.arange(start, start + count, dtype=index, device=target)
+
+    if format == "coo":
+        return made_of(format, shape, Triplets(run(top, length), run(left, length), ones, height, width))
+    if format == "csc":
+        height, width, top, left = width, height, left, top
+    indptr = ops.clip(run(-top, height + 1), 0, length)
+    return made_of(format, shape, Lines(indptr, run(left, length), ones, width))
 
 
 def tril(A: Any, k: SupportsIndex = 0, format: str | None = None) -> Any:

@@ -79,3 +79,14 @@ def test_bad_axes():
         coo_array((3,)).diagonal()
     assert csr_array((0, 3)).max(1).shape == (0,)
     assert csr_array((0, 3)).sum(0).tolist() == [0, 0, 0]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32", "int64"])
+def test_the_extreme_may_be_anywhere_in_a_line_of_any_length(dtype):
+    lengths, places = np.tril_indices(20)
+    dense = np.where(np.arange(20) <= lengths[:, None], -5, 0).astype(dtype)
+    for value in (-9, -2, 7, np.nan) if "float" in dtype else (-9, -2, 7):
+        dense[np.arange(len(dense)), places] = value
+        for name in ("max", "min", "nanmax", "nanmin"):
+            found = getattr(nr.sparse.csr_array(dense), name)(1).toarray()
+            np.testing.assert_array_equal(found, getattr(np, name)(dense, 1))

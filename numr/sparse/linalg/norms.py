@@ -50,6 +50,9 @@ def _line_norms(a: Any, order: float, axis: int) -> Array:
         return sizes.count_nonzero(axis).astype(sizes.dtype)
     if order == 1:
         return sizes.sum(axis)
+    if order == 2 and _can_be_squared(sizes.data):
+        sizes.data *= sizes.data
+        return ops.sqrt(sizes.sum(axis))
     # Measured by the term that counts most, no power can overflow.
     leading = (sizes.max(axis) if order > 0 else sizes.min(axis)).toarray()
     if math.isinf(order):
@@ -57,6 +60,12 @@ def _line_norms(a: Any, order: float, axis: int) -> Array:
     is_ordinary = (leading > 0) & (leading < math.inf)
     ratios = sizes / ops.expand_dims(ops.where(is_ordinary, leading, 1), axis)
     return ops.where(is_ordinary, leading * ratios.power(order).sum(axis) ** (1 / order), leading)
+
+
+def _can_be_squared(sizes: Array) -> bool:
+    """Return whether no square underflows, and no sum of them overflows."""
+    limit = float(ops.finfo(sizes.dtype).max) ** 0.25
+    return not ops.any((sizes > limit) | ((sizes < 1 / limit) & (sizes > 0)))
 
 
 def _matrix_norm(a: Any, order: Any) -> Array:

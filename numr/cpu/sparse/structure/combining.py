@@ -4,10 +4,20 @@ from __future__ import annotations
 
 from typing import Any
 
-from numr.contract import DType, int64
-from numr.cpu.jit import Entry, Pointer, Tensor, kernel, staged
+from numr.contract import DType, float32, float64, int32, int64
+from numr.cpu.jit import Entry, Pointer, Tensor, Variable, kernel, loop, staged
 from numr.cpu.map.loops import load_element, on_vectors, store_element
-from numr.cpu.simd import address_of, cast, select, stack_array
+from numr.cpu.simd import (
+    address_of,
+    as_pointer,
+    cast,
+    first_lanes,
+    fold_lanes,
+    load_first,
+    select,
+    splat,
+    stack_array,
+)
 from numr.cpu.sparse.structure.parts import (
     ITEM_OF_SIZE,
     Lines,
@@ -21,6 +31,8 @@ from numr.cpu.sparse.structure.parts import (
 from numr.cpu.sparse.structure.selecting import position_of
 from numr.cpu.threads.pool import parallel_for
 from numr.scalar.expression import Expression, machine_parts
+
+_LANES = 8
 
 
 def merge(index: DType, expression: Expression) -> Entry:
@@ -40,10 +52,12 @@ def merge(index: DType, expression: Expression) -> Entry:
 
 def fold_lines(index: DType, expression: Expression) -> Entry:
     """`(indptr, data, width, out)`: fold each line, with a zero unless it is full. `out` holds zeros."""
-    item, function = ITEM_OF_SIZE[expression.outputs[0].itemsize], _on_addresses(expression)
+    dtype = expression.outputs[0]
+    item = ITEM_OF_SIZE[dtype.itemsize]
+    fold = (_fold_in_lanes if dtype in (float32, float64, int32, int64) else _fold_in_turn)(expression)
 
     def enter(indptr: Tensor, data: Tensor, width: int, out: Tensor) -> None:
-        _fold_lines(lines_of(indptr, indptr, data), width, out.data, function)
+        _fold_lines(lines_of(indptr, indptr, data), width, out.data, fold)
 
     return Entry(enter, index, item, int, item)
 
@@ -69,6 +83,36 @@ def _on_addresses(expression: Expression) -> Any:
         return cast(results[-1][0] != 0, int64)
 
     return function
+
+
+def _fold_in_turn(expression: Expression) -> Any:
+    function = _on_addresses(expression)
+
+    @staged
+    def fold(total: Pointer, values: Pointer, count: int) -> None:
+        with loop(0, count) as at:
+            function(total, values + at, total)
+
+    return fold
+
+
+def _fold_in_lanes(expression: Expression) -> Any:
+    """The function chooses one of two values, so the total can stand in for those beyond the end."""
+    dtype = expression.outputs[0]
+
+    def choose(a: Any, b: Any) -> Any:
+        return on_vectors(expression, a.type.lanes)(a, b)[0]
+
+    @staged
+    def fold(total: Pointer, values: Pointer, count: int) -> None:
+        total, values = as_pointer(total, dtype), as_pointer(values, dtype)
+        best = Variable(splat(total[0], total, _LANES))
+        with loop(0, count, _LANES) as at:
+            given = load_first(values + at, count - at, _LANES)
+            best.value = choose(best.value, select(first_lanes(count - at, _LANES), given, best.value))
+        total[0] = fold_lanes(best.value, choose)
+
+    return fold
 
 
 @staged
@@ -116,19 +160,18 @@ def _merge_part(
 
 
 @kernel
-def _fold_lines(lines: Lines, width: int, out: Pointer, function: Any) -> None:
+def _fold_lines(lines: Lines, width: int, out: Pointer, fold: Any) -> None:
     parts = parts_for(lines.entries + lines.height)
-    parallel_for(parts, parts, _fold_part, lines, width, parts, out, function)
+    parallel_for(parts, parts, _fold_part, lines, width, parts, out, fold)
 
 
 @kernel
-def _fold_part(part: int, _: int, lines: Lines, width: int, parts: int, out: Pointer, function: Any) -> None:
+def _fold_part(part: int, _: int, lines: Lines, width: int, parts: int, out: Pointer, fold: Any) -> None:
     total, last = _zero_like(out), first_line(lines.indptr, lines.height, part + 1, parts)
     for line in range(first_line(lines.indptr, lines.height, part, parts), last):
         start, end = lines.start(line), lines.start(line + 1)
         total[0] = lines.data[start] if end - start == width else out[line]
-        for at in range(start, end):
-            function(total, lines.data + at, total)
+        fold(total, lines.data + start, end - start)
         out[line] = total[0]
 
 
