@@ -6,21 +6,40 @@ from numr.cpu.dense.qr.apply import apply_reflectors
 from numr.cpu.gemm.copying import MOVE_WORK, copy_matrix
 from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.team import Team
-from numr.cpu.jit import Pointer, kernel, shared
+from numr.cpu.jit import Pointer, inline, kernel, shared
 from numr.cpu.simd import cast, lanes_of, load_first, stack_array, store
 from numr.cpu.threads.pool import parallel_for
-from numr.cpu.threads.workspace import ceil_div
+from numr.cpu.threads.workspace import ceil_div, round_up
 
 #: Vectors are gathered and transposed by tiles of this many, and of this length.
 _TILE_VECTORS, _TILE_LENGTH = 32, 64
 _TILE_ELEMENTS = _TILE_VECTORS * _TILE_LENGTH
+#: What an element of a page that was never touched can cost on a virtual machine, in multiply-adds.
+FRESH_WORK = 512
 
 
 @shared
 def gather_vectors(vectors: Matrix, source: Matrix, rows: Matrix, team: Team) -> None:
     """Make column `i` of `vectors`, which may be complex, the row `rows[i, 0]` of the row-major `source`."""
     threads = team.threads_for(MOVE_WORK * vectors.rows * vectors.columns)
-    parallel_for(ceil_div(vectors.columns, _TILE_VECTORS), threads, _gather_band, vectors, source, rows)
+    by_rows = abs(vectors.row_stride) > abs(vectors.column_stride)
+    lines, length = (vectors.rows, vectors.columns) if by_rows else (vectors.columns, vectors.rows)
+    step = round_up(fresh_lines(length, team), _TILE_LENGTH)
+    for start in range(0, lines, step):
+        stop = min(start + step, lines)
+        if by_rows:
+            part, given, chosen = vectors.row_range(start, stop), source.corner(0, start), rows
+        else:
+            part, given, chosen = vectors.column_range(start, stop), source, rows.corner(start, 0)
+        parallel_for(ceil_div(part.columns, _TILE_VECTORS), threads, _gather_band, part, given, chosen)
+        if team.should_stop(FRESH_WORK * part.rows * part.columns):
+            return
+
+
+@inline
+def fresh_lines(length: int, team: Team) -> int:
+    """Return how many lines of this length to write to fresh memory between looks for Ctrl-C."""
+    return max(1, team.round_work // (FRESH_WORK * max(length, 1)))
 
 
 @kernel

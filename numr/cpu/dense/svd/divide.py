@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from numr.cpu.dense.back_transform import FRESH_WORK, fresh_lines
 from numr.cpu.dense.secular import PAIR_WORK
 from numr.cpu.dense.sizes import BIDIAGONAL_LEAF, MERGE_BLOCK
 from numr.cpu.dense.svd.leaf import Block, solve_leaf
@@ -80,7 +81,13 @@ def node_of(whole: Block, node: int, nodes: int) -> Any:
 def divide_and_conquer(block: Block, team: Team) -> bool:
     """Solve the `whole_block`, whose largest element is about 1, and return whether that converged."""
     order, room = block.stop, _carve(block, team.tuning)
-    clear_matrix(Matrix(block.left.data, 1, 2 * order * block.left.row_stride, 0, 1))
+    length = block.left.row_stride
+    step = fresh_lines(length, team)
+    for row in range(0, 2 * order, step):  # the right vectors follow the left
+        count = min(step, 2 * order - row) * length
+        clear_matrix(Matrix(block.left.data + row * length, 1, count, 0, 1))
+        if team.should_stop(FRESH_WORK * count):
+            return False
     for at in range(order):
         block.left[at, at] = block.right[at, at] = 1
     leaves = count_leaves(order, team)
