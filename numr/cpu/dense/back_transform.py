@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from numr.cpu.dense.qr.apply import apply_reflectors
-from numr.cpu.gemm.copying import MOVE_WORK, copy_matrix
+from numr.cpu.gemm.copying import FRESH_WORK, MOVE_WORK, copy_matrix
 from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.team import Team
 from numr.cpu.jit import Pointer, inline, kernel, shared
@@ -14,8 +14,6 @@ from numr.cpu.threads.workspace import ceil_div, round_up
 #: Vectors are gathered and transposed by tiles of this many, and of this length.
 _TILE_VECTORS, _TILE_LENGTH = 32, 64
 _TILE_ELEMENTS = _TILE_VECTORS * _TILE_LENGTH
-#: What an element of a page that was never touched can cost on a virtual machine, in multiply-adds.
-FRESH_WORK = 512
 
 
 @shared

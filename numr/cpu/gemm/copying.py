@@ -13,6 +13,8 @@ from numr.cpu.threads.pool import parallel_for
 
 #: Moving an element takes about as long as this many multiply-adds.
 MOVE_WORK = 8
+#: The same for writing to a page that was never touched, which is slow on a virtual machine.
+FRESH_WORK = 512
 #: Rows that packing reads at once: few enough streams for the prefetcher, and whole lines to write.
 _PACKED_ROWS = 8
 _TRANSPOSED_ROWS = 256

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from numr.cpu.dense.back_transform import FRESH_WORK, fresh_lines
+from numr.cpu.dense.back_transform import fresh_lines
 from numr.cpu.dense.secular import PAIR_WORK
 from numr.cpu.dense.sizes import BIDIAGONAL_LEAF, MERGE_BLOCK
 from numr.cpu.dense.svd.leaf import Block, solve_leaf
 from numr.cpu.dense.svd.merge import LISTS, REAL_LISTS, MergeRoom, merge_halves
-from numr.cpu.gemm.copying import clear_matrix
+from numr.cpu.gemm.copying import FRESH_WORK, clear_matrix
 from numr.cpu.gemm.matrix import Matrix, padded_length, row_major
 from numr.cpu.gemm.team import Team, work_of
 from numr.cpu.gemm.tile import tile_columns

@@ -5,6 +5,7 @@ from __future__ import annotations
 from numr.contract import DType, float64, int64
 from numr.cpu.dense.qr.factor import Room
 from numr.cpu.dense.scaling import largest_real, unit_scale
+from numr.cpu.gemm.copying import FRESH_WORK
 from numr.cpu.gemm.matrix import Matrix, padded_length, row_major
 from numr.cpu.gemm.team import Team, open_team
 from numr.cpu.jit import Entry, Pointer, Tensor, inline, kernel, record
@@ -18,8 +19,6 @@ from numr.cpu.threads.workspace import Slots, round_up
 
 #: A panel is this many times narrower than its reflectors are long, within limits, so few zeros join it.
 _PANELS_IN_A_REFLECTOR, _WIDEST_PANEL = 12, 4
-#: What it costs to write an element to fresh memory, in multiply-adds.
-_MOVE_WORK = 128
 
 
 @record
@@ -158,7 +157,7 @@ def _factor_front(job: _Job, number: int, memory: Pointer, team: Team) -> None:
     for row in range(front.steps):
         kept = job.factors.r_row(front, row) if row < front.pivots else _passed_row(job, front, row)
         copy_run(kept, a.at(row, row), front.width - row)
-        if team.should_stop(_MOVE_WORK * front.width):
+        if team.should_stop(FRESH_WORK * front.width):
             return
 
 
@@ -174,7 +173,7 @@ def _assemble(job: _Job, front: Front, a: Matrix, team: Team) -> bool:
     for row in range(a.rows):
         for at in range(0, a.row_stride, lanes_of(a.data)):
             store(a.at(row, at), splat(0, a.data))
-        if team.should_stop(_MOVE_WORK * a.columns):
+        if team.should_stop(FRESH_WORK * a.columns):
             return False
     for at in front.entries:
         a[plan.entry_rows[at], plan.entry_columns[at]] = job.entries[at]
