@@ -24,7 +24,7 @@ def dense_triangle(a: Array, request: str) -> tuple[str, Array | None]:
     def place(at: int) -> list[int]:
         return [int(axis[at]) for axis in ops.nonzero(is_listed)[::-1]]
 
-    symmetry = _choose(request, lower, a[is_listed], (numbers[:, None] == numbers)[is_listed], place)
+    symmetry = _choose(request, lower, a[is_listed], lambda: (numbers[:, None] == numbers)[is_listed], place)
     if symmetry == "skew-symmetric":
         return symmetry, a.T[numbers[:, None] < numbers]
     return symmetry, None if symmetry == "general" else lower
@@ -42,7 +42,9 @@ def sparse_triangle(entries: Triplets, request: str) -> tuple[str, Triplets]:
         if request in FLIPS:
             raise _lacking(request, *unpaired)
         return "general", entries
-    symmetry = _choose(request, lower.data, upper.data, lower.row == lower.col, lambda at: _place(lower, at))
+    symmetry = _choose(
+        request, lower.data, upper.data, lambda: lower.row == lower.col, lambda at: _place(lower, at)
+    )
     if symmetry == "skew-symmetric":
         return symmetry, _chosen(listed, listed.row > listed.col)
     return symmetry, entries if symmetry == "general" else listed
@@ -71,13 +73,17 @@ def _first_unpaired(a: Triplets, b: Triplets) -> list[int] | None:
 
 
 def _choose(
-    request: str, values: Array, images: Array, is_diagonal: Array, place: Callable[[int], list[int]]
+    request: str,
+    values: Array,
+    images: Array,
+    is_diagonal: Callable[[], Array],
+    place: Callable[[int], list[int]],
 ) -> str:
     """Return the first of the symmetries asked for that takes each value to its image."""
     for symmetry in [request] if request in FLIPS else FLIPS:
         agrees = _agreement(values, images, FLIPS[symmetry], request == FOUND_EXACTLY)
         if symmetry == "skew-symmetric":  # whose diagonal is not listed, though NaN agrees with its negative
-            agrees &= ~is_diagonal | (values == 0)
+            agrees &= ~is_diagonal() | (values == 0)
         if ops.all(agrees):
             return symmetry
         if request in FLIPS:
