@@ -26,7 +26,9 @@ def apply_and_learn(op: Op, x: Array) -> Array:
     direct = op.direct.get((_DEFAULTS, x._spec))
     result = apply(op, _DEFAULTS, x)
     if direct and hasattr(direct[0], "bound"):
+        # A shortcut that is known already has just declined, and would again.
+        launch = direct[0] if (op, x._spec) in shortcuts else direct[0].bound()
         if len(shortcuts) >= MOST_SHORTCUTS:
             shortcuts.clear()
-        shortcuts[op, x._spec] = direct[0].bound(), direct[1], direct[2]
+        shortcuts[op, x._spec] = launch, direct[1], direct[2]
     return result
