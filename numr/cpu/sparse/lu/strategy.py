@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -115,10 +116,19 @@ class Analysis:
             self._margins = _MARGINS[1:]
         return outcome
 
-    def _by_columns(self, a: HostArray, scales: HostArray, *options: Any) -> Outcome:
+    def _by_columns(
+        self,
+        a: HostArray,
+        scales: HostArray,
+        preferred: float,
+        least_weight: float,
+        is_too_full: Callable[[int], bool] | None = None,
+    ) -> Outcome:
         if self._columns is None:
             if self.choices.ordering == NATURAL:
                 self._columns = ColumnPlan(np.arange(self._size, dtype=NUMBER), np.empty(0, NUMBER))
             else:
                 self._columns = launch.plan_columns(self.pattern)
-        return launch.eliminate_columns(self._columns, self.pattern, a, scales, *options)
+        return launch.eliminate_columns(
+            self._columns, self.pattern, a, scales, preferred, least_weight, is_too_full
+        )
