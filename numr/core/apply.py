@@ -104,6 +104,15 @@ def apply_into(op: Op, options: Any, out: Array, *operands: Array) -> None:
     return None
 
 
+def prepared(op: Op, options: Any, *operands: Array) -> Launch:
+    """Return the launch of `op` for such operands, for a loop that keeps its own outputs."""
+    if tracer_of(operands):
+        raise NotImplementedError(f"{op.name}: a loop that works in place cannot be traced")
+    launch = (op.ready.get(_key(options, operands)) or _prepare(op, options, operands)).launch
+    assert launch is not None
+    return launch
+
+
 def _launch_into(op: Op, options: Any, out: Array, operands: tuple[Array, ...]) -> Launch:
     ready = op.ready.get(_key(options, operands)) or _prepare(op, options, operands)
     (spec,) = ready.outputs
