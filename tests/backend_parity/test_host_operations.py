@@ -12,10 +12,12 @@ CALLS = {
     "colamd": lambda a: nr.sparse.linalg.colamd(a),
     "count_eigenvalues": lambda a: nr.linalg.eigh_tridiagonal(a[0], a[0, 1:], True, "v", (-9, 9)),
     "eigh_tridiagonal": lambda a: nr.linalg.eigh_tridiagonal(a[0], a[0, 1:], True),
+    "ichol": lambda a: nr.sparse.linalg.ichol(a).perm,
     "qr_pivoted": lambda a: nr.linalg.qr(a, pivoting=True).Q,
     "solve_banded": lambda a: nr.linalg.solve_banded((1, 1), a + 2, a[0]),
     "sparse cholesky": lambda a: nr.sparse.linalg.cholesky(a).perm,
     "sparse qr": lambda a: nr.sparse.linalg.qr(a).R,
+    "spilu": lambda a: nr.sparse.linalg.spilu(a).perm_r,
     "splu": lambda a: nr.sparse.linalg.splu(a).perm_r,
     "spsolve": lambda a: nr.sparse.linalg.spsolve(a, a[0]),
 }

@@ -1,6 +1,8 @@
 """Orderings, factorisations and solvers for sparse matrices."""
 
 from numr.sparse.linalg.cholesky import SparseCholesky, cholesky
+from numr.sparse.linalg.incomplete_cholesky import IncompleteCholesky, ichol
+from numr.sparse.linalg.incomplete_lu import IncompleteLU, spilu
 from numr.sparse.linalg.lu import SuperLU, factorized, splu
 from numr.sparse.linalg.matrix_operators import aslinearoperator
 from numr.sparse.linalg.norms import norm
@@ -11,6 +13,8 @@ from numr.sparse.linalg.solve import spsolve
 from numr.sparse.linalg.triangular import spsolve_triangular
 
 __all__ = [
+    "IncompleteCholesky",
+    "IncompleteLU",
     "LinearOperator",
     "SparseCholesky",
     "SparseQR",
@@ -20,8 +24,10 @@ __all__ = [
     "cholesky",
     "colamd",
     "factorized",
+    "ichol",
     "norm",
     "qr",
+    "spilu",
     "splu",
     "spsolve",
     "spsolve_triangular",

@@ -137,8 +137,6 @@ def cholesky(
            [0., 1., 0.],
            [1., 0., 2.]])
     """
-    if lower is not None and not isinstance(lower, bool | np.bool_):
-        raise TypeError(f"{NAME}: lower must be True, False or None, not {lower!r}")
     matrix, device = on_host(a)
     return _analysed(checked(matrix, lower), ordering, None if lower is None else bool(lower), device)
 
@@ -157,22 +155,22 @@ def try_cholesky(a: object) -> SparseCholesky | None:
         return None
 
 
-def _given_order(ordering: Any, size: int) -> HostArray:
+def given_order(name: str, ordering: Any, size: int) -> HostArray:
     if isinstance(ordering, str) or ordering is None:
         if ordering != "natural":
-            raise ValueError(f"{NAME}: ordering must be 'amd', 'natural' or a permutation, not {ordering!r}")
+            raise ValueError(f"{name}: ordering must be 'amd', 'natural' or a permutation, not {ordering!r}")
         return np.arange(size, dtype=NUMBER)
     given = as_operand(ordering).to_device(CPU)
     if given.shape == (size,) and (given.dtype.kind in "iu" or size == 0):
         order = given.astype(int64)._storage
         if is_permutation(order):
             return order.astype(NUMBER)
-    raise ValueError(f"{NAME}: an ordering must be a vector that holds each integer of range({size}) once")
+    raise ValueError(f"{name}: an ordering must be a vector that holds each integer of range({size}) once")
 
 
 def _analysed(matrix: Hermitian, ordering: Any, lower: bool | None, device: Device) -> SparseCholesky:
     is_ours = isinstance(ordering, str) and ordering == "amd"
-    order = amd_order(*matrix.graph) if is_ours else _given_order(ordering, len(matrix.graph.indptr) - 1)
+    order = amd_order(*matrix.graph) if is_ours else given_order(NAME, ordering, len(matrix.graph.indptr) - 1)
     plan = launch.make_plan(matrix.graph, elimination_tree(matrix.graph, order), matrix.dtype)
     return _factored(matrix, plan, plan.layout.order if is_ours else order, lower, device)
 
@@ -185,7 +183,7 @@ def _factored(
     except MemoryError as error:
         raise too_much_fill(NAME, error) from None
     if failed >= 0:
-        refuse_pivot(failed, "pivot")
+        refuse_pivot(NAME, failed, "pivot")
     result = object.__new__(SparseCholesky)
     Factorisation.__init__(result, (len(perm), len(perm)), matrix.dtype, device)
     result._pattern, result._lower, result._perm, result._plan = matrix.graph, lower, perm, plan

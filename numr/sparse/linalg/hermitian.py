@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NoReturn
 
+import numpy as np
+
 from numr import ops
 from numr.contract import linalg_dtype
 from numr.core.backend import HostArray
@@ -29,19 +31,19 @@ HOST_OPERATIONS.append(NAME)
 _ROUNDING = {4: 2.0**-17, 8: 2.0**-46}
 
 
-def on_host(a: object) -> tuple[Hermitian, Device]:
+def on_host(a: object, name: str = NAME) -> tuple[Hermitian, Device]:
     """Return the matrix on the CPU, by rows or by columns as it came. It may share the user's memory."""
-    given = as_sparse(NAME, a)
+    given = as_sparse(name, a)
     shape, device = given.shape, given.device
     if len(shape) != 2 or shape[0] != shape[1]:
-        raise LinAlgError(f"{NAME}: the matrix must be square, but the shape is {shape}")
+        raise LinAlgError(f"{name}: the matrix must be square, but the shape is {shape}")
     if shape[0] >= 2**31:
-        raise LinAlgError(f"{NAME}: a matrix has fewer than 2**31 rows, not {shape[0]}")
+        raise LinAlgError(f"{name}: a matrix has fewer than 2**31 rows, not {shape[0]}")
     dtype = linalg_dtype(given.dtype, default_float=given.data._spec.default_float)
     by_rows = given.format == "csr"
-    lines = canonical(NAME, given, "csr", dtype) if by_rows else canonical(NAME, given, "csc", dtype)
+    lines = canonical(name, given, "csr", dtype) if by_rows else canonical(name, given, "csc", dtype)
     if device is not CPU:
-        count_handover(device, NAME)
+        count_handover(device, name)
     graph = Graph(lines.indptr._download().astype(POSITION), lines.indices._download().astype(NUMBER))
     return Hermitian(graph, lines.data._download(), dtype, by_rows), device
 
@@ -57,21 +59,23 @@ def if_plausible(matrix: Hermitian) -> Hermitian | None:
     return None if finding >= NOT_POSITIVE else launch.mirror(matrix, True) if finding == LOPSIDED else matrix
 
 
-def checked(matrix: Hermitian, lower: bool | None) -> Hermitian:
+def checked(matrix: Hermitian, lower: bool | None, name: str = NAME) -> Hermitian:
     """Return the matrix with a symmetric pattern, or raise the error that it deserves."""
     if lower is not None:
+        if not isinstance(lower, bool | np.bool_):
+            raise TypeError(f"{name}: lower must be True, False or None, not {lower!r}")
         matrix = launch.mirror(matrix, lower)
     finding, culprit = _compare_triangles(matrix)
     if finding == NOT_HERMITIAN:
-        _refuse_entry(matrix, *culprit.tolist())
+        _refuse_entry(name, matrix, *culprit.tolist())
     if finding == NOT_POSITIVE:
-        refuse_pivot(int(culprit[0]), "diagonal entry")
+        refuse_pivot(name, int(culprit[0]), "diagonal entry")
     return launch.mirror(matrix, True) if finding == LOPSIDED else matrix
 
 
-def _refuse_entry(matrix: Hermitian, line: int, index: int) -> NoReturn:
+def _refuse_entry(name: str, matrix: Hermitian, line: int, index: int) -> NoReturn:
     if not ops.all(ops.isfinite(from_host(matrix.data))):
-        raise LinAlgError(f"{NAME}: the matrix holds NaN or infinity")
+        raise LinAlgError(f"{name}: the matrix holds NaN or infinity")
 
     def entry(row: int, column: int) -> str:
         line, index = (row, column) if matrix.by_rows else (column, row)
@@ -80,18 +84,18 @@ def _refuse_entry(matrix: Hermitian, line: int, index: int) -> NoReturn:
         return f"entry [{row}, {column}] is {stored.get(index, 0)!s}"
 
     if line == index:
-        raise LinAlgError(f"{NAME}: the matrix is not Hermitian: {entry(line, line)}, which is not real")
+        raise LinAlgError(f"{name}: the matrix is not Hermitian: {entry(line, line)}, which is not real")
     row, column = max(line, index), min(line, index)
     raise LinAlgError(
-        f"{NAME}: the matrix is not {'Hermitian' if matrix.dtype.kind == 'c' else 'symmetric'}: "
+        f"{name}: the matrix is not {'Hermitian' if matrix.dtype.kind == 'c' else 'symmetric'}: "
         f"{entry(row, column)}, but {entry(column, row)}. To read just one triangle, pass lower=True or "
         "lower=False. For a general matrix, use splu."
     )
 
 
-def refuse_pivot(column: int, what: str) -> NoReturn:
+def refuse_pivot(name: str, column: int, what: str) -> NoReturn:
     raise NotPositiveDefiniteError(
-        f"{NAME}: the matrix is not positive definite (the {what} of column {column} is not positive). "
+        f"{name}: the matrix is not positive definite (the {what} of column {column} is not positive). "
         "Add a small multiple of the identity, or use splu.",
         (),
         column,

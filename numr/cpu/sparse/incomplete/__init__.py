@@ -1,0 +1,1 @@
+"""Incomplete LU and Cholesky factorisations, and the substitution that applies them."""

@@ -1,0 +1,117 @@
+"""What the eliminations share: the matrix, the factors, and the column that is being worked on."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numr.contract import DType, int32, int64
+from numr.cpu.dense.triangular.pivots import is_finite, reciprocal
+from numr.cpu.jit import Pointer, inline, kernel, record, staged
+from numr.cpu.simd import cast, multiply_add, size_of
+from numr.cpu.sparse.incomplete.layout import BAD_COLUMN, LOWER_ENTRIES, UPPER_ENTRIES
+from numr.cpu.threads.workspace import Workspace, interrupted
+
+#: The multiply-adds between two looks for Ctrl-C.
+_SIGNAL_WORK = 1 << 26
+
+
+@record
+class Columns:
+    size: int
+    starts: Pointer
+    rows: Pointer
+    values: Pointer
+
+
+@record
+class Factors:
+    starts: Pointer
+    splits: Pointer
+    rows: Pointer
+    values: Pointer
+    pivots: Pointer
+    inverses: Pointer
+    report: Pointer
+    room: int
+
+    def set_pivot(self, column: int, pivot: Any) -> Any:
+        """Return its reciprocal."""
+        self.pivots[column], self.inverses[column] = pivot, reciprocal(pivot)
+        return self.inverses[column]
+
+    def close(self, column: int, split: int, end: int) -> bool:
+        """End a column whose entries are written, and return whether it is finite."""
+        start, is_sound = self.starts[column], is_finite(self.pivots[column] * self.inverses[column])
+        self.splits[column], self.starts[column + 1] = split, end
+        self.report[UPPER_ENTRIES] += split - start
+        self.report[LOWER_ENTRIES] += end - split
+        for at in range(start, end):
+            is_sound &= is_finite(self.values[at])
+        return is_sound
+
+    def fail(self, column: int, status: int) -> int:
+        self.report[BAD_COLUMN] = column
+        return status
+
+
+def operands(dtype: DType) -> tuple[DType, ...]:
+    """The last parameters of an elimination: the arrays of its `Columns`, and then of its `Factors`."""
+    return int64, int32, dtype, int64, int64, int32, dtype, dtype, dtype, int64
+
+
+@staged
+def open_operands(arrays: Any) -> Any:
+    factors = Factors(*(x.data for x in arrays[3:]), room=arrays[5].shape[0])
+    factors.starts[0] = 0
+    return Columns(arrays[0].shape[0] - 1, *(x.data for x in arrays[:3])), factors
+
+
+@record
+class Accumulator:
+    """A dense column that is zero but for the rows in `touched`, whose `stamps` are its number."""
+
+    values: Pointer
+    stamps: Pointer
+    touched: Pointer
+
+    def clear(self, size: int) -> None:
+        for row in range(size):
+            self.stamps[row] = -1
+
+    def put(self, column: int, count: int, row: int, value: Any) -> int:
+        """Set a row that is not among the `count` touched, and return how many there are now."""
+        self.values[row], self.stamps[row], self.touched[count] = value, column, row
+        return count + 1
+
+    def subtract(self, column: int, count: int, factors: Factors, start: int, stop: int, times: Any) -> int:
+        """Subtract a multiple of some entries of the factors, and return how many rows are touched now."""
+        negated = -times
+        for at in range(start, stop):
+            row = factors.rows[at]
+            if self.stamps[row] != column:
+                count = self.put(column, count, row, cast(0, negated))
+            self.values[row] = multiply_add(factors.values[at], negated, self.values[row])
+        return count
+
+
+@inline
+def take_accumulator(space: Workspace, a: Columns) -> Any:
+    values, space = space.take(a.values, a.size)
+    numbers, space = space.take_each(a.rows, a.size, 2)
+    return Accumulator(values, numbers[0], numbers[1]), space
+
+
+@kernel
+def should_stop(work_before: int, work: int) -> bool:
+    return work_before // _SIGNAL_WORK != work // _SIGNAL_WORK and interrupted()
+
+
+@staged
+def epsilon_of(like: Pointer) -> Any:
+    return 2.0**-23 if size_of(like[0].real) == 4 else 2.0**-52
+
+
+@inline
+def is_positive_enough(pivot: Any, diagonal: Any, shift: float, epsilon: float) -> bool:
+    """Exact pivots of a definite matrix exceed the shift's part of the diagonal. Far less is a breakdown."""
+    return pivot.real > max(0.5 * shift, 16 * epsilon) * diagonal.real

@@ -1,0 +1,76 @@
+"""Keeping the factors within their budget, by dropping the least entries of a column."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numr.contract import float64, int64
+from numr.cpu.jit import Pointer, inline, kernel, staged
+from numr.cpu.simd import bit_cast, cast, load, select, splat, sum_lanes, taxicab_modulus
+
+#: A logarithm has so many steps for each factor of two.
+OCTAVE = 256
+_FINER_BITS = 44
+_BIAS = 1023 * OCTAVE
+#: `keep_greatest` writes up to so many keys past the end.
+KEY_LANES = 16
+#: A column may spend what the earlier ones saved as if only one in so many would want to.
+_SPENDERS = 8
+#: It may always spend this part of it.
+_LEAST_PART = 512
+
+
+@staged
+def logarithm(size: Any) -> int:
+    """The bits of a float are a logarithm that is linear between powers of two. NaN's is the greatest."""
+    return (bit_cast(abs(cast(size, float64)), int64) >> _FINER_BITS) - _BIAS
+
+
+@staged
+def exponential(steps: int) -> Any:
+    return bit_cast((steps + _BIAS) << _FINER_BITS, float64)
+
+
+@inline
+def weighed(value: Any, weight: float) -> float:
+    return float(taxicab_modulus(value)) * weight
+
+
+@inline
+def quota(share: float, saved: float, columns_left: int) -> int:
+    """Return the entries that a column may keep, if it is due `share` and the earlier ones left `saved`."""
+    return int(share + saved * min(1.0, max(_SPENDERS / columns_left, 1 / _LEAST_PART)))
+
+
+@kernel
+def keep_greatest(rows: Pointer, keys: Pointer, count: int, most: int) -> int:
+    """Close up `rows` to at most `most` of the greatest keys, in their order, and return how many."""
+    if count <= most:
+        return count
+    low, high = int(keys[0]), int(keys[0])
+    for at in range(count):
+        low, high = min(low, keys[at]), max(high, keys[at])
+    for at in range(count, count + KEY_LANES):
+        keys[at] = low
+    ties = most
+    while low < high:
+        middle = (low + high) >> 1
+        above = _count_above(keys, count, middle)
+        if above > most:
+            low = middle + 1
+        else:
+            high, ties = middle, most - above
+    kept = 0
+    for at in range(count):
+        is_tie = (keys[at] == high) & (ties > 0)
+        rows[kept] = rows[at]
+        kept, ties = kept + (is_tie | (keys[at] > high)), ties - is_tie
+    return kept
+
+
+@inline
+def _count_above(keys: Pointer, count: int, bound: int) -> int:
+    totals = splat(0, keys, KEY_LANES)
+    for at in range(0, count, KEY_LANES):
+        totals = select(load(keys + at, KEY_LANES) > bound, totals + 1, totals)
+    return int(sum_lanes(totals))
