@@ -17,6 +17,7 @@ from numr.cpu.convolution.launch import Convolving
 from numr.cpu.dense.eigh.launch import Diagonalising
 from numr.cpu.dense.launch import Eliminating
 from numr.cpu.dense.qr.launch import Reflecting
+from numr.cpu.dense.schur.launch import Triangularising
 from numr.cpu.dense.svd.launch import Decomposing
 from numr.cpu.fft.cosines.launch import CosineTransforming
 from numr.cpu.fft.launch import Transforming
@@ -46,6 +47,7 @@ class CpuBackend(
     Reflecting,
     Diagonalising,
     Decomposing,
+    Triangularising,
     Transforming,
     Convolving,
     CosineTransforming,

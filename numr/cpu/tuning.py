@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from numr.cpu.dense import sizes as factor
+from numr.cpu.dense.schur import sizes as schur
 from numr.cpu.gemm import sizes as product
 
 
@@ -17,7 +18,7 @@ def _level_2_bytes() -> int:
         return 512 << 10
 
 
-TUNING = np.zeros(factor.FACTOR_SIZES.stop, np.int64)
+TUNING = np.zeros(schur.SCHUR_SIZES.stop, np.int64)
 TUNING[product.DEPTH_BYTES] = 2048
 TUNING[product.PACKED_BYTES] = min(max(_level_2_bytes() // 2, 128 << 10), 1 << 20)
 TUNING[product.COPIED_ROWS] = 516
@@ -44,6 +45,19 @@ TUNING[factor.BIDIAGONAL_PANEL] = 16
 TUNING[factor.BIDIAGONAL_LEAF] = 16
 TUNING[factor.BIDIAGONAL_CROSSOVER] = 1024
 TUNING[factor.MERGE_BLOCK] = 256
+TUNING[schur.HESSENBERG_PANEL] = 32
+TUNING[schur.SCHUR_LEAF] = 80
+TUNING[schur.DEFLATION_WINDOW] = 160
+TUNING[schur.CHASE_STEPS] = 32
+TUNING[schur.REORDER_WINDOW] = 64
+TUNING[schur.EIGENVECTOR_PANEL] = 48
+TUNING[schur.EIGENVECTOR_ROWS] = 18
+TUNING[schur.SCHUR_SWEEPS] = 300
+TUNING[schur.X_WINDOW] = 22
+TUNING[schur.X_SHIFTS] = 66
+TUNING[schur.X_NIBBLE] = 14
+TUNING[schur.X_MISSES] = 16
+TUNING[schur.X_BULGES] = 16
 
 #: For a product so small that it packs into 40 KiB for each operand, on the stack.
 SMALL_TUNING = TUNING.copy()

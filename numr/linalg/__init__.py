@@ -6,6 +6,7 @@ from numr.linalg import (
     chains,
     definite,
     determinants,
+    eigenvalues,
     elimination,
     hermitian,
     least_squares,
@@ -13,6 +14,7 @@ from numr.linalg import (
     orthogonal,
     products,
     ranks,
+    schur_forms,
     singular,
     structured,
     systems,
@@ -21,6 +23,7 @@ from numr.linalg.banded import *
 from numr.linalg.chains import *
 from numr.linalg.definite import *
 from numr.linalg.determinants import *
+from numr.linalg.eigenvalues import *
 from numr.linalg.elimination import *
 from numr.linalg.hermitian import *
 from numr.linalg.least_squares import *
@@ -28,6 +31,7 @@ from numr.linalg.norms import *
 from numr.linalg.orthogonal import *
 from numr.linalg.products import *
 from numr.linalg.ranks import *
+from numr.linalg.schur_forms import *
 from numr.linalg.singular import *
 from numr.linalg.structured import *
 from numr.linalg.systems import *
@@ -37,6 +41,7 @@ __all__ += banded.__all__
 __all__ += chains.__all__
 __all__ += definite.__all__
 __all__ += determinants.__all__
+__all__ += eigenvalues.__all__
 __all__ += elimination.__all__
 __all__ += hermitian.__all__
 __all__ += least_squares.__all__
@@ -44,6 +49,7 @@ __all__ += norms.__all__
 __all__ += orthogonal.__all__
 __all__ += products.__all__
 __all__ += ranks.__all__
+__all__ += schur_forms.__all__
 __all__ += singular.__all__
 __all__ += structured.__all__
 __all__ += systems.__all__

@@ -38,11 +38,18 @@ TINY_BLOCKS = {
     "BIDIAGONAL_LEAF": 3,
     "BIDIAGONAL_CROSSOVER": 4,
     "MERGE_BLOCK": 3,
+    "HESSENBERG_PANEL": 5,
+    "SCHUR_LEAF": 3,
+    "DEFLATION_WINDOW": 7,
+    "CHASE_STEPS": 3,
+    "REORDER_WINDOW": 2,
+    "EIGENVECTOR_PANEL": 3,
+    "EIGENVECTOR_ROWS": 2,
 }
 
 
 def _position(name):
-    return getattr(tuning.product if hasattr(tuning.product, name) else tuning.factor, name)
+    return next(getattr(x, name) for x in (tuning.product, tuning.factor, tuning.schur) if hasattr(x, name))
 
 
 @contextlib.contextmanager

@@ -1,0 +1,1 @@
+"""The Hessenberg and Schur forms of a general matrix, and its eigenvectors."""

@@ -1,0 +1,96 @@
+"""The eigenproblem of a general matrix. It runs on the CPU whatever the device."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numr.ops as ops
+from numr.contract import complex_dtype
+from numr.core.apply import apply
+from numr.core.array import Array, ArrayLike
+from numr.core.backend import Specs
+from numr.core.spec import Spec
+from numr.linalg.operands import as_floating, check_square, is_lenient, public_result
+from numr.linalg.spectra import Eigenproblem, raise_unsolved
+from numr.ops.host import host_op
+
+__all__ = ["EigResult", "eig", "eigvals"]
+
+
+@public_result
+class EigResult(NamedTuple):
+    eigenvalues: Array
+    eigenvectors: Array
+
+
+def _eig_rule(options: tuple[Eigenproblem, bool, bool], a: Spec) -> Spec | Specs:
+    """The eigenvectors are rows."""
+    problem, left, right = options
+    check_square(problem.name, a)
+    values, vectors = (a.replace(shape, complex_dtype(a.dtype)) for shape in (a.shape[:-1], a.shape))
+    return (values, *[vectors] * (left + right)) if left or right else values
+
+
+def _failed(status: int, options: tuple[Eigenproblem, bool, bool], inputs: Specs) -> None:
+    raise_unsolved(status, options[0], inputs[0].shape[:-2])
+
+
+_EIG = host_op("eig", _eig_rule, "eig", _failed)
+
+
+def eig(
+    a: ArrayLike,
+    b: ArrayLike | None = None,
+    left: bool = False,
+    right: bool = True,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    homogeneous_eigvals: bool = False,
+    *,
+    errors: str = "raise",
+) -> Any:
+    """Return the eigenvalues `w`, in no order, and the right eigenvectors `v`, with `a @ v == v * w`.
+
+    Both are always complex. Each vector has length 1, and its largest element is real. The left eigenvectors
+    come before the right ones if `left`, and with neither the result is `w` alone. `homogeneous_eigvals`
+    gives each eigenvalue as a numerator above a denominator. NaN or infinity is always an error, unless
+    `errors="nan"`, which makes the results of that matrix NaN. SciPy's other keywords change nothing.
+
+    >>> w, v = eig([[0.0, -1.0], [1.0, 0.0]])
+    >>> w, abs(v[:, 0])
+    (Array([0.+1.j, 0.-1.j]), Array([0.70710678, 0.70710678]))
+    """
+    return _solve("eig", a, b, bool(left), bool(right), homogeneous_eigvals, errors)
+
+
+def eigvals(
+    a: ArrayLike,
+    b: ArrayLike | None = None,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    homogeneous_eigvals: bool = False,
+    *,
+    errors: str = "raise",
+) -> Array:
+    """Return the eigenvalues alone, which are always complex. The arguments are those of `eig`.
+
+    >>> eigvals([[2.0, 1.0], [1.0, 2.0]])
+    Array([3.+0.j, 1.+0.j])
+    """
+    return _solve("eigvals", a, b, False, False, homogeneous_eigvals, errors)
+
+
+def _solve(
+    name: str, a: ArrayLike, b: ArrayLike | None, left: bool, right: bool, homogeneous: bool, errors: str
+) -> Any:
+    problem = Eigenproblem(name, left or right, is_lenient(name, errors))
+    if b is not None:
+        raise NotImplementedError(f"{name}: b is not supported")
+    result = apply(_EIG, (problem, left, right), as_floating(a))
+    values = result[0] if left or right else result
+    if homogeneous:
+        values = ops.stack([values, ops.ones_like(values)], axis=-2)
+    if left and right:
+        return values, result[1].mT, result[2].mT
+    return EigResult(values, result[1].mT) if left or right else values
