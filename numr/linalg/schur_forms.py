@@ -46,7 +46,9 @@ def _form_failed(status: int, problem: Eigenproblem, inputs: Specs) -> None:
 def _check_pair(name: str, t: Spec, z: Spec) -> None:
     check_square(name, t)
     if z.ndim != t.ndim or z.shape[:-2] != t.shape[:-2] or z.shape[-1] != t.shape[-1] or z.dtype != t.dtype:
-        raise ValueError(f"{name}: Z must have a column for each of T, but the shapes are {z.shape} and {t.shape}")
+        raise ValueError(
+            f"{name}: Z must have a column for each of T, but the shapes are {z.shape} and {t.shape}"
+        )
 
 
 def _transposed(z: Spec) -> Spec:
@@ -56,7 +58,9 @@ def _transposed(z: Spec) -> Spec:
 def _reorder_rule(name: str, t: Spec, z: Spec, keys: Spec) -> Specs:
     _check_pair(name, t, z)
     if keys.shape != t.shape[:-1]:
-        raise ValueError(f"{name}: needs a key for each eigenvalue, but the shapes are {keys.shape} and {t.shape}")
+        raise ValueError(
+            f"{name}: needs a key for each eigenvalue, but the shapes are {keys.shape} and {t.shape}"
+        )
     return t, _transposed(z)
 
 

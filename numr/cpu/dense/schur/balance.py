@@ -106,7 +106,10 @@ def balance(t: Matrix, start: int, stop: int, scales: Pointer, spare: Pointer, t
         _sum_squares_down(as_reals(squares), block)
         changes = 0
         for at in range(block.rows):
-            across, down = column_norm(block.at(at, 0), block.rows), float(squares[at].real + squares[at].imag)
+            across, down = (
+                column_norm(block.at(at, 0), block.rows),
+                float(squares[at].real + squares[at].imag),
+            )
             if is_safe(down, spare) and 0.25 * down <= across * across <= 4 * down:
                 continue
             for row in range(block.rows):

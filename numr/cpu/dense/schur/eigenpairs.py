@@ -38,7 +38,9 @@ def eig(dtype: DType, is_small: bool, sides: int) -> Entry:
     """The entry takes `lenient, left, right, a, values`, and an array for each of the `sides` it finds."""
     routes = (small_route, small_room) if is_small else (any_route, any_room)
 
-    def drive(scratch: Tensor, tuning: Tensor, lenient: Any, left: Any, right: Any, a: Tensor, *out: Tensor) -> Any:
+    def drive(
+        scratch: Tensor, tuning: Tensor, lenient: Any, left: Any, right: Any, a: Tensor, *out: Tensor
+    ) -> Any:
         arrays = a, out[0], out[min(sides, 1)], out[-1]
         finish = _find_vectors if sides else _find_nothing
         return _eig(*routes, finish, scratch, tuning, (lenient, left, right), arrays)
@@ -66,7 +68,9 @@ def _carve(room: Pointer, order: int) -> _Room:
 
 
 @kernel
-def _eig(route: Any, room_for: Any, finish: Any, scratch: Tensor, tuning: Tensor, options: Any, arrays: Any) -> int:
+def _eig(
+    route: Any, room_for: Any, finish: Any, scratch: Tensor, tuning: Tensor, options: Any, arrays: Any
+) -> int:
     a = arrays[0]
     order, batch = length_from_end(a, 1), batch_of(a)
     if order == 0:
@@ -81,13 +85,23 @@ def _eig(route: Any, room_for: Any, finish: Any, scratch: Tensor, tuning: Tensor
 
 @kernel
 def _eig_of_one(
-    batch: Batch, index: int, slot: int, team: Team, route: Any, finish: Any, options: Any, arrays: Any, rooms: Slots
+    batch: Batch,
+    index: int,
+    slot: int,
+    team: Team,
+    route: Any,
+    finish: Any,
+    options: Any,
+    arrays: Any,
+    rooms: Slots,
 ) -> int:
     a, values = batch.matrix(arrays[0], index), batch.column(arrays[1], index)
     left, right = _vectors(batch, index, arrays[2], options[1]), _vectors(batch, index, arrays[3], options[2])
     room, last = _carve(rooms[slot], a.rows), right if right.rows else left
     # Each Schur vector lies in the memory of the eigenvector that replaces it.
-    z = Matrix(as_pointer(last.data, a.data), last.rows, a.rows, 1, a.rows * size_of(last.data) // size_of(a.data))
+    z = Matrix(
+        as_pointer(last.data, a.data), last.rows, a.rows, 1, a.rows * size_of(last.data) // size_of(a.data)
+    )
     failure = _find_values(route, values, a, z, room, team)
     if not failure:
         finish(left, right, z, room, team)

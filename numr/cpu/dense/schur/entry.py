@@ -68,7 +68,14 @@ def _any_form(*arguments: Any) -> int:
 
 @kernel
 def _form(
-    route: Any, room_for: Any, scratch: Tensor, tuning: Tensor, iterates: bool, a: Tensor, t: Tensor, z: Tensor
+    route: Any,
+    room_for: Any,
+    scratch: Tensor,
+    tuning: Tensor,
+    iterates: bool,
+    a: Tensor,
+    t: Tensor,
+    z: Tensor,
 ) -> int:
     order, batch = length_from_end(a, 1), batch_of(a)
     if order == 0:
@@ -90,7 +97,9 @@ def _form_of_one(
 
 
 @kernel
-def _reordered(scratch: Tensor, tuning: Tensor, t: Tensor, z: Tensor, keys: Tensor, new_t: Tensor, new_z: Tensor) -> int:
+def _reordered(
+    scratch: Tensor, tuning: Tensor, t: Tensor, z: Tensor, keys: Tensor, new_t: Tensor, new_z: Tensor
+) -> int:
     order, batch = length_from_end(t, 1), batch_of(t)
     if order == 0:
         return 0

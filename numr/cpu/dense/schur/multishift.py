@@ -10,7 +10,17 @@ from numr.contract import complex128
 from numr.cpu.dense.schur.deflation import count_unconverged, fold_spike, pair_shifts
 from numr.cpu.dense.schur.francis import chase, exceptional_shifts, iterate, unreduced_start
 from numr.cpu.dense.schur.reflectors import REFLECTOR_SIZE, panel_width, replay
-from numr.cpu.dense.schur.sizes import *
+from numr.cpu.dense.schur.sizes import (
+    CHASE_STEPS,
+    DEFLATION_WINDOW,
+    SCHUR_LEAF,
+    SCHUR_SWEEPS,
+    X_BULGES,
+    X_MISSES,
+    X_NIBBLE,
+    X_SHIFTS,
+    X_WINDOW,
+)
 from numr.cpu.dense.schur.windows import (
     close_window,
     open_window,
@@ -73,7 +83,7 @@ def multishift_room(like: Pointer, order: int, team: Team) -> int:
 
 @shared
 def hessenberg_to_schur(h: Matrix, z: Matrix, memory: Pointer, team: Team) -> bool:
-    """Bring the row-major `h` to Schur form, let the column-major `z` follow, and return whether it converged.
+    """Bring the row-major `h` to Schur form, let the column-major `z` follow, and say whether it converged.
 
     If `z` has no rows, only the diagonal blocks come out right.
     """
@@ -159,11 +169,15 @@ class _Chain:
 
 
 @kernel
-def _sweep(h: Matrix, z: Matrix, start: int, stop: int, bulges: int, shifts: Pointer, room: _Room, team: Team) -> None:
+def _sweep(
+    h: Matrix, z: Matrix, start: int, stop: int, bulges: int, shifts: Pointer, room: _Room, team: Team
+) -> None:
     steps, length = team.tuning[CHASE_STEPS], _SPACING * (bulges - 1)
     for lead in range(start, stop - 1 + length, steps):
         top, bottom = max(start, lead - length - 1), min(stop, lead + steps + 3)
-        chain = _Chain(bulges, steps, lead - top, start - top, stop - 1 - top, room.saved, panel_width(h.data))
+        chain = _Chain(
+            bulges, steps, lead - top, start - top, stop - 1 - top, room.saved, panel_width(h.data)
+        )
         w = open_window(room.window, h, top, bottom, False)
         for bulge in range(bulges):
             first, last = chain.rows_of(bulge)

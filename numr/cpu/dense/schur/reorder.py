@@ -60,7 +60,7 @@ def reorder(t: Matrix, z: Matrix, keys: Pointer, room: Pointer, team: Team) -> b
 
 @kernel
 def _is_sorted(keys: Pointer, count: int) -> bool:
-    for at in range(1, count):  # noqa: SIM110
+    for at in range(1, count):
         if keys[at - 1] > keys[at]:
             return False
     return True

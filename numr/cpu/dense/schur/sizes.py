@@ -11,5 +11,10 @@ from numr.cpu.dense.sizes import FACTOR_SIZES
     EIGENVECTOR_PANEL,  # eigenvectors that are found at once
     EIGENVECTOR_ROWS,  # of a panel, which are solved between two products
     SCHUR_SWEEPS,  # without a deflation, after which the iteration has failed
-    X_WINDOW, X_SHIFTS, X_NIBBLE, X_MISSES, X_FLAG, X_BULGES
+    X_WINDOW,
+    X_SHIFTS,
+    X_NIBBLE,
+    X_MISSES,
+    X_FLAG,
+    X_BULGES,
 ) = SCHUR_SIZES = range(FACTOR_SIZES.stop, FACTOR_SIZES.stop + 14)

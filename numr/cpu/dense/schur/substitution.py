@@ -71,7 +71,9 @@ def _right_sides(x: Any, lane: Any, t: Any, at: Any, count: int) -> list[Split]:
 
 def _raised(pivot: Split, value: Split) -> Split:
     """Return a pivot, or in place of a smaller one the eigenvalue's rounding error."""
-    floor = greater(taxicab_modulus(value) * epsilon_of(value.real), splat(least_size(value.real), value.real))
+    floor = greater(
+        taxicab_modulus(value) * epsilon_of(value.real), splat(least_size(value.real), value.real)
+    )
     return choose(taxicab_modulus(pivot) < floor, Split(floor, 0 * floor), pivot)
 
 

@@ -29,7 +29,7 @@ _TWO_REFLECTORS = 2 * REFLECTOR_SIZE
 
 @shared
 def swap_blocks(w: Matrix, at: int, upper: int, lower: int) -> bool:
-    """Swap blocks of these orders, the first at row `at`. If that is unstable, do nothing and return false."""
+    """Swap blocks of these orders, from row `at`. If that is unstable, do nothing and return false."""
     if upper + lower > 2:
         return _swap_with_pair(w, at, upper, lower)
     first, second = w[at, at], w[at + 1, at + 1]
@@ -72,7 +72,9 @@ def _swap_real(w: Matrix, at: int, upper: int, lower: int) -> bool:
         reflect_rows(blocks, step, 0, order, reflector)
         for row in range(order):
             reflect_elements(blocks.at(row, step), reflector)
-    error = max(abs(blocks[0, 0] - tail) * (lower == 1), abs(blocks[order - 1, order - 1] - head) * (upper == 1))
+    error = max(
+        abs(blocks[0, 0] - tail) * (lower == 1), abs(blocks[order - 1, order - 1] - head) * (upper == 1)
+    )
     for row in range(lower, order):
         error = max(error, max(abs(blocks[row, 0]), abs(blocks[row, lower - 1])))
     if not error <= _TOLERANCE * epsilon_of(w.data):
@@ -159,7 +161,10 @@ def _solve(solution: Pointer, system: Matrix, count: int) -> None:
         store(system.at(pivot_row, 0), load(system.at(step, 0), _SIDE))
         store(system.at(step, 0), equation)
         for row in range(step + 1, count):
-            store(system.at(row, 0), load(system.at(row, 0), _SIDE) - system[row, pivot_column] / pivot * equation)
+            store(
+                system.at(row, 0),
+                load(system.at(row, 0), _SIDE) - system[row, pivot_column] / pivot * equation,
+            )
         columns[step], solution[pivot_column] = pivot_column, 1  # marks the column as taken
     for step in range(count - 1, -1, -1):
         total = system[step, 4]

@@ -75,14 +75,18 @@ def _reversed_columns(a: Matrix) -> Matrix:
 
 
 @inline
-def find_left_vectors(v: Matrix, t: Matrix, z: Matrix, balancing: Balancing, room: Pointer, team: Team) -> None:
+def find_left_vectors(
+    v: Matrix, t: Matrix, z: Matrix, balancing: Balancing, room: Pointer, team: Team
+) -> None:
     """As `find_right_vectors`, given the reciprocal scales. In reverse order, Tᴴ is a Schur form too."""
     flipped = _reversed_columns(t.H.upside_down)
     find_right_vectors(_reversed_columns(v), flipped, _reversed_columns(z), balancing, room, team)
 
 
 @shared
-def find_right_vectors(v: Matrix, t: Matrix, z: Matrix, balancing: Balancing, room: Pointer, team: Team) -> None:
+def find_right_vectors(
+    v: Matrix, t: Matrix, z: Matrix, balancing: Balancing, room: Pointer, team: Team
+) -> None:
     """Fill the complex, column-major `v`. Each column may share its memory with that of `z`."""
     most, stop, places = _panel_columns(room, t.rows, team), t.rows, _places()
     while stop > 0 and not team.should_stop(0):
@@ -98,7 +102,9 @@ def find_right_vectors(v: Matrix, t: Matrix, z: Matrix, balancing: Balancing, ro
         x = with_values.corner(1, 0)
         _substitute(x, t.block(0, 0, stop, stop), values, places, count, team)
         product = row_major(as_pointer(x.at(stop, 0), room), _parts(room) * count, t.rows)
-        multiply(product, SET, _seen_as(x, room).column_range(0, product.rows).T, z.column_range(0, stop).T, team)
+        multiply(
+            product, SET, _seen_as(x, room).column_range(0, product.rows).T, z.column_range(0, stop).T, team
+        )
         for lane in range(count):
             columns = v.column_range(places[lane], places[lane - 1] if lane else stop)
             _finish(columns, product.corner(_parts(room) * lane, 0), balancing)
@@ -154,7 +160,11 @@ def _begin_vector(x: Matrix, block: Matrix, imag: Any) -> None:
 
 @staged
 def _element(rows: Any, at: int) -> Any:
-    return rows.data[at] if holds_complex(rows.data) else make_complex(rows.data[at], rows.data[rows.row_stride + at])
+    return (
+        rows.data[at]
+        if holds_complex(rows.data)
+        else make_complex(rows.data[at], rows.data[rows.row_stride + at])
+    )
 
 
 @kernel
