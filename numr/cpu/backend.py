@@ -15,6 +15,7 @@ from numr.core.shapes import Shape
 from numr.core.spec import Spec
 from numr.cpu.convolution.launch import Convolving
 from numr.cpu.dense.eigh.launch import Diagonalising
+from numr.cpu.dense.functions.launch import Evaluating
 from numr.cpu.dense.launch import Eliminating
 from numr.cpu.dense.qr.launch import Reflecting
 from numr.cpu.dense.schur.launch import Triangularising
@@ -48,6 +49,7 @@ class CpuBackend(
     Diagonalising,
     Decomposing,
     Triangularising,
+    Evaluating,
     Transforming,
     Convolving,
     CosineTransforming,

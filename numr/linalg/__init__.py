@@ -8,6 +8,7 @@ from numr.linalg import (
     determinants,
     eigenvalues,
     elimination,
+    exponential,
     hermitian,
     least_squares,
     norms,
@@ -25,6 +26,7 @@ from numr.linalg.definite import *
 from numr.linalg.determinants import *
 from numr.linalg.eigenvalues import *
 from numr.linalg.elimination import *
+from numr.linalg.exponential import *
 from numr.linalg.hermitian import *
 from numr.linalg.least_squares import *
 from numr.linalg.norms import *
@@ -43,6 +45,7 @@ __all__ += definite.__all__
 __all__ += determinants.__all__
 __all__ += eigenvalues.__all__
 __all__ += elimination.__all__
+__all__ += exponential.__all__
 __all__ += hermitian.__all__
 __all__ += least_squares.__all__
 __all__ += norms.__all__

@@ -1,0 +1,1 @@
+"""Functions of a matrix, and the Sylvester equation."""

@@ -1,0 +1,118 @@
+"""The matrix exponential."""
+
+from __future__ import annotations
+
+import math
+
+import numr.ops as ops
+from numr.contract import real_dtype
+from numr.core.apply import apply
+from numr.core.array import Array, ArrayLike
+from numr.core.op import Op
+from numr.core.spec import Spec
+from numr.linalg.operands import as_floating, check_square, override
+from numr.scalar.matrix_exponential import LONGEST, POWERS, SAFE_OCTAVES, growth_beyond_longest
+
+__all__ = ["expm"]
+
+_MATRIX_AXES = (-2, -1)
+#: What a norm that has underflowed is taken to be.
+_LEAST_NORM = 2.0**-126
+
+
+def _rule(name: str, a: Spec) -> Spec:
+    check_square(name, a)
+    return a
+
+
+def _composed(name: str, a: Array) -> Array:
+    """The method of `cpu/dense/functions/exponential.py`. It reads how many squarings the stack needs."""
+    if a.size == 0:
+        return a.copy()
+    is_finite = ops.all(ops.isfinite(a), axis=_MATRIX_AXES, keepdims=True)
+    a = ops.where(is_finite, a, 0)
+    rest, halvings = _polynomial(a)
+    return ops.where(is_finite, _square(rest, a, halvings), math.nan)
+
+
+def _polynomial(a: Array) -> tuple[Array, Array]:
+    """Return exp(A / 2ˢ) - I, and s."""
+    precision = real_dtype(a.dtype).itemsize
+    largest = ops.max(ops.maximum(abs(a.real), abs(a.imag)), axis=_MATRIX_AXES, keepdims=True)
+    early = _whole_above(_octaves(largest) + (math.log2(2 * a.shape[-1]) - SAFE_OCTAVES[precision]))
+    first = a * ops.exp2(-early)
+    second = first @ first
+    third = second @ first
+    powers = [first, second, third, third @ third]
+    norms = [ops.max(ops.sum(abs(x), axis=-1, keepdims=True), axis=-2, keepdims=True) for x in powers]
+    growth = growth_beyond_longest([*map(_octaves, norms)], ops.maximum)
+    late = _whole_above(growth - math.log2(LONGEST.reach[precision]))
+    powers = [x * ops.exp2(-power * late) for x, power in zip(powers, POWERS, strict=True)]
+    p, q, r, s, rest = (_combination(row, powers) for row in LONGEST.rows)
+    w = p @ q
+    return rest + LONGEST.k * w + (w + r) @ (w + s), early + late
+
+
+def _octaves(size: Array) -> Array:
+    return ops.log2(ops.maximum(size, _LEAST_NORM))
+
+
+def _whole_above(x: Array) -> Array:
+    return ops.ceil(ops.maximum(x, 0))
+
+
+def _combination(coefficients: tuple[float, ...], matrices: list[Array]) -> Array:
+    *rest, last = (c * x for c, x in zip(coefficients, matrices, strict=True) if c != 0)
+    return sum(reversed(rest), last)
+
+
+def _square(rest: Array, a: Array, times: Array) -> Array:
+    """Return I + `rest`, squared so many times. It is kept as D + `rest`, with `ones` for D's diagonal."""
+    places = ops.arange(a.shape[-1], device=a.device)
+    above = places - places[:, None]
+    is_upper, is_lower = (
+        ops.all((a == 0) | side, axis=_MATRIX_AXES, keepdims=True) for side in (above >= 0, above <= 0)
+    )
+    is_triangle, is_diagonal = is_upper | is_lower, above == 0
+    is_known = (is_triangle & (abs(above) <= 1)) | (is_upper & (above < 0)) | (is_lower & (above > 0))
+    has_triangle = bool(ops.any(is_triangle))
+    ones = ops.where(is_triangle, 0, ops.ones((a.shape[-1], 1), times.dtype, device=a.device))
+    for done in range(int(ops.max(times)) + 1):
+        if done > 0:
+            moved = ops.where(_diagonal(rest).real < -0.5, ones, 0)
+            rest, ones = ops.where(is_diagonal, rest + moved, rest), ones - moved
+            rest = ops.where(times >= done, rest * (ones + ones.mT) + rest @ rest, rest)
+        if has_triangle:
+            scaled = a * ops.exp2(ops.minimum(done - times, 0))
+            rest = ops.where(is_known, _closed_form(scaled, is_diagonal), rest)
+    return ops.where(is_diagonal, rest + ones, rest)
+
+
+def _diagonal(a: Array) -> Array:
+    return ops.diagonal(a, axis1=-2, axis2=-1)[..., None]
+
+
+def _closed_form(a: Array, is_diagonal: Array) -> Array:
+    """Return what is the exponential of a triangular matrix, on and next to its diagonal."""
+    own = _diagonal(a)
+    is_greater = own.real >= own.mT.real
+    high, gap = ops.where(is_greater, own, own.mT), ops.where(is_greater, own.mT - own, own - own.mT)
+    slope = ops.where(gap == 0, 1, ops.expm1(gap) / ops.where(gap == 0, 1, gap))
+    half = ops.exp(high * 0.5)
+    return ops.where(is_diagonal, ops.exp(own), ops.where(a == 0, 0, a * slope * half * half))
+
+
+EXPM = Op("expm", _rule, override("expm"), None, _composed)
+
+
+def expm(A: ArrayLike) -> Array:
+    """Return the exponential of a matrix, by scaling and squaring.
+
+    That of a triangular matrix is exact to rounding on and next to the diagonal. A matrix that holds NaN
+    or infinity gives NaN.
+
+    >>> expm([[0.0, 2.0], [0.0, 0.0]])
+    Array([[1., 2.],
+           [0., 1.]])
+    """
+    return apply(EXPM, "expm", as_floating(A))
