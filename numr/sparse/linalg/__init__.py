@@ -3,6 +3,17 @@
 from numr.sparse.linalg.cholesky import SparseCholesky, cholesky
 from numr.sparse.linalg.incomplete_cholesky import IncompleteCholesky, ichol
 from numr.sparse.linalg.incomplete_lu import IncompleteLU, spilu
+from numr.sparse.linalg.iterative.bicgstab import bicgstab
+from numr.sparse.linalg.iterative.cg import cg
+from numr.sparse.linalg.iterative.cgs import cgs
+from numr.sparse.linalg.iterative.gmres import gmres
+from numr.sparse.linalg.iterative.jacobi import jacobi
+from numr.sparse.linalg.iterative.lgmres import lgmres
+from numr.sparse.linalg.iterative.lsqr import lsqr
+from numr.sparse.linalg.iterative.minres import minres
+from numr.sparse.linalg.iterative.qmr import qmr
+from numr.sparse.linalg.iterative.result import IterativeResult, LsqrResult
+from numr.sparse.linalg.iterative.sor import sor
 from numr.sparse.linalg.lu import SuperLU, factorized, splu
 from numr.sparse.linalg.matrix_operators import aslinearoperator
 from numr.sparse.linalg.norms import norm
@@ -15,18 +26,30 @@ from numr.sparse.linalg.triangular import spsolve_triangular
 __all__ = [
     "IncompleteCholesky",
     "IncompleteLU",
+    "IterativeResult",
     "LinearOperator",
+    "LsqrResult",
     "SparseCholesky",
     "SparseQR",
     "SuperLU",
     "amd",
     "aslinearoperator",
+    "bicgstab",
+    "cg",
+    "cgs",
     "cholesky",
     "colamd",
     "factorized",
+    "gmres",
     "ichol",
+    "jacobi",
+    "lgmres",
+    "lsqr",
+    "minres",
     "norm",
+    "qmr",
     "qr",
+    "sor",
     "spilu",
     "splu",
     "spsolve",

@@ -332,7 +332,10 @@ def dtype_of(a: LinearOperator) -> DType:
     """A subclass may have set a NumPy dtype, or none. The narrowest zeros then let the product decide."""
     if a.dtype is not None:
         return as_dtype(a.dtype)
-    return a.matvec(ops.zeros(a.shape[1], int8, device=a.device)).dtype
+    try:
+        return a.matvec(ops.zeros(a.shape[1], int8, device=a.device)).dtype
+    except (OverflowError, TypeError):  # the function is not meant for integers
+        return a.matvec(ops.zeros(a.shape[1], device=a.device)).dtype
 
 
 def _returned(name: str, product: Any, x: Array) -> Array:
