@@ -13,6 +13,7 @@ from numr.linalg import (
     least_squares,
     norms,
     orthogonal,
+    pencils,
     products,
     ranks,
     schur_forms,
@@ -31,6 +32,7 @@ from numr.linalg.hermitian import *
 from numr.linalg.least_squares import *
 from numr.linalg.norms import *
 from numr.linalg.orthogonal import *
+from numr.linalg.pencils import *
 from numr.linalg.products import *
 from numr.linalg.ranks import *
 from numr.linalg.schur_forms import *
@@ -50,6 +52,7 @@ __all__ += hermitian.__all__
 __all__ += least_squares.__all__
 __all__ += norms.__all__
 __all__ += orthogonal.__all__
+__all__ += pencils.__all__
 __all__ += products.__all__
 __all__ += ranks.__all__
 __all__ += schur_forms.__all__

@@ -1,0 +1,1 @@
+"""The generalised Schur form of a pencil, and its eigenvectors."""
