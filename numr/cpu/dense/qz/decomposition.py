@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from numr.cpu.dense.qr.factor import factor_qr, form_q, room_for, set_identity
 from numr.cpu.dense.qz.iteration import iterate
+from numr.cpu.dense.qz.ordering import is_in_order, order_pencil, restore_rows
 from numr.cpu.dense.qz.pencil import Layout, Pencil
 from numr.cpu.dense.qz.reduction import reduce_to_hessenberg
 from numr.cpu.dense.scaling import largest_entry, scale_matrix, unit_scale
@@ -11,6 +12,7 @@ from numr.cpu.gemm.copying import copy_matrix
 from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.team import Team
 from numr.cpu.jit import Pointer, inline, kernel, shared
+from numr.cpu.simd import as_pointer
 
 #: Why a pencil failed. A driver's status is one of these, plus `CAUSES` times its place in the stack.
 A_NOT_FINITE, B_NOT_FINITE, NOT_CONVERGED = 1, 2, 3
@@ -29,7 +31,10 @@ def decompose(
     """Fill `pencil` with the form of (`scales[0]` A, `scales[1]` B), and return 0 or why it failed."""
     order, q = pencil.order, pencil.q
     pencil.clear()
-    scales[0], scales[1] = _copy_scaled(pencil.h, a), _copy_scaled(pencil.t, b)
+    indices = as_pointer(pencil.log(0, 0), order)  # the journal is not yet in use
+    rows, columns = Matrix(indices, order, 1, 1, 1), Matrix(indices + order, order, 1, 1, 1)
+    start, stop = order_pencil(a, b, rows, columns, indices + 2 * order)
+    scales[0], scales[1] = _copy_scaled(pencil.h, a, rows, columns), _copy_scaled(pencil.t, b, rows, columns)
     if scales[0] == 0 or scales[1] == 0:
         return A_NOT_FINITE if scales[0] == 0 else B_NOT_FINITE
     # H lies beside T, so factoring the one transforms the other.
@@ -39,15 +44,22 @@ def decompose(
     if q.rows > 0 and not team.should_stop(0):
         form_q(q, room, team)
     set_identity(pencil.z)
+    restore_rows(q, rows)
+    restore_rows(pencil.z, columns)
     if not team.should_stop(0):
         reduce_to_hessenberg(Pencil(pencil.memory, pencil.layout, q, pencil.z, True), team)
-    return 0 if not team.should_stop(0) and iterate(pencil, most_sweeps, team) else NOT_CONVERGED
+    return 0 if not team.should_stop(0) and iterate(pencil, start, stop, most_sweeps, team) else NOT_CONVERGED
 
 
 @kernel
-def _copy_scaled(target: Matrix, source: Matrix) -> float:
+def _copy_scaled(target: Matrix, source: Matrix, rows: Matrix, columns: Matrix) -> float:
     """Return the power of two that brought the copy to about 1, or 0 if it is not finite."""
-    copy_matrix(target, source)
+    if is_in_order(rows) and is_in_order(columns):
+        copy_matrix(target, source)
+    else:
+        for row in range(target.rows):
+            for column in range(target.columns):
+                target[row, column] = source[rows[row, 0], columns[column, 0]]
     largest = largest_entry(target)
     if largest != largest:
         return 0.0

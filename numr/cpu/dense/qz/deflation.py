@@ -18,7 +18,7 @@ def _rotate_rows(pencil: Pencil, log: Pointer, at: int, start: int, values: Any)
     """Rotate two rows, from column `start`, so as to gather two values into the first."""
     h, t, rotation = pencil.h, pencil.t, gathering(values, log)[0]
     write_transform(log, at, rotation)
-    mix_rows(rotation, (h.at(at, 0), t.at(at, 0)), h.row_stride, start, pencil.frontier)
+    mix_rows(rotation, (h.at(at, 0), t.at(at, 0)), h.row_stride, start, min(pencil.frontier, pencil.order))
 
 
 @kernel
@@ -54,13 +54,15 @@ def deflate_infinity(pencil: Pencil, top: int, zero: int, bottom: int, team: Tea
 def standardise_pair(pencil: Pencil, at: int, team: Team) -> None:
     """Make a real block of T diagonal, largest first. Then split it if its eigenvalues are real."""
     h, t = pencil.h, pencil.t
-    f, g, k = widened(t[at, at]), widened(t[at, at + 1]), widened(t[at + 1, at + 1])
+    size = widened(abs(t[at, at])) + abs(t[at, at + 1]) + abs(t[at + 1, at + 1])
+    f, g, k = t[at, at] / size, t[at, at + 1] / size, t[at + 1, at + 1] / size
+    determinant = widened(t[at, at]) * t[at + 1, at + 1]
     # The leading eigenvector of TᵀT.
     half, coupling = ((f - k) * (f + k) - g * g) / 2, f * g
     radius = sqrt(half * half + coupling * coupling)
     _turn_pair(pencil, at, (half + radius, coupling) if half >= 0 else (coupling, radius - half), False, team)
     # Rotations keep the determinant, which gives the lesser singular value to all its digits.
-    t[at, at + 1], t[at + 1, at + 1] = 0, f * k / t[at, at]
+    t[at, at + 1], t[at + 1, at + 1] = 0, determinant / t[at, at]
     _, half, discriminant, size = pair_spectrum(h, t, at)
     if discriminant >= 0 and h[at + 1, at] != 0:
         gap = (half + copysign(sqrt(discriminant), half)) * size

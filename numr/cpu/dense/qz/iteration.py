@@ -17,16 +17,21 @@ from numr.cpu.simd import as_reals, conj, holds_complex, size_of, sqrt, taxicab_
 
 #: Below these, rounding errors underflow, and a sweep could change nothing.
 _TINY_SINGLE, _TINY_DOUBLE = 2.0**-100, 2.0**-900
+#: The shifts divide twice by T's diagonal, in double precision.
+_LEAST_DIVISOR = 2.0**-400
 
 
 @shared
-def iterate(pencil: Pencil, most_sweeps: int, team: Team) -> bool:
-    """Return whether the form was reached in so many sweeps for each eigenvalue. Both matrices are scaled."""
-    h, t, order = pencil.h, pencil.t, pencil.order
-    h_noise, t_noise = _rounding_level(h), _rounding_level(t)
-    tiny = _TINY_SINGLE if size_of(as_reals(h.data)) == 4 else _TINY_DOUBLE
-    bottom, coupled, stalled, sweeps_left = order - 1, order, 0, most_sweeps * max(order, 10)
-    while bottom >= 0:
+def iterate(pencil: Pencil, start: int, stop: int, most_sweeps: int, team: Team) -> bool:
+    """Return whether the form was reached in so many sweeps for each eigenvalue.
+
+    Both matrices are scaled to about 1, and are already triangular outside the given range.
+    """
+    h, t, tiny = pencil.h, pencil.t, _TINY_SINGLE if size_of(as_reals(pencil.memory)) == 4 else _TINY_DOUBLE
+    h_noise = max(_rounding_level(h, start, stop), tiny)
+    t_noise = max(_rounding_level(t, start, stop), max(tiny, _LEAST_DIVISOR))
+    bottom, coupled, stalled, sweeps_left = stop - 1, stop, 0, most_sweeps * max(stop - start, 10)
+    while bottom >= start:
         # The test against neighbours keeps small eigenvalues accurate, but may never be met.
         top = _block_top(h, bottom, h_noise if stalled > 2 * EXCEPTIONAL_PERIOD else tiny)
         if top == bottom:
@@ -63,10 +68,10 @@ def _standardise_if_real(pencil: Any, at: int, team: Any) -> None:
 
 
 @kernel
-def _rounding_level(a: Matrix) -> float:
+def _rounding_level(a: Matrix, start: int, stop: int) -> float:
     squares = 0.0
-    for row in range(a.rows):
-        squares += sum_of_squares(a.at(row, 0), a.columns)
+    for row in range(start, stop):
+        squares += sum_of_squares(a.at(row, start), stop - start)
     return epsilon_of(a.data) * sqrt(squares)
 
 

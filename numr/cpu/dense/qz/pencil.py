@@ -114,11 +114,17 @@ def open_runs(pencil: Pencil, left: int, right: int, stop: int, width: int, bott
     if words[_ENTRIES] == pencil.layout.depth:
         catch_up(pencil, team)
     index = words[_ENTRIES]
-    if index == 0 or not pencil.is_whole:
+    if index == 0:
         words[_FRONTIER] = round_up(bottom + 2 + lanes, lanes)
     words[_ENTRIES], entry = index + 1, pencil.entry(index)
     entry[_LEFT], entry[_RIGHT], entry[_STOP], entry[_WIDTH] = left, right, stop, width
     return pencil.log(index, _LEFT), pencil.log(index, _RIGHT)
+
+
+@inline
+def reach_of(pencil: Pencil, bottom: int) -> int:
+    """Return the column at which a run that ends at row `bottom` can stop mixing rows."""
+    return min(pencil.frontier, pencil.order) if pencil.is_whole else bottom + 1
 
 
 @inline

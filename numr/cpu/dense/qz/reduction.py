@@ -7,7 +7,7 @@ single pass over both matrices.
 
 from __future__ import annotations
 
-from numr.cpu.dense.qz.pencil import ELEMENT_WORK, Pencil, catch_up, open_runs
+from numr.cpu.dense.qz.pencil import ELEMENT_WORK, Pencil, catch_up, open_runs, reach_of
 from numr.cpu.dense.qz.runs import band_height, mix_rows, pad_run, run_along_rows
 from numr.cpu.dense.qz.transforms import (
     ROTATION,
@@ -62,12 +62,12 @@ def _clear_row(row: Pointer, first: int, stop: int, log: Pointer) -> None:
 
 @inline
 def _restore_triangle(pencil: Pencil, start: int, stop: int, log: Pointer) -> None:
-    h, t, frontier = pencil.h, pencil.t, pencil.frontier
+    h, t, reach = pencil.h, pencil.t, reach_of(pencil, stop)
     pivot = t[start, start]
     for at in range(start, stop):
         rotation, length = gathering((pivot, t[at + 1, at]), pivot)
         pivot = transformed(rotation, (t[at, at + 1], t[at + 1, at + 1]))[1]
         t[at, at], t[at + 1, at] = length, 0
         write_transform(log, at, rotation)
-        mix_rows(rotation, (t.at(at, 0),), t.row_stride, at + 1, frontier)
-        mix_rows(rotation, (h.at(at, 0),), h.row_stride, 0, frontier)
+        mix_rows(rotation, (t.at(at, 0),), t.row_stride, at + 1, reach)
+        mix_rows(rotation, (h.at(at, 0),), h.row_stride, 0, reach)

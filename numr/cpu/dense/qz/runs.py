@@ -38,7 +38,7 @@ def strip_width(like: Any) -> Const:
 def mix_rows(transform: Any, tops: Any, stride: int, start: int, stop: int) -> None:
     """Transform the rows from each pointer of `tops`, between two columns.
 
-    `stop` is a multiple of the lanes, and at least a vector beyond `start`.
+    It goes on to the end of an aligned vector, and for at least a vector from `start`.
     """
     lanes = lanes_of(tops[0])
     groups = [[top + row * stride for row in range(width_of(transform))] for top in tops]

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from numr.cpu.dense.qz.pencil import Pencil, finish_columns, open_runs
+from numr.cpu.dense.qz.pencil import Pencil, finish_columns, open_runs, reach_of
 from numr.cpu.dense.qz.runs import band_height, mix_columns, mix_rows
 from numr.cpu.dense.qz.transforms import clearing, gathering, transformed, widened, write_transform
 from numr.cpu.gemm.matrix import Matrix
@@ -97,7 +97,7 @@ def _chase_bulge(pencil: Any, top: int, bottom: int, column: Any, team: Any) -> 
     """A real sweep's last reflectors have a zero third element, so they leave the next line alone."""
     h, t, width = pencil.h, pencil.t, len(column)
     lefts, rights = open_runs(pencil, top, top, bottom, width, bottom, team)
-    bulge, frontier = [Variable(x) for x in column], pencil.frontier
+    bulge, reach = [Variable(x) for x in column], reach_of(pencil, bottom)
     with loop(top, bottom) as at:
         left, length = gathering([x.value for x in bulge], h.data)
         with when(at > top, likely=True):
@@ -117,7 +117,7 @@ def _chase_bulge(pencil: Any, top: int, bottom: int, column: Any, team: Any) -> 
                     bulge[row - 1].value = values[0]
         write_transform(lefts, at, left)
         write_transform(rights, at, right)
-        mix_rows(left, (h.at(at, 0), t.at(at, 0)), h.row_stride, at + width, frontier)
+        mix_rows(left, (h.at(at, 0), t.at(at, 0)), h.row_stride, at + width, reach)
         mix_columns(right, (h.at(0, at), t.at(0, at)), h.row_stride, at & -band_height(h.data), at)
     finish_columns(pencil, rights, top, top, bottom, width)
 
