@@ -7,17 +7,17 @@ from collections.abc import Callable
 
 from numr.core.array import Array
 from numr.core.errors import LinAlgError
+from numr.ops.seeds import Bits, uniform
 from numr.sparse.linalg.iterative.space import Space
 from numr.sparse.linalg.operators import Applier
-from numr.sparse.sampling import _Bits, _uniform
 
 
 def random_vectors(space: Space, seed: int = 0) -> Callable[[], Array]:
     """Return a function that draws unit vectors with no preferred direction."""
-    bits, middle = _Bits(seed, space.device), 0.5 + 0.5j if space.dtype.kind == "c" else 0.5
+    bits, middle = Bits(seed, space.device), 0.5 + 0.5j if space.dtype.kind == "c" else 0.5
 
     def draw() -> Array:
-        vector = _uniform(bits, space.length, space.dtype) - middle
+        vector = uniform(bits, space.length, space.dtype) - middle
         space.scale(1 / (space.norm(vector) or 1), vector, vector)
         return vector
 
