@@ -4,7 +4,11 @@ import numpy as np
 
 from .singular import LIBRARIES
 
-CALLS = {"qz": lambda linalg, a, b: linalg.qz(a, b, check_finite=False)}
+CALLS = {
+    "qz": lambda linalg, a, b: linalg.qz(a, b, check_finite=False),
+    "pencil eig": lambda linalg, a, b: linalg.eig(a, b, check_finite=False),
+    "pencil eigvals": lambda linalg, a, b: linalg.eigvals(a, b, check_finite=False),
+}
 
 
 class Pencils:

@@ -18,8 +18,8 @@ from numr.cpu.dense.eigh.launch import Diagonalising
 from numr.cpu.dense.functions.launch import Evaluating
 from numr.cpu.dense.launch import Eliminating
 from numr.cpu.dense.qr.launch import Reflecting
-from numr.cpu.dense.schur.launch import Triangularising
 from numr.cpu.dense.qz.launch import ReducingPencils
+from numr.cpu.dense.schur.launch import Triangularising
 from numr.cpu.dense.svd.launch import Decomposing
 from numr.cpu.fft.cosines.launch import CosineTransforming
 from numr.cpu.fft.launch import Transforming

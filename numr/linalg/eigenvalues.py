@@ -11,6 +11,7 @@ from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
 from numr.core.spec import Spec
 from numr.linalg.operands import as_floating, check_square, is_lenient, public_result
+from numr.linalg.pencils import pencil_eig
 from numr.linalg.spectra import Eigenproblem, raise_unsolved
 from numr.ops.host import host_op
 
@@ -57,6 +58,9 @@ def eig(
     gives each eigenvalue as a numerator above a denominator. NaN or infinity is always an error, unless
     `errors="nan"`, which makes the results of that matrix NaN. SciPy's other keywords change nothing.
 
+    With `b` the equation is `a @ v == b @ v * w`, and the vectors have any phase. An eigenvalue is infinite
+    where its denominator is zero, and NaN where its numerator is too.
+
     >>> w, v = eig([[0.0, -1.0], [1.0, 0.0]])
     >>> w, abs(v[:, 0])
     (Array([0.+1.j, 0.-1.j]), Array([0.70710678, 0.70710678]))
@@ -86,11 +90,14 @@ def _solve(
 ) -> Any:
     problem = Eigenproblem(name, left or right, is_lenient(name, errors))
     if b is not None:
-        raise NotImplementedError(f"{name}: b is not supported")
-    result = apply(_EIG, (problem, left, right), as_floating(a))
-    values = result[0] if left or right else result
-    if homogeneous:
+        values, *vectors = pencil_eig(name, a, b, left, right, homogeneous, problem.lenient)
+    elif left or right:
+        values, *rows = apply(_EIG, (problem, left, right), as_floating(a))
+        vectors = [x.mT for x in rows]
+    else:
+        values, vectors = apply(_EIG, (problem, left, right), as_floating(a)), []
+    if homogeneous and b is None:
         values = ops.stack([values, ops.ones_like(values)], axis=-2)
     if left and right:
-        return values, result[1].mT, result[2].mT
-    return EigResult(values, result[1].mT) if left or right else values
+        return values, *vectors
+    return EigResult(values, *vectors) if vectors else values

@@ -107,7 +107,7 @@ def qz(
 
 def pencil_eig(
     name: str, a: ArrayLike, b: ArrayLike, left: bool, right: bool, homogeneous: bool, lenient: bool
-) -> tuple[Array, Array | None, Array | None]:
+) -> list[Array]:
     """Return the eigenvalues of `a v = w b v`, and the left and right vectors that are asked for.
 
     If `homogeneous`, the values are two rows, α and β. Otherwise they are α / β: infinity where β is zero,
@@ -115,4 +115,4 @@ def pencil_eig(
     """
     problem = _Problem(name, lenient, bool(left), bool(right), bool(homogeneous))
     values, lefts, rights = apply(_EIG, problem, *as_floating_pair(a, b))
-    return values, lefts if left else None, rights if right else None
+    return [values, *[lefts] * problem.left, *[rights] * problem.right]

@@ -15,7 +15,7 @@ CALLS = {
     "eigh_tridiagonal": lambda a: nr.linalg.eigh_tridiagonal(a[0], a[0, 1:], True),
     "hessenberg": lambda a: nr.linalg.hessenberg(a),
     "ichol": lambda a: nr.sparse.linalg.ichol(a).perm,
-    "pencil_eig": lambda a: nr.linalg.pencils.pencil_eig("eig", a, a, False, False, False, False)[0],
+    "pencil_eig": lambda a: nr.linalg.eigvals(a, a),
     "qr_pivoted": lambda a: nr.linalg.qr(a, pivoting=True).Q,
     "reorder_schur": lambda a: nr.linalg.schur(a, sort="lhp")[0],
     "rsf2csf": lambda a: nr.linalg.rsf2csf(a, a)[0],

@@ -8,7 +8,6 @@ import scipy.linalg
 import numr as nr
 from numr.core.op import forget_prepared_calls
 from numr.cpu.dense.qz import launch
-from numr.linalg.pencils import pencil_eig
 from tests.support.alarms import stop_ever_later
 from tests.support.matrices import (
     DTYPES,
@@ -93,8 +92,8 @@ def check_vectors(a, b, values, left, right):
         assert abs(np.linalg.norm(vectors, axis=0) - 1).max() < LIMIT * np.finfo(a.dtype).eps
 
 
-def solve(a, b):
-    return pencil_eig("eig", a, b, True, True, True, False)
+def solve(a, b, **keywords):
+    return nr.linalg.eig(a, b, left=True, homogeneous_eigvals=True, **keywords)
 
 
 def check_families(order, dtype):
@@ -142,16 +141,16 @@ def test_eigenvalues_are_scipys_with_vectors_or_without(order, dtype):
     a, b = random_pair((order, order), dtype)
     b += 3 * order**0.5 * np.eye(order)
     wanted = scipy.linalg.eigvals(wide(a), wide(b))
-    for left, right in [(False, False), (True, False), (False, True)]:
-        values = np.asarray(pencil_eig("eig", a, b, left, right, False, False)[0])
+    left, right = nr.linalg.eig(a, b, True, False), nr.linalg.eig(a, b)
+    check_vectors(a, b, [right.eigenvalues, np.ones(order)], left.eigenvectors, right.eigenvectors)
+    for values in map(np.asarray, (values_of(a, b), left.eigenvalues, right.eigenvalues)):
         assert values.dtype == np.result_type(dtype, "complex64")
         gaps = abs(values[:, None] - wanted)
         assert max(gaps.min(axis=0).max(), gaps.min(axis=1).max()) < 500 * np.finfo(dtype).eps
-    check_vectors(a, b, *solve(a, b))
 
 
 def test_a_real_pencil_has_exact_conjugates_with_the_upper_one_first():
-    values, left, right = map(np.asarray, pencil_eig("eig", *random_pair((20, 20)), True, True, False, False))
+    values, left, right = map(np.asarray, nr.linalg.eig(*random_pair((20, 20)), left=True))
     upper, real = np.flatnonzero(values.imag > 0), values.imag == 0
     assert 0 < 2 * len(upper) == 20 - real.sum() < 20
     for x in (values, left, right):
@@ -160,7 +159,7 @@ def test_a_real_pencil_has_exact_conjugates_with_the_upper_one_first():
 
 
 def values_of(a, b):
-    return np.asarray(pencil_eig("eigvals", a, b, False, False, False, False)[0])
+    return np.asarray(nr.linalg.eigvals(a, b))
 
 
 def test_infinite_and_indeterminate_eigenvalues():
@@ -243,7 +242,7 @@ def test_a_matrix_that_is_not_finite_is_named(which, bad):
             nr.linalg.LinAlgError, match=rf"pencil \[1\] of the batch, {'ab'[which]} holds NaN"
         ):
             call(*pair)
-    for part in (*nr.linalg.qz(*pair, errors="nan"), *pencil_eig("eig", *pair, True, True, False, True)):
+    for part in (*nr.linalg.qz(*pair, errors="nan"), *solve(*pair, errors="nan")):
         assert np.isnan(np.asarray(part)).reshape(3, -1).mean(axis=1).tolist() == [0, 1, 0]
 
 
