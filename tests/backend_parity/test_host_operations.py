@@ -8,6 +8,7 @@ from numr.ops.host import HOST_OPERATIONS
 
 CALLS = {
     "amd": lambda a: nr.sparse.linalg.amd(a),
+    "amg": lambda a: nr.sparse.linalg.amg(a) @ a[0],
     "cho_update": lambda a: nr.linalg.cho_update((a, True), a[0]).c,
     "colamd": lambda a: nr.sparse.linalg.colamd(a),
     "count_eigenvalues": lambda a: nr.linalg.eigh_tridiagonal(a[0], a[0, 1:], True, "v", (-9, 9)),

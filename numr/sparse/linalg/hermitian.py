@@ -48,14 +48,14 @@ def on_host(a: object, name: str = NAME) -> tuple[Hermitian, Device]:
     return Hermitian(graph, lines.data._download(), dtype, by_rows), device
 
 
-def _compare_triangles(matrix: Hermitian) -> tuple[int, HostArray]:
+def compare_triangles(matrix: Hermitian) -> tuple[int, HostArray]:
     real_bytes = matrix.dtype.itemsize // (2 if matrix.dtype.kind == "c" else 1)
     return launch.compare_triangles(matrix, _ROUNDING[real_bytes])
 
 
 def if_plausible(matrix: Hermitian) -> Hermitian | None:
     """As `checked`, with None for any error."""
-    finding, _ = _compare_triangles(matrix)
+    finding, _ = compare_triangles(matrix)
     return None if finding >= NOT_POSITIVE else launch.mirror(matrix, True) if finding == LOPSIDED else matrix
 
 
@@ -65,7 +65,7 @@ def checked(matrix: Hermitian, lower: bool | None, name: str = NAME) -> Hermitia
         if not isinstance(lower, bool | np.bool_):
             raise TypeError(f"{name}: lower must be True, False or None, not {lower!r}")
         matrix = launch.mirror(matrix, lower)
-    finding, culprit = _compare_triangles(matrix)
+    finding, culprit = compare_triangles(matrix)
     if finding == NOT_HERMITIAN:
         _refuse_entry(name, matrix, *culprit.tolist())
     if finding == NOT_POSITIVE:

@@ -1,0 +1,255 @@
+"""The Python side of the kernels. Nothing is checked here. Positions and numbers are int32."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from numr.contract import DType, as_dtype, complex128, float64
+from numr.core.backend import HostArray
+from numr.cpu.memory import zeros
+from numr.cpu.sparse.symbolic.analysis import NUMBER, POSITION, vector
+from numr.store.loader import load_entry
+
+MOST_ENTRIES = 2**31 - 1
+_SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
+
+
+class Matrix(NamedTuple):
+    """Compressed rows, in any order and without duplicates."""
+
+    indptr: HostArray
+    indices: HostArray
+    data: HostArray
+    width: int
+
+    @property
+    def height(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def nnz(self) -> int:
+        return len(self.data)
+
+    @property
+    def dtype(self) -> DType:
+        return as_dtype(self.data.dtype)
+
+    @property
+    def arrays(self) -> tuple[HostArray, HostArray, HostArray]:
+        return self.indptr, self.indices, self.data
+
+    def holding(self, data: HostArray) -> Matrix:
+        return Matrix(self.indptr, self.indices, data, self.width)
+
+
+class Survey(NamedTuple):
+    diagonal: HostArray
+    #: 0 for each row that its diagonal dominates, and otherwise 1.
+    is_coupled: HostArray
+    far_below: int
+    far_above: int
+    coupled_rows: int
+    zero_rows: int
+
+
+class Split(NamedTuple):
+    """The sweeps' diagonal D and its inverse, and the triangles of -D⁻¹A with their first diagonals apart."""
+
+    diagonal: HostArray
+    inverse: HostArray
+    #: The share of D that A's own diagonal lacks, or None if they are the same.
+    excess: HostArray | None
+    triangles: tuple[HostArray, ...]
+
+    @property
+    def arguments(self) -> tuple[object, ...]:
+        excess = (False, self.inverse) if self.excess is None else (True, self.excess)
+        return self.diagonal, self.inverse, *excess, *self.triangles
+
+
+class Graph(NamedTuple):
+    """The strength of each link, as a share of the `largest` weight in its row."""
+
+    links: Matrix
+    largest: HostArray
+
+
+@cache
+def _entry(module: str, name: str, *parameters: object) -> Callable[..., int]:
+    return load_entry("numr.cpu.sparse.multigrid." + module, name, *parameters)
+
+
+def _room(height: int, width: int, capacity: int, dtype: np.dtype[np.generic]) -> Matrix:
+    capacity = min(capacity, MOST_ENTRIES)
+    return Matrix(vector(height + 1, NUMBER), vector(capacity, NUMBER), vector(capacity, dtype), width)
+
+
+def _trimmed(a: Matrix) -> Matrix:
+    count = int(a.indptr[-1])
+    indices, data = a.indices[:count], a.data[:count]
+    if 4 * count < 3 * a.nnz:
+        indices, data = indices.copy(), data.copy()
+    return Matrix(a.indptr, indices, data, a.width)
+
+
+def no_columns(a: Matrix) -> Matrix:
+    """Return the prolongator from a level with no unknowns."""
+    return Matrix(zeros((a.height + 1,), NUMBER), np.empty(0, NUMBER), np.empty(0, a.data.dtype), 0)
+
+
+def survey(a: Matrix) -> Survey | int:
+    """Return the survey, or a row that dividing by its diagonal does not leave finite."""
+    vectors, counts = [vector(a.height, a.data.dtype) for _ in range(2)], np.empty(4, POSITION)
+    status = _entry("splitting", "survey", a.dtype)(*a.arrays, *vectors, counts)
+    return status - 1 if status else Survey(*vectors, *counts.tolist())
+
+
+def raise_diagonal(a: Matrix, diagonal: HostArray) -> tuple[HostArray, HostArray]:
+    """Return a diagonal that is at least the sum of each row's other entries, and its excess."""
+    raised, excess = (vector(a.height, a.data.dtype) for _ in range(2))
+    _entry("splitting", "raise_diagonal", a.dtype)(*a.arrays, diagonal, raised, excess)
+    return raised, excess
+
+
+def split(a: Matrix, found: Survey, diagonal: HostArray, excess: HostArray | None) -> Split:
+    size, dtype = a.height, a.data.dtype
+    lower, upper = _room(size, size, found.far_below, dtype), _room(size, size, found.far_above, dtype)
+    inverse, before, after = (vector(size, dtype) for _ in range(3))
+    triangles = *lower.arrays, before, *upper.arrays, after
+    _entry("splitting", "split", a.dtype)(*a.arrays, diagonal, inverse, *triangles)
+    return Split(diagonal, inverse, excess, triangles)
+
+
+def descent(parts: Split, p: Matrix, vectors: DType) -> Callable[..., int]:
+    """Return the function of `b, x, scratch, coarse` that sweeps from zero and restricts the residual."""
+    return partial(_entry("sweeps", "descend", p.dtype, vectors), *parts.arguments, *p.arrays, p.width)
+
+
+def ascent(parts: Split, p: Matrix, vectors: DType) -> Callable[..., int]:
+    """Return the function of `b, x, scratch, coarse` that adds the coarse correction and sweeps."""
+    return partial(_entry("sweeps", "ascend", p.dtype, vectors), *parts.arguments, *p.arrays)
+
+
+def default_candidate(a: Matrix, found: Survey) -> HostArray:
+    """Return the constant, or what a symmetric scaling of the matrix has made of it."""
+    scaled = vector(a.height, a.data.dtype)
+    is_better = _entry("strength", "prefers_scaled", a.dtype)(*a.arrays, found.diagonal, found.is_coupled, scaled)
+    return scaled if is_better else found.is_coupled
+
+
+def strength_by_sign(a: Matrix, diagonal: HostArray, candidate: HostArray) -> Graph:
+    strengths, largest = vector(a.nnz, _SINGLE), vector(a.height, _DOUBLE)
+    _entry("strength", "by_sign", a.dtype)(*a.arrays, diagonal, candidate, strengths, largest)
+    return Graph(a.holding(strengths), largest)
+
+
+def strength_by_blocks(a: Matrix, diagonal: HostArray, node_starts: HostArray) -> tuple[Graph, HostArray]:
+    """Return the graph of the nodes, and the node of each unknown."""
+    nodes, node_of = len(node_starts) - 1, vector(a.height, NUMBER)
+    graph = Graph(_room(nodes, nodes, a.nnz, _SINGLE), vector(nodes, _DOUBLE))
+    scratch = vector(a.height, _DOUBLE), vector(nodes, NUMBER)
+    _entry("strength", "by_blocks", a.dtype)(
+        *a.arrays, diagonal, node_starts, node_of, *graph.links.arrays, graph.largest, *scratch
+    )
+    return graph, node_of
+
+
+def aggregate(graph: Graph, theta: float, node_of: HostArray | None = None) -> tuple[HostArray, int]:
+    """Return each unknown's aggregate or -1, in the memory of any `node_of`, and how many there are."""
+    owners = vector(graph.links.height, NUMBER)
+    count = _entry("aggregation", "aggregate")(*graph.links.arrays, graph.largest, theta, owners)
+    if node_of is None:
+        return owners, count
+    _entry("aggregation", "spread")(len(node_of), owners, node_of)
+    return node_of, count
+
+
+def fit(
+    owners: HostArray, count: int, candidates: HostArray, tolerance: float
+) -> tuple[Matrix, HostArray, HostArray]:
+    """Return the tentative prolongator, the coarse candidates, and where each coarse node starts."""
+    (size, width), dtype = candidates.shape, candidates.dtype
+    t, coarse = _room(size, 0, size * width, dtype), vector(count * width * width, dtype)
+    node_starts, scratch = vector(count + 1, NUMBER), (vector(count * width, dtype), vector(count, _DOUBLE))
+    _entry("aggregation", "fit", t.dtype)(
+        *t.arrays, owners, count, width, tolerance, candidates, coarse, node_starts, *scratch
+    )
+    unknowns = int(node_starts[-1])
+    return _trimmed(t._replace(width=unknowns)), coarse.reshape(-1, width)[:unknowns], node_starts
+
+
+def filtered_jacobi(
+    a: Matrix, diagonal: HostArray, graph: Graph, theta: float, candidate: HostArray, longest: int
+) -> Matrix:
+    values = vector(a.nnz, a.data.dtype)
+    _entry("smoothing", "filtered", a.dtype)(
+        *a.arrays, diagonal, graph.links.data, theta, candidate, longest, values
+    )
+    return a.holding(values)
+
+
+def jacobi(a: Matrix, diagonal: HostArray, longest: int) -> Matrix:
+    values = vector(a.nnz, a.data.dtype)
+    _entry("smoothing", "scaled", a.dtype)(*a.arrays, diagonal, longest, values)
+    return a.holding(values)
+
+
+def radius(j: Matrix, diagonal: HostArray, steps: int) -> float:
+    out, scratch = np.empty(1, _DOUBLE), [vector(j.height, j.data.dtype) for _ in range(2)]
+    _entry("smoothing", "radius", j.dtype)(*j.arrays, diagonal, steps, *scratch, out)
+    return out.item()
+
+
+def smooth(j: Matrix, omega: float, t: Matrix, capacity: int) -> Matrix | None:
+    """Return `(I - omega J) T`, or None if it has too many entries."""
+    p, places = _room(t.height, t.width, capacity, t.data.dtype), vector(t.width, NUMBER)
+    failed = _entry("smoothing", "smooth", t.dtype)(*j.arrays, omega, *t.arrays, t.width, *p.arrays, places)
+    return None if failed else _trimmed(p)
+
+
+def choose(graph: Graph, theta: float) -> tuple[HostArray, int]:
+    """Return each unknown's number on the coarse level or -1, and the count of those that have one."""
+    size = graph.links.height
+    # A measure is under twice the size, and each has a ring.
+    numbers, *scratch = (vector(n, NUMBER) for n in (size, size + 1, graph.links.nnz, size, 6 * size + 2))
+    return numbers, _entry("classical", "choose")(*graph.links.arrays, theta, numbers, *scratch)
+
+
+def interpolate(
+    a: Matrix, found: Survey, graph: Graph, theta: float, numbers: HostArray, count: int
+) -> Matrix | None:
+    p, places = _room(a.height, count, a.nnz, a.data.dtype), vector(a.height, NUMBER)
+    failed = _entry("classical", "interpolate", a.dtype)(
+        *a.arrays, found.diagonal, found.is_coupled, graph.links.data, theta, numbers, *p.arrays, places
+    )
+    return None if failed else _trimmed(p)
+
+
+def coarse_sizes(p: Matrix, sizes: HostArray, is_orthonormal: bool) -> HostArray:
+    coarse = vector(p.width, sizes.dtype)
+    _entry("galerkin", "coarse_sizes", p.dtype, is_orthonormal)(*p.arrays, sizes, p.width, coarse)
+    return coarse
+
+
+def triple_product(
+    pt: Matrix, a: Matrix, p: Matrix, sizes: HostArray, noise: float, capacity: int, most_terms: int
+) -> Matrix | None:
+    """Return `conj(pt) @ a @ p`, or None if it has too many entries or terms."""
+    out = _room(p.width, p.width, min(capacity, p.width**2), a.data.dtype)
+    sums = [vector(*piece) for x in (a, p) for piece in ((x.width, x.data.dtype), (x.nnz + 2, NUMBER))]
+    failed = _entry("galerkin", "triple_product", a.dtype)(
+        *pt.arrays, *a.arrays, *p.arrays, *out.arrays, most_terms, sizes, noise, *sums
+    )
+    return None if failed else _trimmed(out)
+
+
+def invert(a: Matrix, sizes: HostArray, noise: float, is_hermitian: bool) -> Matrix:
+    order, wide = a.height, complex128 if a.dtype.kind == "c" else float64
+    out = _room(order, order, order**2, a.data.dtype)
+    scratch = vector(order**2, wide.storage), vector(order, _DOUBLE), vector(2 * order, NUMBER)
+    _entry("coarsest", "invert", a.dtype, wide)(*a.arrays, sizes, noise, is_hermitian, *out.arrays, *scratch)
+    return _trimmed(out)

@@ -1,0 +1,161 @@
+"""The V and W cycles. They take the CPU's fused sweeps, or on another device its primitives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+from numr import ops
+from numr.core.apply import prepared
+from numr.core.array import Array
+from numr.core.device import Device
+from numr.core.spec import Spec
+from numr.cpu.sparse.multigrid import launch
+from numr.ops.conversion import CPU
+from numr.sparse.compressed import csr_array
+from numr.sparse.linalg.factorisation import from_host
+from numr.sparse.linalg.matrix_operators import MatrixOperator
+from numr.sparse.linalg.multigrid.coarsening import Stage, Stages
+from numr.sparse.linalg.multigrid.matrices import adjoint, on_device
+from numr.sparse.linalg.operators import Applier
+from numr.sparse.linalg.triangular import SPARSE_TRIANGULAR_SOLVE
+from numr.sparse.stored import made_of
+from numr.sparse.structure.assembly import line_numbers
+
+#: `(b, x, coarse)`. A descent sweeps from x = 0 and restricts the residual. An ascent corrects x and sweeps.
+Half: TypeAlias = Callable[[Array, Array, Array], None]
+#: A W cycle visits a level twice only while that level's work stays within this many times the finest's.
+_MOST_REPEATED_WORK = 2
+
+
+class _Uploaded(NamedTuple):
+    """A stage on a device."""
+
+    #: D⁻¹, and D⁻¹A.
+    inverse: Array
+    scaled: csr_array
+    p: csr_array
+    r: csr_array
+
+
+class Cycle:
+    """What is kept between calls. It never changes, so threads may share it."""
+
+    def __init__(self, stages: Stages, kind: str, device: Device) -> None:
+        self._stages, self._kind, self._device = stages, kind, device
+
+    @cached_property
+    def matrices(self) -> list[csr_array]:
+        return [on_device(a, self._device) for a in self._stages.matrices]
+
+    @cached_property
+    def _inverse(self) -> csr_array | None:
+        return self._stages.solved and on_device(self._stages.solved[1], self._device)
+
+    @cached_property
+    def _uploaded(self) -> list[_Uploaded]:
+        found = []
+        for stage, a in zip(self._stages.smoothed, self.matrices, strict=False):
+            inverse = from_host(stage.parts.inverse, self._device)
+            scaled = made_of("csr", a.shape, a._entries.holding(a.data * inverse[line_numbers(a._entries)]))
+            p, r = on_device(stage.p, self._device), on_device(adjoint(stage.p), self._device)
+            found.append(_Uploaded(inverse, scaled, p, r))
+        return found
+
+    def applier(self, spec: Spec) -> Applier:
+        """Return one cycle from zero, with scratch of its own. It is put together from the last level up."""
+        stages, repeats = self._stages.smoothed, self._repeats()
+        below = None if self._inverse is None else _times(self._inverse, spec)
+        for level in reversed(range(len(stages))):
+            if self._device is CPU:
+                halves = _fused(stages[level], spec)
+            else:
+                halves = _composed(self.matrices[level], self._uploaded[level], spec)
+            below = _visit(*halves, below, *_vectors(2, stages[level].p.width, spec))
+            if level in repeats:
+                below = _twice(below, self.matrices[level], spec)
+        assert below is not None
+        return below
+
+    def _repeats(self) -> list[int]:
+        """Return the levels that are visited twice for each visit of the one above."""
+        stages, found = self._stages.smoothed, list[int]()
+        for level in range(1, len(stages) if self._kind == "W" else 0):
+            if 2 ** (len(found) + 1) * stages[level].a.nnz <= _MOST_REPEATED_WORK * stages[0].a.nnz:
+                found.append(level)
+        return found
+
+
+def _vectors(count: int, length: int, spec: Spec) -> list[Array]:
+    return [ops.empty(length, spec.dtype, device=spec.device) for _ in range(count)]
+
+
+def _times(a: csr_array, spec: Spec) -> Applier:
+    return MatrixOperator(a)._applier(spec)
+
+
+def _visit(descend: Half, ascend: Half, below: Applier | None, coarse_b: Array, coarse_x: Array) -> Applier:
+    def visit(b: Array, x: Array) -> None:
+        descend(b, x, coarse_b)
+        if below:
+            below(coarse_b, coarse_x)
+        ascend(b, x, coarse_x)
+
+    return visit
+
+
+def _twice(visit: Applier, a: csr_array, spec: Spec) -> Applier:
+    multiply, (residual, change) = _times(a, spec), _vectors(2, a.shape[0], spec)
+
+    def twice(b: Array, x: Array) -> None:
+        visit(b, x)
+        multiply(x, residual)
+        visit(ops.subtract(b, residual, out=residual), change)
+        ops.add(x, change, out=x)
+
+    return twice
+
+
+def _fused(stage: Stage, spec: Spec) -> tuple[Half, Half]:
+    scratch = ops.empty(stage.a.height, spec.dtype, device=CPU)._storage
+
+    def half(run: Callable[..., int]) -> Half:
+        def call(b: Array, x: Array, coarse: Array) -> None:
+            run(b._storage, x._storage, scratch, coarse._storage)
+
+        return call
+
+    level = stage.parts, stage.p, spec.dtype
+    return half(launch.descent(*level)), half(launch.ascent(*level))
+
+
+def _composed(a: csr_array, stage: _Uploaded, spec: Spec) -> tuple[Half, Half]:
+    multiply, prolong, restrict = (_times(matrix, spec) for matrix in (a, stage.p, stage.r))
+    residual, between, change = _vectors(3, a.shape[0], spec)
+    indptr, indices, data, _ = stage.scaled._entries
+    entries: list[Any] = [part._storage for part in (data, indices, indptr)]
+    forward, backward = (
+        prepared(SPARSE_TRIANGULAR_SOLVE, ("csr", lower, True), data, indices, indptr, residual)
+        for lower in (True, False)
+    )
+
+    def sweep(b: Array, x: Array) -> None:
+        ops.multiply(stage.inverse, b, out=residual)
+        forward(*entries, residual._storage, between._storage)
+        backward(*entries, between._storage, x._storage)
+
+    def find_residual(b: Array, x: Array) -> Array:
+        multiply(x, residual)
+        return ops.subtract(b, residual, out=residual)
+
+    def descend(b: Array, x: Array, coarse: Array) -> None:
+        sweep(b, x)
+        restrict(find_residual(b, x), coarse)
+
+    def ascend(b: Array, x: Array, coarse: Array) -> None:
+        prolong(coarse, change)
+        sweep(find_residual(b, ops.add(x, change, out=x)), change)
+        ops.add(x, change, out=x)
+
+    return descend, ascend
