@@ -47,7 +47,7 @@ class _Multigrid:
 class Multigrid(_Multigrid):
     """Each method against the same of PyAMG's, and the default against PyAMG's faster one."""
 
-    methods = {  # noqa: RUF012
+    methods = {
         "aggregation": ("aggregation", "aggregation"),
         "classical": ("classical", "classical"),
         "default-classical": ("aggregation", "classical"),

@@ -56,18 +56,24 @@ def with_boundary(side, how):
     is_edge[1:-1, 1:-1] = 0
     edge, inner = sp.diags_array(is_edge.ravel()), sp.diags_array(1 - is_edge.ravel())
     free = 1e4 * laplacian(side * side, grid_edges(side))
-    forms = {"symmetric": inner @ free @ inner + edge, "rows": inner @ free + edge, "penalty": free + 1e30 * edge}
+    forms = {
+        "symmetric": inner @ free @ inner + edge,
+        "rows": inner @ free + edge,
+        "penalty": free + 1e30 * edge,
+    }
     return sp.csr_array(forms[how])
 
 
 def nearby_points(size, neighbours, rng):
     """With about 5 neighbours, the graph has components of all sizes, and lone vertices."""
-    pairs = KDTree(rng.random((size, 2))).query_pairs(np.sqrt(neighbours / np.pi / size), output_type="ndarray")
+    pairs = KDTree(rng.random((size, 2))).query_pairs(
+        np.sqrt(neighbours / np.pi / size), output_type="ndarray"
+    )
     return laplacian(size, pairs.T, rng.uniform(0.1, 1.0, len(pairs)))
 
 
 def truss(side):
-    """Return the stiffness of a braced square of springs that is clamped on one side, and its rigid motions."""
+    """Return the stiffness of a braced square of springs, clamped on one side, and its rigid motions."""
     number = np.arange(side * side).reshape(side, side)
     braces = (number[:-1, :-1], number[1:, 1:]), (number[:-1, 1:], number[1:, :-1])
     ends = np.hstack([grid_edges(side), *([a.ravel(), b.ravel()] for a, b in braces)])

@@ -16,6 +16,7 @@ from numr.sparse.linalg.iterative.result import IterativeResult, LsqrResult
 from numr.sparse.linalg.iterative.sor import sor
 from numr.sparse.linalg.lu import SuperLU, factorized, splu
 from numr.sparse.linalg.matrix_operators import aslinearoperator
+from numr.sparse.linalg.multigrid.hierarchy import MultilevelSolver, amg
 from numr.sparse.linalg.norms import norm
 from numr.sparse.linalg.operators import LinearOperator
 from numr.sparse.linalg.orderings import amd, colamd
@@ -29,10 +30,12 @@ __all__ = [
     "IterativeResult",
     "LinearOperator",
     "LsqrResult",
+    "MultilevelSolver",
     "SparseCholesky",
     "SparseQR",
     "SuperLU",
     "amd",
+    "amg",
     "aslinearoperator",
     "bicgstab",
     "cg",

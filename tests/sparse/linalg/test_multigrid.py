@@ -130,21 +130,28 @@ def test_nonsymmetric_matrices(drift, method):
 
 def test_elasticity_needs_its_rigid_motions():
     a, motions = elliptic.truss(50)
-    for hierarchy in amg(a, motions, blocksize=2), amg(a, motions):
-        assert iterations(a, hierarchy) <= 13
-        assert hierarchy.operator_complexity() < 1.7
-    assert 13 < iterations(a, amg(a, blocksize=2)) < iterations(a, amg(a))
+    by_nodes = amg(a, motions, blocksize=2)
+    assert by_nodes.operator_complexity() < 1.6
+    assert iterations(a, by_nodes) <= 13
+    assert iterations(a, amg(a, motions)) <= 16
+    assert 16 < iterations(a, amg(a, blocksize=2)) < iterations(a, amg(a))
 
 
 def test_a_block_matrix_gives_its_blocksize():
     a, motions = elliptic.truss(12)
     assert repr(amg(a.tobsr((2, 2)), motions).levels[1].P) == repr(amg(a, motions, blocksize=2).levels[1].P)
-    assert amg(a.tobsr((2, 2))).levels[1].A.shape == amg(a, blocksize=2).levels[1].A.shape != amg(a).levels[1].A.shape
+    assert (
+        amg(a.tobsr((2, 2))).levels[1].A.shape
+        == amg(a, blocksize=2).levels[1].A.shape
+        != amg(a).levels[1].A.shape
+    )
 
 
 def test_dependent_candidates_add_no_unknowns():
     a, motions = elliptic.truss(20)
-    repeated = amg(a, np.hstack([motions, 1e200 * motions[:, :1], motions @ [[1.0], [2.0], [3.0]]]), blocksize=2)
+    repeated = amg(
+        a, np.hstack([motions, 1e200 * motions[:, :1], motions @ [[1.0], [2.0], [3.0]]]), blocksize=2
+    )
     assert repeated.levels[1].A.shape == amg(a, motions, blocksize=2).levels[1].A.shape
     assert iterations(a, repeated) <= 13
 
@@ -291,10 +298,15 @@ def test_a_level_that_will_not_coarsen_is_not_made_dense(method):
 
 def test_the_limits_on_levels():
     a = stencil(60, 1, 1)
-    assert [level.A.shape[0] for level in amg(a, max_coarse=100).levels][-2:] > [100, 0]
+    *_, above, last = amg(a, max_coarse=100).levels
+    assert above.A.shape[0] > 100 >= last.A.shape[0]
     assert len(amg(a, max_coarse=100).levels) < len(amg(a, max_coarse=0).levels)
     two = amg(a, max_levels=2)
-    assert [level.P is None for level in two.levels] == [level.R is None for level in two.levels] == [False, True]
+    assert (
+        [level.P is None for level in two.levels]
+        == [level.R is None for level in two.levels]
+        == [False, True]
+    )
     assert two.grid_complexity() == 1 + two.levels[1].A.shape[0] / 3600
     assert two.operator_complexity() == 1 + two.levels[1].A.nnz / a.nnz
     assert iterations(a, amg(a)) < iterations(a, two)

@@ -137,7 +137,9 @@ def ascent(parts: Split, p: Matrix, vectors: DType) -> Callable[..., int]:
 def default_candidate(a: Matrix, found: Survey) -> HostArray:
     """Return the constant, or what a symmetric scaling of the matrix has made of it."""
     scaled = vector(a.height, a.data.dtype)
-    is_better = _entry("strength", "prefers_scaled", a.dtype)(*a.arrays, found.diagonal, found.is_coupled, scaled)
+    is_better = _entry("strength", "prefers_scaled", a.dtype)(
+        *a.arrays, found.diagonal, found.is_coupled, scaled
+    )
     return scaled if is_better else found.is_coupled
 
 

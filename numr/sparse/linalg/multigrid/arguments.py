@@ -70,7 +70,9 @@ def as_candidates(b: ArrayLike | None, a: Matrix, options: Options) -> HostArray
     """Return row-major columns whose largest elements are 1, or None for the constant."""
     size, blocksize = a.height, options.blocksize
     if options.method == "classical" and (b is not None or blocksize > 1):
-        raise ValueError(f"{NAME}: B and blocksize are for method='aggregation', not for classical coarsening")
+        raise ValueError(
+            f"{NAME}: B and blocksize are for method='aggregation', not for classical coarsening"
+        )
     if size % blocksize:
         raise ValueError(f"{NAME}: the order {size} is not a multiple of the blocksize {blocksize}")
     if b is None:

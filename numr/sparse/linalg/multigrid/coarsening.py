@@ -14,8 +14,10 @@ from numr.sparse.linalg.multigrid.prolongation import Aggregates, Grid, Transfer
 _MOST_INVERTED = 300
 #: By the bytes of a real: the share of a diagonal's size that may be rounding.
 _NOISE = {4: 2.0**-21, 8: 2.0**-46}
-#: As multiples of the finest level's entries: those of one coarse level and of all, and a product's terms.
-_MOST_GROWTH, _MOST_IN_ALL, _MOST_TERMS = 2, 4, 80
+#: The most entries of a coarse level, as a multiple of those of the level above.
+_MOST_GROWTH = {"aggregation": 1.25, "classical": 2}
+#: As multiples of the finest level's entries: those of all coarse levels, and the terms of one product.
+_MOST_IN_ALL, _MOST_TERMS = 4, 80
 #: Entries that are too few to care about.
 _SLACK = 10_000
 
@@ -82,7 +84,8 @@ def build(a: Matrix, candidates: HostArray | None, node_starts: HostArray | None
 
 class _Builder:
     def __init__(self, finest: Grid, options: Options) -> None:
-        a, self._options = finest.a, options
+        a = self._finest = finest.a
+        self._options = options
         self.is_hermitian, self.noise = is_hermitian(a), _NOISE[a.data.real.itemsize]
         # Each candidate beyond a node's unknowns rightly makes the coarse blocks larger.
         self._width = 1 if finest.candidates is None else finest.candidates.shape[1]
@@ -104,13 +107,16 @@ class _Builder:
         else:
             aggregates = Aggregates(grid, theta)
             transfer = aggregates.smoothed() if aggregates.tentative.p.width else None
-        capacity = min(_MOST_GROWTH * max(grid.a.nnz, self._unit // 8), max(self._entries_left, 0)) + _SLACK
+        # The first level's unit allows for larger blocks. A small level may fill in more.
+        usual = self._unit if grid.a is self._finest else grid.a.nnz
+        allowed = int(_MOST_GROWTH[self._options.method] * max(usual, self._unit // 8))
+        capacity = min(allowed, max(self._entries_left, 0)) + _SLACK
         most_terms = _MOST_TERMS * (self._unit + _SLACK) * self._width
         if transfer and (step := self._product(grid, transfer, capacity, most_terms)):
             return step
         transfer = (aggregates or Aggregates(grid, theta)).tentative
         entries = grid.a.nnz + grid.a.height
-        capacity = min(entries * self._width**2, entries + _MOST_GROWTH * self._unit + _SLACK)
+        capacity = min(entries * self._width**2, entries + 2 * self._unit + _SLACK)
         return self._product(grid, transfer, capacity, MOST_ENTRIES**2) if transfer.p.width else None
 
     def _product(

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from numr import ops
 from numr.core.apply import prepared
 from numr.core.array import Array
 from numr.core.device import Device
+from numr.core.op import Op
 from numr.core.spec import Spec
 from numr.cpu.sparse.multigrid import launch
 from numr.ops.conversion import CPU
 from numr.sparse.compressed import csr_array
 from numr.sparse.linalg.factorisation import from_host
-from numr.sparse.linalg.matrix_operators import MatrixOperator
 from numr.sparse.linalg.multigrid.coarsening import Stage, Stages
-from numr.sparse.linalg.multigrid.matrices import adjoint, on_device
+from numr.sparse.linalg.multigrid.matrices import NAME, adjoint, on_device
 from numr.sparse.linalg.operators import Applier
 from numr.sparse.linalg.triangular import SPARSE_TRIANGULAR_SOLVE
+from numr.sparse.products_dense import SPARSE_PRODUCT
 from numr.sparse.stored import made_of
 from numr.sparse.structure.assembly import line_numbers
 
@@ -91,8 +92,19 @@ def _vectors(count: int, length: int, spec: Spec) -> list[Array]:
     return [ops.empty(length, spec.dtype, device=spec.device) for _ in range(count)]
 
 
+def _bound(op: Op, options: tuple[object, ...], a: csr_array, spec: Spec) -> Applier:
+    """Return a sparse primitive on one of our own matrices, which can report nothing."""
+    indptr, indices, data, width = a._entries
+    run = prepared(op, options, data, indices, indptr, *_vectors(1, width, spec))
+
+    def write(x: Array, out: Array) -> None:
+        run(data._storage, indices._storage, indptr._storage, x._storage, out._storage)
+
+    return write
+
+
 def _times(a: csr_array, spec: Spec) -> Applier:
-    return MatrixOperator(a)._applier(spec)
+    return _bound(SPARSE_PRODUCT, (NAME, "csr", *a.shape, spec.dtype), a, spec)
 
 
 def _visit(descend: Half, ascend: Half, below: Applier | None, coarse_b: Array, coarse_x: Array) -> Applier:
@@ -133,17 +145,13 @@ def _fused(stage: Stage, spec: Spec) -> tuple[Half, Half]:
 def _composed(a: csr_array, stage: _Uploaded, spec: Spec) -> tuple[Half, Half]:
     multiply, prolong, restrict = (_times(matrix, spec) for matrix in (a, stage.p, stage.r))
     residual, between, change = _vectors(3, a.shape[0], spec)
-    indptr, indices, data, _ = stage.scaled._entries
-    entries: list[Any] = [part._storage for part in (data, indices, indptr)]
     forward, backward = (
-        prepared(SPARSE_TRIANGULAR_SOLVE, ("csr", lower, True), data, indices, indptr, residual)
-        for lower in (True, False)
+        _bound(SPARSE_TRIANGULAR_SOLVE, ("csr", lower, True), stage.scaled, spec) for lower in (True, False)
     )
 
     def sweep(b: Array, x: Array) -> None:
-        ops.multiply(stage.inverse, b, out=residual)
-        forward(*entries, residual._storage, between._storage)
-        backward(*entries, between._storage, x._storage)
+        forward(ops.multiply(stage.inverse, b, out=residual), between)
+        backward(between, x)
 
     def find_residual(b: Array, x: Array) -> Array:
         multiply(x, residual)

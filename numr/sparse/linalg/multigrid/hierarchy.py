@@ -94,7 +94,9 @@ class MultilevelSolver(LinearOperator):
     @cached_property
     def _adjoint_cycle(self) -> Cycle:
         stages = self._stages
-        return self._cycle if stages.is_hermitian else Cycle(stages.adjoint(), self._options.cycle, self.device)
+        return (
+            self._cycle if stages.is_hermitian else Cycle(stages.adjoint(), self._options.cycle, self.device)
+        )
 
     @property
     def levels(self) -> list[Level]:
@@ -216,7 +218,7 @@ def amg(
         0          900          2,698
         1          300            898
         2          100            298
-        3           34            100
+        3           33             97
     the last level is inverted
     >>> nr.sparse.linalg.cg(a, nr.ones(900), M=hierarchy).converged
     True

@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from numr import ops
 from numr.contract import DType
+from numr.core.backend import HostArray
 from numr.core.device import Device
 from numr.core.errors import LinAlgError
 from numr.core.tally import count_handover

@@ -58,7 +58,9 @@ def classical(grid: Grid, theta: float | None) -> Transfer | None:
 
 def relaxed(grid: Grid, parts: Split) -> Grid:
     """Sweep each candidate as an error of A x = 0, which bends it to the boundaries and to any scaling."""
-    given = launch.default_candidate(grid.a, grid.survey)[:, None] if grid.candidates is None else grid.candidates
+    given = (
+        launch.default_candidate(grid.a, grid.survey)[:, None] if grid.candidates is None else grid.candidates
+    )
     size, dtype = grid.a.height, grid.a.data.dtype
     sweep = launch.ascent(parts, launch.no_columns(grid.a), grid.a.dtype)
     found, nothing = vector(given.size, dtype).reshape(given.shape), zeros((size,), dtype)
