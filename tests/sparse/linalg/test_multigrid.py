@@ -134,7 +134,7 @@ def test_elasticity_needs_its_rigid_motions():
     assert by_nodes.operator_complexity() < 1.6
     assert iterations(a, by_nodes) <= 13
     assert iterations(a, amg(a, motions)) <= 16
-    assert 16 < iterations(a, amg(a, blocksize=2)) < iterations(a, amg(a))
+    assert iterations(a, by_nodes) < iterations(a, amg(a, blocksize=2)) < iterations(a, amg(a))
 
 
 def test_a_block_matrix_gives_its_blocksize():

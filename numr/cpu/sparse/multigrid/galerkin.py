@@ -30,13 +30,13 @@ class _Sums:
 
 def triple_product(dtype: DType) -> Entry:
     def enter(*given: Any) -> Any:
-        return _triple_product(*given[:-4], _Sums(*given[-4:-2]), _Sums(*given[-2:]))
+        return _triple_product(_Sums(*given[:2]), _Sums(*given[2:4]), *given[4:])
 
-    return entry(enter, *[RowsOf(dtype)] * 4, int, dtype, float, *[dtype, int32] * 2)
+    return entry(enter, dtype, int32, dtype, int32, *[RowsOf(dtype)] * 4, int, dtype, float)
 
 
 def coarse_sizes(dtype: DType, is_orthonormal: bool) -> Entry:
-    return entry(lambda *given: _coarse_sizes(*given, is_orthonormal), RowsOf(dtype), dtype, int, dtype)
+    return entry(lambda *given: _coarse_sizes(is_orthonormal, *given), RowsOf(dtype), dtype, int, dtype)
 
 
 @staged
@@ -53,6 +53,8 @@ def _add_row(sums: _Sums, count: int, factor: Any, a: Rows, row: int) -> int:
 
 @kernel
 def _triple_product(
+    fine: _Sums,
+    coarse: _Sums,
     pt: Rows,
     a: Rows,
     p: Rows,
@@ -60,8 +62,6 @@ def _triple_product(
     most_terms: int,
     sizes: Pointer,
     noise: float,
-    fine: _Sums,
-    coarse: _Sums,
 ) -> int:
     """Return whether the product was given up. `pt` is the transpose of P.
 
@@ -102,7 +102,7 @@ def _triple_product(
 
 
 @kernel
-def _coarse_sizes(p: Rows, sizes: Pointer, width: int, coarse: Pointer, is_orthonormal: Const) -> None:
+def _coarse_sizes(is_orthonormal: Const, p: Rows, sizes: Pointer, width: int, coarse: Pointer) -> None:
     """Carry down what the diagonal would be if nothing cancelled, which is the scale of rounding errors.
 
     Either the columns of P are orthonormal, or its rows add up to about 1.

@@ -103,9 +103,10 @@ def no_columns(a: Matrix) -> Matrix:
 
 def survey(a: Matrix) -> Survey | int:
     """Return the survey, or a row that dividing by its diagonal does not leave finite."""
-    vectors, counts = [vector(a.height, a.data.dtype) for _ in range(2)], np.empty(4, POSITION)
-    status = _entry("splitting", "survey", a.dtype)(*a.arrays, *vectors, counts)
-    return status - 1 if status else Survey(*vectors, *counts.tolist())
+    diagonal, is_coupled = (vector(a.height, a.data.dtype) for _ in range(2))
+    counts = np.empty(4, POSITION)
+    status = _entry("splitting", "survey", a.dtype)(*a.arrays, diagonal, is_coupled, counts)
+    return status - 1 if status else Survey(diagonal, is_coupled, *counts.tolist())
 
 
 def raise_diagonal(a: Matrix, diagonal: HostArray) -> tuple[HostArray, HostArray]:
@@ -244,7 +245,7 @@ def triple_product(
     out = _room(p.width, p.width, min(capacity, p.width**2), a.data.dtype)
     sums = [vector(*piece) for x in (a, p) for piece in ((x.width, x.data.dtype), (x.nnz + 2, NUMBER))]
     failed = _entry("galerkin", "triple_product", a.dtype)(
-        *pt.arrays, *a.arrays, *p.arrays, *out.arrays, most_terms, sizes, noise, *sums
+        *sums, *pt.arrays, *a.arrays, *p.arrays, *out.arrays, most_terms, sizes, noise
     )
     return None if failed else _trimmed(out)
 

@@ -46,7 +46,8 @@ def _entry(half: Callable[..., None], dtype: DType, *parameters: DType | type) -
         diagonal = _Diagonal(given[0], given[1], given[2] != 0, given[3])
         half(diagonal, _Triangle(*given[4:6]), _Triangle(*given[6:8]), *given[8:])
 
-    return entry(enter, dtype, dtype, int, dtype, *[RowsOf(dtype), dtype] * 2, RowsOf(dtype), *parameters)
+    triangle = RowsOf(dtype), dtype
+    return entry(enter, dtype, dtype, int, dtype, *triangle, *triangle, RowsOf(dtype), *parameters)
 
 
 def _with_excess(diagonal: _Diagonal, row: Any, x: Pointer, value: Any) -> Any:

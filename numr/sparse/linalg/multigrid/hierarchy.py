@@ -79,7 +79,7 @@ class MultilevelSolver(LinearOperator):
         matrix, device = as_rows(a, b)
         candidates = as_candidates(b, matrix, options)
         has_nodes = options.blocksize > 1 or (candidates is not None and candidates.shape[1] > 1)
-        node_starts = np.arange(0, matrix.height + 1, options.blocksize, NUMBER) if has_nodes else None
+        node_starts = np.arange(0, matrix.height + 1, options.blocksize, dtype=NUMBER) if has_nodes else None
         return self._adopt(build(matrix, candidates, node_starts, options), candidates, options, device)
 
     def _adopt(
