@@ -5,7 +5,10 @@ from pathlib import Path
 
 import pytest
 
-MODULES = ["numr", *(f"numr.{x}" for x in ("fft", "io", "linalg", "signal", "sparse", "sparse.linalg"))]
+MODULES = [
+    "numr",
+    *(f"numr.{x}" for x in ("fft", "io", "linalg", "signal", "sparse", "sparse.linalg", "tensor")),
+]
 
 
 @pytest.mark.parametrize("module", MODULES)
