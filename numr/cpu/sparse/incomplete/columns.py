@@ -7,9 +7,9 @@ from typing import Any
 from numr.contract import DType, int32, int64
 from numr.cpu.dense.triangular.pivots import is_finite, reciprocal
 from numr.cpu.jit import Pointer, inline, kernel, record, staged
-from numr.cpu.simd import cast, multiply_add, size_of
+from numr.cpu.simd import size_of
 from numr.cpu.sparse.incomplete.layout import BAD_COLUMN, LOWER_ENTRIES, UPPER_ENTRIES
-from numr.cpu.threads.workspace import Workspace, interrupted
+from numr.cpu.threads.workspace import interrupted
 
 #: The multiply-adds between two looks for Ctrl-C.
 _SIGNAL_WORK = 1 << 26
@@ -64,41 +64,6 @@ def open_operands(arrays: Any) -> Any:
     factors = Factors(*(x.data for x in arrays[3:]), room=arrays[5].shape[0])
     factors.starts[0] = 0
     return Columns(arrays[0].shape[0] - 1, *(x.data for x in arrays[:3])), factors
-
-
-@record
-class Accumulator:
-    """A dense column that is zero but for the rows in `touched`, whose `stamps` are its number."""
-
-    values: Pointer
-    stamps: Pointer
-    touched: Pointer
-
-    def clear(self, size: int) -> None:
-        for row in range(size):
-            self.stamps[row] = -1
-
-    def put(self, column: int, count: int, row: int, value: Any) -> int:
-        """Set a row that is not among the `count` touched, and return how many there are now."""
-        self.values[row], self.stamps[row], self.touched[count] = value, column, row
-        return count + 1
-
-    def subtract(self, column: int, count: int, factors: Factors, start: int, stop: int, times: Any) -> int:
-        """Subtract a multiple of some entries of the factors, and return how many rows are touched now."""
-        negated = -times
-        for at in range(start, stop):
-            row = factors.rows[at]
-            if self.stamps[row] != column:
-                count = self.put(column, count, row, cast(0, negated))
-            self.values[row] = multiply_add(factors.values[at], negated, self.values[row])
-        return count
-
-
-@inline
-def take_accumulator(space: Workspace, a: Columns) -> Any:
-    values, space = space.take(a.values, a.size)
-    numbers, space = space.take_each(a.rows, a.size, 2)
-    return Accumulator(values, numbers[0], numbers[1]), space
 
 
 @kernel

@@ -7,6 +7,7 @@ from typing import Any
 from numr.contract import float64, int64
 from numr.cpu.jit import Pointer, inline, kernel, staged
 from numr.cpu.simd import bit_cast, cast, load, select, splat, sum_lanes, taxicab_modulus
+from numr.cpu.sparse.incomplete.columns import Factors
 
 #: A logarithm has so many steps for each factor of two.
 OCTAVE = 256
@@ -31,9 +32,10 @@ def exponential(steps: int) -> Any:
     return bit_cast((steps + _BIAS) << _FINER_BITS, float64)
 
 
-@inline
-def weighed(value: Any, weight: float) -> float:
-    return float(taxicab_modulus(value)) * weight
+@staged
+def weighed(value: Any, weight: Any) -> Any:
+    """Return the size of a scalar or of each lane, in double precision."""
+    return cast(taxicab_modulus(value), float64) * weight
 
 
 @inline
@@ -43,16 +45,14 @@ def quota(share: float, saved: float, columns_left: int) -> int:
 
 
 @kernel
-def keep_greatest(rows: Pointer, keys: Pointer, count: int, most: int) -> int:
-    """Close up `rows` to at most `most` of the greatest keys, in their order, and return how many."""
-    if count <= most:
-        return count
-    low, high = int(keys[0]), int(keys[0])
+def keep_greatest(out: Factors, start: int, split: int, end: int, keys: Pointer, most: int) -> Any:
+    """Close up a column to the `most` entries of greatest keys, in order. Return its new split and end."""
+    count = end - start
+    low, high, ties = int(keys[0]), int(keys[0]), most
     for at in range(count):
         low, high = min(low, keys[at]), max(high, keys[at])
     for at in range(count, count + KEY_LANES):
         keys[at] = low
-    ties = most
     while low < high:
         middle = (low + high) >> 1
         above = _count_above(keys, count, middle)
@@ -60,12 +60,13 @@ def keep_greatest(rows: Pointer, keys: Pointer, count: int, most: int) -> int:
             low = middle + 1
         else:
             high, ties = middle, most - above
-    kept = 0
-    for at in range(count):
-        is_tie = (keys[at] == high) & (ties > 0)
-        rows[kept] = rows[at]
-        kept, ties = kept + (is_tie | (keys[at] > high)), ties - is_tie
-    return kept
+    new_split = new_end = start
+    for at in range(start, end):
+        is_tie = (keys[at - start] == high) & (ties > 0)
+        is_kept = is_tie | (keys[at - start] > high)
+        out.rows[new_end], out.values[new_end] = out.rows[at], out.values[at]
+        new_split, new_end, ties = new_split + (is_kept & (at < split)), new_end + is_kept, ties - is_tie
+    return new_split, new_end
 
 
 @inline

@@ -97,7 +97,7 @@ def _eliminate(module: str, a: Columns, fill: float, *options: Any) -> Eliminati
     factor, dtype = with_scratch(_entry(module, "factor", a.values.dtype), *options), a.values.dtype
     starts, splits = vector(a.size + 1, POSITION), vector(a.size, POSITION)
     pivots, inverses = vector(a.size, dtype), vector(a.size, dtype)
-    status, room = layout.OUT_OF_ROOM, int(min(fill, ROOM_FOR_ENTRY) * len(a.values)) + 1
+    status, room = layout.OUT_OF_ROOM, int(min(fill, ROOM_FOR_ENTRY) * len(a.values)) + 2 * a.size
     while status == layout.OUT_OF_ROOM:
         rows, values, report = (
             vector(room, NUMBER),

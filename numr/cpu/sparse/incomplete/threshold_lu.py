@@ -10,19 +10,18 @@ from typing import Any
 
 from numr.contract import DType, float64, int32
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, record
-from numr.cpu.simd import cast, sqrt
+from numr.cpu.simd import any_lane, cast, first_lanes, load, select, splat, sqrt, stack_array, store
 from numr.cpu.sparse.incomplete.columns import (
-    Accumulator,
     Columns,
     Factors,
     epsilon_of,
     open_operands,
     operands,
     should_stop,
-    take_accumulator,
 )
 from numr.cpu.sparse.incomplete.dropping import KEY_LANES, keep_greatest, logarithm, quota, weighed
 from numr.cpu.sparse.incomplete.layout import FINISHED, OUT_OF_ROOM, OVERFLOWED, REPAIRED
+from numr.cpu.sparse.incomplete.panel import WIDTH, Panel, take_panel
 from numr.cpu.sparse.incomplete.queue import EMPTY, Queue, take_queue
 from numr.cpu.threads.workspace import open_workspace
 
@@ -37,14 +36,19 @@ class _Rules:
 
 @record
 class _State:
-    dense: Accumulator
+    panel: Panel
     queue: Queue
     weights: Pointer
     #: Where each row is now, and its inverse.
     places: Pointer
     row_at: Pointer
-    #: The rows that are large enough to keep, U's first, and the logarithms of their sizes.
-    kept: Pointer
+    #: The panel's rows of U, finished, with a zero for what is dropped; and their places.
+    upper: Pointer
+    upper_places: Pointer
+    #: The slots of its rows that were no pivot's when it began. A row is zeroed when it becomes one.
+    lower_slots: Pointer
+    #: The greatest size in each of its columns of the matrix.
+    norms: Pointer
     keys: Pointer
 
 
@@ -68,17 +72,16 @@ def _factor(
     factors: Factors,
 ) -> int:
     """Eliminate the columns in this `order`, each preferring the row that is `matched` with it."""
-    dense, space = take_accumulator(open_workspace(scratch), a)
+    panel, space = take_panel(open_workspace(scratch), a)
     queue, space = take_queue(space, a.size)
     own_weights, space = space.take(weights.data, a.size)
-    numbers, space = space.take_each(a.rows, a.size + KEY_LANES, 5)
+    upper, space = space.take(a.values, a.size * WIDTH)
+    numbers, space = space.take_each(a.rows, a.size + KEY_LANES, 6)
     if space.is_short:
         return space.request
-    state, names = (
-        _State(dense, queue, own_weights, numbers[0], numbers[1], numbers[2], numbers[3]),
-        numbers[4],
-    )
-    dense.clear(a.size)
+    places, row_at, names, norms = numbers[0], numbers[1], numbers[2], stack_array(weights.data, WIDTH)
+    state = _State(panel, queue, own_weights, places, row_at, upper, numbers[3], numbers[4], norms, numbers[5])
+    panel.start(a.size)
     queue.clear(a.size)
     for place in range(a.size):
         row = matched.data[order.data[place]]
@@ -96,91 +99,142 @@ def _factor(
 @inline
 def _eliminate(state: _State, rules: _Rules, a: Columns, order: Pointer, names: Pointer, out: Factors) -> int:
     saved, work = 0.0, 0
-    for column in range(a.size):
-        source, count, norm = order[column], 0, 0.0
-        for at in range(a.starts[source], a.starts[source + 1]):
-            row = names[a.rows[at]]
-            count = state.dense.put(column, count, row, a.values[at])
-            norm = max(norm, weighed(a.values[at], state.weights[row]))
-        share = rules.fill * count - 1
-        count, kept, spent = _solve_upper(state, column, count, norm, rules.tolerance, out)
-        pivot = _choose_pivot(state, column, count, norm, rules, out)
-        kept = _sift_lower(state, column, count, kept, rules.tolerance, min(pivot, norm))
-        kept = keep_greatest(state.kept, state.keys, kept, quota(share, saved, a.size - column))
-        if out.starts[column] + kept > out.room:
+    for first in range(0, a.size, WIDTH):
+        width = min(WIDTH, a.size - first)
+        count = _load(state, a, order, names, first, width)
+        least = load(state.norms, WIDTH) * rules.tolerance
+        count, uppers, lowers, spent = _apply_earlier(state, first, count, least, out)
+        for column in range(first, first + width):
+            source, start = order[column], out.starts[column]
+            if start + uppers + lowers > out.room:
+                return OUT_OF_ROOM
+            share = rules.fill * (a.starts[source + 1] - a.starts[source]) - 1
+            if not _finish(state, rules, column, uppers, lowers, quota(share, saved, a.size - column), out):
+                return out.fail(source, OVERFLOWED)
+            saved += share - (out.starts[column + 1] - start)
+            count, uppers = _apply(state, column, count, uppers, least, column - first + 1, out)
+        state.panel.clear(count)
+        if should_stop(work, work + spent):
             return OUT_OF_ROOM
-        if not _store(state, column, kept, out):
-            return out.fail(source, OVERFLOWED)
-        saved, work = saved + (share - kept), work + spent + count
-        if should_stop(work - spent - count, work):
-            return OUT_OF_ROOM
+        work += spent
     return FINISHED
 
 
+@inline
+def _load(state: _State, a: Columns, order: Pointer, names: Pointer, first: int, width: int) -> int:
+    count = 0
+    store(state.norms, splat(0, state.norms, WIDTH))
+    for lane in range(width):
+        source, norm = order[first + lane], 0.0
+        count = state.panel.touch(state.row_at[first + lane], count)
+        for at in range(a.starts[source], a.starts[source + 1]):
+            row, value = names[a.rows[at]], a.values[at]
+            count = state.panel.touch(row, count)
+            state.panel[row][lane] = value
+            norm = max(norm, weighed(value, state.weights[row]))
+        state.norms[lane] = norm
+    return count
+
+
 @kernel
-def _solve_upper(state: _State, column: int, count: int, norm: float, tolerance: float, out: Factors) -> Any:
-    """Apply the earlier columns. Return how many rows are touched and how many kept, and the work."""
-    dense, least, scale = state.dense, tolerance * norm, logarithm(norm)
-    queued, kept, work, source = 0, 0, 0, 0
+def _apply_earlier(state: _State, first: int, count: int, least: Any, out: Factors) -> Any:
+    """Return the slots, the rows of U, the rows below them, and the work."""
+    sorted_slots, uppers, lowers, work, source = 0, 0, 0, 0, 0
     while True:
-        for at in range(queued, count):
-            place = state.places[dense.touched[at]]
-            if place < column:
+        for slot in range(sorted_slots, count):
+            place = state.places[state.panel.row_in[slot]]
+            if place < first:
                 state.queue.add(place)
-        queued, source = count, state.queue.take(source)
+            else:
+                state.lower_slots[lowers] = slot
+                lowers += 1
+        sorted_slots, source = count, state.queue.take(source)
         if source == EMPTY:
-            return count, kept, work
-        row = state.row_at[source]
-        size = weighed(dense.values[row], state.weights[row])
-        if not size <= least:
-            start, stop = out.splits[source], out.starts[source + 1]
-            count = dense.subtract(column, count, out, start, stop, dense.values[row])
-            state.kept[kept], state.keys[kept] = row, logarithm(size) - scale
-            kept, work = kept + 1, work + stop - start
+            return count, uppers, lowers, work + WIDTH * count
+        count, uppers = _apply(state, source, count, uppers, least, 0, out)
+        work += out.starts[source + 1] - out.splits[source]
 
 
 @inline
-def _choose_pivot(state: _State, column: int, count: int, norm: float, rules: _Rules, out: Factors) -> float:
-    """Bring the pivot's row to the diagonal, and return its size. One lost in rounding is replaced."""
-    dense, own, epsilon = state.dense, int(state.row_at[column]), epsilon_of(out.values)
-    best, greatest = own, 0.0
-    for at in range(count):
-        row = int(dense.touched[at])
-        size = weighed(dense.values[row], state.weights[row]) * (state.places[row] >= column)
-        if size > greatest:
-            best, greatest = row, size
-    pivot = dense.values[own] if dense.stamps[own] == column else cast(0, out.values)
-    size = weighed(pivot, state.weights[own])
-    if greatest <= epsilon * norm:
-        size = max(rules.tolerance, sqrt(epsilon)) * norm
-        pivot = cast(size / state.weights[own], pivot)
+def _apply(state: _State, source: int, count: int, uppers: int, least: Any, done: int, out: Factors) -> Any:
+    """Move a pivot's row to U and apply its column, in the lanes past those `done` where it is large enough."""
+    row = state.row_at[source]
+    own = state.panel[row]
+    entries = load(own, WIDTH)
+    store(own, splat(0, entries))
+    is_kept = ~((weighed(entries, state.weights[row]) <= least) | first_lanes(done, WIDTH))
+    if not any_lane(is_kept):
+        return count, uppers
+    entries = select(is_kept, entries, splat(0, entries))
+    store(state.upper + uppers * WIDTH, entries * out.inverses[source])
+    state.upper_places[uppers] = source
+    return state.panel.subtract(count, out, out.splits[source], out.starts[source + 1], entries), uppers + 1
+
+
+@kernel
+def _finish(state: _State, rules: _Rules, column: int, uppers: int, lowers: int, most: int, out: Factors) -> bool:
+    """Choose a column's pivot and store at `most` so many entries. Return whether they are finite."""
+    lane, start = column % WIDTH, out.starts[column]
+    split, norm = start, state.norms[lane]
+    for at in range(uppers):
+        value = state.upper[at * WIDTH + lane]
+        out.rows[split], out.values[split] = state.upper_places[at], value
+        split += value != 0
+    # The diagonal is nearly always the pivot, so the entries are sifted while that is checked.
+    own, end, size = int(state.row_at[column]), split, 0.0
+    pivot = state.panel[own][lane]
+    for attempt in range(2):
+        state.panel[own][lane], size = 0, weighed(pivot, state.weights[own])
+        end, greatest = _sift_lower(state, lane, lowers, rules.tolerance * min(size, norm), split, out)
+        if attempt or (size >= rules.threshold * greatest and size > epsilon_of(out.values) * norm):
+            break
+        state.panel[own][lane] = pivot
+        own, pivot = _other_pivot(state, column, lowers, greatest, rules.tolerance, out)
+    inverse = out.set_pivot(column, pivot)
+    if end - start > most:
+        _rank(state, start, split, end, logarithm(norm) - logarithm(min(size, norm)), out)
+        split, end = keep_greatest(out, start, split, end, state.keys, most)
+    for at in range(split, end):
+        out.values[at] *= inverse
+    return out.close(column, split, end)
+
+
+@inline
+def _sift_lower(state: _State, lane: int, lowers: int, least: float, end: int, out: Factors) -> Any:
+    """Append the entries of over the `least` size. Return where they end, and the greatest size."""
+    greatest = 0.0
+    for at in range(lowers):
+        slot = state.lower_slots[at]
+        row, value = state.panel.row_in[slot], state.panel.values[slot * WIDTH + lane]
+        size = weighed(value, state.weights[row])
+        out.rows[end], out.values[end] = row, value
+        end, greatest = end + (not size <= least), max(greatest, size)
+    return end, greatest
+
+
+@inline
+def _other_pivot(state: _State, column: int, lowers: int, greatest: float, tolerance: float, out: Factors) -> Any:
+    """Bring the row of this size to the diagonal, or replace a pivot that is lost in rounding."""
+    own, lane, epsilon = int(state.row_at[column]), column % WIDTH, epsilon_of(out.values)
+    if greatest <= epsilon * state.norms[lane]:
         out.report[REPAIRED] += 1
-    elif size < rules.threshold * greatest or size <= epsilon * norm:
-        place, pivot, size = state.places[best], dense.values[best], greatest
-        state.row_at[column], state.row_at[place] = best, own
-        state.places[best], state.places[own] = column, place
-    out.set_pivot(column, pivot)
-    return size
+        return own, cast(max(tolerance, sqrt(epsilon)) * state.norms[lane] / state.weights[own], out.values)
+    best = own
+    for at in range(lowers):
+        row = int(state.panel.row_in[state.lower_slots[at]])
+        best = row if weighed(state.panel[row][lane], state.weights[row]) == greatest else best
+    place = state.places[best]
+    state.row_at[column], state.row_at[place] = best, own
+    state.places[best], state.places[own] = column, place
+    return best, state.panel[best][lane]
 
 
 @inline
-def _sift_lower(state: _State, column: int, count: int, kept: int, tolerance: float, pivot: float) -> int:
-    least, scale = tolerance * pivot, logarithm(pivot)
-    for at in range(count):
-        row = state.dense.touched[at]
-        size = weighed(state.dense.values[row], state.weights[row])
-        state.kept[kept], state.keys[kept] = row, logarithm(size) - scale
-        kept += (state.places[row] > column) & (not size <= least)
-    return kept
-
-
-@inline
-def _store(state: _State, column: int, kept: int, out: Factors) -> bool:
-    start = split = out.starts[column]
-    for at in range(kept):
-        row = state.kept[at]
-        place = state.places[row]
-        out.rows[start + at] = place if place < column else row
-        out.values[start + at] = state.dense.values[row] * out.inverses[min(place, column)]
-        split += place < column
-    return out.close(column, split, start + kept)
+def _rank(state: _State, start: int, split: int, end: int, bonus: int, out: Factors) -> None:
+    """Write each entry's key. Those of L have a `bonus`, for they are measured against the pivot."""
+    for at in range(start, split):
+        place = out.rows[at]
+        size = weighed(out.values[at] * out.pivots[place], state.weights[state.row_at[place]])
+        state.keys[at - start] = logarithm(size)
+    for at in range(split, end):
+        state.keys[at - start] = logarithm(weighed(out.values[at], state.weights[out.rows[at]])) + bonus
