@@ -28,7 +28,12 @@ from numr.sparse.linalg.square import SingularFactorError, Square, as_square, fa
 _NAME = "spilu"
 HOST_OPERATIONS.append(_NAME)
 
-_DEFAULT_TOLERANCE, _DEFAULT_THRESHOLD = 1e-4, 0.1
+_DEFAULT_TOLERANCE = 1e-4
+#: Each exchange of rows spoils the order, and the fill that follows costs more accuracy than growth does.
+_DEFAULT_THRESHOLD = 1e-3
+#: Likewise the matching favours the diagonal by 2 to these powers: the second if the pattern is nearly
+#: symmetric and has all of it.
+_BONUS, _SYMMETRIC_BONUS = 2, 10
 _SWEEPS = 8
 #: SuperLU's rules that bound the fill, which here all do so in one way.
 _BOUNDING_RULES = "area", "column", "dynamic", "prows", "secondary"
@@ -175,16 +180,17 @@ def _rules_from(drop_rule: Any) -> set[str]:
     return rules
 
 
-def _order(a: Columns, ordering: str) -> HostArray:
-    if ordering == NATURAL or a.size == 0:
-        return np.arange(a.size, dtype=NUMBER)
-    return colamd_order(a.indptr, a.rows, a.size) if ordering == BY_COLUMNS else amd_order(a.indptr, a.rows)
+def _order(indptr: HostArray, rows: HostArray, ordering: str) -> HostArray:
+    size = len(indptr) - 1
+    if ordering == NATURAL or size == 0:
+        return np.arange(size, dtype=NUMBER)
+    return colamd_order(indptr, rows, size) if ordering == BY_COLUMNS else amd_order(indptr, rows)
 
 
 def _on_pattern(square: Square, choices: Choices) -> _Outcome:
     a, order = Columns(*square.pattern, square.values), None
     if choices.ordering not in (AUTOMATIC, NATURAL):
-        order = _order(a, choices.ordering)
+        order = _order(a.indptr, a.rows, choices.ordering)
         a = reordered(_NAME, a, order)
     found = launch.without_fill(a)
     if found.status:
@@ -202,7 +208,9 @@ def _on_pattern(square: Square, choices: Choices) -> _Outcome:
 def _by_threshold(square: Square, tolerance: float, fill: float, choices: Choices) -> _Outcome:
     a = Columns(*square.pattern, square.values)
     scales = equilibrate(square.pattern, a.values, _SWEEPS if choices.is_equilibrated else 0)[0]
-    matching = launch.match(a, scales)
+    counts = square.survey
+    is_symmetric = counts.nonzero_diagonal == a.size and 2 * counts.mirrored >= len(a.rows) - a.size
+    matching = launch.match(a, scales, _SYMMETRIC_BONUS if is_symmetric else _BONUS)
     if isinstance(matching, int):
         raise SingularFactorError(
             f"{_NAME}: the matrix is exactly singular, whatever the values of its nonzeros: "
@@ -214,7 +222,7 @@ def _by_threshold(square: Square, tolerance: float, fill: float, choices: Choice
         matching = Matching(itself, itself, scales)
     elif not choices.is_equilibrated:
         matching = matching._replace(weights=scales)
-    order = _order(a._replace(rows=matching.column_of.take(a.rows)), choices.ordering)
+    order = _order(*launch.large_entries(a, matching, tolerance), choices.ordering)
     threshold = _DEFAULT_THRESHOLD if choices.threshold is None else choices.threshold
     found, rows = launch.threshold_lu(a, tolerance, fill, threshold, matching, order)
     if found.status == OVERFLOWED:

@@ -16,9 +16,7 @@ _BIAS = 1023 * OCTAVE
 #: `keep_greatest` writes up to so many keys past the end.
 KEY_LANES = 16
 #: A column may spend what the earlier ones saved as if only one in so many would want to.
-_SPENDERS = 8
-#: It may always spend this part of it.
-_LEAST_PART = 512
+_SPENDERS = 2
 
 
 @staged
@@ -41,7 +39,7 @@ def weighed(value: Any, weight: Any) -> Any:
 @inline
 def quota(share: float, saved: float, columns_left: int) -> int:
     """Return the entries that a column may keep, if it is due `share` and the earlier ones left `saved`."""
-    return int(share + saved * min(1.0, max(_SPENDERS / columns_left, 1 / _LEAST_PART)))
+    return int(share + saved * min(1.0, _SPENDERS / columns_left))
 
 
 @kernel

@@ -16,7 +16,7 @@ from numr.cpu.sparse.symbolic.analysis import NUMBER, POSITION, vector
 from numr.store.loader import load_entry
 
 #: Rows are reordered within windows of 2 to this power. The tests lower it.
-WINDOW_BITS = 13
+WINDOW_BITS = 14
 #: The first room of a thresholded elimination, for each entry of the matrix. The tests lower it.
 ROOM_FOR_ENTRY = 24
 
@@ -85,11 +85,18 @@ def _entry(module: str, name: str, *dtypes: np.dtype[Any]) -> Callable[..., int]
     return load_entry("numr.cpu.sparse.incomplete." + module, name, *map(as_dtype, dtypes))
 
 
-def match(a: Columns, scales: HostArray) -> Matching | int:
+def match(a: Columns, scales: HostArray, bonus: int) -> Matching | int:
     """Return the matching, or a column that would be dependent whatever values the nonzeros had."""
     found = Matching(vector(a.size, NUMBER), vector(a.size, NUMBER), vector(a.size, scales.dtype))
-    status = with_scratch(_entry("matching", "match", a.values.dtype))(*a, scales, *found)
+    status = with_scratch(_entry("matching", "match", a.values.dtype))(bonus, *a, scales, *found)
     return status - 1 if status else found
+
+
+def large_entries(a: Columns, matching: Matching, tolerance: float) -> tuple[HostArray, HostArray]:
+    """Return `indptr` and the rows of the pattern that is worth ordering."""
+    starts, rows = vector(a.size + 1, POSITION), vector(len(a.rows), NUMBER)
+    _entry("matching", "large_entries", a.values.dtype)(tolerance, *a, *matching[1:], starts, rows)
+    return starts, rows[: starts.item(-1)]
 
 
 def _eliminate(module: str, a: Columns, fill: float, *options: Any) -> Elimination:

@@ -31,10 +31,6 @@ class _Lines:
     def line(self, turn: int) -> int:
         return turn if self.is_lower else self.size - 1 - turn
 
-    def row_and_column(self, line: int, at: int) -> Any:
-        index = int(self.indices[at])
-        return (line, index) if self.by_rows else (index, line)
-
 
 @record
 class _Rows:
@@ -82,20 +78,38 @@ def _pack(
         return space.request
     rows = _Rows(numbers[0], numbers[1], cursors, numbers[2])
     count = _schedule(lines, window_bits, rows, sorting[0], sorting[1], steps, order)
-    for turn in range(lines.size):
-        line = lines.line(turn)
-        begin, end = lines.begins[line], lines.ends[line]
-        for rank in range(end - begin):
-            at = begin + rank if lines.is_lower else end - 1 - rank
-            row, column = lines.row_and_column(line, at)
-            indices[cursors[row]], values[cursors[row]] = column, given[at]
-            cursors[row] += rows.strides[row]
+    if lines.by_rows:
+        _copy_rows(lines, given, rows, indices, values)
+    else:
+        _scatter_columns(lines, given, rows, indices, values)
     for row in range(lines.size):
         if rows.strides[row] == 1:
             first = cursors[row] - rows.lengths[row]
             for at in range(first - padding(rows.lengths[row]), first):
                 indices[at], values[at] = indices[first], 0
     return count
+
+
+@inline
+def _copy_rows(lines: _Lines, given: Pointer, rows: _Rows, indices: Pointer, values: Pointer) -> None:
+    for row in range(lines.size):
+        cursor, stride, begin, end = rows.cursors[row], rows.strides[row], lines.begins[row], lines.ends[row]
+        for rank in range(end - begin):
+            at = begin + rank if lines.is_lower else end - 1 - rank
+            indices[cursor], values[cursor] = lines.indices[at], given[at]
+            cursor += stride
+        rows.cursors[row] = cursor
+
+
+@inline
+def _scatter_columns(lines: _Lines, given: Pointer, rows: _Rows, indices: Pointer, values: Pointer) -> None:
+    for turn in range(lines.size):
+        column = lines.line(turn)
+        for at in range(lines.begins[column], lines.ends[column]):
+            row, value = lines.indices[at], given[at]
+            cursor = rows.cursors[row]
+            rows.cursors[row] = cursor + rows.strides[row]
+            indices[cursor], values[cursor] = column, value
 
 
 @shared
@@ -140,11 +154,19 @@ def _measure(lines: _Lines, window_bits: int, rows: _Rows) -> None:
         rows.lengths[row], rows.levels[row] = 0, 0
     for turn in range(lines.size):
         line = lines.line(turn)
-        for at in range(lines.begins[line], lines.ends[line]):
-            row, column = lines.row_and_column(line, at)
-            is_near = (lines.line(lines.indices[at]) ^ turn) >> window_bits == 0
-            rows.lengths[row] += 1
-            rows.levels[row] = max(rows.levels[row], (rows.levels[column] + 1) * is_near)
+        begin, end, level = lines.begins[line], lines.ends[line], int(rows.levels[line])
+        window = turn >> window_bits << window_bits
+        lowest = min(lines.line(window), lines.line(window + (1 << window_bits) - 1))
+        if lines.by_rows:
+            for at in range(begin, end):
+                column = lines.indices[at]
+                level = max(level, (rows.levels[column] + 1) * ((column - lowest) >> window_bits == 0))
+            rows.lengths[line], rows.levels[line] = end - begin, level
+        else:
+            for at in range(begin, end):
+                row = lines.indices[at]
+                rows.lengths[row] += 1
+                rows.levels[row] = max(rows.levels[row], (level + 1) * ((row - lowest) >> window_bits == 0))
 
 
 @kernel

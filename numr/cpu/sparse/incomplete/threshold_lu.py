@@ -47,7 +47,7 @@ class _State:
     upper_places: Pointer
     #: The slots of its rows that were no pivot's when it began. A row is zeroed when it becomes one.
     lower_slots: Pointer
-    #: The greatest size in each of its columns of the matrix.
+    #: The mean size in each of its columns of the matrix.
     norms: Pointer
     keys: Pointer
 
@@ -125,14 +125,14 @@ def _load(state: _State, a: Columns, order: Pointer, names: Pointer, first: int,
     count = 0
     store(state.norms, splat(0, state.norms, WIDTH))
     for lane in range(width):
-        source, norm = order[first + lane], 0.0
+        source, total = order[first + lane], 0.0
         count = state.panel.touch(state.row_at[first + lane], count)
         for at in range(a.starts[source], a.starts[source + 1]):
             row, value = names[a.rows[at]], a.values[at]
             count = state.panel.touch(row, count)
             state.panel[row][lane] = value
-            norm = max(norm, weighed(value, state.weights[row]))
-        state.norms[lane] = norm
+            total += weighed(value, state.weights[row])
+        state.norms[lane] = total / (a.starts[source + 1] - a.starts[source])
     return count
 
 
