@@ -1,7 +1,8 @@
 """The permutation that puts the greatest product of magnitudes on the diagonal (Duff and Koster).
 
 It is an assignment problem whose costs are minus the logarithms, solved by shortest augmenting paths. Its
-prices scale the rows so that no entry exceeds its column's diagonal. Costs are integers, so nothing rounds.
+prices scale the rows so that no entry exceeds its column's diagonal. Costs are whole octaves, since
+ties shorten the searches.
 """
 
 from __future__ import annotations
@@ -18,9 +19,7 @@ from numr.cpu.threads.workspace import open_workspace
 #: What a row or a column is paired with. A column is claimed once a path for it is known.
 _FREE, _CLAIMED = -1, -2
 #: A search for one column is given up after so many rows.
-_NEARBY = 64
-#: Costs are rounded to multiples of this, since ties shorten the searches.
-_GRAIN = OCTAVE // 4
+_NEARBY = 512
 #: The cost of a stored zero, and the distance of a row that has not been reached.
 _FORBIDDEN, _FAR = 1 << 30, 1 << 60
 #: Along a chain the prices can fall without bound.
@@ -132,7 +131,7 @@ def _match(
         for at in range(indptr.data[column], indptr.data[column + 1]):
             row, magnitude = indices.data[at], taxicab_modulus(a.data[at])
             gain = logarithm(magnitude) + logarithm(scales.data[row]) + bonus * OCTAVE * (row == column)
-            costs[at] = -(gain & -_GRAIN) if magnitude != 0 else _FORBIDDEN
+            costs[at] = -(gain & -OCTAVE) if magnitude != 0 else _FORBIDDEN
     graph = Columns(size, indptr.data, indices.data, costs)
     problem = _Problem(graph, longs[0], longs[1], row_of.data, column_of.data)
     search = _Search(longs[2], numbers[0], numbers[1], numbers[2], numbers[3], numbers[4], heap, by_entry[1])
