@@ -140,7 +140,9 @@ def _match(
     for row in range(size):
         highest = max(highest, problem.row_prices[row])
     for row in range(size):
-        weights.data[row] = scales.data[row] * exponential(max(problem.row_prices[row] - highest, _LEAST_PRICE))
+        weights.data[row] = scales.data[row] * exponential(
+            max(problem.row_prices[row] - highest, _LEAST_PRICE)
+        )
     return status
 
 

@@ -133,7 +133,11 @@ def _apply(state: _State, source: int, start: int, first: int, count: int, out: 
         at += 1
     if at < stop:
         later = out.rows[at] // WIDTH
-        state.entries[source], state.following[source], state.waiting[later] = at, state.waiting[later], source
+        state.entries[source], state.following[source], state.waiting[later] = (
+            at,
+            state.waiting[later],
+            source,
+        )
     if at == start:
         return count
     return state.panel.subtract(count, out, start, stop, conj(entries) * out.pivots[source])

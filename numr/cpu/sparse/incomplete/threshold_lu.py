@@ -25,6 +25,9 @@ from numr.cpu.sparse.incomplete.panel import WIDTH, Panel, take_panel
 from numr.cpu.sparse.incomplete.queue import EMPTY, Queue, take_queue
 from numr.cpu.threads.workspace import open_workspace
 
+#: The bounds of a tolerance that the quota has raised.
+_FIRST_RAISED, _MOST_RAISED = 1e-6, 0.25
+
 
 @record
 class _Rules:
@@ -80,7 +83,9 @@ def _factor(
     if space.is_short:
         return space.request
     places, row_at, names, norms = numbers[0], numbers[1], numbers[2], stack_array(weights.data, WIDTH)
-    state = _State(panel, queue, own_weights, places, row_at, upper, numbers[3], numbers[4], norms, numbers[5])
+    state = _State(
+        panel, queue, own_weights, places, row_at, upper, numbers[3], numbers[4], norms, numbers[5]
+    )
     panel.start(a.size)
     queue.clear(a.size)
     for place in range(a.size):
@@ -98,22 +103,27 @@ def _factor(
 
 @inline
 def _eliminate(state: _State, rules: _Rules, a: Columns, order: Pointer, names: Pointer, out: Factors) -> int:
-    saved, work = 0.0, 0
+    saved, work, tolerance = 0.0, 0, rules.tolerance
     for first in range(0, a.size, WIDTH):
         width = min(WIDTH, a.size - first)
         count = _load(state, a, order, names, first, width)
-        least = load(state.norms, WIDTH) * rules.tolerance
+        least = load(state.norms, WIDTH) * tolerance
+        crowding = 0.0
         count, uppers, lowers, spent = _apply_earlier(state, first, count, least, out)
         for column in range(first, first + width):
             source, start = order[column], out.starts[column]
             if start + uppers + lowers > out.room:
                 return OUT_OF_ROOM
             share = rules.fill * (a.starts[source + 1] - a.starts[source]) - 1
-            if not _finish(state, rules, column, uppers, lowers, quota(share, saved, a.size - column), out):
+            most = quota(share, saved, a.size - column)
+            split = _take_upper(state, column, uppers, out)
+            if not _finish(state, rules, column, split, lowers, most, out):
                 return out.fail(source, OVERFLOWED)
+            crowding = max(crowding, (split - start) / (most + 1))
             saved += share - (out.starts[column + 1] - start)
             count, uppers = _apply(state, column, count, uppers, least, column - first + 1, out)
         state.panel.clear(count)
+        tolerance = _adapted(tolerance, rules.tolerance, crowding)
         if should_stop(work, work + spent):
             return OUT_OF_ROOM
         work += spent
@@ -171,15 +181,31 @@ def _apply(state: _State, source: int, count: int, uppers: int, least: Any, done
     return state.panel.subtract(count, out, out.splits[source], out.starts[source + 1], entries), uppers + 1
 
 
-@kernel
-def _finish(state: _State, rules: _Rules, column: int, uppers: int, lowers: int, most: int, out: Factors) -> bool:
-    """Choose a column's pivot and store at `most` so many entries. Return whether they are finite."""
-    lane, start = column % WIDTH, out.starts[column]
-    split, norm = start, state.norms[lane]
+@inline
+def _adapted(tolerance: float, least: float, crowding: float) -> float:
+    """Entries of U cost work before the quota drops them. So while they alone exceed it, fewer are let in."""
+    if crowding > 1:
+        return min(max(2 * tolerance, _FIRST_RAISED), max(least, _MOST_RAISED))
+    return max(least, tolerance / 2) if crowding < 0.75 else tolerance
+
+
+@inline
+def _take_upper(state: _State, column: int, uppers: int, out: Factors) -> int:
+    """Write a column's entries of U, and return where they end."""
+    split = out.starts[column]
     for at in range(uppers):
-        value = state.upper[at * WIDTH + lane]
+        value = state.upper[at * WIDTH + column % WIDTH]
         out.rows[split], out.values[split] = state.upper_places[at], value
         split += value != 0
+    return split
+
+
+@kernel
+def _finish(
+    state: _State, rules: _Rules, column: int, split: int, lowers: int, most: int, out: Factors
+) -> bool:
+    """Choose a column's pivot and store at `most` so many entries. Return whether they are finite."""
+    lane, start, norm = column % WIDTH, out.starts[column], state.norms[column % WIDTH]
     # The diagonal is nearly always the pivot, so the entries are sifted while that is checked.
     own, end, size = int(state.row_at[column]), split, 0.0
     pivot = state.panel[own][lane]
@@ -213,7 +239,9 @@ def _sift_lower(state: _State, lane: int, lowers: int, least: float, end: int, o
 
 
 @inline
-def _other_pivot(state: _State, column: int, lowers: int, greatest: float, tolerance: float, out: Factors) -> Any:
+def _other_pivot(
+    state: _State, column: int, lowers: int, greatest: float, tolerance: float, out: Factors
+) -> Any:
     """Bring the row of this size to the diagonal, or replace a pivot that is lost in rounding."""
     own, lane, epsilon = int(state.row_at[column]), column % WIDTH, epsilon_of(out.values)
     if greatest <= epsilon * state.norms[lane]:
