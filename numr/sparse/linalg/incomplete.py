@@ -51,7 +51,7 @@ class _Moved(NamedTuple):
             ops.take(solved, self.orders[1], axis=0, out=out)
 
 
-class Incomplete(Factorisation, LinearOperator):  # type: ignore[misc]
+class Incomplete(Factorisation, LinearOperator):  # type: ignore[override]
     """The inverse of some incomplete factors. Its adjoint and its copies on devices are made on need."""
 
     _pickle_version = 1
@@ -69,8 +69,8 @@ class Incomplete(Factorisation, LinearOperator):  # type: ignore[misc]
         if adjoint not in self._substitutions:
             lower, upper, pivots, inverses, rows, columns = self._factors
             triangles = (
-                launch.pack(conjugated_lines(rows_of(triangle)), is_lower=is_lower, by_rows=False)
-                for triangle, is_lower in ((upper, True), (lower, False))
+                launch.pack(conjugated_lines(_rows_of(x)), is_lower=not x.is_lower, by_rows=False)
+                for x in (upper, lower)
             )
             parts = *triangles, conjugated(pivots), conjugated(inverses), columns, rows
             self._substitutions[adjoint] = Substitution(Factors._make(parts))
@@ -194,7 +194,7 @@ def _parts(triangle: Triangle, dtype: DType, device: Device) -> tuple[Array, Arr
     )
 
 
-def rows_of(triangle: Triangle) -> Lines:
+def _rows_of(triangle: Triangle) -> Lines:
     return launch.compressed(*launch.unpack(triangle))
 
 

@@ -1,4 +1,4 @@
-"""What the eliminations share: the matrix, the factors, and the column that is being worked on."""
+"""What the eliminations share: their view of the matrix and of the factors."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from numr.cpu.simd import size_of
 from numr.cpu.sparse.incomplete.layout import BAD_COLUMN, LOWER_ENTRIES, UPPER_ENTRIES
 from numr.cpu.threads.workspace import interrupted
 
-#: The multiply-adds between two looks for Ctrl-C.
+#: The updates between two looks for Ctrl-C.
 _SIGNAL_WORK = 1 << 26
 
 
@@ -25,6 +25,8 @@ class Columns:
 
 @record
 class Factors:
+    #: The length of `rows` and `values`.
+    room: int
     starts: Pointer
     splits: Pointer
     rows: Pointer
@@ -32,7 +34,6 @@ class Factors:
     pivots: Pointer
     inverses: Pointer
     report: Pointer
-    room: int
 
     def set_pivot(self, column: int, pivot: Any) -> Any:
         """Return its reciprocal."""
@@ -61,7 +62,7 @@ def operands(dtype: DType) -> tuple[DType, ...]:
 
 @staged
 def open_operands(arrays: Any) -> Any:
-    factors = Factors(*(x.data for x in arrays[3:]), room=arrays[5].shape[0])
+    factors = Factors(arrays[5].shape[0], *(x.data for x in arrays[3:]))
     factors.starts[0] = 0
     return Columns(arrays[0].shape[0] - 1, *(x.data for x in arrays[:3])), factors
 

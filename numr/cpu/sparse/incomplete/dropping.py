@@ -15,7 +15,7 @@ _FINER_BITS = 44
 _BIAS = 1023 * OCTAVE
 #: `keep_greatest` writes up to so many keys past the end.
 KEY_LANES = 16
-#: A column may spend what the earlier ones saved as if only one in so many would want to.
+#: A column may spend what the earlier ones saved at so many times the rate that would use it up evenly.
 _SPENDERS = 2
 
 
@@ -39,7 +39,7 @@ def weighed(value: Any, weight: Any) -> Any:
 @inline
 def quota(share: float, saved: float, columns_left: int) -> int:
     """Return the entries that a column may keep, if it is due `share` and the earlier ones left `saved`."""
-    return int(share + saved * min(1.0, _SPENDERS / columns_left))
+    return int(min(share + saved * min(1.0, _SPENDERS / columns_left), 2.0**31))
 
 
 @kernel

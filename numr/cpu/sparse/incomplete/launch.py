@@ -61,6 +61,7 @@ class Triangle(NamedTuple):
     indices: HostArray
     values: HostArray
     entries: int
+    is_lower: bool
 
 
 class Factors(NamedTuple):
@@ -100,7 +101,7 @@ def large_entries(a: Columns, matching: Matching, tolerance: float) -> tuple[Hos
 
 
 def _eliminate(module: str, a: Columns, fill: float, *options: Any) -> Elimination:
-    """Room that is never written costs nothing, so running out of it is rare, and just starts again."""
+    """Room that is never written costs nothing, so there is plenty. If it runs out, the work starts again."""
     factor, dtype = with_scratch(_entry(module, "factor", a.values.dtype), *options), a.values.dtype
     starts, splits = vector(a.size + 1, POSITION), vector(a.size, POSITION)
     pivots, inverses = vector(a.size, dtype), vector(a.size, dtype)
@@ -142,14 +143,14 @@ def pack(lines: Lines, *, is_lower: bool, by_rows: bool) -> Triangle:
     room = lines.entries + (layout.LANES - 1) * size
     steps, *rest = vector(size, NUMBER), vector(size, NUMBER), vector(room, NUMBER), vector(room, dtype)
     launch = with_scratch(_entry("schedule", "pack", dtype), WINDOW_BITS, is_lower, by_rows)
-    return Triangle._make((steps[: launch(*lines[:4], steps, *rest)], *rest, lines.entries))
+    return Triangle._make((steps[: launch(*lines[:4], steps, *rest)], *rest, lines.entries, is_lower))
 
 
 def unpack(triangle: Triangle) -> tuple[HostArray, HostArray, HostArray]:
     """Return `indptr`, `indices` and `data` of the rows."""
     count, dtype = triangle.entries, triangle.values.dtype
     parts = vector(len(triangle.rows) + 1, POSITION), vector(count, NUMBER), vector(count, dtype)
-    _entry("schedule", "unpack", dtype)(*triangle[:4], *parts)
+    _entry("schedule", "unpack", dtype)(triangle.is_lower, *triangle[:4], *parts)
     return parts
 
 

@@ -155,7 +155,10 @@ def _assign(problem: _Problem, search: _Search, waiting: Pointer) -> int:
         waiting[count] = column
         if problem.row_of[column] == _FREE:
             count += _augment(problem, search, waiting + count, 1, _NEARBY) == 0
-    while count > 0:
+            if should_stop(work, work + _NEARBY):
+                return 1
+            work += _NEARBY
+    while count > 0:  # each round matches at least one column
         if _augment(problem, search, waiting, count, size) == 0 or should_stop(work, work + 64 * size):
             return 1 + waiting[0]
         left = 0

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from numr.contract import int64
-from numr.cpu.jit import Pointer, inline, record, staged
-from numr.cpu.simd import as_pointer
+from numr.cpu.jit import Pointer, inline, record
+from numr.cpu.sparse.incomplete.columns import Columns
 from numr.cpu.text.words import trailing_zeros
 from numr.cpu.threads.workspace import Workspace
 
@@ -46,15 +45,11 @@ class Queue:
 
 
 @inline
-def take_queue(space: Workspace, size: int) -> tuple[Queue, Workspace]:
-    words, space = space.take(_as_words(space.memory), _all_words(size))
+def take_queue(space: Workspace, a: Columns) -> tuple[Queue, Workspace]:
+    size = a.size
+    words, space = space.take(a.starts, _all_words(size))
     groups = words + (size >> 6) + 1
     return Queue(words, groups, groups + (size >> 12) + 1, (size >> 18) + 1), space
-
-
-@staged
-def _as_words(memory: Pointer) -> Pointer:
-    return as_pointer(memory, int64)  # type: ignore[no-any-return]
 
 
 @inline

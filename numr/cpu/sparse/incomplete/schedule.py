@@ -49,14 +49,15 @@ def padding(length: int) -> int:
 
 def pack(dtype: DType) -> Entry:
     def enter(scratch: Tensor, window_bits: Any, is_lower: Any, by_rows: Any, *arrays: Tensor) -> Any:
-        lines = _Lines(arrays[0].shape[0], *(x.data for x in arrays[:3]), is_lower != 0, by_rows != 0)
-        return _pack(scratch, window_bits, lines, *(x.data for x in arrays[3:]))
+        begins, ends, indices, *others = (x.data for x in arrays)
+        lines = _Lines(arrays[0].shape[0], begins, ends, indices, is_lower != 0, by_rows != 0)
+        return _pack(scratch, window_bits, lines, *others)
 
     return Entry(enter, Scratch, int, int, int, int64, int64, int32, dtype, int32, int32, int32, dtype)
 
 
 def unpack(dtype: DType) -> Entry:
-    return Entry(_unpack, int32, int32, int32, dtype, int64, int32, dtype)
+    return Entry(_unpack, int, int32, int32, int32, dtype, int64, int32, dtype)
 
 
 @kernel
@@ -186,6 +187,7 @@ def _sort(rows: Pointer, count: int, keys: Pointer, most: int, counts: Pointer, 
 
 @kernel
 def _unpack(
+    is_lower: bool,
     steps: Tensor,
     order: Tensor,
     indices: Tensor,
@@ -194,7 +196,7 @@ def _unpack(
     columns: Tensor,
     data: Tensor,
 ) -> None:
-    """Write the triangle as compressed rows."""
+    """Write the triangle as compressed rows, which are sorted if the lines that were packed were."""
     starts, rows, used = indptr.data, order.data, 0
     for number in range(steps.shape[0]):
         length, abreast = _shape(steps.data[number])
@@ -209,7 +211,7 @@ def _unpack(
         used += padding(length) if abreast == 1 else 0
         for rank in range(length):
             for lane in range(abreast):
-                at = starts[rows[lane]] + rank
+                at = starts[rows[lane]] + (rank if is_lower else length - 1 - rank)
                 columns.data[at], data.data[at] = indices.data[used], values.data[used]
                 used += 1
         rows += abreast

@@ -54,7 +54,7 @@ def factor(dtype: DType) -> Entry:
 def _factor(scratch: Tensor, tolerance: float, fill: float, shift: float, a: Columns, out: Factors) -> int:
     """Factor A + shift diag(A), from its lower triangle. The diagonal must be positive."""
     panel, space = take_panel(open_workspace(scratch), a)
-    queue, space = take_queue(space, a.size)
+    queue, space = take_queue(space, a)
     weights, space = space.take(_as_doubles(a.values), a.size)
     longs, space = space.take_each(a.starts, a.size, 2)
     numbers, space = space.take_each(a.rows, a.size + KEY_LANES, 4)
@@ -125,7 +125,7 @@ def _gather(state: _State, a: Columns, first: int, shift: float, out: Factors) -
 
 @kernel
 def _apply(state: _State, source: int, start: int, first: int, count: int, out: Factors) -> int:
-    """Update a panel by a column's entries from `start`, and put that in the list of the next that needs it."""
+    """Update a panel by a column's entries from `start`, and list it for the next that needs it."""
     at, stop, entries = start, out.starts[source + 1], splat(0, out.values, WIDTH)
     while at < stop and out.rows[at] < first + WIDTH:
         lane = out.rows[at] - first

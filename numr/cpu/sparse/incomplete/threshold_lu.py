@@ -76,7 +76,7 @@ def _factor(
 ) -> int:
     """Eliminate the columns in this `order`, each preferring the row that is `matched` with it."""
     panel, space = take_panel(open_workspace(scratch), a)
-    queue, space = take_queue(space, a.size)
+    queue, space = take_queue(space, a)
     own_weights, space = space.take(weights.data, a.size)
     upper, space = space.take(a.values, a.size * WIDTH)
     numbers, space = space.take_each(a.rows, a.size + KEY_LANES, 6)
@@ -167,7 +167,7 @@ def _apply_earlier(state: _State, first: int, count: int, least: Any, out: Facto
 
 @inline
 def _apply(state: _State, source: int, count: int, uppers: int, least: Any, done: int, out: Factors) -> Any:
-    """Move a pivot's row to U and apply its column, in the lanes past those `done` where it is large enough."""
+    """Move a pivot's row to U and apply its column, in the lanes past `done` where it is large enough."""
     row = state.row_at[source]
     own = state.panel[row]
     entries = load(own, WIDTH)
