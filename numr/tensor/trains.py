@@ -62,7 +62,10 @@ def tensor_train(
 
 def _inner_ranks(rank: Any, order: int) -> Shape:
     ranks = as_ranks(_NAME, rank, order + 1)
-    if (isinstance(rank, list | tuple) or getattr(rank, "ndim", None) == 1) and (ranks[0], ranks[-1]) != (1, 1):
+    if (isinstance(rank, list | tuple) or getattr(rank, "ndim", None) == 1) and (ranks[0], ranks[-1]) != (
+        1,
+        1,
+    ):
         raise ValueError(f"{_NAME}: a list of ranks must begin and end with 1, but is {ranks}")
     return ranks[1:-1]
 

@@ -13,12 +13,12 @@ from numr.core.array import Array, ArrayLike, wrap
 from numr.core.backend import HostArray
 from numr.core.device import Device
 from numr.core.errors import LinAlgError
-from numr.core.spec import Spec
+from numr.core.spec import Spec, spec_of
 from numr.cpu.memory import allocator
 from numr.cpu.sparse.incomplete import launch
 from numr.cpu.sparse.incomplete.launch import Columns, Factors, Lines, Substitution, Triangle
 from numr.cpu.sparse.symbolic.analysis import NUMBER, POSITION, vector
-from numr.ops.conversion import CPU
+from numr.ops.conversion import CPU, as_operand
 from numr.sparse.compressed import csc_array, csr_array
 from numr.sparse.diagonals import diags_array
 from numr.sparse.linalg.factorisation import Factorisation, Stored, from_host
@@ -63,6 +63,11 @@ class Incomplete(Factorisation, LinearOperator):  # type: ignore[override]
         size = len(factors.pivots)
         Factorisation.__init__(self, (size, size), as_dtype(factors.pivots.dtype), device)
         self._factors, self._substitutions = factors, {False: Substitution(factors)}
+        # The usual right-hand side, which needs no checks.
+        self._vector, self._new_vector = (
+            spec_of((size,), self._dtype, CPU),
+            allocator((size,), self._dtype.storage),
+        )
         self._moved: dict[tuple[Device, DType, bool], _Moved] = {}
 
     def _substitution(self, adjoint: bool) -> Substitution:
@@ -105,15 +110,16 @@ class Incomplete(Factorisation, LinearOperator):  # type: ignore[override]
 
     def _solution(self, given: ArrayLike, adjoint: bool = False) -> Array:
         """The arithmetic is in the promotion of both dtypes."""
-        b, size = self._operand(given), self._shape[0]
-        if not 1 <= b.ndim <= 2 or b.shape[0] != size:
-            raise ValueError(f"{self._name}: solve needs b of shape ({size},) or ({size}, k), not {b.shape}")
-        if b._spec.device is CPU and self._device is not CPU:
-            b = b.to_device(self._device)
-        if b._spec.dtype is not self._dtype:
+        b = as_operand(given) if self._device is CPU else self._operand(given).to_device(self._device)
+        if b._spec is not self._vector:
+            size = self._shape[0]
+            if not 1 <= b.ndim <= 2 or b.shape[0] != size:
+                raise ValueError(
+                    f"{self._name}: solve needs b of shape ({size},) or ({size}, k), not {b.shape}"
+                )
+            if b.shape[1:] == (1,):
+                return self._solution(b[:, 0], adjoint)[:, None]
             b = b.astype(linalg_dtype(self._dtype, b.dtype, default_float=b._spec.default_float), copy=False)
-        if b.shape[1:] == (1,):
-            return self._solution(b[:, 0], adjoint)[:, None]
         spec = b._spec
         if spec.device is not CPU:
             x = ops.empty(spec.shape, spec.dtype, device=spec.device)
@@ -121,7 +127,7 @@ class Incomplete(Factorisation, LinearOperator):  # type: ignore[override]
                 self._applier(spec, adjoint)(b, x)
             return x
         source = b._storage if b._storage.flags.c_contiguous else b.copy(order="C")._storage
-        out = allocator(spec.shape, source.dtype)()
+        out = self._new_vector() if spec is self._vector else allocator(spec.shape, source.dtype)()
         self._substitution(adjoint).launch(spec.dtype, source.ndim)(source, out)
         return wrap(out, spec)
 

@@ -172,8 +172,8 @@ class Substitution:
 
     def launch(self, dtype: DType, ndim: int) -> Launch:
         """Return `(b, x)`, for distinct row-major arrays of this dtype, which holds the factors'."""
-        if (dtype, ndim) not in self._launches:
+        if (launch := self._launches.get((dtype, ndim))) is None:
             name = "solve_vector" if ndim == 1 else "solve_matrix"
             entry = _entry("sweeps", name, self.factors.pivots.dtype, dtype.storage)
-            self._launches[dtype, ndim] = with_scratch(entry, *self._arguments)
-        return self._launches[dtype, ndim]
+            launch = self._launches[dtype, ndim] = with_scratch(entry, *self._arguments)
+        return launch
