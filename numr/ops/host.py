@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from numr.core.apply import apply
@@ -31,13 +32,18 @@ def host_op(
         return getattr(backend, method)(options, inputs, outputs) if inputs[0].device == "cpu" else None
 
     def by_way_of_the_cpu(options: Any, *operands: Array) -> Any:
-        device = operands[0].device
-        count_handover(device, name)
-        result = apply(op, options, *(x.to_device("cpu") for x in operands))
-        if isinstance(result, tuple):
-            return tuple(x.to_device(device) for x in result)
-        return result.to_device(device)
+        return hand_over(name, partial(apply, op, options), *operands)
 
     op = Op(name, rule, prepare, on_status, by_way_of_the_cpu)
     HOST_OPERATIONS.append(name)
     return op
+
+
+def hand_over(name: str, function: Callable[..., Any], *operands: Array) -> Any:
+    """Run `function` on the CPU for operands on another device. `name` must be in `HOST_OPERATIONS`."""
+    device = operands[0].device
+    count_handover(device, name)
+    result = function(*(x.to_device("cpu") for x in operands))
+    if isinstance(result, tuple):
+        return tuple(x.to_device(device) for x in result)
+    return result.to_device(device)

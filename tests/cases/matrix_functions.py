@@ -1,19 +1,40 @@
 """Functions of a matrix, which NumPy lacks."""
 
+import numpy as np
 import scipy.linalg
 
 from tests.support.cases import COMPLEX, FLOATS, Case, Values
+from tests.support.matrices import wide
 
 _WIDE = (*FLOATS[:2], *COMPLEX)
 
-CASES = [
-    Case(
-        "linalg.expm",
-        lambda xp, a: xp.linalg.expm(a),
-        (Values((2, 19, 19), -1, 1),),
+_SQUARES = Values((2, 19, 19), -1, 1)
+
+
+def _case(name, call, inputs=1, epsilons=200):
+    """`call(function, *inputs)` gets its first matrix shifted, clear of the imaginary axis and the cut."""
+
+    def run(linalg, eye, a, *others):
+        return call(getattr(linalg, name), a + 6 * eye, *others)
+
+    return Case(
+        f"linalg.{name}",
+        lambda xp, a, *others: run(xp.linalg, xp.eye(19, dtype=a.dtype, device=a.device), a, *others),
+        (_SQUARES,) * inputs,
         _WIDE,
-        scipy.linalg.expm,
-        epsilons=40,
+        lambda a, *others: run(scipy.linalg, np.eye(19), a, *map(wide, others)).astype(a.dtype),
+        epsilons,
         reads_device=True,
-    ),
+    )
+
+
+CASES = [
+    _case("expm", lambda f, a: f(a / 2), epsilons=40),
+    _case("fractional_matrix_power", lambda f, a: f(a, -0.7)),
+    _case("funm", lambda f, a: f(a, lambda z: 1 / (1 + z))),
+    _case("logm", lambda f, a: f(a)),
+    _case("signm", lambda f, a: f(-a)),
+    _case("solve_continuous_lyapunov", lambda f, a, q: f(a, q), 2),
+    _case("solve_sylvester", lambda f, a, q: f(a, a.mT, q), 2),
+    _case("sqrtm", lambda f, a: f(a)),
 ]

@@ -13,7 +13,6 @@ from numr.cpu.simd import (
     call_libm,
     cast,
     copysign,
-    holds_complex,
     make_complex,
     modulus,
     quotient,
@@ -26,14 +25,8 @@ _LARGEST_EXPONENT = 700.0
 
 
 @staged
-def widened(value: Any) -> Any:
+def as_complex(value: Any) -> Any:
     return cast(value, complex128)
-
-
-@staged
-def narrowed(z: Any, like: Any) -> Any:
-    """Return `z` as an element of `like`, which if real takes the real part."""
-    return cast(z if holds_complex(like) else z.real, like)
 
 
 @inline
