@@ -17,12 +17,16 @@ def _case(name, call, inputs=1, epsilons=200):
     def run(linalg, eye, a, *others):
         return call(getattr(linalg, name), a + 6 * eye, *others)
 
+    def reference(a, *others):
+        result = run(scipy.linalg, np.eye(19), a, *map(wide, others))
+        return (result if a.dtype.kind == "c" else result.real).astype(a.dtype)
+
     return Case(
         f"linalg.{name}",
         lambda xp, a, *others: run(xp.linalg, xp.eye(19, dtype=a.dtype, device=a.device), a, *others),
         (_SQUARES,) * inputs,
         _WIDE,
-        lambda a, *others: run(scipy.linalg, np.eye(19), a, *map(wide, others)).astype(a.dtype),
+        reference,
         epsilons,
         reads_device=True,
     )

@@ -38,8 +38,8 @@ def jordan(order, value):
     return value * np.eye(order) + np.eye(order, k=1)
 
 
-def assert_as_accurate(ours, theirs, each=8):
-    """Errors scatter with the rounding: each may be `each` times the peer's, but not so on average."""
+def assert_as_accurate(ours, theirs, on_average=1):
+    """Errors scatter with the rounding: each may be 8 times the peer's, but not so their geometric mean."""
     ratios = {name: max(ours[name], 2) / max(theirs[name], 2) for name in ours}
-    assert {name: ratio for name, ratio in ratios.items() if not ratio <= each} == {}
-    assert np.mean(np.log(list(ratios.values()))) <= 0
+    assert not (worse := {name: ratio for name, ratio in ratios.items() if not ratio <= 8}), worse
+    assert (mean := np.exp(np.mean(np.log(list(ratios.values()))))) <= on_average, mean
