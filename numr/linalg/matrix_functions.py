@@ -194,11 +194,8 @@ def fractional_matrix_power(A: ArrayLike, t: float | ArrayLike, *, errors: Error
 
 
 def _as_exponent(name: str, t: Any) -> float:
-    if (
-        not hasattr(t, "__float__")
-        or getattr(t, "ndim", 0)
-        or getattr(getattr(t, "dtype", None), "kind", "") == "c"
-    ):
+    is_complex = hasattr(t, "dtype") and t.dtype.kind == "c"
+    if not hasattr(t, "__float__") or getattr(t, "shape", ()) != () or is_complex:
         raise TypeError(f"{name}: t must be one real number, not {t!r}")
     if not math.isfinite(exponent := float(t)):
         raise ValueError(f"{name}: t must be finite, not {t!r}")

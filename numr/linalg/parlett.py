@@ -136,14 +136,13 @@ class _Task:
         if coupling <= self.rounding * _largest(t.diagonal()):
             return ops.diag(values), 0.0
         f, doubt = by_taylor_series(t, values, self.call)
-        if doubt <= _GOOD * self.rounding * _largest(values):
-            return f, doubt
-        if coupling <= self.rounding * _largest(whole):  # normal but for rounding
-            return ops.diag(values), 0.0
-        if len(widths) > 1:  # a singularity may lie within the cluster
+        rounding = self.rounding * _largest(values)
+        if doubt > _GOOD * rounding and len(widths) > 1:  # a singularity may lie within the cluster
             other, other_doubt, _ = self._with_clusters(t, values, widths[:-1])
             if other_doubt < doubt:
-                return other, other_doubt
+                f, doubt = other, other_doubt
+        if doubt > _POOR * rounding and coupling <= self.rounding * _largest(whole):
+            return ops.diag(values), 0.0  # it is normal but for rounding
         return f, doubt
 
     def real_part(self, f: Array, points: Array, values: Array) -> tuple[Array, float]:

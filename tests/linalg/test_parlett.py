@@ -76,6 +76,11 @@ def test_hard_cases_for_a_series():
         assert error(funm(scale * jordan(3, 1), np.sqrt), scale**0.5 * scipy.linalg.sqrtm(jordan(3, 1))) < 100
 
 
+def test_a_tiny_block_of_a_graded_matrix_is_not_taken_for_rounding():
+    a = scipy.linalg.block_diag([[1e-20, 1e-19], [0, 1e-18]], jordan(2, 1) + np.diag([0, 1e-15]))
+    assert error(funm(a, np.log), np.asarray(nr.linalg.logm(a))) < 20
+
+
 def test_kinds_of_func():
     a = jordan(3, 0.5)
     assert error(funm(a, np.vectorize(cmath.exp)), scipy.linalg.expm(a)) < 10

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from numr.contract import DType, int64
@@ -31,7 +32,7 @@ from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.product import multiply
 from numr.cpu.gemm.team import Team, open_team
 from numr.cpu.gemm.tile import SET, SUBTRACT
-from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, shared, staged
+from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, shared
 from numr.cpu.simd import as_pointer, as_reals, modulus
 from numr.cpu.threads.workspace import Slots
 from numr.scalar.matrix_functions import (
@@ -55,17 +56,8 @@ _GREATEST_POLISHED = 64
 
 
 def function_of_matrix(dtype: DType, is_small: bool) -> Entry:
-    return Entry(_of_small if is_small else _of_any, Scratch, int64, int, float, int, dtype, dtype)
-
-
-@staged
-def _of_small(*arguments: Any) -> int:
-    return _drive(small_route, small_room, *arguments)
-
-
-@staged
-def _of_any(*arguments: Any) -> int:
-    return _drive(any_route, any_room, *arguments)
+    route = (small_route, small_room) if is_small else (any_route, any_room)
+    return Entry(partial(_drive, *route), Scratch, int64, int, float, int, dtype, dtype)
 
 
 @inline

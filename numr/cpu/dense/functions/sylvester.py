@@ -129,7 +129,8 @@ def _eliminate(system: list[list[Any]]) -> tuple[list[Any], Any]:
             [select(wins, x, y) for x, y in zip(*pair, strict=True)] for pair in ((other, top), (top, other))
         )
     pivot, *ahead = top
-    known, least = [], taxicab_modulus(pivot)
+    known: list[Any] = []
+    least = taxicab_modulus(pivot)
     if others:
         factors = [-quotient(other[0], pivot) for other in others]
         known, later = _eliminate(
