@@ -18,9 +18,12 @@ from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.jit import Pointer, inline, kernel
 from numr.cpu.simd import conj, taxicab_modulus
 
+#: The iteration leaves the converged eigenvalues near the end, so the search stops after so many others.
+_MOST_MISSES = 4
+
 
 @kernel
-def count_unconverged(w: Matrix, coupling: float, most_misses: int) -> int:
+def count_unconverged(w: Matrix, coupling: float) -> int:
     """Gather the converged eigenvalues at the end of a window in Schur form, and count the others.
 
     `coupling` is the size of the element left of the window.
@@ -32,7 +35,7 @@ def count_unconverged(w: Matrix, coupling: float, most_misses: int) -> int:
             kept, misses = kept - order, 0
             continue
         misses += order
-        if misses > most_misses:
+        if misses > _MOST_MISSES:
             break
         at = kept - order
         while at > tried:

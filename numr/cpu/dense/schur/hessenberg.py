@@ -15,7 +15,7 @@ from numr.cpu.gemm.team import Team
 from numr.cpu.gemm.tile import SET, SUBTRACT
 from numr.cpu.gemm.vector import multiply_vector
 from numr.cpu.jit import Pointer, inline, kernel, record, shared
-from numr.cpu.simd import conj
+from numr.cpu.simd import conj, lanes_of
 
 
 @inline
@@ -45,7 +45,7 @@ def reduce_to_hessenberg(a: Matrix, q: Matrix, room: Pointer, team: Team) -> Non
         set_identity(q)
     for start in range(first, order - 1, width):
         panel = _panel_at(room, order - start - 1, min(width, order - 1 - start))
-        _reduce_panel(a.corner(start + 1, start), panel, taus + start, team)
+        _reduce_panel(a, start, panel, taus + start, team)
         _update_above(a.block(0, start + 1, start + 1, order - start - 1), panel, team)
         _update_trailing(a.corner(start + 1, start + panel.v.columns), panel, team)
         if q.rows > 0:
@@ -93,9 +93,9 @@ def _panel_at(room: Pointer, rows: int, count: int) -> _Panel:
 
 
 @kernel
-def _reduce_panel(a: Matrix, panel: _Panel, taus: Pointer, team: Team) -> None:
-    """`a` starts at the subdiagonal. Each column catches up just before its reflector is made."""
-    count = panel.v.columns
+def _reduce_panel(whole: Matrix, start: int, panel: _Panel, taus: Pointer, team: Team) -> None:
+    """Each column catches up with the panel's reflectors just before its own is made."""
+    a, count = whole.corner(start + 1, start), panel.v.columns
     finished = column_major(panel.spare, a.rows, count)
     copy_matrix(finished, a.column_range(0, count))
     clear_matrix(panel.v)
@@ -113,7 +113,10 @@ def _reduce_panel(a: Matrix, panel: _Panel, taus: Pointer, team: Team) -> None:
         clear_matrix(column.corner(at, 0))
         column[at, 0], taus[at] = length, tau
         _dot_with_columns(dots, v.corner(at, 0), tail, team)
-        multiply_vector(panel.y.column_range(at, at + 1), SET, a.corner(0, at + 1), tail, team)
+        # Starting on some of the zeros above `tail` makes the loads of the matrix aligned.
+        back = min((start + at + 1) % lanes_of(taus), at)
+        padded = new.corner(at - back, 0)
+        multiply_vector(panel.y.column_range(at, at + 1), SET, a.corner(0, at + 1 - back), padded, team)
         copy_matrix(panel.w.column_range(at, at + 1), new)
         _extend(panel.y, dots, tau, team)
         _extend(panel.w, dots, tau, team)

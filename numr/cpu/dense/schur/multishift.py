@@ -10,21 +10,12 @@ from numr.contract import complex128
 from numr.cpu.dense.schur.deflation import count_unconverged, fold_spike, pair_shifts
 from numr.cpu.dense.schur.francis import chase, exceptional_shifts, iterate, unreduced_start
 from numr.cpu.dense.schur.reflectors import REFLECTOR_SIZE, panel_width, replay
-from numr.cpu.dense.schur.sizes import (
-    CHASE_STEPS,
-    DEFLATION_WINDOW,
-    SCHUR_LEAF,
-    SCHUR_SWEEPS,
-    X_BULGES,
-    X_MISSES,
-    X_NIBBLE,
-    X_SHIFTS,
-    X_WINDOW,
-)
+from numr.cpu.dense.schur.sizes import CHASE_STEPS, DEFLATION_WINDOW, SCHUR_LEAF, SCHUR_SWEEPS
 from numr.cpu.dense.schur.windows import (
     close_window,
     open_window,
     panel_room,
+    prefetch_share,
     square_of,
     transform_outside,
     window_room,
@@ -34,8 +25,14 @@ from numr.cpu.gemm.matrix import Matrix, padded_length
 from numr.cpu.gemm.team import Team
 from numr.cpu.jit import Pointer, inline, kernel, record, shared, staged
 from numr.cpu.simd import as_pointer, size_of, sqrt, taxicab_modulus
-from numr.cpu.threads.workspace import Slots
+from numr.cpu.threads.workspace import Slots, ceil_div
 
+#: The order of the window for early deflation, over the root of the matrix's.
+_WINDOW_FOR_ROOT = 2.6
+#: If this share of a window has converged, another window is a better bet than a sweep.
+_ENOUGH = 0.25
+#: A longer chain's panel would leave the level 1 cache.
+_LONGEST_CHAIN = 40
 #: Rows from one bulge of a chain to the next.
 _SPACING = 3
 #: Every so many rounds without a deflation, the shifts are exceptional.
@@ -47,7 +44,13 @@ _WINDOW_WORK = 2000
 @inline
 def _window_order(order: int, team: Team) -> int:
     """Return the usual order of the window for early deflation."""
-    return max(2, min(int(0.1 * team.tuning[X_WINDOW] * sqrt(float(order))), team.tuning[DEFLATION_WINDOW]))
+    return max(2, min(int(_WINDOW_FOR_ROOT * sqrt(float(order))), team.tuning[DEFLATION_WINDOW]))
+
+
+@inline
+def _steps_for(bulges: int, team: Team) -> int:
+    """Moving a chain by its own length makes the most of each packing of a panel."""
+    return min(max(team.tuning[CHASE_STEPS], _SPACING * bulges), 3 * team.tuning[CHASE_STEPS])
 
 
 @record
@@ -66,11 +69,13 @@ def _as_shifts(room: Pointer) -> Pointer:
 
 @kernel
 def _carve(room: Pointer, order: int, team: Team) -> _Room:
-    usual, steps = _window_order(order, team), team.tuning[CHASE_STEPS]
-    most = min(order, max(max(2 * usual, team.tuning[SCHUR_LEAF]), _SPACING * (usual // 2 + 1) + steps + 2))
+    usual = _window_order(order, team)
+    bulges = min(usual // 2, _LONGEST_CHAIN)
+    steps = _steps_for(bulges, team)
+    most = min(order, max(max(2 * usual, team.tuning[SCHUR_LEAF]), _SPACING * bulges + steps + 1))
     shifts = window_room(room, most)
     saved = shifts + padded_length(room, usual * size_of(_as_shifts(room)) // size_of(room))
-    panels = saved + padded_length(room, REFLECTOR_SIZE * max(most, usual // 2 * steps) + 16)
+    panels = saved + padded_length(room, REFLECTOR_SIZE * max(most, bulges * steps))
     each = panel_room(room, most)
     slots = Slots(room + panels, each)
     return _Room(room, _as_shifts(room + shifts), room + saved, slots, panels + team.threads * each)
@@ -114,21 +119,20 @@ def _take_round(h: Matrix, z: Matrix, start: int, stop: int, rounds: int, room: 
     if not iterate(w, True, team.tuning[SCHUR_SWEEPS], room.saved):
         return -1
     team.should_stop(_WINDOW_WORK * w.rows * w.rows)
-    kept = count_unconverged(w, taxicab_modulus(h[top, top - 1]), team.tuning[X_MISSES]) if top > start else 0
-    bulges = pair_shifts(room.shifts, w, kept, max(1, usual * team.tuning[X_SHIFTS] // 200))
+    kept = count_unconverged(w, taxicab_modulus(h[top, top - 1])) if top > start else 0
+    bulges = pair_shifts(room.shifts, w, kept, usual // 2)
     found = w.rows - kept
     if found > 0:
         if top > start:
             h[top, top - 1] = h[top, top - 1] * fold_spike(w, kept, room.saved)
         close_window(h, z, top, w, room.panels, team)
         stop -= found
-        if 100 * found > team.tuning[X_NIBBLE] * w.rows or stop - start <= max(team.tuning[SCHUR_LEAF], 2):
+        if found > _ENOUGH * w.rows or stop - start <= max(team.tuning[SCHUR_LEAF], 2):
             return found
     elif rounds % _PATIENCE == 0:
         for bulge in range(bulges):
             exceptional_shifts(room.shifts + 2 * bulge, h, max(stop - 1 - 2 * bulge, start + 2), rounds)
-    most = team.tuning[X_BULGES]
-    chains = (bulges + most - 1) // most
+    chains = ceil_div(bulges, _LONGEST_CHAIN)
     for chain in range(chains):
         first, last = bulges * chain // chains, bulges * (chain + 1) // chains
         _sweep(h, z, start, stop, last - first, room.shifts + 2 * first, room, team)
@@ -160,9 +164,10 @@ class _Chain:
     def saved_for(self, bulge: int) -> Pointer:
         return self.saved + REFLECTOR_SIZE * self.steps * bulge
 
-    def transform(self, panel: Matrix) -> Matrix:
+    def transform(self, panel: Matrix, ahead: Matrix) -> Matrix:
         for bulge in range(self.bulges):
             first, last = self.rows_of(bulge)
+            prefetch_share(ahead, bulge, self.bulges)
             if first < last:
                 replay(panel.at(first, 0), self.saved_for(bulge), last - first)
         return panel
@@ -172,7 +177,7 @@ class _Chain:
 def _sweep(
     h: Matrix, z: Matrix, start: int, stop: int, bulges: int, shifts: Pointer, room: _Room, team: Team
 ) -> None:
-    steps, length = team.tuning[CHASE_STEPS], _SPACING * (bulges - 1)
+    steps, length = _steps_for(bulges, team), _SPACING * (bulges - 1)
     for lead in range(start, stop - 1 + length, steps):
         top, bottom = max(start, lead - length - 1), min(stop, lead + steps + 3)
         chain = _Chain(

@@ -14,9 +14,9 @@ from numr.cpu.gemm.copying import clear_matrix, copy_matrix
 from numr.cpu.gemm.matrix import Matrix, padded_length
 from numr.cpu.gemm.product import EVERYWHERE, Product, sweep
 from numr.cpu.gemm.team import Team, work_of
-from numr.cpu.gemm.tile import SET, tile_columns
+from numr.cpu.gemm.tile import SET, tile_columns, tile_rows
 from numr.cpu.jit import Pointer, inline, kernel, record, shared
-from numr.cpu.simd import lanes_of, splat, store
+from numr.cpu.simd import CACHE_LINE_BYTES, lanes_of, prefetch, size_of, splat, store
 from numr.cpu.threads.pool import parallel_for
 from numr.cpu.threads.workspace import Slots, ceil_div, round_up
 
@@ -76,7 +76,8 @@ def transform_outside(
     """Do to the rest of `t`, and to `z`, what was done within a window.
 
     The columns of `z` and those above the window are turned into rows, to join those on its right. Each
-    task packs `job.width` of their columns, and `job.transform(panel)` returns Uᴴ times that.
+    task packs `job.width` of their columns, and `job.transform(panel, ahead)` returns Uᴴ times that. Meanwhile
+    it must `prefetch_share` of what lies `ahead`, or the next packing would take as long as the arithmetic.
     """
     order = stop - start
     parts = (
@@ -98,7 +99,27 @@ def _transform_panel(index: int, seat: int, parts: Any, job: Any, panels: Slots)
     clear_matrix(panel.row_range(rows if is_full else 0, rows + 1))
     panel = panel.row_range(0, rows)
     _move_panel(panel, parts, first, True)
-    _move_panel(job.transform(panel), parts, first, False)
+    _move_panel(job.transform(panel, _ahead(parts, first + job.width, job.width)), parts, first, False)
+
+
+@inline
+def _ahead(parts: Any, first: int, width: int) -> Matrix:
+    """Return most of the memory that a panel is packed from, as contiguous rows."""
+    part = parts[0]
+    if first + width // 2 >= part.columns:
+        part, first = parts[1], first - part.columns
+        if first + width // 2 >= part.columns:
+            part, first = parts[2], first - part.columns
+    part = part.column_range(max(first, 0), min(first + width, part.columns))
+    return part if part.column_stride == 1 else part.T
+
+
+@kernel
+def prefetch_share(a: Matrix, share: int, shares: int) -> None:
+    line = CACHE_LINE_BYTES // size_of(a.data)
+    for row in range(share, a.rows if a.columns > 0 else 0, shares):
+        for column in range(0, a.columns + line - 1, line):
+            prefetch(a.at(row, column), 2)
 
 
 @kernel
@@ -128,9 +149,13 @@ class _Multiplication:
     width: int
     work: int
 
-    def transform(self, panel: Matrix) -> Matrix:
-        result = panel.block(panel.rows + 1, 0, panel.rows, panel.columns)
-        sweep(Product(result, self.adjoint, panel, SET, EVERYWHERE), panel.data, self.width, self.width)
+    def transform(self, panel: Matrix, ahead: Matrix) -> Matrix:
+        result, height = panel.block(panel.rows + 1, 0, panel.rows, panel.columns), tile_rows(panel.data)
+        product, strips = Product(result, self.adjoint, panel, SET, EVERYWHERE), ceil_div(panel.rows, height)
+        for strip in range(strips):
+            start, stop = panel.rows * strip // strips, panel.rows * (strip + 1) // strips
+            prefetch_share(ahead, strip, strips)
+            sweep(product.part(start, 0, stop - start, self.width), panel.data, self.width, self.width)
         return result
 
 
