@@ -22,6 +22,7 @@ from numr.cpu.simd import (
     load,
     multiply_add,
     quotient,
+    select,
     splat,
     sqrt,
     squared_modulus,
@@ -36,20 +37,24 @@ _PANEL_VECTORS = {"avx512": (6, 5), "avx2": (4, 2), "neon": (6, 5), "baseline": 
 
 @staged
 def _reflector(x: Any, y: Any, z: Any, squares: Any) -> Any:
-    length = -copysign(sqrt(squares), x.real)
-    gap = x - length
     if holds_complex(x):
-        inverse = quotient(conj(gap), squared_modulus(gap))
+        size = sqrt(squared_modulus(x))
+        phase = select(size == 0, cast(1, x), quotient(x, size))
+        length = -sqrt(squares) * phase
+        inverse = quotient(conj(phase), size + sqrt(squares))
         second, third = y * inverse, z * inverse
     else:
-        second, third = y / gap, z / gap
-    weight = quotient(conj(gap), length)
-    return (conj(second), conj(third), weight, weight * second, weight * third), cast(length, x)
+        length = -copysign(sqrt(squares), x.real)
+        second, third = y / (x - length), z / (x - length)
+    # Taken from the vector as it was rounded, the weight keeps the reflector closest to unitary.
+    tail = squared_modulus(second) + squared_modulus(third)
+    weight = multiply_add(2, tail / (1 + tail), -2)
+    return (conj(second), conj(third), cast(weight, x), weight * second, weight * third), cast(length, x)
 
 
 @inline
 def small_reflector(x: Any, y: Any, z: Any, like: Pointer) -> Any:
-    """Return the reflector that takes (x, y, z) to (length, 0, 0), and that length, which has a sign."""
+    """Return the reflector that takes (x, y, z) to (length, 0, 0), and that length with its phase."""
     tail = squared_modulus(y) + squared_modulus(z)
     squares = tail + squared_modulus(x)
     if tail > 0 and is_safe(squares, like):
