@@ -10,6 +10,7 @@ from numr.contract import DType
 from numr.contract.widening import widened_sum_dtype
 from numr.core.array import Array
 from numr.linalg import (
+    EigResult,
     QRResult,
     SVDResult,
     cross,
@@ -34,7 +35,9 @@ __all__ = [
     "cross",
     "det",
     "diagonal",
+    "eig",
     "eigh",
+    "eigvals",
     "eigvalsh",
     "inv",
     "matmul",
@@ -64,6 +67,16 @@ def cholesky(x: Array, /, *, upper: bool = False) -> Array:
 def diagonal(x: Array, /, *, offset: int = 0) -> Array:
     """Return a diagonal of each matrix, which lies in the last two axes."""
     return ops.diagonal(x, offset, -2, -1)
+
+
+def eig(x: Array, /) -> EigResult:
+    """Return the complex eigenvalues and right eigenvectors of each matrix."""
+    return linalg.eig(x)
+
+
+def eigvals(x: Array, /) -> Array:
+    """Return the complex eigenvalues of each matrix."""
+    return linalg.eigvals(x)
 
 
 def matrix_rank(x: Array, /, *, rtol: float | Array | None = None) -> Array:

@@ -1,4 +1,4 @@
-"""The memory that `svd` and `eigh` take besides their results, beside that of LAPACK."""
+"""The memory that `svd`, `eigh` and `eig` take besides their results, beside that of LAPACK."""
 
 import sys
 import tracemalloc
@@ -27,7 +27,7 @@ def extra_elements(monkeypatch):
             peak = tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
-        return peak // 8 - sum(part.size for part in (result if isinstance(result, tuple) else [result]))
+        return (peak - sum(part.nbytes for part in (result if isinstance(result, tuple) else [result]))) // 8
 
     monkeypatch.setattr(memory, "SMALLEST_POOLED_BYTES", sys.maxsize)  # the pool's blocks cannot be traced
     forget_prepared_calls()
@@ -63,3 +63,18 @@ def test_eigenvalues_and_vectors(extra_elements):
         (lambda: eigh_tridiagonal(a[0], a[1, 1:], select="i", select_range=fifth), 0),
     ]:
         assert extra_elements(call) <= squares * a.size + 200 * order
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_general_eigenproblems(dtype, extra_elements):
+    """LAPACK takes a copy of the matrix for `eig`, and about half as many vectors."""
+    order, parts = 600, 2 if dtype == "complex128" else 1
+    a = random(order, order).astype(dtype)
+    for call, squares in [
+        (lambda: nr.linalg.hessenberg(a, True), 0),
+        (lambda: nr.linalg.schur(a), 0),
+        (lambda: nr.linalg.eigvals(a), 1),
+        (lambda: nr.linalg.eig(a), 1),
+        (lambda: nr.linalg.eig(a, left=True), 1),
+    ]:
+        assert extra_elements(call) <= parts * (squares * a.size + 250 * order)

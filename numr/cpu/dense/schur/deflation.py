@@ -18,8 +18,9 @@ from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.jit import Pointer, inline, kernel
 from numr.cpu.simd import conj, taxicab_modulus
 
-#: The iteration leaves the converged eigenvalues near the end, so the search stops after so many others.
-_MOST_MISSES = 4
+#: The iteration leaves the converged eigenvalues near the end, so the search stops after a run of so many
+#: others, and one more for each that it has found.
+_MOST_MISSES = 12
 
 
 @kernel
@@ -35,7 +36,7 @@ def count_unconverged(w: Matrix, coupling: float) -> int:
             kept, misses = kept - order, 0
             continue
         misses += order
-        if misses > _MOST_MISSES:
+        if misses > _MOST_MISSES + w.rows - kept:
             break
         at = kept - order
         while at > tried:

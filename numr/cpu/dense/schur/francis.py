@@ -104,7 +104,8 @@ def _is_negligible(h: Matrix, at: int, stop: int) -> bool:
         before = float(taxicab_modulus(h[at - 1, at - 2])) if at > 1 else 0.0
         if below > eps * (before + (float(taxicab_modulus(h[at + 1, at])) if at + 1 < stop else 0.0)):
             return False
-    last, gap = float(taxicab_modulus(d)), float(taxicab_modulus(a - d))
+    last = float(taxicab_modulus(d))
+    gap = max(taxicab_modulus(a - d), eps * last)  # with no gap, it moves by the root of the product
     total = max(below, above) + max(last, gap)
     moved = min(below, above) * (max(below, above) / total)
     return moved <= max(least_size(h.data), eps * min(last, gap) * (max(last, gap) / total))

@@ -10,6 +10,7 @@ from typing import Any
 
 from numr.cpu.dense.qr.reflector import is_safe
 from numr.cpu.dense.scaling import unit_scale
+from numr.cpu.dense.schur.scalars import by_precision
 from numr.cpu.jit import Const, Pointer, Variable, inline, kernel, loop, staged
 from numr.cpu.simd import (
     LEVEL,
@@ -39,7 +40,8 @@ _PANEL_VECTORS = {"avx512": (6, 5), "avx2": (4, 2), "neon": (6, 5), "baseline": 
 def _reflector(x: Any, y: Any, z: Any, squares: Any) -> Any:
     if holds_complex(x):
         size = sqrt(squared_modulus(x))
-        phase = select(size == 0, cast(1, x), quotient(x, size))
+        # Where its square is subnormal, x has no accurate phase, and is too small to need one.
+        phase = select(size < by_precision(x, 2.0**-63, 2.0**-511), cast(1, x), quotient(x, size))
         length = -sqrt(squares) * phase
         inverse = quotient(conj(phase), size + sqrt(squares))
         second, third = y * inverse, z * inverse

@@ -41,7 +41,9 @@ def reorder(t: Matrix, z: Matrix, keys: Pointer, room: Pointer, team: Team) -> b
     for at in range(t.rows - 1):
         if t[at + 1, at] != 0:
             keys[at] = keys[at + 1] = min(keys[at], keys[at + 1])
-    while not _is_sorted(keys, t.rows):  # each pass leaves fewer pairs out of order
+    for _ in range(t.rows):  # each pass brings at least one more block to its place
+        if _is_sorted(keys, t.rows):
+            return True
         start, stop = t.rows, t.rows
         while start > 0:
             start = max(stop - most, 0)
@@ -55,7 +57,7 @@ def reorder(t: Matrix, z: Matrix, keys: Pointer, room: Pointer, team: Team) -> b
                     return True
             stop = start + most // 2
             stop -= block_starting(t, max(stop - 1, 0)) - 1
-    return True
+    return False
 
 
 @kernel

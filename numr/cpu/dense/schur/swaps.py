@@ -24,6 +24,7 @@ from numr.cpu.simd import holds_complex, lanes_of, load, splat, stack_array, sto
 _TOLERANCE = 20
 #: The side of the scratch squares, in which a block of up to four rows has zeros beyond it.
 _SIDE = 8
+_LEAST_PIVOT = 1e-100
 _TWO_REFLECTORS = 2 * REFLECTOR_SIZE
 
 
@@ -147,16 +148,15 @@ def _find_subspace(basis: Matrix, blocks: Matrix, upper: int, lower: int) -> Non
 @inline
 def _solve(solution: Pointer, system: Matrix, count: int) -> None:
     """Eliminate with complete pivoting, raising tiny pivots. The right side is column 4."""
-    columns, floor = _places(), 0.0
+    columns = _places()
     for step in range(count):
         best, pivot_row, pivot_column = -1.0, step, 0
         for row in range(step, count):
             for column in range(count):
                 if abs(system[row, column]) > best and solution[column] == 0:
                     best, pivot_row, pivot_column = abs(system[row, column]), row, column
-        floor = max(floor, max(epsilon_of(solution) * best, 1e-100))
-        if best < floor:
-            system[pivot_row, pivot_column] = floor
+        if best < _LEAST_PIVOT:
+            system[pivot_row, pivot_column] = _LEAST_PIVOT
         pivot, equation = system[pivot_row, pivot_column], load(system.at(pivot_row, 0), _SIDE)
         store(system.at(pivot_row, 0), load(system.at(step, 0), _SIDE))
         store(system.at(step, 0), equation)

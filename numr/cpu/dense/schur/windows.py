@@ -76,8 +76,8 @@ def transform_outside(
     """Do to the rest of `t`, and to `z`, what was done within a window.
 
     The columns of `z` and those above the window are turned into rows, to join those on its right. Each
-    task packs `job.width` of their columns, and `job.transform(panel, ahead)` returns Uᴴ times that. Meanwhile
-    it must `prefetch_share` of what lies `ahead`, or the next packing would take as long as the arithmetic.
+    task packs `job.width` of their columns, and `job.transform(panel, ahead)` returns Uᴴ times that. It
+    prefetches what lies `ahead` as it goes, or the next packing would take as long as the arithmetic.
     """
     order = stop - start
     parts = (
