@@ -24,8 +24,16 @@ CASES = [
         _SQUARE,
         _WIDE,
         epsilons=100,
+        reads_device=True,
     ),
-    Case("linalg.eigvals", lambda xp, a: xp.sort(abs(xp.linalg.eigvals(a))), _SQUARE, _WIDE, epsilons=50),
+    Case(
+        "linalg.eigvals",
+        lambda xp, a: xp.sort(abs(xp.linalg.eigvals(a))),
+        _SQUARE,
+        _WIDE,
+        epsilons=50,
+        reads_device=True,
+    ),
     Case(
         "linalg.hessenberg",
         lambda xp, a: xp.linalg.hessenberg(a, True),
@@ -33,6 +41,7 @@ CASES = [
         _WIDE,
         reference=lambda a: scipy.linalg.hessenberg(a, True),
         epsilons=200,
+        reads_device=True,
     ),
     Case(
         "linalg.schur",
@@ -41,6 +50,7 @@ CASES = [
         _WIDE,
         reference=lambda a: a,
         epsilons=50,
+        reads_device=True,
     ),
     Case(
         "linalg.rsf2csf",
@@ -49,5 +59,6 @@ CASES = [
         _WIDE,
         reference=lambda a: a.astype(np.result_type(a, "complex64")),
         epsilons=50,
+        reads_device=True,
     ),
 ]
