@@ -40,7 +40,19 @@ from numr.cpu.threads.state import get_num_threads, set_num_threads
 
 newaxis = None
 
-_PACKAGES = ("array_api", "exceptions", "fft", "io", "lib", "linalg", "signal", "sparse", "tensor", "testing")
+_PACKAGES = (
+    "array_api",
+    "exceptions",
+    "fft",
+    "io",
+    "lib",
+    "linalg",
+    "signal",
+    "sparse",
+    "special",
+    "tensor",
+    "testing",
+)
 _FROM_IO = ("genfromtxt", "load", "loadtxt", "save", "savetxt", "savez", "savez_compressed")
 #: NumPy's names that are built on more than `ops`, and the module of each.
 _HOMES = {
@@ -58,6 +70,7 @@ if TYPE_CHECKING:
     from numr import linalg as linalg
     from numr import signal as signal
     from numr import sparse as sparse
+    from numr import special as special
     from numr import tensor as tensor
     from numr import testing as testing
     from numr.io import genfromtxt as genfromtxt
@@ -113,6 +126,7 @@ else:
         "show_config",
         "signal",
         "sparse",
+        "special",
         "sum_accumulator",
         "sum_output_dtype",
         "synchronize",
