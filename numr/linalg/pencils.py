@@ -11,11 +11,14 @@ from numr.core.backend import Specs
 from numr.core.errors import LinAlgError
 from numr.core.shapes import Shape, broadcast_together
 from numr.core.spec import Spec
+from numr.cpu.dense.qz.frames import frame_middle, frame_shape
 from numr.linalg.operands import as_floating_pair, check_square, is_lenient, locate_failure, public_result
 from numr.ops.host import host_op
 
 __all__ = ["QZResult", "qz"]
 
+#: From this order, AA and BB are views of the padded memory that they were made in, which saves two copies.
+FRAMED_ORDER = 256
 _CAUSES = (
     "{which}a holds NaN or infinity. Replace those elements",
     "{which}b holds NaN or infinity. Replace those elements",
@@ -52,7 +55,10 @@ def _batch_shape(name: str, a: Spec, b: Spec) -> Shape:
 
 
 def _qz_rule(problem: _Problem, a: Spec, b: Spec) -> Specs:
-    return (a.replace((*_batch_shape(problem.name, a, b), *a.shape[-2:])),) * 4
+    batch, order = _batch_shape(problem.name, a, b), a.shape[-1]
+    square = order, order
+    forms = (frame_shape(order, a.dtype), (0, 0)) if order >= FRAMED_ORDER else (square, square)
+    return tuple(a.replace((*batch, *shape)) for shape in (*forms, square, square))
 
 
 def _eig_rule(problem: _Problem, a: Spec, b: Spec) -> Specs:
@@ -102,7 +108,11 @@ def qz(
     a, b = as_floating_pair(A, B)
     if output[0] == "c":
         a, b = (x.astype(spectrum_dtype(x.dtype), copy=False) for x in (a, b))
-    return QZResult(*apply(_QZ, _Problem("qz", is_lenient("qz", errors)), a, b))
+    s, t, q, z = apply(_QZ, _Problem("qz", is_lenient("qz", errors)), a, b)
+    if (order := a.shape[-1]) >= FRAMED_ORDER:
+        middle = frame_middle(s.shape[-2])
+        s, t = s[..., :order, middle : middle + order], s[..., :order, :order]
+    return QZResult(s, t, q, z)
 
 
 def pencil_eig(

@@ -8,6 +8,7 @@ import scipy.linalg
 import numr as nr
 from numr.core.op import forget_prepared_calls
 from numr.cpu.dense.qz import launch
+from numr.linalg import pencils as front_end
 from tests.support.alarms import stop_ever_later
 from tests.support.matrices import (
     DTYPES,
@@ -129,6 +130,20 @@ def launched_with(monkeypatch, **settings):
 def test_hard_pencils_with_a_short_journal_and_tiny_blocks(depth, dtype, monkeypatch):
     with launched_with(monkeypatch, JOURNAL_DEPTH=depth), tuned(**TINY_BLOCKS):
         check_families(37, dtype)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_forms_that_are_made_in_place_have_the_same_values(dtype, monkeypatch):
+    stacks = [random_pair((2, order, order), dtype) for order in (1, 14, 15, 30, 47)]
+    stacks[2][1, 0, 0, 0] = np.nan
+    wanted = [nr.linalg.qz(*pair, errors="nan") for pair in stacks]
+    monkeypatch.setattr(front_end, "FRAMED_ORDER", 1)
+    with launched_with(monkeypatch):
+        for pair, parts in zip(stacks, wanted, strict=True):
+            result = nr.linalg.qz(*pair, errors="nan")
+            assert result.AA.strides[-2] > parts.AA.strides[-2]
+            for ours, part in zip(result, parts, strict=True):
+                np.testing.assert_allclose(ours, part, rtol=0, atol=1e5 * np.finfo(dtype).eps)
 
 
 def random_pair(shape, dtype="float64"):

@@ -25,13 +25,11 @@ def decomposition_room(like: Pointer, layout: Layout, team: Team) -> int:
 
 
 @shared
-def decompose(
-    pencil: Pencil, a: Matrix, b: Matrix, scales: Pointer, most_sweeps: int, spare: Pointer, team: Team
-) -> int:
+def decompose(pencil: Pencil, a: Matrix, b: Matrix, scales: Pointer, most_sweeps: int, team: Team) -> int:
     """Fill `pencil` with the form of (`scales[0]` A, `scales[1]` B), and return 0 or why it failed."""
     order, q = pencil.order, pencil.q
     pencil.clear()
-    indices = as_pointer(pencil.log(0, 0), order)  # the journal is not yet in use
+    indices = as_pointer(pencil.strip(0), order)  # no strip is in use yet
     rows, columns = Matrix(indices, order, 1, 1, 1), Matrix(indices + order, order, 1, 1, 1)
     start, stop = order_pencil(a, b, rows, columns, indices + 2 * order)
     scales[0], scales[1] = _copy_scaled(pencil.h, a, rows, columns), _copy_scaled(pencil.t, b, rows, columns)
@@ -39,7 +37,7 @@ def decompose(
         return A_NOT_FINITE if scales[0] == 0 else B_NOT_FINITE
     # H lies beside T, so factoring the one transforms the other.
     both = pencil.t.block(0, 0, order, pencil.layout.columns + order)
-    room = room_for(spare, order, both.columns, order, team)
+    room = room_for(pencil.spare, order, both.columns, order, team)
     factor_qr(both, both, q.column_range(0, q.rows), room, team)
     if q.rows > 0 and not team.should_stop(0):
         form_q(q, room, team)
@@ -47,7 +45,7 @@ def decompose(
     restore_rows(q, rows)
     restore_rows(pencil.z, columns)
     if not team.should_stop(0):
-        reduce_to_hessenberg(Pencil(pencil.memory, pencil.layout, q, pencil.z, True), team)
+        reduce_to_hessenberg(Pencil(pencil.frame, pencil.memory, pencil.layout, q, pencil.z, True), team)
     return 0 if not team.should_stop(0) and iterate(pencil, start, stop, most_sweeps, team) else NOT_CONVERGED
 
 

@@ -8,13 +8,14 @@ from typing import Any
 from numr.contract import DType, int64, spectrum_dtype
 from numr.cpu.dense.qz.decomposition import CAUSES, decompose, decomposition_room
 from numr.cpu.dense.qz.deflation import pair_spectrum
-from numr.cpu.dense.qz.pencil import Layout, Pencil, layout_for
+from numr.cpu.dense.qz.frames import FRAME_STEP
+from numr.cpu.dense.qz.pencil import Layout, Pencil, layout_for, least_frame
 from numr.cpu.dense.qz.transforms import scaled, widened
-from numr.cpu.dense.qz.vectors import as_complex, find_vectors, vectors_room
+from numr.cpu.dense.qz.vectors import as_complex, find_vectors, vectors_room, viewed_as
 from numr.cpu.dense.scaling import fill_with_nan, scale_matrix
 from numr.cpu.gemm.batch import Batch, for_each_matrix, length_from_end
 from numr.cpu.gemm.copying import copy_matrix
-from numr.cpu.gemm.matrix import Matrix, padded_length
+from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.team import Team, open_team, work_of
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, record
 from numr.cpu.simd import holds_complex, make_complex, quotient, size_of, sqrt, stack_array
@@ -41,8 +42,8 @@ class _Job:
     layout: Layout
     lenient: bool
     most_sweeps: int
-    pencils: Slots
-    spares: Slots
+    frames: Slots
+    journals: Slots
 
 
 @inline
@@ -65,17 +66,19 @@ def _qz(
     q: Tensor,
     z: Tensor,
 ) -> int:
+    """`s` may instead be the frame to work in, laid out as `frames.py` says. `t` is then empty."""
     batch, order = _batch_of(q), length_from_end(a, 1)
     if order == 0 or batch.count == 0:
         return 0
     team, space = open_team(scratch, tuning, a.data, batch.work)
-    slots = batch.slots(team)
-    layout = layout_for(a.data, order, depth, team.threads // slots)
-    pencils, space = space.take_each(a.data, layout.size, slots)
-    spares, space = space.take_each(a.data, decomposition_room(a.data, layout, team), slots)
+    slots, is_framed, rows = batch.slots(team), length_from_end(t, 1) == 0, length_from_end(s, 2)
+    frame = (rows, rows + FRAME_STEP, length_from_end(s, 1)) if is_framed else least_frame(a.data, order)
+    layout = layout_for(a.data, order, frame, depth, team.threads // slots)
+    frames, space = space.take_each(a.data, 0 if is_framed else layout.frame_size, slots)
+    journals, space = space.take_each(a.data, layout.size(decomposition_room(a.data, layout, team)), slots)
     if space.is_short:
         return space.request
-    job = _Job(a, b, layout, lenient, most_sweeps, pencils, spares)
+    job = _Job(a, b, layout, lenient, most_sweeps, frames, journals)
     return for_each_matrix(batch, team, _qz_of_one, (job, s, t, q, z))
 
 
@@ -83,13 +86,19 @@ def _qz(
 def _qz_of_one(
     batch: Batch, index: int, slot: int, team: Team, job: _Job, s: Tensor, t: Tensor, q: Tensor, z: Tensor
 ) -> int:
-    pencil = Pencil(job.pencils[slot], job.layout, batch.matrix(q, index), batch.matrix(z, index), True)
+    is_framed = length_from_end(t, 1) == 0
+    frame = batch.start(s, 2, index) if is_framed else job.frames[slot]
+    pencil = Pencil(
+        frame, job.journals[slot], job.layout, batch.matrix(q, index), batch.matrix(z, index), True
+    )
     a, b, scales = batch.matrix(job.a, index), batch.matrix(job.b, index), stack_array(0.0, 2)
-    failure = decompose(pencil, a, b, scales, job.most_sweeps, job.spares[slot], team)
+    failure = decompose(pencil, a, b, scales, job.most_sweeps, team)
     for which in range(2):
-        form = batch.matrix(t if which else s, index)
+        worked = pencil.t if which else pencil.h
+        form = worked if is_framed else batch.matrix(t if which else s, index)
         if failure == 0:
-            copy_matrix(form, pencil.t if which else pencil.h)
+            if not is_framed:
+                copy_matrix(form, worked)
             scale_matrix(form, 1 / scales[which])
         elif job.lenient:
             fill_with_nan(form)
@@ -115,16 +124,16 @@ def _eig(
     if order == 0 or batch.count == 0:
         return 0
     team, space = open_team(scratch, tuning, a.data, batch.work)
-    slots, sides = batch.slots(team), length_from_end(left, 1) + length_from_end(right, 1)
-    layout = layout_for(a.data, order, depth, team.threads // slots)
+    slots = batch.slots(team)
+    layout = layout_for(a.data, order, least_frame(a.data, order), depth, team.threads // slots)
     for_vectors = (vectors_room(a.data, order) + 2 * order) * (1 if holds_complex(a.data) else 2)
-    pencils, space = space.take_each(a.data, layout.size, slots)
-    spares, space = space.take_each(a.data, max(decomposition_room(a.data, layout, team), for_vectors), slots)
-    bases, space = space.take_each(a.data, sides * padded_length(a.data, order), slots)
+    frames, space = space.take_each(a.data, layout.frame_size, slots)
+    spare = max(decomposition_room(a.data, layout, team), for_vectors)
+    journals, space = space.take_each(a.data, layout.size(spare), slots)
     if space.is_short:
         return space.request
-    job = _Job(a, b, layout, lenient, most_sweeps, pencils, spares)
-    return for_each_matrix(batch, team, _eig_of_one, (job, bases, values, left, right))
+    job = _Job(a, b, layout, lenient, most_sweeps, frames, journals)
+    return for_each_matrix(batch, team, _eig_of_one, (job, values, left, right))
 
 
 @kernel
@@ -134,19 +143,19 @@ def _eig_of_one(
     slot: int,
     team: Team,
     job: _Job,
-    bases: Slots,
     values: Tensor,
     left: Tensor,
     right: Tensor,
 ) -> int:
-    order, spare, scales = job.layout.order, job.spares[slot], stack_array(0.0, 2)
+    order, like, scales = job.layout.order, job.a.data, stack_array(0.0, 2)
     lefts, rights = batch.matrix(left, index), batch.matrix(right, index)
     results = batch.matrix(values, index).T if values.ndim == left.ndim else batch.column(values, index)
-    q = Matrix(bases[slot], lefts.columns, order, padded_length(spare, order), 1)
-    z = q.block(q.rows, 0, rights.columns, order)
-    pencil = Pencil(job.pencils[slot], job.layout, q, z, q.rows + z.rows > 0)
+    # Q and Z lie in the eigenvectors' memory, at the end of each row that is written last.
+    q, z = viewed_as(lefts, like), viewed_as(rights, like).block(0, 0, rights.columns, order)
+    q = q.block(0, max(q.columns - order, 0), lefts.columns, order)
+    pencil = Pencil(job.frames[slot], job.journals[slot], job.layout, q, z, q.rows + z.rows > 0)
     a, b = batch.matrix(job.a, index), batch.matrix(job.b, index)
-    failure = decompose(pencil, a, b, scales, job.most_sweeps, spare, team)
+    failure = decompose(pencil, a, b, scales, job.most_sweeps, team)
     if failure:
         if not job.lenient:
             return failure + CAUSES * index
@@ -154,8 +163,8 @@ def _eig_of_one(
         fill_with_nan(lefts)
         fill_with_nan(rights)
         return 0
-    s, t, room = pencil.h, pencil.t, as_complex(spare)
-    pairs = Matrix(room + vectors_room(spare, order), order, 2, 2, 1)
+    s, t, room = pencil.h, pencil.t, as_complex(pencil.spare)
+    pairs = Matrix(room + vectors_room(like, order), order, 2, 2, 1)
     _read_spectrum(pairs, s, t)
     _write_spectrum(results, pairs, scales)
     if z.rows > 0:

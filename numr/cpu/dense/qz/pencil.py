@@ -27,42 +27,53 @@ ELEMENT_WORK = 8
 
 @record
 class Layout:
-    """Where things lie in the `size` elements of working memory. Zeros pad T and H, which share rows."""
+    """T and H share the rows of a frame, padded with zeros. The journal lies elsewhere."""
 
     order: int
-    #: Entries in a full journal. Each has a run from the left and one from the right.
-    depth: int
     rows: int
+    #: Where H begins.
     columns: int
     stride: int
+    #: Entries in a full journal. Each has a run from the left and one from the right.
+    depth: int
     run_size: int
     strip_size: int
     words_size: int
     seats: int
 
     @property
-    def runs_start(self) -> int:
-        return self.rows * self.stride + self.seats * self.strip_size + self.words_size
+    def frame_size(self) -> int:
+        return self.rows * self.stride
 
     @property
-    def size(self) -> int:
-        return self.runs_start + 2 * self.depth * self.run_size
+    def runs_start(self) -> int:
+        return self.words_size + self.seats * self.strip_size
+
+    def size(self, spare: int) -> int:
+        """Return the elements of the journal, if it is to have so many to spare while it is idle."""
+        return self.runs_start + max(2 * self.depth * self.run_size, spare)
 
 
 @inline
-def layout_for(like: Pointer, order: int, depth: int, seats: int) -> Layout:
-    lanes, line = lanes_of(like), CACHE_LINE_BYTES // size_of(like)
-    rows, columns = round_up(order + 2, 2 * band_height(like)), round_up(order + 2 + lanes, lanes)
+def least_frame(like: Pointer, order: int) -> tuple[int, int, int]:
+    """Return the `rows, columns, stride` of a layout."""
+    columns = round_up(order + 2 + lanes_of(like), lanes_of(like))
+    return round_up(order + 2, 2 * band_height(like)), columns, padded_length(like, 2 * columns)
+
+
+@inline
+def layout_for(like: Pointer, order: int, frame: tuple[int, int, int], depth: int, seats: int) -> Layout:
+    line, strip_size = CACHE_LINE_BYTES // size_of(like), (order + 1) * strip_width(like)
     run_size = round_up(MOST_NUMBERS * (order + band_height(like)), line)
     words_size = ceil_div(8 * (_HEAD_WORDS + depth * _ENTRY_WORDS), CACHE_LINE_BYTES) * line
-    stride, strip_size = padded_length(like, 2 * columns), (order + 1) * strip_width(like)
-    return Layout(order, depth, rows, columns, stride, run_size, strip_size, words_size, seats)
+    return Layout(order, frame[0], frame[1], frame[2], depth, run_size, strip_size, words_size, seats)
 
 
 @record
 class Pencil:
     """Qᴴ (A, B) Z. Q or Z has no rows if it is not wanted."""
 
+    frame: Pointer
     memory: Pointer
     layout: Layout
     q: Matrix
@@ -76,7 +87,7 @@ class Pencil:
 
     @property
     def t(self) -> Matrix:
-        return Matrix(self.memory, self.order, self.order, self.layout.stride, 1)
+        return Matrix(self.frame, self.order, self.order, self.layout.stride, 1)
 
     @property
     def h(self) -> Matrix:
@@ -88,7 +99,7 @@ class Pencil:
 
     @property
     def words(self) -> Pointer:
-        return as_pointer(self.memory + (self.layout.runs_start - self.layout.words_size), self.order)
+        return as_pointer(self.memory, self.order)
 
     def entry(self, index: int) -> Pointer:
         return self.words + (_HEAD_WORDS + index * _ENTRY_WORDS)
@@ -97,10 +108,15 @@ class Pencil:
         return self.memory + (self.layout.runs_start + (2 * index + side) * self.layout.run_size)
 
     def strip(self, seat: int) -> Pointer:
-        return self.memory + (self.layout.rows * self.layout.stride + seat * self.layout.strip_size)
+        return self.memory + (self.layout.words_size + seat * self.layout.strip_size)
+
+    @property
+    def spare(self) -> Pointer:
+        """The memory of the runs, which other work may use before the first and after the last."""
+        return self.log(0, 0)
 
     def clear(self) -> None:
-        clear_matrix(Matrix(self.memory, 1, self.layout.rows * self.layout.stride, 0, 1))
+        clear_matrix(Matrix(self.frame, 1, self.layout.frame_size, 0, 1))
         self.words[_ENTRIES] = 0
 
 

@@ -75,35 +75,31 @@ class _Group:
 def find_vectors(
     s: Matrix, t: Matrix, basis: Matrix, values: Matrix, vectors: Matrix, room: Pointer, team: Team
 ) -> None:
-    """Fill `vectors` with `basis` times the right eigenvectors, of unit length. `values` has columns α, β."""
+    """Fill `vectors` with `basis` times the right eigenvectors, of unit length. `values` has columns α, β.
+
+    Each row of `basis` may lie at the start of that of `vectors`, as the last columns are written first.
+    """
     alphas, betas, lanes = stack_array(room, _PANEL), stack_array(room, _PANEL), _lanes(room)
-    starts, order, stop = stack_array(as_reals(room), _PANEL), s.rows, 0
-    while stop < order:
-        count = 0
-        while count < _PANEL and (stop < order or count % lanes):
+    starts, order, start = stack_array(as_reals(room), _PANEL), s.rows, s.rows
+    while start > 0:
+        stop, count = start, 0
+        while count < _PANEL and (start > 0 or count % lanes):
             alphas[count], betas[count], starts[count] = 0, 0, -1
-            if stop < order:
-                size = max(taxicab_modulus(values[stop, 0]), taxicab_modulus(values[stop, 1]))
+            if start > 0:
+                start -= 2 if _starts_pair(s, start - 2) else 1
+                alpha, beta, starts[count] = values[start, 0], values[start, 1], start
+                size = max(taxicab_modulus(alpha), taxicab_modulus(beta))
                 if size > 0:
-                    alphas[count], betas[count] = (
-                        quotient(values[stop, 0], size),
-                        quotient(values[stop, 1], size),
-                    )
-                starts[count] = stop
-                stop += 2 if _starts_pair(s, stop) else 1
+                    alphas[count], betas[count] = quotient(alpha, size), quotient(beta, size)
             count += 1
         x = row_major(room, stop, count)
         clear_matrix(x)
         for first in range(0, count, lanes):
-            rows = int(starts[first + lanes]) if first + lanes < count else stop
-            alpha, beta, own = (
-                load(alphas + first, lanes),
-                load(betas + first, lanes),
-                load(starts + first, lanes),
-            )
-            _substitute(_Group(s, t, alpha, beta, own, x.block(0, first, rows, lanes)))
+            solutions = x.block(0, first, int(starts[first - 1]) if first else stop, lanes)
+            own = load(starts + first, lanes)
+            _substitute(_Group(s, t, load(alphas + first, lanes), load(betas + first, lanes), own, solutions))
         product = row_major(x.at(stop, 0), order, count)
-        multiply(_viewed_as(product, s.data), SET, basis.column_range(0, stop), _viewed_as(x, s.data), team)
+        multiply(viewed_as(product, s.data), SET, basis.column_range(0, stop), viewed_as(x, s.data), team)
         _write_normalised(vectors, product, starts, s)
         if team.should_stop(work_of(stop, stop, 4 * count)):
             return
@@ -115,8 +111,8 @@ def _starts_pair(s: Matrix, row: int) -> bool:
 
 
 @inline
-def _viewed_as(a: Matrix, like: Pointer) -> Matrix:
-    """To a real basis, a complex column is two real ones."""
+def viewed_as(a: Matrix, like: Pointer) -> Matrix:
+    """Return a row-major complex matrix as it is, or for a real `like` with two columns for each."""
     parts = 1 if holds_complex(like) else 2
     return Matrix(as_pointer(a.data, like), a.rows, parts * a.columns, parts * a.row_stride, 1)
 
