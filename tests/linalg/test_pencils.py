@@ -80,17 +80,18 @@ def check_form(a, b, result):
         assert (p * share - r) ** 2 < -4 * x * y * share * (1 + 1e-9) + (1e-15 * r) ** 2
 
 
-def check_vectors(a, b, values, left, right):
+def check_side(a, b, values, vectors):
     sizes = [norm(wide(x)) or 1 for x in (a, b)]
     alpha, beta = (x / size for x, size in zip(wide(values), sizes, strict=True))
-    largest = np.maximum(np.maximum(abs(alpha), abs(beta)), 1e-300)
+    largest, vectors = np.maximum(np.maximum(abs(alpha), abs(beta)), 1e-300), wide(vectors)
     alpha, beta, x, y = alpha / largest, beta / largest, wide(a) / sizes[0], wide(b) / sizes[1]
-    left, right = wide(left), wide(right)
-    assert ratio(x @ right * beta - y @ right * alpha, a.dtype, norm(right)) < LIMIT
-    residual = adjoint(x) @ left * beta.conj() - adjoint(y) @ left * alpha.conj()
-    assert ratio(residual, a.dtype, norm(left)) < LIMIT
-    for vectors in (left, right):
-        assert abs(np.linalg.norm(vectors, axis=0) - 1).max() < LIMIT * np.finfo(a.dtype).eps
+    assert ratio(x @ vectors * beta - y @ vectors * alpha, a.dtype, norm(vectors)) < LIMIT
+    assert abs(np.linalg.norm(vectors, axis=0) - 1).max() < LIMIT * np.finfo(a.dtype).eps
+
+
+def check_vectors(a, b, values, left, right):
+    check_side(a, b, values, right)
+    check_side(adjoint(a), adjoint(b), wide(values).conj(), left)
 
 
 def solve(a, b, **keywords):
@@ -206,6 +207,19 @@ def test_eigenvalues_survive_a_norm_that_overflows(dtype):
     alpha, beta = wide(solve(a * large, b * large)[0]) / 2**10
     for values in (alpha / beta, values_of(a * large, b * large)):
         np.testing.assert_allclose(np.sort(values), np.sort(scipy.linalg.eigvals(a, b)), rtol=1e-5)
+
+
+def test_a_numerator_that_would_underflow_is_raised_with_its_denominator():
+    a, b = np.array([[0, 1e-171], [0, 0j]]), np.array([[-1, 1], [1e-181, 0j]])
+    check_vectors(a, b, *solve(a, b))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_repeated_eigenvalues_have_independent_vectors(dtype):
+    a, b = random_pair((30, 30), dtype)
+    low = a[:, :15] @ a[:15]
+    for pair in [(low, b), (b, low), (b, b), (a, b * (np.arange(30) % 2 == 0))]:
+        assert max(np.linalg.cond(wide(x)) for x in solve(*pair)[1:]) < 1e4
 
 
 def test_complex_output_of_real_matrices():

@@ -9,6 +9,7 @@ from numr.contract import DType, int64, spectrum_dtype
 from numr.cpu.dense.qz.decomposition import CAUSES, decompose, decomposition_room
 from numr.cpu.dense.qz.deflation import pair_spectrum
 from numr.cpu.dense.qz.frames import FRAME_STEP
+from numr.cpu.dense.qz.iteration import rounding_level
 from numr.cpu.dense.qz.pencil import Layout, Pencil, layout_for, least_frame
 from numr.cpu.dense.qz.transforms import scaled, widened
 from numr.cpu.dense.qz.vectors import as_complex, find_vectors, vectors_room, viewed_as
@@ -18,12 +19,14 @@ from numr.cpu.gemm.copying import copy_matrix
 from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.team import Team, open_team, work_of
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, record
-from numr.cpu.simd import holds_complex, make_complex, quotient, size_of, sqrt, stack_array
+from numr.cpu.simd import holds_complex, make_complex, quotient, size_of, sqrt, stack_array, taxicab_modulus
 from numr.cpu.threads.workspace import Slots
 
 #: For each element, the chains of roots and divisions take about as long as this many multiply-adds.
 _ELEMENT_LATENCY = 3000
-_INFINITY, _NAN = math.inf, math.nan
+#: The rounding errors in an element of the form stay under so many epsilons of a typical row's length.
+_NOISE_IN_ROW_LENGTHS = 4.0
+_INFINITY, _NAN, _ROOMY = math.inf, math.nan, 2.0**1000
 _LARGEST_SINGLE, _LARGEST_DOUBLE = (2 - 2.0**-23) * 2.0**127, (2 - 2.0**-52) * 2.0**1023
 
 
@@ -167,12 +170,16 @@ def _eig_of_one(
     pairs = Matrix(room + vectors_room(like, order), order, 2, 2, 1)
     _read_spectrum(pairs, s, t)
     _write_spectrum(results, pairs, scales)
+    if not pencil.is_whole:
+        return 0
+    share = _NOISE_IN_ROW_LENGTHS / sqrt(float(order))
+    noises = share * rounding_level(s, 0, order), share * rounding_level(t, 0, order)
     if z.rows > 0:
-        find_vectors(s, t, z, pairs, rights, room, team)
+        find_vectors(s, t, z, pairs, noises, rights, room, team)
     if q.rows > 0 and not team.should_stop(0):
         # These are the right eigenvectors of the adjoint, which is upper triangular in reverse order.
         s, t = _mirrored(s.H.upside_down), _mirrored(t.H.upside_down)
-        find_vectors(s, t, _mirrored(q), pairs.conjugate.upside_down, _mirrored(lefts), room, team)
+        find_vectors(s, t, _mirrored(q), pairs.conjugate.upside_down, noises, _mirrored(lefts), room, team)
     return 0
 
 
@@ -201,14 +208,29 @@ def _write_spectrum(results: Matrix, pairs: Matrix, scales: Pointer) -> None:
     for at in range(pairs.rows):
         alpha, beta = widened(pairs[at, 0]), widened(pairs[at, 1].real)
         if results.columns == 2:
-            # A matrix's norm can overflow when its elements do not, and then only the ratio can be kept.
-            while max(max(abs(alpha.real), abs(alpha.imag)) / scales[0], beta / scales[1]) > largest:
+            # A norm can overflow when no element does, and α can underflow. Then only the ratio is kept.
+            while _is_beyond(alpha, beta, scales, largest):
                 alpha, beta = scaled(alpha, 0.5), beta / 2
+            while _has_underflow(alpha, beta, scales, 4 / largest):
+                if max(taxicab_modulus(alpha), beta) > _ROOMY or _is_beyond(alpha, beta, scales, largest / 2):
+                    break
+                alpha, beta = scaled(alpha, 2.0), beta * 2
             results[at, 0], results[at, 1] = quotient(alpha, scales[0]), beta / scales[1]
         elif beta == 0:
             results[at, 0] = _INFINITY if alpha != 0 else _NAN
         else:
             results[at, 0] = _unscaled(quotient(alpha, beta), scales[0], scales[1])
+
+
+@inline
+def _is_beyond(alpha: Any, beta: float, scales: Pointer, bound: float) -> bool:
+    return max(max(abs(alpha.real), abs(alpha.imag)) / scales[0], beta / scales[1]) > bound
+
+
+@inline
+def _has_underflow(alpha: Any, beta: float, scales: Pointer, least: float) -> bool:
+    size = taxicab_modulus(alpha)
+    return (size > 0 and size / scales[0] < least) or (beta > 0 and beta / scales[1] < least)
 
 
 @inline

@@ -28,8 +28,8 @@ def iterate(pencil: Pencil, start: int, stop: int, most_sweeps: int, team: Team)
     Both matrices are scaled to about 1, and are already triangular outside the given range.
     """
     h, t, tiny = pencil.h, pencil.t, _TINY_SINGLE if size_of(as_reals(pencil.memory)) == 4 else _TINY_DOUBLE
-    h_noise = max(_rounding_level(h, start, stop), tiny)
-    t_noise = max(_rounding_level(t, start, stop), max(tiny, _LEAST_DIVISOR))
+    h_noise = max(rounding_level(h, start, stop), tiny)
+    t_noise = max(rounding_level(t, start, stop), max(tiny, _LEAST_DIVISOR))
     bottom, coupled, stalled, sweeps_left = stop - 1, stop, 0, most_sweeps * max(stop - start, 10)
     while bottom >= start:
         # The test against neighbours keeps small eigenvalues accurate, but may never be met.
@@ -68,7 +68,8 @@ def _standardise_if_real(pencil: Any, at: int, team: Any) -> None:
 
 
 @kernel
-def _rounding_level(a: Matrix, start: int, stop: int) -> float:
+def rounding_level(a: Matrix, start: int, stop: int) -> float:
+    """Return epsilon times the Frobenius norm of a block on the diagonal."""
     squares = 0.0
     for row in range(start, stop):
         squares += sum_of_squares(a.at(row, start), stop - start)

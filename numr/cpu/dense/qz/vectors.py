@@ -20,6 +20,7 @@ from numr.cpu.simd import (
     any_lane,
     as_pointer,
     as_reals,
+    cast,
     conj,
     holds_complex,
     lanes_of,
@@ -68,15 +69,25 @@ class _Group:
     alpha: Any
     beta: Any
     starts: Any
+    #: The rounding errors in an element of βS - αT.
+    noise: Any
     x: Matrix
 
 
 @shared
 def find_vectors(
-    s: Matrix, t: Matrix, basis: Matrix, values: Matrix, vectors: Matrix, room: Pointer, team: Team
+    s: Matrix,
+    t: Matrix,
+    basis: Matrix,
+    values: Matrix,
+    noises: Any,
+    vectors: Matrix,
+    room: Pointer,
+    team: Team,
 ) -> None:
     """Fill `vectors` with `basis` times the right eigenvectors, of unit length. `values` has columns α, β.
 
+    `noises` bounds the rounding errors in an element of S and of T.
     Each row of `basis` may lie at the start of that of `vectors`, as the last columns are written first.
     """
     alphas, betas, lanes = stack_array(room, _PANEL), stack_array(room, _PANEL), _lanes(room)
@@ -96,8 +107,9 @@ def find_vectors(
         clear_matrix(x)
         for first in range(0, count, lanes):
             solutions = x.block(0, first, int(starts[first - 1]) if first else stop, lanes)
-            own = load(starts + first, lanes)
-            _substitute(_Group(s, t, load(alphas + first, lanes), load(betas + first, lanes), own, solutions))
+            a, b = load(alphas + first, lanes), load(betas + first, lanes)
+            noise = max(max(taxicab_modulus(b) * noises[0], taxicab_modulus(a) * noises[1]), epsilon_of(room))
+            _substitute(_Group(s, t, a, b, load(starts + first, lanes), noise, solutions))
         product = row_major(x.at(stop, 0), order, count)
         multiply(viewed_as(product, s.data), SET, basis.column_range(0, stop), viewed_as(x, s.data), team)
         _write_normalised(vectors, product, starts, s)
@@ -161,9 +173,12 @@ def _element(group: Any, row: Any, column: Any) -> Any:
     return group.beta * group.s[row, column] - group.alpha * group.t[row, column]
 
 
-def _raised(pivot: Any, like: Any) -> Any:
-    """A repeated eigenvalue has a zero pivot, which a change as small as the rounding errors replaces."""
-    return select(taxicab_modulus(pivot) < epsilon_of(like), epsilon_of(like), pivot)
+def _raised(pivot: Any, group: Any) -> Any:
+    """A repeated eigenvalue has a pivot that is only noise.
+
+    Replacing it by the most that noise can be keeps the vectors independent, if they truly are.
+    """
+    return select(taxicab_modulus(pivot) < group.noise, cast(group.noise, pivot), pivot)
 
 
 def _over(value: Any, pivot: Any) -> Any:
@@ -173,7 +188,7 @@ def _over(value: Any, pivot: Any) -> Any:
 @staged
 def _solve_single(group: Any, row: int) -> Any:
     """Return the size of the new element."""
-    solved = _over(_right_side(group, row, row + 1), _raised(_element(group, row, row), group.x.data))
+    solved = _over(_right_side(group, row, row + 1), _raised(_element(group, row, row), group))
     solved = select(group.starts == row, 1, solved)
     store(group.x.at(row, 0), solved)
     return taxicab_modulus(solved)
@@ -188,14 +203,14 @@ def _solve_pair(group: Any, row: int) -> Any:
         [_element(group, at, row), _element(group, at, row + 1), _right_side(group, at, row + 2)]
         for at in (row, row + 1)
     )
-    is_own, like = group.starts == row, group.x.data
+    is_own = group.starts == row
     lengths = [taxicab_modulus(a) + select(is_own, taxicab_modulus(b), 0) for a, b, _ in (upper, lower)]
     exchange = lengths[1] > lengths[0]
     a, b, p = (select(exchange, y, x) for x, y in zip(upper, lower, strict=True))
     c, d, q = (select(exchange, x, y) for x, y in zip(upper, lower, strict=True))
-    pivot = _raised(a, like)
+    pivot = _raised(a, group)
     factor = _over(c, pivot)
-    second = _over(q - factor * p, _raised(d - factor * b, like))
+    second = _over(q - factor * p, _raised(d - factor * b, group))
     first = _over(p - b * second, pivot)
     length = select(exchange, lengths[1], lengths[0])
     first = select(is_own, select(length > 0, quotient(b, length), 1), first)
