@@ -159,10 +159,11 @@ def test_eigenvalues_are_scipys_with_vectors_or_without(order, dtype):
     wanted = scipy.linalg.eigvals(wide(a), wide(b))
     left, right = nr.linalg.eig(a, b, True, False), nr.linalg.eig(a, b)
     check_vectors(a, b, [right.eigenvalues, np.ones(order)], left.eigenvectors, right.eigenvectors)
-    for values in map(np.asarray, (values_of(a, b), left.eigenvalues, right.eigenvalues)):
-        assert values.dtype == np.result_type(dtype, "complex64")
-        gaps = abs(values[:, None] - wanted)
-        assert max(gaps.min(axis=0).max(), gaps.min(axis=1).max()) < 500 * np.finfo(dtype).eps
+    values = values_of(a, b)
+    assert values.tolist() == left.eigenvalues.tolist() == right.eigenvalues.tolist()
+    assert values.dtype == np.result_type(dtype, "complex64")
+    gaps = abs(values[:, None] - wanted)
+    assert max(gaps.min(axis=0).max(), gaps.min(axis=1).max()) < 500 * np.finfo(dtype).eps
 
 
 def test_a_real_pencil_has_exact_conjugates_with_the_upper_one_first():

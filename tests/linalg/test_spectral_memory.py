@@ -78,6 +78,8 @@ def test_general_eigenproblems(dtype, extra_elements):
         (lambda: nr.linalg.eig(a, left=True), 1),
     ]:
         assert extra_elements(call) <= parts * (squares * a.size + 250 * order)
+
+
 @pytest.mark.parametrize(("name", "squares"), [("qz", 0), ("eigvals", 2), ("eig", 3)])
 def test_pencils(name, squares, extra_elements):
     """LAPACK works in copies of both matrices, and in the vectors. Here a complex result counts twice."""
