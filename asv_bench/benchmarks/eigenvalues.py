@@ -25,7 +25,7 @@ def gaussian(shape, dtype):
 
 class Nonsymmetric:
     param_names = ("library", "call", "dtype", "order")
-    params = (list(LIBRARIES), list(CALLS), ["float64", "complex64"], [3, 10, 50, 121, 500, 1024, 2000])
+    params = (list(LIBRARIES), list(CALLS), ["float64", "complex64"], [3, 10, 50, 129, 500, 1024, 2000])
     timeout = 600
 
     def setup(self, library, call, dtype, order):

@@ -178,7 +178,7 @@ def test_working_memory_suffices_and_is_written_before_it_is_read(dtype, blocks,
     def poisoned(count):
         return beside_unreadable_pages(np.full(count, 255, np.uint8), at_end=True)
 
-    matrices = [random((order, order), dtype) for order in (1, 2, 4, 7, 8, 16, 33, 121)]
+    matrices = [random((order, order), dtype) for order in (1, 2, 4, 7, 8, 16, 33, 129)]
     wanted = [every_result(a) for a in matrices]
     monkeypatch.setattr(memory, "idle_scratch", Forgetful())
     monkeypatch.setattr(memory, "_working_memory", poisoned)

@@ -12,6 +12,8 @@ from numr.cpu.dense.schur.reflectors import (
     reflect_columns,
     reflect_elements,
     reflect_rows,
+    reflect_run,
+    run_length,
     save_reflector,
     small_reflector,
 )
@@ -46,6 +48,7 @@ def chase(w: Matrix, top: int, first: int, stop: int, is_new: bool, shifts: Poin
     else:
         x, y, z = w[first, first - 1], w[first + 1, first - 1], w[first + 2, first - 1]
     following, length = small_reflector(x, y, z, w.data)
+    run, steps = first, run_length(saved)
     for at in range(first, stop):
         reflector, corner, near = following, w.data + at * (stride + 1), (at + 2 + lanes) & -lanes
         reflect_rows(w, at, at & -lanes, near, reflector)
@@ -59,8 +62,12 @@ def chase(w: Matrix, top: int, first: int, stop: int, is_new: bool, shifts: Poin
         if at + 1 < stop:
             following, length = small_reflector(x, y, z, w.data)
         reflect_rows(w, at, near, w.columns, reflector)
-        reflect_columns(w, at, top, at, reflector)
         save_reflector(saved + REFLECTOR_SIZE * (at - first), reflector)
+        # The rows above a whole run of steps wait for its end.
+        reflect_columns(w, at, run if run + steps <= stop else top, at, reflector)
+        if at + 1 == run + steps:
+            reflect_run(w, run, top, run, saved + REFLECTOR_SIZE * (run - first))
+            run += steps
 
 
 @inline

@@ -113,6 +113,28 @@ def reflect_columns(w: Any, at: int, start: int, stop: int, reflector: Any) -> N
 
 
 @staged
+def run_length(like: Pointer) -> Const:
+    """Return how many consecutive reflectors span one vector of columns."""
+    return min(max(lanes_of(like), 4), 8) - 2
+
+
+@staged
+def reflect_run(w: Any, at: int, start: int, stop: int, saved: Pointer) -> None:
+    """As `reflect_columns` for a run of saved reflectors, by their product, with one store for each row."""
+    span = run_length(saved) + 2
+    product = [from_lanes([cast(int(row == column), saved) for column in range(span)]) for row in range(span)]
+    for step in reversed(range(span - 2)):
+        reflector = saved_reflector(saved + REFLECTOR_SIZE * step)
+        product[step : step + 3] = reflected(reflector, *product[step : step + 3])
+    with loop(start * w.row_stride, stop * w.row_stride, w.row_stride) as offset:
+        row = w.data + (offset + at)
+        total = row[span - 1] * product[-1]
+        for column in reversed(range(span - 1)):
+            total = multiply_add(row[column], product[column], total)
+        store(row, total)
+
+
+@staged
 def reflect_elements(row: Pointer, reflector: Any) -> Any:
     """As `reflect_columns` for one row, by scalars, which can be read again at once. Return the first."""
     results = reflected([conj(number) for number in reflector], row[0], row[1], row[2])
