@@ -145,7 +145,7 @@ def schur(a: ArrayLike, output: str = ..., *, sort: None = ..., **_: Any) -> tup
 def schur(a: ArrayLike, output: str = ..., *, sort: Sort, **_: Any) -> tuple[Array, Array, Any]: ...
 @overload
 def schur(a: ArrayLike, output: str, lwork: int | None, *_: Any, **__: Any) -> tuple[Any, ...]: ...
-def schur(
+def schur(  # type: ignore[misc]
     a: ArrayLike,
     output: str = "real",
     lwork: int | None = None,
