@@ -47,12 +47,16 @@ class _Job:
 
 @staged
 def _qz(*arguments: Any) -> int:
-    return _drive(_qz_of_one, _qz_memory, *arguments[:7], arguments[7:])
+    return _drive(_qz_of_one, _qz_memory, *_with_results_together(arguments))
 
 
 @staged
 def _eig(*arguments: Any) -> int:
-    return _drive(_eig_of_one, _eig_memory, *arguments[:7], arguments[7:])
+    return _drive(_eig_of_one, _eig_memory, *_with_results_together(arguments))
+
+
+def _with_results_together(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    return (*arguments[:7], arguments[7:])
 
 
 @kernel
