@@ -1,4 +1,7 @@
-"""The Python side of the kernels. Nothing is checked here. Positions and numbers are int32."""
+"""The Python side of the kernels. Nothing is checked here. Positions and numbers are int32.
+
+Graphs and Jacobi matrices stay in the arena that they are given. All other results have their own memory.
+"""
 
 from __future__ import annotations
 
@@ -11,9 +14,11 @@ import numpy as np
 from numr.contract import DType, as_dtype, complex128, float64
 from numr.core.backend import HostArray
 from numr.cpu.memory import zeros
-from numr.cpu.sparse.symbolic.analysis import NUMBER, POSITION, vector
+from numr.cpu.sparse.multigrid.arena import Arena
+from numr.cpu.sparse.symbolic.analysis import NUMBER, POSITION, copy_of, vector
 from numr.store.loader import load_entry
 
+_Take = Callable[[int, np.dtype[np.generic]], HostArray]
 MOST_ENTRIES = 2**31 - 1
 _SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -78,22 +83,32 @@ class Graph(NamedTuple):
     largest: HostArray
 
 
+class Budget(NamedTuple):
+    """The most entries of a product, and the most terms in their sums."""
+
+    entries: int
+    terms: int
+
+
 @cache
 def _entry(module: str, name: str, *parameters: object) -> Callable[..., int]:
     return load_entry("numr.cpu.sparse.multigrid." + module, name, *parameters)
 
 
-def _room(height: int, width: int, capacity: int, dtype: np.dtype[np.generic]) -> Matrix:
+def arena_for(a: Matrix) -> Arena:
+    """Return room for the largest step of most set-ups. Pages that are never reached cost nothing."""
+    return Arena(vector((16 + 2 * a.data.itemsize) * (a.nnz + a.height), np.dtype(np.uint8)))
+
+
+def _room(height: int, width: int, capacity: int, dtype: np.dtype[np.generic], take: _Take = vector) -> Matrix:
     capacity = min(capacity, MOST_ENTRIES)
-    return Matrix(vector(height + 1, NUMBER), vector(capacity, NUMBER), vector(capacity, dtype), width)
+    return Matrix(vector(height + 1, NUMBER), take(capacity, NUMBER), take(capacity, dtype), width)
 
 
-def _trimmed(a: Matrix) -> Matrix:
+def _kept(a: Matrix) -> Matrix:
+    """Return what a kernel wrote in some room, in memory of its own and of its size."""
     count = int(a.indptr[-1])
-    indices, data = a.indices[:count], a.data[:count]
-    if 4 * count < 3 * a.nnz:
-        indices, data = indices.copy(), data.copy()
-    return Matrix(a.indptr, indices, data, a.width)
+    return Matrix(a.indptr, copy_of(a.indices[:count], NUMBER), copy_of(a.data[:count], a.data.dtype), a.width)
 
 
 def no_columns(a: Matrix) -> Matrix:
@@ -144,24 +159,27 @@ def default_candidate(a: Matrix, found: Survey) -> HostArray:
     return scaled if is_better else found.is_coupled
 
 
-def strength_by_sign(a: Matrix, diagonal: HostArray, candidate: HostArray) -> Graph:
-    strengths, largest = vector(a.nnz, _SINGLE), vector(a.height, _DOUBLE)
+def strength_by_sign(a: Matrix, diagonal: HostArray, candidate: HostArray, arena: Arena) -> Graph:
+    strengths, largest = arena.take(a.nnz, _SINGLE), arena.take(a.height, _DOUBLE)
     _entry("strength", "by_sign", a.dtype)(*a.arrays, diagonal, candidate, strengths, largest)
     return Graph(a.holding(strengths), largest)
 
 
-def strength_by_blocks(a: Matrix, diagonal: HostArray, node_starts: HostArray) -> tuple[Graph, HostArray]:
+def strength_by_blocks(
+    a: Matrix, diagonal: HostArray, node_starts: HostArray, arena: Arena
+) -> tuple[Graph, HostArray]:
     """Return the graph of the nodes, and the node of each unknown."""
     nodes, node_of = len(node_starts) - 1, vector(a.height, NUMBER)
-    graph = Graph(_room(nodes, nodes, a.nnz, _SINGLE), vector(nodes, _DOUBLE))
-    scratch = vector(a.height, _DOUBLE), vector(nodes, NUMBER)
+    graph = Graph(_room(nodes, nodes, a.nnz, _SINGLE, arena.take), arena.take(nodes, _DOUBLE))
+    take = arena.rest().take
+    scratch = take(a.height, _DOUBLE), take(nodes, NUMBER)
     _entry("strength", "by_blocks", a.dtype)(
         *a.arrays, diagonal, node_starts, node_of, *graph.links.arrays, graph.largest, *scratch
     )
     return graph, node_of
 
 
-def aggregate(graph: Graph, theta: float, node_of: HostArray | None = None) -> tuple[HostArray, int]:
+def aggregate(graph: Graph, theta: float, node_of: HostArray | None) -> tuple[HostArray, int]:
     """Return each unknown's aggregate or -1, in the memory of any `node_of`, and how many there are."""
     owners = vector(graph.links.height, NUMBER)
     count = _entry("aggregation", "aggregate")(*graph.links.arrays, graph.largest, theta, owners)
@@ -172,64 +190,69 @@ def aggregate(graph: Graph, theta: float, node_of: HostArray | None = None) -> t
 
 
 def fit(
-    owners: HostArray, count: int, candidates: HostArray, tolerance: float
+    owners: HostArray, count: int, candidates: HostArray, tolerance: float, arena: Arena
 ) -> tuple[Matrix, HostArray, HostArray]:
     """Return the tentative prolongator, the coarse candidates, and where each coarse node starts."""
-    (size, width), dtype = candidates.shape, candidates.dtype
+    (size, width), dtype, take = candidates.shape, candidates.dtype, arena.rest().take
     t, coarse = _room(size, 0, size * width, dtype), vector(count * width * width, dtype)
-    node_starts, scratch = vector(count + 1, NUMBER), (vector(count * width, dtype), vector(count, _DOUBLE))
+    node_starts, scratch = vector(count + 1, NUMBER), (take(count * width, dtype), take(count, _DOUBLE))
     _entry("aggregation", "fit", t.dtype)(
         *t.arrays, owners, count, width, tolerance, candidates, coarse, node_starts, *scratch
     )
-    unknowns = int(node_starts[-1])
-    return _trimmed(t._replace(width=unknowns)), coarse.reshape(-1, width)[:unknowns], node_starts
+    unknowns, entries = int(node_starts[-1]), int(t.indptr[-1])
+    t = Matrix(t.indptr, t.indices[:entries], t.data[:entries], unknowns)
+    return t, coarse.reshape(-1, width)[:unknowns], node_starts
 
 
 def filtered_jacobi(
-    a: Matrix, diagonal: HostArray, graph: Graph, theta: float, candidate: HostArray, longest: int
+    a: Matrix, diagonal: HostArray, graph: Graph, theta: float, candidate: HostArray, longest: int, arena: Arena
 ) -> Matrix:
-    values = vector(a.nnz, a.data.dtype)
+    values = arena.take(a.nnz, a.data.dtype)
     _entry("smoothing", "filtered", a.dtype)(
         *a.arrays, diagonal, graph.links.data, theta, candidate, longest, values
     )
     return a.holding(values)
 
 
-def jacobi(a: Matrix, diagonal: HostArray, longest: int) -> Matrix:
-    values = vector(a.nnz, a.data.dtype)
+def jacobi(a: Matrix, diagonal: HostArray, longest: int, arena: Arena) -> Matrix:
+    values = arena.take(a.nnz, a.data.dtype)
     _entry("smoothing", "scaled", a.dtype)(*a.arrays, diagonal, longest, values)
     return a.holding(values)
 
 
-def radius(j: Matrix, diagonal: HostArray, steps: int) -> float:
-    out, scratch = np.empty(1, _DOUBLE), [vector(j.height, j.data.dtype) for _ in range(2)]
+def radius(j: Matrix, diagonal: HostArray, steps: int, arena: Arena) -> float:
+    out, take = np.empty(1, _DOUBLE), arena.rest().take
+    scratch = [take(j.height, j.data.dtype) for _ in range(2)]
     _entry("smoothing", "radius", j.dtype)(*j.arrays, diagonal, steps, *scratch, out)
     return out.item()
 
 
-def smooth(j: Matrix, omega: float, t: Matrix, capacity: int) -> Matrix | None:
+def smooth(j: Matrix, omega: float, t: Matrix, capacity: int, arena: Arena) -> Matrix | None:
     """Return `(I - omega J) T`, or None if it has too many entries."""
-    p, places = _room(t.height, t.width, capacity, t.data.dtype), vector(t.width, NUMBER)
+    take = arena.rest().take
+    places, p = take(t.width, NUMBER), _room(t.height, t.width, capacity, t.data.dtype, take)
     failed = _entry("smoothing", "smooth", t.dtype)(*j.arrays, omega, *t.arrays, t.width, *p.arrays, places)
-    return None if failed else _trimmed(p)
+    return None if failed else _kept(p)
 
 
-def choose(graph: Graph, theta: float) -> tuple[HostArray, int]:
+def choose(graph: Graph, theta: float, arena: Arena) -> tuple[HostArray, int]:
     """Return each unknown's number on the coarse level or -1, and the count of those that have one."""
-    size = graph.links.height
-    # A measure is under twice the size, and each has a ring.
-    numbers, *scratch = (vector(n, NUMBER) for n in (size, size + 1, graph.links.nnz, size, 6 * size + 2))
-    return numbers, _entry("classical", "choose")(*graph.links.arrays, theta, numbers, *scratch)
+    size, links, take = graph.links.height, graph.links.nnz, arena.rest().take
+    # A queue gains an unknown at the start and for each link, and a measure is under twice the size.
+    scratch = [take(length, NUMBER) for length in (3 * size + 3, 2 * links, 2 * (size + links))]
+    numbers, ends = vector(size, NUMBER), take(4 * size + 3, POSITION)
+    return numbers, _entry("selection", "choose")(*graph.links.arrays, theta, numbers, *scratch, ends)
 
 
 def interpolate(
-    a: Matrix, found: Survey, graph: Graph, theta: float, numbers: HostArray, count: int
+    a: Matrix, found: Survey, graph: Graph, theta: float, numbers: HostArray, count: int, arena: Arena
 ) -> Matrix | None:
-    p, places = _room(a.height, count, a.nnz, a.data.dtype), vector(a.height, NUMBER)
+    take = arena.rest().take
+    scratch, p = [take(a.height, NUMBER) for _ in range(2)], _room(a.height, count, a.nnz, a.data.dtype, take)
     failed = _entry("classical", "interpolate", a.dtype)(
-        *a.arrays, found.diagonal, found.is_coupled, graph.links.data, theta, numbers, *p.arrays, places
+        *a.arrays, found.diagonal, found.is_coupled, graph.links.data, theta, numbers, *p.arrays, *scratch
     )
-    return None if failed else _trimmed(p)
+    return None if failed else _kept(p)
 
 
 def coarse_sizes(p: Matrix, sizes: HostArray, is_orthonormal: bool) -> HostArray:
@@ -239,20 +262,23 @@ def coarse_sizes(p: Matrix, sizes: HostArray, is_orthonormal: bool) -> HostArray
 
 
 def triple_product(
-    pt: Matrix, a: Matrix, p: Matrix, sizes: HostArray, noise: float, capacity: int, most_terms: int
+    pt: Matrix, a: Matrix, p: Matrix, sizes: HostArray, noise: float, budget: Budget, arena: Arena
 ) -> Matrix | None:
-    """Return `conj(pt) @ a @ p`, or None if it has too many entries or terms."""
-    out = _room(p.width, p.width, min(capacity, p.width**2), a.data.dtype)
-    sums = [vector(*piece) for x in (a, p) for piece in ((x.width, x.data.dtype), (x.nnz + 2, NUMBER))]
+    """Return `conj(pt) @ a @ p`, or None if it is beyond the budget."""
+    take = arena.rest().take
+    out = _room(p.width, p.width, min(budget.entries, p.width**2), a.data.dtype, take)
+    sums = [take(*piece) for x in (a, p) for piece in ((x.width, x.data.dtype), (x.nnz + 2, NUMBER))]
     failed = _entry("galerkin", "triple_product", a.dtype)(
-        *sums, *pt.arrays, *a.arrays, *p.arrays, *out.arrays, most_terms, sizes, noise
+        *sums, *pt.arrays, *a.arrays, *p.arrays, *out.arrays, budget.terms, sizes, noise
     )
-    return None if failed else _trimmed(out)
+    return None if failed else _kept(out)
 
 
 def invert(a: Matrix, sizes: HostArray, noise: float, is_hermitian: bool) -> Matrix:
     order, wide = a.height, complex128 if a.dtype.kind == "c" else float64
+    if order**2 > MOST_ENTRIES:
+        raise MemoryError(f"amg: a last level of order {order} is too large to invert; lower max_coarse")
     out = _room(order, order, order**2, a.data.dtype)
     scratch = vector(order**2, wide.storage), vector(order, _DOUBLE), vector(2 * order, NUMBER)
     _entry("coarsest", "invert", a.dtype, wide)(*a.arrays, sizes, noise, is_hermitian, *out.arrays, *scratch)
-    return _trimmed(out)
+    return _kept(out)

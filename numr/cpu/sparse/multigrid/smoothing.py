@@ -90,8 +90,8 @@ def _radius(j: Rows, diagonal: Pointer, steps: int, x: Pointer, y: Pointer, out:
         x, y = y, x
     before, after = 0.0, 0.0
     for row in range(j.count):
-        weight = sqrt(taxicab_modulus(diagonal[row]))
-        before, after = before + squared_modulus(weight * y[row]), after + squared_modulus(weight * x[row])
+        weight = float(taxicab_modulus(diagonal[row]))
+        before, after = before + weight * squared_modulus(y[row]), after + weight * squared_modulus(x[row])
     out[0] = _SHIFT + sqrt(after / before)
 
 

@@ -6,9 +6,10 @@ An entry's strength is its weight over the largest weight in its row, and that o
 from __future__ import annotations
 
 from numr.contract import DType, float32, float64, int32
+from numr.cpu.dense.triangular.pivots import is_finite, reciprocal
 from numr.cpu.jit import Entry, Pointer, kernel
-from numr.cpu.simd import cast, conj, copysign, select, sqrt, squared_modulus, taxicab_modulus
-from numr.cpu.sparse.multigrid.rows import Rows, RowsOf, entry, phase
+from numr.cpu.simd import cast, copysign, modulus, select, sqrt, squared_modulus, taxicab_modulus
+from numr.cpu.sparse.multigrid.rows import Rows, RowsOf, entry
 
 #: The share of its diagonal that a row's weights must add up to, if any is to be strong.
 _LEAST_PULL = 0.1
@@ -59,18 +60,20 @@ def _rayleigh_quotient(a: Rows, diagonal: Pointer, x: Pointer) -> float:
 def _by_sign(a: Rows, diagonal: Pointer, b: Pointer, strengths: Pointer, largest: Pointer) -> None:
     """Weigh the entries that pull the error toward the candidate `b`: for a constant, the negative ones."""
     for row in range(a.count):
-        first, last, left = a.first(row), a.last(row), -conj(b[row] * phase(diagonal[row]))
-        zero = cast(0, left.real)
+        first, last = a.first(row), a.last(row)
+        # Over the diagonal's own term, weights are of a moderate size.
+        unit = -reciprocal(diagonal[row] * b[row])
+        zero = cast(0, unit.real)
         most, total = zero, zero
         for at in range(first, last):
-            weight = max(zero, (left * a.values[at] * b[a.columns[at]]).real)
+            strengths[at] = weight = max(zero, (unit * a.values[at] * b[a.columns[at]]).real)
             most, total = max(most, weight), total + weight
         # A row that its own diagonal holds in place has no strong link, and would spoil an aggregate.
-        own = -(left * diagonal[row] * b[row]).real
-        largest[row] = most = select(total < _LEAST_PULL * own, own, most)
-        scale = select(most > 0, 1.0 / most, 0.0)
+        most = select((total > _LEAST_PULL) & is_finite(total), most, cast(1, most))
+        largest[row] = most * float(modulus(diagonal[row])) * squared_modulus(b[row])
+        scale = cast(select(is_finite(total), 1 / most, 0.0), strengths)
         for at in range(first, last):
-            strengths[at] = scale * max(zero, (left * a.values[at] * b[a.columns[at]]).real)
+            strengths[at] = max(cast(0, strengths), scale * strengths[at])
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from numr.core.backend import HostArray
 from numr.cpu.sparse.multigrid import launch
-from numr.cpu.sparse.multigrid.launch import MOST_ENTRIES, Matrix, Split
+from numr.cpu.sparse.multigrid.launch import MOST_ENTRIES, Budget, Matrix, Split
 from numr.sparse.linalg.multigrid.matrices import adjoint, conjugated, is_hermitian, surveyed, transposed
 from numr.sparse.linalg.multigrid.prolongation import Aggregates, Grid, Transfer, classical, relaxed
 
@@ -85,7 +85,7 @@ def build(a: Matrix, candidates: HostArray | None, node_starts: HostArray | None
 class _Builder:
     def __init__(self, finest: Grid, options: Options) -> None:
         a = self._finest = finest.a
-        self._options = options
+        self._options, self._arena = options, launch.arena_for(a)
         self.is_hermitian, self.noise = is_hermitian(a), _NOISE[a.data.real.itemsize]
         # Each candidate beyond a node's unknowns rightly makes the coarse blocks larger.
         self._width = 1 if finest.candidates is None else finest.candidates.shape[1]
@@ -103,27 +103,26 @@ class _Builder:
         """Take the method that was asked for. If that fills in, take plain aggregation, which cannot."""
         theta, aggregates = self._options.theta, None
         if self._options.method == "classical":
-            transfer = classical(grid, theta)
+            transfer = classical(grid, theta, self._arena.rest())
         else:
-            aggregates = Aggregates(grid, theta)
+            aggregates = Aggregates(grid, theta, self._arena.rest())
             transfer = aggregates.smoothed() if aggregates.tentative.p.width else None
-        # The first level's unit allows for larger blocks. A small level may fill in more.
-        usual = self._unit if grid.a is self._finest else grid.a.nnz
-        allowed = int(_MOST_GROWTH[self._options.method] * max(usual, self._unit // 8))
-        capacity = min(allowed, max(self._entries_left, 0)) + _SLACK
-        most_terms = _MOST_TERMS * (self._unit + _SLACK) * self._width
-        if transfer and (step := self._product(grid, transfer, capacity, most_terms)):
+        if transfer and (step := self._product(grid, transfer, self._budget(grid.a))):
             return step
-        transfer = (aggregates or Aggregates(grid, theta)).tentative
+        transfer = (aggregates or Aggregates(grid, theta, self._arena.rest())).tentative
         entries = grid.a.nnz + grid.a.height
         capacity = min(entries * self._width**2, entries + 2 * self._unit + _SLACK)
-        return self._product(grid, transfer, capacity, MOST_ENTRIES**2) if transfer.p.width else None
+        return self._product(grid, transfer, Budget(capacity, MOST_ENTRIES**2)) if transfer.p.width else None
 
-    def _product(
-        self, grid: Grid, transfer: Transfer, capacity: int, most_terms: int
-    ) -> tuple[Transfer, Grid] | None:
+    def _budget(self, a: Matrix) -> Budget:
+        """The first coarse level may have larger blocks, and a small level may fill in more."""
+        usual = self._unit if a is self._finest else max(a.nnz, self._unit // 8)
+        entries = min(int(_MOST_GROWTH[self._options.method] * usual), max(self._entries_left, 0))
+        return Budget(entries + _SLACK, _MOST_TERMS * (self._unit + _SLACK) * self._width)
+
+    def _product(self, grid: Grid, transfer: Transfer, budget: Budget) -> tuple[Transfer, Grid] | None:
         p, sizes, candidates, node_starts = transfer
-        a = launch.triple_product(transposed(p), grid.a, p, sizes, self.noise, capacity, most_terms)
+        a = launch.triple_product(transposed(p), grid.a, p, sizes, self.noise, budget, self._arena)
         if a is None or isinstance(found := launch.survey(a), int):
             return None
         self._entries_left -= a.nnz

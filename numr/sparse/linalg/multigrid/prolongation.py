@@ -8,6 +8,7 @@ from typing import NamedTuple
 from numr.core.backend import HostArray
 from numr.cpu.memory import zeros
 from numr.cpu.sparse.multigrid import launch
+from numr.cpu.sparse.multigrid.arena import Arena
 from numr.cpu.sparse.multigrid.launch import Matrix, Split, Survey
 from numr.cpu.sparse.symbolic.analysis import vector
 
@@ -45,14 +46,16 @@ class Transfer(NamedTuple):
     node_starts: HostArray | None = None
 
 
-def classical(grid: Grid, theta: float | None) -> Transfer | None:
+def classical(grid: Grid, theta: float | None, arena: Arena) -> Transfer | None:
     """Return None if that would hardly coarsen."""
     theta = _THETA if theta is None else theta
-    graph = launch.strength_by_sign(grid.a, grid.survey.diagonal, grid.survey.is_coupled)
-    numbers, count = launch.choose(graph, theta)
+    if grid.a.nnz > launch.MOST_ENTRIES // 2:  # each link is listed both ways
+        return None
+    graph = launch.strength_by_sign(grid.a, grid.survey.diagonal, grid.survey.is_coupled, arena)
+    numbers, count = launch.choose(graph, theta, arena)
     if not 0 < 5 * count <= 4 * grid.a.height:
         return None
-    p = launch.interpolate(grid.a, grid.survey, graph, theta, numbers, count)
+    p = launch.interpolate(grid.a, grid.survey, graph, theta, numbers, count, arena)
     return p and Transfer(p, launch.coarse_sizes(p, grid.sizes, is_orthonormal=False))
 
 
@@ -75,19 +78,19 @@ def relaxed(grid: Grid, parts: Split) -> Grid:
 class Aggregates:
     """The aggregates of a level, and the two prolongators that they give."""
 
-    def __init__(self, grid: Grid, theta: float | None) -> None:
-        self._grid = grid
+    def __init__(self, grid: Grid, theta: float | None, arena: Arena) -> None:
+        self._grid, self._arena = grid, arena
         self._candidates = grid.survey.is_coupled[:, None] if grid.candidates is None else grid.candidates
         a, diagonal = grid.a, grid.survey.diagonal
         is_scalar, node_of = grid.node_starts is None, None
         self._theta = theta if theta is not None else _THETA if is_scalar else _THETA_BLOCKS
         if grid.node_starts is None:
-            self._graph = launch.strength_by_sign(a, diagonal, self._candidates)
+            self._graph = launch.strength_by_sign(a, diagonal, self._candidates, arena)
         else:
-            self._graph, node_of = launch.strength_by_blocks(a, diagonal, grid.node_starts)
+            self._graph, node_of = launch.strength_by_blocks(a, diagonal, grid.node_starts, arena)
         owners, count = launch.aggregate(self._graph, self._theta, node_of)
         tolerance = _INDEPENDENCE[a.data.real.itemsize]
-        t, coarse, node_starts = launch.fit(owners, count, self._candidates, tolerance)
+        t, coarse, node_starts = launch.fit(owners, count, self._candidates, tolerance, arena)
         sizes = launch.coarse_sizes(t, grid.sizes, is_orthonormal=True)
         self.tentative = Transfer(t, sizes, coarse, None if is_scalar else node_starts)
 
@@ -95,14 +98,14 @@ class Aggregates:
         """Return None if that fills in too much."""
         a, diagonal, width = self._grid.a, self._grid.survey.diagonal, self._candidates.shape[1]
         # Smoothing the row of a hub would join all the aggregates around it to each other.
-        longest = 32 + 8 * a.nnz // a.height
+        longest, arena = 32 + 8 * a.nnz // a.height, self._arena
         if self._grid.node_starts is None:
-            j = launch.filtered_jacobi(a, diagonal, self._graph, self._theta, self._candidates, longest)
+            j = launch.filtered_jacobi(a, diagonal, self._graph, self._theta, self._candidates, longest, arena)
         else:
-            j = launch.jacobi(a, diagonal, longest)
-        radius = launch.radius(j, diagonal, _POWER_STEPS)
+            j = launch.jacobi(a, diagonal, longest, arena)
+        radius = launch.radius(j, diagonal, _POWER_STEPS, arena)
         if not math.isfinite(radius):
             return None
         omega, capacity = _DAMPING / max(radius, 1.0), a.nnz + 8 * (width - 1) * a.height
-        p = launch.smooth(j, omega, self.tentative.p, capacity)
+        p = launch.smooth(j, omega, self.tentative.p, capacity, arena)
         return p and self.tentative._replace(p=p)
