@@ -17,12 +17,12 @@ from numr.cpu.sparse.lu.launch import SCALE, Factors, Pattern
 from numr.cpu.sparse.lu.layout import TABLE_COLUMNS
 from numr.cpu.sparse.lu.refinement import solve_and_refine
 from numr.cpu.sparse.lu.strategy import ORDERINGS, Analysis, Choices
-from numr.cpu.sparse.symbolic.analysis import NUMBER, POSITION
+from numr.cpu.sparse.symbolic.analysis import NUMBER, POSITION, copy_of
 from numr.ops.host import HOST_OPERATIONS
 from numr.sparse.compressed import csc_array
 from numr.sparse.linalg.factorisation import Factorisation, Stored, from_host, public_result
 from numr.sparse.linalg.lu_options import choices_from
-from numr.sparse.linalg.square import USE_QR, Square, as_square, copy_of, factor, factor_dtype, on_host
+from numr.sparse.linalg.square import USE_QR, Square, as_square, factor, factor_dtype, on_host
 from numr.sparse.operands import canonical
 from numr.sparse.structure.records import index_dtype
 

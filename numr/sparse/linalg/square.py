@@ -5,8 +5,6 @@ from __future__ import annotations
 from bisect import bisect_right
 from typing import NamedTuple
 
-import numpy as np
-
 from numr import ops
 from numr.contract import DType, linalg_dtype
 from numr.core.backend import HostArray
@@ -15,7 +13,7 @@ from numr.core.errors import LinAlgError, SingularMatrixError
 from numr.core.tally import count_handover
 from numr.cpu.sparse.lu.launch import Factors, Pattern, Survey, survey
 from numr.cpu.sparse.lu.strategy import Analysis
-from numr.cpu.sparse.symbolic.analysis import NUMBER, POSITION, vector
+from numr.cpu.sparse.symbolic.analysis import NUMBER, POSITION, copy_of
 from numr.ops.conversion import CPU
 from numr.sparse.base import sparray
 from numr.sparse.linalg.factorisation import from_host, too_much_fill
@@ -71,12 +69,6 @@ def on_host(name: str, matrix: sparray, dtype: DType) -> Square:
             f"{name}: the matrix must be finite, but [{row}, {column}] is {data._storage[found]}"
         )
     return Square(pattern, data._storage, found, dtype, device)
-
-
-def copy_of(source: HostArray, dtype: np.dtype[np.generic]) -> HostArray:
-    copy = vector(len(source), dtype)
-    copy[...] = source
-    return copy
 
 
 def factor(name: str, a: Square, analysis: Analysis, is_strict: bool = False) -> tuple[Factors, float]:

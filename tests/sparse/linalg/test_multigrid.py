@@ -346,6 +346,10 @@ def test_pickles():
     for twin in pickle.loads(pickle.dumps(hierarchy)), copy.deepcopy(hierarchy):
         np.testing.assert_array_equal(twin @ b, hierarchy @ b)
     assert b"multigrid" not in pickle.dumps(hierarchy)
+    options = {"method": "aggregation", "cycle": "W", "theta": None, "blocksize": 2}
+    first_format = object.__new__(MultilevelSolver)
+    first_format.__setstate__((1, a, motions, {**options, "max_levels": 25, "max_coarse": 5}))
+    np.testing.assert_array_equal(first_format @ b, hierarchy @ b)
     with pytest.raises(ValueError, match="format 2, by a later numr"):
         object.__new__(MultilevelSolver).__setstate__((2, None))
 

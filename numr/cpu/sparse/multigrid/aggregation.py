@@ -8,6 +8,8 @@ from numr.cpu.simd import cast, conj, select, sqrt, squared_modulus
 from numr.cpu.sparse.multigrid.rows import Rows, RowsOf, entry
 
 _FREE = -1
+#: A link must be this much stronger than an earlier one to be preferred, so that rounding breaks no tie.
+_CLEARLY = 1.001
 
 
 @record
@@ -56,11 +58,11 @@ def _aggregate(graph: Rows, largest: Pointer, theta: float, owners: Pointer) -> 
     # Those who join are marked below _FREE for now, so that an aggregate cannot creep along the numbering.
     for node in range(graph.count):
         if owners[node] == _FREE:
-            best = cast(0, graph.values)
+            best = 0.0
             for at in range(graph.first(node), graph.last(node)):
                 owner = owners[graph.columns[at]]
                 if owner >= 0 and graph.values[at] > best and _is_mutual(graph, largest, theta, node, at):
-                    best, owners[node] = graph.values[at], -2 - owner
+                    best, owners[node] = _CLEARLY * graph.values[at], -2 - owner
     for node in range(graph.count):
         owners[node] = select(owners[node] < _FREE, -2 - owners[node], int(owners[node]))
     for node in range(graph.count):

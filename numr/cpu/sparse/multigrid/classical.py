@@ -7,7 +7,7 @@ from typing import Any
 from numr.contract import DType, float32, int32
 from numr.cpu.dense.triangular.pivots import is_finite, reciprocal
 from numr.cpu.jit import Entry, Pointer, inline, kernel, record
-from numr.cpu.simd import cast, conj, select
+from numr.cpu.simd import cast, conj
 from numr.cpu.sparse.multigrid.rows import Rows, RowsOf, entry, phase
 
 #: Interpolation that reads more than this many times the matrix's entries is given up.
@@ -75,7 +75,9 @@ def _interpolate(level: _Level, p: Rows, places: Pointer, shared: Pointer) -> in
 
 
 @inline
-def _pass_on(level: _Level, fine: int, value: Any, p: Rows, places: Pointer, shared: Pointer, begin: int, end: int) -> Any:
+def _pass_on(
+    level: _Level, fine: int, value: Any, p: Rows, places: Pointer, shared: Pointer, begin: int, end: int
+) -> Any:
     """Share out a link to a `fine` unknown among those of the row's coarse ones on which that depends.
 
     If there is none, its strongest coarse one joins the row. Return the row's end, and what is left over.

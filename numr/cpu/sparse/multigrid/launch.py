@@ -100,7 +100,9 @@ def arena_for(a: Matrix) -> Arena:
     return Arena(vector((16 + 2 * a.data.itemsize) * (a.nnz + a.height), np.dtype(np.uint8)))
 
 
-def _room(height: int, width: int, capacity: int, dtype: np.dtype[np.generic], take: _Take = vector) -> Matrix:
+def _room(
+    height: int, width: int, capacity: int, dtype: np.dtype[np.generic], take: _Take = vector
+) -> Matrix:
     capacity = min(capacity, MOST_ENTRIES)
     return Matrix(vector(height + 1, NUMBER), take(capacity, NUMBER), take(capacity, dtype), width)
 
@@ -108,7 +110,9 @@ def _room(height: int, width: int, capacity: int, dtype: np.dtype[np.generic], t
 def _kept(a: Matrix) -> Matrix:
     """Return what a kernel wrote in some room, in memory of its own and of its size."""
     count = int(a.indptr[-1])
-    return Matrix(a.indptr, copy_of(a.indices[:count], NUMBER), copy_of(a.data[:count], a.data.dtype), a.width)
+    return Matrix(
+        a.indptr, copy_of(a.indices[:count], NUMBER), copy_of(a.data[:count], a.data.dtype), a.width
+    )
 
 
 def no_columns(a: Matrix) -> Matrix:
@@ -205,7 +209,13 @@ def fit(
 
 
 def filtered_jacobi(
-    a: Matrix, diagonal: HostArray, graph: Graph, theta: float, candidate: HostArray, longest: int, arena: Arena
+    a: Matrix,
+    diagonal: HostArray,
+    graph: Graph,
+    theta: float,
+    candidate: HostArray,
+    longest: int,
+    arena: Arena,
 ) -> Matrix:
     values = arena.take(a.nnz, a.data.dtype)
     _entry("smoothing", "filtered", a.dtype)(
@@ -266,8 +276,8 @@ def triple_product(
 ) -> Matrix | None:
     """Return `conj(pt) @ a @ p`, or None if it is beyond the budget."""
     take = arena.rest().take
-    out = _room(p.width, p.width, min(budget.entries, p.width**2), a.data.dtype, take)
     sums = [take(*piece) for x in (a, p) for piece in ((x.width, x.data.dtype), (x.nnz + 2, NUMBER))]
+    out = _room(p.width, p.width, min(budget.entries, p.width**2), a.data.dtype, take)
     failed = _entry("galerkin", "triple_product", a.dtype)(
         *sums, *pt.arrays, *a.arrays, *p.arrays, *out.arrays, budget.terms, sizes, noise
     )

@@ -28,7 +28,7 @@ class _Unknowns:
 
 @record
 class _Queues:
-    """A linked queue for each measure. A rise adds an unknown anew, and a fall moves it when it is next met."""
+    """A linked queue for each measure. A rise adds an unknown anew, and a fall moves it when it is met."""
 
     #: Pairs of an unknown and the next pair, or -1.
     pairs: Pointer
@@ -55,7 +55,13 @@ def choose() -> Entry:
 
 @kernel
 def _choose(
-    graph: Rows, theta: float, numbers: Pointer, records: Pointer, lists: Pointer, pairs: Pointer, ends: Pointer
+    graph: Rows,
+    theta: float,
+    numbers: Pointer,
+    records: Pointer,
+    lists: Pointer,
+    pairs: Pointer,
+    ends: Pointer,
 ) -> int:
     """Number the coarse unknowns, and return their count.
 

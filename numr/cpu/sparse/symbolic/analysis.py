@@ -63,6 +63,12 @@ def vector(length: int, dtype: np.dtype[np.generic]) -> HostArray:
     return allocator((length,), dtype)()
 
 
+def copy_of(source: HostArray, dtype: np.dtype[np.generic]) -> HostArray:
+    copy = vector(len(source), dtype)
+    copy[...] = source
+    return copy
+
+
 def _empty_graph(indptr: HostArray) -> Graph:
     return Graph(vector(len(indptr), POSITION), vector(2 * int(indptr[-1]), NUMBER))
 

@@ -15,14 +15,13 @@ from numr.cpu.sparse.cholesky.columns import NOT_HERMITIAN
 from numr.cpu.sparse.cholesky.launch import Hermitian
 from numr.cpu.sparse.multigrid import launch
 from numr.cpu.sparse.multigrid.launch import MOST_ENTRIES, Matrix, Survey
-from numr.cpu.sparse.symbolic.analysis import NUMBER, POSITION, Graph
+from numr.cpu.sparse.symbolic.analysis import NUMBER, POSITION, Graph, copy_of
 from numr.ops.conversion import CPU
 from numr.ops.host import HOST_OPERATIONS
 from numr.sparse.base import sparray
 from numr.sparse.compressed import csr_array
 from numr.sparse.linalg.factorisation import from_host
 from numr.sparse.linalg.hermitian import compare_triangles
-from numr.sparse.linalg.square import copy_of
 from numr.sparse.operands import canonical
 from numr.sparse.stored import made_of
 from numr.sparse.structure.assembly import transpose

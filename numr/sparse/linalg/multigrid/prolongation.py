@@ -100,7 +100,9 @@ class Aggregates:
         # Smoothing the row of a hub would join all the aggregates around it to each other.
         longest, arena = 32 + 8 * a.nnz // a.height, self._arena
         if self._grid.node_starts is None:
-            j = launch.filtered_jacobi(a, diagonal, self._graph, self._theta, self._candidates, longest, arena)
+            j = launch.filtered_jacobi(
+                a, diagonal, self._graph, self._theta, self._candidates, longest, arena
+            )
         else:
             j = launch.jacobi(a, diagonal, longest, arena)
         radius = launch.radius(j, diagonal, _POWER_STEPS, arena)
