@@ -86,6 +86,15 @@ def test_balancing_keeps_the_small_eigenvalues_of_graded_rows():
     assert np.prod(np.asarray(eigvals(a))).real == pytest.approx(np.linalg.det(a), rel=1e-4, abs=0)
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_balancing_is_given_up_where_it_ruins_the_vectors(dtype, blocks):
+    rng, information, shape = np.random.default_rng(0), np.finfo(dtype), (200, 7, 7)
+    sizes = (np.eye(7, k=1) + np.eye(7, k=-1)) * float(information.tiny) ** (rng.random(shape) / 3)
+    stack = (random(shape, dtype) * sizes).astype(dtype)
+    for a, *result in zip(stack, *map(np.asarray, eig(stack, left=True)), strict=True):
+        assert worst_ratio(a, *result) < 20 / np.sqrt(information.eps)
+
+
 def test_balancing_spares_a_nearly_triangular_matrix():
     a = np.diag([1.0, 2, 3, 4]) + np.eye(4, k=1) + 1e-32 * np.eye(4, k=-3)
     assert worst_ratio(a, *eig(a, left=True)) < SCHUR_LIMIT

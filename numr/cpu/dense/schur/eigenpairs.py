@@ -24,6 +24,7 @@ from numr.cpu.dense.schur.forms import (
     small_room,
     small_route,
 )
+from numr.cpu.dense.schur.probe import could_be_ruined, is_ruined
 from numr.cpu.dense.schur.vectors import Balancing, find_left_vectors, find_right_vectors, vectors_room
 from numr.cpu.gemm.batch import Batch, for_each_matrix, length_from_end
 from numr.cpu.gemm.copying import copy_matrix
@@ -102,10 +103,12 @@ def _eig_of_one(
     z = Matrix(
         as_pointer(last.data, a.data), last.rows, a.rows, 1, a.rows * size_of(last.data) // size_of(a.data)
     )
-    failure = _find_values(route, values, a, z, room, team)
-    if not failure:
-        finish(left, right, z, room, team)
-    elif options[0]:
+    failure = _find_values(route, values, a, z, True, room, team)
+    if not failure and not finish(left, right, a, values, z, room, team):
+        failure = _find_values(route, values, a, z, False, room, team)
+        if not failure:
+            finish(left, right, a, values, z, room, team)
+    if failure and options[0]:
         fill_with_nan(values)
         fill_with_nan(left)
         fill_with_nan(right)
@@ -118,8 +121,10 @@ def _vectors(batch: Batch, index: int, rows: Tensor, is_wanted: bool) -> Matrix:
     return batch.matrix(rows, index).T if is_wanted else Matrix(rows.data, 0, 0, 1, 1)
 
 
-@inline
-def _find_values(route: Any, values: Matrix, a: Matrix, z: Matrix, room: _Room, team: Team) -> int:
+@kernel
+def _find_values(
+    route: Any, values: Matrix, a: Matrix, z: Matrix, balances: bool, room: _Room, team: Team
+) -> int:
     t, order = room.t, room.balancing.order
     copy_matrix(t, a)
     largest, ends = largest_entry(t), order + 2 * t.rows
@@ -128,7 +133,9 @@ def _find_values(route: Any, values: Matrix, a: Matrix, z: Matrix, room: _Room, 
     isolate(t, a, order, order + t.rows, ends)
     # Balancing comes before most of the scaling down, in which small elements could underflow.
     before = bring_into_range(t, largest, balancing_ceiling(t.data))
-    is_changed = balance(t, ends[0], ends[1], room.balancing.scales, room.spare, team)
+    is_changed = balance(
+        t, ends[0], ends[1] if balances else ends[0], room.balancing.scales, room.spare, team
+    )
     after = bring_into_range(t, largest_entry(t) if is_changed else before * largest, working_ceiling(t.data))
     if not route(t, z, True, room.spare, team):
         return NOT_CONVERGED
@@ -140,18 +147,27 @@ def _find_values(route: Any, values: Matrix, a: Matrix, z: Matrix, room: _Room, 
 
 
 @kernel
-def _find_vectors(left: Matrix, right: Matrix, z: Matrix, room: _Room, team: Team) -> None:
+def _find_vectors(
+    left: Matrix, right: Matrix, a: Matrix, values: Matrix, z: Matrix, room: _Room, team: Team
+) -> bool:
+    """Return whether they will do. If not, the matrix is solved again without balancing."""
     if left.rows > 0:
         _invert(room.balancing.scales, z.rows)
         find_left_vectors(left, room.t, z, room.balancing, room.spare, team)
         _invert(room.balancing.scales, z.rows)
     if right.rows > 0:
         find_right_vectors(right, room.t, z, room.balancing, room.spare, team)
+    if team.should_stop(0) or not could_be_ruined(room.balancing.scales, z.rows):
+        return True
+    spare = as_pointer(room.spare, values.data)
+    return not (is_ruined(a.H, values.conjugate, left, spare) or is_ruined(a, values, right, spare))
 
 
 @kernel
-def _find_nothing(left: Matrix, right: Matrix, z: Matrix, room: _Room, team: Team) -> None:
-    pass
+def _find_nothing(
+    left: Matrix, right: Matrix, a: Matrix, values: Matrix, z: Matrix, room: _Room, team: Team
+) -> bool:
+    return True
 
 
 @kernel
