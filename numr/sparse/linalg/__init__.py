@@ -1,6 +1,11 @@
 """Orderings, factorisations and solvers for sparse matrices."""
 
 from numr.sparse.linalg.cholesky import SparseCholesky, cholesky
+from numr.sparse.linalg.eigen.eigs import eigs
+from numr.sparse.linalg.eigen.eigsh import eigsh
+from numr.sparse.linalg.eigen.errors import ArpackNoConvergence, NoConvergenceError
+from numr.sparse.linalg.eigen.lobpcg import lobpcg
+from numr.sparse.linalg.eigen.svds import svds
 from numr.sparse.linalg.incomplete_cholesky import IncompleteCholesky, ichol
 from numr.sparse.linalg.incomplete_lu import IncompleteLU, spilu
 from numr.sparse.linalg.iterative.bicgstab import bicgstab
@@ -25,12 +30,14 @@ from numr.sparse.linalg.solve import spsolve
 from numr.sparse.linalg.triangular import spsolve_triangular
 
 __all__ = [
+    "ArpackNoConvergence",
     "IncompleteCholesky",
     "IncompleteLU",
     "IterativeResult",
     "LinearOperator",
     "LsqrResult",
     "MultilevelSolver",
+    "NoConvergenceError",
     "SparseCholesky",
     "SparseQR",
     "SuperLU",
@@ -42,11 +49,14 @@ __all__ = [
     "cgs",
     "cholesky",
     "colamd",
+    "eigs",
+    "eigsh",
     "factorized",
     "gmres",
     "ichol",
     "jacobi",
     "lgmres",
+    "lobpcg",
     "lsqr",
     "minres",
     "norm",
@@ -57,4 +67,5 @@ __all__ = [
     "splu",
     "spsolve",
     "spsolve_triangular",
+    "svds",
 ]

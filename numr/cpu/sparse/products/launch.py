@@ -5,14 +5,17 @@ from __future__ import annotations
 from functools import cache
 from typing import Any
 
-from numr.contract import ExactInteger, is_integer, matmul_accumulator
-from numr.core.launch import Launch, Specs
+from numr.contract import ExactInteger, int64, is_integer, matmul_accumulator
+from numr.core.launch import HostArray, Launch, Specs
 from numr.core.primitives.sparse import Layout
-from numr.cpu.memory import with_scratch
+from numr.cpu.memory import allocator, with_scratch
+from numr.cpu.sparse.products.sizes import STRIP_ROWS, most_diagonals
 from numr.store.loader import load_entry
 
 _DENSE, _PAIRS = "numr.cpu.sparse.products.entry", "numr.cpu.sparse.products.pairs"
-_TRIANGULAR = "numr.cpu.sparse.triangular.entry"
+_TRIANGULAR, _STRIPS = "numr.cpu.sparse.triangular.entry", "numr.cpu.sparse.products.strips"
+#: Repacking takes as long as about ten products, and gains nothing on a matrix of fewer entries.
+_CALLS_BEFORE_REPACKING, _FEWEST_REPACKED = 24, 4096
 #: What follows the first axis of a dense operand that has one column.
 _ONE = (), (1,)
 #: A product of sparse matrices with at most this many terms is given room for them all, and not counted.
@@ -26,6 +29,21 @@ class SparseMultiplying:
         (data, index, _, x), (out,) = inputs, outputs
         variant = layout.format, data.dtype, index.dtype, x.dtype, out.dtype, x.shape[1:] in _ONE
         return _by_size(inputs, data.size, (_DENSE, "sparse_product", *variant))
+
+    def repeated_sparse_product(self, layout: Layout, inputs: Specs, outputs: Specs) -> Launch:
+        """As `sparse_product`, for one csr matrix that stays as it is, and contiguous floating vectors."""
+        launch, calls = self.sparse_product(layout, inputs, outputs), 0
+        if inputs[0].size < _FEWEST_REPACKED:
+            return launch
+
+        def repeated(*arrays: HostArray) -> int:
+            nonlocal launch, calls
+            calls += 1
+            if calls == _CALLS_BEFORE_REPACKING:
+                launch = _repacked(layout, inputs, *arrays[:3]) or launch
+            return launch(*arrays)
+
+        return repeated
 
     def sparse_triangular_solve(
         self, layout: Layout, lower: bool, unit_diagonal: bool, inputs: Specs, outputs: Specs
@@ -48,6 +66,23 @@ class SparseMultiplying:
         """
         dtypes = inputs[0].dtype, inputs[1].dtype, outputs[0].dtype, outputs[1].dtype
         return _by_size(inputs, inputs[0].size * inputs[3].size, (_PAIRS, "fill", *dtypes), columns)
+
+
+def _repacked(layout: Layout, inputs: Specs, *matrix: HostArray) -> Launch | None:
+    """Return the launch on strips of diagonals, if most of the entries lie on them."""
+    data, index, _, x = inputs
+    room = most_diagonals(data.size)
+    lengths = -(-layout.rows // STRIP_ROWS) + 1, room, room * STRIP_ROWS
+    try:
+        strips = [
+            allocator((n,), d.storage)() for n, d in zip(lengths, (int64, int64, data.dtype), strict=True)
+        ]
+    except MemoryError:
+        return None
+    packed = load_entry(_STRIPS, "pack_strips", data.dtype, index.dtype)(layout.columns, *matrix, *strips)
+    if 2 * packed < data.size:
+        return None
+    return with_scratch(load_entry(_STRIPS, "multiply_strips", data.dtype, index.dtype, x.dtype), *strips)
 
 
 def _by_size(inputs: Specs, terms: int, kernel: tuple[Any, ...], *options: int) -> Launch:

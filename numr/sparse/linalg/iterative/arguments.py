@@ -120,6 +120,11 @@ def as_count(name: str, what: str, given: Any, default: int, least: int = 0) -> 
     return count
 
 
+def check_choice(name: str, what: str, given: Any, choices: tuple[Any, ...]) -> None:
+    if given not in choices:
+        raise ValueError(f"{name}: {what} must be one of {', '.join(map(repr, choices))}, not {given!r}")
+
+
 def check_callback(name: str, callback: object) -> None:
     if callback is not None and not callable(callback):
         raise TypeError(f"{name}: callback must be a function, not a {type(callback).__name__}")

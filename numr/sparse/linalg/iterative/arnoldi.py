@@ -57,13 +57,13 @@ class _LeastSquares:
 
 
 class Cycles:
-    """`x` is the latest iterate, and `change` what the last cycle added to it, over some factor."""
+    """`x` is the latest iterate, which with `M` need not be the best."""
 
     def __init__(self, system: System, size: int) -> None:
         space = self._space = system.space
         self._system, self._precondition = system, system.preconditioner()
         self._basis, self._work = Basis(space, min(size, system.order) + 1), space.empty()
-        self.x, self.change = system.x.copy(), space.empty()
+        self.x, self._change = system.x.copy(), space.empty()
         self._norm, self._least_start, self._idle_cycles = system.least, math.inf, 0
         #: A bound on how far the basis is from orthonormal.
         self._loss = 0.0
@@ -75,6 +75,12 @@ class Cycles:
         else:
             self._system.multiply(x, self._work)
             self._precondition(self._work, out)
+
+    def keep_change(self, out: Array) -> bool:
+        """Write the direction in which the last cycle moved `x`, unless it has none."""
+        if moved := 0 < (size := self._space.norm(self._change)) < math.inf:
+            self._space.normalise(self._change, size, out)
+        return moved
 
     def run(
         self, plan: Iterable[Extra | None], on_step: Callable[[float], object] | None = None
@@ -108,7 +114,8 @@ class Cycles:
         problem, self._loss = _LeastSquares(), 0.0
         sources: list[int | Array] = []
         # The estimate of the true residual is `ratio` times the share that remains.
-        ratio, latest, measured, reason = self._norm, 0, 0, None
+        ratio, latest, measured = self._norm, 0, 0
+        reason: Reason | None = None
         for extra in plan:
             count = len(sources) + 1
             self._multiply_next(vectors[latest], extra, vectors[count])
@@ -139,7 +146,7 @@ class Cycles:
         if measured != len(sources):
             self._measure(problem, sources, start)
         self._space.copy(system.trial, self.x)
-        return reason or ("stagnation" if abs(problem.remaining) >= 1 - eps else None)  # type: ignore[return-value]
+        return reason or ("stagnation" if abs(problem.remaining) >= 1 - eps else None)
 
     def _multiply_next(self, latest: Array, extra: Extra | None, out: Array) -> None:
         if extra is None or extra.image is None:
@@ -175,10 +182,10 @@ class Cycles:
                 weights[source] = weight
             else:
                 extras.append((weight, source))
-        self._basis.combine(weights, self.change)
+        self._basis.combine(weights, self._change)
         for weight, direction in extras:
-            space.add(weight, self.change, direction, self.change)
-        space.add(start, self.x, self.change, system.trial)
+            space.add(weight, self._change, direction, self._change)
+        space.add(start, self.x, self._change, system.trial)
         self._norm = system.measure(system.trial)
         if math.isfinite(self._norm):
             system.history.correct(self._norm, system.goal)

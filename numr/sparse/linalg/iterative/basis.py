@@ -13,8 +13,6 @@ from numr.core.backend import Launch
 from numr.ops.products import MATMUL
 from numr.sparse.linalg.iterative.space import Space, Term
 
-_LINE_BYTES = 64
-
 
 def _conjugated(x: Term) -> tuple[Term]:
     return (x.conjugate(),)
@@ -37,10 +35,7 @@ class Basis:
     """Room for `size` vectors, which are `vectors`, and also the rows of `matrix`."""
 
     def __init__(self, space: Space, size: int) -> None:
-        # An odd number of cache lines keeps rows that are read side by side in different sets of the cache.
-        per_line = _LINE_BYTES // space.dtype.itemsize
-        stride = (-(-space.length // per_line) | 1) * per_line
-        self.matrix = ops.empty((size, stride), space.dtype, device=space.device)[:, : space.length]
+        self.matrix = space.rows(size)
         self.vectors = list(self.matrix)
         self._space, self._work = space, space.empty()
         self._weights = ops.empty(size, space.dtype, device=space.device)

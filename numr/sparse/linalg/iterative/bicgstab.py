@@ -48,7 +48,7 @@ def _steps(system: System, run: Run) -> Iterator[float]:
     space, multiply, precondition = system.space, system.multiply, system.preconditioner()
     dot, turn, step = space.dot, space.update(_turned, 2), space.update(_both_steps, 2)
     r, v, t = run.residual, space.empty(), space.empty()
-    shadow, p = r.copy(), r.copy()
+    shadow, p = space.copy_of(r), space.copy_of(r)
     first, second = (p, r) if precondition is None else (space.empty(), space.empty())
     rho = dot(shadow, r)
     while True:

@@ -48,7 +48,7 @@ def _steps(system: System, run: Run) -> Iterator[float]:
     space, multiply, precondition = system.space, system.multiply, system.preconditioner()
     halve, step, turn = space.update(_halfway, 1), space.update(stepped, 1), space.update(_turned, 1)
     r, q, image = run.residual, space.empty(), space.empty()
-    shadow, u, p = r.copy(), r.copy(), r.copy()
+    shadow, u, p = space.copy_of(r), space.copy_of(r), space.copy_of(r)
     first, second = (p, u) if precondition is None else (space.empty(),) * 2
     rho = space.dot(shadow, r)
     while True:

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from itertools import repeat
+from collections import deque
 from typing import Any
 
-from numr.core.array import ArrayLike
-from numr.sparse.linalg.iterative.arguments import as_count
-from numr.sparse.linalg.iterative.arnoldi import Cycles
+from numr.core.array import Array, ArrayLike
+from numr.sparse.linalg.iterative.arguments import as_count, check_choice
+from numr.sparse.linalg.iterative.arnoldi import Cycles, Extra
 from numr.sparse.linalg.iterative.result import IterativeResult, Reason
 from numr.sparse.linalg.iterative.system import Callback, System
+
+#: Cycles that go on longer than this are usually zigzagging, on a path that rounding decides.
+_PLAIN_CYCLES = 20
+#: A shorter cycle cannot spare a Krylov direction.
+_LEAST_AUGMENTED = 5
+#: So many zigzags in a row are no accident.
+_ZIGZAGS = 3
 
 
 def gmres(
@@ -33,11 +40,13 @@ def gmres(
     is given `norm(M @ residual) / norm(b)` after each iteration. The default, "legacy", is the same as
     "pr_norm", except that with a callback `maxiter` counts iterations.
 
+    After 20 cycles, the last iteration of each searches along the change that the one before made, as in
+    `lgmres`. That often halves the work of a slow solve.
+
     >>> gmres([[0.0, 1.0], [2.0, 3.0]], [2.0, 8.0]).x.round(12)
     Array([1., 2.])
     """
-    if callback_type not in (None, "x", "pr_norm", "legacy"):
-        raise ValueError(f"gmres: callback_type must be 'x', 'pr_norm' or 'legacy', not {callback_type!r}")
+    check_choice("gmres", "callback_type", callback_type, (None, "x", "pr_norm", "legacy"))
     system = System("gmres", A, b, x0, rtol, atol, callback, progress, M=M)
     size = min(as_count("gmres", "restart", restart, 20, least=1), system.order)
     limit = as_count("gmres", "maxiter", maxiter, 10 * system.order)
@@ -47,9 +56,12 @@ def gmres(
 
     def iterate() -> Reason:
         cycles, history = Cycles(system, size), system.history
-        for _ in range(limit):
-            before = history.iterations
-            reason = cycles.run(repeat(None, min(size, most_steps - before)), on_step)
+        zigzag = _Zigzag(system, cycles)
+        for cycle in range(limit):
+            before, plan = history.iterations, list[Extra | None]([None] * size)
+            if cycle >= _PLAIN_CYCLES and size >= _LEAST_AUGMENTED:
+                plan[-1] = zigzag.shortcut()
+            reason = cycles.run(plan[: most_steps - before], on_step)
             if on_cycle is not None and history.iterations > before:
                 on_cycle(cycles.x.copy())
             if reason or history.iterations == most_steps:
@@ -57,3 +69,24 @@ def gmres(
         return "maxiter"
 
     return system.solve(iterate, limit)
+
+
+class _Zigzag:
+    """Watches for cycles that move more as the last but one did than as the last.
+
+    Where `x` moves steadily instead, as under strong convection, a Krylov direction is worth more.
+    """
+
+    def __init__(self, system: System, cycles: Cycles) -> None:
+        self._space, self._cycles, self._streak = system.space, cycles, 0
+        self._changes: deque[Array] = deque(maxlen=3)
+
+    def shortcut(self) -> Extra | None:
+        changes, dot = self._changes, self._space.dot
+        changes.append(changes[0] if len(changes) == 3 else self._space.zeros())
+        if not self._cycles.keep_change(changes[-1]):
+            return None
+        if self._streak < _ZIGZAGS and len(changes) == 3:
+            older, last, latest = changes
+            self._streak = self._streak + 1 if abs(dot(latest, older)) > abs(dot(latest, last)) else 0
+        return Extra(changes[-1], None) if self._streak == _ZIGZAGS else None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 from numr import ops
@@ -49,22 +48,20 @@ def lgmres(
 
     def iterate() -> Reason:
         cycles, space = Cycles(system, len(krylov) + max(kept, len(extras))), system.space
-        spare: Extra | None = None
+        spares: list[Extra] = []
         for _ in range(limit):
             before = system.history.iterations
             reason = cycles.run([*extras, *krylov] if prepend_outer_v else [*krylov, *extras])
             if system.history.iterations > before:
                 if callback is not None:
                     callback(cycles.x.copy())
-                if kept and 0 < (size := space.norm(cycles.change)) < math.inf:
-                    direction, image = spare or (space.empty(), None)
-                    space.normalise(cycles.change, size, direction)
+                direction, image = spares.pop() if spares else (space.empty(), None)
+                if kept and cycles.keep_change(direction):
                     if store_outer_Av:
                         cycles.multiply(direction, image := space.empty() if image is None else image)
                     extras.append(Extra(direction, image if store_outer_Av else None))
-                spare = None
                 while len(extras) > kept:
-                    spare = extras.pop(0)
+                    spares.append(extras.pop(0))
             if reason:
                 return reason
         return "maxiter"

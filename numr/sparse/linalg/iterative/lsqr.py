@@ -83,8 +83,8 @@ def lsqr(
     iteration, history = _Iteration(problem, tolerances, bool(calc_var)), History(_NAME, progress or show)
     with history:
         istop, true = iteration.run(history, callback)
-    items = iteration.x, istop, history.iterations, true.plain, true.damped, iteration.a_norm
-    items += iteration.condition, true.gradient, true.x, iteration.variances
+    norms = true.plain, true.damped, iteration.a_norm, iteration.condition, true.gradient, true.x
+    items = iteration.x.copy(), istop, history.iterations, *norms, iteration.variances
     return LsqrResult(items, _REASONS[istop], history.as_array(), true.plain)
 
 
@@ -143,7 +143,7 @@ def _stepped(length: Term, inverse: Term, turn: Term, x: Term, w: Term, v: Term)
 class _Iteration:
     def __init__(self, problem: _Problem, tolerances: _Tolerances, wants_variances: bool) -> None:
         self._problem, self._tolerances, self._wants_variances = problem, tolerances, wants_variances
-        self.x, self.a_norm, self.condition = problem.start.copy(), 0.0, 0.0
+        self.x, self.a_norm, self.condition = problem.right.copy_of(problem.start), 0.0, 0.0
         self.variances = ops.zeros_like(self.x, real_dtype(self.x.dtype))
 
     def _met(self, norms: _Norms) -> int | None:
@@ -196,9 +196,9 @@ class _Iteration:
         """Yield estimates, for as long as the numbers are finite."""
         problem, damp = self._problem, self._problem.damp
         left, right, long, short = problem.left, problem.right, problem.long, problem.short
-        step, u, v, spare = right.update(_stepped, 3), long.copy(), right.empty(), right.empty()
+        step, u, v, spare = right.update(_stepped, 3), left.copy_of(long), right.empty(), right.empty()
         right.normalise(short, alpha := first.slope, v)
-        w, diagonal, remaining, damped_away, inverse_norm = v.copy(), alpha, first.damped, 0.0, 0.0
+        w, diagonal, remaining, damped_away, inverse_norm = right.copy_of(v), alpha, first.damped, 0.0, 0.0
         while True:
             problem.multiply(v, long)
             left.add(-alpha, long, u, u)

@@ -74,7 +74,7 @@ class _Lanczos:
     def __init__(self, system: System, start: Array) -> None:
         space = self._space = system.space
         self._multiply, self._precondition = system.multiply, system.preconditioner()
-        self.t, self._v, self._before = start.copy(), space.zeros(), space.empty()
+        self.t, self._v, self._before = space.copy_of(start), space.zeros(), space.empty()
         self.is_preconditioned, self._sign = self._precondition is not None, 0.0
         self.z, self._weighed = (
             (space.empty(), space.empty()) if self.is_preconditioned else (self._v, self.t)

@@ -76,8 +76,8 @@ def _steps(system: System, run: Run) -> Iterator[float]:
     multiply_adjoint = _stage(space, applier(system.operator, space.spec, adjoint=True))
     smooth, pair = space.update(_smoothed, 2), space.update(_paired, 1)
     # These are the residuals and the directions of biconjugate gradients on M1 A M2.
-    y, shadow_y = left(r).copy(), right_adjoint(r).copy()
-    p, shadow_p = y.copy(), shadow_y.copy()
+    y, shadow_y = space.copy_of(left(r)), space.copy_of(right_adjoint(r))
+    p, shadow_p = space.copy_of(y), space.copy_of(shadow_y)
     step, change = space.zeros(), space.zeros()
     rho, quasi, tangent = divisor(space.dot(shadow_y, y)), space.norm(y), 0.0
     while True:

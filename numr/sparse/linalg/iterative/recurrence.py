@@ -11,6 +11,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
+from numr import ops
 from numr.core.array import Array
 from numr.sparse.linalg.iterative.arguments import as_count
 from numr.sparse.linalg.iterative.result import IterativeResult, Reason
@@ -114,7 +115,7 @@ class Run:
             if estimate < better * least or estimate <= aim:
                 self._best, least = self._current, estimate
             if callback is not None:
-                system.space.add(unit, self._base, self._current, x := system.space.empty())
+                system.space.add(unit, self._base, self._current, x := ops.empty_like(self._base))
                 callback(x)
             if estimate <= aim:
                 return None

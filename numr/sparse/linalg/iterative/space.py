@@ -22,6 +22,9 @@ from numr.scalar.contractions import Contraction, terms_of
 from numr.scalar.elements import Number
 from numr.scalar.floats import FORMATS
 
+_LINE_BYTES = 64
+#: Vectors that fit the caches are allocated several at a time, which aligns all but the shortest.
+_VECTORS_AT_ONCE, _CACHED_BYTES = 8, 1 << 20
 _storage_of = attrgetter("_storage")
 
 
@@ -95,16 +98,32 @@ class Space:
         self._largest = 2 / form.least_normal
         self._backend = self.device._backend
         self._number = ops.empty((), self.dtype, device=self.device)
+        self._unused: list[Array] = []
         self._dot = prepared(_DOT, None, like, like)
         #: `(factor, x, out)` and `(factor, x, y, out)`, for `factor * x` and `x + factor * y`.
         self.scale, self.add = self.update(scaled, 1), self.update(plus_multiple, 1)
         self.copy = self.update(copied, 0)
 
+    def rows(self, count: int) -> Array:
+        """Return uninitialised vectors. An odd stride in cache lines spreads them over the cache's sets."""
+        per_line = _LINE_BYTES // self.dtype.itemsize
+        stride = (-(-self.length // per_line) | 1) * per_line
+        return ops.empty((count, stride), self.dtype, device=self.device)[:, : self.length]
+
     def empty(self) -> Array:
-        return ops.empty(self.length, self.dtype, device=self.device)
+        """Return a work vector. It keeps its neighbours alive, so users get copies."""
+        if not self._unused:
+            self._unused = list(self.rows(_VECTORS_AT_ONCE if self._like.nbytes <= _CACHED_BYTES else 1))
+        return self._unused.pop()
 
     def zeros(self) -> Array:
-        return ops.zeros(self.length, self.dtype, device=self.device)
+        vector = self.empty()
+        vector[...] = 0
+        return vector
+
+    def copy_of(self, x: Array) -> Array:
+        self.copy(x, vector := self.empty())
+        return vector
 
     def update(self, formula: Formula, numbers: int) -> Callable[..., None]:
         """Return the one pass `(*numbers, *vectors, *results)`. A result may be one of the vectors."""

@@ -61,7 +61,7 @@ class System:
         self.multiply = applier(self.operator, self.space.spec)
         self._guess = None if guess is None else guess.astype(dtype, order="C")
         #: The iterate with the least true residual so far, and the norm of that.
-        self.x, self.least = self.space.zeros(), self.b_norm
+        self.x, self.least = ops.zeros_like(self._b), self.b_norm
         #: The residual of the iterate that was measured last.
         self.residual = self.space.empty()
         #: Room for an iterate that is to be measured.

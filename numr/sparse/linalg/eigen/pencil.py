@@ -1,0 +1,182 @@
+"""The problem `A x = w M x`: its operands, an operator that brings out the wanted `w`, and residuals."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from numr import linalg, ops
+from numr.contract import complex_dtype
+from numr.core.array import Array
+from numr.core.errors import SingularMatrixError
+from numr.sparse.diagonals import eye_array
+from numr.sparse.linalg.eigen.errors import NoConvergenceError
+from numr.sparse.linalg.eigen.inverses import solver_for
+from numr.sparse.linalg.eigen.krylov import Transform
+from numr.sparse.linalg.eigen.search import Settings
+from numr.sparse.linalg.iterative.arguments import (
+    applier,
+    as_inverse,
+    as_vector,
+    companion,
+    device_among,
+    square_operator,
+    working_dtype,
+)
+from numr.sparse.linalg.iterative.probing import size_of
+from numr.sparse.linalg.iterative.space import Space
+from numr.sparse.linalg.matrix_operators import MatrixOperator
+from numr.sparse.linalg.operators import Applier, LinearOperator
+
+#: A shift that is exactly an eigenvalue is lowered by so many roundings of the matrix.
+_NUDGE = 256
+#: The true residual is measured in another norm than the iteration's, against an estimate of the matrix's.
+_LEEWAY = 30
+
+
+class Pencil:
+    def __init__(
+        self, name: str, a: Any, m: Any, sigma: Any, v0: Any, m_inverse: Any, inverse: Any, is_hermitian: bool
+    ) -> None:
+        if m_inverse is not None and (m is None or sigma is not None):
+            raise ValueError(f"{name}: Minv is used only with M, and without sigma")
+        if inverse is not None and sigma is None:
+            raise ValueError(f"{name}: OPinv is used only with sigma")
+        device = device_among(name, a, m, v0, m_inverse, inverse)
+        self._name, self._is_hermitian, self.sigma = name, is_hermitian, sigma
+        self.a = square_operator(name, a, device)
+        self.order = order = self.a.shape[0]
+        self._m = companion(name, "M", m, order, device)
+        what, given = ("Minv", m_inverse) if sigma is None else ("OPinv", inverse)
+        self._inverse = as_inverse(name, what, given, order, device)
+        guess = None if v0 is None else as_vector(name, "v0", v0, order, device)
+        dtype = working_dtype(device, (self.a, self._m), (guess, self._inverse))
+        self.is_complex = working_dtype(device, (self.a, self._m), ()).kind == "c" or isinstance(
+            sigma, complex
+        )
+        dtype = complex_dtype(dtype) if isinstance(sigma, complex) else dtype
+        self.guess = None if guess is None else guess.astype(dtype, order="C")
+        self.space = space = Space(ops.empty(order, dtype, device=device))
+        self._times_a = applier(self.a, space.spec)
+        self._times_m = None if self._m is None else applier(self._m, space.spec)
+        self._a_size = size_of(name, "A", self._times_a, space, is_hermitian)
+        self._m_size = 1.0 if self._times_m is None else size_of(name, "M", self._times_m, space, True)
+        if not self._m_size:
+            raise SingularMatrixError(f"{name}: M is zero, so there is no finite eigenvalue")
+
+    def transform(self, mode: str = "normal", is_graded: bool = True) -> Transform:
+        """Return the operator whose eigenvalues are `w`, or else those that `mode` names."""
+        times_a, times_m, space = self._times_a, self._times_m, self.space
+        if self.sigma is None and times_m is None:
+            return Transform(lambda x, _, out: times_a(x, out))
+        solve, work = self._solver(), space.empty()
+
+        def regular(x: Array, _: Array, out: Array) -> None:
+            times_a(x, work)
+            solve(work, out)
+
+        def cayley(x: Array, weighed: Array, out: Array) -> None:
+            solve(weighed, out)
+            space.add(2 * self.sigma, x, out, out)
+
+        def inverted(_: Array, weighed: Array, out: Array) -> None:
+            solve(weighed, out)
+
+        if self.sigma is None:
+            return Transform(regular, times_m)
+        if mode == "cayley":
+            return Transform(cayley, times_m, is_graded=is_graded)
+        if mode == "buckling":
+            return Transform(inverted, times_a, "A", is_graded=is_graded)
+        return Transform(inverted, times_m, is_semidefinite=times_m is not None, is_graded=is_graded)
+
+    def _solver(self) -> Applier:
+        name, space = self._name, self.space
+        if self._inverse is not None:
+            return applier(self._inverse, space.spec)
+        if self.sigma is None:
+            assert self._m is not None
+            m = MatrixOperator(self._entries(self._m)) if isinstance(self._m, MatrixOperator) else self._m
+            try:
+                return solver_for(name, "M; pass Minv", m, self._m_size, space, True)
+            except SingularMatrixError:
+                raise SingularMatrixError(
+                    f"{name}: M is singular, which is allowed only with sigma"
+                ) from None
+        for _ in range(2):
+            size = self._a_size + abs(self.sigma) * self._m_size
+            try:
+                return solver_for(
+                    name, "A - sigma M; pass OPinv", self._shifted(), size, space, self._is_hermitian
+                )
+            except SingularMatrixError:
+                self.sigma -= _NUDGE * space.eps * (size or 1) / self._m_size
+        raise SingularMatrixError(
+            f"{name}: A - sigma M is singular for every sigma: they share a null vector"
+        )
+
+    def _entries(self, operator: MatrixOperator) -> Any:
+        return operator.A.astype(self.space.dtype, copy=False)
+
+    def _shifted(self) -> LinearOperator:
+        a, space = self.a, self.space
+        if self.sigma == 0 and isinstance(a, MatrixOperator):
+            return MatrixOperator(self._entries(a))
+        m = self._m or MatrixOperator(
+            eye_array(self.order, dtype=space.dtype, format="csr", device=space.device)
+        )
+        if isinstance(a, MatrixOperator) and isinstance(m, MatrixOperator):
+            return MatrixOperator(self._entries(a) - self.sigma * self._entries(m))
+        return a - self.sigma * m
+
+    def checked(
+        self, values: Array, vectors: Array, is_complete: bool, settings: Settings
+    ) -> tuple[Array, Array]:
+        """Return the pairs if they are all there, and their true residuals bear the iteration out."""
+        weighed = vectors if self._m is None else times_columns(self._m, vectors, self.space)
+        residuals = linalg.vector_norm(times_columns(self.a, vectors, self.space) - weighed * values, axis=0)
+        sizes = self._a_size + (abs(values) + abs(self.sigma or 0)) * self._m_size
+        are_good = residuals <= allowed_error(settings, self.space) * sizes * linalg.vector_norm(
+            vectors, axis=0
+        )
+        are_good &= ops.isfinite(values)
+        if is_complete and ops.all(are_good):
+            return values, vectors
+        message = shortfall(self._name, int(ops.count_nonzero(are_good)), len(values), settings)
+        raise NoConvergenceError(message, values[are_good], vectors[:, are_good])
+
+
+def times_columns(operator: LinearOperator, columns: Array, space: Space) -> Array:
+    """A user's real operator need not take complex vectors, and a solver's dtype outranks its products'."""
+    if columns.dtype.kind != space.dtype.kind:
+        real, imaginary = (times_columns(operator, x.copy(), space) for x in (columns.real, columns.imag))
+        return real + 1j * imaginary
+    if isinstance(operator, MatrixOperator):
+        return operator.matmat(columns).astype(space.dtype, copy=False)
+    # Vector by vector, as in the iteration: a `matvec` is seldom written for anything else.
+    rows, multiply = (
+        ops.empty((columns.shape[1], operator.shape[0]), space.dtype, device=space.device),
+        applier(operator, space.spec),
+    )
+    for column, row in zip(columns.T, rows, strict=True):
+        multiply(column.copy(), row)
+    return rows.T
+
+
+def allowed_error(settings: Settings, space: Space) -> float:
+    return max(_LEEWAY * settings.tolerance, math.sqrt(space.eps))
+
+
+def shortfall(name: str, good: int, locked: int, settings: Settings) -> str:
+    count = f"{name}: {good} of the {settings.wanted} pairs converged"
+    if good < locked:
+        return (
+            f"{count}. The true residuals of others are too large, so the products or solves are too "
+            "inaccurate for this tol, or M is nearly singular."
+        )
+    if good >= settings.wanted:
+        count += ", but a repeated value may have more copies, which were not ruled out"
+    return (
+        f"{count} within maxiter={settings.most_restarts} restarts, or there are no more. "
+        "Raise maxiter, ncv or tol. For small or interior eigenvalues, pass sigma."
+    )
