@@ -300,7 +300,7 @@ class Scalar(Array):
     __slots__ = ()
 
     _is_mutable = False
-    __iter__ = None  # type: ignore[assignment]  # so that it is no `Iterable`
+    __iter__ = __len__ = None  # type: ignore[assignment]  # so that it is neither `Iterable` nor `Sized`
 
     def __getitem__(self, index: Any) -> Array:
         return ops.get_item(self, index)
@@ -340,7 +340,8 @@ class Scalar(Array):
         return self.item().as_integer_ratio()
 
 
-numbers.Number.register(Scalar)
+# Every dtype's values are complex numbers at the least, and `pytest.approx` compares nothing less.
+numbers.Complex.register(Scalar)
 ARRAY_TYPES.update((Array, Scalar))
 
 

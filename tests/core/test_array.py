@@ -236,3 +236,10 @@ def test_devices():
         nr.ones(1, device="tpu")
     with pytest.raises(TypeError, match="asarray"):
         nr.Array([1])
+
+
+def test_a_scalar_can_be_compared_approximately():
+    total = nr.asarray([0.1, 0.2]).sum()
+    assert total == pytest.approx(0.3)
+    assert total != pytest.approx(0.31)
+    assert pytest.approx(total) == 0.3

@@ -80,7 +80,7 @@ def _whitening(name: str, gram: Array, shed: Array, eps: float) -> tuple[Array, 
     values, vectors = linalg.eigh(gram * scaling * scaling[:, None])
     numbers = values.tolist()
     if numbers and numbers[0] < -math.sqrt(eps):
-        raise NotPositiveDefiniteError(f"{name}: B is not positive definite")
+        raise NotPositiveDefiniteError(f"{name}: the matrix on the right, B or M, is not positive definite")
     first = sum(value <= 16 * eps * len(numbers) for value in numbers)
     weights = scaling[:, None] * vectors[:, first:] / ops.sqrt(values[first:])
     if first == len(numbers):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import cmath
-import math
 from typing import Any
 
-from numr import linalg, ops
-from numr.core.array import ArrayLike
+from numr import linalg
+from numr.core.array import Array, ArrayLike
+from numr.sparse.linalg.eigen.blocks import adjoint_times
 from numr.sparse.linalg.eigen.pencil import Pencil, times_columns
-from numr.sparse.linalg.eigen.search import Rank, Search, settings_of
+from numr.sparse.linalg.eigen.search import Rank, Search, choose, columns_at, settings_of
 from numr.sparse.linalg.iterative.arguments import check_choice
 
 _NAME = "eigs"
@@ -44,7 +44,7 @@ def eigs(
     """Return `k` complex eigenvalues of `A @ x = w * M @ x`, the most wanted first, and their vectors.
 
     `which` asks for the largest or smallest magnitudes ("LM", "SM"), real parts ("LR", "SR") or imaginary
-    parts ("LI", "SI"). The other arguments are those of `eigsh`, and `M` must be Hermitian. A complex `sigma`
+    parts ("LI", "SI"). "SM" means `sigma=0`. The other arguments are those of `eigsh`. A complex `sigma`
     makes the arithmetic complex, so `OPpart` changes nothing.
 
     >>> eigs([[0.0, -2.0, 1.0], [2.0, 0.0, 1.0], [0.0, 0.0, 1.0]], 2)[0].imag.round(12)
@@ -52,20 +52,32 @@ def eigs(
     """
     check_choice(_NAME, "which", which, tuple(_RANKS))
     check_choice(_NAME, "OPpart", OPpart, (None, "r", "i", "R", "I"))
+    if which == "SM" and sigma is None and OPinv is None:
+        # Polynomials in A cannot single out values that the others surround.
+        sigma, which, Minv = 0, "LM", None
     pencil = Pencil(_NAME, A, M, _as_shift(sigma), v0, Minv, OPinv, is_hermitian=False)
-    space, settings = pencil.space, settings_of(_NAME, pencil.order, k, ncv, maxiter, tol, rng)
-    rank = (_RANKS if pencil.is_complex else _REAL_RANKS)[which]
-    search = Search(_NAME, space, pencil.transform(is_graded=which not in ("SM", "SI")), False, settings)
-    is_complete = search.find(rank, settings.wanted, pencil.guess)
-    # The locked vectors are orthonormal in the inner product of M, and A maps their span to M's image of it.
-    basis = search.locked.T
-    values, weights = linalg.eig(ops.conj(search.locked) @ times_columns(pencil.a, basis, space))
+    settings = settings_of(_NAME, pencil.order, k, ncv, maxiter, tol, rng)
+    goals = [((_RANKS if pencil.is_complex else _REAL_RANKS)[which], settings.wanted)]
+    search = Search(
+        _NAME, pencil.space, pencil.transform(is_graded=which not in ("SM", "SI")), False, settings
+    )
+    is_complete, basis = search.find_each(goals, pencil.guess), search.locked.T
+    values, weights = _restricted(pencil, basis)
     numbers = values.tolist()
-    ranks = [rank(w) if pencil.sigma is None else _inverted_rank(rank, w - pencil.sigma) for w in numbers]
-    order = sorted(range(len(ranks)), key=lambda at: (ranks[at], -numbers[at].imag))[: settings.wanted]
-    chosen = ops.asarray(order, int, device=space.device)
-    values, vectors = pencil.checked(values[chosen], basis @ weights[:, chosen], is_complete, settings)
+    infinite = [at for at, value in enumerate(numbers) if not pencil.is_finite(value)]
+    chosen = choose([pencil.inverted(value) for value in numbers], goals, infinite)
+    found = columns_at(values, chosen), basis @ columns_at(weights, chosen)
+    values, vectors = pencil.checked(*found, is_complete, settings)
     return (values, vectors) if return_eigenvectors else values
+
+
+def _restricted(pencil: Pencil, basis: Array) -> Any:
+    """Solve the problem within an orthonormal basis, whose images under A and M span one space."""
+    images = times_columns(pencil.a, basis, pencil.space)
+    if pencil.m is None:
+        return linalg.eig(adjoint_times(basis, images))
+    left, triangle = linalg.qr(times_columns(pencil.m, basis, pencil.space))
+    return linalg.eig(adjoint_times(left, images), triangle)
 
 
 def _as_shift(sigma: Any) -> complex | float | None:
@@ -74,7 +86,3 @@ def _as_shift(sigma: Any) -> complex | float | None:
     if isinstance(sigma, str) or not cmath.isfinite(number := complex(sigma)):
         raise ValueError(f"{_NAME}: sigma must be a finite number, not {sigma!r}")
     return number if number.imag else number.real
-
-
-def _inverted_rank(rank: Rank, distance: complex) -> float:
-    return rank(1 / distance if distance else complex(math.inf))

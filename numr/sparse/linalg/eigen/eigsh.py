@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
-from numr import ops
+from numr import linalg, ops
 from numr.contract import real_dtype
-from numr.core.array import ArrayLike
-from numr.sparse.linalg.eigen.pencil import Pencil
-from numr.sparse.linalg.eigen.search import Rank, Search, settings_of
+from numr.core.array import Array, ArrayLike
+from numr.sparse.linalg.eigen.blocks import adjoint_times, orthonormalised
+from numr.sparse.linalg.eigen.krylov import DriftError
+from numr.sparse.linalg.eigen.pencil import Pencil, times_columns
+from numr.sparse.linalg.eigen.search import Goal, Rank, Search, Settings, choose, columns_at, settings_of
 from numr.sparse.linalg.iterative.arguments import as_real, check_choice
 
 _NAME = "eigsh"
-_RANKS: dict[str, Rank] = {"LM": lambda w: -abs(w), "SM": abs, "LA": lambda w: -w, "SA": lambda w: w}
+_RANKS: dict[str, Rank] = {
+    "LM": lambda w: -abs(w),
+    "SM": abs,
+    "LA": lambda w: -w.real,
+    "SA": lambda w: w.real,
+}
+#: Eigenvalues with the places of their vectors among some columns, and whether that is all of them.
+_Found: TypeAlias = tuple[list[tuple[float, int]], Array, bool]
 
 
 def eigsh(
@@ -48,21 +57,41 @@ def eigsh(
     if mode != "normal" and not shift:
         raise ValueError(f"{_NAME}: mode={mode!r} needs a sigma other than 0, not {sigma}")
     pencil = Pencil(_NAME, A, M, shift, v0, Minv, OPinv, is_hermitian=True)
-    space, settings = pencil.space, settings_of(_NAME, pencil.order, k, ncv, maxiter, tol, rng)
-    search, count = (
-        Search(_NAME, space, pencil.transform(mode, which != "SM"), True, settings),
-        settings.wanted,
-    )
+    settings = settings_of(_NAME, pencil.order, k, ncv, maxiter, tol, rng)
+    count, is_graded = settings.wanted, which != "SM"
     ends = [("LA", count - count // 2), ("SA", count // 2)] if which == "BE" else [(which, count)]
-    is_complete, chosen = True, list[int]()
-    for end, number in ends:
-        is_complete &= search.find(_RANKS[end], number, pencil.guess)
-        chosen += search.take(_RANKS[end], number)
-    pairs = sorted((_eigenvalue(search.values[at], pencil.sigma, mode), at) for at in chosen)
-    values = ops.asarray([value for value, _ in pairs], real_dtype(space.dtype), device=space.device)
-    rows = search.locked[ops.asarray([at for _, at in pairs], int, device=space.device)]
-    values, vectors = pencil.checked(values, rows.T, is_complete, settings)
+    goals = [(_RANKS[end], number) for end, number in ends]
+    try:
+        pairs, columns, is_complete = _by_lanczos(pencil, mode, is_graded, goals, settings)
+    except DriftError:
+        pairs, columns, is_complete = _by_arnoldi(pencil, is_graded, goals, settings)
+    pairs = sorted(pair for pair in pairs if pencil.is_finite(pair[0]))
+    values = ops.asarray([value for value, _ in pairs], real_dtype(columns.dtype), device=columns.device)
+    values, vectors = pencil.checked(
+        values, columns_at(columns, [at for _, at in pairs]), is_complete, settings
+    )
     return (values, vectors) if return_eigenvectors else values
+
+
+def _by_lanczos(pencil: Pencil, mode: str, is_graded: bool, goals: list[Goal], settings: Settings) -> _Found:
+    search = Search(_NAME, pencil.space, pencil.transform(mode, is_graded, for_lanczos=True), True, settings)
+    is_complete = search.find_each(goals, pencil.guess)
+    pairs = [(_eigenvalue(search.values[at], pencil.sigma, mode), at) for at in choose(search.values, goals)]
+    return pairs, search.locked.T, is_complete
+
+
+def _by_arnoldi(pencil: Pencil, is_graded: bool, goals: list[Goal], settings: Settings) -> _Found:
+    """Where M is nearly singular, the plain inner product is the safe one, although it hides the symmetry."""
+    space, m = pencil.space, pencil.m
+    assert m is not None
+    search = Search(_NAME, space, pencil.transform(is_graded=is_graded), False, settings)
+    is_complete = search.find_each(goals, pencil.guess)
+    finite = columns_at(search.locked.T, pencil.beyond_rounding(search.values))
+    basis = orthonormalised(_NAME, finite, lambda x: times_columns(m, x, space), [], space.eps).vectors
+    values, weights = linalg.eigh(adjoint_times(basis, times_columns(pencil.a, basis, space)))
+    numbers = values.tolist()
+    pairs = [(numbers[at], at) for at in choose([pencil.inverted(w) for w in numbers], goals)]
+    return pairs, basis @ weights, is_complete
 
 
 def _eigenvalue(transformed: float, sigma: float | None, mode: str) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from numr import linalg, ops
@@ -17,6 +18,8 @@ from numr.sparse.linalg.operators import Applier, LinearOperator
 
 #: An inner solve may leave a backward error of so many roundings.
 _ROUNDINGS = 1000
+#: A shifted matrix is usually indefinite, on which short cycles stall.
+_INNER_CYCLE = 100
 
 
 def solver_for(
@@ -26,9 +29,10 @@ def solver_for(
     if isinstance(operator, MatrixOperator):
         solve = _factored(operator.A)
     else:
+        iterate: Any = minres if is_hermitian else partial(lgmres, inner_m=_INNER_CYCLE)
 
         def solve(b: Array) -> Array:
-            result = (minres if is_hermitian else lgmres)(operator, b, rtol=8 * space.eps)
+            result = iterate(operator, b, rtol=8 * space.eps)
             allowed = _ROUNDINGS * space.eps * (space.norm(b) + size * space.norm(result.x))
             if not result.residual_norm <= allowed:
                 raise LinAlgError(f"{name}: an inner iterative solve ended in {result.reason!r}, with {what}")

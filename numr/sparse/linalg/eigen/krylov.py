@@ -23,6 +23,10 @@ _SAFE_SHARE = 0.7
 _MOST_PASSES = 3
 
 
+class DriftError(Exception):
+    """The vectors are growing in directions that their inner product cannot see."""
+
+
 class Transform(NamedTuple):
     """The operator whose extreme eigenvalues are sought, and the inner product that suits it."""
 
@@ -31,8 +35,8 @@ class Transform(NamedTuple):
     #: The product with the matrix of the inner product, and that matrix's name, unless it is the identity.
     weigh: Applier | None = None
     weight_name: str = "M"
-    #: Whether that matrix may be singular, so that vectors must be kept in the operator's range.
-    is_semidefinite: bool = False
+    #: If that matrix may be singular, the length of a unit vector from which `DriftError` is raised.
+    longest: float | None = None
     #: Whether its products stay accurate on their own scale once the dominant directions are projected out.
     is_graded: bool = False
     #: What is left even then, as a share of the greatest eigenvalue.
@@ -107,7 +111,7 @@ class Krylov:
         return square.real if self._is_hermitian else square, self._coupling
 
     def combined(self, weights: Array) -> Array:
-        """Return `(V @ weights).T`. One more row of weights is for `v`."""
+        """Return `(V @ weights).T`."""
         return (
             weights.T.astype(self._space.dtype, copy=False)
             @ self._basis.matrix[self._first :][: len(weights)]
@@ -125,18 +129,9 @@ class Krylov:
 
     def _begin_chain(self, row: int, given: Array | None) -> bool:
         """Put a new direction in a row, and return whether there was one."""
-        space, vector = self._space, self._basis.vectors[row]
-        if row == space.length:
+        if row == self._space.length:
             return False
-        space.copy(self._draw() if given is None else given, vector)
-        parts, length = self._orthonormalise(row)
-        if not self._transform.is_semidefinite:
-            return bool(length)
-        # A singular inner product measures a vector that it cannot see as the root of a rounding error.
-        if length <= math.sqrt(8 * space.eps) * length_of(parts):
-            return False
-        assert self._weighed is not None
-        self._transform.apply(vector.copy(), self._weighed, vector)
+        self._space.copy(self._draw() if given is None else given, self._basis.vectors[row])
         return bool(self._orthonormalise(row)[1])
 
     def _orthonormalise(self, row: int, removed: float = 0.0) -> tuple[list[Any], float]:
@@ -160,6 +155,8 @@ class Krylov:
                 space.normalise(vector, length, vector)
                 if weigh is not None:
                     space.normalise(weighed, length, weighed)
+                if self._transform.longest and space.norm(vector) > self._transform.longest:
+                    raise DriftError
                 return total, length
         vector[...] = 0
         return total, 0.0

@@ -12,6 +12,7 @@ from numr.core.device import Device
 from numr.core.errors import LinAlgError
 from numr.sparse.linalg.eigen.blocks import Block, Multiply, adjoint_times, column_norms, orthonormalised
 from numr.sparse.linalg.eigen.errors import NoConvergenceError
+from numr.sparse.linalg.eigen.search import columns_at
 from numr.sparse.linalg.iterative.arguments import (
     as_count,
     as_inverse,
@@ -77,12 +78,12 @@ def lobpcg(
         active = iteration.run(limit, history)
     values, vectors = iteration.value_history[-1].copy(), iteration.eigenvectors().vectors.copy()
     if active:
-        done = ops.asarray([at for at in range(count) if at not in active], int, device=device)
+        done = [at for at in range(count) if at not in active]
         raise NoConvergenceError(
             f"{_NAME}: {len(done)} of the {count} pairs converged in {history.iterations} iterations; the "
             f"worst residual is {history.residuals[-1]:.2e}. Raise maxiter or tol, or precondition with M.",
-            values[done],
-            vectors[:, done],
+            columns_at(values, done),
+            columns_at(vectors, done),
         )
     extras = (iteration.value_history, retLambdaHistory), (iteration.norm_history, retResidualNormsHistory)
     return values, vectors, *(record for record, is_wanted in extras if is_wanted)

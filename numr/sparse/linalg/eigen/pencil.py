@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property
 from typing import Any
 
 from numr import linalg, ops
@@ -32,6 +33,8 @@ from numr.sparse.linalg.operators import Applier, LinearOperator
 _NUDGE = 256
 #: The true residual is measured in another norm than the iteration's, against an estimate of the matrix's.
 _LEEWAY = 30
+#: What a semidefinite M cannot see of a Ritz vector is up to this many times its residual.
+_MOST_DRIFT = 100
 
 
 class Pencil:
@@ -46,59 +49,64 @@ class Pencil:
         self._name, self._is_hermitian, self.sigma = name, is_hermitian, sigma
         self.a = square_operator(name, a, device)
         self.order = order = self.a.shape[0]
-        self._m = companion(name, "M", m, order, device)
+        self.m = companion(name, "M", m, order, device)
         what, given = ("Minv", m_inverse) if sigma is None else ("OPinv", inverse)
         self._inverse = as_inverse(name, what, given, order, device)
         guess = None if v0 is None else as_vector(name, "v0", v0, order, device)
-        dtype = working_dtype(device, (self.a, self._m), (guess, self._inverse))
-        self.is_complex = working_dtype(device, (self.a, self._m), ()).kind == "c" or isinstance(
+        dtype = working_dtype(device, (self.a, self.m), (guess, self._inverse))
+        self.is_complex = working_dtype(device, (self.a, self.m), ()).kind == "c" or isinstance(
             sigma, complex
         )
         dtype = complex_dtype(dtype) if isinstance(sigma, complex) else dtype
         self.guess = None if guess is None else guess.astype(dtype, order="C")
         self.space = space = Space(ops.empty(order, dtype, device=device))
         self._times_a = applier(self.a, space.spec)
-        self._times_m = None if self._m is None else applier(self._m, space.spec)
+        self._times_m = None if self.m is None else applier(self.m, space.spec)
         self._a_size = size_of(name, "A", self._times_a, space, is_hermitian)
-        self._m_size = 1.0 if self._times_m is None else size_of(name, "M", self._times_m, space, True)
+        self._m_size = (
+            1.0 if self._times_m is None else size_of(name, "M", self._times_m, space, is_hermitian)
+        )
         if not self._m_size:
             raise SingularMatrixError(f"{name}: M is zero, so there is no finite eigenvalue")
 
-    def transform(self, mode: str = "normal", is_graded: bool = True) -> Transform:
-        """Return the operator whose eigenvalues are `w`, or else those that `mode` names."""
+    def transform(self, mode: str = "normal", is_graded: bool = True, for_lanczos: bool = False) -> Transform:
+        """Return the operator whose eigenvalues are `w`, or else those that `mode` names.
+
+        Only `for_lanczos` does it come with the inner product in which it is Hermitian.
+        """
         times_a, times_m, space = self._times_a, self._times_m, self.space
         if self.sigma is None and times_m is None:
             return Transform(lambda x, _, out: times_a(x, out))
-        solve, work = self._solver(), space.empty()
+        solve, work = self._solve, space.empty()
+        first = times_a if self.sigma is None else times_m
 
-        def regular(x: Array, _: Array, out: Array) -> None:
-            times_a(x, work)
+        def in_two_steps(x: Array, _: Array, out: Array) -> None:
+            (first or space.copy)(x, work)
             solve(work, out)
 
-        def cayley(x: Array, weighed: Array, out: Array) -> None:
+        def from_weighed(x: Array, weighed: Array, out: Array) -> None:
             solve(weighed, out)
-            space.add(2 * self.sigma, x, out, out)
+            if mode == "cayley":
+                space.add(2 * self.sigma, x, out, out)
 
-        def inverted(_: Array, weighed: Array, out: Array) -> None:
-            solve(weighed, out)
-
-        if self.sigma is None:
-            return Transform(regular, times_m)
-        if mode == "cayley":
-            return Transform(cayley, times_m, is_graded=is_graded)
+        if self.sigma is None or not for_lanczos:
+            is_graded &= self.sigma is not None
+            return Transform(in_two_steps, times_m if for_lanczos else None, is_graded=is_graded)
         if mode == "buckling":
-            return Transform(inverted, times_a, "A", is_graded=is_graded)
-        return Transform(inverted, times_m, is_semidefinite=times_m is not None, is_graded=is_graded)
+            return Transform(from_weighed, times_a, "A", is_graded=is_graded)
+        longest = _MOST_DRIFT / math.sqrt(self._m_size) if times_m and mode == "normal" else None
+        return Transform(from_weighed, times_m, longest=longest, is_graded=is_graded)
 
-    def _solver(self) -> Applier:
+    @cached_property
+    def _solve(self) -> Applier:
         name, space = self._name, self.space
         if self._inverse is not None:
             return applier(self._inverse, space.spec)
         if self.sigma is None:
-            assert self._m is not None
-            m = MatrixOperator(self._entries(self._m)) if isinstance(self._m, MatrixOperator) else self._m
+            assert self.m is not None
+            m = MatrixOperator(self._entries(self.m)) if isinstance(self.m, MatrixOperator) else self.m
             try:
-                return solver_for(name, "M; pass Minv", m, self._m_size, space, True)
+                return solver_for(name, "M; pass Minv", m, self._m_size, space, self._is_hermitian)
             except SingularMatrixError:
                 raise SingularMatrixError(
                     f"{name}: M is singular, which is allowed only with sigma"
@@ -122,7 +130,7 @@ class Pencil:
         a, space = self.a, self.space
         if self.sigma == 0 and isinstance(a, MatrixOperator):
             return MatrixOperator(self._entries(a))
-        m = self._m or MatrixOperator(
+        m = self.m or MatrixOperator(
             eye_array(self.order, dtype=space.dtype, format="csr", device=space.device)
         )
         if isinstance(a, MatrixOperator) and isinstance(m, MatrixOperator):
@@ -133,17 +141,32 @@ class Pencil:
         self, values: Array, vectors: Array, is_complete: bool, settings: Settings
     ) -> tuple[Array, Array]:
         """Return the pairs if they are all there, and their true residuals bear the iteration out."""
-        weighed = vectors if self._m is None else times_columns(self._m, vectors, self.space)
+        weighed = vectors if self.m is None else times_columns(self.m, vectors, self.space)
         residuals = linalg.vector_norm(times_columns(self.a, vectors, self.space) - weighed * values, axis=0)
         sizes = self._a_size + (abs(values) + abs(self.sigma or 0)) * self._m_size
-        are_good = residuals <= allowed_error(settings, self.space) * sizes * linalg.vector_norm(
-            vectors, axis=0
-        )
-        are_good &= ops.isfinite(values)
-        if is_complete and ops.all(are_good):
+        allowed = allowed_error(settings, self.space) * sizes * linalg.vector_norm(vectors, axis=0)
+        are_good = residuals <= allowed
+        if is_complete and len(values) == settings.wanted and ops.all(are_good):
             return values, vectors
         message = shortfall(self._name, int(ops.count_nonzero(are_good)), len(values), settings)
         raise NoConvergenceError(message, values[are_good], vectors[:, are_good])
+
+    def is_finite(self, value: complex) -> bool:
+        """A singular M has infinite eigenvalues, which rounding makes merely huge."""
+        return abs(value) * self._m_size * self.space.eps <= self._a_size
+
+    def beyond_rounding(self, inverted: list[Any]) -> list[int]:
+        """Return the places of those values `1 / (w - sigma)` that are not zero but for rounding."""
+        eps, greatest = self.space.eps, max(map(abs, inverted), default=0.0)
+        # A shift that is almost an eigenvalue gives one huge value, whose rounding does not reach the rest.
+        scale = min(greatest, self._m_size / (math.sqrt(eps) * (self._a_size or 1)))
+        return [at for at, value in enumerate(inverted) if abs(value) > _NUDGE * eps * scale]
+
+    def inverted(self, value: complex) -> Any:
+        """Return the eigenvalue of the usual `transform` that belongs to one of the problem."""
+        if self.sigma is None:
+            return value
+        return 1 / (value - self.sigma) if value != self.sigma else math.inf
 
 
 def times_columns(operator: LinearOperator, columns: Array, space: Space) -> Array:

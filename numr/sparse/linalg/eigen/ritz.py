@@ -26,9 +26,6 @@ class Ritz(Protocol):
     def separable(self, leading: list[int], are_good: list[bool]) -> list[int]:
         """Return those of the good `leading` values whose columns span an invariant subspace."""
 
-    def divided(self, row: Array, block: Array) -> Array:
-        """Return the row times the inverse of the matrix that `subspace` gave."""
-
 
 class HermitianRitz:
     def __init__(self, matrix: Array) -> None:
@@ -44,9 +41,6 @@ class HermitianRitz:
 
     def separable(self, leading: list[int], are_good: list[bool]) -> list[int]:
         return [at for at, is_good in zip(leading, are_good, strict=True) if is_good]
-
-    def divided(self, row: Array, block: Array) -> Array:
-        return row / block.diagonal()
 
 
 class SchurRitz:
@@ -75,6 +69,3 @@ class SchurRitz:
     def separable(self, leading: list[int], are_good: list[bool]) -> list[int]:
         good = leading[: [*are_good, False].index(False)]
         return good if self.whole(good) == good else good[:-1]
-
-    def divided(self, row: Array, block: Array) -> Array:
-        return linalg.solve(block.T, row)

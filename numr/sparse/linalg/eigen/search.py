@@ -7,7 +7,7 @@ looks in the rest of the space, from a new random vector, until one shows that n
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from numr import ops
@@ -21,6 +21,8 @@ from numr.sparse.linalg.iterative.space import Space
 
 #: The lower an eigenvalue's rank, the more it is wanted.
 Rank: TypeAlias = Callable[[Any], float]
+#: So many of the best by a rank.
+Goal: TypeAlias = tuple[Rank, int]
 _Outcome: TypeAlias = Literal["found", "deflated", "finished", "failed"]
 
 #: About the chance that a random start vector hides a further copy of an eigenvalue.
@@ -53,6 +55,19 @@ def settings_of(name: str, order: int, k: Any, ncv: Any, maxiter: Any, tol: Any,
     )
 
 
+def choose(values: list[Any], goals: list[Goal], taken: Collection[int] = ()) -> list[int]:
+    """Return the places of the values that the goals ask for, best first. None comes twice."""
+    chosen: list[int] = []
+    for rank, count in goals:
+        free = set(range(len(values))).difference(taken, chosen)
+        chosen += [at for _, at in sorted((rank(values[at]), at) for at in free)[:count]]
+    return chosen
+
+
+def columns_at(columns: Array, places: list[int]) -> Array:
+    return columns[..., ops.asarray(places, int, device=columns.device)]
+
+
 class Search:
     """`values` are the eigenvalues found so far, and the rows of `locked` span their invariant subspace."""
 
@@ -66,20 +81,21 @@ class Search:
         self.values: list[Any] = []
         #: For each value, how much better another must be to count as different.
         self._margins: list[float] = []
+        #: The places of the values that have met an earlier goal.
         self._taken: set[int] = set()
 
-    def take(self, rank: Rank, count: int) -> list[int]:
-        """Return the places of the best values. A later search leaves them out."""
-        best = self._best(rank, count)
-        self._taken.update(best)
-        return best
+    def find_each(self, goals: list[Goal], guess: Array | None) -> bool:
+        """Lock at least the best eigenvalues for each goal, and return whether that succeeded."""
+        is_complete = True
+        for rank, count in goals:
+            is_complete &= self._find(rank, count, guess)
+            self._taken.update(self._best(rank, count))
+        return is_complete
 
     def _best(self, rank: Rank, count: int) -> list[int]:
-        free = (at for at in range(len(self.values)) if at not in self._taken)
-        return sorted(free, key=lambda at: rank(self.values[at]))[:count]
+        return choose(self.values, [(rank, count)], self._taken)
 
-    def find(self, rank: Rank, count: int, guess: Array | None = None) -> bool:
-        """Lock at least the `count` best eigenvalues, and return whether that succeeded."""
+    def _find(self, rank: Rank, count: int, guess: Array | None) -> bool:
         start = None if guess is None else self._blurred(guess)
         while count:
             outcome, start = self._round(rank, count, start), None
@@ -171,11 +187,7 @@ class Search:
     def _lock(self, krylov: Krylov, ritz: Ritz, places: list[int], floor: float) -> None:
         if not places:
             return
-        (weights, block), values = ritz.subspace(places, []), [ritz.values[at] for at in places]
-        if self._transform.is_semidefinite and min(map(abs, values)) > floor:
-            # This is one more product with the operator, which clears what the inner product cannot see.
-            last = ritz.divided(krylov.projection()[1] * weights[-1], block)
-            weights = ops.concatenate((weights, last[None]))
+        weights, values = ritz.subspace(places, [])[0], [ritz.values[at] for at in places]
         self.locked = ops.concatenate((self.locked, krylov.combined(weights)))
         self.values += values
         self._margins += [max(self._settings.tolerance * abs(x), _ROUNDINGS * floor) for x in values]

@@ -14,7 +14,7 @@ from numr.core.array import Array, ArrayLike
 from numr.sparse.linalg.eigen.errors import NoConvergenceError
 from numr.sparse.linalg.eigen.krylov import Transform
 from numr.sparse.linalg.eigen.pencil import allowed_error, shortfall, times_columns
-from numr.sparse.linalg.eigen.search import Search, Settings, settings_of
+from numr.sparse.linalg.eigen.search import Goal, Search, Settings, choose, columns_at, settings_of
 from numr.sparse.linalg.iterative.arguments import (
     applier,
     as_vector,
@@ -105,9 +105,9 @@ class _Gram:
         noise = (4 * space.eps) ** 2
         transform = Transform(lambda x, _, out: self._apply(x, out), is_graded=which == "LM", noise=noise)
         search = Search(_NAME, space, transform, True, settings)
-        is_complete = search.find(lambda w: sign * w, settings.wanted, start)
-        places = search.take(lambda w: sign * w, settings.wanted)
-        return search.locked[ops.asarray(places, int, device=space.device)].T, is_complete
+        goals: list[Goal] = [(lambda w: sign * w, settings.wanted)]
+        is_complete = search.find_each(goals, start)
+        return columns_at(search.locked.T, choose(search.values, goals)), is_complete
 
 
 def _triplets(

@@ -13,6 +13,7 @@ from numr.core.errors import LinAlgError
 from numr.core.shapes import as_integer
 from numr.core.spec import Spec
 from numr.ops.conversion import CPU
+from numr.sparse.linalg.factorisation import Factorisation
 from numr.sparse.linalg.matrix_operators import MatrixOperator, as_operator, from_functions
 from numr.sparse.linalg.operators import Applier, LinearOperator, dtype_of
 from numr.sparse.operands import as_sparse, issparse
@@ -59,11 +60,18 @@ def companion(name: str, what: str, given: Any, order: int, device: Device) -> L
 def as_inverse(name: str, what: str, given: Any, order: int, device: Device) -> LinearOperator | None:
     """Return an operator that stands for an inverse, as a factorisation does."""
     if hasattr(given, "solve") and hasattr(given, "shape") and not hasattr(given, "matvec"):
-        factors, dtype = given, getattr(given, "dtype", None)
-        is_lu = hasattr(factors, "perm_r")
-        adjoint = (lambda x: factors.solve(x, "H")) if is_lu else factors.solve
-        given = from_functions(factors.shape, factors.solve, adjoint, factors.solve, dtype)
+        given = _solving(given)
     return companion(name, what, given, order, device)
+
+
+def _solving(factors: Any) -> LinearOperator:
+    """SciPy's factors take only NumPy's arrays. Those with no row exchanges are Hermitian."""
+
+    def solve(x: Array, *how: str) -> Any:
+        return factors.solve(x if isinstance(factors, Factorisation) else x.to_numpy(), *how)
+
+    adjoint = (lambda x: solve(x, "H")) if hasattr(factors, "perm_r") else solve
+    return from_functions(factors.shape, solve, adjoint, solve, getattr(factors, "dtype", None))
 
 
 def as_vector(name: str, what: str, given: Any, length: int, device: Device) -> Array:

@@ -115,6 +115,7 @@ def _steps(system: System, run: Run) -> Iterator[float]:
     last, older = space.zeros(), space.zeros()
     # `far` and `above` are what the earlier rotations leave above the diagonal of the next column.
     remaining, cosine, sine, far, above, size = lanczos.beta, 1.0, 0.0, 0.0, 0.0, 0.0
+    flat = space.eps**0.25
     while True:
         alpha, beta = lanczos.step(), lanczos.beta
         near, diagonal = cosine * above + sine * alpha, cosine * alpha - sine * above
@@ -122,6 +123,10 @@ def _steps(system: System, run: Run) -> Iterator[float]:
         if (pivot := math.hypot(diagonal, beta)) <= 8 * space.eps * size:
             raise Halt("stagnation")  # the matrix is singular, and the residual is the least there is
         next_far, above = sine * beta, cosine * beta
+        # This is |A r| / |r|. As it vanishes, so does all that can be gained, and soon x blows up.
+        if (slope := math.hypot(diagonal, above) / size) < flat:
+            flat = slope / 10
+            run.keep()
         cosine, sine = diagonal / divisor(pivot), beta / pivot
         length, remaining = cosine * remaining, -sine * remaining
         old, new = run.advance()

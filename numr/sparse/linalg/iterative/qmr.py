@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from numr.core.array import Array, ArrayLike
-from numr.sparse.linalg.iterative.arguments import applier
 from numr.sparse.linalg.iterative.recurrence import Run, divisor, solve
 from numr.sparse.linalg.iterative.result import IterativeResult
 from numr.sparse.linalg.iterative.space import Space, Term
@@ -73,7 +72,7 @@ def _steps(system: System, run: Run) -> Iterator[float]:
         _stage(space, system.preconditioner(key, adjoint)) for adjoint in (False, True) for key in ("M1", "M")
     )
     multiply = _stage(space, system.multiply)
-    multiply_adjoint = _stage(space, applier(system.operator, space.spec, adjoint=True))
+    multiply_adjoint = _stage(space, system.applier(system.operator, adjoint=True))
     smooth, pair = space.update(_smoothed, 2), space.update(_paired, 1)
     # These are the residuals and the directions of biconjugate gradients on M1 A M2.
     y, shadow_y = space.copy_of(left(r)), space.copy_of(right_adjoint(r))

@@ -63,6 +63,10 @@ class Run:
             self._current, self._spare = self._spare, old
         return old, self._current
 
+    def keep(self) -> None:
+        """Measure the best iterate now, since the later ones may only seem better."""
+        self._measure(self._best)
+
     def iterate(self) -> Reason:
         system, weak_runs, goal = self._system, 0, self._system.target
         while True:

@@ -21,7 +21,7 @@ from numr.sparse.linalg.iterative.arguments import (
 from numr.sparse.linalg.iterative.progress import History
 from numr.sparse.linalg.iterative.result import FAILURE_CODES, IterativeResult, Reason
 from numr.sparse.linalg.iterative.space import Space
-from numr.sparse.linalg.operators import Applier
+from numr.sparse.linalg.operators import Applier, LinearOperator
 
 Callback: TypeAlias = Callable[[Any], object] | None
 
@@ -58,7 +58,8 @@ class System:
         self.target = max(as_tolerance(name, "atol", atol), as_tolerance(name, "rtol", rtol) * self.b_norm)
         check_callback(name, callback)
         self.callback, self.history = callback, History(name, progress)
-        self.multiply = applier(self.operator, self.space.spec)
+        self._appliers: dict[tuple[int, bool], Applier] = {}
+        self.multiply = self.applier(self.operator)
         self._guess = None if guess is None else guess.astype(dtype, order="C")
         #: The iterate with the least true residual so far, and the norm of that.
         self.x, self.least = ops.zeros_like(self._b), self.b_norm
@@ -69,7 +70,13 @@ class System:
 
     def preconditioner(self, key: str = "M", adjoint: bool = False) -> Applier | None:
         inverse = self._inverses.get(key)
-        return None if inverse is None else applier(inverse, self.space.spec, adjoint)
+        return None if inverse is None else self.applier(inverse, adjoint)
+
+    def applier(self, operator: LinearOperator, adjoint: bool = False) -> Applier:
+        """It is kept for the next run, since it may have converted a matrix."""
+        if (key := (id(operator), adjoint)) not in self._appliers:
+            self._appliers[key] = applier(operator, self.space.spec, adjoint)
+        return self._appliers[key]
 
     def measure(self, x: Array, insists: bool = False) -> float:
         """Return the norm of the true residual. Keep `x` if it is the best, or with `insists` if finite."""
