@@ -27,10 +27,10 @@ from numr.cpu.jit import Pointer, inline, kernel, record, shared, staged
 from numr.cpu.simd import as_pointer, size_of, sqrt, taxicab_modulus
 from numr.cpu.threads.workspace import Slots, ceil_div
 
-#: The order of the window for early deflation, over the root of the matrix's.
+#: The order of the window for early deflation, over the root of the matrix's. It is at least a tenth.
 _WINDOW_FOR_ROOT = 2.6
 #: If this share of a window has converged, another window is a better bet than a sweep.
-_ENOUGH = 0.25
+_ENOUGH = 0.18
 #: A longer chain's panel would leave the level 1 cache.
 _LONGEST_CHAIN = 40
 #: Rows from one bulge of a chain to the next.
@@ -44,7 +44,9 @@ _WINDOW_WORK = 2000
 @inline
 def _window_order(order: int, team: Team) -> int:
     """Return the usual order of the window for early deflation."""
-    return max(2, min(int(_WINDOW_FOR_ROOT * sqrt(float(order))), team.tuning[DEFLATION_WINDOW]))
+    return max(
+        2, min(max(int(_WINDOW_FOR_ROOT * sqrt(float(order))), order // 10), team.tuning[DEFLATION_WINDOW])
+    )
 
 
 @inline
