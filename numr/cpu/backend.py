@@ -21,9 +21,12 @@ from numr.cpu.dense.qr.launch import Reflecting
 from numr.cpu.dense.qz.launch import ReducingPencils
 from numr.cpu.dense.schur.launch import Triangularising
 from numr.cpu.dense.svd.launch import Decomposing
+from numr.cpu.distances.launch import Measuring
 from numr.cpu.fft.cosines.launch import CosineTransforming
 from numr.cpu.fft.launch import Transforming
 from numr.cpu.gemm.launch import Multiplying
+from numr.cpu.histogram.launch import Binning
+from numr.cpu.horner.launch import EvaluatingPolynomials
 from numr.cpu.index.launch import Indexing
 from numr.cpu.memory import allocator, zeros
 from numr.cpu.reduce.launch import Reducing
@@ -54,6 +57,9 @@ class CpuBackend(
     ReducingPencils,
     Transforming,
     Convolving,
+    Binning,
+    Measuring,
+    EvaluatingPolynomials,
     CosineTransforming,
 ):
     """See `numr.core.backend.Backend`. Nothing that this module imports may import Numba."""

@@ -33,6 +33,7 @@ _TOPICS = (
     "contractions",
     "summation",
     "multiplication",
+    "statistics",
     "printing",
     "float_events",
     "overlap",
@@ -63,6 +64,7 @@ if TYPE_CHECKING:
     from numr.ops.reductions import *
     from numr.ops.searching import *
     from numr.ops.sorting import *
+    from numr.ops.statistics import *
     from numr.ops.summation import *
     from numr.ops.views import *
 else:

@@ -248,7 +248,7 @@ def average(
         count = count_terms(reduced_axes("average", axis, a.shape), a.shape)
         counts = ops.full(result.shape, count, result.dtype, device=a.device)
         return result, counts if counts.ndim else counts[()]
-    weights, default_float = _lined_up(as_operand(weights, a), a, axis), a._spec.default_float
+    weights, default_float = lined_up("average", as_operand(weights, a), a, axis), a._spec.default_float
     if is_inexact(a.dtype):
         dtype = promote(a.dtype, weights.dtype, default_float=default_float)
     else:
@@ -259,16 +259,16 @@ def average(
     return result, sum(ops.broadcast_to(weights, a.shape), axis, dtype, keepdims=keepdims)
 
 
-def _lined_up(weights: Array, a: Array, axis: int | tuple[int, ...] | None) -> Array:
+def lined_up(name: str, weights: Array, a: Array, axis: int | tuple[int, ...] | None) -> Array:
     """Return the weights as a view that broadcasts to `a`."""
     if weights.shape == a.shape:
         return weights
     if axis is None:
-        raise TypeError(f"average: weights of shape {weights.shape} for the shape {a.shape} need an axis=")
-    axes = normalize_axes("average", axis, a.shape)
+        raise TypeError(f"{name}: weights of shape {weights.shape} for the shape {a.shape} need an axis=")
+    axes = normalize_axes(name, axis, a.shape)
     if weights.shape != tuple(a.shape[at] for at in axes):
         raise ValueError(
-            f"average: weights of shape {weights.shape} do not match the axes {axes} of the shape {a.shape}"
+            f"{name}: weights of shape {weights.shape} do not match the axes {axes} of the shape {a.shape}"
         )
     ordered = ops.transpose(weights, sorted(range(len(axes)), key=axes.__getitem__))
     return ordered[tuple(slice(None) if at in axes else None for at in range(a.ndim))]

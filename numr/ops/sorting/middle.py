@@ -80,7 +80,7 @@ def median(
     length = math.prod(shape[at] for at in axes)
     if length == 0:
         return ops.mean(a, tuple(axes), out=out, keepdims=keepdims)
-    lines, along = (a, axes[0]) if len(axes) == 1 else _merged(a, axes, length)
+    lines, along = merged_axes(a, axes)
     places = (length - 1) // 2, length // 2, length - 1 if a.dtype.kind in "fc" else length // 2
     selected, before = arranged(lines, along, ranks=as_ranks(places)), (slice(None),) * along
     result = apply(MIDPOINT, None, *(apply_view(_ELEMENTS, (*before, at, ...), selected) for at in places))
@@ -89,8 +89,11 @@ def median(
     return deliver("median", result, out)
 
 
-def _merged(a: Array, axes: Sequence[int], length: int) -> tuple[Array, int]:
-    """Return the array with these axes made into one, and which that is. Neighbours need not move."""
+def merged_axes(a: Array, axes: Sequence[int]) -> tuple[Array, int]:
+    """Return the array with these sorted axes made into one, and which that is. Neighbours need not move."""
+    if len(axes) == 1:
+        return a, axes[0]
+    length = math.prod(a.shape[at] for at in axes)
     kept = [at for at in range(a.ndim) if at not in axes]
     along = sum(at < axes[-1] for at in kept) if axes else 0
     shape = [a.shape[at] for at in kept]

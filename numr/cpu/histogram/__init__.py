@@ -1,0 +1,1 @@
+"""Counting values in the bins between sorted edges."""

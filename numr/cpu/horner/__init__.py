@@ -1,0 +1,1 @@
+"""Polynomials by Horner's rule."""

@@ -1,0 +1,159 @@
+"""Covariance and correlation."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from numr import ops
+from numr.contract import DType, DTypeLike, as_dtype, compute_dtype, is_inexact, promote, real_dtype
+from numr.core.apply import apply
+from numr.core.array import Array, ArrayLike
+from numr.ops.casting import warn_if_imaginary_is_lost
+from numr.ops.conversion import as_operand
+from numr.ops.mapping import elementwise
+from numr.ops.reductions.reducing import warning
+from numr.ops.signatures import inexact
+from numr.ops.statistics.centring import centred
+from numr.scalar.elements import Element, Number, from_parts, parts_of
+from numr.scalar.floats import at_least, at_most
+
+_NO_FREEDOM = warning("Degrees of freedom <= 0 for slice", "no more observations than ddof")
+
+
+def cov(
+    m: ArrayLike,
+    y: ArrayLike | None = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: int | None = None,
+    fweights: ArrayLike | None = None,
+    aweights: ArrayLike | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+) -> Array:
+    """Return the covariances of the rows of `m` and `y`, or of their columns unless `rowvar`.
+
+    `fweights` count the repeats of each observation, and `aweights` weigh it. As in NumPy, the result is
+    in the default float unless `dtype` says otherwise. A large mean costs no digits.
+
+    >>> cov([[0, 1, 2], [2, 1, 0]]), cov([1e16, 1e16 + 2], bias=True)
+    (Array([[ 1., -1.],
+           [-1.,  1.]]), Array(1.))
+    """
+    if ddof is not None and ddof != int(ddof):
+        raise ValueError(f"cov: ddof must be an integer, not {ddof!r}")
+    lowered = int(not bias) if ddof is None else int(ddof)
+    parts, result = _variables("cov", m, y, rowvar, dtype)
+    work, count = compute_dtype(result), parts[0].shape[1]
+    shares, freedom = None, count - lowered
+    if fweights is not None or aweights is not None:
+        shares, freedom = _shares(fweights, aweights, parts[0], real_dtype(work), lowered)
+    if not freedom > 0:
+        _NO_FREEDOM("cov")
+    sums = _sums_of_products(parts, work, shares)
+    sums *= 1 / freedom if freedom > 0 else math.inf
+    return _squeezed(sums, result)
+
+
+def corrcoef(
+    x: ArrayLike, y: ArrayLike | None = None, rowvar: bool = True, *, dtype: DTypeLike | None = None
+) -> Array:
+    """Return Pearson's correlations of the rows of `x` and `y`, or of their columns unless `rowvar`.
+
+    They lie from -1 to 1. Those of a constant variable are NaN.
+
+    >>> corrcoef([1, 2, 3, 4], [1, 3, 2, 4]).round(3)
+    Array([[1. , 0.8],
+           [0.8, 1. ]])
+    """
+    parts, result = _variables("corrcoef", x, y, rowvar, dtype)
+    if parts[0].shape[1] < 2:
+        _NO_FREEDOM("corrcoef")
+    sums = _sums_of_products(parts, compute_dtype(result), None)
+    lengths = ops.sqrt(ops.diagonal(sums).real)
+    return _squeezed(apply(_CORRELATION, None, sums, lengths[:, None], lengths), result)
+
+
+def _correlation(product: Number, first: Number, second: Number) -> Element:
+    lengths = parts_of(first)[0] * parts_of(second)[0]
+    return from_parts(product.dtype, [at_least(at_most(x / lengths, 1.0), -1.0) for x in parts_of(product)])
+
+
+_CORRELATION = elementwise(_correlation, inexact, "corrcoef")
+
+
+def _variables(name: str, m: Any, y: Any, rowvar: bool, dtype: DTypeLike | None) -> tuple[list[Array], DType]:
+    """Return the operands with a variable in each row, and the result's dtype."""
+    first = as_operand(m, y)
+    parts, default = [first] if y is None else [first, as_operand(y, first)], first._spec.default_float
+    for at, x in enumerate(parts):
+        if x.ndim > 2:
+            raise ValueError(f"{name}: an operand has more than 2 dimensions; its shape is {x.shape}")
+        # As in NumPy, a second operand of one row is one variable, whatever `rowvar` is.
+        parts[at] = x.reshape(1, x.size) if x.ndim < 2 else x if rowvar or (at and len(x) == 1) else x.T
+    if parts[0].shape[1] != parts[-1].shape[1]:
+        counts = f"{parts[0].shape[1]} and {parts[1].shape[1]}"
+        raise ValueError(f"{name}: the operands must have the same number of observations, not {counts}")
+    common = promote(default, *(x.dtype for x in parts), default_float=default)
+    if dtype is None:
+        return parts, common
+    if not is_inexact(wanted := as_dtype(dtype, default)):
+        raise TypeError(f"{name}: dtype= must be a float or a complex, not {wanted}")
+    warn_if_imaginary_is_lost(name, common, wanted)
+    return [x if wanted.kind == "c" else x.real for x in parts], wanted
+
+
+def _shares(fweights: Any, aweights: Any, data: Array, real: DType, ddof: int) -> tuple[Array, float]:
+    """Return each observation's share of the weight, and the share that is left after `ddof`."""
+    repeats, trust = (
+        None if x is None else _as_weights(what, x, data, real)
+        for what, x in (("fweights", fweights), ("aweights", aweights))
+    )
+    if repeats is not None and not ops.array_equal(repeats, ops.rint(repeats)):
+        raise TypeError("cov: fweights must be whole numbers; pass other weights as aweights")
+    weights: Any = trust if repeats is None else repeats if trust is None else repeats * trust
+    total = float(ops.sum(weights))
+    if total == 0:
+        raise ZeroDivisionError("cov: the weights sum to zero, so there is no mean")
+    shares = weights / total
+    if trust is None:
+        return shares, (total - ddof) / total
+    return shares, (total - ddof * float(ops.vecdot(shares, trust))) / total
+
+
+def _as_weights(what: str, given: Any, data: Array, real: DType) -> Array:
+    weights = as_operand(given, data)
+    if weights.dtype.kind == "c":
+        raise TypeError(f"cov: {what} must be real, not {weights.dtype}")
+    if weights.shape != data.shape[1:]:
+        raise ValueError(
+            f"cov: {what} must be a vector of the {data.shape[1]} observations, not of shape {weights.shape}"
+        )
+    if weights.size and ops.min(weights) < 0:
+        raise ValueError(f"cov: {what} must not be negative, but one is {ops.min(weights)}")
+    return weights.astype(real, copy=False)
+
+
+def _sums_of_products(parts: list[Array], dtype: DType, shares: Array | None) -> Array:
+    """Both factors are one array, so that only a triangle is computed, and the result is symmetric."""
+    rows = [_centred_rows(x, dtype, shares) for x in parts]
+    data = rows[0] if len(rows) == 1 else ops.concatenate(rows)
+    if shares is not None:
+        data *= ops.sqrt(shares)
+    if dtype.kind != "c":
+        return data @ data.T
+    sums = data @ ops.conj(data).T
+    return (sums + ops.conj(sums.T)) * 0.5
+
+
+def _centred_rows(x: Array, dtype: DType, shares: Array | None) -> Array:
+    """The result keeps the operand's order in memory."""
+    if len(x) > 1 and abs(x.strides[0]) < abs(x.strides[1]):
+        return centred(x.T, 0, dtype, shares).T
+    return centred(x, 1, dtype, shares)
+
+
+def _squeezed(matrix: Array, dtype: DType) -> Array:
+    matrix = matrix.astype(dtype, copy=False)
+    return matrix[0, 0] if len(matrix) == 1 else matrix

@@ -1,0 +1,122 @@
+"""Where a quantile lies among sorted values, by each of NumPy's methods.
+
+Like the `kth` of a partition, places are planned on the host, where a float64 can count any line.
+The first nine methods are those that Hyndman and Fan compare.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from numr import ops
+from numr.contract import DType, float64, int64
+from numr.core.apply import apply
+from numr.core.array import Array
+from numr.core.device import Device
+from numr.ops.conversion import asarray
+from numr.ops.indexing.operations import MAP
+from numr.ops.sorting.arranging import Ranks
+from numr.scalar import Expression, record
+from numr.scalar.floats import at_least, at_most
+from numr.scalar.language import Value, Values, convert, floor, rint, select
+
+#: Shorter lines are sorted whole, and so are those of which many ranks are wanted.
+_SHORTEST_SELECTED, _MOST_SELECTED = 129, 64
+
+#: `(q, n)`: the place, from 0, among `n` values. A fraction interpolates.
+_Place = Callable[[Value, Value], Value]
+
+
+def _ceil(x: Value) -> Value:
+    return -floor(-x)
+
+
+def _plotting_position(alpha: float, beta: float) -> _Place:
+    """The k-th least value is the quantile `(k - alpha) / (n + 1 - alpha - beta)`."""
+    return lambda q, n: n * q + (alpha + q * (1 - alpha - beta)) - 1.0
+
+
+def _averaged_inverted_cdf(q: Value, n: Value) -> Value:
+    place = n * q - 1.0
+    return select(place == floor(place), place + 0.5, _ceil(place))
+
+
+def _linear(q: Value, n: Value) -> Value:
+    return (n - 1.0) * q
+
+
+#: These choose one of the values, and so keep their dtype.
+CHOOSING: dict[str, _Place] = {
+    "inverted_cdf": lambda q, n: _ceil(n * q - 1.0),
+    "closest_observation": lambda q, n: rint(n * q) - 1.0,
+    "lower": lambda q, n: floor(_linear(q, n)),
+    "higher": lambda q, n: _ceil(_linear(q, n)),
+    "nearest": lambda q, n: rint(_linear(q, n)),
+}
+METHODS: dict[str, _Place] = {
+    **CHOOSING,
+    "averaged_inverted_cdf": _averaged_inverted_cdf,
+    "interpolated_inverted_cdf": _plotting_position(0.0, 1.0),
+    "hazen": _plotting_position(0.5, 0.5),
+    "weibull": _plotting_position(0.0, 0.0),
+    "linear": _linear,
+    "median_unbiased": _plotting_position(1 / 3, 1 / 3),
+    "normal_unbiased": _plotting_position(3 / 8, 3 / 8),
+    "midpoint": lambda q, n: (floor(_linear(q, n)) + _ceil(_linear(q, n))) * 0.5,
+}
+
+
+class Places(NamedTuple):
+    """A quantile lies this `fraction` of the way from the value at `lower` to that at `upper`."""
+
+    lower: Array
+    upper: Array
+    fraction: Array
+    #: What must be in place, or None to sort.
+    ranks: Ranks | None
+
+
+@cache
+def _expression(method: str, fraction: DType) -> Expression:
+    def locate(q: Value, count: Value) -> Values:
+        n = convert(count, float64)
+        place = at_least(at_most(METHODS[method](q, n), n - 1.0), 0.0)
+        return convert(floor(place), int64), convert(_ceil(place), int64), convert(place - floor(place), fraction)
+
+    return record(locate, float64, int64)
+
+
+def find_places(method: str, q: Array, counts: Array, length: int, fraction: DType, device: Device) -> Places:
+    """Return the places in lines of this length, whose least `counts` values count.
+
+    The first axis of `q` is its only long one, and the counts broadcast along the others.
+    """
+    found = apply(MAP, _expression(method, fraction), q, counts)
+    ranks = None
+    if length >= _SHORTEST_SELECTED and 0 < len(q) <= _MOST_SELECTED:
+        ends = found[0].reshape(len(q), -1), found[1].reshape(len(q), -1)
+        spans = list(zip(ops.min(ends[0], 1).tolist(), ops.max(ends[1], 1).tolist(), strict=True))
+        # A NaN, if there is one, comes last.
+        ranks = _joined([*spans, (length - 1, length - 1)])
+    lower, upper, fractions = (x.to_device(device) for x in found)
+    return Places(lower, upper, fractions, ranks)
+
+
+@lru_cache(maxsize=256)
+def places_in_equal_lines(
+    method: str, q: tuple[float, ...], count: int, length: int, ndim: int, fraction: DType, device: str
+) -> Places:
+    """As `find_places`, for a few quantiles of the lines of an array with `ndim` axes, and one count."""
+    column = asarray(q, float64).reshape(len(q), *[1] * (ndim - 1))
+    return find_places(method, column, asarray(count), length, fraction, Device(device))
+
+
+def _joined(spans: list[tuple[int, int]]) -> Ranks:
+    """Return spans, which include both their ends, as ascending ranges that do not touch."""
+    ranges: list[tuple[int, int]] = []
+    for first, last in sorted(spans):
+        start, stop = ranges.pop() if ranges and ranges[-1][1] >= first else (first, 0)
+        ranges.append((start, max(stop, last + 1)))
+    return tuple(ranges)

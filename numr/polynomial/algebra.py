@@ -1,0 +1,92 @@
+"""Products and roots."""
+
+from __future__ import annotations
+
+from numr import linalg, ops
+from numr.contract import linalg_dtype, promote, spectrum_dtype
+from numr.core.array import Array, ArrayLike
+from numr.core.errors import LinAlgError
+from numr.ops.conversion import as_operand
+from numr.polynomial.evaluation import as_coefficients
+from numr.signal.direct import convolve_directly
+from numr.signal.regions import Region
+
+
+def polymul(c1: ArrayLike, c2: ArrayLike) -> Array:
+    """Return the product of two polynomials, without zeros for its highest powers.
+
+    Each coefficient is a direct sum, so a tiny one is as accurate as a large one.
+
+    >>> polymul([1, 1], [-1, 1, 0])
+    Array([-1.,  0.,  1.])
+    """
+    a, b = _as_series("polymul", as_operand(c1, c2)), _as_series("polymul", as_operand(c2, c1))
+    if a.dtype is not b.dtype:
+        dtype = promote(a.dtype, b.dtype)
+        a, b = a.astype(dtype, copy=False), b.astype(dtype, copy=False)
+    return _without_top_zeros(_product(a, b))
+
+
+def _product(a: Array, b: Array) -> Array:
+    m, n = len(a), len(b)
+    return convolve_directly("polymul", Region((0,), (m + n - 1,)), a.dtype, *((a, b) if m >= n else (b, a)))
+
+
+def polyfromroots(roots: ArrayLike) -> Array:
+    """Return the polynomial with these roots whose highest coefficient is 1. Complex roots give complex ones.
+
+    >>> polyfromroots([1, 2])
+    Array([ 2., -3.,  1.])
+    """
+    given = as_operand(roots)
+    if given.ndim != 1:
+        raise ValueError(f"polyfromroots: the roots must be a vector, not of shape {given.shape}")
+    dtype = linalg_dtype(given.dtype, default_float=given._spec.default_float)
+    linear = ops.ones((len(given), 2), dtype, device=given.device)
+    if not given.size:
+        return ops.ones(1, dtype, device=given.device)
+    ops.negative(ops.sort(given.astype(dtype, copy=False)), out=linear[:, 0])
+    return _product_of_all(list(linear))
+
+
+def _product_of_all(factors: list[Array]) -> Array:
+    """Each half takes every other root. Roots that are spread out keep the partial products small."""
+    if len(factors) == 1:
+        return factors[0]
+    return _product(_product_of_all(factors[::2]), _product_of_all(factors[1::2]))
+
+
+def polyroots(c: ArrayLike) -> Array:
+    """Return the sorted roots of a polynomial. They are always complex.
+
+    >>> polyroots([2, -3, 1]).round(12)
+    Array([1.+0.j, 2.+0.j])
+    """
+    return ops.sort(find_roots("polyroots", _as_series("polyroots", as_operand(c))))
+
+
+def find_roots(name: str, c: Array) -> Array:
+    """Return the eigenvalues of the companion matrix, and then an exact zero for each lowest zero of `c`."""
+    default = c._spec.default_float
+    dtype, powers = spectrum_dtype(c.dtype, default), ops.flatnonzero(c).tolist() or [0]
+    zeros, order = powers[0], powers[-1] - powers[0]
+    c = c[zeros : powers[-1] + 1].astype(linalg_dtype(c.dtype, default_float=default), copy=False)
+    companion = ops.eye(order + 1, order, -1, c.dtype, device=c.device)
+    ops.divide(c[-2::-1], -c[-1], out=companion[0])
+    if not (ops.all(ops.isfinite(c)) and ops.all(ops.isfinite(companion[0]))):
+        raise LinAlgError(f"{name}: the coefficients, and their ratios to the highest, must be finite")
+    found = linalg.eigvals(companion[:order])
+    return ops.concatenate([found, ops.zeros(zeros, dtype, device=c.device)]) if zeros else found
+
+
+def _as_series(name: str, c: Array) -> Array:
+    if c.ndim > 1:
+        raise ValueError(f"{name}: the coefficients must be a vector, not of shape {c.shape}")
+    return _without_top_zeros(as_coefficients(name, c))
+
+
+def _without_top_zeros(c: Array) -> Array:
+    if c[-1]:
+        return c
+    powers = ops.flatnonzero(c)
+    return c[: int(powers[-1]) + 1 if powers.size else 1]

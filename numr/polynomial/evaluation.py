@@ -1,0 +1,87 @@
+"""Horner's rule, with many coefficients to each pass over the points."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from numr import ops
+from numr.contract import DType, bool_, compute_dtype, inexact_dtype, promote
+from numr.core.apply import apply
+from numr.core.array import Array, ArrayLike
+from numr.core.backend import Backend, Launch, Specs
+from numr.core.op import Op
+from numr.ops.conversion import as_operand, asarray
+from numr.ops.mapping import PYTHON_SCALARS, elementwise
+from numr.ops.signatures import promoted
+from numr.scalar import functions
+from numr.scalar.elements import Number
+
+_STEPS_AT_ONCE = 8
+
+
+def polyval(x: ArrayLike, c: ArrayLike, tensor: bool = True) -> Array:
+    """Return `c[0] + c[1] x + c[2] x**2 + ...`. Integer coefficients are taken as floats.
+
+    Further axes of `c` hold several polynomials. With `tensor` each is evaluated at all of `x`, and those axes
+    come first in the result; otherwise they broadcast against `x`.
+
+    >>> polyval([0, 1, 2], [1, 2, 3])
+    Array([ 1.,  6., 17.])
+    """
+    c = as_coefficients("polyval", as_operand(c, x))
+    if type(x) in PYTHON_SCALARS:
+        return evaluate(c[::-1], asarray(x, promote(c.dtype, type(x)), device=c.device))
+    x = as_operand(x, c)
+    if tensor and c.ndim > 1:
+        c = c.reshape(c.shape + (1,) * x.ndim)
+    return evaluate(c[::-1], x)
+
+
+def as_coefficients(name: str, c: Array) -> Array:
+    """Return floats, with at least one axis."""
+    spec = c._spec
+    if not spec.shape:
+        c = c.reshape(1)
+    elif not spec.shape[0]:
+        raise ValueError(f"{name}: there must be at least one coefficient")
+    return c if spec.dtype.kind in "fc" else c.astype(inexact_dtype(spec.dtype, spec.default_float))
+
+
+@cache
+def _dtypes(c: DType, x: DType, default_float: DType) -> tuple[DType, DType]:
+    result = promote(c, x, default_float=default_float)
+    return result, compute_dtype(result)
+
+
+def evaluate(c: Array, x: Array) -> Array:
+    """The coefficients run down the first axis from the top power's, and each broadcasts against `x`."""
+    result, work = _dtypes(c._spec.dtype, x._spec.dtype, x._spec.default_float)
+    c, x = c if c._spec.dtype is work else c.astype(work), x if x._spec.dtype is work else x.astype(work)
+    is_single = len(c._spec.shape) == 1 and x.flags.c_contiguous
+    values = apply(POLYVAL, None, c, x) if is_single else _composed(None, c, x)
+    return values if result is work else values.astype(result)
+
+
+def _steps(x: Number, total: Number, *coefficients: Number) -> Number:
+    for coefficient in coefficients:
+        total = functions.fma(total, x, coefficient)
+    return total
+
+
+_STEPS = elementwise(_steps, promoted(), "polyval")
+
+
+def _composed(_: Any, c: Array, x: Array) -> Array:
+    total = c[0]
+    for first in range(1, max(2, len(c)), _STEPS_AT_ONCE):
+        total = apply(_STEPS, None, x, total, *c[first : first + _STEPS_AT_ONCE])
+    return total
+
+
+def _prepare(backend: Backend, _: None, inputs: Specs, outputs: Specs) -> Launch | None:
+    override = getattr(backend, "polyval", None)
+    return override(inputs, outputs) if override and outputs[0].dtype is not bool_ else None
+
+
+POLYVAL = Op("polyval", lambda _, c, x: x.replace(), _prepare, composed=_composed)

@@ -1,0 +1,85 @@
+"""Mahalanobis distances: Euclidean ones, between points that a Cholesky factor has transformed.
+
+The transform rounds each point by itself, which spoils a distance that is small beside the points' lengths.
+Those few are taken again, from the differences.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from numr import linalg, ops
+from numr.core.array import Array
+from numr.core.errors import LinAlgError
+from numr.ops.conversion import as_operand
+from numr.spatial.pairs import Pairs
+
+#: A distance that is kept is at least this much of the greatest length.
+_TRUSTED = 2.0**-9
+#: Transforming the points pays if there are so many more pairs than points, and at least so many terms.
+_PAIRS_PER_POINT, _FEWEST_TERMS = 2, 1 << 12
+_ELEMENTS_AT_ONCE = 1 << 17
+
+
+def mahalanobis(pairs: Pairs, VI: Any = None) -> Array:
+    form = _inverse_covariance(pairs) if VI is None else _as_form(pairs, VI)
+    count, depth = math.prod(pairs.shape), len(form)
+    if count * depth < _FEWEST_TERMS or count < _PAIRS_PER_POINT * (len(pairs.a) + len(pairs.b)):
+        return _all_from_differences(pairs, form)
+    factor = linalg.cholesky((form + form.T) * 0.5, check_finite=False, errors="nan")
+    if not ops.all(ops.isfinite(factor)):
+        return _all_from_differences(pairs, form)
+    centre = ops.nan_to_num(ops.mean(pairs.a, 0), posinf=0, neginf=0)
+    moved = pairs.map(lambda x: (x - centre) @ factor)
+    result = moved.fold("euclidean")
+    longest = ops.fmax(*(ops.fmax.reduce(ops.vecdot(x, x)) for x in (moved.a, moved.b)))
+    flat, step = result.reshape(-1), max(1, _ELEMENTS_AT_ONCE // depth)
+    doubted = ops.flatnonzero(flat < ops.sqrt(longest) * _TRUSTED)
+    for start in range(0, len(doubted), step):
+        places = doubted[start : start + step]
+        flat[places] = _lengths(ops.subtract(*pairs.at(places)), form)
+    return result
+
+
+def _lengths(differences: Array, form: Array) -> Array:
+    return ops.sqrt(ops.vecdot(differences @ form, differences))
+
+
+def _all_from_differences(pairs: Pairs, form: Array) -> Array:
+    """This serves any matrix, though it be singular or indefinite."""
+    a, b, done = pairs.a, pairs.b, 0
+    rows = max(1, _ELEMENTS_AT_ONCE // max(1, b.size))
+    result = ops.empty(math.prod(pairs.shape), a.dtype, device=a.device)
+    for top in range(0, len(a), rows):
+        differences = a[top : top + rows, None] - (b[top + 1 :] if pairs.is_condensed else b)
+        shape = differences.shape[:2]
+        slab = _lengths(differences.reshape(math.prod(shape), len(form)), form)
+        if pairs.is_condensed:
+            slab = slab[ops.triu(ops.ones(shape, bool, device=a.device)).reshape(-1)]
+        result[done : done + len(slab)] = slab
+        done += len(slab)
+    return result.reshape(pairs.shape)
+
+
+def _as_form(pairs: Pairs, given: Any) -> Array:
+    form, depth = as_operand(given, pairs.a), pairs.a.shape[1]
+    if form.dtype.kind == "c":
+        raise TypeError(f"{pairs.name}: VI must be real, not {form.dtype}")
+    if form.shape != (depth, depth) and not (form.size == depth == 1):
+        raise ValueError(f"{pairs.name}: VI must have the shape {(depth, depth)}, not {form.shape}")
+    return form.astype(pairs.a.dtype, copy=False).reshape(depth, depth)
+
+
+def _inverse_covariance(pairs: Pairs) -> Array:
+    points = pairs.together()
+    count, depth = points.shape
+    if count <= depth:
+        raise ValueError(
+            f"{pairs.name}: the covariance of {count} points in {depth} dimensions is singular; "
+            f"pass VI, or at least {depth + 1} points"
+        )
+    try:
+        return linalg.inv(ops.cov(points, rowvar=False).reshape(depth, depth)).astype(points.dtype, copy=False)
+    except LinAlgError as error:
+        raise LinAlgError(f"{pairs.name}: the covariance of the points has no inverse; pass VI") from error
