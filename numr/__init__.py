@@ -47,9 +47,12 @@ _PACKAGES = (
     "io",
     "lib",
     "linalg",
+    "polynomial",
     "signal",
     "sparse",
+    "spatial",
     "special",
+    "stats",
     "tensor",
     "testing",
 )
@@ -58,6 +61,7 @@ _FROM_IO = ("genfromtxt", "load", "loadtxt", "save", "savetxt", "savez", "savez_
 _HOMES = {
     **dict.fromkeys(_FROM_IO, "numr.io"),
     **dict.fromkeys(("convolve", "correlate"), "numr.signal.vectors"),
+    **dict.fromkeys(("polyfit", "polyval", "roots"), "numr.polynomial.descending"),
     **dict.fromkeys(("bartlett", "blackman", "hamming", "hanning", "kaiser"), "numr.signal.named_windows"),
 }
 
@@ -68,9 +72,12 @@ if TYPE_CHECKING:
     from numr import io as io
     from numr import lib as lib
     from numr import linalg as linalg
+    from numr import polynomial as polynomial
     from numr import signal as signal
     from numr import sparse as sparse
+    from numr import spatial as spatial
     from numr import special as special
+    from numr import stats as stats
     from numr import tensor as tensor
     from numr import testing as testing
     from numr.io import genfromtxt as genfromtxt
@@ -81,6 +88,9 @@ if TYPE_CHECKING:
     from numr.io import savez as savez
     from numr.io import savez_compressed as savez_compressed
     from numr.ops import *
+    from numr.polynomial.descending import polyfit as polyfit
+    from numr.polynomial.descending import polyval as polyval
+    from numr.polynomial.descending import roots as roots
     from numr.signal.named_windows import bartlett as bartlett
     from numr.signal.named_windows import blackman as blackman
     from numr.signal.named_windows import hamming as hamming
@@ -122,11 +132,14 @@ else:
         "nan",
         "newaxis",
         "pi",
+        "polynomial",
         "set_num_threads",
         "show_config",
         "signal",
         "sparse",
+        "spatial",
         "special",
+        "stats",
         "sum_accumulator",
         "sum_output_dtype",
         "synchronize",

@@ -60,7 +60,7 @@ def polyint(
 
 
 def _read(name: str, c: ArrayLike, m: SupportsIndex, scl: Any, axis: SupportsIndex) -> tuple[Array, int, int]:
-    """Return the coefficients along the first axis, the number of steps, and the axis that they came along."""
+    """Return the coefficients along the first axis, the number of steps, and the axis that they were on."""
     series, steps = as_operand(c), as_integer(name, "m", m)
     if steps < 0:
         raise ValueError(f"{name}: the order m must not be negative, but is {steps}")

@@ -62,7 +62,7 @@ def polyfit(
 
 
 def _covariance(found: Fit, is_scaled: bool) -> Array:
-    """It comes from the triangle of a QR factorisation, as the normal equations would square the condition."""
+    """It comes from the triangle of a QR factorisation, as normal equations would square the condition."""
     order, count = found.basis.shape
     if count < order + is_scaled:
         raise ValueError(f"polyfit: the covariance of {order} coefficients needs more points than {count}")

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from functools import cache
 from typing import Any
 
-from numr import ops
-from numr.contract import DType, bool_, compute_dtype, inexact_dtype, promote
+from numr.contract import bool_, compute_dtype, inexact_dtype, promote
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.op import Op
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.mapping import PYTHON_SCALARS, elementwise
+from numr.ops.mixing import common_dtype
 from numr.ops.signatures import promoted
 from numr.scalar import functions
 from numr.scalar.elements import Number
@@ -23,8 +22,8 @@ _STEPS_AT_ONCE = 8
 def polyval(x: ArrayLike, c: ArrayLike, tensor: bool = True) -> Array:
     """Return `c[0] + c[1] x + c[2] x**2 + ...`. Integer coefficients are taken as floats.
 
-    Further axes of `c` hold several polynomials. With `tensor` each is evaluated at all of `x`, and those axes
-    come first in the result; otherwise they broadcast against `x`.
+    Further axes of `c` hold several polynomials. With `tensor` each is evaluated at all of `x`, and those
+    axes come first in the result; otherwise they broadcast against `x`.
 
     >>> polyval([0, 1, 2], [1, 2, 3])
     Array([ 1.,  6., 17.])
@@ -48,16 +47,13 @@ def as_coefficients(name: str, c: Array) -> Array:
     return c if spec.dtype.kind in "fc" else c.astype(inexact_dtype(spec.dtype, spec.default_float))
 
 
-@cache
-def _dtypes(c: DType, x: DType, default_float: DType) -> tuple[DType, DType]:
-    result = promote(c, x, default_float=default_float)
-    return result, compute_dtype(result)
-
-
 def evaluate(c: Array, x: Array) -> Array:
     """The coefficients run down the first axis from the top power's, and each broadcasts against `x`."""
-    result, work = _dtypes(c._spec.dtype, x._spec.dtype, x._spec.default_float)
-    c, x = c if c._spec.dtype is work else c.astype(work), x if x._spec.dtype is work else x.astype(work)
+    result = work = x._spec.dtype
+    if c._spec.dtype is not result or result.bits < 32:
+        result = common_dtype(x._spec, c.dtype)
+        work = compute_dtype(result)
+        c, x = c.astype(work, copy=False), x.astype(work, copy=False)
     is_single = len(c._spec.shape) == 1 and x.flags.c_contiguous
     values = apply(POLYVAL, None, c, x) if is_single else _composed(None, c, x)
     return values if result is work else values.astype(result)

@@ -1,4 +1,4 @@
-"""Least-squares fits. Each power of `x` is scaled to unit length, which spares the solve most of its condition."""
+"""Least-squares fits. Each power of `x` is scaled to unit length, which improves the condition."""
 
 from __future__ import annotations
 
@@ -30,7 +30,12 @@ class Fit(NamedTuple):
 
 
 def polyfit(
-    x: ArrayLike, y: ArrayLike, deg: Any, rcond: float | None = None, full: bool = False, w: ArrayLike | None = None
+    x: ArrayLike,
+    y: ArrayLike,
+    deg: Any,
+    rcond: float | None = None,
+    full: bool = False,
+    w: ArrayLike | None = None,
 ) -> Any:
     """Return the polynomial that minimises the squares of `w * (y - p(x))`, or one for each column of `y`.
 
@@ -70,7 +75,9 @@ def fit(x: Any, y: Any, powers: Any, rcond: float | None, w: Any, *, warns: bool
     default = x._spec.default_float
     if rcond is None:
         rcond = len(x) * float(ops.finfo(linalg_dtype(x.dtype, default_float=default)).eps)
-    dtype = linalg_dtype(x.dtype, y.dtype, *([] if weights is None else [weights.dtype]), default_float=default)
+    dtype = linalg_dtype(
+        x.dtype, y.dtype, *([] if weights is None else [weights.dtype]), default_float=default
+    )
     dtype = promote(dtype, default) if widens else dtype
     basis, y = _basis(x.astype(dtype, copy=False), powers, dtype), y.astype(dtype, copy=False)
     if weights is not None:
@@ -83,7 +90,9 @@ def fit(x: Any, y: Any, powers: Any, rcond: float | None, w: Any, *, warns: bool
     basis /= lengths
     scaled, residuals, rank, values = linalg.lstsq(basis.T, y, rcond)
     if warns and int(rank) < len(basis):
-        problem = f"The fit may be poorly conditioned: polyfit found the rank {int(rank)} for {len(basis)} powers"
+        problem = (
+            f"The fit may be poorly conditioned: polyfit found the rank {int(rank)} for {len(basis)} powers"
+        )
         warn(f"{problem}; lower the degree, or move x to lie around 0", RankWarning)
     coefficients = scaled / (lengths if y.ndim == 2 else lengths[:, 0])
     return Fit(coefficients, residuals, rank, values, rcond, basis, lengths)
@@ -100,6 +109,8 @@ def _check_samples(x: Array, y: Array, weights: Array | None) -> None:
     if x.ndim != 1 or not x.size:
         raise TypeError(f"polyfit: x must be a vector that is not empty, but has the shape {x.shape}")
     if y.ndim not in (1, 2) or len(y) != len(x):
-        raise TypeError(f"polyfit: y must be a vector or matrix of the same length as x, {len(x)}, not {y.shape}")
+        raise TypeError(
+            f"polyfit: y must be a vector or matrix of the same length as x, {len(x)}, not {y.shape}"
+        )
     if weights is not None and weights.shape != x.shape:
         raise TypeError(f"polyfit: w must be a vector of the same length as x, {len(x)}, not {weights.shape}")

@@ -32,7 +32,9 @@ def squareform(X: ArrayLike, force: str = "no", checks: bool = True) -> Array:
         raise ValueError(f"squareform: force must be 'no', 'tomatrix' or 'tovector', not {force!r}")
     if x.ndim not in wanted:
         axes = " or ".join(map(str, wanted))
-        raise ValueError(f"squareform: with force={force!r} X must have {axes} dimensions, not the shape {x.shape}")
+        raise ValueError(
+            f"squareform: with force={force!r} X must have {axes} dimensions, not the shape {x.shape}"
+        )
     return _to_matrix(x) if x.ndim == 1 else _to_vector(x, checks)
 
 
@@ -45,7 +47,9 @@ def first_in_rows(order: int, device: Device) -> Array:
 def _to_matrix(vector: Array) -> Array:
     order, device = (1 + math.isqrt(1 + 8 * vector.size)) // 2, vector.device
     if order * (order - 1) != 2 * vector.size:
-        raise ValueError(f"squareform: {vector.size} distances are not n (n - 1) / 2 for any number of points n")
+        raise ValueError(
+            f"squareform: {vector.size} distances are not n (n - 1) / 2 for any number of points n"
+        )
     if order == 1:
         return ops.zeros((1, 1), vector.dtype, device=device)
     if order > _LARGEST_TABLED:
@@ -68,7 +72,9 @@ def _to_vector(matrix: Array, checks: bool) -> Array:
     if matrix.shape[1] != order:
         raise ValueError(f"squareform: the matrix must be square, not of shape {matrix.shape}")
     if checks and not ops.array_equal(matrix, matrix.T):
-        raise ValueError("squareform: the matrix must be symmetric; pass checks=False to take its upper triangle")
+        raise ValueError(
+            "squareform: the matrix must be symmetric; pass checks=False to take its upper triangle"
+        )
     if checks and ops.any(ops.diagonal(matrix)):
         raise ValueError("squareform: the matrix's diagonal must be zero; pass checks=False to ignore it")
     return matrix[(_kept_triangle if order <= _LARGEST_TABLED else _triangle)(order, matrix.device.name)]

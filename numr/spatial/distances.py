@@ -21,13 +21,18 @@ from numr.spatial.pairs import Pairs
 
 
 def cdist(
-    XA: ArrayLike, XB: ArrayLike, metric: str | Callable[..., Any] = "euclidean", *, out: Out = None, **kwargs: Any
+    XA: ArrayLike,
+    XB: ArrayLike,
+    metric: str | Callable[..., Any] = "euclidean",
+    *,
+    out: Out = None,
+    **kwargs: Any,
 ) -> Array:
     """Return the distance from each row of `XA` to each row of `XB`.
 
     The metrics are braycurtis, canberra, chebyshev, cityblock, correlation, cosine, euclidean, hamming,
-    jaccard, mahalanobis (with `VI`), minkowski (with `p`), seuclidean (with `V`) and sqeuclidean, or a function
-    of two rows. All but mahalanobis and seuclidean take weights `w`. Single precision stays single.
+    jaccard, mahalanobis (with `VI`), minkowski (with `p`), seuclidean (with `V`) and sqeuclidean, or a
+    function of two rows. All but mahalanobis and seuclidean take weights `w`. float32 stays float32.
 
     >>> cdist([[0, 0], [3, 4]], [[0, 0], [0, 4], [6, 8]])
     Array([[ 0.,  4., 10.],
@@ -35,11 +40,15 @@ def cdist(
     """
     a, b = _points("cdist", "XA", as_operand(XA, XB)), _points("cdist", "XB", as_operand(XB, XA))
     if a._spec.shape[1] != b._spec.shape[1]:
-        raise ValueError(f"cdist: XA and XB must have the same number of columns, but are {a.shape} and {b.shape}")
+        raise ValueError(
+            f"cdist: XA and XB must have the same number of columns, but are {a.shape} and {b.shape}"
+        )
     return deliver("cdist", _measure(Pairs("cdist", a, b, False), metric, kwargs), out)
 
 
-def pdist(X: ArrayLike, metric: str | Callable[..., Any] = "euclidean", *, out: Out = None, **kwargs: Any) -> Array:
+def pdist(
+    X: ArrayLike, metric: str | Callable[..., Any] = "euclidean", *, out: Out = None, **kwargs: Any
+) -> Array:
     """Return the distance from each row of `X` to each later one, as a vector. See `cdist` and `squareform`.
 
     >>> pdist([[0, 0], [3, 4], [1, 1]], "cityblock")
@@ -58,7 +67,9 @@ def _points(name: str, what: str, x: Array) -> Array:
 @cache
 def _working_dtype(name: str, a: DType, b: DType, default_float: DType) -> DType:
     if "c" in (a.kind, b.kind):
-        raise TypeError(f"{name}: the points must be real; put real and imaginary parts in columns of their own")
+        raise TypeError(
+            f"{name}: the points must be real; put real and imaginary parts in columns of their own"
+        )
     return linalg_dtype(a, b, default_float=default_float)
 
 
@@ -69,7 +80,9 @@ def _measure(pairs: Pairs, metric: Any, keywords: dict[str, Any]) -> Array:
         raise TypeError(f"{pairs.name}: the metric must be a name or a function, not {metric!r}")
     name = _ALIASES.get(metric.lower(), metric.lower())
     if name not in _METRICS:
-        raise ValueError(f"{pairs.name}: unknown distance metric {metric!r}; choose from {', '.join(_METRICS)}")
+        raise ValueError(
+            f"{pairs.name}: unknown distance metric {metric!r}; choose from {', '.join(_METRICS)}"
+        )
     measure, taken = _METRICS[name]
     if keywords and (unknown := sorted(keywords.keys() - taken)):
         raise TypeError(f"{pairs.name}: the metric {name} takes {' and '.join(taken)}, but not {unknown[0]}")
@@ -95,7 +108,9 @@ def _per_coordinate(pairs: Pairs, what: str, given: Any) -> Array:
     if vector.dtype.kind == "c":
         raise TypeError(f"{pairs.name}: {what} must be real, not {vector.dtype}")
     if vector.shape != (depth,):
-        raise ValueError(f"{pairs.name}: {what} must be a vector of the {depth} columns, not of shape {vector.shape}")
+        raise ValueError(
+            f"{pairs.name}: {what} must be a vector of the {depth} columns, not of shape {vector.shape}"
+        )
     if depth and not ops.min(vector) >= 0:
         raise ValueError(f"{pairs.name}: {what} must not be negative or NaN, but has {ops.min(vector)}")
     return vector.astype(pairs.a.dtype, copy=False)

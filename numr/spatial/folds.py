@@ -74,7 +74,9 @@ def _mismatches(total: Value, a: Value, b: Value, weight: _Weight, _: Value) -> 
 def _overlap(either: Value, both: Value, a: Value, b: Value, weight: _Weight, _: Value) -> Values:
     """The coordinates are 0 or 1."""
     gap = a - b
-    return fma(gap if weight is None else gap * weight, gap, either), fma(a if weight is None else a * weight, b, both)
+    return fma(gap if weight is None else gap * weight, gap, either), fma(
+        a if weight is None else a * weight, b, both
+    )
 
 
 def _canberra(total: Value, a: Value, b: Value, weight: _Weight, _: Value) -> Value:
@@ -113,7 +115,9 @@ def _monoid(name: str, is_weighted: bool, real: DType) -> Monoid:
         return fold.absorb(*given[:-2], given[-2] if is_weighted else None, given[-1])
 
     def finish(*given: Value) -> Any:
-        return unclamped(fold.finish(*given[:-2], None if is_weighted else convert(given[-2], real), given[-1]))
+        return unclamped(
+            fold.finish(*given[:-2], None if is_weighted else convert(given[-2], real), given[-1])
+        )
 
     return define(
         (real,) * 4,

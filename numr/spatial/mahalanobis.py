@@ -80,6 +80,8 @@ def _inverse_covariance(pairs: Pairs) -> Array:
             f"pass VI, or at least {depth + 1} points"
         )
     try:
-        return linalg.inv(ops.cov(points, rowvar=False).reshape(depth, depth)).astype(points.dtype, copy=False)
+        return linalg.inv(ops.cov(points, rowvar=False).reshape(depth, depth)).astype(
+            points.dtype, copy=False
+        )
     except LinAlgError as error:
         raise LinAlgError(f"{pairs.name}: the covariance of the points has no inverse; pass VI") from error

@@ -12,7 +12,9 @@ from numr.ops.conversion import as_operand
 NanPolicy: TypeAlias = Literal["propagate", "omit", "raise"]
 
 
-def read_sample(name: str, a: ArrayLike, nan_policy: str, *, takes_complex: bool = False) -> tuple[Array, bool]:
+def read_sample(
+    name: str, a: ArrayLike, nan_policy: str, *, takes_complex: bool = False
+) -> tuple[Array, bool]:
     """Return the sample, and whether it may have NaNs that are to be left out."""
     if nan_policy not in ("propagate", "omit", "raise"):
         raise ValueError(f"{name}: nan_policy must be 'propagate', 'omit' or 'raise', not {nan_policy!r}")

@@ -26,7 +26,12 @@ from numr.stats.arguments import NanPolicy, read_sample
 
 
 def skew(
-    a: ArrayLike, axis: Axes = 0, bias: bool = True, nan_policy: NanPolicy = "propagate", *, keepdims: bool = False
+    a: ArrayLike,
+    axis: Axes = 0,
+    bias: bool = True,
+    nan_policy: NanPolicy = "propagate",
+    *,
+    keepdims: bool = False,
 ) -> Array:
     """Return the third central moment over the cube of the standard deviation. Equal values give NaN.
 
@@ -54,10 +59,14 @@ def kurtosis(
     >>> kurtosis([1, 3, 1, 3]), kurtosis([1, 3, 1, 3], fisher=False)
     (Array(-2.), Array(1.))
     """
-    return _standardised_moment("kurtosis", _Moment(4, bool(bias), bool(fisher)), a, axis, nan_policy, keepdims)
+    return _standardised_moment(
+        "kurtosis", _Moment(4, bool(bias), bool(fisher)), a, axis, nan_policy, keepdims
+    )
 
 
-def zscore(a: ArrayLike, axis: Axes = 0, ddof: SupportsFloat = 0, nan_policy: NanPolicy = "propagate") -> Array:
+def zscore(
+    a: ArrayLike, axis: Axes = 0, ddof: SupportsFloat = 0, nan_policy: NanPolicy = "propagate"
+) -> Array:
     """Return each value's distance from the mean, in standard deviations. Equal values give NaN.
 
     >>> zscore([[1, 10], [3, 50]])
@@ -159,7 +168,9 @@ def _from_sums(moment: _Moment, n: Value, sums: Values) -> Value:
     if moment.order == 3:
         value = (cube - mean * (3.0 * variance + mean * mean)) / (variance * sqrt(variance))
         return value if moment.is_biased else select(n > 2.0, value * sqrt(n * (n - 1.0)) / (n - 2.0), value)
-    value = (fourth[0] - mean * (4.0 * cube - mean * (6.0 * square - 3.0 * mean * mean))) / (variance * variance)
+    value = (fourth[0] - mean * (4.0 * cube - mean * (6.0 * square - 3.0 * mean * mean))) / (
+        variance * variance
+    )
     if not moment.is_biased:
         corrected = ((n + 1.0) * value - 3.0 * (n - 1.0)) * (n - 1.0) / ((n - 2.0) * (n - 3.0)) + 3.0
         value = select(n > 3.0, corrected, value)

@@ -62,7 +62,9 @@ def _commonest(lines: Array, axis: int, skips_nan: bool) -> tuple[Array, Array]:
     if skips_nan:
         counts = ops.where(ops.isnan(values), -1, counts)
     best = ops.argmax(counts, axis, keepdims=True)
-    return ops.take_along_axis(values, best, axis), ops.add(ops.take_along_axis(counts, best, axis), 1, dtype=int64)
+    return ops.take_along_axis(values, best, axis), ops.add(
+        ops.take_along_axis(counts, best, axis), 1, dtype=int64
+    )
 
 
 def rankdata(
@@ -85,7 +87,9 @@ def rankdata(
     a, skips_nan = read_sample("rankdata", a, nan_policy)
     a, at = along_axis("rankdata", a, one_axis("rankdata", axis))
     may_be_nan = is_inexact(a.dtype) and nan_policy != "raise"
-    result = ops.empty(a.shape, a._spec.default_float if may_be_nan or method == "average" else int64, device=a.device)
+    result = ops.empty(
+        a.shape, a._spec.default_float if may_be_nan or method == "average" else int64, device=a.device
+    )
     if not a.size:
         return result
     order = arrangement(a, at)

@@ -1,6 +1,6 @@
 """The driver of pairwise distances, which is compiled once for each precision and calls a metric by address.
 
-A task is a block of the result. As in a matrix product, the coordinates go by slices: the slice of the block's
+A task is a block of the result. As in a matrix product, the coordinates go by slices: a slice of the block's
 points of `b` is packed into panels, and a register tile broadcasts from the points of `a` where they lie.
 """
 

@@ -10,7 +10,7 @@ from numr.store.loader import load_entry
 
 class Measuring:
     def distances(self, metric: Monoid, inputs: Specs, outputs: Specs) -> Launch:
-        """`a, b, weights, p -> y`, of one float dtype: fold the coordinates of each row of `a` and each of `b`.
+        """`a, b, weights, p -> y`, of one float dtype: fold each row of `a` with each row of `b`.
 
         The metric's elements are the two coordinates, their weight and `p`, and `p` is its parameter. None is
         empty. If `y` is a vector, it takes in order the pairs in which the row of `a` has the lower number.

@@ -122,7 +122,10 @@ class _Tiles:
         points = [band.a + (top + row - band.top) * band.row_stride for row in range(height)]
         absorb = on_vectors(run.absorb, width)
         with loop(0, band.depth) as at:
-            others, weight = load(panel + at * width, width), self._splat(band.weights[at * band.weight_stride])
+            others, weight = (
+                load(panel + at * width, width),
+                self._splat(band.weights[at * band.weight_stride]),
+            )
             for point, state in zip(points, states, strict=True):
                 own = self._splat(point[at * band.column_stride])
                 assign(state, absorb(*values_of(state), own, others, weight, self._p))
@@ -140,7 +143,9 @@ class _Tiles:
             self._store(kept, values_of(state))
         with when(is_last):
             count = splat(band.coordinates, int64, width)
-            self._write(row, left, on_vectors(self._metric.finish, width)(*values_of(state), count, self._p)[0])
+            self._write(
+                row, left, on_vectors(self._metric.finish, width)(*values_of(state), count, self._p)[0]
+            )
 
     def _write(self, row: Any, left: Any, results: Any) -> None:
         band, width = self._band, self._width

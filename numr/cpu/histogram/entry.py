@@ -35,7 +35,8 @@ _BLOCK = 256
 _COPIES, _MOST_COPIED = 4, 1024
 #: The values are cut into parts by their number alone, which fixes the order of each sum.
 _MOST_PARTS, _SHORTEST_PART, _VALUES_PER_BIN = 16, 1 << 15, 16
-_CELLS_PER_BIN, _FINE_CELLS = 8, 1 << 12
+#: Uneven edges get at least so many cells, if the values are enough to pay for the table.
+_FINE_CELLS = 1 << 12
 
 
 @record
@@ -76,7 +77,7 @@ def _histogram(scratch: Tensor, x: Tensor, edges: Tensor, weights: Tensor, out: 
     count, bins = x.shape[0], out.shape[0]
     parts = max(1, min(_MOST_PARTS, count // max(_SHORTEST_PART, _VALUES_PER_BIN * bins)))
     copies = _COPIES if bins <= _MOST_COPIED and count > _VALUES_PER_BIN * bins else 1
-    cells = max(2 * bins, min(min(_CELLS_PER_BIN * bins, count // 4), 1 << 16), min(_FINE_CELLS, count // 64))
+    cells = max(2 * bins, min(_FINE_CELLS, count // 64))
     space = open_workspace(scratch).with_threads(parts)
     padded, space = space.take(x.data, 3 * bins + 4)
     before, space = space.take(_a_place(), cells + 2)

@@ -13,7 +13,9 @@ class Binning:
 
         The edges do not fall. A bin includes its left edge, and the last its right one too.
         """
-        launch = with_scratch(load_entry("numr.cpu.histogram.entry", "histogram", inputs[0].dtype, outputs[0].dtype))
+        launch = with_scratch(
+            load_entry("numr.cpu.histogram.entry", "histogram", inputs[0].dtype, outputs[0].dtype)
+        )
         if len(inputs) == 3:
             return launch
         return lambda x, edges, totals: launch(x, edges, totals, totals)  # the weights are never read

@@ -8,5 +8,5 @@ from numr.store.loader import load_entry
 
 class EvaluatingPolynomials:
     def polyval(self, inputs: Specs, outputs: Specs) -> Launch:
-        """`c, x -> y`, of one machine dtype. `x` is row-major, and the vector `c` starts with the top power's."""
+        """`c, x -> y`, of one machine dtype. `x` is row-major, and the vector `c` descends in power."""
         return load_entry("numr.cpu.horner.entry", "polyval", outputs[0].dtype)

@@ -72,7 +72,9 @@ def origin_of(a: Array, axis: int | tuple[int, ...] | None, skips_nan: bool = Fa
     return reduce_by(_ORIGIN[skips_nan], a, axis, None, True)
 
 
-def mean_in_parts(a: Array, axis: int | tuple[int, ...] | None, skips_nan: bool = False) -> tuple[Array, Array]:
+def mean_in_parts(
+    a: Array, axis: int | tuple[int, ...] | None, skips_nan: bool = False
+) -> tuple[Array, Array]:
     """Return the origin, and the small offset of the true mean from it."""
     origin = origin_of(a, axis, skips_nan)
     return origin, reduce_by(_OFFSET[skips_nan], a, axis, None, True, others=(origin,))

@@ -13,6 +13,7 @@ from numr.core.backend import Backend, Launch, Specs
 from numr.core.op import Op
 from numr.core.spec import Spec
 from numr.ops.mapping import elementwise
+from numr.ops.mixing import common_dtype
 from numr.ops.searching.operation import Rules, search
 from numr.ops.signatures import promoted
 from numr.scalar import functions
@@ -42,6 +43,9 @@ def count_in_grid(coordinates: Sequence[Array], edges: Sequence[Array], weights:
     cells = None
     for x, table in zip(coordinates, edges, strict=True):
         stride //= len(table) - 1
+        if is_inexact(x.dtype) is not is_inexact(table.dtype):
+            dtype = common_dtype(x._spec, table.dtype)
+            x, table = x.astype(dtype, copy=False), table.astype(dtype, copy=False)
         numbers = (ops.asarray(n, device=device) for n in (stride, len(table) - 1))
         found = apply(_BINS, _RULES, x, table, *numbers)
         cells = found if cells is None else ops.add(cells, found, out=cells)
@@ -109,7 +113,7 @@ def _exact_float(x: Array, edges: Array) -> DType | None:
     """Return a float in which the two compare as they do in their own dtypes, if there is one."""
     default = x._spec.default_float
     if is_inexact(x.dtype) or is_inexact(edges.dtype):
-        return compute_dtype(promote(x.dtype, edges.dtype, default_float=default))
+        return compute_dtype(common_dtype(x._spec, edges.dtype))
     # An integer that gets rounded stays beyond all edges that do not.
     limit = 1 << (24 if default is float32 else 53)
     return default if -limit < int(edges[0]) and int(edges[-1]) < limit else None

@@ -6,12 +6,13 @@ import math
 from typing import Any
 
 from numr import ops
-from numr.contract import DType, DTypeLike, as_dtype, compute_dtype, is_inexact, promote, real_dtype
+from numr.contract import DType, DTypeLike, as_dtype, compute_dtype, is_inexact, real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.ops.casting import warn_if_imaginary_is_lost
 from numr.ops.conversion import as_operand
 from numr.ops.mapping import elementwise
+from numr.ops.mixing import common_dtype
 from numr.ops.reductions.reducing import warning
 from numr.ops.signatures import inexact
 from numr.ops.statistics.centring import centred
@@ -95,7 +96,7 @@ def _variables(name: str, m: Any, y: Any, rowvar: bool, dtype: DTypeLike | None)
     if parts[0].shape[1] != parts[-1].shape[1]:
         counts = f"{parts[0].shape[1]} and {parts[1].shape[1]}"
         raise ValueError(f"{name}: the operands must have the same number of observations, not {counts}")
-    common = promote(default, *(x.dtype for x in parts), default_float=default)
+    common = common_dtype(first._spec, default, parts[-1].dtype)
     if dtype is None:
         return parts, common
     if not is_inexact(wanted := as_dtype(dtype, default)):

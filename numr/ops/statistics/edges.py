@@ -68,7 +68,9 @@ def span_of(name: str, x: Array, limits: Any) -> Span:
         if typed := [as_operand(end).dtype for end in limits if hasattr(end, "dtype")]:
             kind = promote(*typed)
         if not -math.inf < first <= last < math.inf:
-            raise ValueError(f"{name}: the range [{first}, {last}] is not finite, or its max is below its min")
+            raise ValueError(
+                f"{name}: the range [{first}, {last}] is not finite, or its max is below its min"
+            )
     elif x.size:
         first, last, kind = float(ops.min(x)), float(ops.max(x)), x.dtype
         if not -math.inf < first <= last < math.inf:
@@ -151,7 +153,10 @@ def _stone(x: Array, spread: float, span: Span) -> float:
 
     best = min(range(1, most + 1), key=risk)
     if best == most:
-        warn(f"The number of bins estimated may be suboptimal: 'stone' tried no more than {most}", RuntimeWarning)
+        warn(
+            f"The number of bins estimated may be suboptimal: 'stone' tried no more than {most}",
+            RuntimeWarning,
+        )
     return spread / best
 
 

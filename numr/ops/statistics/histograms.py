@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from numr import ops
-from numr.contract import bool_, is_inexact, promote, uint8
+from numr.contract import bool_, is_inexact, uint8
 from numr.core.array import Array, ArrayLike
 from numr.ops.conversion import as_operand
+from numr.ops.mixing import common_dtype
 from numr.ops.operands import first_array
 from numr.ops.statistics.counting import count_in_bins, count_in_grid
 from numr.ops.statistics.edges import edges_of
@@ -76,7 +77,9 @@ def histogram2d(
     """
     if _length(bins) not in (None, 2):
         bins = [bins, bins]
-    totals, edges = _of_points("histogram2d", _coordinates("histogram2d", [x, y]), bins, range, density, weights)
+    totals, edges = _of_points(
+        "histogram2d", _coordinates("histogram2d", [x, y]), bins, range, density, weights
+    )
     return totals, edges[0], edges[1]
 
 
@@ -100,7 +103,9 @@ def histogramdd(
     else:
         points = _as_real("histogramdd", as_operand(sample, weights))
         if points.ndim > 2 or points.shape[1:] == (0,):
-            raise ValueError(f"histogramdd: the sample must have a point in each row, not the shape {points.shape}")
+            raise ValueError(
+                f"histogramdd: the sample must have a point in each row, not the shape {points.shape}"
+            )
         coordinates = list(points.T) if points.ndim == 2 else [points.reshape(-1)]
     return _of_points("histogramdd", coordinates, bins, range, density, weights)
 
@@ -120,7 +125,9 @@ def _values_and_weights(name: str, a: ArrayLike, bins: Any, weights: Any) -> tup
     if weights is None:
         return x if x.ndim == 1 else x.reshape(-1), None
     if isinstance(bins, str):
-        raise TypeError(f"{name}: bins={bins!r} cannot be estimated for weighted data; pass a number or edges")
+        raise TypeError(
+            f"{name}: bins={bins!r} cannot be estimated for weighted data; pass a number or edges"
+        )
     return x.reshape(-1), _as_weights(name, weights, x).reshape(-1)
 
 
@@ -137,8 +144,10 @@ def _coordinates(name: str, given: Sequence[Any]) -> list[Array]:
     vectors = [_as_real(name, as_operand(x, beside)) for x in given]
     if any(x.ndim != 1 or x.shape != vectors[0].shape for x in vectors):
         shapes = " and ".join(str(x.shape) for x in vectors)
-        raise ValueError(f"{name}: the coordinates must be vectors of the same length, not of shapes {shapes}")
-    dtype = promote(*(x.dtype for x in vectors), default_float=vectors[0]._spec.default_float)
+        raise ValueError(
+            f"{name}: the coordinates must be vectors of the same length, not of shapes {shapes}"
+        )
+    dtype = common_dtype(vectors[0]._spec, *(x.dtype for x in vectors))
     return [x.astype(dtype, copy=False) for x in vectors]
 
 
@@ -168,7 +177,7 @@ def _check_cells(name: str, bins: list[Any]) -> None:
 
 def _density(totals: Array, edges: list[Array]) -> Array:
     real = totals._spec.default_float
-    result = totals.astype(promote(totals.dtype, real, default_float=real))
+    result = totals.astype(common_dtype(totals._spec, real))
     whole = ops.sum(result)
     for axis, x in enumerate(edges):
         x = x.astype(real, copy=False)

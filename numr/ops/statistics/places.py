@@ -83,7 +83,11 @@ def _expression(method: str, fraction: DType) -> Expression:
     def locate(q: Value, count: Value) -> Values:
         n = convert(count, float64)
         place = at_least(at_most(METHODS[method](q, n), n - 1.0), 0.0)
-        return convert(floor(place), int64), convert(_ceil(place), int64), convert(place - floor(place), fraction)
+        return (
+            convert(floor(place), int64),
+            convert(_ceil(place), int64),
+            convert(place - floor(place), fraction),
+        )
 
     return record(locate, float64, int64)
 

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from numr import ops
 from numr.contract import DType, compute_dtype, float64, inexact_dtype, int64, is_inexact, promote
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike, Axes
+from numr.core.spec import Spec
 from numr.ops.conversion import CPU, as_operand, asarray
 from numr.ops.indexing.operations import MAP
+from numr.ops.mixing import common_dtype
 from numr.ops.outputs import deliver
 from numr.ops.reductions.arguments import Out, as_axes, count_terms, reduced_axes
 from numr.ops.reductions.reducing import warning
@@ -149,10 +151,10 @@ def _quantiles(
         raise ValueError(f"{name}: method must be one of {', '.join(METHODS)}, not {method!r}")
     if weights is not None and method != "inverted_cdf":
         raise ValueError(f"{name}: weights need method='inverted_cdf', not {method!r}")
-    wanted, axis = _read_fractions(name, q, a), as_axes(name, axis)
+    wanted, axis = _read_fractions(name, q), as_axes(name, axis)
     if method == "linear" and name.endswith("quantile") and promote(wanted.kind).kind != "f":
         method = "lower"  # as in NumPy, the whole numbers 0 and 1 choose the ends
-    dtype = a.dtype if method in CHOOSING else _interpolated_dtype(a.dtype, wanted.kind, a._spec.default_float)
+    dtype = a.dtype if method in CHOOSING else _interpolated_dtype(a._spec, wanted.kind)
     axes, skips_nan = reduced_axes(name, axis, a.shape), name.startswith("nan") and is_inexact(a.dtype)
     if a.size == 0:
         result = _of_no_elements(name, a, axes, len(wanted.values), dtype)
@@ -165,7 +167,7 @@ def _quantiles(
     return _shaped(name, result, wanted.shape, a, axes, keepdims, out)
 
 
-def _read_fractions(name: str, q: Any, a: Array) -> _Fractions:
+def _read_fractions(name: str, q: Any) -> _Fractions:
     whole = 100 if name.endswith("percentile") else 1
     if type(q) is float or type(q) is int:
         numbers, shape, kind = [q], (), type(q)
@@ -174,7 +176,6 @@ def _read_fractions(name: str, q: Any, a: Array) -> _Fractions:
         if given.dtype.kind == "c":
             raise TypeError(f"{name}: q must be real, not {given.dtype}")
         flat, shape, kind = given.reshape(-1), given.shape, given.dtype
-        kind = kind if kind in a.device._backend.dtypes else a._spec.default_float
         numbers = flat.tolist() if flat.size <= _FEW else [flat.min().item(), flat.max().item()]
     for number in numbers:
         if not 0 <= number <= whole:
@@ -184,11 +185,11 @@ def _read_fractions(name: str, q: Any, a: Array) -> _Fractions:
     return _Fractions(tuple(number / whole for number in numbers), shape, kind)
 
 
-@cache
-def _interpolated_dtype(source: DType, q: Any, default_float: DType) -> DType:
+@lru_cache(maxsize=256)
+def _interpolated_dtype(a: Spec, q: Any) -> DType:
     if isinstance(q, DType):
-        q = inexact_dtype(q, default_float)
-    return inexact_dtype(promote(source, q, default_float=default_float), default_float)
+        return common_dtype(a, inexact_dtype(q, a.default_float))
+    return inexact_dtype(a.dtype, a.default_float)
 
 
 def _of_no_elements(name: str, a: Array, axes: tuple[int, ...], count: int, dtype: DType) -> Array:
@@ -202,7 +203,13 @@ def _of_no_elements(name: str, a: Array, axes: tuple[int, ...], count: int, dtyp
 
 
 def _shaped(
-    name: str, result: Array, first: tuple[int, ...], a: Array, axes: tuple[int, ...], keepdims: bool, out: Out
+    name: str,
+    result: Array,
+    first: tuple[int, ...],
+    a: Array,
+    axes: tuple[int, ...],
+    keepdims: bool,
+    out: Out,
 ) -> Array:
     """Give the result's one leading axis the shape `first`."""
     kept = [1 if at in axes else n for at, n in enumerate(a.shape)] if keepdims else result.shape[1:]
@@ -211,7 +218,9 @@ def _shaped(
     return deliver(name, result, out)
 
 
-def _selected(name: str, method: str, q: Any, lines: Array, along: int, dtype: DType, skips_nan: bool) -> Array:
+def _selected(
+    name: str, method: str, q: Any, lines: Array, along: int, dtype: DType, skips_nan: bool
+) -> Array:
     fraction = compute_dtype(dtype) if is_inexact(dtype) else lines._spec.default_float
     if skips_nan:
         places = _places_among_numbers(name, method, q, lines, along, fraction)
@@ -232,7 +241,9 @@ def _places(method: str, q: Any, lines: Array, along: int, fraction: DType, coun
     return find_places(method, column, counts, length, fraction, lines.device)
 
 
-def _places_among_numbers(name: str, method: str, q: Any, lines: Array, along: int, fraction: DType) -> Places:
+def _places_among_numbers(
+    name: str, method: str, q: Any, lines: Array, along: int, fraction: DType
+) -> Places:
     counts = ops.count_nonzero(ops.equal(lines, lines), along).to_device(CPU)
     fewest = int(ops.min(counts))
     if fewest == 0:
@@ -245,7 +256,11 @@ def _neighbours(lines: Array, along: int, places: Places) -> tuple[Array, Array,
     selected = _to_front(arranged(lines, along, ranks=places.ranks), along)
     if selected.ndim == 1:
         return selected[places.lower], selected[places.upper], selected
-    return ops.take_along_axis(selected, places.lower, 0), ops.take_along_axis(selected, places.upper, 0), selected
+    return (
+        ops.take_along_axis(selected, places.lower, 0),
+        ops.take_along_axis(selected, places.upper, 0),
+        selected,
+    )
 
 
 def _to_front(x: Array, axis: int) -> Array:
