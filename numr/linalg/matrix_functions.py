@@ -19,7 +19,9 @@ from numr.linalg.exponential import expm
 from numr.linalg.hermitian import EIGH
 from numr.linalg.norms import matrix_norm
 from numr.linalg.operands import Errors, as_floating, check_square, is_lenient, locate_failure, override
+from numr.linalg.ranks import epsilon
 from numr.linalg.schur_forms import schur_form
+from numr.linalg.singular import svd
 from numr.linalg.spectra import Eigenproblem
 from numr.linalg.substitution import adjoint
 from numr.linalg.systems import inv
@@ -30,8 +32,11 @@ __all__ = ["fractional_matrix_power", "logm", "signm", "sqrtm"]
 
 HOST_OPERATIONS.extend(__all__)
 
-#: With no more elements, a Hermitian matrix is not worth a second call for `eigh`'s quicker method.
-_TINY = 64
+#: A Hermitian stack with no more elements, or a lone matrix of no greater order, gains little from `eigh`'s
+#: quicker method, and would lose the refinement that a small Schur form gets.
+_TINY_STACK, _TINY_ORDER = 64, 16
+#: A singular value is zero if it is within so many epsilons of the greatest.
+_NULL_ROUNDINGS = 16
 
 _CAUSES = {
     codes.NOT_FINITE: "holds NaN or infinity. Replace those elements",
@@ -51,6 +56,13 @@ class _Function(NamedTuple):
     kind: int
     exponent: float
     lenient: bool
+    attempt: int = codes.FIRST_TRY
+    #: Whether the operand is itself a computed Schur form, whose diagonal is not to be taken as exact.
+    is_rounded: bool = False
+
+
+class _HiddenZerosError(Exception):
+    """Rounding has moved a zero eigenvalue too far for the Schur form to show the null space."""
 
 
 #: By `lenient`. A tiny root takes so little time that making these would show.
@@ -62,12 +74,14 @@ def _rule(function: _Function, *operands: Spec) -> Spec:
     return operands[-1]
 
 
-def _arguments(function: _Function) -> tuple[Any, ...]:
-    return function.kind, function.exponent, function.lenient
+def _arguments(function: _Function) -> tuple[_Function]:
+    return (function,)
 
 
 def _failed(status: int, function: _Function, inputs: Specs) -> None:
     matrix, index, cause = locate_failure(status, inputs[-1].shape[:-2], codes.CAUSE_COUNT)
+    if cause == codes.HIDDEN_ZEROS:
+        raise _HiddenZerosError
     words = _CAUSES[cause].format(what=function.what)
     message = f'{function.name}: {matrix} {words}, or pass errors="nan" to keep the other results.'
     raise SingularMatrixError(message, index) if cause == codes.SINGULAR else LinAlgError(message)
@@ -92,17 +106,44 @@ def _evaluate(function: _Function, a: Array) -> Array:
     spec = a._spec
     if spec.device.name != "cpu":
         return hand_over(function.name, partial(_evaluate, function), a)
-    is_tiny = spec.size <= _TINY
+    is_tiny = spec.size <= _TINY_STACK or (spec.ndim == 2 and spec.shape[0] <= _TINY_ORDER)
     structure = codes.GENERAL if is_tiny and spec.dtype.kind == "f" else structure_of(function.name, a)
-    if structure == codes.GENERAL or (is_tiny and structure == codes.HERMITIAN):
-        return apply(_OF_MATRIX, function, a)
-    if structure == codes.HERMITIAN:
-        return apply(
-            _OF_HERMITIAN, function, *apply(EIGH, Eigenproblem(function.name, True, function.lenient), a)
-        )
+    if structure == codes.HERMITIAN and not is_tiny:
+        problem = Eigenproblem(function.name, True, function.lenient)
+        return apply(_OF_HERMITIAN, function, *apply(EIGH, problem, a))
+    if structure != codes.REAL_VALUED or function.kind == codes.SIGN:
+        return _by_schur_form(function, a)
     # Only the real form keeps a real eigenvalue exactly on the axis, and so on the right side of the cut.
     t, z = schur_form(function.name, a.real, as_complex=True)
-    return z @ apply(_OF_MATRIX, function, t) @ adjoint(z)
+    return z @ _by_schur_form(function._replace(is_rounded=True), t) @ adjoint(z)
+
+
+def _by_schur_form(function: _Function, a: Array) -> Array:
+    try:
+        return apply(_OF_MATRIX, function, a)
+    except _HiddenZerosError:
+        pass
+    return _with_null_spaces_apart(function, a)
+
+
+def _with_null_spaces_apart(function: _Function, a: Array) -> Array:
+    """Take the matrices that hide zero eigenvalues to a basis in which their last rows are exactly zero.
+
+    Rounding moves a singular value only by its own size, however ill-conditioned the eigenvalue is.
+    """
+    hides = ops.asarray(True, device=a.device)
+    if a.ndim > 2:
+        marked = apply(_OF_MATRIX, function._replace(attempt=codes.MARKING_TRY, lenient=True), a)
+        hides = ops.isinf(marked[..., 0, 0])
+    u, s, _ = svd(a[hides])
+    is_null = s <= _NULL_ROUNDINGS * epsilon(a) * s[:, :1]
+    deflated, others = ops.zeros_like(a), ops.where(hides[..., None, None], 0, a)
+    deflated[hides] = ops.where(is_null[..., None], 0, adjoint(u) @ a[hides] @ u)
+    # Both are whole stacks, so that an error names the right matrix.
+    result = apply(_OF_MATRIX, function, others)
+    powers = apply(_OF_MATRIX, function._replace(attempt=codes.DEFLATED_TRY), deflated)
+    result[hides] = u @ powers[hides] @ adjoint(u)
+    return result
 
 
 @overload

@@ -26,6 +26,7 @@ from numr.core.spec import Spec
 from numr.linalg.hermitian import EIGH
 from numr.linalg.matrix_functions import structure_of
 from numr.linalg.operands import as_floating, check_square, override
+from numr.linalg.ranks import epsilon
 from numr.linalg.schur_forms import reorder_schur, schur_eigenvalues, schur_form
 from numr.linalg.spectra import Eigenproblem
 from numr.linalg.substitution import adjoint
@@ -161,6 +162,11 @@ def _evaluate(task: _Task, a: Array) -> tuple[Array, float]:
     if structure == HERMITIAN:
         points, z = (x.astype(complex128, copy=False) for x in apply(EIGH, Eigenproblem("funm", True), a))
         values = task.at_eigenvalues(points)
+        if a.dtype.kind == "f" and _largest(values.imag) > 0:
+            # Rounding may have taken a zero eigenvalue over a branch point, as for a covariance's root.
+            is_zero = abs(points) <= _GOOD * task.rounding * _largest(points)
+            points = ops.where(is_zero & (values.imag != 0), 0, points)
+            values = task.at_eigenvalues(points)
         f, error = (z * values) @ adjoint(z), 0.0
     else:
         form = schur_form("funm", a.real if structure == REAL_VALUED else a, as_complex=True)
@@ -181,14 +187,18 @@ def _evaluate(task: _Task, a: Array) -> tuple[Array, float]:
 
 
 def _of_matrix(func: Callable[[Array], Any], warns: bool, matrix: str, a: Array) -> tuple[Array, float]:
-    epsilon = 2.0**-52 if real_dtype(a.dtype) is float64 else 2.0**-23
     if a.size == 0:
-        return a.copy(), epsilon
-    task = _Task(func, matrix, len(a) * epsilon)
+        return a.copy(), epsilon(a)
+    if math.isnan(_largest(a)):
+        raise LinAlgError(f"funm: {matrix} holds NaN or infinity. Replace those elements.")
+    task = _Task(func, matrix, len(a) * epsilon(a))
     f, error = _evaluate(task, a)
+    f = f.astype(a.dtype)
+    if math.isnan(_largest(f)):
+        raise LinAlgError(f"funm: func of {matrix} overflows {a.dtype}. Scale func.")
     if warns and error > _POOR * task.rounding:
         warn(f"funm: func of {matrix} may have a relative error of {error:.1e}", RuntimeWarning)
-    return f.astype(a.dtype), max(error, epsilon)
+    return f, max(error, epsilon(a))
 
 
 def _of_stack(func: Callable[[Array], Any], disp: bool, a: Array) -> Array | tuple[Array, Array]:
@@ -199,8 +209,6 @@ def _of_stack(func: Callable[[Array], Any], disp: bool, a: Array) -> Array | tup
     result, errors = ops.empty(a.shape, a.dtype), ops.empty(batch, real_dtype(a.dtype))
     for index in product(*map(range, batch)):
         matrix = f"matrix {list(index)} of the batch"
-        if a.size and math.isnan(_largest(a[index])):
-            raise LinAlgError(f"funm: {matrix} holds NaN or infinity. Replace those elements.")
         result[index], errors[index] = _of_matrix(func, disp, matrix, a[index])
     return result if disp else (result, errors)
 

@@ -53,7 +53,8 @@ def _failed(status: int, equation: _Equation, inputs: Specs) -> None:
         other = "the conjugate of one" if equation.adjoins else "one of b"
         raise SingularMatrixError(
             f"{name}: {which} has no unique solution, because an eigenvalue of a and {other} add up to "
-            "zero, to working precision. Shift a by a multiple of the identity.",
+            "zero, to the precision of the largest elements. Shift a by a multiple of the identity, or "
+            "rescale the unknowns if the elements differ widely in size.",
             index,
         )
     if cause == NOT_FINITE:

@@ -53,6 +53,8 @@ def by_taylor_series(t: Array, values: Array, function: Callable[[Array], Array]
         return identity, math.inf
     best = [min(circles, key=lambda circle: circle.log_of_error(degree)) for degree in range(_TERMS)]
     total, doubt = _sum_series(shifted, identity, best)
+    if doubt < math.inf and not ops.any(total != 0) and not ops.any(values != 0):
+        return total, 0.0  # no term stands out from the noise, and a zero has no relative error
     doubt += float(ops.max(abs(total.diagonal() - values)))
     return ops.where(identity == 0, total, values), doubt if doubt >= 0 else math.inf
 

@@ -1,5 +1,6 @@
 """`expm` by its three routes: one matrix, one in each lane, and composed."""
 
+import cmath
 import math
 from fractions import Fraction
 
@@ -56,7 +57,17 @@ def test_is_as_accurate_as_scipy(expm):
         a = np.asarray(a) * 1.0
         exact = precisely(mpmath.expm, a)
         ours[name], theirs[name] = error(expm(a), exact), error(scipy.linalg.expm(a), exact)
-    assert_as_accurate(ours, theirs)
+    assert_as_accurate(ours, theirs, scatter=8)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_terms_of_the_polynomial_do_not_cancel(dtype):
+    """exp(c I + s J) is a scaled rotation. Its condition number is about |c| + |s|."""
+    for c, s in [(-1.4, 0.1), (-5, 1), (-60, 0.5), (0, 1.4), (0, 3), (-20, 20), (0, 500)]:
+        z = complex(c, s)
+        a, w = np.array([[c, -s], [s, c]], dtype), cmath.exp(complex(*np.array([c, s], dtype)))
+        for expm in ROUTES.values():
+            assert error(expm(a), [[w.real, -w.imag], [w.imag, w.real]]) < 4 * abs(z), z
 
 
 @pytest.mark.parametrize("scheme", SCHEMES, ids=lambda scheme: str(scheme.degree))

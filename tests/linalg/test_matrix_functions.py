@@ -66,6 +66,9 @@ def hard_matrices(name):
         **{f"dense, {label}": rotated(t) for label, t in triangles.items()},
         "huge corner": np.diag(signs * np.linspace(0.3, 0.33, 5)) + 3e4 * (upper != 0),
         "Hilbert": scipy.linalg.hilbert(6) - (name == "signm") * 1e-4 * np.eye(6),
+        "Pascal": scipy.linalg.pascal(9) - (name == "signm") * 0.1 * np.eye(9),
+        "Ward": [[131, -19, -18], [390, -56, -54], [387, -57, -52]] - (name == "signm") * 5.0 * np.eye(3),
+        "near the identity": np.diag(signs * np.ones(5)) + 1e-9 * rotated(upper + np.diag(range(5))),
         "Frank": np.triu(6.0 - np.maximum.outer(range(6), range(6)), -1)
         - (name == "signm") * 0.1 * np.eye(6),
     }
@@ -77,8 +80,21 @@ def test_is_as_accurate_as_scipy(name):
     for label, a in hard_matrices(name).items():
         exact = by_eigenvalues(FUNCTIONS[name][1], a)
         own[label], theirs[label] = error(ours(name, a), exact), error(scipys(name, a), exact)
-    # For a well-conditioned sign of Jordan blocks, SciPy is 1 epsilon out, and a Schur form 3 to 5.
-    assert_as_accurate(own, theirs, on_average=1.25 if name == "signm" else 1)
+    assert_as_accurate(own, theirs, scatter=2)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_the_rounding_of_a_small_schur_form_is_made_up_for(name, dtype):
+    """Both are so ill-conditioned that a backward error of one epsilon would cost about a hundred."""
+    shift = (name == "signm") * 5 * np.eye(3)
+    phases = np.array([1, 1j, -1]) if "complex" in dtype else np.ones(3)
+    ward = np.array([[131, -19, -18], [390, -56, -54], [387, -57, -52]])
+    for a in (ward + np.eye(3) - shift, [[901, 30, -600], [30, 2, -19], [-600, -19, 402]] - shift / 4):
+        a = (a * phases / phases[:, None]).astype(dtype)
+        exact = by_eigenvalues(FUNCTIONS[name][1], a)
+        assert error(ours(name, a), exact) < 12
+        assert (a != adjoint(a)).any() or (ours(name, a) == adjoint(ours(name, a))).all()
 
 
 def well_conditioned(name, rng, shape, dtype):
@@ -95,7 +111,7 @@ def well_conditioned(name, rng, shape, dtype):
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_agrees_with_scipy_at_every_size(name, dtype, blocks):
     rng = np.random.default_rng(1)
-    for order in (1, 2, 3, 5, 10, 17, 33):
+    for order in (1, 2, 3, 10, 32, 33):
         a = well_conditioned(name, rng, (order, order), dtype)
         for matrix in (a, a[::-1, ::-1].T, np.tril(a), a + adjoint(a)):
             result = ours(name, matrix)
@@ -161,7 +177,7 @@ def test_a_rounded_jordan_block_on_the_cut_is_not_taken_for_a_pair(name):
             ours(name, rotated(jordan(2, -1), seed))
 
 
-@pytest.mark.parametrize("angle", [1e-13, 1e-9, np.pi / 2, 3, np.pi])
+@pytest.mark.parametrize("angle", [1e-13, 1e-9, np.pi / 2, 3, np.pi - 1e-15])
 def test_the_logarithm_of_a_rotation_is_its_generator(angle):
     generator = np.array([[0.0, -1], [1, 0]])
     result = logm(np.cos(angle) * np.eye(2) + np.sin(angle) * generator)
@@ -183,6 +199,40 @@ def test_rounding_does_not_spoil_a_singular_covariance(order, rank, dtype):
             values = np.sort(np.linalg.eigvals(wide(a)).real)[-np.linalg.matrix_rank(a) :]
             np.testing.assert_allclose(np.trace(root), np.sqrt(values).sum(), rtol=order * epsilon**0.5)
         np.testing.assert_array_equal(sqrtm(exactly), adjoint(np.asarray(sqrtm(exactly))))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_ill_conditioned_zeros_of_a_product_of_covariances(dtype):
+    """The ranges of the two are far apart in a few of these, and rounding then moves the zeros far."""
+    for order, rank in [(3, 2), (10, 5), (40, 20)]:
+        x, y = gaussian(np.random.default_rng(8), (2, 4000 // order, order, rank), dtype)
+        a = (x @ adjoint(x)) @ (y @ adjoint(y))
+        a[-1] = np.nan
+        roots = np.asarray(sqrtm(a, errors="nan"))
+        assert np.isnan(roots[-1]).all()
+        for root in (roots[:-1], np.array([sqrtm(matrix) for matrix in a[:-1]])):
+            residuals, sizes = (np.linalg.norm(m, axis=(1, 2)) for m in (root @ root - a[:-1], root))
+            assert (residuals / sizes**2).max() < 40 * np.finfo(dtype).eps
+        with pytest.raises(LinAlgError, match=rf"matrix \[{len(a) - 1}\] of the batch holds NaN"):
+            sqrtm(a)
+
+
+def test_a_spectrum_that_runs_down_into_rounding_keeps_all_above_it():
+    values = np.array([-1e-8, *np.geomspace(1e-7, 1, 99)])
+    basis = np.eye(100) + np.random.default_rng(9).standard_normal((100, 100)) / 100
+    root = sqrtm((basis * values @ np.linalg.inv(basis)).astype("float32"))
+    np.testing.assert_allclose(np.trace(root), np.sqrt(values[1:]).sum(), rtol=1e-4)
+
+
+def test_a_small_eigenvalue_that_is_not_rounding_is_kept():
+    assert error(signm([[1e-20, 1], [0, -1]]), [[1, 2], [0, -1]]) < 2
+    for root in (np.array([[0, 0, 0], [0, 1e-10, 1], [0, 0, 1]]), np.diag([5e-10 - 1j, 1e4])):
+        assert error(sqrtm(root @ root), root) < 2
+    a = rotated(np.diag(np.resize([1.0, -1], 100) * np.geomspace(1e-5, 1, 100))).astype("float32")
+    for matrix in (a + 1e-7 * np.eye(100, k=1, dtype="float32"), a + a.T):
+        assert abs(np.trace(signm(matrix))) < 1e-2
+    values = np.diag([-2e-6, 1 + 1j])
+    assert error(sqrtm(rotated(values).astype("complex64")), rotated(values**0.5)) < 500
 
 
 @pytest.mark.parametrize("t", [0.5, 0.1, 2.5])

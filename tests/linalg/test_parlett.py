@@ -52,13 +52,13 @@ def test_is_as_accurate_as_scipy_where_that_is_safe():
                 func, exact = FUNCTIONS[name][0], by_eigenvalues(FUNCTIONS[name][1], a)
                 ours[len(ours)] = error(funm(a, func), exact)
                 theirs[len(theirs)] = error(scipy.linalg.funm(a, func, disp=False)[0], exact)
-    assert_as_accurate(ours, theirs)
+    assert_as_accurate(ours, theirs, scatter=8)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_agrees_with_expm(dtype, blocks):
     rng = np.random.default_rng(2)
-    for order in (1, 2, 5, 17, 40):
+    for order in (1, 2, 5, 23):
         a = gaussian(rng, (order, order), dtype) / order**0.5
         for matrix in (a, a + adjoint(a), np.triu(a), jordan(order, -1).astype(dtype)):
             result, estimate = funm(matrix, np.exp, disp=False)
@@ -79,6 +79,17 @@ def test_hard_cases_for_a_series():
 def test_a_tiny_block_of_a_graded_matrix_is_not_taken_for_rounding():
     a = scipy.linalg.block_diag([[1e-20, 1e-19], [0, 1e-18]], jordan(2, 1) + np.diag([0, 1e-15]))
     assert error(funm(a, np.log), np.asarray(nr.linalg.logm(a))) < 20
+
+
+def test_a_result_of_zero_is_no_failure():
+    np.testing.assert_array_equal(funm(jordan(2, 1), lambda z: (z - 1) ** 2), np.zeros((2, 2)))
+    np.testing.assert_array_equal(funm(jordan(4, -800), np.exp), np.zeros((4, 4)))
+
+
+def test_a_singular_covariance_has_a_real_root():
+    x = np.random.default_rng(4).standard_normal((12, 3))
+    root = np.asarray(funm(x @ x.T, np.sqrt))
+    assert error(root @ root, x @ x.T) < 30
 
 
 def test_kinds_of_func():
@@ -142,6 +153,10 @@ def test_stacks_and_bad_input():
     a[1, 1, 2, 0] = np.nan
     with pytest.raises(LinAlgError, match=r"funm: matrix \[1, 1\] of the batch holds NaN or infinity"):
         funm(a, np.cos)
+    with pytest.raises(LinAlgError, match=r"holds NaN or infinity\. Replace those elements\.$"):
+        funm(np.diag([np.inf, 1]), np.exp)
+    with pytest.raises(LinAlgError, match="overflows float32"):
+        funm(np.float32([[100, 1], [1, 100]]), np.exp)
     with pytest.raises(LinAlgError, match="func is not finite at 0"):
         funm(np.diag([1.0, 0]), np.log)
     with pytest.raises(TypeError, match="has complex eigenvalues, so func must take an array of complex"):

@@ -1,5 +1,7 @@
 """Small hard matrices, and their functions in many digits."""
 
+from functools import cache
+
 import mpmath
 import numpy as np
 
@@ -12,14 +14,18 @@ def precisely(function, a):
         return np.array(function(mpmath.matrix(np.asarray(a, complex).tolist())).tolist(), complex)
 
 
+@cache
+def _eigenvectors(rows):
+    matrix = mpmath.matrix(rows) + mpmath.diag([(at + 1) * mpmath.mpf(10) ** -40 for at in range(len(rows))])
+    values, vectors = mpmath.eig(matrix)
+    return [mpmath.chop(value, mpmath.mpf(10) ** -100) for value in values], vectors, vectors**-1
+
+
 def by_eigenvalues(function, a):
     """Return f(A) by its eigenvectors, after a nudge far below rounding that makes Jordan blocks distinct."""
     with mpmath.workdps(5 * DIGITS):
-        matrix = mpmath.matrix(np.asarray(a, complex).tolist())
-        matrix += mpmath.diag([(at + 1) * mpmath.mpf(10) ** -40 for at in range(len(a))])
-        values, vectors = mpmath.eig(matrix)
-        values = [mpmath.chop(value, mpmath.mpf(10) ** -100) for value in values]
-        return np.array((vectors * mpmath.diag([*map(function, values)]) * vectors**-1).tolist(), complex)
+        values, vectors, inverse = _eigenvectors(tuple(map(tuple, np.asarray(a, complex).tolist())))
+        return np.array((vectors * mpmath.diag([*map(function, values)]) * inverse).tolist(), complex)
 
 
 def error(ours, exact):
@@ -38,8 +44,8 @@ def jordan(order, value):
     return value * np.eye(order) + np.eye(order, k=1)
 
 
-def assert_as_accurate(ours, theirs, on_average=1):
-    """Errors scatter with the rounding: each may be 8 times the peer's, but not so their geometric mean."""
-    ratios = {name: max(ours[name], 2) / max(theirs[name], 2) for name in ours}
-    assert not (worse := {name: ratio for name, ratio in ratios.items() if not ratio <= 8}), worse
-    assert (mean := np.exp(np.mean(np.log(list(ratios.values()))))) <= on_average, mean
+def assert_as_accurate(ours, theirs, scatter):
+    """An error above 10 epsilons may be `scatter` times the peer's, but not so the geometric mean of all."""
+    assert not (worse := {k: x for k, x in ours.items() if not x <= max(10, scatter * theirs[k])}), worse
+    ratios = [max(ours[name], 2) / max(theirs[name], 2) for name in ours]
+    assert (mean := np.exp(np.mean(np.log(ratios)))) <= 1, mean

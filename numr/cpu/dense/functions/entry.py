@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from typing import Any
 
 from numr.contract import DType, int64
-from numr.cpu.dense.functions.blocks import eigenvalue, leading
-from numr.cpu.dense.functions.hermitian import from_eigenvectors, is_hermitian
-from numr.cpu.dense.functions.roots import take_square_root
-from numr.cpu.dense.functions.series import SERIES_SQUARES, take_logarithm, take_power
-from numr.cpu.dense.functions.spectrum import check_cut, negligible_size, size_of_zeros, status_of
-from numr.cpu.dense.functions.squares import Squares, parts_in, room_for_squares
-from numr.cpu.dense.functions.sylvester import solve_sylvester
-from numr.cpu.dense.scaling import largest_entry, scale_matrix, unit_scale
+from numr.cpu.dense.functions.blocks import eigenvalue
+from numr.cpu.dense.functions.forms import Form, is_square_root, take_function
+from numr.cpu.dense.functions.hermitian import from_eigenvectors, is_hermitian, mirror
+from numr.cpu.dense.functions.refinement import GREATEST_POLISHED, GREATEST_REFINED, polish, refinement_room
+from numr.cpu.dense.functions.series import SERIES_SQUARES
+from numr.cpu.dense.functions.spectrum import negligible_size, status_of
+from numr.cpu.dense.functions.squares import Squares, is_upper_triangular, parts_in, room_for_squares
+from numr.cpu.dense.scaling import largest_entry
 from numr.cpu.dense.schur import forms
 from numr.cpu.dense.schur.entry import batch_of
 from numr.cpu.dense.schur.forms import (
@@ -25,44 +26,40 @@ from numr.cpu.dense.schur.forms import (
     small_room,
     small_route,
 )
-from numr.cpu.dense.schur.reorder import reorder, reorder_room
+from numr.cpu.dense.schur.reorder import reorder_room
 from numr.cpu.gemm.batch import Batch, for_each_matrix, length_from_end
-from numr.cpu.gemm.copying import clear_matrix, copy_matrix
 from numr.cpu.gemm.matrix import Matrix
-from numr.cpu.gemm.product import multiply
 from numr.cpu.gemm.team import Team, open_team
-from numr.cpu.gemm.tile import SET, SUBTRACT
-from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, shared
-from numr.cpu.simd import as_pointer, as_reals, modulus
+from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, record, shared
+from numr.cpu.simd import as_reals, modulus
 from numr.cpu.threads.workspace import Slots
 from numr.scalar.matrix_functions import (
-    DEFECTIVE,
-    INSEPARABLE,
-    LOGARITHM,
-    NO_FAILURE,
+    DEFLATED_TRY,
+    HIDDEN_ZEROS,
+    MARKING_TRY,
     NOT_CONVERGED,
     NOT_FINITE,
-    ON_AXIS,
     OVERFLOWS,
-    POWER,
     SIGN,
 )
 
 _SCHUR_NOT_FINITE = forms.NOT_FINITE
-#: Zero eigenvalues have no Jordan block if what couples them is within so many times a negligible size.
-_COUPLING_SLACK = 16
-#: Up to this order, two more products cost next to nothing beside the Schur form.
-_GREATEST_POLISHED = 64
+#: A square root is quick, so it is refined only if an element of T is so many times |λ| + Re λ.
+_WELL_CONDITIONED = 16
+
+
+@record
+class _Task:
+    kind: int
+    exponent: float
+    attempt: int
+    #: Whether the operand is itself a computed Schur form.
+    is_rounded: bool
 
 
 def function_of_matrix(dtype: DType, is_small: bool) -> Entry:
     route = (small_route, small_room) if is_small else (any_route, any_room)
-    return Entry(partial(_drive, *route), Scratch, int64, int, float, int, dtype, dtype)
-
-
-@inline
-def _is_square_root(kind: int, exponent: float) -> bool:
-    return kind == POWER and exponent == 0.5
+    return Entry(partial(_drive, *route), Scratch, int64, int, float, int, int, int, dtype, dtype)
 
 
 @kernel
@@ -74,6 +71,8 @@ def _drive(
     kind: int,
     exponent: Any,
     lenient: bool,
+    attempt: int,
+    is_rounded: bool,
     a: Tensor,
     out: Tensor,
 ) -> int:
@@ -81,16 +80,17 @@ def _drive(
     if order == 0 or batch.count == 0:
         return 0
     team, space = open_team(scratch, tuning, a.data, batch.work)
-    squares = 2 if kind == SIGN or _is_square_root(kind, exponent) else SERIES_SQUARES
+    squares = 2 if kind == SIGN or is_square_root(kind, exponent) else SERIES_SQUARES
     sorting = indices_room(a.data, order) + reorder_room(a.data, order, team)
     most = max(
         max(form_room(room_for, a.data, order, team), sorting),
-        room_for_squares(a.data, order, squares) + order,
+        max(room_for_squares(a.data, order, squares) + order, refinement_room(a.data, order, squares)),
     )
     rooms, space = space.take_each(a.data, room_for_squares(a.data, order, 1) + most, batch.slots(team))
     if space.is_short:
         return space.request
-    return for_each_matrix(batch, team, _evaluate, (route, (kind, exponent, lenient), (a, out), rooms))
+    task = _Task(kind, exponent, attempt, is_rounded != 0)
+    return for_each_matrix(batch, team, _evaluate, (route, (task, lenient != 0), (a, out), rooms))
 
 
 @kernel
@@ -98,126 +98,60 @@ def _evaluate(
     batch: Batch, index: int, slot: int, team: Team, route: Any, options: Any, arrays: Any, rooms: Slots
 ) -> int:
     """T is found in the result's memory. The room holds Z, and after it what each stage needs in turn."""
-    (kind, exponent, lenient), t = options, batch.matrix(arrays[1], index)
+    (task, lenient), a, t = options, batch.matrix(arrays[0], index), batch.matrix(arrays[1], index)
     squares = Squares(rooms[slot], t.rows)
     z, room = squares[0].T, squares[1].data
-    a = batch.matrix(arrays[0], index)
     failure = find_form(route, a, t, z, True, room, team)
     if failure:
         return status_of(NOT_FINITE if failure == _SCHUR_NOT_FINITE else NOT_CONVERGED, index, t, lenient)
     if team.should_stop(0):
         return 0
-    if t.rows <= _GREATEST_POLISHED:
-        _polish(z.T, Squares(room, t.rows), team)
-    if is_hermitian(a):
-        w = Matrix(as_reals(t.data), t.rows, 1, (t.row_stride + 1) * parts_in(room), 1)
-        cause = from_eigenvectors(t, w, z, kind, exponent, room, team)
-    else:
-        cause = _from_schur_form(t, z, kind, exponent, room, team)
-    return status_of(cause, index, t, lenient)
-
-
-@inline
-def _polish(rows: Matrix, spare: Squares, team: Team) -> None:
-    """Make the rows more nearly orthonormal by a Newton-Schulz step, which can halve the error of f(A)."""
-    excess = spare[0]
-    multiply(excess, SET, rows, rows.H, team)
-    for at in range(rows.rows):
-        excess[at, at] -= 1
-    scale_matrix(excess, 0.5)
-    copy_matrix(spare[1], rows)
-    multiply(rows, SUBTRACT, excess, spare[1], team)
+    cause = _from_schur_form(a, t, z, task, room, team)
+    if cause == HIDDEN_ZEROS and task.attempt == MARKING_TRY:
+        t[0, 0] = math.inf
+        return 0
+    return status_of(cause, index, t, lenient and cause != HIDDEN_ZEROS)
 
 
 @shared
-def _from_schur_form(t: Matrix, z: Matrix, kind: int, exponent: float, room: Pointer, team: Team) -> int:
-    negligible = negligible_size(t)
+def _from_schur_form(a: Matrix, t: Matrix, z: Matrix, task: _Task, room: Pointer, team: Team) -> int:
+    kind, exponent, negligible = task.kind, task.exponent, negligible_size(t)
     if negligible != negligible:
         return OVERFLOWS
-    zeros = size_of_zeros(t, negligible) if kind == POWER and exponent > 0 else -1.0
-    if kind == SIGN:
-        cause = _take_sign(t, z, negligible, room, team)
-    elif zeros >= 0:
-        cause = _take_singular_power(t, z, exponent, (zeros, negligible), room, team)
-    else:
-        cause = _take_principal(t, kind, exponent, negligible, room, team)
-    if cause != NO_FAILURE or team.should_stop(0):
-        return cause
-    half_way = Squares(room, t.rows)[0]
-    multiply(half_way, SET, t, z.H, team)
-    multiply(t, SET, z, half_way, team)
-    return NO_FAILURE if largest_entry(t) >= 0 else OVERFLOWS
-
-
-@kernel
-def _take_principal(
-    t: Matrix, kind: int, exponent: float, negligible: float, room: Pointer, team: Team
-) -> int:
-    cause = check_cut(t, negligible)
-    if cause != NO_FAILURE or t.rows == 0:
-        return cause
-    if _is_square_root(kind, exponent):
-        take_square_root(t, team)
-        return NO_FAILURE
-    squares = Squares(room, t.rows)
-    is_done = (
-        take_logarithm(t, squares, team) if kind == LOGARITHM else take_power(t, exponent, squares, team)
-    )
-    return NO_FAILURE if is_done else OVERFLOWS
-
-
-@inline
-def _take_singular_power(t: Matrix, z: Matrix, exponent: float, sizes: Any, room: Pointer, team: Team) -> int:
-    """With the zero eigenvalues last, T is [T₁ T₁₂; 0 0], and f(T) is f(T₁) [I T₁⁻¹ T₁₂; 0 0]."""
-    (zeros, negligible), keys = sizes, as_pointer(room, 0)
-    for at in range(t.rows):
-        keys[at] = modulus(eigenvalue(t, at)) <= zeros
-    rank = _put_last(t, z, room, team)
-    if rank < 0:
-        return INSEPARABLE
-    regular, coupling, null = leading(t, rank), t.block(0, rank, rank, t.rows - rank), t.corner(rank, rank)
-    if largest_entry(null) > _COUPLING_SLACK * negligible:
-        return DEFECTIVE
-    clear_matrix(null)
-    solve_sylvester(regular, 1, null, coupling, -1.0, team)
-    cause = _take_principal(regular, POWER, exponent, negligible, room, team)
-    spare = Squares(room, t.rows)[0].block(0, 0, rank, null.rows)
-    copy_matrix(spare, coupling)
-    multiply(coupling, SET, regular, spare, team)
+    if t.rows <= GREATEST_POLISHED:
+        polish(z.T, Squares(room, t.rows), team)
+    is_triangle, is_own_adjoint = is_upper_triangular(a) or is_upper_triangular(a.T), is_hermitian(a)
+    is_refined = not is_triangle and _is_worth_refining(t, task, negligible, is_own_adjoint)
+    if is_own_adjoint and not is_refined:
+        w = Matrix(as_reals(t.data), t.rows, 1, (t.row_stride + 1) * parts_in(room), 1)
+        return from_eigenvectors(t, w, z, kind, exponent, room, team)
+    if is_own_adjoint:
+        _keep_real_diagonal(t)
+    is_exact = is_triangle and not task.is_rounded
+    form = Form(a, t, z, negligible, is_exact, is_refined, task.attempt == DEFLATED_TRY)
+    cause = take_function(form, kind, exponent, room, team)
+    if is_own_adjoint:
+        mirror(t)
     return cause
 
 
 @inline
-def _take_sign(t: Matrix, z: Matrix, negligible: float, room: Pointer, team: Team) -> int:
-    """With the left half-plane's eigenvalues first, the sign is [-I X; 0 I], where T₁ X - X T₂ = -2 T₁₂."""
-    keys = as_pointer(room, 0)
+def _is_worth_refining(t: Matrix, task: _Task, negligible: float, is_own_adjoint: bool) -> bool:
+    """A derivative is no guide near a zero eigenvalue. A Hermitian matrix must have a Hermitian result."""
+    if t.rows > GREATEST_REFINED:
+        return False
+    least = math.inf
     for at in range(t.rows):
-        if abs(t[at, at].real) <= negligible:
-            return ON_AXIS
-        keys[at] = t[at, at].real > 0
-    scale_matrix(t, unit_scale(largest_entry(t), room))
-    count = _put_last(t, z, room, team)
-    if count < 0:
-        return INSEPARABLE
-    left, coupling, right = (
-        leading(t, count),
-        t.block(0, count, count, t.rows - count),
-        t.corner(count, count),
-    )
-    scale_matrix(coupling, -2.0)
-    solve_sylvester(left, -1, right, coupling, -1.0, team)
-    clear_matrix(left)
-    clear_matrix(right)
-    for at in range(t.rows):
-        t[at, at] = -1 if at < count else 1
-    return NO_FAILURE
+        own = eigenvalue(t, at)
+        size = modulus(own)
+        if size <= negligible or (is_own_adjoint and own.real < 0 and task.kind != SIGN):
+            return False
+        least = min(least, size + own.real)
+    return not is_square_root(task.kind, task.exponent) or largest_entry(t) > _WELL_CONDITIONED * least
 
 
-@kernel
-def _put_last(t: Matrix, z: Matrix, room: Pointer, team: Team) -> int:
-    """Sort by the flags that begin the room. Return how many are not set, or -1 on failure."""
-    keys, count = as_pointer(room, 0), t.rows
-    for at in range(t.rows):
-        count -= keys[at]
-    is_sorted = reorder(t, z, keys, room + indices_room(room, t.rows), team)
-    return count if is_sorted and not team.should_stop(0) else -1
+@inline
+def _keep_real_diagonal(t: Matrix) -> None:
+    for row in range(t.rows):
+        for column in range(t.rows):
+            t[row, column] = t[row, column].real if row == column else 0.0

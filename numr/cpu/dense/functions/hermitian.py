@@ -6,7 +6,7 @@ from typing import Any
 
 from numr.contract import DType, int64, real_dtype
 from numr.cpu.dense.functions.scalars import as_complex, logarithm, power, square_root
-from numr.cpu.dense.functions.spectrum import rounding_of, status_of
+from numr.cpu.dense.functions.spectrum import bare_rounding, rounding_of, status_of
 from numr.cpu.dense.functions.squares import Squares, room_for_squares
 from numr.cpu.dense.scaling import largest_entry
 from numr.cpu.dense.schur.scalars import narrowed
@@ -87,7 +87,7 @@ def from_eigenvectors(
     _scale_columns(scaled, values)
     if _are_real(values, f.rows):
         multiply_lower(f, SET, scaled, v.H, team)
-        _mirror(f)
+        mirror(f)
     else:
         multiply(f, SET, scaled, v.H, team)
     return NO_FAILURE if largest_entry(f) >= 0 else OVERFLOWS
@@ -102,21 +102,16 @@ def _map_values(values: Pointer, w: Matrix, kind: int, exponent: float) -> int:
     for at in range(w.rows):
         own = float(w[at, 0])
         if kind == SIGN:
-            values[at] = 0 if abs(own) <= negligible else 1 if own > 0 else -1
+            values[at] = 0 if abs(own) <= bare_rounding(negligible, w.rows) else 1 if own > 0 else -1
         elif is_root and -negligible <= own <= 0:
             values[at] = 0
         elif own == 0 or (own < 0 and not holds_complex(values)):
             return SINGULAR if own >= -negligible else NOT_REAL
+        elif kind == LOGARITHM:
+            values[at] = narrowed(logarithm(as_complex(own)), values)
         else:
             z = as_complex(own)
-            z = (
-                logarithm(z)
-                if kind == LOGARITHM
-                else square_root(z)
-                if exponent == 0.5
-                else power(z, exponent)
-            )
-            values[at] = narrowed(z, values)
+            values[at] = narrowed(square_root(z) if exponent == 0.5 else power(z, exponent), values)
     return NO_FAILURE
 
 
@@ -136,7 +131,8 @@ def _scale_columns(a: Any, factors: Pointer) -> None:
 
 
 @kernel
-def _mirror(a: Matrix) -> None:
+def mirror(a: Matrix) -> None:
+    """Make it Hermitian, from its lower triangle."""
     for row in range(a.rows):
         a[row, row] = a[row, row].real
         for column in range(row + 1, a.rows):

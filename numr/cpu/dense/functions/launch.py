@@ -19,6 +19,10 @@ _PACKAGE = "numr.cpu.dense.functions."
 _GREATEST_LANE_ORDER, _ROWS_PER_MATRIX = 20, 2
 
 
+def _codes_of(function: Any) -> tuple[int, float, bool]:
+    return function.kind, function.exponent, function.lenient
+
+
 class Evaluating:
     def expm(self, inputs: Specs, outputs: Specs) -> Launch:
         """`a -> exponential`, which is NaN if `a` is not finite."""
@@ -33,20 +37,16 @@ class Evaluating:
         """`a -> code`."""
         return load_entry(_PACKAGE + "hermitian", "survey", inputs[0].dtype)
 
-    def function_of_matrix(
-        self, kind: int, exponent: float, lenient: bool, inputs: Specs, outputs: Specs
-    ) -> Launch:
+    def function_of_matrix(self, function: Any, inputs: Specs, outputs: Specs) -> Launch:
         """`a -> f(a)`."""
         (a,) = inputs
         is_small = bool(a.shape[-1] <= TUNING[SCHUR_LEAF])
         entry = load_entry(_PACKAGE + "entry", "function_of_matrix", a.dtype, is_small)
-        return with_scratch(entry, TUNING, kind, exponent, lenient)
+        return with_scratch(entry, TUNING, *_codes_of(function), function.attempt, function.is_rounded)
 
-    def function_of_hermitian(
-        self, kind: int, exponent: float, lenient: bool, inputs: Specs, outputs: Specs
-    ) -> Launch:
+    def function_of_hermitian(self, function: Any, inputs: Specs, outputs: Specs) -> Launch:
         """`w, V -> V f(w) Vᴴ`."""
-        return driver(_PACKAGE + "hermitian", "function_of_hermitian", outputs, kind, exponent, lenient)
+        return driver(_PACKAGE + "hermitian", "function_of_hermitian", outputs, *_codes_of(function))
 
     def sylvester(self, equation: Any, inputs: Specs, outputs: Specs) -> Launch:
         """`S, U, T, V, q -> x`, for a = U S Uᴴ and b = V T Vᴴ, or its adjoint if `equation.adjoins`."""
