@@ -1,0 +1,1 @@
+"""The bit generators on the CPU."""

@@ -1,0 +1,104 @@
+"""The gamma distribution, by Marsaglia and Tsang's method, and those that are made from it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from numr.contract import bool_
+from numr.scalar.approximation import like, unless
+from numr.scalar.exponential import exp
+from numr.scalar.floats import at_most, polynomial
+from numr.scalar.language import Value, Values, constant, fma, select, sqrt
+from numr.scalar.logarithm import log, log1p
+from numr.scalar.random.variates import Supply, exponential, normal, series_reach
+
+
+class Gamma(NamedTuple):
+    """The variate `base * exp(-decay / shape)`, in parts that do not underflow however small the shape."""
+
+    base: Value
+    #: Zero, for a shape of 1 or more.
+    decay: Value
+    shape: Value
+
+    def value(self) -> Value:
+        return unless(self.shape < 1.0, lambda: self.base * exp(-self.decay / abs(self.shape)), self.base)
+
+
+def standard(supply: Supply, shape: Value) -> Gamma:
+    """Draw `d (1 + t)³` for a normal `t` of variance `1 / 9d`."""
+    d = shape + select(shape < 1.0, 2 / 3, like(shape, -1 / 3))
+    deviation = (1 / 3) / sqrt(d)
+
+    def attempt(supply: Supply) -> Values:
+        t = normal(supply.word(), d.dtype) * deviation
+        square, root = t * t, t + 1.0
+        # The log of the chance of acceptance is 3d times what log(1 + t) has beyond its cubic term.
+        beyond = select(
+            abs(t) < series_reach(t),
+            (d * square) * square * polynomial(t, [(-1) ** (k + 1) / k for k in range(4, 10)]),
+            d * (log1p(select(t > -1.0, t, 0.0)) - t * polynomial(t, (1.0, -1 / 2, 1 / 3))),
+        )
+        accepted = (t > -1.0) & (exponential(supply.word(), d.dtype) > beyond * -3.0)
+        near_d = fma(d, t * polynomial(t, (3.0, 3.0, 1.0)), d)
+        return accepted, select(t < -0.125, d * root * root * root, near_d)
+
+    base = supply.until_accepted(constant(bool_, True), attempt, d)
+    return Gamma(base, supply.exponential_if(shape < 1.0, shape), shape)
+
+
+def gamma(supply: Supply, shape: Value, scale: Value) -> Value:
+    return standard(supply, shape).value() * scale
+
+
+def scaled_log_gamma(supply: Supply, shape: Value, factor: Value) -> Value:
+    """Return the logarithm times a factor about as small as the shape, which keeps it finite."""
+    x = standard(supply, shape)
+    return factor * log(x.base) - x.decay * (factor / abs(shape))
+
+
+def chisquare(supply: Supply, df: Value) -> Value:
+    return standard(supply, df * 0.5).value() * 2.0
+
+
+def beta(supply: Supply, a: Value, b: Value) -> Value:
+    x, y = standard(supply, a), standard(supply, b)
+
+    def with_decays() -> Value:
+        lead = _lead(x, y)
+        lesser = exp(-abs(lead))
+        return _share(x.base * select(lead < 0.0, lesser, 1.0), y.base * select(lead < 0.0, 1.0, lesser))
+
+    return unless(at_most(a, b) < 1.0, with_decays, _share(x.base, y.base))
+
+
+def f(supply: Supply, dfnum: Value, dfden: Value) -> Value:
+    x, y = standard(supply, _half(dfnum)), standard(supply, _half(dfden))
+
+    def with_decays() -> Value:
+        return exp(_lead(x, y) + ((log(x.base) - log(dfnum)) - (log(y.base) - log(dfden))))
+
+    return unless(at_most(x.shape, y.shape) < 1.0, with_decays, (x.base / dfnum) / (y.base / dfden))
+
+
+def student(supply: Supply, df: Value) -> Value:
+    x = standard(supply, _half(df))
+    ordinary = normal(supply.word(), df.dtype) * (sqrt(x.shape) / sqrt(x.base))
+    return unless(x.shape < 1.0, lambda: ordinary * exp(x.decay / df), ordinary)
+
+
+def _half(df: Value) -> Value:
+    """Half of the least subnormal would be no shape at all."""
+    return select(df * 0.5 == 0.0, df, df * 0.5)
+
+
+def _share(x: Value, y: Value) -> Value:
+    """Return `x / (x + y)`, from the lesser share so that a result near 1 is rounded only once."""
+    lesser = (at_most(x, y) * 0.5) / fma(x, 0.5, y * 0.5)
+    return select(x < y, lesser, 1.0 - lesser)
+
+
+def _lead(x: Gamma, y: Gamma) -> Value:
+    """Return the log of the ratio of the two exponential factors. Either alone may be infinite."""
+    least = at_most(x.shape, y.shape)
+    return (y.decay * (least / y.shape) - x.decay * (least / x.shape)) / least

@@ -1,0 +1,223 @@
+"""Shapes, dtypes, the mapping from words to draws, and bad input."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import numr as nr
+import tests.backend_parity.pretend  # noqa: F401  (registers the device)
+from numr.random import PCG64, Generator, default_rng, drawing
+
+#: A valid value for each parameter, in order, and invalid ones.
+NAN, INF = float("nan"), float("inf")
+POSITIVE, SCALE, CHANCE, LOC = (2.5, 0, -1, NAN, INF), (2.5, -1, NAN, INF), (0.3, -0.1, 1.1, NAN), (1.5,)
+PARAMETERS = {
+    **dict.fromkeys(("random", "standard_normal", "standard_exponential", "standard_cauchy"), {}),
+    **dict.fromkeys(("normal", "laplace", "logistic", "gumbel"), {"loc": LOC, "scale": SCALE}),
+    **dict.fromkeys(("exponential", "rayleigh"), {"scale": SCALE}),
+    **dict.fromkeys(("pareto", "power"), {"a": POSITIVE}),
+    **dict.fromkeys(("chisquare", "standard_t"), {"df": POSITIVE}),
+    "uniform": {"low": (1, NAN, -INF, 5), "high": (4, INF, 0)},
+    "lognormal": {"mean": LOC, "sigma": SCALE},
+    "weibull": {"a": SCALE},
+    "triangular": {"left": (0, NAN, 2), "mode": (1, -1, 5), "right": (4, INF, 0.5)},
+    "standard_gamma": {"shape": SCALE},
+    "gamma": {"shape": (0.7, *SCALE[1:]), "scale": SCALE},
+    "beta": {"a": POSITIVE, "b": POSITIVE},
+    "f": {"dfnum": POSITIVE, "dfden": POSITIVE},
+    "integers": {"low": (-2, 90, 0.5, NAN), "high": (90, -2, 2**63 + 1, INF)},
+    "bernoulli": {"p": CHANCE},
+    "binomial": {"n": (70, -1, 2.5, 2**63, NAN), "p": CHANCE},
+    "poisson": {"lam": (12.5, -1, NAN, 1e19)},
+    "geometric": {"p": (*CHANCE, 0)},
+    "negative_binomial": {"n": POSITIVE, "p": (*CHANCE, 0, 1e-30)},
+}
+methods = pytest.mark.parametrize("method", PARAMETERS)
+
+
+def valid(method):
+    return {name: values[0] for name, values in PARAMETERS[method].items()}
+
+
+def draw(rng, method, **options):
+    return getattr(rng, method)(**{**valid(method), **options})
+
+
+@methods
+def test_a_stream_does_not_depend_on_how_it_is_cut_into_calls(method, monkeypatch):
+    whole, rng = draw(default_rng(1), method, size=3000).tolist(), default_rng(1)
+    sizes = [None, 1, 0, *[None] * 1100, (2, 3), (), [5], 1200, np.int64(4)]
+    found = [x for size in sizes for x in np.ravel(draw(rng, method, size=size)).tolist()]
+    assert found == whole[: len(found)]
+    monkeypatch.setattr(drawing, "PIECE_WORDS", 64)
+    arrays = {name: np.full((2, 1, 100), value) for name, value in valid(method).items()}
+    assert draw(default_rng(1), method, size=(2, 15, 100), **arrays).reshape(-1).tolist() == whole
+
+
+def test_single_draws_follow_changes_of_parameter_method_and_state():
+    def run(size):
+        rng, other, found = default_rng(1), default_rng(2), []
+        for step in range(700):
+            found += [rng.gamma(2, 1, size), rng.normal(step // 3, 1, size), other.gamma(2, 1, size)]
+            if step == 50:
+                state = rng.bit_generator.state
+            if step == 53:
+                rng.bit_generator.state = state
+        return [x.item() for x in found]
+
+    assert run(None) == run(1)
+
+
+@methods
+def test_shapes_and_dtypes_are_numpys(method):
+    numpys = np.random.default_rng(1)
+    for size in (None, 0, 3, (2, 0), (2, 3)):
+        ours = draw(default_rng(1), method, size=size)
+        theirs = draw(numpys, method, size=size) if method != "bernoulli" else numpys.random(size) < 0.5
+        assert (ours.shape, ours.dtype) == (np.shape(theirs), np.asarray(theirs).dtype)
+    arrays = {name: [[value]] * 2 if at else [value] * 3 for at, (name, value) in enumerate(valid(method).items())}
+    if arrays:
+        assert draw(default_rng(1), method, **arrays).shape == ((2, 3) if len(arrays) > 1 else (3,))
+        with pytest.raises(ValueError, match=f"{method}: parameters of shape .* the size"):
+            draw(default_rng(1), method, size=2, **arrays)
+
+
+@methods
+def test_an_invalid_parameter_is_named_and_draws_nothing(method):
+    rng = default_rng(1)
+    draw(default_rng(1), method)  # so that a shortcut must refuse too
+    for name, (good, *others) in PARAMETERS[method].items():
+        for bad in others:
+            for value in (bad, [good, bad], np.array(bad)):
+                with pytest.raises(ValueError, match=rf"^{method}: .*\b{name}\b"):
+                    draw(rng, method, **{name: value})
+        for value in (1j, "1", [1j]):
+            with pytest.raises(TypeError, match=rf"^{method}: {name} must be real"):
+                draw(rng, method, **{name: value})
+    assert rng.random() == default_rng(1).random()
+
+
+@pytest.mark.parametrize("method", ["random", "normal", "exponential", "gamma", "beta"])
+def test_float32_draws_are_the_float64_ones_rounded(method):
+    exact = np.asarray(draw(default_rng(1), method, size=500))
+    for options in ({"dtype": "float32"}, {"device": "pretend"}):
+        found = draw(default_rng(1), method, size=500, **options)
+        assert found.dtype == nr.float32
+        np.testing.assert_allclose(np.asarray(found.to_device("cpu")), exact, rtol=2e-5, atol=2e-6)
+
+
+@pytest.mark.parametrize(("dtype", "digits"), [("float16", 11), ("bfloat16", 8), ("float8_e4m3fn", 4)])
+def test_narrow_floats_stay_below_one(dtype, digits):
+    found = np.asarray(default_rng(1).random(50_000, dtype).astype("float64"))
+    np.testing.assert_array_equal(np.unique(found), np.arange(2**digits) / 2**digits)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint8", "int32", "int64", "uint64"])
+def test_integers_reach_the_ends_of_their_dtype(dtype):
+    least, greatest = (0, 1) if dtype == "bool" else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
+    rng = default_rng(1)
+    for low in (least, greatest - 1):
+        for bounds in ((low, low + 2, False), (np.array([low], dtype), low + 2, False), (low, np.array([low + 1], dtype), True)):
+            found = rng.integers(*bounds[:2], 99, dtype, bounds[2])
+            assert (found.dtype, set(found.tolist())) == (dtype, {low, low + 1})
+    whole = rng.integers(least, greatest, 999, dtype, endpoint=True).tolist()
+    assert min(whole) < least + (greatest - least) / 50 < greatest - (greatest - least) / 50 < max(whole)
+    for low, high, name in ((least - 1, greatest, "low"), (least, greatest + 2, "high")):
+        with pytest.raises(ValueError, match=f"{name} is out of bounds"):
+            rng.integers(low, high, dtype=dtype)
+
+
+def test_out_is_filled_in_row_major_order():
+    expected = default_rng(1).standard_gamma([1, 2, 3], (4, 3)).tolist()
+    for out in (nr.empty((4, 3)), nr.empty((3, 8)).T[::2], np.empty((4, 3))):
+        assert default_rng(1).standard_gamma([1, 2, 3], out=out) is out
+        assert out.tolist() == expected
+    assert default_rng(1).random(out=nr.empty(2, "f4")).tolist() == default_rng(1).random(2, "f4").tolist()
+    assert default_rng(1).random(out=nr.empty(())) == default_rng(1).random()
+
+
+def test_parameters_choose_the_device():
+    rng, rates = default_rng(1), nr.ones(3, "float32", device="pretend")
+    assert rng.normal(np.zeros(3), rates).device == rng.choice(rates, 2).device == "pretend"
+    assert rng.poisson(rates, device="cpu").device == "cpu"
+    assert rng.multinomial([[1], [2]], [[0.5, 0.5]] * 3, (4, 2, 3), dtype="i1", device="pretend").shape == (4, 2, 3, 2)
+
+
+def test_multivariate_shapes():
+    rng = default_rng(1)
+    assert rng.multinomial(5, [1.0]).tolist() == [5]
+    assert rng.multinomial(5, [0, 0, 0.1]).tolist() == [0, 0, 5]
+    assert rng.multinomial([3, 2**62], np.full(10, 0.1, "f4")).sum(axis=1).tolist() == [3, 2**62]
+    for size, shape in ((None, ()), (0, (0,)), ((2, 4), (2, 4))):
+        assert rng.multinomial(5, [0.2, 0.3, 0.5], size).shape == rng.dirichlet([1, 2, 3], size).shape == (*shape, 3)
+        assert rng.multivariate_normal([0, 0], np.eye(2), size, dtype="f4").shape == (*shape, 2)
+        assert rng.wishart(3, [1, 2], size).shape == (*shape, 2, 2)
+    with pytest.warns(RuntimeWarning, match="positive-semidefinite"):
+        rng.multivariate_normal([0, 0], [[1e-20, 2e-20], [2e-20, 1e-20]])
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "text"),
+    [
+        (lambda rng: rng.random(-1), ValueError, "negative"),
+        (lambda rng: (rng.random(2), rng.random(2.0)), TypeError, "integer"),
+        (lambda rng: rng.normal(size=(2**31, 2**31)), MemoryError, "cannot allocate"),
+        (lambda rng: rng.normal([1, 2], [1, 2, 3]), ValueError, "normal: the shapes"),
+        (lambda rng: rng.normal(dtype=int), TypeError, "dtype must be a real float"),
+        (lambda rng: rng.poisson(dtype=float), TypeError, "integer dtype"),
+        (lambda rng: rng.integers(5, dtype=float), TypeError, "integer dtype"),
+        (lambda rng: rng.integers(0), ValueError, "low must be less than high"),
+        (lambda rng: rng.poisson(120, dtype="int8"), ValueError, "overflow int8"),
+        (lambda rng: rng.binomial([1, 256], 0.5, dtype="uint8"), ValueError, "overflow uint8"),
+        (lambda rng: rng.random(dtype="float64", device="pretend"), TypeError, "no float64"),
+        (lambda rng: rng.beta(1e-300, 1, device="pretend"), ValueError, "a must be .* in float32"),
+        (lambda rng: rng.uniform(-3e38, 3e38, device="pretend"), ValueError, "high - low"),
+        (lambda rng: rng.uniform(-1e308, 1e308), ValueError, "high - low"),
+        (lambda rng: rng.gamma(10**400), ValueError, "shape must be"),
+        (lambda rng: rng.random(3, out=nr.empty(2)), ValueError, "out has the shape"),
+        (lambda rng: rng.random(dtype="f4", out=nr.empty(2)), TypeError, "out has the dtype"),
+        (lambda rng: rng.random(out=nr.broadcast_to(1.0, 2)), ValueError, "read-only"),
+        (lambda rng: rng.multinomial(-1, [1]), ValueError, "n must be"),
+        (lambda rng: rng.multinomial(1, []), ValueError, "pvals"),
+        (lambda rng: rng.multinomial(1, [NAN, 1]), ValueError, "pvals"),
+        (lambda rng: rng.multinomial(1, [0.6, 0.6, 0]), ValueError, "sum of pvals"),
+        (lambda rng: rng.dirichlet([1, -1]), ValueError, "alpha"),
+        (lambda rng: rng.dirichlet([0, 0]), ValueError, "alpha"),
+        (lambda rng: rng.dirichlet([[1]]), ValueError, "alpha"),
+        (lambda rng: rng.multivariate_normal([0], np.eye(2)), ValueError, "mean must be"),
+        (lambda rng: rng.multivariate_normal([0], [[NAN]]), ValueError, "cov must be finite"),
+        (lambda rng: rng.multivariate_normal([0], [[-1]], check_valid="raise"), ValueError, "cov is not"),
+        (lambda rng: rng.multivariate_normal([0], [[-1]], method="cholesky"), ValueError, "cov must be"),
+        (lambda rng: rng.multivariate_normal([0], [[1]], method="qr"), ValueError, "method"),
+        (lambda rng: rng.wishart(1, np.eye(2)), ValueError, "df must be"),
+        (lambda rng: rng.wishart(3, [[1, 0.5], [0, 1]]), ValueError, "scale must be symmetric"),
+        (lambda rng: rng.wishart(3, [1, -1]), ValueError, "scale must be positive definite"),
+    ],
+)
+def test_bad_input(call, error, text):
+    with pytest.raises(error, match=text):
+        call(default_rng(1))
+
+
+_DIGEST = """
+import hashlib
+from numr.random import default_rng
+rng = default_rng(7)
+draws = rng.standard_normal(300_001), rng.gamma(0.7, size=150_000), rng.binomial(99, 0.3, 50_000)
+print(hashlib.sha256(b"".join(x.tobytes() for x in draws)).hexdigest()[:16])
+"""
+
+
+@pytest.mark.parametrize("setting", [{"NUMR_NUM_THREADS": "1"}, {"NUMR_NUM_THREADS": "3"}, {"NUMR_SIMD": "neon"}], ids=str)
+def test_every_bit_is_the_same_at_any_thread_count_and_vector_width(setting):
+    run = subprocess.run([sys.executable, "-c", _DIGEST], env=os.environ | setting, capture_output=True, text=True, check=True)
+    assert run.stdout.strip() == "@DIGEST"
+
+
+def test_released_streams_never_change():
+    """Each method's thousandth draw."""
+    found = {method: draw(Generator(PCG64(1)), method, size=1000)[-1].item() for method in PARAMETERS}
+    assert found == {"@": 0}
