@@ -48,6 +48,7 @@ _PACKAGES = (
     "lib",
     "linalg",
     "polynomial",
+    "random",
     "signal",
     "sparse",
     "spatial",
@@ -73,6 +74,7 @@ if TYPE_CHECKING:
     from numr import lib as lib
     from numr import linalg as linalg
     from numr import polynomial as polynomial
+    from numr import random as random
     from numr import signal as signal
     from numr import sparse as sparse
     from numr import spatial as spatial
@@ -133,6 +135,7 @@ else:
         "newaxis",
         "pi",
         "polynomial",
+        "random",
         "set_num_threads",
         "show_config",
         "signal",

@@ -10,7 +10,7 @@ import numpy as np
 
 import numr.ops as ops
 from numr.contract import DType, DTypeLike, as_dtype, float32, int64, integer_range, is_integer
-from numr.core.array import Array
+from numr.core.array import Array, Scalar
 from numr.core.device import Device, DeviceLike
 from numr.core.shapes import Shape, ShapeLike, as_shape, broadcast_together, broadcasts_to
 from numr.core.spec import check_supported
@@ -62,7 +62,7 @@ def as_number(value: Any) -> int | float | None:
     """Return a value as a Python number, if it is one real number that the host can read for nothing."""
     if type(value) is float or type(value) is int:
         return value
-    if isinstance(value, Array):
+    if type(value) is Scalar or type(value) is Array:  # a traced array must stay one
         is_single = not value.shape and value.device is CPU
     else:
         is_single = isinstance(value, np.number | np.bool_)

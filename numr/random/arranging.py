@@ -40,7 +40,7 @@ class Arranging(Drawing):
         target = device_of(device, x)
         population, count = _population("permutation", x, axis, target)
         order = self._order((count,), target)
-        return order if population is None else ops.take(population, order, axis)
+        return _picked(population, order, axis)
 
     def shuffle(self, x: Any, axis: int = 0) -> None:
         """Put the slices of an array along `axis`, or the items of a list, in a random order in place.
@@ -51,15 +51,12 @@ class Arranging(Drawing):
         >>> cards
         ['queen', 'ace', 'king']
         """
-        if isinstance(x, Array):
-            check_writable("shuffle", x)
-            axis = normalize_axis("shuffle", axis, x.shape)
-            x[...] = self.permutation(x, axis)
-        elif isinstance(x, np.ndarray):  # of any dtype, even text
-            if not x.flags.writeable:
+        if isinstance(x, Array | np.ndarray):
+            if isinstance(x, Array):
+                check_writable("shuffle", x)
+            elif not x.flags.writeable:
                 raise ValueError(f"shuffle: the array of shape {x.shape} is read-only; use permutation()")
-            axis = normalize_axis("shuffle", axis, x.shape)
-            x[...] = x.take(np.asarray(self.permutation(x.shape[axis])), axis)
+            x[...] = self.permutation(x, normalize_axis("shuffle", axis, x.shape))
         elif isinstance(x, MutableSequence):
             normalize_axis("shuffle", axis, (len(x),))
             items = list(x)
@@ -102,7 +99,8 @@ class Arranging(Drawing):
     ) -> Array:
         """Draw slices of `a` along `axis`, or integers below `a`, evenly or with the probabilities `p`.
 
-        A sample without replacement is always in the order drawn, whatever `shuffle` says.
+        A sample without replacement is always in the order drawn, whatever `shuffle` says. Text and
+        objects, which an Array cannot hold, come back as NumPy holds them.
 
         >>> from numr.random import default_rng
         >>> default_rng(1).choice(10**18, 2, replace=False)
@@ -127,7 +125,7 @@ class Arranging(Drawing):
         else:
             line = self._distinct(count, wanted, target) if weights is None else self._race(weights, wanted)
             chosen = line.reshape(shape) if shape else line[0]
-        return chosen if population is None else ops.take(population, chosen, axis)
+        return _picked(population, chosen, axis)
 
     def _below(self, count: int, shape: Shape, device: Device) -> Array:
         return self._draw("choice", laws.INTEGERS, (0, count), shape, None, device)
@@ -162,10 +160,13 @@ class Arranging(Drawing):
         return leaders[ops.argsort(times[leaders], stable=True)[:wanted]]
 
 
-def _population(name: str, given: Any, axis: int, device: Device) -> tuple[Array | None, int]:
+def _population(name: str, given: Any, axis: int, device: Device) -> tuple[Any, int]:
     """Return the array to draw from, or None for a range, and the number of candidates."""
     if not isinstance(given, int):
-        given = ops.asarray(given, device=device)
+        try:
+            given = ops.asarray(given, device=device)
+        except TypeError:  # text and objects, which only NumPy can hold
+            given = np.asanyarray(given)
         if given.ndim:
             return given, given.shape[normalize_axis(name, axis, given.shape)]
         given = given.item()
@@ -174,6 +175,12 @@ def _population(name: str, given: Any, axis: int, device: Device) -> tuple[Array
             f"{name}: the population must be an array, or an integer from 0 to 2**63, not {given}"
         )
     return None, int(given)
+
+
+def _picked(population: Any, indices: Array, axis: int) -> Any:
+    if isinstance(population, np.ndarray):
+        return population.take(np.asarray(indices.to_device("cpu")), axis)
+    return indices if population is None else ops.take(population, indices, axis)
 
 
 def _probabilities(p: ArrayLike, count: int, device: Device) -> Array:

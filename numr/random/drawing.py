@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import numr.ops as ops
-from numr.contract import DType, DTypeLike, uint64
+from numr.contract import DType, DTypeLike, complex128, uint64
 from numr.core.apply import apply, apply_into, check_writable
 from numr.core.array import Array, Scalar, wrap
 from numr.core.backend import Backend, Launch, Specs
@@ -27,8 +27,8 @@ from numr.random.laws import Law
 from numr.random.streams import BitGenerator
 from numr.scalar import Expression, record
 from numr.scalar.casts import cast
-from numr.scalar.elements import Element
-from numr.scalar.language import Value
+from numr.scalar.elements import Complex, Element
+from numr.scalar.language import Value, bitcast
 from numr.scalar.random.variates import Supply, fraction
 
 #: A long draw goes in pieces of this many words, which stay in the cache and leave room for Ctrl-C.
@@ -45,7 +45,9 @@ def digits_of(dtype: DType) -> int:
 
 @cache
 def _expression(law: Law, inputs: tuple[DType, ...], result: DType, real: DType) -> Expression:
-    def element(word: Value, *values: Value) -> Element:
+    def element(word: Any, *values: Value) -> Element:
+        if isinstance(word, Complex):
+            word, values = bitcast(word.real, uint64), (bitcast(word.imag, uint64), *values)
         if law.source == "supply":
             return cast(law.sample(Supply.seeded(word, values[0]), *values[1:]), result, saturate=True)
         source = fraction(word, real, digits_of(result)) if law.source == "unit" else word
@@ -65,6 +67,7 @@ def _prepare(backend: Backend, options: tuple[Law, DType], inputs: Specs, output
 
 
 #: The operands are one or two arrays of words in the result's shape, and then the parameters.
+#: Where a device can, it reads a pair of words as one complex128, since a map is quickest without strides.
 DRAW = Op("draw", _rule, _prepare)
 
 
@@ -78,14 +81,15 @@ class _Shortcut:
 
     def __init__(self, law: Law, spec: Spec) -> None:
         flat, dtypes = spec.replace((spec.size,)), _parameter_dtypes(law, CPU)
-        inputs = [flat.replace(dtype=uint64)] * law.operands + [spec.replace((), dtype) for dtype in dtypes]
+        kinds = {"supply": [complex128], "next": [uint64, uint64]}.get(law.source, [uint64])
+        inputs = [flat.replace(dtype=x) for x in kinds] + [spec.replace((), x) for x in dtypes]
         self.launch = _prepare(CPU._backend, (law, spec.dtype), tuple(inputs), (flat,))
         self.allocate, self.storages = CPU._backend.allocator(flat), [dtype.storage for dtype in dtypes]
         self.law, self.spec, self.count = law, spec, spec.size * law.words
         #: The latest parameters and their arrays. Here and below, one tuple lets threads see all together.
         self.last: tuple[Any, Any] = None, None
-        #: Parameters, words, the index of one of those, and the single draws that would start from there on.
-        self.batch: tuple[Any, Any, int, Any] = None, None, 0, None
+        #: Parameters, words, some places among those, and the single draws that would start there.
+        self.batch: tuple[Any, Any, range, Any] = None, None, range(0), None
 
     def run(self, bits: BitGenerator, name: str, values: tuple[Any, ...]) -> Array:
         (known, arrays), spec = self.last, self.spec
@@ -95,25 +99,28 @@ class _Shortcut:
         with bits.lock:
             words, start = bits._take_on_host(self.count)
         if repeats and not spec.shape:
-            given, source, first, draws = self.batch
-            if not (source is words and given is arrays and 0 <= start - first < len(draws)):
-                first, draws = start, np.empty(min(_BATCH, len(words) - start - 1), spec.dtype.storage)
-                self._launch(words, start, start + len(draws), 1, arrays, draws)
-                self.batch = arrays, words, first, draws
-            data = draws[start - first, ...]
+            given, source, starts, draws = self.batch
+            if not (source is words and given is arrays and start in starts):
+                starts = range(start, len(words) - self.count, self.count)[:_BATCH]
+                draws = np.empty(len(starts), spec.dtype.storage)
+                self._launch(words, start, starts[-1] + self.count, arrays, draws)
+                self.batch = arrays, words, starts, draws
+            data = draws[(start - starts.start) // self.count, ...]
         else:
             data = self.allocate()
-            self._launch(words, start, start + self.count, self.law.words, arrays, data)
+            self._launch(words, start, start + self.count, arrays, data)
             data = data if len(spec.shape) == 1 else data.reshape(spec.shape)
         result = _new(Array if spec.shape else Scalar)
         result._storage, result._spec, result._owner = data, spec, None
         return result
 
-    def _launch(self, words: Any, start: int, end: int, step: int, arrays: list[Any], data: Any) -> None:
-        if self.law.operands == 1:
-            self.launch(words[start:end], *arrays, data)
+    def _launch(self, words: Any, start: int, end: int, arrays: list[Any], data: Any) -> None:
+        if self.law.source == "next":
+            self.launch(words[start:end], words[start + 1 : end + 1], *arrays, data)
+        elif self.law.source == "supply":
+            self.launch(words[start:end].view(complex128.storage), *arrays, data)
         else:
-            self.launch(words[start:end:step], words[start + 1 : end + 1 : step], *arrays, data)
+            self.launch(words[start:end], *arrays, data)
 
 
 _shortcuts: dict[tuple[Any, ...], _Shortcut] = {}
@@ -207,7 +214,10 @@ class Drawing:
     def _words(self, law: Law, shape: Shape, device: Device) -> list[Array]:
         step, count = law.words, math.prod(shape) * law.words
         words = self._bits._take(count, device)
-        return [words[first : first + count : step].reshape(shape) for first in range(law.operands)]
+        if law.source == "supply" and complex128 in device._backend.dtypes:
+            return [words[:count].view(complex128).reshape(shape)]
+        firsts = (0, 1) if law.source in ("next", "supply") else (0,)
+        return [words[first : first + count : step].reshape(shape) for first in firsts]
 
 
 def _parameter_dtypes(law: Law, device: Device) -> list[DType]:

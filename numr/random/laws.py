@@ -56,11 +56,6 @@ class Law:
         """How many words a draw uses up."""
         return 2 if self.source == "supply" else 1
 
-    @cached_property
-    def operands(self) -> int:
-        """How many words a draw reads."""
-        return 2 if self.source in ("next", "supply") else 1
-
 
 def _positive(*names: str) -> tuple[Parameter, ...]:
     return tuple(Parameter(name, POSITIVE) for name in names)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numr.ops as ops
@@ -11,6 +12,7 @@ from numr.core.array import Array, ArrayLike
 from numr.core.device import Device
 from numr.core.errors import warn
 from numr.core.spec import spec_of
+from numr.ops.conversion import CPU
 from numr.random.arguments import (
     Kind,
     Place,
@@ -28,6 +30,7 @@ from numr.random.laws import CHANCE, FINITE, NOT_NEGATIVE, POSITIVE, TRIALS, Dom
 
 #: NumPy lets float64 probabilities exceed 1 by this much.
 _EXCESS = 1e-12
+_FEW = 32
 
 
 class Multivariate(Drawing):
@@ -50,6 +53,8 @@ class Multivariate(Drawing):
             read(name, Parameter("n", TRIALS, int64), n, target),
         )
         check_fits(name, trials, kind)
+        if size is None and target is CPU and isinstance(trials, int) and (few := _few_chances(pvals)):
+            return ops.asarray(self._one_multinomial(trials, few), kind)
         levels, counts = [_completed(pvals, target)], ops.asarray(trials, int64, device=target)
         shape = shape_of(name, size, [counts.shape, levels[0].shape[:-1]])
         # Categories come first, and are merged in pairs. The trials then go down that tree, a level a draw.
@@ -66,6 +71,19 @@ class Multivariate(Drawing):
             ops.subtract(parents[:pairs], left, out=counts[1::2])
             counts[2 * pairs :] = parents[pairs:]
         return ops.array(ops.moveaxis(counts, 0, -1), kind, order="C")
+
+    def _one_multinomial(self, trials: int, weights: list[float]) -> list[int]:
+        """Go down the same tree in Python's numbers, which for one short draw is ten times as quick."""
+        if len(weights) == 1:
+            return [trials]
+        pairs = [weights[at : at + 2] for at in range(0, len(weights), 2)]
+        counts = []
+        for count, pair in zip(self._one_multinomial(trials, list(map(sum, pairs))), pairs, strict=True):
+            if len(pair) == 2:
+                counts.append(self._draw("multinomial", laws.SPLIT, (count, *pair), None, None, None).item())
+                count -= counts[-1]
+            counts.append(count)
+        return counts
 
     def dirichlet(
         self, alpha: ArrayLike, size: Size = None, *, dtype: Kind = None, device: Place = None
@@ -188,6 +206,16 @@ def _rounding(given: Any, used: Array) -> float:
 
 def _is_near(a: Array, b: Array, tolerance: float) -> bool:
     return not b.size or float(ops.max(abs(a - b))) <= tolerance * float(ops.max(abs(b)))
+
+
+def _few_chances(pvals: Any) -> list[float] | None:
+    """Return a short vector of probabilities that plainly needs neither completing nor refusing."""
+    if len(shape := getattr(pvals, "shape", ())) == 1 and shape[0] <= _FEW:
+        pvals = pvals.tolist()
+    if not isinstance(pvals, list | tuple) or len(pvals) > _FEW:
+        return None
+    is_plain = all(type(x) is float and 0 <= x <= 1 for x in pvals) and abs(math.fsum(pvals) - 1) < 1e-15
+    return list(pvals) if is_plain else None
 
 
 def _completed(pvals: ArrayLike, device: Device) -> Array:

@@ -28,7 +28,7 @@ from numr.random.seeding import (
 )
 
 #: Small draws are served from this many words, made ahead of time.
-_WORDS_AHEAD = 1000
+_WORDS_AHEAD = 1100
 _NO_WORDS = np.empty(0, np.uint64)
 
 

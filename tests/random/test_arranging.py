@@ -42,6 +42,15 @@ def test_lists_and_text_are_shuffled():
         assert list(x) == ["abcde"[at] for at in order]
 
 
+def test_text_is_chosen_and_a_mask_moves_with_its_values():
+    names = ["ace", "king", "queen"]
+    assert default_rng(1).choice(names) == names[default_rng(1).choice(3)]
+    assert default_rng(1).choice(names, 9).tolist() == [names[at] for at in default_rng(1).choice(3, 9)]
+    masked = np.ma.masked_less(np.arange(9), 4)
+    default_rng(1).shuffle(masked)
+    assert sorted(masked.compressed()) == [4, 5, 6, 7, 8] != masked.compressed().tolist()
+
+
 def test_permuted_keeps_each_line():
     x = nr.array(CUBE)
     assert default_rng(1).permuted(x, axis=1, out=x) is x
@@ -49,7 +58,9 @@ def test_permuted_keeps_each_line():
     assert nr.sort(default_rng(1).permuted(CUBE), axis=None).tolist() == list(range(24))
 
 
-@pytest.mark.parametrize("options", [{}, {"replace": False}, {"p": [0.2, 0.3, 0.5]}, {"p": [0.2, 0.3, 0.5], "replace": False}])
+@pytest.mark.parametrize(
+    "options", [{}, {"replace": False}, {"p": [0.2, 0.3, 0.5]}, {"p": [0.2, 0.3, 0.5], "replace": False}]
+)
 @pytest.mark.parametrize("size", [None, 0, 2, (1, 3)])
 @pytest.mark.parametrize(("a", "axis"), [(3, 0), ([1.5, 2, 3], 0), (CUBE, 1)])
 def test_choice_has_numpys_shapes(a, axis, size, options):
@@ -60,7 +71,9 @@ def test_choice_has_numpys_shapes(a, axis, size, options):
 @pytest.mark.parametrize("device", ["cpu", "pretend"])
 def test_choice_follows_p(device):
     p = [0, 0.125, 0, 0.5, 0.375, 0]
-    assert_frequencies(default_rng(1).choice(6, 50_000, p=p, device=device).tolist(), {1: 0.125, 3: 0.5, 4: 0.375})
+    assert_frequencies(
+        default_rng(1).choice(6, 50_000, p=p, device=device).tolist(), {1: 0.125, 3: 0.5, 4: 0.375}
+    )
     assert sorted(default_rng(1).choice(6, 3, False, p, device=device).tolist()) == [1, 3, 4]
 
 
@@ -68,7 +81,9 @@ def test_choice_follows_p(device):
 def test_a_weighted_sample_is_drawn_one_by_one(zeros):
     rng, p = default_rng(1), [0.1, 0.3, 0.6]
     pairs = {(i, j): p[i] * p[j] / (1 - p[i]) for i, j in itertools.permutations(range(3), 2)}
-    assert_frequencies((tuple(rng.choice(3 + zeros, 2, False, p + [0] * zeros).tolist()) for _ in range(1500)), pairs)
+    assert_frequencies(
+        (tuple(rng.choice(3 + zeros, 2, False, p + [0] * zeros).tolist()) for _ in range(1500)), pairs
+    )
 
 
 @pytest.mark.parametrize("count", [5, 16])

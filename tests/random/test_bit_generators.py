@@ -28,7 +28,7 @@ def test_seeds_give_numpys_words(ours, numpys, seed):
 @pytest.mark.parametrize(("ours", "numpys"), TWINS)
 def test_calls_of_any_lengths_follow_numpys_stream_and_state(ours, numpys):
     a, b = ours(5), numpys(5)
-    for count in (1, 0, 3, 995, 1, 1, 999, 1000, 2, 1001, 70_001, 5):
+    for count in (1, 0, 3, 1090, 1, 1, 1099, 1100, 2, 1101, 70_001, 5):
         assert words(a, count) == words(b, count)
         assert a.random_raw() == b.random_raw()
         theirs, mine = numpys(), ours()
@@ -53,7 +53,11 @@ def test_a_counter_carries(counter, device):
     ("counter", "key", "expected"),
     [  # Random123's known answers
         ("0 0 0 0", "0 0 0 0", "09218ebde6c85537 55941f5266d86105 4bd25e16282434dc ee29ec846bd2e40b"),
-        (f"{ONES:x} " * 4, f"{ONES:x} " * 4, "29c24097942bba1b 0371bbfb0f6f4e11 3c231ffa33f83a1c cd29113fde32d168"),
+        (
+            f"{ONES:x} " * 4,
+            f"{ONES:x} " * 4,
+            "29c24097942bba1b 0371bbfb0f6f4e11 3c231ffa33f83a1c cd29113fde32d168",
+        ),
         (
             "243f6a8885a308d3 13198a2e03707344 a4093822299f31d0 082efa98ec4e6c89",
             "452821e638d01377 be5466cf34e90c6c be5466cf34e90c6c c0ac29b7c97c50dd",

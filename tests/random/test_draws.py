@@ -1,25 +1,22 @@
 """Shapes, dtypes, the mapping from words to draws, and bad input."""
 
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
 import numr as nr
 import tests.backend_parity.pretend  # noqa: F401  (registers the device)
 from numr.random import PCG64, Generator, default_rng, drawing
+from tests.support.processes import output_of
 
 #: A valid value for each parameter, in order, and invalid ones.
 NAN, INF = float("nan"), float("inf")
 POSITIVE, SCALE, CHANCE, LOC = (2.5, 0, -1, NAN, INF), (2.5, -1, NAN, INF), (0.3, -0.1, 1.1, NAN), (1.5,)
 PARAMETERS = {
-    **dict.fromkeys(("random", "standard_normal", "standard_exponential", "standard_cauchy"), {}),
-    **dict.fromkeys(("normal", "laplace", "logistic", "gumbel"), {"loc": LOC, "scale": SCALE}),
-    **dict.fromkeys(("exponential", "rayleigh"), {"scale": SCALE}),
-    **dict.fromkeys(("pareto", "power"), {"a": POSITIVE}),
-    **dict.fromkeys(("chisquare", "standard_t"), {"df": POSITIVE}),
+    **{method: {} for method in ("random", "standard_normal", "standard_exponential", "standard_cauchy")},
+    **{method: {"loc": LOC, "scale": SCALE} for method in ("normal", "laplace", "logistic", "gumbel")},
+    **{method: {"scale": SCALE} for method in ("exponential", "rayleigh")},
+    **{method: {"a": POSITIVE} for method in ("pareto", "power")},
+    **{method: {"df": POSITIVE} for method in ("chisquare", "standard_t")},
     "uniform": {"low": (1, NAN, -INF, 5), "high": (4, INF, 0)},
     "lognormal": {"mean": LOC, "sigma": SCALE},
     "weibull": {"a": SCALE},
@@ -78,7 +75,9 @@ def test_shapes_and_dtypes_are_numpys(method):
         ours = draw(default_rng(1), method, size=size)
         theirs = draw(numpys, method, size=size) if method != "bernoulli" else numpys.random(size) < 0.5
         assert (ours.shape, ours.dtype) == (np.shape(theirs), np.asarray(theirs).dtype)
-    arrays = {name: [[value]] * 2 if at else [value] * 3 for at, (name, value) in enumerate(valid(method).items())}
+    arrays = {
+        name: [[value]] * 2 if at else [value] * 3 for at, (name, value) in enumerate(valid(method).items())
+    }
     if arrays:
         assert draw(default_rng(1), method, **arrays).shape == ((2, 3) if len(arrays) > 1 else (3,))
         with pytest.raises(ValueError, match=f"{method}: parameters of shape .* the size"):
@@ -120,7 +119,11 @@ def test_integers_reach_the_ends_of_their_dtype(dtype):
     least, greatest = (0, 1) if dtype == "bool" else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
     rng = default_rng(1)
     for low in (least, greatest - 1):
-        for bounds in ((low, low + 2, False), (np.array([low], dtype), low + 2, False), (low, np.array([low + 1], dtype), True)):
+        for bounds in (
+            (low, low + 2, False),
+            (np.array([low], dtype), low + 2, False),
+            (low, np.array([low + 1], dtype), True),
+        ):
             found = rng.integers(*bounds[:2], 99, dtype, bounds[2])
             assert (found.dtype, set(found.tolist())) == (dtype, {low, low + 1})
     whole = rng.integers(least, greatest, 999, dtype, endpoint=True).tolist()
@@ -143,7 +146,18 @@ def test_parameters_choose_the_device():
     rng, rates = default_rng(1), nr.ones(3, "float32", device="pretend")
     assert rng.normal(np.zeros(3), rates).device == rng.choice(rates, 2).device == "pretend"
     assert rng.poisson(rates, device="cpu").device == "cpu"
-    assert rng.multinomial([[1], [2]], [[0.5, 0.5]] * 3, (4, 2, 3), dtype="i1", device="pretend").shape == (4, 2, 3, 2)
+    assert rng.multinomial([[1], [2]], [[0.5, 0.5]] * 3, (4, 2, 3), dtype="i1", device="pretend").shape == (
+        4,
+        2,
+        3,
+        2,
+    )
+
+
+@pytest.mark.parametrize("categories", [1, 2, 5, 11, 32])
+def test_one_multinomial_is_a_batch_of_one(categories):
+    p = np.random.default_rng(1).dirichlet(np.ones(categories))
+    assert default_rng(1).multinomial(999, p).tolist() == default_rng(1).multinomial(999, p, 1)[0].tolist()
 
 
 def test_multivariate_shapes():
@@ -152,7 +166,11 @@ def test_multivariate_shapes():
     assert rng.multinomial(5, [0, 0, 0.1]).tolist() == [0, 0, 5]
     assert rng.multinomial([3, 2**62], np.full(10, 0.1, "f4")).sum(axis=1).tolist() == [3, 2**62]
     for size, shape in ((None, ()), (0, (0,)), ((2, 4), (2, 4))):
-        assert rng.multinomial(5, [0.2, 0.3, 0.5], size).shape == rng.dirichlet([1, 2, 3], size).shape == (*shape, 3)
+        assert (
+            rng.multinomial(5, [0.2, 0.3, 0.5], size).shape
+            == rng.dirichlet([1, 2, 3], size).shape
+            == (*shape, 3)
+        )
         assert rng.multivariate_normal([0, 0], np.eye(2), size, dtype="f4").shape == (*shape, 2)
         assert rng.wishart(3, [1, 2], size).shape == (*shape, 2, 2)
     with pytest.warns(RuntimeWarning, match="positive-semidefinite"):
@@ -211,10 +229,13 @@ print(hashlib.sha256(b"".join(x.tobytes() for x in draws)).hexdigest()[:16])
 """
 
 
-@pytest.mark.parametrize("setting", [{"NUMR_NUM_THREADS": "1"}, {"NUMR_NUM_THREADS": "3"}, {"NUMR_SIMD": "neon"}], ids=str)
+@pytest.mark.parametrize(
+    "setting",
+    [{"NUMR_NUM_THREADS": "1"}, {"NUMR_NUM_THREADS": "3"}, {"NUMR_SIMD": "avx2"}, {"NUMR_SIMD": "neon"}],
+    ids=str,
+)
 def test_every_bit_is_the_same_at_any_thread_count_and_vector_width(setting):
-    run = subprocess.run([sys.executable, "-c", _DIGEST], env=os.environ | setting, capture_output=True, text=True, check=True)
-    assert run.stdout.strip() == "@DIGEST"
+    assert output_of(_DIGEST, **setting).strip() == "@DIGEST"
 
 
 def test_released_streams_never_change():

@@ -21,7 +21,7 @@ LEVELS = np.concatenate([[1e-4, 1e-3, 0.01], np.linspace(0.04, 0.96, 24), [0.99,
 devices = pytest.mark.parametrize("device", ["cpu", "pretend"])
 
 
-def draw(method, *parameters, device, size=DRAWS, **options):
+def draw(method, /, *parameters, device, size=DRAWS, **options):
     result = getattr(default_rng(2026), method)(*parameters, size=size, device=device, **options)
     assert result.device == device
     return np.asarray(result.to_device("cpu"))
@@ -84,7 +84,9 @@ def test_draws_follow_the_distribution(method, parameters, law, device):
 
 
 @devices
-@pytest.mark.parametrize(("n", "p"), [(None, 2.0**50), (None, 2.0**62), (2**62, 0.5), (2**63 - 1, 0.8125), (10**15 + 1, 2**-7)])
+@pytest.mark.parametrize(
+    ("n", "p"), [(None, 2.0**50), (None, 2.0**62), (2**62, 0.5), (2**63 - 1, 0.8125), (10**15 + 1, 2**-7)]
+)
 def test_vast_counts_are_normal_and_reach_every_integer(n, p, device):
     x = draw("poisson", p, device=device) if n is None else draw("binomial", n, p, device=device)
     mean, variance = (Fraction(p), p) if n is None else (n * Fraction(p), n * p * (1 - p))
@@ -103,7 +105,9 @@ def test_a_small_gamma_spreads_over_the_exponents(shape, device):
     assert_fits(draw("gamma", shape, device=device), edges, special.gammainc(shape, edges))
 
 
-@pytest.mark.parametrize(("a", "device"), [(5e-324, "cpu"), (1e-300, "cpu"), (1e-45, "cpu"), (1e-30, "pretend")])
+@pytest.mark.parametrize(
+    ("a", "device"), [(5e-324, "cpu"), (1e-300, "cpu"), (1e-45, "cpu"), (1e-30, "pretend")]
+)
 def test_tiny_shapes_give_the_limits(a, device):
     assert not draw("gamma", a, size=999, device=device).any()
     assert not draw("chisquare", a, size=999, device=device).any()
@@ -166,7 +170,10 @@ def test_the_rejection_test_uses_the_true_probabilities(mean):
     k = np.unique(np.maximum(0, np.round(mean + np.linspace(-7, 7, 99) * math.sqrt(mean))))
     with mpmath.workprec(200):
         mu = mpmath.mpf(mean)
-        exact = [x * mpmath.log(mu) - mu - mpmath.loggamma(x + 1) + mpmath.log(2 * mpmath.pi * mu) / 2 for x in k.tolist()]
+        exact = [
+            x * mpmath.log(mu) - mu - mpmath.loggamma(x + 1) + mpmath.log(2 * mpmath.pi * mu) / 2
+            for x in k.tolist()
+        ]
     found = evaluate(counts._log_weight, np.float64(mean), k - mean + 1)
     np.testing.assert_allclose(found, np.array(exact, float), rtol=0, atol=2e-11)
 

@@ -15,21 +15,29 @@ from numr.cpu.threads.pool import parallel_for, thread_count
 from numr.cpu.threads.workspace import ceil_div
 from numr.scalar.random.ciphers import BLOCK_WORDS, CIPHERS, block_expression, philox
 
-_TASK_WORDS = 1 << 13
+_TASK_WORDS = 24 * BATCH_WORDS
 _TASKS_PER_THREAD = 2
-#: Narrower vectors, which make a wide product from four, lose to the scalar multiplier.
-_LEAST_PHILOX_BYTES = 64
+#: How many registers of blocks and how many scalar blocks go at a time, by the bytes in a register. A vector
+#: makes a wide product from four narrow ones, so beside short vectors the scalar multiplier is worth using.
+_PHILOX_TEAMS = {64: (4, 0), 32: (2, 4), 16: (0, 1)}
 
 
 def blocks_entry(name: str) -> Entry:
     """Return the entry point that takes the counter and key, and fills whole batches of words."""
-    in_lanes = name != "Philox" or LEVEL.vector_bytes >= _LEAST_PHILOX_BYTES
+    registers, scalars = _PHILOX_TEAMS[LEVEL.vector_bytes] if name == "Philox" else (2, 0)
+    lanes = registers * LEVEL.vector_bytes // uint64.itemsize
+    assert BATCH_WORDS % ((lanes + scalars) * BLOCK_WORDS) == 0
 
     def fill(state: Any, target: Any, first: Any, end: Any) -> None:
-        given = [pointer_at(state, uint64)[at] for at in range(BLOCK_WORDS + CIPHERS[name][1])]
-        (_fill_in_lanes if in_lanes else _fill_by_scalars)(
-            name, given, pointer_at(target, uint64), first, end
-        )
+        low, *upper = (pointer_at(state, uint64)[at] for at in range(BLOCK_WORDS))
+        key = tuple(pointer_at(state, uint64)[BLOCK_WORDS + at] for at in range(CIPHERS[name][1]))
+        with loop(first, end, (lanes + scalars) * BLOCK_WORDS) as start:
+            words, counter = pointer_at(target, uint64) + start, low + cast(start >> 2, uint64)
+            if lanes:
+                store(words, _blocks_in_lanes(name, lanes, (counter, *upper, *key)))
+            for block in range(lanes, lanes + scalars):
+                for at, word in enumerate(philox((counter + block, *upper), key, times)):
+                    words[BLOCK_WORDS * block + at] = word
 
     def enter(state: Tensor, words: Tensor) -> None:
         _share_out(native_function(fill, 4), state.data, words.data, words.shape[0])
@@ -37,24 +45,12 @@ def blocks_entry(name: str) -> Entry:
     return Entry(enter, uint64, uint64)
 
 
-def _fill_in_lanes(name: str, given: list[Any], words: Any, first: Any, end: Any) -> None:
-    """Each lane makes a block. Two registers go at a time, so that two chains of latency overlap."""
-    lanes = 2 * LEVEL.vector_bytes // uint64.itemsize
-    assert BATCH_WORDS % (lanes * BLOCK_WORDS) == 0
-    constants = [splat(word, uint64, lanes) for word in given]
+def _blocks_in_lanes(name: str, lanes: int, state: tuple[Any, ...]) -> Any:
+    """Make a block in each lane, and weave their words into order."""
     offsets = from_lanes([cast(as_value(lane), uint64) for lane in range(lanes)])
+    a, b, c, d = on_vectors(block_expression(name), lanes)(offsets, *(splat(x, uint64, lanes) for x in state))
     order = [word * lanes + lane for lane in range(lanes) for word in range(BLOCK_WORDS)]
-    with loop(first, end, lanes * BLOCK_WORDS) as start:
-        a, b, c, d = on_vectors(block_expression(name), lanes)(offsets + cast(start >> 2, uint64), *constants)
-        store(words + start, shuffle(shuffle(a, b, range(2 * lanes)), shuffle(c, d, range(2 * lanes)), order))
-
-
-def _fill_by_scalars(_name: str, given: list[Any], words: Any, first: Any, end: Any) -> None:
-    low, *upper = given[:BLOCK_WORDS]
-    with loop(first, end, BLOCK_WORDS) as start:
-        counter: Any = low + cast(start >> 2, uint64), *upper
-        for at, word in enumerate(philox(counter, tuple(given[BLOCK_WORDS:]), times)):
-            words[start + at] = word
+    return shuffle(shuffle(a, b, range(2 * lanes)), shuffle(c, d, range(2 * lanes)), order)
 
 
 @kernel

@@ -10,7 +10,7 @@ from numr.cpu.memory import allocator
 from numr.store.loader import load_entry
 
 #: A counter-based kernel writes this many words at a time, or a factor of it.
-BATCH_WORDS = 64
+BATCH_WORDS = 384
 PCG_FACTOR = 0x2360ED051FC65DA44385DF649FCCF645
 
 

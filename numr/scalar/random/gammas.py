@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from numr.contract import bool_
 from numr.scalar.approximation import like, unless
 from numr.scalar.exponential import exp
 from numr.scalar.floats import at_most, polynomial
-from numr.scalar.language import Value, Values, constant, fma, select, sqrt
+from numr.scalar.language import Value, Values, fma, select, sqrt
 from numr.scalar.logarithm import log, log1p
-from numr.scalar.random.variates import Supply, exponential, normal, series_reach
+from numr.scalar.random.variates import Supply, exponential, fine_fraction, normal, series_reach
 
 
 class Gamma(NamedTuple):
@@ -26,25 +25,32 @@ class Gamma(NamedTuple):
 
 
 def standard(supply: Supply, shape: Value) -> Gamma:
-    """Draw `d (1 + t)³` for a normal `t` of variance `1 / 9d`."""
+    """Draw `d (1 + t)³` for a normal `t` of variance `1 / 9d`. A shape of 1 needs only an exponential."""
     d = shape + select(shape < 1.0, 2 / 3, like(shape, -1 / 3))
     deviation = (1 / 3) / sqrt(d)
 
     def attempt(supply: Supply) -> Values:
-        t = normal(supply.word(), d.dtype) * deviation
+        t, word = normal(supply.word(), d.dtype) * deviation, supply.word()
         square, root = t * t, t + 1.0
-        # The log of the chance of acceptance is 3d times what log(1 + t) has beyond its cubic term.
-        beyond = select(
-            abs(t) < series_reach(t),
-            (d * square) * square * polynomial(t, [(-1) ** (k + 1) / k for k in range(4, 10)]),
-            d * (log1p(select(t > -1.0, t, 0.0)) - t * polynomial(t, (1.0, -1 / 2, 1 / 3))),
-        )
-        accepted = (t > -1.0) & (exponential(supply.word(), d.dtype) > beyond * -3.0)
-        near_d = fma(d, t * polynomial(t, (3.0, 3.0, 1.0)), d)
-        return accepted, select(t < -0.125, d * root * root * root, near_d)
+        quartic = (d * square) * square
 
-    base = supply.until_accepted(constant(bool_, True), attempt, d)
-    return Gamma(base, supply.exponential_if(shape < 1.0, shape), shape)
+        def is_accepted() -> Value:
+            """The log of the chance is 3d times what log(1 + t) has beyond its cubic term."""
+            beyond = select(
+                abs(t) < series_reach(t),
+                quartic * polynomial(t, [(-1) ** (k + 1) / k for k in range(4, 10)]),
+                d * (log1p(select(t > -1.0, t, 0.0)) - t * polynomial(t, (1.0, -1 / 2, 1 / 3))),
+            )
+            return (t > -1.0) & (exponential(word, d.dtype) > beyond * -3.0)
+
+        # The exponential exceeds its word's fraction, and the quartic term bounds the rest of the series.
+        is_sure = fine_fraction(word, d.dtype) * at_most(root, 1.0) > quartic * 0.75
+        near_d = fma(d, t * polynomial(t, (3.0, 3.0, 1.0)), d)
+        return unless(~is_sure, is_accepted, is_sure), select(t < -0.125, d * root * root * root, near_d)
+
+    decay = supply.exponential_if(shape <= 1.0, shape)
+    base = supply.until_accepted(shape != 1.0, attempt, decay)
+    return Gamma(base, select(shape < 1.0, decay, 0.0), shape)
 
 
 def gamma(supply: Supply, shape: Value, scale: Value) -> Value:

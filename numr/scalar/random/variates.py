@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from numr.contract import DType, float32, uint32
-from numr.scalar.approximation import like, unless
+from numr.scalar.approximation import like, series, unless
 from numr.scalar.floats import FORMATS
 from numr.scalar.language import Value, Values, branch, convert, fma, loop, select, sqrt
 from numr.scalar.logarithm import log, log_of_sum
@@ -50,18 +50,9 @@ def normal(word: Value, real: DType) -> Value:
     """Invert the distribution function. That needs no table and no second word, and reaches 9.1."""
     upper, outside = both_tails(word, real)
     depth = -log(outside * (2.0 - outside))
-    centre = _balanced(depth - 3.125, coefficients.CENTRE[real])
-    factor = unless(depth > 6.25, lambda: _balanced(sqrt(depth) - 4.5625, coefficients.TAIL[real]), centre)
+    centre = series(depth - 3.125, coefficients.CENTRE[real])
+    factor = unless(depth > 6.25, lambda: series(sqrt(depth) - 4.5625, coefficients.TAIL[real]), centre)
     return factor * select(upper, 1.0 - outside, outside - 1.0)
-
-
-def _balanced(x: Value, coefficients: Sequence[float]) -> Value:
-    """Evaluate a polynomial by Estrin's tree, since the sampler waits on its longest chain of steps."""
-    terms, power = [like(x, coefficient) for coefficient in coefficients[1:]], x
-    while len(terms) > 1:
-        pairs = [fma(terms[at + 1], power, terms[at]) for at in range(0, len(terms) - 1, 2)]
-        terms, power = pairs + terms[2 * len(pairs) :], power * power
-    return fma(terms[0], x, coefficients[0])
 
 
 def series_reach(x: Value) -> float:
