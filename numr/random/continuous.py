@@ -250,7 +250,7 @@ class Continuous(Drawing):
 
         >>> from numr.random import default_rng
         >>> default_rng(1).standard_gamma(3, 2)
-        Array([5.15391351, 3.33318661])
+        Array([3.58378603, 2.906852  ])
         """
         if out is not None:
             return self._draw_into("standard_gamma", laws.GAMMA, (shape, 1.0), size, dtype, device, out)
@@ -269,7 +269,7 @@ class Continuous(Drawing):
 
         >>> from numr.random import default_rng
         >>> default_rng(1).gamma([1, 100], 2)
-        Array([  4.42181811, 206.98065364])
+        Array([  4.33572389, 202.19970748])
         """
         return self._draw("gamma", laws.GAMMA, (shape, scale), size, dtype, device)
 
@@ -280,7 +280,7 @@ class Continuous(Drawing):
 
         >>> from numr.random import default_rng
         >>> default_rng(1).beta(2, 5, 2)
-        Array([0.59097365, 0.42690566])
+        Array([0.3382049 , 0.43704432])
         """
         return self._draw("beta", laws.BETA, (a, b), size, dtype, device)
 
@@ -291,7 +291,7 @@ class Continuous(Drawing):
 
         >>> from numr.random import default_rng
         >>> default_rng(1).chisquare(4, 2)
-        Array([7.50568284, 4.40832949])
+        Array([4.82216378, 3.71601258])
         """
         return self._draw("chisquare", laws.CHISQUARE, (df,), size, dtype, device)
 
@@ -302,7 +302,7 @@ class Continuous(Drawing):
 
         >>> from numr.random import default_rng
         >>> default_rng(1).standard_t(4, 2)
-        Array([-0.83938027, -0.86981713])
+        Array([-1.04720783, -0.94738476])
         """
         return self._draw("standard_t", laws.STUDENT, (df,), size, dtype, device)
 
@@ -319,6 +319,6 @@ class Continuous(Drawing):
 
         >>> from numr.random import default_rng
         >>> default_rng(1).f(4, 9, 2)
-        Array([3.78185112, 1.93207583])
+        Array([1.28700597, 2.0442222 ])
         """
         return self._draw("f", laws.FISHER, (dfnum, dfden), size, dtype, device)

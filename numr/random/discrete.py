@@ -114,7 +114,7 @@ class Discrete(Drawing):
 
         >>> from numr.random import default_rng
         >>> default_rng(1).negative_binomial(5, 0.25, 3)
-        Array([23, 10,  9])
+        Array([18,  9, 10])
         """
         return self._draw("negative_binomial", laws.NEGATIVE_BINOMIAL, (n, p), size, dtype, device)
 

@@ -151,7 +151,8 @@ class Drawing:
                 numbers = tuple(map(as_number, values))
                 values, shortcut = (values, None) if None in numbers else (numbers, shortcut)
                 break
-        if shortcut is not None and type(size) is not float:
+        # A float equals an integer as a key, but is no size.
+        if shortcut is not None and type(size) is not float:  # type: ignore[comparison-overlap]
             return shortcut.run(self._bits, name, values)
         target = device_of(device, *values)
         kind = dtype_of(name, dtype, target, law.dtype)

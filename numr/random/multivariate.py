@@ -92,7 +92,7 @@ class Multivariate(Drawing):
 
         >>> from numr.random import default_rng
         >>> default_rng(1).dirichlet([1, 2, 7])
-        Array([0.23065537, 0.22995176, 0.53939288])
+        Array([0.27341449, 0.23433496, 0.49225055])
         """
         name, target = "dirichlet", device_of(device, alpha)
         kind, shapes = dtype_of(name, dtype, target), _checked(name, "alpha", NOT_NEGATIVE, alpha, target)
@@ -168,8 +168,8 @@ class Multivariate(Drawing):
 
         >>> from numr.random import default_rng
         >>> default_rng(1).wishart(5, [[2, 1], [1, 2]])
-        Array([[ 5.46440901, -1.30957428],
-               [-1.30957428,  5.50495417]])
+        Array([[ 3.14538921, -1.49377128],
+               [-1.49377128,  6.3604712 ]])
         """
         name, target = "wishart", device_of(device, df, scale)
         kind, matrix = dtype_of(name, dtype, target), _checked(name, "scale", FINITE, scale, target)
@@ -210,7 +210,7 @@ def _is_near(a: Array, b: Array, tolerance: float) -> bool:
 
 def _few_chances(pvals: Any) -> list[float] | None:
     """Return a short vector of probabilities that plainly needs neither completing nor refusing."""
-    if len(shape := getattr(pvals, "shape", ())) == 1 and shape[0] <= _FEW:
+    if getattr(pvals, "ndim", 0) == 1 and len(pvals) <= _FEW:
         pvals = pvals.tolist()
     if not isinstance(pvals, list | tuple) or len(pvals) > _FEW:
         return None

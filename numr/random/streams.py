@@ -41,6 +41,10 @@ class BitGenerator(ABC):
     """
 
     _name: ClassVar[str]
+    _origin: Any
+    #: Words made ahead of time from the origin, and how many of them are used up.
+    _ahead: HostArray
+    _used: int
 
     def __init__(self, sequence: Any, origin: Any) -> None:
         #: What it was seeded from. NumPy's own object is kept, so that both count the same children.
@@ -93,7 +97,7 @@ class BitGenerator(ABC):
             raise TypeError(f"spawn: this {self._name} was given a key and no seed; use jumped() instead")
         with self.lock:
             children = self.seed_seq.spawn(as_count("spawn", "n_children", n_children))
-        return list(map(type(self), children))  # type: ignore[arg-type]
+        return list(map(type(self), children))
 
     def jumped(self, jumps: int = 1) -> Self:
         """Return a generator that is so far along this stream, `jumps` times over, as never to be met."""

@@ -7,6 +7,8 @@ import tests.backend_parity.pretend  # noqa: F401  (registers the device)
 from numr.ops.host import HOST_OPERATIONS
 
 CALLS = {
+    "PCG64": lambda a: nr.random.PCG64(1).random_raw(3, device=a.device),
+    "Xoshiro256": lambda a: nr.random.Xoshiro256(1).random_raw(3, device=a.device),
     "amd": lambda a: nr.sparse.linalg.amd(a),
     "amg": lambda a: nr.sparse.linalg.amg(a) @ a[0],
     "cho_update": lambda a: nr.linalg.cho_update((a, True), a[0]).c,
@@ -40,6 +42,7 @@ CALLS = {
 
 def test_nothing_else_falls_back():
     assert nr.linalg.__all__  # the package is loaded on first use
+    assert nr.random.__all__
     assert nr.sparse.linalg.__all__
     assert sorted(HOST_OPERATIONS) == sorted(CALLS)
 

@@ -48,7 +48,7 @@ def test_text_is_chosen_and_a_mask_moves_with_its_values():
     assert default_rng(1).choice(names, 9).tolist() == [names[at] for at in default_rng(1).choice(3, 9)]
     masked = np.ma.masked_less(np.arange(9), 4)
     default_rng(1).shuffle(masked)
-    assert sorted(masked.compressed()) == [4, 5, 6, 7, 8] != masked.compressed().tolist()
+    assert masked.tolist() == [x if x >= 4 else None for x in default_rng(1).permutation(9).tolist()]
 
 
 def test_permuted_keeps_each_line():

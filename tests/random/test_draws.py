@@ -1,5 +1,7 @@
 """Shapes, dtypes, the mapping from words to draws, and bad input."""
 
+import zlib
+
 import numpy as np
 import pytest
 
@@ -235,10 +237,21 @@ print(hashlib.sha256(b"".join(x.tobytes() for x in draws)).hexdigest()[:16])
     ids=str,
 )
 def test_every_bit_is_the_same_at_any_thread_count_and_vector_width(setting):
-    assert output_of(_DIGEST, **setting).strip() == "@DIGEST"
+    assert output_of(_DIGEST, **setting).strip() == "ca87556af11f471d"
 
 
 def test_released_streams_never_change():
-    """Each method's thousandth draw."""
-    found = {method: draw(Generator(PCG64(1)), method, size=1000)[-1].item() for method in PARAMETERS}
-    assert found == {"@": 0}
+    """Each digest is of a method's first thousand draws."""
+    draws = {method: draw(Generator(PCG64(1)), method, size=1000) for method in PARAMETERS}
+    assert {method: zlib.crc32(x.tobytes()) for method, x in draws.items()} == {
+        "random": 3734671593, "standard_normal": 3284971167, "standard_exponential": 3122545833,
+        "standard_cauchy": 82247554, "normal": 3625958642, "laplace": 1227722145,
+        "logistic": 1675914884, "gumbel": 2104058933, "exponential": 2994061789,
+        "rayleigh": 3969002639, "pareto": 977119685, "power": 3239487203,
+        "chisquare": 4043028566, "standard_t": 3028634965, "uniform": 3538066958,
+        "lognormal": 3233924478, "weibull": 1060189288, "triangular": 3379282398,
+        "standard_gamma": 257181141, "gamma": 3673164379, "beta": 2878820297,
+        "f": 3268551644, "integers": 354227008, "bernoulli": 1024282565,
+        "binomial": 1733362974, "poisson": 1958990722, "geometric": 1086641964,
+        "negative_binomial": 384005725,
+    }  # fmt: skip

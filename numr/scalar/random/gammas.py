@@ -90,7 +90,8 @@ def f(supply: Supply, dfnum: Value, dfden: Value) -> Value:
 def student(supply: Supply, df: Value) -> Value:
     x = standard(supply, _half(df))
     ordinary = normal(supply.word(), df.dtype) * (sqrt(x.shape) / sqrt(x.base))
-    return unless(x.shape < 1.0, lambda: ordinary * exp(x.decay / df), ordinary)
+    # The exponential may be infinite.
+    return unless((x.shape < 1.0) & (ordinary != 0.0), lambda: ordinary * exp(x.decay / df), ordinary)
 
 
 def _half(df: Value) -> Value:
