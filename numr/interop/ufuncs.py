@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import importlib
+import sys
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -26,6 +28,8 @@ _OUR_NAMES = {
     "left_shift": "bitwise_left_shift",
     "right_shift": "bitwise_right_shift",
 }
+#: SciPy's functions of these names take any real degree, and ours do not.
+_WHOLE_DEGREES = ("eval_", "lpmv")
 _FOLDS = ("reduce", "accumulate", "reduceat")
 _PLAIN = frozenset({Array, Scalar, np.ndarray, np.memmap, bool, int, float, complex})
 
@@ -59,9 +63,13 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], keywords: 
 @lru_cache(maxsize=512)
 def _counterpart(ufunc: np.ufunc, method: str) -> Callable[..., Any] | None:
     name = ufunc.__name__
-    if getattr(np, name, None) is not ufunc:  # SciPy's, or a user's, may have one of NumPy's names
+    if getattr(np, name, None) is ufunc:  # SciPy's, or a user's, may have one of NumPy's names
+        ours = getattr(ops, _OUR_NAMES.get(name, name), None)
+    elif getattr(sys.modules.get("scipy.special"), name, None) is ufunc and not name.startswith(_WHOLE_DEGREES):
+        special = importlib.import_module("numr.special")
+        ours = getattr(special, name) if name in special.__all__ else None
+    else:
         return None
-    ours = getattr(ops, _OUR_NAMES.get(name, name), None)
     return ours if method == "__call__" else getattr(ours, method, None)
 
 

@@ -55,6 +55,14 @@ def whole(low, high):
     return lambda rng, count: rng.integers(low, high, count, endpoint=True)
 
 
+def in_square(reach):
+    return lambda rng, count: rng.uniform(-reach, reach, count) + 1j * rng.uniform(-reach, reach, count)
+
+
+def less_than_one(rng, count):
+    return 1 - spread(1e-15, 1)(rng, count)
+
+
 def either(*draws):
     """Draw from each equally often."""
     return lambda rng, count: np.choose(rng.integers(len(draws), size=count), [x(rng, count) for x in draws])

@@ -1,4 +1,4 @@
-"""The gamma function and its logarithm, for real arguments.
+"""The gamma function, its logarithm and that logarithm's derivative, for real arguments.
 
 Stirling's formula, with a fitted excess in place of its divergent series, holds from 1 upward. Both
 `Γ(x) = Γ(1 + x) / x` and the reflection `Γ(x) = π / (sin(πx) Γ(1 - x))` need only `Γ(1 + |x|)`.
@@ -9,16 +9,20 @@ from __future__ import annotations
 import math
 
 from numr.contract import int32
-from numr.scalar import coefficients
+from numr.scalar import coefficients, logarithm
 from numr.scalar.approximation import like, ordered_sum, series, unless
-from numr.scalar.floats import FORMATS, at_least, at_most, is_finite, is_nan
+from numr.scalar.floats import FORMATS, at_least, at_most, copysign, is_finite, is_nan
 from numr.scalar.language import Value, convert, floor, fma, lookup, select
 from numr.scalar.special import pairs
 from numr.scalar.special.gamma_coefficients import (
+    DIGAMMA_FAR,
+    DIGAMMA_NEAR,
+    DIGAMMA_ROOT,
     EXCESS,
     FACTORIALS,
     FAR_EXCESS,
     NEAR_TWO,
+    PI,
     SLOPE_AT_TWO,
     STIRLING,
 )
@@ -34,12 +38,18 @@ def gamma(x: Value) -> Value:
     return unless(floor(x) == x, lambda: _gamma_of_whole(x), scaled((mantissa / divisor).value, k))
 
 
+def rgamma(x: Value) -> Value:
+    mantissa, k, divisor = _gamma_parts(x)
+    is_pole = (x <= 0.0) & (floor(x) == x)
+    return select(is_pole, select(x == 0.0, x, 0.0), scaled((divisor / mantissa).value, -k))
+
+
 def gammaln(x: Value) -> Value:
     size = abs(x)
     positive = log_gamma(size)
 
     def reflected() -> Value:
-        return -(positive + pairs.log(_size_of(sine_over_pi(x)) * size)).value
+        return -(positive + pairs.log(pairs.magnitude(sine_over_pi(x)) * size)).value
 
     # So near zero the sign makes no difference, and the product with the sine would underflow.
     result = unless(x < -(2.0 ** -(FORMATS[x.dtype].precision + 4)), reflected, positive.value)
@@ -47,16 +57,35 @@ def gammaln(x: Value) -> Value:
     return select(is_ordinary, result, select(is_nan(x) | (x == -math.inf), x, math.inf))
 
 
+def digamma(x: Value) -> Value:
+    """Below 3, a polynomial is what remains when the zero and the two nearest poles are divided out."""
+    y = select(x < 0.0, 1.0 - x, x)
+    inverse = 1.0 / at_least(y, 3.0)
+    deficit = fma(inverse, series(inverse * inverse, DIGAMMA_FAR[x.dtype]), 0.5)
+    far = fma(-inverse, deficit, logarithm.log(y))
+    small = at_most(y, 3.0)
+    cleared = exact_sum(small, series(small - 1.5, DIGAMMA_NEAR[x.dtype])) + 1.0
+    near = (cleared * (-tabled(DIGAMMA_ROOT, x) + small)).value / fma(small, small, small)
+    positive = select(y < 3.0, near, far)
+
+    def reflected() -> Value:
+        r, _ = take_out_whole(x)
+        cotangent = (sine_over_pi(0.5 - abs(r)) * tabled(PI, x)).value / sine_over_pi(r).value
+        return select(r == 0.0, math.nan, positive - cotangent)
+
+    return unless(x < 0.0, reflected, select(x == 0.0, copysign(like(x, math.inf), -x), positive))
+
+
 def log_gamma(x: Value) -> Pair:
     """Return log Γ for a finite `x > 0`. Below 3 it comes from Γ(2 + t), which keeps both zeros exact."""
     is_far, is_least, is_less = x >= 3.0, x < 0.25, x < 1.25
-    logarithm = pairs.log(select(is_least, fma(x, x, x), x))
+    log_x = pairs.log(select(is_least, fma(x, x, x), x))
     inverse = 1.0 / at_least(x, 3.0)
-    far = (logarithm - 1.0) * (x - 0.5) + fma(
+    far = (log_x - 1.0) * (x - 0.5) + fma(
         inverse, series(inverse * inverse, FAR_EXCESS[x.dtype]), STIRLING[x.dtype][0]
     )
     shift = select(is_least, 0.0, select(is_less, 1.0, like(x, 2.0)))
-    near = log_gamma_near_two(at_most(x, 3.0) - shift) - logarithm.times_octave(convert(is_less, x.dtype))
+    near = log_gamma_near_two(at_most(x, 3.0) - shift) - log_x.times_octave(convert(is_less, x.dtype))
     return choose(is_far, far, near)
 
 
@@ -79,6 +108,14 @@ def log_factorial(x: Pair) -> Pair:
     return (pairs.log(following) - 1.0) * (x + 0.5) + constant_part
 
 
+def log_gamma_1p(x: Value) -> Value:
+    """Return log Γ(1 + x) for `x >= 0`, with an error that shrinks with `x`."""
+    large = at_least(x, 1.0)
+    log_part = logarithm.log1p(select(x < 1.0, x, x - 1.0))
+    far = fma(large + 0.5, log_part - 1.0, stirling_excess(large) + (STIRLING[x.dtype][0] + 1.0))
+    return select(x < 1.0, (log_gamma_near_two(at_most(x, 1.0)) - log_part).value, far)
+
+
 def sine_over_pi(x: Value) -> Pair:
     """Return `sin(πx) / π`, which is exactly zero at whole numbers."""
     r, odd = take_out_whole(x)
@@ -87,10 +124,6 @@ def sine_over_pi(x: Value) -> Pair:
     first, *others = coefficients.SINC[x.dtype]
     dip = square * exact_sum(square.high * series(square.high, others), first)
     return (dip + 1.0) * r
-
-
-def _size_of(x: Pair) -> Pair:
-    return choose(x.high < 0.0, -x, x)
 
 
 def _gamma_parts(x: Value) -> tuple[Pair, Value, Pair]:

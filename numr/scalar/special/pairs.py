@@ -109,6 +109,22 @@ def log(x: Pair | Value) -> Pair:
     return Pair(total, fma(shift.high * -0.5, shift.high, low + shift.low)) + shift.high
 
 
+def log1p(x: Pair) -> Pair:
+    """Return `log(1 + x)`. The sum with 1 would drop the low part of a tiny `x`."""
+    is_tiny = abs(x.high) < 2.0 ** -(FORMATS[x.high.dtype].precision // 2)
+    return choose(is_tiny, x + x.high * x.high * fma(x.high, 1 / 3, -0.5), log(x + 1.0))
+
+
+def normalized(x: Pair) -> tuple[Pair, Value]:
+    """Return `m` in [1, 2] and `k` with `x = m 2**k`, for a finite `x > 0`."""
+    mantissa, k = split_exponent(x.high)
+    return Pair(mantissa, scaled(x.low, -k)), k
+
+
+def magnitude(x: Pair) -> Pair:
+    return choose(x.high < 0.0, -x, x)
+
+
 def atanh_tail(s: Pair) -> Pair:
     """Return `2 atanh s - 2s`, for `|s| <= 0.172`."""
     square = s * s

@@ -1,0 +1,64 @@
+"""The logistic function, its inverse, and the terms of entropies."""
+
+from __future__ import annotations
+
+from typing import Unpack
+
+from numr.core.array import Array, ArrayLike
+from numr.ops.mapping import Options, binary, elementwise, unary
+from numr.ops.signatures import floating, inexact
+from numr.ops.ufuncs import ufunc
+from numr.scalar.special import logistic
+
+__all__ = ["entr", "expit", "logit", "xlogy"]
+
+EXPIT = elementwise(logistic.expit, floating)
+
+
+@ufunc(EXPIT)
+def expit(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return `1 / (1 + exp(-x))`.
+
+    >>> expit([0, 1000])
+    Array([0.5, 1. ])
+    """
+    return unary(EXPIT, x, out, options)
+
+
+LOGIT = elementwise(logistic.logit, floating)
+
+
+@ufunc(LOGIT)
+def logit(p: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return `log(p / (1 - p))`, the inverse of `expit`.
+
+    >>> logit([0.5, 0.75])
+    Array([0.        , 1.09861229])
+    """
+    return unary(LOGIT, p, out, options)
+
+
+ENTR = elementwise(logistic.entr, floating)
+
+
+@ufunc(ENTR)
+def entr(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return `-x log x`, which is 0 at 0 and minus infinity below.
+
+    >>> entr([0, 0.5])
+    Array([0.        , 0.34657359])
+    """
+    return unary(ENTR, x, out, options)
+
+
+XLOGY = elementwise(logistic.xlogy, inexact)
+
+
+@ufunc(XLOGY)
+def xlogy(x: ArrayLike, y: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return `x log y`, which is 0 where `x` is, unless `y` is NaN.
+
+    >>> xlogy([0, 2], [0, 2])
+    Array([0.        , 1.38629436])
+    """
+    return binary(XLOGY, x, y, out, options)
