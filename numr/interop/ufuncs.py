@@ -65,7 +65,9 @@ def _counterpart(ufunc: np.ufunc, method: str) -> Callable[..., Any] | None:
     name = ufunc.__name__
     if getattr(np, name, None) is ufunc:  # SciPy's, or a user's, may have one of NumPy's names
         ours = getattr(ops, _OUR_NAMES.get(name, name), None)
-    elif getattr(sys.modules.get("scipy.special"), name, None) is ufunc and not name.startswith(_WHOLE_DEGREES):
+    elif getattr(sys.modules.get("scipy.special"), name, None) is ufunc and not name.startswith(
+        _WHOLE_DEGREES
+    ):
         special = importlib.import_module("numr.special")
         ours = getattr(special, name) if name in special.__all__ else None
     else:

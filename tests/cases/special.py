@@ -18,7 +18,15 @@ def _case(name, *inputs, before=(), dtypes=FLOATS[:2], epsilons=16, **keywords):
         return found.astype(np.result_type(*operands, 1j if found.dtype.kind == "c" else 1.0))
 
     label = " ".join(map(str, [*keywords, *(["complex"] if dtypes is COMPLEX else [])]))
-    return Case(f"special.{name}", lambda xp, *x: call(xp.special, *x), inputs, dtypes, reference, epsilons, label=label)
+    return Case(
+        f"special.{name}",
+        lambda xp, *x: call(xp.special, *x),
+        inputs,
+        dtypes,
+        reference,
+        epsilons,
+        label=label,
+    )
 
 
 CASES = [
@@ -26,10 +34,16 @@ CASES = [
     *(_case(name, ANY) for name in ["erfcx", "gamma", "rgamma", "gammaln", "digamma"]),
     *(_case(name, ANY, dtypes=COMPLEX, epsilons=64) for name in ["erf", "erfc", "erfcx", "gamma", "digamma"]),
     *(_case(name, UNIT) for name in ["erfinv", "erfcinv", "ndtri", "logit", "entr"]),
-    *(_case(name, SHAPE, SHAPE, epsilons=64) for name in ["xlogy", "beta", "betaln", "gammainc", "gammaincc"]),
+    *(
+        _case(name, SHAPE, SHAPE, epsilons=64)
+        for name in ["xlogy", "beta", "betaln", "gammainc", "gammaincc"]
+    ),
     *(_case(name, SHAPE, UNIT) for name in ["gammaincinv", "gammainccinv"]),
     *(_case(name, SHAPE, SHAPE, UNIT) for name in ["betainc", "betaincinv"]),
-    *(_case(f"eval_{name}", ANY, before=(7,)) for name in ["legendre", "chebyt", "chebyu", "hermite", "laguerre"]),
+    *(
+        _case(f"eval_{name}", ANY, before=(7,))
+        for name in ["legendre", "chebyt", "chebyu", "hermite", "laguerre"]
+    ),
     _case("eval_jacobi", UNIT, UNIT, ANY, before=(7,)),
     _case("lpmv", UNIT, before=(3, 7)),
     _case("sph_harm_y", ANY, ANY, before=(7, -3)),

@@ -19,7 +19,9 @@ def assert_same(ours, expected):
 @pytest.mark.parametrize("axis", [None, 0, -1, (0, 2), ()])
 def test_every_choice_of_axes(axis):
     for keepdims in (False, True):
-        assert_same(special.logsumexp(X, axis, keepdims=keepdims), np.logaddexp.reduce(X, axis, keepdims=keepdims))
+        assert_same(
+            special.logsumexp(X, axis, keepdims=keepdims), np.logaddexp.reduce(X, axis, keepdims=keepdims)
+        )
     assert_same(special.softmax(X, axis), scipy.special.softmax(X, axis))
     assert_same(nr.exp(special.log_softmax(X / 9, axis)), scipy.special.softmax(X / 9, axis))
 
@@ -54,7 +56,12 @@ def test_terms_far_below_the_peak_still_count():
 def test_nothing_and_one_number():
     assert special.logsumexp(nr.zeros((2, 0)), 1).tolist() == [-inf, -inf]
     assert special.softmax(nr.zeros((2, 0)), 1).shape == (2, 0)
-    assert (special.logsumexp(3), special.logsumexp(3, b=1), special.softmax(3), special.log_softmax(3)) == (3, 3, 1, 0)
+    assert (special.logsumexp(3), special.logsumexp(3, b=1), special.softmax(3), special.log_softmax(3)) == (
+        3,
+        3,
+        1,
+        0,
+    )
 
 
 def test_a_narrow_float_is_rounded_once():

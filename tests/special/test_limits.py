@@ -12,7 +12,28 @@ import numr as nr
 from numr import special
 from tests.support.claims import either, less_than_one, spread, uniform
 
-LINE = [-inf, -1e308, -200.5, -30, -2, -1.5, -1, -1e-300, -0.0, 0, 1e-300, 0.5, 1, 2, 3, 200, 1e20, 1.7e308, inf, nan]
+LINE = [
+    -inf,
+    -1e308,
+    -200.5,
+    -30,
+    -2,
+    -1.5,
+    -1,
+    -1e-300,
+    -0.0,
+    0,
+    1e-300,
+    0.5,
+    1,
+    2,
+    3,
+    200,
+    1e20,
+    1.7e308,
+    inf,
+    nan,
+]
 SHAPES = [-inf, -1.5, 0, 0.5, 1, 2, inf, nan]
 UNARY = "erf erfc erfcx erfinv erfcinv ndtr log_ndtr ndtri expit logit entr gamma rgamma gammaln digamma"
 

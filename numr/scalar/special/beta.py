@@ -27,7 +27,9 @@ def beta(a: Value, b: Value) -> Value:
 def betaln(a: Value, b: Value) -> Value:
     least, most = _in_order(a, b)
     size, sign = _log_size_and_sign(least, most)
-    return _with_limits(least, most, sign, select((abs(least) == 1.0) & (most == 1.0), 0.0, size.value), -math.inf)
+    return _with_limits(
+        least, most, sign, select((abs(least) == 1.0) & (most == 1.0), 0.0, size.value), -math.inf
+    )
 
 
 def log_leading_divisor(a: Value, b: Value) -> Pair:

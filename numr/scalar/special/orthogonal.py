@@ -150,7 +150,9 @@ def _classical(n: Value, x: Value, slope: float, weight: Callable[[Value], Value
     """These stay small inside [-1, 1] and only grow outside it, so they need no scaling."""
     step, *start = _symmetric(abs(x), abs(x) - 1.0, slope, weight)
     last = select(_is_degree(n), n, 0.0)
-    state = loop(lambda k, *_: k < last, lambda k, *p: (k + 1.0, *step(k, *p)), (like(n, 1.0), *start), MOST_DEGREE)
+    state = loop(
+        lambda k, *_: k < last, lambda k, *p: (k + 1.0, *step(k, *p)), (like(n, 1.0), *start), MOST_DEGREE
+    )
     return select(n == 0.0, 1.0, select(_is_degree(n), _with_parity(n, x, state[1]), math.nan))
 
 
