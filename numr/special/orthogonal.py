@@ -1,4 +1,4 @@
-"""Orthogonal polynomials and spherical harmonics. A degree that is not whole, or is over a million, gives NaN."""
+"""Orthogonal polynomials and spherical harmonics. Degrees are whole, and at most a million."""
 
 from __future__ import annotations
 

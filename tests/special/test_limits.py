@@ -123,7 +123,7 @@ def test_an_inverse_brackets_its_probability_at_every_scale(name):
 
 def test_what_cannot_be_accurate_is_nan():
     assert nr.isnan(special.betaincinv(1e-20, 2e-20, 2 / 3))
-    assert nr.isnan(special.gamma(2060.0 + 10900j))
+    assert nr.isnan(special.gamma(413 + 2000j))
     assert nr.isnan(special.eval_legendre([2.5, 1e7, inf, nan], 0.3)).all()
 
 
@@ -162,3 +162,12 @@ def test_orders_at_and_beyond_the_degree():
 def test_harmonics_of_high_degree_add_up():
     found = special.sph_harm_y(3000, nr.arange(-3000, 3001), 0.4, 1.0)
     assert float(nr.sum(abs(found) ** 2)) == pytest.approx(6001 / (4 * math.pi), rel=1e-12)
+
+
+@pytest.mark.parametrize(("dtype", "low", "high"), [("float32", 1e4, 1e16), ("float64", 1e16, 1e36)])
+def test_an_inverse_settles_where_one_rounding_of_the_point_moves_the_probability(dtype, low, high):
+    rng, count = np.random.default_rng(0), 50_000
+    a = spread(low, high)(rng, count)
+    a, b, p = (x.astype(dtype) for x in (a, a * rng.uniform(0.3, 3, count), rng.uniform(1e-3, 0.999, count)))
+    np.testing.assert_allclose(np.asarray(special.betaincinv(a, b, p)), a / (a + b), rtol=9 / low**0.5)
+    np.testing.assert_allclose(np.asarray(special.gammaincinv(a, p)), a, rtol=9 / low**0.5)

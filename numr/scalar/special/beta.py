@@ -21,14 +21,19 @@ _VANISHING = 2000.0
 def beta(a: Value, b: Value) -> Value:
     least, most = _in_order(a, b)
     size, sign = _log_size_and_sign(at_most(least, _VANISHING), most)
-    return _with_limits(least, most, sign, times_exp(sign, size), 0.0)
+    return _with_limits(least, most, sign, times_exp(sign, size), 0.0, sign * math.inf)
 
 
 def betaln(a: Value, b: Value) -> Value:
     least, most = _in_order(a, b)
     size, sign = _log_size_and_sign(least, most)
     return _with_limits(
-        least, most, sign, select((abs(least) == 1.0) & (most == 1.0), 0.0, size.value), -math.inf
+        least,
+        most,
+        sign,
+        select((abs(least) == 1.0) & (most == 1.0), 0.0, size.value),
+        -math.inf,
+        like(a, math.inf),
     )
 
 
@@ -49,10 +54,12 @@ def _in_order(a: Value, b: Value) -> tuple[Value, Value]:
     return select(a < b, a, b), select(a < b, b, a)
 
 
-def _with_limits(least: Value, most: Value, sign: Value, ordinary: Value, vanished: float) -> Value:
+def _with_limits(
+    least: Value, most: Value, sign: Value, ordinary: Value, vanished: float, grown: Value
+) -> Value:
+    """As `most` grows without bound, the result becomes `vanished`, or `grown` if `least` is not positive."""
     result = select(sign == 0.0, vanished, select(is_finite(sign), ordinary, math.inf))
-    at_infinity = select(least > 0.0, vanished, like(least, math.inf))
-    result = select(most == math.inf, at_infinity, result)
+    result = select(most == math.inf, select(least > 0.0, vanished, grown), result)
     return select(is_nan(least) | is_nan(most), math.nan, result)
 
 

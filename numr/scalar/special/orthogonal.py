@@ -134,7 +134,7 @@ def _recur(n: Value, step: Callable[..., Values], first: Value, companion: Value
 def _symmetric(
     x: Value, gap: Value, slope: float, weight: Callable[[Value], Value]
 ) -> tuple[Callable[..., Values], Value, Value]:
-    """Return the step and start of `p₊ = (1 + w) x p - w p₋` from 1 and `slope x`, for `gap = x - 1 >= -1`."""
+    """Return the step and start of `p₊ = (1 + w) x p - w p₋` from 1 and `slope x`, for `x = 1 + gap`."""
     is_near = x > 0.5
     argument, sign = select(is_near, gap, x), select(is_near, 1.0, like(x, -1.0))
 

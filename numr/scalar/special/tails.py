@@ -1,4 +1,4 @@
-"""What the incomplete gamma and beta functions share: their leading factor, their expansions, their inversion.
+"""What the incomplete gamma and beta functions share: the leading factor, expansions and inversion.
 
 Each computes one tail, as a factor and an exponent, and takes the other from it. A loop that does not
 converge within its limit gives NaN.
@@ -112,7 +112,7 @@ def continued_fraction(first: Value, terms: Callable[[Value], tuple[Value, Value
 
 
 def small_shape_complement(a: Value, leading: Value, ratio: Callable[[Value], Value], needed: Value) -> Value:
-    """Return `1 - exp(leading) (1 + a Σ tₖ / (a + k))` for `tₖ = tₖ₋₁ ratio(k) / k`, without cancelling the 1."""
+    """Return `1 - exp(leading) (1 + a Σ tₖ / (a + k))` for `tₖ = tₖ₋₁ ratio(k) / k`, even if it is tiny."""
 
     def advance(k: Value, term: Value, total: Value) -> Values:
         inverse = 1.0 / (k * (a + k))
@@ -169,7 +169,7 @@ def invert(
         bends = (abs(bend) > epsilon(x)) & (abs(excess) < 2.0 ** (form.precision - 10))
         step = newton * select(bends, logarithm.log1p(bend) / bend, 1.0)
         moved = at_least(at_most(x * exp(step), most), least)
-        is_close = (abs(newton) < near) & (abs(excess) < near) | (abs(newton) < 4 * epsilon(x))
+        is_close = (abs(newton) < near) & (abs(excess) < near) | (abs(newton) < 16 * epsilon(x))
         return moved, ~is_close & (moved != x) & is_finite(moved)
 
     within = at_least(at_most(start, most), least)

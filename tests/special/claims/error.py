@@ -30,13 +30,15 @@ PLANE = each(either(in_square(2), in_square(8), in_square(26)))
 IN_PLANE = "complex, parts up to 26"
 
 CLAIMS = [
-    Claim("erf", "all x", each(either(uniform(-7, 7), TINY)), mp.erf, 4, 4),
-    Claim("erfc", "all x", each(either(uniform(-6, 26.5), uniform(-1, 3), TINY)), mp.erfc, 4, 4),
-    Claim("erfcx", "all x", each(either(uniform(-26, 30), uniform(-2, 3), spread(1e-9, 1e300))), erfcx, 4, 4),
+    Claim("erf", "-7 < x < 7", each(either(uniform(-7, 7), TINY)), mp.erf, 4, 4),
+    Claim("erfc", "-6 < x < 26.5", each(either(uniform(-6, 26.5), uniform(-1, 3), TINY)), mp.erfc, 4, 4),
+    Claim("erfcx", "x > -26", each(either(uniform(-26, 30), uniform(-2, 3), spread(1e-9, 1e300))),
+          erfcx, 4, 4),
     Claim("erfinv", "-1 < y < 1", each(either(uniform(-1, 0), PROBABILITY)), mp.erfinv, 4, 4),
     Claim("erfcinv", "0 < y < 2", each(either(uniform(1, 2), PROBABILITY)), erfcinv, 4, 4),
-    Claim("ndtr", "all x", each(either(uniform(-37, 9), uniform(-3, 3))), mp.ncdf, 4, 4),
-    Claim("log_ndtr", "all x", each(either(uniform(-37, 37), uniform(-3, 3), spread(-1e150, -1))), log_ndtr, 4, 4),
+    Claim("ndtr", "-37 < x < 9", each(either(uniform(-37, 9), uniform(-3, 3))), mp.ncdf, 4, 4),
+    Claim("log_ndtr", "-1e150 < x < 37", each(either(uniform(-37, 37), uniform(-3, 3), spread(-1e150, -1))),
+          log_ndtr, 4, 4),
     Claim("ndtri", "0 < p < 1", each(PROBABILITY), lambda p: -mp.sqrt(2) * erfcinv(2 * p), 4, 4),
     Claim("erf", IN_PLANE, PLANE, mp.erf, 4e-15, 32, near_zeros, count=40),
     Claim("erfc", IN_PLANE, PLANE, mp.erfc, 4e-15, 32, lambda z: z.real < 0, count=40),

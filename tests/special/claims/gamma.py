@@ -19,8 +19,8 @@ def one(*_):
 
 
 CLAIMS = [
-    Claim("gamma", "all x", LINE, mp.gamma, 4, 4),
-    Claim("rgamma", "all x", LINE, mp.rgamma, 4, 4),
+    Claim("gamma", "-170 < x < 171", LINE, mp.gamma, 4, 4),
+    Claim("rgamma", "-170 < x < 171", LINE, mp.rgamma, 4, 4),
     Claim("gammaln", "x > 0", each(POSITIVE), mp.loggamma, 4, 4),
     Claim("gammaln", "x < 0", NEGATIVE, lambda x: mp.loggamma(x).real, 4, 4, one),
     Claim("digamma", "x > 0", each(POSITIVE), mp.digamma, 4, 4),
@@ -30,5 +30,6 @@ CLAIMS = [
     Claim("betaln", "1e-30 < a, b < 1e30", each(SHAPE, SHAPE), lambda a, b: mp.log(beta(a, b)), 4, 4, one),
     Claim("gamma", "complex, parts up to 10", each(in_square(10)), mp.gamma, 4e-15, 32, count=40),
     Claim("gamma", "complex, parts up to 150", each(in_square(150)), mp.gamma, 5e-14, 400, count=40),
-    Claim("digamma", "complex", each(either(in_square(9), in_square(1e3))), mp.digamma, 4e-15, 32, one, count=40),
+    Claim("digamma", "complex, parts up to 1000", each(either(in_square(9), in_square(1e3))),
+          mp.digamma, 4e-15, 32, one, count=40),
 ]  # fmt: skip

@@ -137,7 +137,8 @@ INVERTIBLE = either(spread(0.02, 1e3), spread(0.02, 1e12))
 
 CLAIMS = [
     Claim("gammainc", SHAPES, around_the_gamma_peak, lambda a, x: gamma_tails(a, x)[0], 2e-14, 64, count=40),
-    Claim("gammaincc", SHAPES, around_the_gamma_peak, lambda a, x: gamma_tails(a, x)[1], 2e-14, 100, count=40),
+    Claim("gammaincc", SHAPES, around_the_gamma_peak, lambda a, x: gamma_tails(a, x)[1],
+          2e-14, 100, count=40),
     Claim("gammaincinv", SHAPES, each(SHAPE, PROBABILITY), lambda a, p: gamma_quantile(a, p, 1 - p),
           1e-13, 200, count=20),
     Claim("gammainccinv", SHAPES, each(SHAPE, PROBABILITY), lambda a, q: gamma_quantile(a, 1 - q, q),

@@ -60,7 +60,8 @@ def _claim(name, domain, draws, exact, envelope, bound=3e-14):
 
 PARAMETER = either(uniform(-1, 1), uniform(0, 20))
 CLAIMS = [
-    _claim("eval_legendre", "-1.5 < x < 1.5", each(DEGREE, LINE), mp.legendre, lambda n, x: swing(n, 0, 0, x)),
+    _claim("eval_legendre", "-1.5 < x < 1.5", each(DEGREE, LINE), mp.legendre,
+           lambda n, x: swing(n, 0, 0, x)),
     _claim("eval_chebyt", "-1.5 < x < 1.5", each(DEGREE, LINE), mp.chebyt, lambda *_: 1),
     _claim("eval_chebyu", "-1.5 < x < 1.5", each(DEGREE, LINE), mp.chebyu,
            lambda n, x: min(n + 1, abs(1 - x * x + 1e-30) ** -0.5)),
