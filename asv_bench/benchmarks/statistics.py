@@ -80,7 +80,7 @@ class Moments(_Table):
     cases = {
         **{
             f"cov {m} x {n}": (_call("cov"), "f8", (m, n))
-            for m, n in [(3, 20), (2, N), (64, 10**4), (1000, 300)]
+            for m, n in [(3, 20), (2, N), (4, 10**5), (5, 10**5), (8, 10**5), (64, 10**4), (1000, 300)]
         },
         "cov columns 1e5 x 3": (_call("cov", rowvar=False), "f8", (10**5, 3)),
         "cov columns 1e4 x 64": (_call("cov", rowvar=False), "f8", (10**4, 64)),

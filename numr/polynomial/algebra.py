@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import cmath
+
 from numr import linalg, ops
-from numr.contract import linalg_dtype, promote, spectrum_dtype
+from numr.contract import linalg_dtype, promote
 from numr.core.array import Array, ArrayLike
 from numr.core.errors import LinAlgError
 from numr.ops.conversion import as_operand
@@ -67,16 +69,22 @@ def polyroots(c: ArrayLike) -> Array:
 
 def find_roots(name: str, c: Array) -> Array:
     """Return the eigenvalues of the companion matrix, and then an exact zero for each lowest zero of `c`."""
-    default = c._spec.default_float
-    dtype, powers = spectrum_dtype(c.dtype, default), ops.flatnonzero(c).tolist() or [0]
-    zeros, order = powers[0], powers[-1] - powers[0]
-    c = c[zeros : powers[-1] + 1].astype(linalg_dtype(c.dtype, default_float=default), copy=False)
-    companion = ops.eye(order + 1, order, -1, c.dtype, device=c.device)
-    ops.divide(c[-2::-1], -c[-1], out=companion[0])
-    if not (ops.all(ops.isfinite(c)) and ops.all(ops.isfinite(companion[0]))):
-        raise LinAlgError(f"{name}: the coefficients, and their ratios to the highest, must be finite")
-    found = linalg.eigvals(companion[:order])
-    return ops.concatenate([found, ops.zeros(zeros, dtype, device=c.device)]) if zeros else found
+    numbers = c.tolist()
+    if not all(map(cmath.isfinite, numbers)):
+        raise LinAlgError(f"{name}: the coefficients must be finite")
+    powers = [power for power, number in enumerate(numbers) if number] or [0]
+    zeros, top = powers[0], powers[-1]
+    if c.dtype.kind not in "fc" or c.dtype.bits < 32:
+        c = c.astype(linalg_dtype(c.dtype, default_float=c._spec.default_float))
+    companion = ops.eye(top - zeros, None, -1, c.dtype, device=c.device)
+    ops.divide(c[zeros:top][::-1], -numbers[top], out=companion[:1])
+    try:
+        found = linalg.eigvals(companion)
+    except ValueError:
+        if ops.all(ops.isfinite(companion)):
+            raise
+        raise LinAlgError(f"{name}: a coefficient's ratio to the highest overflows {c.dtype}") from None
+    return ops.concatenate([found, ops.zeros(zeros, found.dtype, device=c.device)]) if zeros else found
 
 
 def _as_series(name: str, c: Array) -> Array:
@@ -86,7 +94,7 @@ def _as_series(name: str, c: Array) -> Array:
 
 
 def _without_top_zeros(c: Array) -> Array:
-    if c[-1]:
+    if c.item(-1):
         return c
     powers = ops.flatnonzero(c)
     return c[: int(powers[-1]) + 1 if powers.size else 1]

@@ -41,7 +41,7 @@ def polyint(
     (Array([0., 1., 1., 1.]), Array([2., 1., 1., 1.]))
     """
     result, steps, at = _read("polyint", c, m, scl, axis)
-    constants = list(k) if hasattr(k, "__len__") and getattr(k, "ndim", 1) else [k]
+    constants = list(k) if hasattr(k, "__len__") and getattr(k, "ndim", None) != 0 else [k]
     if len(constants) > steps:
         raise ValueError(f"polyint: {len(constants)} constants k are too many for {steps} integrations")
     _check_scalar("polyint", "lbnd", lbnd)
@@ -70,7 +70,7 @@ def _read(name: str, c: ArrayLike, m: SupportsIndex, scl: Any, axis: SupportsInd
 
 
 def _check_scalar(name: str, what: str, value: Any) -> None:
-    if isinstance(value, list | tuple) or getattr(value, "ndim", 0):
+    if isinstance(value, list | tuple) or getattr(value, "ndim", 0) != 0:
         raise ValueError(f"{name}: {what} must be a scalar, not {value!r}")
 
 

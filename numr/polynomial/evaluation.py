@@ -9,10 +9,12 @@ from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.op import Op
-from numr.ops.conversion import as_operand, asarray
-from numr.ops.mapping import PYTHON_SCALARS, elementwise
+from numr.core.spec import Spec
+from numr.ops.conversion import as_operand
+from numr.ops.mapping import PYTHON_SCALARS, elementwise, from_number
 from numr.ops.mixing import common_dtype
 from numr.ops.signatures import promoted
+from numr.ops.views import remembered
 from numr.scalar import functions
 from numr.scalar.elements import Number
 
@@ -29,12 +31,18 @@ def polyval(x: ArrayLike, c: ArrayLike, tensor: bool = True) -> Array:
     Array([ 1.,  6., 17.])
     """
     c = as_coefficients("polyval", as_operand(c, x))
-    if type(x) in PYTHON_SCALARS:
-        return evaluate(c[::-1], asarray(x, promote(c.dtype, type(x)), device=c.device))
+    kind: Any = type(x)
+    if kind in PYTHON_SCALARS:
+        return evaluate(c[::-1], from_number(x, _weak_spec(c._spec, kind)))
     x = as_operand(x, c)
     if tensor and c.ndim > 1:
         c = c.reshape(c.shape + (1,) * x.ndim)
     return evaluate(c[::-1], x)
+
+
+@remembered
+def _weak_spec(c: Spec, kind: type) -> Spec:
+    return c.replace((), promote(c.dtype, kind))
 
 
 def as_coefficients(name: str, c: Array) -> Array:
@@ -54,7 +62,7 @@ def evaluate(c: Array, x: Array) -> Array:
         result = common_dtype(x._spec, c.dtype)
         work = compute_dtype(result)
         c, x = c.astype(work, copy=False), x.astype(work, copy=False)
-    is_single = len(c._spec.shape) == 1 and x.flags.c_contiguous
+    is_single = len(c._spec.shape) == 1 and (not x._spec.shape or x.flags.c_contiguous)
     values = apply(POLYVAL, None, c, x) if is_single else _composed(None, c, x)
     return values if result is work else values.astype(result)
 

@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 from numpy.exceptions import RankWarning
 
 from numr import linalg, ops
-from numr.contract import DType, linalg_dtype, promote
+from numr.contract import DType, int32, linalg_dtype
+from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.errors import LinAlgError, warn
 from numr.core.shapes import as_integer, as_integers
-from numr.ops.conversion import as_operand
+from numr.core.spec import Spec
+from numr.ops.conversion import as_operand, asarray
+from numr.ops.indexing.operations import MAP
+from numr.ops.mixing import kept_number
 from numr.ops.operands import first_array
+from numr.ops.views import remembered
+from numr.scalar import Expression, functions, record
+from numr.scalar.elements import Element, Number, where
+from numr.scalar.language import Value
 
 #: A higher degree is taken for a mistake: no float tells so many powers apart.
 _HIGHEST_DEGREE = 1 << 16
@@ -52,7 +61,7 @@ def polyfit(
             raise TypeError("polyfit: deg must be an integer, or a list of at least one")
         check_degree(powers[0])
     top = check_degree(powers[-1] if is_listed else given)
-    found = fit(x, y, powers if is_listed else range(top + 1), rcond, w, warns=not full, widens=False)
+    found = fit(x, y, tuple(powers) if is_listed else range(top + 1), rcond, w, warns=not full, widens=False)
     c = found.coefficients
     if len(c) <= top:
         c = ops.zeros((top + 1, *c.shape[1:]), c.dtype, device=c.device)
@@ -72,19 +81,16 @@ def fit(x: Any, y: Any, powers: Any, rcond: float | None, w: Any, *, warns: bool
     beside = first_array((x, y, w))
     x, y, weights = as_operand(x, beside), as_operand(y, beside), None if w is None else as_operand(w, beside)
     _check_samples(x, y, weights)
-    default = x._spec.default_float
-    if rcond is None:
-        rcond = len(x) * float(ops.finfo(linalg_dtype(x.dtype, default_float=default)).eps)
-    dtype = linalg_dtype(
-        x.dtype, y.dtype, *([] if weights is None else [weights.dtype]), default_float=default
-    )
-    dtype = promote(dtype, default) if widens else dtype
-    basis, y = _basis(x.astype(dtype, copy=False), powers, dtype), y.astype(dtype, copy=False)
+    specs = x._spec, y.dtype, y.dtype if weights is None else weights.dtype
+    dtype, epsilon, exponents, expression = _plan(*specs, powers, widens)
+    rcond = len(x) * epsilon if rcond is None else rcond
+    x, y = x.astype(dtype, copy=False), y.astype(dtype, copy=False)
     if weights is not None:
-        basis *= weights
+        weights = weights.astype(dtype, copy=False)
         y = y * (weights if y.ndim == 1 else weights[:, None])
+    basis = apply(MAP, expression, x, exponents, kept_number(1, x._spec) if weights is None else weights)
     lengths = linalg.vector_norm(basis, axis=1, keepdims=True)
-    if not ops.all(ops.isfinite(lengths)):
+    if not float(ops.max(lengths)) < math.inf:
         raise LinAlgError(f"polyfit: x, its powers up to {max(powers)} and w must be finite in {dtype}")
     lengths = ops.where(lengths, lengths, 1)
     basis /= lengths
@@ -98,10 +104,23 @@ def fit(x: Any, y: Any, powers: Any, rcond: float | None, w: Any, *, warns: bool
     return Fit(coefficients, residuals, rank, values, rcond, basis, lengths)
 
 
-def _basis(x: Array, powers: Any, dtype: DType) -> Array:
-    if isinstance(powers, range):
-        return ops.vander(x, len(powers), powers.step > 0).T.astype(dtype, copy=False)
-    return ops.vander(x, powers[-1] + 1, True).T[powers].astype(dtype, copy=False)
+@remembered
+def _plan(x: Spec, y: DType, w: DType, powers: Any, widens: bool) -> tuple[DType, float, Array, Expression]:
+    """Return the dtype, the epsilon of `x`, the powers as a column, and the expression that takes them."""
+    default = x.default_float
+    dtype = linalg_dtype(x.dtype, y, w, *[default] * widens, default_float=default)
+    epsilon = float(ops.finfo(linalg_dtype(x.dtype, default_float=default)).eps)
+    bits = 4 if max(powers) < 16 else _HIGHEST_DEGREE.bit_length()
+
+    def weighted_power(base: Number, exponent: Value, weight: Number) -> Element:
+        result: Any = weight
+        for bit in range(bits):
+            result = where((exponent & (1 << bit)) != 0, functions.multiply(result, base), result)
+            base = functions.square(base)
+        return result
+
+    exponents = asarray(list(powers), int32, device=x.device)[:, None]
+    return dtype, epsilon, exponents, record(weighted_power, dtype, int32, dtype)
 
 
 def _check_samples(x: Array, y: Array, weights: Array | None) -> None:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-from functools import lru_cache
 
 from numr import ops
+from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
+from numr.core.backend import Backend, Launch, Specs
 from numr.core.device import Device
+from numr.core.op import Op
+from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
 from numr.ops.manipulation.windows import sliding_window_view
-
-#: Matrices up to this order go by tables of positions, which are kept.
-_LARGEST_TABLED = 64
 
 
 def squareform(X: ArrayLike, force: str = "no", checks: bool = True) -> Array:
@@ -35,7 +35,12 @@ def squareform(X: ArrayLike, force: str = "no", checks: bool = True) -> Array:
         raise ValueError(
             f"squareform: with force={force!r} X must have {axes} dimensions, not the shape {x.shape}"
         )
-    return _to_matrix(x) if x.ndim == 1 else _to_vector(x, checks)
+    result = apply(SQUAREFORM, None, x)
+    if checks and x.ndim == 2 and not ops.array_equal(x, x.T):
+        raise ValueError("squareform: the matrix must be symmetric; pass checks=False for its upper triangle")
+    if checks and x.ndim == 2 and ops.any(ops.diagonal(x)):
+        raise ValueError("squareform: the matrix's diagonal must be zero; pass checks=False to ignore it")
+    return result
 
 
 def first_in_rows(order: int, device: Device) -> Array:
@@ -44,52 +49,33 @@ def first_in_rows(order: int, device: Device) -> Array:
     return rows * (2 * order - 1 - rows) >> 1
 
 
-def _to_matrix(vector: Array) -> Array:
-    order, device = (1 + math.isqrt(1 + 8 * vector.size)) // 2, vector.device
-    if order * (order - 1) != 2 * vector.size:
-        raise ValueError(
-            f"squareform: {vector.size} distances are not n (n - 1) / 2 for any number of points n"
-        )
-    if order == 1:
-        return ops.zeros((1, 1), vector.dtype, device=device)
-    if order > _LARGEST_TABLED:
-        return _spread(vector, order)
-    places, is_apart = _places_in_vector(order, device.name)
-    return ops.where(is_apart, vector[places], False)
+def _rule(_: None, x: Spec) -> Spec:
+    if x.ndim == 2:
+        if x.shape[0] != x.shape[1]:
+            raise ValueError(f"squareform: the matrix must be square, not of shape {x.shape}")
+        return x.replace(((x.size - x.shape[0]) // 2,))
+    order = (1 + math.isqrt(1 + 8 * x.size)) // 2
+    if order * (order - 1) != 2 * x.size:
+        raise ValueError(f"squareform: {x.size} distances are not n (n - 1) / 2 for any number of points n")
+    return x.replace((order, order))
 
 
-def _spread(vector: Array, order: int) -> Array:
-    """Each row is copied whole, with whatever lies before it, which its mirror image then replaces."""
-    rows = ops.arange(order, device=vector.device)
-    padded = ops.concatenate([vector[:1], vector])
-    upper = sliding_window_view(padded, order)[first_in_rows(order, vector.device) - rows]
+def _prepare(backend: Backend, _: None, inputs: Specs, outputs: Specs) -> Launch | None:
+    override = getattr(backend, "squareform", None)
+    return override(inputs, outputs) if override else None
+
+
+def _composed(_: None, x: Array) -> Array:
+    order = len(x) if x.ndim == 2 else _rule(None, x._spec).shape[0]
+    rows = ops.arange(order, device=x.device)
+    is_above = rows[:, None] < rows
+    if x.ndim == 2:
+        return x[is_above]
+    # Each row is copied whole, with whatever lies before it, which its mirror image then replaces.
+    padded = ops.concatenate([ops.zeros(1, x.dtype, device=x.device), x])
+    upper = sliding_window_view(padded, order)[first_in_rows(order, x.device) - rows]
     ops.fill_diagonal(upper, 0)
-    return ops.where(rows[:, None] < rows, upper, upper.T)
+    return ops.where(is_above, upper, upper.T)
 
 
-def _to_vector(matrix: Array, checks: bool) -> Array:
-    order = len(matrix)
-    if matrix.shape[1] != order:
-        raise ValueError(f"squareform: the matrix must be square, not of shape {matrix.shape}")
-    if checks and not ops.array_equal(matrix, matrix.T):
-        raise ValueError(
-            "squareform: the matrix must be symmetric; pass checks=False to take its upper triangle"
-        )
-    if checks and ops.any(ops.diagonal(matrix)):
-        raise ValueError("squareform: the matrix's diagonal must be zero; pass checks=False to ignore it")
-    return matrix[(_kept_triangle if order <= _LARGEST_TABLED else _triangle)(order, matrix.device.name)]
-
-
-def _triangle(order: int, device: str) -> Array:
-    rows = ops.arange(order, dtype="int32", device=device)
-    return rows[:, None] < rows
-
-
-_kept_triangle = lru_cache(maxsize=32)(_triangle)
-
-
-@lru_cache(maxsize=32)
-def _places_in_vector(order: int, device: str) -> tuple[Array, Array]:
-    """Return where each element comes from, and which are off the diagonal."""
-    above = _triangle(order, device)
-    return _spread(ops.arange(order * (order - 1) // 2, device=device), order), above | above.T
+SQUAREFORM = Op("squareform", _rule, _prepare, composed=_composed)

@@ -5,19 +5,24 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 from numr import linalg, ops
 from numr.contract import DType, linalg_dtype
 from numr.core.array import Array, ArrayLike
+from numr.core.spec import Spec
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.outputs import deliver
 from numr.ops.reductions.arguments import Out
 from numr.ops.statistics.centring import centred
+from numr.ops.views import remembered
 from numr.spatial.folds import MOST_MULTIPLIED
 from numr.spatial.mahalanobis import mahalanobis
 from numr.spatial.pairs import Pairs
+
+#: Between so few points and so many numbers, a cosine distance above the last comes from a product.
+_FEW_POINTS, _MANY_ELEMENTS, _TRUSTED_COSINE = 3, 1 << 15, 2.0**-7
 
 
 def cdist(
@@ -64,13 +69,16 @@ def _points(name: str, what: str, x: Array) -> Array:
     return x
 
 
-@cache
-def _working_dtype(name: str, a: DType, b: DType, default_float: DType) -> DType:
-    if "c" in (a.kind, b.kind):
-        raise TypeError(
-            f"{name}: the points must be real; put real and imaginary parts in columns of their own"
-        )
-    return linalg_dtype(a, b, default_float=default_float)
+@remembered
+def _plan(caller: str, metric: str, a: Spec, b: Spec) -> tuple[str, DType, bool]:
+    """Return the metric's name, the dtype, and whether a fold takes the points as they are."""
+    name = _ALIASES.get(metric.lower(), metric.lower())
+    if name not in _METRICS:
+        raise ValueError(f"{caller}: unknown distance metric {metric!r}; choose from {', '.join(_METRICS)}")
+    if "c" in (a.dtype.kind, b.dtype.kind):
+        raise TypeError(f"{caller}: the points must be real; give imaginary parts columns of their own")
+    dtype = linalg_dtype(a.dtype, b.dtype, default_float=a.default_float)
+    return name, dtype, name in _PLAIN and a.dtype is b.dtype is dtype and a.size > 0 < b.size
 
 
 def _measure(pairs: Pairs, metric: Any, keywords: dict[str, Any]) -> Array:
@@ -78,16 +86,13 @@ def _measure(pairs: Pairs, metric: Any, keywords: dict[str, Any]) -> Array:
         return _by_calls(pairs, partial(metric, **keywords))
     if not isinstance(metric, str):
         raise TypeError(f"{pairs.name}: the metric must be a name or a function, not {metric!r}")
-    name = _ALIASES.get(metric.lower(), metric.lower())
-    if name not in _METRICS:
-        raise ValueError(
-            f"{pairs.name}: unknown distance metric {metric!r}; choose from {', '.join(_METRICS)}"
-        )
+    a, b = pairs.a._spec, pairs.b._spec
+    name, dtype, is_direct = _plan(pairs.name, metric, a, b)
+    if is_direct and not keywords:
+        return pairs.fold(name)
     measure, taken = _METRICS[name]
     if keywords and (unknown := sorted(keywords.keys() - taken)):
         raise TypeError(f"{pairs.name}: the metric {name} takes {' and '.join(taken)}, but not {unknown[0]}")
-    a, b = pairs.a._spec, pairs.b._spec
-    dtype = _working_dtype(pairs.name, a.dtype, b.dtype, a.default_float)
     if a.dtype is not dtype or b.dtype is not dtype:
         pairs = pairs.map(lambda x: x.astype(dtype, copy=False))
     if keywords.get("w") is not None:
@@ -129,17 +134,37 @@ def _minkowski(pairs: Pairs, p: Any = 2, w: Array | None = None) -> Array:
 
 
 def _cosine(pairs: Pairs, w: Array | None = None) -> Array:
-    def to_unit_length(x: Array) -> Array:
-        return x / linalg.vector_norm(x, axis=1, keepdims=True)
-
     if w is not None:
         pairs = pairs.map(partial(ops.multiply, ops.sqrt(w)))
-    return pairs.map(to_unit_length).fold("cosine")
+    few, many = (pairs.a, pairs.b) if len(pairs.a) < len(pairs.b) else (pairs.b, pairs.a)
+    if len(few) > _FEW_POINTS or many.size < _MANY_ELEMENTS or pairs.is_condensed:
+        return pairs.map(_directions).fold("cosine")
+    found = _cosines_of_few(Pairs(pairs.name, _directions(few), many, False))
+    return found if few is pairs.a else ops.ascontiguousarray(found.T)
+
+
+def _directions(x: Array) -> Array:
+    return x / linalg.vector_norm(x, axis=1, keepdims=True)
+
+
+def _cosines_of_few(pairs: Pairs) -> Array:
+    """Scaling `b` would be most of the work, so products serve wherever they do not cancel.
+
+    The points of `a` are unit vectors.
+    """
+    lengths = linalg.vector_norm(pairs.b, axis=1)
+    found = ops.minimum(1 - ops.stack([pairs.b @ point for point in pairs.a]) / lengths, 2)
+    doubted = ops.flatnonzero(ops.any(found < _TRUSTED_COSINE, 0))
+    if doubted.size:
+        near = pairs.b[doubted]
+        near /= lengths[doubted, None]
+        found[:, doubted] = pairs._replace(b=near).fold("cosine")
+    return found
 
 
 def _correlation(pairs: Pairs, w: Array | None = None) -> Array:
     shares = None if w is None else w / ops.sum(w)
-    return _cosine(pairs.map(lambda x: centred(x, 1, x.dtype, shares)), w)
+    return _cosine(pairs.map(lambda x: centred(x, 1, shares)), w)
 
 
 def _hamming(pairs: Pairs, w: Array | None = None) -> Array:
@@ -156,12 +181,10 @@ def _standardised(pairs: Pairs, V: Any = None) -> Array:
     return pairs.fold("euclidean", 1 / variances)
 
 
+_PLAIN = ("braycurtis", "canberra", "chebyshev", "cityblock", "euclidean", "sqeuclidean")
 #: The function of each metric, and its keywords.
 _METRICS: dict[str, tuple[Callable[..., Array], tuple[str, ...]]] = {
-    **{
-        name: (partial(_plain, name), ("w",))
-        for name in ("braycurtis", "canberra", "chebyshev", "cityblock", "euclidean", "sqeuclidean")
-    },
+    **{name: (partial(_plain, name), ("w",)) for name in _PLAIN},
     "correlation": (_correlation, ("w",)),
     "cosine": (_cosine, ("w",)),
     "hamming": (_hamming, ("w",)),

@@ -28,7 +28,7 @@ from numr.scalar.monoids import ROUNDED_RUN, Brief, define, unclamped
 MOST_MULTIPLIED = 6
 #: A reduction does not look for Ctrl-C, so a long one is cut into slabs of this many terms.
 _TERMS_AT_ONCE = 1 << 27
-#: Fewer points than this on both sides would leave a tile nearly empty.
+#: Long points are reduced where they lie if `a` has one, or both sides so few, as packing would not pay.
 _FEW_POINTS, _FEW_COORDINATES = 6, 256
 
 #: The weight is None if there is none.
@@ -159,7 +159,7 @@ def _rule(options: _Options, a: Spec, b: Spec, *_: Spec) -> Spec:
 
 def _prepare(backend: Backend, options: _Options, inputs: Specs, outputs: Specs) -> Launch | None:
     override, (a, b, weights, _) = getattr(backend, "distances", None), inputs
-    is_thin = max(a.shape[0], b.shape[0]) < _FEW_POINTS and a.shape[1] > _FEW_COORDINATES
+    is_thin = a.shape[1] > _FEW_COORDINATES and (a.shape[0] == 1 or max(a.shape[0], b.shape[0]) < _FEW_POINTS)
     if override is None or is_thin or not (a.size and outputs[0].size):
         return None
     return override(_monoid(options[0], weights.ndim > 0, a.dtype), inputs, outputs)

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import NamedTuple
 
 from numr import ops
 from numr.core.apply import apply
 from numr.core.array import Array
-from numr.core.spec import Spec
-from numr.ops.mapping import from_number
+from numr.ops.mixing import kept_number
 from numr.spatial.condensed import first_in_rows
 from numr.spatial.folds import DISTANCES
 
@@ -39,7 +37,7 @@ class Pairs(NamedTuple):
         return self.a if self.is_condensed else ops.concatenate([self.a, self.b])
 
     def fold(self, name: str, weights: Array | None = None, p: float = 2) -> Array:
-        a, b, exponent = self.a, self.b, _number(p, self.a._spec)
+        a, b, exponent = self.a, self.b, kept_number(p, self.a._spec)
         weights = exponent if weights is None else weights
         if b._spec.shape[0] < _FEW_POINTS and a._spec.shape[0] > 4 * _FEW_POINTS:
             return ops.ascontiguousarray(apply(DISTANCES, (name, False), b, a, weights, exponent).T)
@@ -54,8 +52,3 @@ class Pairs(NamedTuple):
         else:
             rows, columns = ops.divmod(places, len(self.b))
         return self.a[rows], self.b[columns]
-
-
-@lru_cache(maxsize=64)
-def _number(value: float, like: Spec) -> Array:
-    return from_number(value, like.replace(()))

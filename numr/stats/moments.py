@@ -15,7 +15,7 @@ from numr.ops.mapping import elementwise
 from numr.ops.reductions.arguments import as_axes, count_terms, reduced_axes
 from numr.ops.reductions.reducing import Reduction, Request, reduce_by, reduction
 from numr.ops.signatures import inexact
-from numr.ops.statistics.centring import as_shifted_floats, less_both, mean_in_parts, origin_of
+from numr.ops.statistics.centring import as_divisor, as_shifted_floats, less_both, mean_in_parts, origin_of
 from numr.scalar.casts import cast
 from numr.scalar.elements import Element, Number, from_parts, parts_of
 from numr.scalar.floats import at_least, at_most
@@ -83,9 +83,7 @@ def zscore(
 
 
 def _score(x: Number, origin: Number, offset: Number, deviation: Number) -> Element:
-    """A deviation that overflowed or underflowed gives NaN, rather than a wrong score."""
-    unit = parts_of(deviation)[0]
-    unit = select((unit > 0.0) & (unit < math.inf), unit, math.nan)
+    unit = as_divisor(parts_of(deviation)[0])
     return from_parts(x.dtype, [part / unit for part in parts_of(less_both(x, origin, offset))])
 
 

@@ -6,7 +6,7 @@ import math
 from typing import Literal, NamedTuple, SupportsIndex
 
 from numr import ops
-from numr.contract import bool_, inexact_dtype, int32, int64, is_inexact
+from numr.contract import DType, bool_, inexact_dtype, int32, int64, is_inexact
 from numr.core.apply import apply_into
 from numr.core.array import Array, ArrayLike, Axes
 from numr.core.errors import warn
@@ -20,6 +20,8 @@ from numr.scalar import functions
 from numr.stats.arguments import NanPolicy, read_sample
 
 _METHODS = ("average", "min", "max", "dense", "ordinal")
+#: A short vector is ranked in fewer calls by finding its values among the sorted ones.
+_LONGEST_SEARCHED = 2048
 _DIFFERS = elementwise(lambda a, b: ~functions.equal_or_nan(a, b), predicate, "not_equal")
 
 
@@ -87,35 +89,47 @@ def rankdata(
     a, skips_nan = read_sample("rankdata", a, nan_policy)
     a, at = along_axis("rankdata", a, one_axis("rankdata", axis))
     may_be_nan = is_inexact(a.dtype) and nan_policy != "raise"
-    result = ops.empty(
-        a.shape, a._spec.default_float if may_be_nan or method == "average" else int64, device=a.device
-    )
+    dtype = a._spec.default_float if may_be_nan or method == "average" else int64
     if not a.size:
-        return result
-    order = arrangement(a, at)
+        return ops.empty(a.shape, dtype, device=a.device)
+    if a.ndim == 1 and a.size <= _LONGEST_SEARCHED and method in ("average", "min", "max"):
+        values = arranged(a, 0)
+        ranks = _searched_ranks(a, values, method).astype(dtype, copy=False)
+        return _spoilt(ranks, a if skips_nan else values[-1:]) if may_be_nan else ranks
+    order, result = arrangement(a, at), ops.empty(a.shape, dtype, device=a.device)
     values = ops.take_along_axis(a, order, at) if may_be_nan or method != "ordinal" else a
-    ranks = _sorted_ranks(values, at, method, result)
+    ranks = _sorted_ranks(values, at, method, dtype)
     if may_be_nan:
-        spoilers = values if skips_nan else along(values, at, slice(-1, None))
-        ranks = ops.where(ops.isnan(spoilers), math.nan, ranks)
+        ranks = _spoilt(ranks, values if skips_nan else along(values, at, slice(-1, None)))
     ops.put_along_axis(result, order, ranks, at)
     return result
 
 
-def _sorted_ranks(values: Array, axis: int, method: str, like: Array) -> Array:
+def _spoilt(ranks: Array, spoilers: Array) -> Array:
+    return ops.where(ops.isnan(spoilers), math.nan, ranks)
+
+
+def _searched_ranks(a: Array, values: Array, method: str) -> Array:
+    if method == "max":
+        return ops.searchsorted(values, a, "right")
+    least = ops.searchsorted(values, a) + 1
+    return least if method == "min" else (least + ops.searchsorted(values, a, "right")) / 2
+
+
+def _sorted_ranks(values: Array, axis: int, method: str, dtype: DType) -> Array:
     places = _places(values, axis)
     if method == "ordinal":
-        return ops.add(places, 1, dtype=like.dtype)
+        return ops.add(places, 1, dtype=dtype)
     opens, closes = _changes(values, axis)
     if method == "dense":
-        return ops.cumsum(opens, axis, places.dtype).astype(like.dtype, copy=False)
+        return ops.cumsum(opens, axis, places.dtype).astype(dtype, copy=False)
     if method == "min":
-        return ops.add(_starts(opens, places, axis), 1, dtype=like.dtype)
+        return ops.add(_starts(opens, places, axis), 1, dtype=dtype)
     # Seen from the other end, a run starts where it closes.
     after = ops.flip(_starts(ops.flip(closes, axis), places, axis), axis)
     if method == "max":
-        return ops.subtract(places.size, after, dtype=like.dtype)
-    ranks = ops.multiply(_starts(opens, places, axis) - after, 0.5, dtype=like.dtype)
+        return ops.subtract(places.size, after, dtype=dtype)
+    ranks = ops.multiply(_starts(opens, places, axis) - after, 0.5, dtype=dtype)
     ranks += (places.size + 1) / 2
     return ranks
 

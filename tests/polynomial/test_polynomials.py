@@ -48,7 +48,7 @@ def test_several_polynomials():
 def test_fits(y, w):
     for options in ({}, {"full": True}, {"cov": True}, {"cov": "unscaled"}):
         same(nr.polyfit(X, y, 4, w=w, **options), np.polyfit(X, y, 4, w=w, **options), 1e-10)
-    for deg in (0, 3, [4, 0, 2]):
+    for deg in (0, 3, [4, 0, 2], [1, 17]):
         same(polynomial.polyfit(X, y, deg, full=True, w=w), peer.polyfit(X, y, deg, full=True, w=w), 1e-10)
 
 
@@ -98,6 +98,7 @@ def test_derivatives_and_integrals(m):
         (lambda: nr.roots([[1, 2]]), ValueError, "vector"),
         (lambda: nr.roots([1, np.nan]), nr.linalg.LinAlgError, "finite"),
         (lambda: nr.roots([np.inf, 1]), nr.linalg.LinAlgError, "finite"),
+        (lambda: nr.roots([1e-300, 1, 1e300]), nr.linalg.LinAlgError, "overflows"),
         (lambda: nr.polyfit([], [], 1), TypeError, "not empty"),
         (lambda: nr.polyfit(X, Y[1:], 1), TypeError, "same length"),
         (lambda: nr.polyfit(X, Y, 1, w=[1]), TypeError, "w must"),

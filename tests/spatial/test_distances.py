@@ -100,6 +100,13 @@ def test_small_angles(metric, mean):
     assert_allclose(cdist([u], [v, u], metric), [[exact, 0]], rtol=1e-7)
 
 
+def test_cosines_between_a_few_points_and_many():
+    many = points(3000, 12)
+    few = np.array([points(1, 12)[0], many[5] + 1e-8])
+    for found in (cdist(few, many, "cosine"), cdist(many, few, "cosine").T):
+        assert_allclose(found, cdist(np.tile(few, (5, 1)), many, "cosine")[:2], rtol=1e-12)
+
+
 def test_special_values():
     assert_array_equal(cdist([[1, np.nan], [1, np.inf]], [[5, 0]], "chebyshev"), [[np.nan], [np.inf]])
     assert_allclose(cdist([[0, 0], [1e300, 0], [1e-300, 0]], [[-2, 0]], "cosine"), [[np.nan], [2], [2]])
@@ -132,10 +139,10 @@ def test_pdist_never_makes_the_square_and_ignores_the_threads():
     assert_array_equal(found, expected)
 
 
-@pytest.mark.parametrize("order", [1, 2, 5, 64, 65, 200])
-@pytest.mark.parametrize("dtype", ["float64", "bool"])
+@pytest.mark.parametrize("order", [1, 2, 5, 128, 129, 300])
+@pytest.mark.parametrize("dtype", ["float64", "int32", "bool"])
 def test_squareform(order, dtype):
-    vector = RNG.integers(0, 5, order * (order - 1) // 2).astype(dtype)
+    vector = RNG.integers(-5, 5, order * (order - 1) // 2).astype(dtype)[::-1]
     assert_array_equal(np.asarray(squareform(vector)), peer.squareform(vector), strict=True)
     assert_array_equal(np.asarray(squareform(peer.squareform(vector))), vector, strict=True)
 

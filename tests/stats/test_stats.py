@@ -76,7 +76,7 @@ def test_modes_of_nans_and_of_nothing():
 @pytest.mark.parametrize("method", ["average", "min", "max", "dense", "ordinal"])
 @POLICIES
 def test_ranks(method, nan_policy):
-    for x in (TIES, TIES + GAPS, [[0.0, -0.0, np.inf, np.inf]], [[7]]):
+    for x in (TIES, TIES + GAPS, [[0.0, -0.0, np.inf, np.inf]], [[7]], TIES[0] + GAPS[0], np.tile(TIES, 2)):
         for axis in (None, 0, -1):
             agree("rankdata", x, method=method, axis=axis, nan_policy=nan_policy)
     whole = "float64" if method == "average" else "int64"

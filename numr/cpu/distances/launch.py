@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from numr.contract import complex128, float32, float64
 from numr.core.launch import Launch, Specs
 from numr.cpu.memory import with_scratch
 from numr.scalar.folds import Monoid
 from numr.store.loader import load_entry
+
+_MOVERS = {4: float32, 8: float64, 16: complex128}
 
 
 class Measuring:
@@ -16,3 +19,8 @@ class Measuring:
         empty. If `y` is a vector, it takes in order the pairs in which the row of `a` has the lower number.
         """
         return with_scratch(load_entry("numr.cpu.distances.entry", "distances", metric))
+
+    def squareform(self, inputs: Specs, outputs: Specs) -> Launch | None:
+        """`vector -> matrix` or `matrix -> vector`. Dtypes of one size share a kernel, if any."""
+        mover = _MOVERS.get(inputs[0].dtype.itemsize)
+        return mover and load_entry("numr.cpu.distances.condensed", "squareform", mover)

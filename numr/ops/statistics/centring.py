@@ -6,6 +6,7 @@ distances from it are exact or nearly so, and their own small mean is taken away
 
 from __future__ import annotations
 
+import math
 from functools import cache
 
 from numr import ops
@@ -18,7 +19,7 @@ from numr.ops.signatures import inexact
 from numr.scalar import functions
 from numr.scalar.elements import Number, from_parts, parts_of
 from numr.scalar.folds import Monoid
-from numr.scalar.language import Value, constant
+from numr.scalar.language import Value, constant, select
 from numr.scalar.monoids import define, filled, unclamped
 
 
@@ -55,6 +56,12 @@ def less_both(x: Number, origin: Number, offset: Number) -> Number:
     return functions.subtract(functions.subtract(x, origin), offset)
 
 
+def as_divisor(length: Value) -> Value:
+    """Return the root of a sum of squares, or NaN if that sum was zero, or overflowed or underflowed."""
+    least = math.sqrt(float(ops.finfo(length.dtype).tiny))
+    return select((length >= least) & (length < math.inf), length, math.nan)
+
+
 _LESS_BOTH = elementwise(less_both, inexact, "subtract")
 
 
@@ -80,9 +87,8 @@ def mean_in_parts(
     return origin, reduce_by(_OFFSET[skips_nan], a, axis, None, True, others=(origin,))
 
 
-def centred(a: Array, axis: int, dtype: DType, shares: Array | None = None) -> Array:
-    """Return a matrix less its means along an axis. `shares` are weights whose sum is 1."""
-    a = as_shifted_floats(a, axis, dtype)
+def centred(a: Array, axis: int, shares: Array | None = None) -> Array:
+    """Return a matrix of floats less its means along an axis. `shares` are weights whose sum is 1."""
     if shares is None:
         return apply(_LESS_BOTH, None, a, *mean_in_parts(a, axis))
     result = a - (shares @ a if axis == 0 else (a @ shares)[:, None])

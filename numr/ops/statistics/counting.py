@@ -11,9 +11,9 @@ from numr.core.apply import apply, apply_into
 from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.op import Op
-from numr.core.spec import Spec
+from numr.core.spec import Spec, spec_of
 from numr.ops.mapping import elementwise
-from numr.ops.mixing import common_dtype
+from numr.ops.mixing import common_dtype, kept_number
 from numr.ops.searching.operation import Rules, search
 from numr.ops.signatures import promoted
 from numr.scalar import functions
@@ -40,18 +40,17 @@ def count_in_grid(coordinates: Sequence[Array], edges: Sequence[Array], weights:
     """Return the number of points in each cell, or their weight: exact, or summed in the default float."""
     shape, device = tuple(len(x) - 1 for x in edges), coordinates[0].device
     stride = size = math.prod(shape)
-    cells = None
+    cells, whole = None, spec_of((), int64, device)
     for x, table in zip(coordinates, edges, strict=True):
         stride //= len(table) - 1
         if is_inexact(x.dtype) is not is_inexact(table.dtype):
             dtype = common_dtype(x._spec, table.dtype)
             x, table = x.astype(dtype, copy=False), table.astype(dtype, copy=False)
-        numbers = (ops.asarray(n, device=device) for n in (stride, len(table) - 1))
-        found = apply(_BINS, _RULES, x, table, *numbers)
+        found = apply(_BINS, _RULES, x, table, kept_number(stride, whole), kept_number(len(table) - 1, whole))
         cells = found if cells is None else ops.add(cells, found, out=cells)
     assert cells is not None
     # Points outside the grid go to one more cell, at the end.
-    apply_into(_OR_SPARE, cells._spec, cells, cells, ops.asarray(size, device=device))
+    apply_into(_OR_SPARE, cells._spec, cells, cells, kept_number(size, whole))
     if weights is None or weights.dtype.kind == "f":
         totals = ops.bincount(cells, weights, size + 1)
     else:
@@ -96,9 +95,9 @@ def count_in_bins(x: Array, edges: Array, weights: Array | None = None) -> Array
     dtype = edges.dtype if x.dtype is edges.dtype is default else _exact_float(x, edges)
     if dtype is None or not x.size or (weights is not None and weights.dtype.kind != "f"):
         return count_in_grid([x], [edges], weights)
-    table = ops.ascontiguousarray(edges, dtype)
+    table = edges if _is_plain(edges, dtype) else ops.ascontiguousarray(edges, dtype)
     operands = [(x, dtype)] if weights is None else [(x, dtype), (weights, default)]
-    if all(v.dtype is wanted and v.strides[0] == wanted.itemsize for v, wanted in operands):
+    if _is_plain(x, dtype) and (weights is None or _is_plain(weights, default)):
         return apply(HISTOGRAM, None, x, table, *(v for v, _ in operands[1:]))
     piece, totals = max(_PIECE, 16 * len(edges)), None
     for start in range(0, len(x), piece):
@@ -107,6 +106,10 @@ def count_in_bins(x: Array, edges: Array, weights: Array | None = None) -> Array
         totals = more if totals is None else ops.add(totals, more, out=totals)
     assert totals is not None
     return totals
+
+
+def _is_plain(vector: Array, dtype: DType) -> bool:
+    return vector.dtype is dtype and vector.strides[0] == dtype.itemsize
 
 
 def _exact_float(x: Array, edges: Array) -> DType | None:

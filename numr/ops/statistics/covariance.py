@@ -3,22 +3,31 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 from typing import Any
 
 from numr import ops
 from numr.contract import DType, DTypeLike, as_dtype, compute_dtype, is_inexact, real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
+from numr.core.backend import Backend, Launch, Specs
+from numr.core.op import Op
 from numr.ops.casting import warn_if_imaginary_is_lost
 from numr.ops.conversion import as_operand
 from numr.ops.mapping import elementwise
-from numr.ops.mixing import common_dtype
+from numr.ops.mixing import common_dtype, kept_number
+from numr.ops.reductions.arguments import casts
 from numr.ops.reductions.reducing import warning
 from numr.ops.signatures import inexact
-from numr.ops.statistics.centring import centred
+from numr.ops.statistics.centring import as_divisor, as_shifted_floats, centred, origin_of
 from numr.scalar.elements import Element, Number, from_parts, parts_of
 from numr.scalar.floats import at_least, at_most
+from numr.scalar.folds import Monoid
+from numr.scalar.language import Value, Values, constant, convert
+from numr.scalar.monoids import define, unclamped
 
+#: So few variables would leave a product's tile nearly empty, and are reduced where they lie.
+_FEW_VARIABLES = 5
 _NO_FREEDOM = warning("Degrees of freedom <= 0 for slice", "no more observations than ddof")
 
 
@@ -47,13 +56,13 @@ def cov(
     lowered = int(not bias) if ddof is None else int(ddof)
     parts, result = _variables("cov", m, y, rowvar, dtype)
     work, count = compute_dtype(result), parts[0].shape[1]
-    shares, freedom = None, count - lowered
+    shares, freedom = None, float(count - lowered)
     if fweights is not None or aweights is not None:
         shares, freedom = _shares(fweights, aweights, parts[0], real_dtype(work), lowered)
     if not freedom > 0:
         _NO_FREEDOM("cov")
     sums = _sums_of_products(parts, work, shares)
-    sums *= 1 / freedom if freedom > 0 else math.inf
+    ops.multiply(sums, kept_number(1 / freedom if freedom > 0 else math.inf, sums.real._spec), out=sums)
     return _squeezed(sums, result)
 
 
@@ -77,7 +86,7 @@ def corrcoef(
 
 
 def _correlation(product: Number, first: Number, second: Number) -> Element:
-    lengths = parts_of(first)[0] * parts_of(second)[0]
+    lengths = as_divisor(parts_of(first)[0]) * as_divisor(parts_of(second)[0])
     return from_parts(product.dtype, [at_least(at_most(x / lengths, 1.0), -1.0) for x in parts_of(product)])
 
 
@@ -92,7 +101,15 @@ def _variables(name: str, m: Any, y: Any, rowvar: bool, dtype: DTypeLike | None)
         if x.ndim > 2:
             raise ValueError(f"{name}: an operand has more than 2 dimensions; its shape is {x.shape}")
         # As in NumPy, a second operand of one row is one variable, whatever `rowvar` is.
-        parts[at] = x.reshape(1, x.size) if x.ndim < 2 else x if rowvar or (at and len(x) == 1) else x.T
+        parts[at] = (
+            x[None]
+            if x.ndim == 1
+            else x[None, None]
+            if x.ndim == 0
+            else x
+            if rowvar or (at and len(x) == 1)
+            else x.T
+        )
     if parts[0].shape[1] != parts[-1].shape[1]:
         counts = f"{parts[0].shape[1]} and {parts[1].shape[1]}"
         raise ValueError(f"{name}: the operands must have the same number of observations, not {counts}")
@@ -138,8 +155,13 @@ def _as_weights(what: str, given: Any, data: Array, real: DType) -> Array:
 
 def _sums_of_products(parts: list[Array], dtype: DType, shares: Array | None) -> Array:
     """Both factors are one array, so that only a triangle is computed, and the result is symmetric."""
-    rows = [_centred_rows(x, dtype, shares) for x in parts]
-    data = rows[0] if len(rows) == 1 else ops.concatenate(rows)
+    rows = [as_shifted_floats(x, 1, dtype) for x in parts]
+    x = rows[0] if len(rows) == 1 else ops.concatenate(rows)
+    is_by_columns = len(x) > 1 and abs(x.strides[0]) < abs(x.strides[1])
+    if len(x) <= _FEW_VARIABLES and dtype.kind == "f" and shares is None and not is_by_columns:
+        origin = origin_of(x, 1)
+        return apply(_PRODUCTS, None, x[:, None], x, origin[:, None], origin)
+    data = centred(x.T, 0, shares).T if is_by_columns else centred(x, 1, shares)
     if shares is not None:
         data *= ops.sqrt(shares)
     if dtype.kind != "c":
@@ -148,11 +170,28 @@ def _sums_of_products(parts: list[Array], dtype: DType, shares: Array | None) ->
     return (sums + ops.conj(sums.T)) * 0.5
 
 
-def _centred_rows(x: Array, dtype: DType, shares: Array | None) -> Array:
-    """The result keeps the operand's order in memory."""
-    if len(x) > 1 and abs(x.strides[0]) < abs(x.strides[1]):
-        return centred(x.T, 0, dtype, shares).T
-    return centred(x, 1, dtype, shares)
+@cache
+def _products(real: DType) -> Monoid:
+    """Add up the products of two variables' distances from their origins, and move to their means."""
+
+    def lift(x: Value, y: Value, x_origin: Value, y_origin: Value, _: Value) -> Values:
+        return x - x_origin, y - y_origin, (x - x_origin) * (y - y_origin)
+
+    return define(
+        (real,) * 4,
+        lambda: (constant(real, 0.0),) * 3,
+        lift,
+        lambda *both: tuple(a + b for a, b in zip(both[:3], both[3:], strict=True)),
+        lambda x, y, products, count: unclamped(products - x * y / convert(count, real)),
+    )
+
+
+def _prepare_products(backend: Backend, _: None, inputs: Specs, outputs: Specs) -> Launch:
+    monoid = _products(inputs[0].dtype)
+    return backend.reduce(monoid, casts(monoid.elements, monoid.elements), (2,), inputs, outputs)
+
+
+_PRODUCTS = Op("cov", lambda _, x, *__: x.replace(x.shape[:1] * 2), _prepare_products)
 
 
 def _squeezed(matrix: Array, dtype: DType) -> Array:

@@ -111,7 +111,7 @@ def histogramdd(
 
 
 def _length(value: Any) -> int | None:
-    return len(value) if hasattr(value, "__len__") and getattr(value, "ndim", 1) else None
+    return len(value) if hasattr(value, "__len__") and getattr(value, "ndim", None) != 0 else None
 
 
 def _as_real(name: str, x: Array) -> Array:

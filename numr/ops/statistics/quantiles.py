@@ -169,6 +169,8 @@ def _quantiles(
 
 def _read_fractions(name: str, q: Any) -> _Fractions:
     whole = 100 if name.endswith("percentile") else 1
+    shape: tuple[int, ...]
+    kind: Any
     if type(q) is float or type(q) is int:
         numbers, shape, kind = [q], (), type(q)
     else:

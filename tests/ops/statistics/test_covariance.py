@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import numr as nr
 
 RNG = np.random.default_rng(0)
-X, Y = RNG.normal(size=(2, 4, 30))
+X, Y = RNG.normal(size=(2, 6, 30))
 F, A = RNG.integers(0, 4, 30), RNG.random(30)
 
 
@@ -38,12 +38,15 @@ def test_correlation():
         assert_allclose(np.asarray(nr.corrcoef(*operands)), np.corrcoef(*operands), atol=1e-14, strict=True)
     assert abs(nr.corrcoef(np.outer(A, X[0]))).max() <= 1
     assert np.isnan(nr.corrcoef([0.1] * 7, range(7))[0]).all()
+    for scale in (1e-200, 1e-160, 1e200):
+        assert np.isnan(nr.corrcoef(X[0] * scale, Y[0])[0]).all()
     assert nr.corrcoef(X, dtype="float32").dtype == nr.float32
 
 
 @pytest.mark.parametrize("mean", [1e15, 2**62])
-def test_a_large_mean_costs_no_digits(mean):
-    x = RNG.integers(0, 4, (3, 30))
+@pytest.mark.parametrize("variables", [2, 7])
+def test_a_large_mean_costs_no_digits(mean, variables):
+    x = RNG.integers(0, 4, (variables, 30))
     assert_allclose(nr.cov(x + mean), np.cov(x), atol=1e-14)
     assert_allclose(nr.cov(x + mean, aweights=A), np.cov(x, aweights=A), atol=1e-14)
     assert_allclose(nr.corrcoef((x + mean).T.copy(), rowvar=False), np.corrcoef(x), atol=1e-14)
