@@ -9,7 +9,7 @@ import numr.random.laws as laws
 from numr.contract import DType, as_dtype, bool_, int64, integer_range, uint64
 from numr.core.array import Array, ArrayLike
 from numr.core.device import Device
-from numr.core.shapes import broadcast_together
+from numr.core.shapes import as_shape, broadcast_together
 from numr.random.arguments import Kind, Place, Size, as_number, device_of, everywhere, read, whole_array
 from numr.random.drawing import Drawing
 from numr.random.seeding import as_count
@@ -49,8 +49,9 @@ class Discrete(Drawing):
         if type(first) is type(end) is int and least <= first < end + added <= greatest + 1:
             values = first % _WORDS, (end + added - first) % _WORDS
         else:
-            _check_bounds(first, end, bool(endpoint), least, greatest)
-            values = _wrapped(first), _wrapped(end) - _wrapped(first) + added
+            if size is None or 0 not in as_shape("integers", size):  # no draws need no range
+                _check_bounds(first, end, bool(endpoint), least, greatest)
+            values = _wrapped(first), _wrapped(_wrapped(end) - _wrapped(first) + added)
         return self._draw("integers", laws.INTEGERS, values, size, dtype, device)
 
     def bytes(self, length: int) -> builtins.bytes:

@@ -35,6 +35,7 @@ from numr.scalar.random.variates import Supply, fraction
 PIECE_WORDS = 1 << 18
 #: A single draw that is repeated with the same parameters is made this many at a time.
 _BATCH = 32
+_EXACT_INTEGERS = 1 << 53
 
 _new = object.__new__
 
@@ -94,7 +95,8 @@ class _Shortcut:
     def run(self, bits: BitGenerator, name: str, values: tuple[Any, ...]) -> Array:
         (known, arrays), spec = self.last, self.spec
         if not (repeats := values == known):
-            arrays = list(map(np.array, read_all(name, self.law, values, spec.dtype, CPU), self.storages))
+            checked = values if self._is_plain(values) else read_all(name, self.law, values, spec.dtype, CPU)
+            arrays = list(map(np.array, checked, self.storages))
             self.last = values, arrays
         with bits.lock:
             words, start = bits._take_on_host(self.count)
@@ -113,6 +115,17 @@ class _Shortcut:
         result = _new(Array if spec.shape else Scalar)
         result._storage, result._spec, result._owner = data, spec, None
         return result
+
+    def _is_plain(self, values: tuple[Any, ...]) -> bool:
+        """Return whether the values need no converting, and pass every check that there is."""
+        law = self.law
+        for (_, domain, dtype), value in zip(law.parameters, values):  # noqa: B905  (strict is slow)
+            if type(value) is not (int if dtype else float) and (dtype or abs(value) > _EXACT_INTEGERS):
+                return False
+            if domain and not domain.holds(value):
+                return False
+        is_narrow = law.greatest and self.spec.dtype is not law.dtype
+        return not is_narrow and (not law.relation or law.relation[1](*values))
 
     def _launch(self, words: Any, start: int, end: int, arrays: list[Any], data: Any) -> None:
         if self.law.source == "next":
@@ -216,7 +229,8 @@ class Drawing:
         step, count = law.words, math.prod(shape) * law.words
         words = self._bits._take(count, device)
         if law.source == "supply" and complex128 in device._backend.dtypes:
-            return [words[:count].view(complex128).reshape(shape)]
+            pairs = device._backend.reinterpret(words._storage[:count], complex128)
+            return [wrap(pairs.reshape(shape, copy=False), spec_of(shape, complex128, device))]
         firsts = (0, 1) if law.source in ("next", "supply") else (0,)
         return [words[first : first + count : step].reshape(shape) for first in firsts]
 

@@ -100,13 +100,16 @@ class Sobol(Design):
         if first == 0 and count.bit_count() > 1:
             warn(f"Sobol: the balance of the points needs n to be a power of 2, not {count}", UserWarning)
         start, directions = (x.to_device(device) for x in self._tables)
-        shift = count.bit_length() // 2
+        shift = min(count.bit_length() // 2 + 2, count.bit_length() - 1)
         rows = ops.arange(((first + count - 1) >> shift) - (first >> shift) + 1, dtype=uint64, device=device)
         words = _combined(start, (rows + (first >> shift)) << shift, directions, shift - 1, first + count - 1)
         if shift:
             numbers, zero = ops.arange(1 << shift, dtype=uint64, device=device), ops.zeros_like(start)
             within = _combined(zero, numbers, directions, 0, (1 << shift) - 1)
-            words = (words[:, None] ^ within).reshape(-1, self.d)[first % (1 << shift) :][:count]
+            # Several points make one line of the map, which is slow on short lines.
+            abreast = min(1 << shift, 32) if self.d < 48 else 1
+            lines = ops.tile(words, (1, abreast))[:, None] ^ within.reshape(-1, abreast * self.d)
+            words = lines.reshape(-1, self.d)[first % (1 << shift) :][:count]
         return apply(DRAW, (RANDOM, dtype), words)
 
 

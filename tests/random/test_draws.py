@@ -135,6 +135,10 @@ def test_integers_reach_the_ends_of_their_dtype(dtype):
             rng.integers(low, high, dtype=dtype)
 
 
+def test_an_empty_draw_may_have_an_empty_range():
+    assert default_rng(1).integers(0, 0, 0).shape == (0,)
+
+
 def test_out_is_filled_in_row_major_order():
     expected = default_rng(1).standard_gamma([1, 2, 3], (4, 3)).tolist()
     for out in (nr.empty((4, 3)), nr.empty((3, 8)).T[::2], np.empty((4, 3))):
@@ -190,13 +194,13 @@ def test_multivariate_shapes():
         (lambda rng: rng.poisson(dtype=float), TypeError, "integer dtype"),
         (lambda rng: rng.integers(5, dtype=float), TypeError, "integer dtype"),
         (lambda rng: rng.integers(0), ValueError, "low must be less than high"),
-        (lambda rng: rng.poisson(120, dtype="int8"), ValueError, "overflow int8"),
+        (lambda rng: [rng.poisson(lam, dtype="int8") for lam in (1, 120)], ValueError, "overflow int8"),
         (lambda rng: rng.binomial([1, 256], 0.5, dtype="uint8"), ValueError, "overflow uint8"),
         (lambda rng: rng.random(dtype="float64", device="pretend"), TypeError, "no float64"),
         (lambda rng: rng.beta(1e-300, 1, device="pretend"), ValueError, "a must be .* in float32"),
         (lambda rng: rng.uniform(-3e38, 3e38, device="pretend"), ValueError, "high - low"),
         (lambda rng: rng.uniform(-1e308, 1e308), ValueError, "high - low"),
-        (lambda rng: rng.gamma(10**400), ValueError, "shape must be"),
+        (lambda rng: (rng.gamma(1), rng.gamma(10**400)), ValueError, "shape must be"),
         (lambda rng: rng.random(3, out=nr.empty(2)), ValueError, "out has the shape"),
         (lambda rng: rng.random(dtype="f4", out=nr.empty(2)), TypeError, "out has the dtype"),
         (lambda rng: rng.random(out=nr.broadcast_to(1.0, 2)), ValueError, "read-only"),
