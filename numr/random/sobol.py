@@ -91,9 +91,9 @@ class Sobol(Design):
             return ops.zeros(self.d, uint64), plain
         words = self._rng().bit_generator.random_raw((self.bits + 1, self.d))
         kept, mixed = (1 << 64) - (1 << 64 - self.bits), ops.zeros_like(plain)
+        columns = ((words[:-1] | 1 << 63) >> ops.arange(self.bits, dtype=uint64)[:, None]) & kept
         for digit in range(self.bits):
-            column = ((words[digit] | 1 << 63) >> digit) & kept
-            mixed = variadic(_ADD_IF, (mixed, plain, 1 << 63 - digit, column))
+            mixed = variadic(_ADD_IF, (mixed, plain, 1 << 63 - digit, columns[digit]))
         return words[-1] & kept, mixed
 
     def _points(self, first: int, count: int, dtype: DType, device: Device) -> Array:
