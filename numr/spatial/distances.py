@@ -10,19 +10,24 @@ from typing import Any
 
 from numr import linalg, ops
 from numr.contract import DType, linalg_dtype
+from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand, asarray
+from numr.ops.mapping import elementwise
 from numr.ops.outputs import deliver
 from numr.ops.reductions.arguments import Out
+from numr.ops.signatures import floating
 from numr.ops.statistics.centring import centred
 from numr.ops.views import remembered
+from numr.scalar.floats import at_most
 from numr.spatial.folds import MOST_MULTIPLIED
 from numr.spatial.mahalanobis import mahalanobis
 from numr.spatial.pairs import Pairs
 
 #: Between so few points and so many numbers, a cosine distance above the last comes from a product.
 _FEW_POINTS, _MANY_ELEMENTS, _TRUSTED_COSINE = 3, 1 << 15, 2.0**-7
+_ONE_LESS_COSINE = elementwise(lambda dot, length: at_most(1.0 - dot / length, 2.0), floating, "cdist")
 
 
 def cdist(
@@ -153,7 +158,10 @@ def _cosines_of_few(pairs: Pairs) -> Array:
     The points of `a` are unit vectors.
     """
     lengths = linalg.vector_norm(pairs.b, axis=1)
-    found = ops.minimum(1 - ops.stack([pairs.b @ point for point in pairs.a]) / lengths, 2)
+    products = (
+        (pairs.b @ pairs.a[0])[None] if len(pairs.a) == 1 else ops.stack([pairs.b @ x for x in pairs.a])
+    )
+    found = apply(_ONE_LESS_COSINE, None, products, lengths)
     doubted = ops.flatnonzero(ops.any(found < _TRUSTED_COSINE, 0))
     if doubted.size:
         near = pairs.b[doubted]

@@ -29,7 +29,7 @@ MOST_MULTIPLIED = 6
 #: A reduction does not look for Ctrl-C, so a long one is cut into slabs of this many terms.
 _TERMS_AT_ONCE = 1 << 27
 #: Long points are reduced where they lie if `a` has one, or both sides so few, as packing would not pay.
-_FEW_POINTS, _FEW_COORDINATES = 6, 256
+_FEW_POINTS, _LONG_POINT, _VERY_LONG_POINT = 6, 64, 256
 
 #: The weight is None if there is none.
 _Weight = Value | None
@@ -159,7 +159,8 @@ def _rule(options: _Options, a: Spec, b: Spec, *_: Spec) -> Spec:
 
 def _prepare(backend: Backend, options: _Options, inputs: Specs, outputs: Specs) -> Launch | None:
     override, (a, b, weights, _) = getattr(backend, "distances", None), inputs
-    is_thin = a.shape[1] > _FEW_COORDINATES and (a.shape[0] == 1 or max(a.shape[0], b.shape[0]) < _FEW_POINTS)
+    (rows, depth), most = a.shape, max(a.shape[0], b.shape[0])
+    is_thin = depth >= _LONG_POINT if rows == 1 else depth > _VERY_LONG_POINT and most < _FEW_POINTS
     if override is None or is_thin or not (a.size and outputs[0].size):
         return None
     return override(_monoid(options[0], weights.ndim > 0, a.dtype), inputs, outputs)

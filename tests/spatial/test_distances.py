@@ -52,6 +52,7 @@ def test_weights(metric, options):
         (8, 16, 128),
         (17, 33, 129),
         (3, 2, 999),
+        (1, 20, 70),
         (401, 5, 260),
         (193, 2100, 2),
         (0, 3, 2),
@@ -105,6 +106,7 @@ def test_cosines_between_a_few_points_and_many():
     few = np.array([points(1, 12)[0], many[5] + 1e-8])
     for found in (cdist(few, many, "cosine"), cdist(many, few, "cosine").T):
         assert_allclose(found, cdist(np.tile(few, (5, 1)), many, "cosine")[:2], rtol=1e-12)
+    assert_allclose(cdist(few[:1], many, "cosine"), peer.cdist(few[:1], many, "cosine"), rtol=1e-12)
 
 
 def test_special_values():

@@ -14,7 +14,7 @@ from numr.cpu.gemm.copying import clear_matrix, copy_matrix
 from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.team import work_of
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, record, shared
-from numr.cpu.simd import cast, size_of
+from numr.cpu.simd import cast, load_strided, size_of, store
 from numr.cpu.threads.pool import parallel_for
 from numr.cpu.threads.workspace import Slots, ceil_div, interrupted, open_workspace, round_up
 from numr.scalar.folds import Monoid
@@ -134,6 +134,13 @@ def _pack(panels: Pointer, points: Matrix) -> None:
     width, depth = panel_width(panels), points.columns
     for first in range(0, points.rows, width):
         panel, count = Matrix(panels + first * depth, depth, width, width, 1), min(width, points.rows - first)
+        if count == width and 2 * depth < width:  # too few coordinates to transpose in registers
+            for at in range(depth):
+                store(
+                    panel.at(at, 0),
+                    load_strided(points.at(first, at), points.row_stride, panel_width(panels)),
+                )
+            continue
         if count < width:
             clear_matrix(panel)
         copy_matrix(panel.column_range(0, count), points.row_range(first, first + count).T)
