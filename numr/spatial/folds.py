@@ -58,6 +58,12 @@ def _root(total: Value, _: Any, p: Value) -> Value:
     return power(total, 1.0 / p)
 
 
+def _one_less_cosine(squares: Value, *_: Any) -> Value:
+    """Halve the squared distance of unit vectors. Those that differ only by their rounding are one."""
+    rounding = 8 * float(ops.finfo(squares.dtype).eps)
+    return select(squares < rounding**2, 0.0, at_most(squares * 0.5, 2.0))
+
+
 def _greater(a: Value, b: Value) -> Value:
     """The bits of sizes are in their order, with NaN above all."""
     return from_bits(at_least(to_bits(a), to_bits(b)))
@@ -91,8 +97,7 @@ _FOLDS = {
     **{f"minkowski {p}": _Fold(partial(_powers, p), _root) for p in range(3, MOST_MULTIPLIED + 1)},
     "minkowski": _Fold(lambda total, a, b, weight, p: _plus(total, power(abs(a - b), p), weight), _root),
     "chebyshev": _Fold(_greatest_gap, combine=_greater),
-    # Between unit vectors, one less the cosine is half the squared distance.
-    "cosine": _Fold(partial(_powers, 2), lambda total, *_: at_most(total * 0.5, 2.0)),
+    "cosine": _Fold(partial(_powers, 2), _one_less_cosine),
     "hamming": _Fold(_mismatches, lambda total, count, _: total if count is None else total / count),
     "jaccard": _Fold(_overlap, lambda one, both, *_: select(one == 0.0, one, one / (one + both)), 2),
     "canberra": _Fold(_canberra),

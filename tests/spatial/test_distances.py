@@ -105,8 +105,15 @@ def test_cosines_between_a_few_points_and_many():
     many = points(3000, 12)
     few = np.array([points(1, 12)[0], many[5] + 1e-8])
     for found in (cdist(few, many, "cosine"), cdist(many, few, "cosine").T):
-        assert_allclose(found, cdist(np.tile(few, (5, 1)), many, "cosine")[:2], rtol=1e-12)
+        # The near pair may be off by epsilon times its angle, as norms round by their array's shape.
+        assert_allclose(found, cdist(np.tile(few, (5, 1)), many, "cosine")[:2], rtol=1e-12, atol=2e-24)
     assert_allclose(cdist(few[:1], many, "cosine"), peer.cdist(few[:1], many, "cosine"), rtol=1e-12)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "correlation"])
+def test_equal_points_have_no_angle_whatever_their_arrays(metric):
+    for many in (RNG.normal(size=(3000, 12)), RNG.normal(size=(300, 3))):
+        assert [cdist(many[at : at + 1], many, metric)[0, at].item() for at in range(40)] == [0] * 40
 
 
 def test_special_values():
