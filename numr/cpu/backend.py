@@ -28,6 +28,7 @@ from numr.cpu.gemm.launch import Multiplying
 from numr.cpu.histogram.launch import Binning
 from numr.cpu.horner.launch import EvaluatingPolynomials
 from numr.cpu.index.launch import Indexing
+from numr.cpu.krylov.launch import Orthonormalising
 from numr.cpu.memory import allocator, zeros
 from numr.cpu.reduce.launch import Reducing
 from numr.cpu.search.launch import Searching
@@ -48,6 +49,7 @@ class CpuBackend(
     Structuring,
     Multiplying,
     SparseMultiplying,
+    Orthonormalising,
     Eliminating,
     Reflecting,
     Diagonalising,

@@ -48,6 +48,8 @@ class Products(Stored):
         >>> a.dot([1, 10]), a.dot(a).toarray().tolist()
         (Array([21, 30]), [[1, 8], [0, 9]])
         """
+        if type(other) is Array and other._spec.shape == self._shape[1:] != ():
+            return times_dense("dot", self, other)
         return _product("dot", self, other)
 
     @staticmethod

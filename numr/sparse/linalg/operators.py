@@ -5,15 +5,18 @@ from __future__ import annotations
 import numbers
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 from numr import ops
 from numr.contract import DType, DTypeLike, as_dtype, can_cast, int8, promote
+from numr.core.apply import apply, prepared
 from numr.core.array import Array, ArrayLike
 from numr.core.device import Device, DeviceLike
 from numr.core.shapes import as_integer, as_shape
 from numr.core.spec import Spec
 from numr.ops.conversion import CPU, as_operand
+from numr.ops.mapping import COPY
 from numr.sparse.operands import issparse
 
 #: `(x, out)` writes an operator's product with `x` into `out`. They are distinct contiguous vectors.
@@ -92,19 +95,23 @@ class LinearOperator:
 
     def _applier(self, spec: Spec, adjoint: bool = False) -> Applier:
         """Return the product for a solver's loop, on vectors like `spec`, whose dtype holds this one's."""
-        multiply = self.rmatvec if adjoint else self.matvec
+        name, multiply = ("rmatvec", self._rmatvec) if adjoint else ("matvec", self._matvec)
+        if (public := getattr(type(self), name)) is not getattr(LinearOperator, name):
+            multiply = partial(public, self)
+        rows = self.shape[adjoint]
 
         def write(x: Array, out: Array) -> None:
             # The solver reuses its vectors, and the user's function may keep or change its argument.
-            product = multiply(x.copy())
-            if product._spec is not out._spec:
+            product = multiply(apply(COPY, None, x))
+            if type(product) is not Array or product._spec is not out._spec:
+                product = _as_vector(name, product, x, rows).to_device(out.device)
                 if not can_cast(product.dtype, out.dtype, "same_kind"):
                     raise TypeError(
                         f"{_NAME}: its dtype is {self.dtype}, but it gave a {product.dtype} product; "
                         "make it with a complex dtype"
                     )
-                product = product.to_device(out.device)
-            out[...] = product
+                product = product.astype(out.dtype, copy=False)
+            prepared(COPY, None, product)(product._storage, out._storage)
 
         return write
 
@@ -135,13 +142,8 @@ class LinearOperator:
         x = self._operand(given)
         if x.shape not in ((columns,), (columns, 1)):
             raise ValueError(f"{name}: needs a vector of shape ({columns},) or ({columns}, 1), not {x.shape}")
-        product = _returned(name, multiply(x), x)
-        if product.size != rows:
-            raise ValueError(
-                f"{name}: the function must return {rows} elements, not the shape {product.shape}"
-            )
-        shape = (rows, *x.shape[1:])
-        return product if product.shape == shape else product.reshape(shape)
+        product = _as_vector(name, multiply(x), x, rows)
+        return product if x.ndim == 1 else product.reshape(rows, 1)
 
     def _with_matrix(self, name: str, multiply: Product, given: Any, rows: int, columns: int) -> Array:
         x = self._operand(given)
@@ -342,6 +344,13 @@ def _returned(name: str, product: Any, x: Array) -> Array:
     if product is None:
         raise TypeError(f"{name}: the function must return the product, but it returned None")
     return as_operand(product, x)
+
+
+def _as_vector(name: str, returned: Any, x: Array, rows: int) -> Array:
+    product = _returned(name, returned, x)
+    if product.size != rows:
+        raise ValueError(f"{name}: the function must return {rows} elements, not the shape {product.shape}")
+    return product if product.ndim == 1 else product.reshape(rows)
 
 
 def _by_columns(multiply: Product, x: Array, rows: int) -> Array:

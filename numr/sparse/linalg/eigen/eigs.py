@@ -7,7 +7,6 @@ from typing import Any
 
 from numr import linalg
 from numr.core.array import Array, ArrayLike
-from numr.sparse.linalg.eigen.blocks import adjoint_times
 from numr.sparse.linalg.eigen.pencil import Pencil, times_columns
 from numr.sparse.linalg.eigen.search import Rank, Search, choose, columns_at, settings_of
 from numr.sparse.linalg.iterative.arguments import check_choice
@@ -75,9 +74,9 @@ def _restricted(pencil: Pencil, basis: Array) -> Any:
     """Solve the problem within an orthonormal basis, whose images under A and M span one space."""
     images = times_columns(pencil.a, basis, pencil.space)
     if pencil.m is None:
-        return linalg.eig(adjoint_times(basis, images))
+        return linalg.eig(basis.T.conj() @ images)
     left, triangle = linalg.qr(times_columns(pencil.m, basis, pencil.space))
-    return linalg.eig(adjoint_times(left, images), triangle)
+    return linalg.eig(left.T.conj() @ images, triangle)
 
 
 def _as_shift(sigma: Any) -> complex | float | None:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from numr import linalg, ops
 from numr.contract import real_dtype
 from numr.core.array import Array, ArrayLike
-from numr.sparse.linalg.eigen.blocks import adjoint_times, orthonormalised
+from numr.sparse.linalg.eigen.blocks import orthonormalised
 from numr.sparse.linalg.eigen.krylov import DriftError
 from numr.sparse.linalg.eigen.pencil import Pencil, times_columns
 from numr.sparse.linalg.eigen.search import Goal, Rank, Search, Settings, choose, columns_at, settings_of
@@ -86,9 +86,9 @@ def _by_arnoldi(pencil: Pencil, is_graded: bool, goals: list[Goal], settings: Se
     assert m is not None
     search = Search(_NAME, space, pencil.transform(is_graded=is_graded), False, settings)
     is_complete = search.find_each(goals, pencil.guess)
-    finite = columns_at(search.locked.T, pencil.beyond_rounding(search.values))
-    basis = orthonormalised(_NAME, finite, lambda x: times_columns(m, x, space), [], space.eps).vectors
-    values, weights = linalg.eigh(adjoint_times(basis, times_columns(pencil.a, basis, space)))
+    finite = columns_at(search.locked.T, pencil.beyond_rounding(search.values)).T
+    basis = orthonormalised(_NAME, finite, lambda x: times_columns(m, x.T, space).T, [], space.eps).vectors.T
+    values, weights = linalg.eigh(basis.T.conj() @ times_columns(pencil.a, basis, space))
     numbers = values.tolist()
     pairs = [(numbers[at], at) for at in choose([pencil.inverted(w) for w in numbers], goals)]
     return pairs, basis @ weights, is_complete

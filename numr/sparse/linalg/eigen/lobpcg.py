@@ -5,14 +5,15 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from numr import linalg, ops
+from numr import ops
 from numr.contract import can_cast
 from numr.core.array import Array, ArrayLike
 from numr.core.device import Device
 from numr.core.errors import LinAlgError
-from numr.sparse.linalg.eigen.blocks import Block, Multiply, adjoint_times, column_norms, orthonormalised
+from numr.sparse.linalg.eigen.blocks import Block, Multiply, inner_products, orthonormalised, row_norms
 from numr.sparse.linalg.eigen.errors import NoConvergenceError
 from numr.sparse.linalg.eigen.search import columns_at
+from numr.sparse.linalg.eigen.subspace import Subspace
 from numr.sparse.linalg.iterative.arguments import (
     as_count,
     as_inverse,
@@ -72,11 +73,13 @@ def lobpcg(
     iteration = _Iteration(
         Space(ops.empty(order, dtype, device=device)), a, b, inverse, bool(largest), tolerance
     )
-    iteration.start(guesses.astype(dtype), None if constraints is None else constraints.astype(dtype))
+    iteration.start(
+        guesses.T.astype(dtype, order="C"), None if constraints is None else constraints.T.astype(dtype)
+    )
     history = History(_NAME, bool(verbosityLevel))
     with history:
         active = iteration.run(limit, history)
-    values, vectors = iteration.value_history[-1].copy(), iteration.eigenvectors().vectors.copy()
+    values, vectors = iteration.value_history[-1].copy(), iteration.subspace.eigenvectors.vectors.T.copy()
     if active:
         done = [at for at in range(count) if at not in active]
         raise NoConvergenceError(
@@ -106,7 +109,7 @@ def _on_blocks(given: Any, order: int) -> Any:
 
 
 class _Iteration:
-    """Its basis is the current eigenvectors, followed by what their last step adds to them."""
+    """Its blocks hold vectors as rows, where the user's hold them as columns."""
 
     def __init__(
         self,
@@ -117,7 +120,7 @@ class _Iteration:
         largest: bool,
         tolerance: float | None,
     ) -> None:
-        self._space, self._sign, self._tolerance = space, -1 if largest else 1, tolerance
+        self._space, self._largest, self._tolerance = space, largest, tolerance
         self._multiply = self._product(a)
         self._weigh, self._precondition = (None if x is None else self._product(x) for x in (b, inverse))
         self._a_size = self._size("A", self._multiply)
@@ -131,20 +134,21 @@ class _Iteration:
         dtype = self._space.dtype
         if isinstance(operator, MatrixOperator):
             matrix = operator.A if isinstance(operator.A, Array) else operator.A.tocsr()
-            return MatrixOperator(matrix.astype(dtype, copy=False)).matmat
+            converted = matrix.astype(dtype, copy=False)
+            return lambda x: (converted @ x.T).T
 
         def multiply(x: Array) -> Array:
             # A user's function may change its argument, or reuse its result.
-            product = operator.matmat(x.copy())
+            product = operator.matmat(x.T.copy(order="C"))
             if not can_cast(product.dtype, dtype, "same_kind"):
                 raise TypeError(f"{_NAME}: an operator gave a complex product; make X complex")
-            return product.astype(dtype)
+            return product.T.astype(dtype, order="C")
 
         return multiply
 
     def _size(self, what: str, multiply: Multiply) -> float:
         def write(x: Array, out: Array) -> None:
-            out[...] = multiply(x[:, None])[:, 0]
+            out[...] = multiply(x[None])[0]
 
         return size_of(_NAME, what, write, self._space, is_hermitian=True)
 
@@ -155,72 +159,39 @@ class _Iteration:
         """Guesses that depend on the others are replaced by random ones."""
         if constraints is not None and constraints.size:
             self._constraints.append(self._orthonormal(constraints))
-        self._count = count = guesses.shape[1]
-        room = self._space.length - sum(block.width for block in self._constraints)
+        count, room = len(guesses), self._space.length - sum(len(x.vectors) for x in self._constraints)
         basis, draw = self._orthonormal(guesses), random_vectors(self._space)
-        if basis.width < count <= room:
-            fillers = ops.stack([draw() for _ in range(count - basis.width)], axis=1)
-            basis = basis.beside(self._orthonormal(fillers, basis))
-        if basis.width < count:
+        if len(basis.vectors) < count <= room:
+            fillers = ops.stack([draw() for _ in range(count - len(basis.vectors))])
+            basis = self._orthonormal(ops.concatenate((basis.vectors, fillers)))
+        if len(basis.vectors) < count:
             raise ValueError(
                 f"{_NAME}: X has {count} columns, but fewer directions are free of Y and seen by B"
             )
-        self._refresh(basis)
-
-    def eigenvectors(self) -> Block:
-        return self._basis.map(lambda x: x[:, : self._count])
-
-    def _refresh(self, basis: Block) -> None:
-        images = self._multiply(basis.vectors)
-        values, vectors = self._diagonalised(adjoint_times(basis.vectors, images))
-        self._adopt(basis, images, values, vectors, ops.diag(values).astype(vectors.dtype))
-        self._age = 0
-
-    def _diagonalised(self, projection: Array) -> tuple[Array, Array]:
-        if not ops.all(ops.isfinite(projection)):
-            raise LinAlgError(f"{_NAME}: a product with A holds NaN or infinity")
-        values, vectors = linalg.eigh(self._sign * projection, UPLO="U")
-        return self._sign * values, vectors
-
-    def _adopt(self, basis: Block, images: Array, values: Array, weights: Array, projection: Array) -> None:
-        self._basis, self._images = basis.times(weights), images @ weights
-        self._values, self._projection = values[: self._count], projection
+        self.subspace = Subspace(self._space, self._multiply, count, self._largest, self._weigh is not None)
+        self.subspace.restart(basis)
 
     def _step(self, residuals: Array, active: list[int]) -> bool:
         """Return whether the residuals gave any new direction."""
-        count, places = self._count, ops.asarray(active, device=residuals.device)
-        directions = residuals if len(active) == count else ops.take(residuals, places, axis=1)
-        new = self._orthonormal(
-            self._precondition(directions) if self._precondition else directions, self._basis
-        )
-        if not new.width:
-            return False
-        old, basis, images = self._basis.width, self._basis.beside(new), self._multiply(new.vectors)
-        projection = ops.zeros((basis.width,) * 2, images.dtype, device=images.device)
-        projection[:old, :old], projection[:, old:] = self._projection, adjoint_times(basis.vectors, images)
-        values, vectors = self._diagonalised(projection)
-        # The next basis spans the active vectors as they were too. It inherits orthonormality.
-        rest = vectors[:, count:]
-        turn = linalg.qr(ops.conj(rest[places]).T).Q
-        weights = ops.concatenate((vectors[:, :count], rest @ turn), axis=1)
-        following = ops.zeros((weights.shape[1],) * 2, images.dtype, device=images.device)
-        following[:count, :count] = ops.diag(values[:count])
-        following[count:, count:] = adjoint_times(turn, values[count:, None] * turn)
-        self._adopt(basis, ops.concatenate((self._images, images), axis=1), values, weights, following)
-        self._age += 1
-        return True
+        is_whole = len(active) == len(residuals)
+        places = slice(len(active)) if is_whole else ops.asarray(active, device=residuals.device)
+        directions = self._precondition(residuals[places]) if self._precondition else residuals[places]
+        new = self._orthonormal(directions, self.subspace.basis)
+        if is_moving := len(new.vectors) > 0:
+            self.subspace.step(new, places)
+        return is_moving
 
     def _measure(self) -> tuple[Array, Array, list[float], list[float]]:
         """Return the residuals, their norms, and for each the tolerance and what rounding may leave."""
-        space, (vectors, weighed) = self._space, self.eigenvectors()
-        residuals = self._images[:, : self._count] - weighed * self._values
+        space, values, (vectors, weighed) = self._space, self.subspace.values, self.subspace.eigenvectors
+        residuals = ops.fma(weighed, -values[:, None], self.subspace.images)
         for block in self._constraints:
-            residuals -= block.weighed @ adjoint_times(block.vectors, residuals)
-        ones = [1.0] * self._count
+            residuals -= inner_products(block.vectors, residuals).T @ block.weighed
+        ones = [1.0] * len(values)
         lengths, weights = (
-            ones if self._weigh is None else column_norms(x).tolist() for x in (vectors, weighed)
+            ones if self._weigh is None else row_norms(x).tolist() for x in (vectors, weighed)
         )
-        top = max(map(abs, self._values.tolist()))
+        top = max(map(abs, values.tolist()))
         floors = [
             _ROUNDINGS * space.eps * max(self._a_size * x, top * y)
             for x, y in zip(lengths, weights, strict=True)
@@ -229,23 +200,24 @@ class _Iteration:
         absolute = space.length * math.sqrt(space.eps)
         relative = top * min(absolute, space.eps**0.25)
         defaults = (max(min(absolute, relative * y), floor) for y, floor in zip(weights, floors, strict=True))
-        return residuals, column_norms(residuals), [self._tolerance or x for x in defaults], floors
+        return residuals, row_norms(residuals), [self._tolerance or x for x in defaults], floors
 
     def run(self, limit: int, history: History) -> list[int]:
         """Return the columns whose true residuals are too large."""
-        futile, is_stuck = 0, False
+        futile, age, is_stuck = 0, 0, False
         while True:
             residuals, norms, bounds, floors = self._measure()
             sizes = norms.tolist()
             active = [at for at, size in enumerate(sizes) if not size <= bounds[at]]
             ends = not active or is_stuck or history.iterations + 1 >= limit or futile == _MOST_FUTILE
-            if self._age and (ends or self._age == _REFRESH_PERIOD):
-                self._refresh(self._orthonormal(self._basis.vectors))
+            if age and (ends or age == _REFRESH_PERIOD):
+                self.subspace.restart(self._orthonormal(self.subspace.basis.vectors))
+                age = 0
                 continue
             history.note(max(sizes), min(bounds))
-            self.value_history.append(self._values.copy())
+            self.value_history.append(self.subspace.values.copy())
             self.norm_history.append(norms)
             if ends:
                 return active
             futile += all(sizes[at] <= floors[at] for at in active)
-            is_stuck = not self._step(residuals, active)
+            is_stuck, age = not self._step(residuals, active), age + 1

@@ -8,7 +8,7 @@ from operator import mul
 from typing import Any, NamedTuple
 
 from numr.core.array import Array
-from numr.sparse.linalg.iterative.basis import Basis, length_of
+from numr.sparse.linalg.iterative.basis import Basis
 from numr.sparse.linalg.iterative.result import Reason
 from numr.sparse.linalg.iterative.system import System
 
@@ -160,19 +160,11 @@ class Cycles:
         One pass of Gram-Schmidt magnifies the loss of orthogonality by as much as it shrinks the vector. A
         second is made only when that bound grows large, and it measures what the loss really was.
         """
-        space, basis, vector = self._space, self._basis, self._basis.vectors[count]
-        parts, left = basis.project_out(count, vector, vector), space.norm(vector)
-        size = math.hypot(length_of(parts), left)
-        if not 0 < left <= size < math.inf:
-            return parts, left, size
-        self._loss = (self._loss + space.eps) * (size / left)
-        if self._loss > math.sqrt(space.eps) / 100:
-            more = basis.project_out(count, vector, vector)
-            parts, self._loss = [a + b for a, b in zip(parts, more, strict=True)], length_of(more) / left
-            left = space.norm(vector)
+        loss, tolerated = self._loss + self._space.eps, math.sqrt(self._space.eps) / 100
+        whole, left, shed, passes = self._basis.orthonormalise(count, loss / tolerated)
         if left:
-            space.normalise(vector, left, vector)
-        return parts, left, size
+            self._loss = loss * math.hypot(1, shed / left) if passes == 1 else shed / left
+        return self._basis.parts[:count].tolist(), left, whole
 
     def _measure(self, problem: _LeastSquares, sources: list[int | Array], start: float) -> None:
         system, space = self._system, self._space

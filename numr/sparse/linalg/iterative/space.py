@@ -17,6 +17,7 @@ from numr.core.apply import prepared
 from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.op import Op
+from numr.ops.conversion import CPU
 from numr.scalar import Expression, functions, record
 from numr.scalar.contractions import Contraction, terms_of
 from numr.scalar.elements import Number
@@ -130,12 +131,12 @@ class Space:
         vectors = formula.__code__.co_argcount - numbers
         launch = prepared(_UPDATE, formula, *[self._number] * numbers, *[self._like] * vectors)
         slots = [np.empty((), self.dtype.storage) for _ in range(numbers)]
-        upload, largest = self._backend.upload, self._largest
+        upload, largest, is_shared = self._backend.upload, self._largest, self.device is CPU
 
         def run(*operands: Any) -> None:
             for slot, number in zip(slots, operands):  # noqa: B905  (a keyword doubles the cost)
                 slot[()] = number if abs(number.real) + abs(number.imag) <= largest else math.nan
-            launch(*map(upload, slots), *map(_storage_of, operands[numbers:]))
+            launch(*(slots if is_shared else map(upload, slots)), *map(_storage_of, operands[numbers:]))
 
         return run
 

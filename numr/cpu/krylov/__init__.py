@@ -1,0 +1,1 @@
+"""Kernels that stand in for several steps of a Krylov iteration."""
