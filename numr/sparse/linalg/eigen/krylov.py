@@ -14,6 +14,7 @@ import numpy as np
 
 from numr import ops
 from numr.core.array import Array
+from numr.core.backend import HostArray
 from numr.core.errors import LinAlgError, NotPositiveDefiniteError
 from numr.sparse.linalg.iterative.basis import Basis
 from numr.sparse.linalg.iterative.space import Space
@@ -130,13 +131,13 @@ class Krylov:
             @ self._basis.matrix[self._first :][: len(weights)]
         )
 
-    def shrink(self, weights: Array, block: Array) -> None:
+    def shrink(self, weights: Array, block: HostArray) -> None:
         """Replace `V` by `V @ weights`, whose orthonormal columns have `H @ weights == weights @ block`."""
         first, count, vectors = self._first, len(block), self._basis.vectors
         self._basis.matrix[first : first + count] = self.combined(weights)
         self._space.copy(vectors[first + self.size], vectors[first + count])
         self._projection[...] = 0
-        self._projection[:count, :count] = block.to_numpy()
+        self._projection[:count, :count] = block
         self._projection[count, :count] = (self._coupling * weights[-1]).to_numpy()
         self.size = count
 

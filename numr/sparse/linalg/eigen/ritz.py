@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import Any, Protocol
 
+import numpy as np
+
 from numr import linalg, ops
 from numr.core.array import Array
+from numr.core.backend import HostArray
 from numr.linalg.schur_forms import reorder_schur, schur_eigenvalues, schur_form
 
 
@@ -17,7 +20,7 @@ class Ritz(Protocol):
     def whole(self, places: list[int]) -> list[int]:
         """Return the places, each beside any other that cannot be parted from it."""
 
-    def subspace(self, leading: list[int], others: list[int]) -> tuple[Array, Array]:
+    def subspace(self, leading: list[int], others: list[int]) -> tuple[Array, HostArray]:
         """Return an orthonormal basis for some `whole` values, and the matrix in that basis.
 
         Its first columns are for the `leading` values, in their order.
@@ -29,15 +32,15 @@ class Ritz(Protocol):
 
 class HermitianRitz:
     def __init__(self, matrix: Array) -> None:
-        self._values, self._vectors = linalg.eigh(matrix)
-        self.values = self._values.tolist()
+        values, self._vectors = linalg.eigh(matrix)
+        self.values = values.tolist()
 
     def whole(self, places: list[int]) -> list[int]:
         return places
 
-    def subspace(self, leading: list[int], others: list[int]) -> tuple[Array, Array]:
-        places = ops.asarray(leading + others, device=self._values.device)
-        return ops.take(self._vectors, places, axis=1), ops.diag(self._values[places])
+    def subspace(self, leading: list[int], others: list[int]) -> tuple[Array, HostArray]:
+        places = ops.asarray(leading + others, device=self._vectors.device)
+        return ops.take(self._vectors, places, axis=1), np.diag([self.values[at] for at in leading + others])
 
     def separable(self, leading: list[int], are_good: list[bool]) -> list[int]:
         return [at for at, is_good in zip(leading, are_good, strict=True) if is_good]
@@ -59,12 +62,12 @@ class SchurRitz:
             return (at,)
         return (at, at + 1) if self.values[at].imag > 0 else (at - 1, at)
 
-    def subspace(self, leading: list[int], others: list[int]) -> tuple[Array, Array]:
+    def subspace(self, leading: list[int], others: list[int]) -> tuple[Array, HostArray]:
         count = len(leading) + len(others)
         ranks = {**dict.fromkeys(others, len(leading)), **{at: rank for rank, at in enumerate(leading)}}
         keys = ops.asarray([ranks.get(at, count) for at in range(len(self.values))], device=self._form.device)
         form, vectors = reorder_schur(self._name, self._form, self._vectors, keys)
-        return vectors[:, :count], form[:count, :count]
+        return vectors[:, :count], form[:count, :count].to_numpy()
 
     def separable(self, leading: list[int], are_good: list[bool]) -> list[int]:
         good = leading[: [*are_good, False].index(False)]

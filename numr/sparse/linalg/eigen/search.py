@@ -27,12 +27,15 @@ _Outcome: TypeAlias = Literal["found", "deflated", "finished", "failed"]
 
 #: About the chance that a random start vector hides a further copy of an eigenvalue.
 _CHANCE = 1e-6
+_LEAST = math.ulp(0)
 #: Eigenvalues that are so many times greater than a wanted one would spoil it, and are locked first.
 _WIDEST_RANGE = 1e4
 #: Eigenvalues that differ by fewer rounding errors count as equal.
 _ROUNDINGS = 256
 #: How often convergence is tested, where a step is dear or the end is likely to be near.
 _SHORT_STRIDE = 8
+#: A restart keeps this share of the unwanted vectors. More would save steps, but make each dearer.
+_KEPT_SHARE = 0.28
 
 
 class Settings(NamedTuple):
@@ -196,7 +199,7 @@ class Search:
 def _kept_beside(ritz: Ritz, leading: list[int], order: list[int]) -> list[int]:
     """Return the next best values, for a thick restart. Keeping them widens the gap that sets the pace."""
     spare, taken = len(order) - len(leading), set(leading)
-    return ritz.whole([at for at in order if at not in taken][: max(0, min(spare // 2, spare - 2))])
+    return ritz.whole([at for at in order if at not in taken][: int(_KEPT_SHARE * spare)])
 
 
 class _Watch:
@@ -212,7 +215,7 @@ class _Watch:
 
     def _with_roots(self, roots: list[Any]) -> list[float]:
         return [
-            log + sum(math.log(abs(value - root) or math.ulp(0)) for root in roots)
+            log + sum(map(math.log, [abs(value - root) or _LEAST for root in roots]))
             for value, log in zip(self._values, self._logs, strict=True)
         ]
 
