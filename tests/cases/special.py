@@ -1,4 +1,4 @@
-"""The error, gamma and beta functions and their kin. Their last bits are checked in tests/special/."""
+"""The special functions. Their last bits are checked in tests/special/."""
 
 import numpy as np
 import scipy.special
@@ -48,4 +48,27 @@ CASES = [
     _case("lpmv", UNIT, before=(3, 7)),
     _case("sph_harm_y", ANY, ANY, before=(7, -3)),
     *(_case(name, ANY, dtypes=FLOATS, axis=1) for name in ["logsumexp", "softmax", "log_softmax"]),
+]
+
+POSITIVE, ORDER, PARAMETER = Values(low=0.5, high=20), Values(low=0, high=3), Values(low=0.5, high=3)
+
+
+def _several(name):
+    def reference(x):
+        return [part.astype(x.dtype) for part in getattr(scipy.special, name)(x.astype(float))]
+
+    return Case(
+        f"special.{name}", lambda xp, x: getattr(xp.special, name)(x), (ANY,), FLOATS[:2], reference, 32
+    )
+
+
+CASES += [
+    *(_case(name, ANY, dtypes=FLOATS) for name in ["j0", "j1"]),
+    *(_case(name, POSITIVE) for name in ["y0", "y1", "i0", "i1", "i0e", "i1e", "k0", "k1", "k0e", "k1e"]),
+    *(_case(name, ORDER, POSITIVE, epsilons=512) for name in ["jv", "yv", "iv", "ive", "kv", "kve"]),
+    *(_several(name) for name in ["airy", "fresnel"]),
+    *(_case(name, UNIT) for name in ["ellipk", "ellipe"]),
+    *(_case(name, ANY, UNIT) for name in ["ellipkinc", "ellipeinc"]),
+    _case("hyp1f1", PARAMETER, PARAMETER, ANY, epsilons=128),
+    _case("hyp2f1", PARAMETER, PARAMETER, PARAMETER, Values(high=0.5), epsilons=512),
 ]

@@ -1,0 +1,268 @@
+"""The Bessel functions of real order and argument."""
+
+from __future__ import annotations
+
+from typing import Unpack
+
+from numr.core.array import Array, ArrayLike
+from numr.ops.mapping import Options, binary, elementwise, unary
+from numr.ops.signatures import floating
+from numr.ops.ufuncs import ufunc
+from numr.scalar.special import any_order
+from numr.scalar.special import bessel as real
+from numr.special.signatures import widened
+
+__all__ = [
+    "i0",
+    "i0e",
+    "i1",
+    "i1e",
+    "iv",
+    "ive",
+    "j0",
+    "j1",
+    "jv",
+    "k0",
+    "k0e",
+    "k1",
+    "k1e",
+    "kv",
+    "kve",
+    "y0",
+    "y1",
+    "yv",
+]
+
+
+J0 = elementwise(real.j0, floating)
+
+
+@ufunc(J0)
+def j0(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the Bessel function of the first kind, of order 0.
+
+    >>> j0([0, 1])
+    Array([1.        , 0.76519769])
+    """
+    return unary(J0, x, out, options)
+
+
+J1 = elementwise(real.j1, floating)
+
+
+@ufunc(J1)
+def j1(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the Bessel function of the first kind, of order 1.
+
+    >>> j1([0, 1])
+    Array([0.        , 0.44005059])
+    """
+    return unary(J1, x, out, options)
+
+
+Y0 = elementwise(real.y0, floating)
+
+
+@ufunc(Y0)
+def y0(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the Bessel function of the second kind, of order 0.
+
+    >>> y0([0, 1])
+    Array([      -inf, 0.08825696])
+    """
+    return unary(Y0, x, out, options)
+
+
+Y1 = elementwise(real.y1, floating)
+
+
+@ufunc(Y1)
+def y1(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the Bessel function of the second kind, of order 1.
+
+    >>> y1([0, 1])
+    Array([       -inf, -0.78121282])
+    """
+    return unary(Y1, x, out, options)
+
+
+I0 = elementwise(real.i0, floating)
+
+
+@ufunc(I0)
+def i0(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the modified Bessel function of the first kind, of order 0.
+
+    >>> i0([0, 1])
+    Array([1.        , 1.26606588])
+    """
+    return unary(I0, x, out, options)
+
+
+I1 = elementwise(real.i1, floating)
+
+
+@ufunc(I1)
+def i1(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the modified Bessel function of the first kind, of order 1.
+
+    >>> i1([0, 1])
+    Array([0.       , 0.5651591])
+    """
+    return unary(I1, x, out, options)
+
+
+K0 = elementwise(real.k0, floating)
+
+
+@ufunc(K0)
+def k0(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the modified Bessel function of the second kind, of order 0.
+
+    >>> k0([0, 1])
+    Array([       inf, 0.42102444])
+    """
+    return unary(K0, x, out, options)
+
+
+K1 = elementwise(real.k1, floating)
+
+
+@ufunc(K1)
+def k1(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the modified Bessel function of the second kind, of order 1.
+
+    >>> k1([0, 1])
+    Array([       inf, 0.60190723])
+    """
+    return unary(K1, x, out, options)
+
+
+I0E = elementwise(real.i0e, floating)
+
+
+@ufunc(I0E)
+def i0e(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return `exp(-|x|) i0(x)`, which stays in range at any large `x`.
+
+    >>> i0e([1, 1000])
+    Array([0.46575961, 0.01261724])
+    """
+    return unary(I0E, x, out, options)
+
+
+I1E = elementwise(real.i1e, floating)
+
+
+@ufunc(I1E)
+def i1e(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return `exp(-|x|) i1(x)`, which stays in range at any large `x`.
+
+    >>> i1e([1, 1000])
+    Array([0.20791042, 0.01261093])
+    """
+    return unary(I1E, x, out, options)
+
+
+K0E = elementwise(real.k0e, floating)
+
+
+@ufunc(K0E)
+def k0e(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return `exp(x) k0(x)`, which stays in range at any large `x`.
+
+    >>> k0e([1, 1000])
+    Array([1.14446308, 0.03962832])
+    """
+    return unary(K0E, x, out, options)
+
+
+K1E = elementwise(real.k1e, floating)
+
+
+@ufunc(K1E)
+def k1e(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return `exp(x) k1(x)`, which stays in range at any large `x`.
+
+    >>> k1e([1, 1000])
+    Array([1.63615349, 0.03964813])
+    """
+    return unary(K1E, x, out, options)
+
+
+JV = elementwise(any_order.jv, widened)
+
+
+@ufunc(JV)
+def jv(v: ArrayLike, x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the Bessel function of the first kind, of any real order. A negative `x` needs a whole order.
+
+    >>> jv([0.5, 500], [1, 500])
+    Array([0.67139671, 0.056357  ])
+    """
+    return binary(JV, v, x, out, options)
+
+
+YV = elementwise(any_order.yv, widened)
+
+
+@ufunc(YV)
+def yv(v: ArrayLike, x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the Bessel function of the second kind, of any real order, for `x >= 0`.
+
+    >>> yv([0.5, 500], [1, 500])
+    Array([-0.43109887, -0.09761384])
+    """
+    return binary(YV, v, x, out, options)
+
+
+IV = elementwise(any_order.iv, widened)
+
+
+@ufunc(IV)
+def iv(v: ArrayLike, x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the modified Bessel function of the first kind. A negative `x` needs a whole order.
+
+    >>> iv([0.5, -0.5], 1)
+    Array([0.93767489, 1.23120021])
+    """
+    return binary(IV, v, x, out, options)
+
+
+KV = elementwise(any_order.kv, widened)
+
+
+@ufunc(KV)
+def kv(v: ArrayLike, x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return the modified Bessel function of the second kind, of any real order, for `x >= 0`.
+
+    >>> kv([0.5, 2], 1)
+    Array([0.4610685, 1.6248389])
+    """
+    return binary(KV, v, x, out, options)
+
+
+IVE = elementwise(any_order.ive, widened)
+
+
+@ufunc(IVE)
+def ive(v: ArrayLike, x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return `exp(-|x|) iv(v, x)`, which stays in range at any large `x`.
+
+    >>> ive(2, [1, 1e12])
+    Array([4.99387769e-02, 3.98942280e-07])
+    """
+    return binary(IVE, v, x, out, options)
+
+
+KVE = elementwise(any_order.kve, widened)
+
+
+@ufunc(KVE)
+def kve(v: ArrayLike, x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -> Array:
+    """Return `exp(x) kv(v, x)`, which stays in range at any large `x`.
+
+    >>> kve(2, [1, 1e12])
+    Array([4.41677005e+00, 1.25331414e-06])
+    """
+    return binary(KVE, v, x, out, options)

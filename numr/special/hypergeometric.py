@@ -1,0 +1,51 @@
+"""The hypergeometric functions of real parameters and argument."""
+
+from __future__ import annotations
+
+from typing import Unpack
+
+from numr.core.array import Array, ArrayLike
+from numr.ops.mapping import Options, elementwise, variadic
+from numr.ops.ufuncs import ufunc
+from numr.scalar.special import hypergeometric as real
+from numr.special.signatures import widened
+
+__all__ = ["hyp1f1", "hyp2f1"]
+
+
+HYP1F1 = elementwise(real.hyp1f1, widened)
+
+
+@ufunc(HYP1F1)
+def hyp1f1(
+    a: ArrayLike, b: ArrayLike, x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]
+) -> Array:
+    """Return Kummer's confluent hypergeometric function, or NaN where its error could exceed 1e-11.
+
+    >>> hyp1f1(1, 2, [1, -1000])
+    Array([1.71828183e+00, 1.00000000e-03])
+    """
+    return variadic(HYP1F1, (a, b, x), out, options)
+
+
+HYP2F1 = elementwise(real.hyp2f1, widened)
+
+
+@ufunc(HYP2F1)
+def hyp2f1(
+    a: ArrayLike,
+    b: ArrayLike,
+    c: ArrayLike,
+    z: ArrayLike,
+    /,
+    out: Array | None = None,
+    **options: Unpack[Options],
+) -> Array:
+    """Return Gauss's hypergeometric function, or NaN where its error could exceed 1e-11.
+
+    Beyond `z = 1` it is infinite, as in SciPy, unless it is a polynomial times a power of `1 - z`.
+
+    >>> hyp2f1(1, 1, 2, [0.5, -100])
+    Array([1.38629436, 0.04615121])
+    """
+    return variadic(HYP2F1, (a, b, c, z), out, options)
