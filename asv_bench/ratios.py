@@ -16,6 +16,8 @@ import time
 from pathlib import Path
 
 TRIALS, TURNS, BURST_SECONDS = 5, 3, 0.03
+#: A slow benchmark gets no further trial after this long, once it has had two.
+PATIENCE_SECONDS = 15
 #: Long enough for the other library's workers to stop spinning.
 SETTLE_SECONDS = 0.15
 
@@ -69,7 +71,8 @@ def main():
             print(f"{name:36}skipped: {reason}")
             continue
         with scipy.fft.set_workers(options.threads), threadpool_limits(options.threads):
-            for _ in range(TRIALS):
+            deadline = time.perf_counter() + PATIENCE_SECONDS
+            while len(ratios) < (TRIALS if time.perf_counter() < deadline else 2):
                 turns = [[best_of_burst(call, options.threads) for call in calls] for _ in range(TURNS)]
                 ours, peers = map(min, zip(*turns, strict=True))
                 ratios.append(peers / ours)

@@ -21,7 +21,7 @@ PROBLEMS = {
 
 
 class _Multigrid:
-    """`methods` holds numr's and PyAMG's, by the first word of a case."""
+    """The first word of a case is the method, which both libraries take."""
 
     param_names = ("library", "case")
     timeout = 300
@@ -34,32 +34,24 @@ class _Multigrid:
         self.time_call(library, case)  # loads or compiles the kernels
 
     def time_call(self, library, case):
-        ours, theirs = self.methods[case.split()[0]]
+        method = case.split()[0]
         if library == "numr":
-            hierarchy = nr.sparse.linalg.amg(self.a, method=ours, **self.options)
+            hierarchy = nr.sparse.linalg.amg(self.a, method=method, **self.options)
             _, info = nr.sparse.linalg.cg(self.a, self.b, rtol=1e-8, M=hierarchy)
         else:
-            hierarchy = PEERS[theirs](self.a, self.options["B"]) if self.options else PEERS[theirs](self.a)
+            hierarchy = PEERS[method](self.a, self.options["B"]) if self.options else PEERS[method](self.a)
             _, info = hierarchy.solve(self.b, tol=1e-8, accel="cg", return_info=True)
         assert info == 0
 
 
 class Multigrid(_Multigrid):
-    """Each method against the same of PyAMG's, and the default against PyAMG's faster one."""
-
-    methods = {
-        "aggregation": ("aggregation", "aggregation"),
-        "classical": ("classical", "classical"),
-        "default-classical": ("aggregation", "classical"),
-    }
-    params = (["numr", "pyamg"], [f"{method} {name}" for method in methods for name in PROBLEMS])
+    params = (["numr", "pyamg"], [f"{method} {name}" for method in PEERS for name in PROBLEMS])
 
     def problem(self, case):
         return PROBLEMS[case.partition(" ")[2]](), {}
 
 
 class Elasticity(_Multigrid):
-    methods = Multigrid.methods
     params = (["numr", "pyamg"], ["aggregation elasticity 150^2"])
 
     def problem(self, case):

@@ -8,6 +8,12 @@ from numr.core.backend import HostArray
 from numr.cpu.sparse.symbolic.analysis import vector
 
 _LINE_BYTES = 64
+_MOST_POOLED_BYTES = 16 << 20
+
+
+def passing(length: int, dtype: np.dtype[np.generic]) -> HostArray:
+    """Return a vector for the set-up alone. A large one would lie idle in the pool, and add to the peak."""
+    return vector(length, dtype) if length * dtype.itemsize <= _MOST_POOLED_BYTES else np.empty(length, dtype)
 
 
 class Arena:
@@ -22,6 +28,6 @@ class Arena:
     def take(self, length: int, dtype: np.dtype[np.generic]) -> HostArray:
         size = length * dtype.itemsize
         if size > len(self._block):
-            return vector(length, dtype)
+            return passing(length, dtype)
         piece, self._block = self._block[:size], self._block[size + -size % _LINE_BYTES :]
         return piece.view(dtype)

@@ -7,7 +7,7 @@ from typing import Any
 from numr.contract import DType, float32, int32
 from numr.cpu.dense.triangular.pivots import is_finite, reciprocal
 from numr.cpu.jit import Entry, Pointer, inline, kernel, record
-from numr.cpu.simd import cast, conj
+from numr.cpu.simd import cast, conj, select
 from numr.cpu.sparse.multigrid.rows import Rows, RowsOf, entry, phase
 
 #: Interpolation that reads more than this many times the matrix's entries is given up.
@@ -24,21 +24,26 @@ class _Level:
     theta: float
     #: An unknown's number on the coarse level, or -1.
     numbers: Pointer
+    #: The links of any strength from fine unknowns to coarse ones, by the numbers of those.
+    to_coarse: Rows
+    width: int
 
 
 def interpolate(dtype: DType) -> Entry:
     def enter(*given: Any) -> Any:
-        return _interpolate(_Level(*given[:6]), *given[6:])
+        return _interpolate(_Level(*given[:8]), *given[8:])
 
-    return entry(enter, RowsOf(dtype), dtype, dtype, float32, float, int32, RowsOf(dtype), int32, int32)
+    rows = RowsOf(dtype)
+    return entry(enter, rows, dtype, dtype, float32, float, int32, rows, int, rows, int32, int32)
 
 
 @kernel
 def _interpolate(level: _Level, p: Rows, places: Pointer, shared: Pointer) -> int:
     """Write P, which has no more entries than A. Return whether that would take over linear time."""
     a, numbers = level.a, level.numbers
-    for row in range(a.count):
-        places[row] = -1
+    _list_coarse_links(level)
+    for number in range(level.width):
+        places[number] = -1
     end = p.starts[0] = 0
     work = 0
     for row in range(a.count):
@@ -50,14 +55,14 @@ def _interpolate(level: _Level, p: Rows, places: Pointer, shared: Pointer) -> in
             for at in range(a.first(row), a.last(row)):
                 other = a.columns[at]
                 if (level.strengths[at] > level.theta) & (numbers[other] >= 0):
-                    places[other], p.columns[end], p.values[end] = end, numbers[other], 0
+                    places[numbers[other]], p.columns[end], p.values[end] = end, numbers[other], 0
                     end += 1
             middle = level.diagonal[row]
             for at in range(a.first(row), a.last(row)):
                 other = int(a.columns[at])
                 value = a.values[at] * level.is_coupled[other]
-                if places[other] >= begin:
-                    p.values[places[other]] += value
+                if numbers[other] >= 0 and places[numbers[other]] >= begin:
+                    p.values[places[numbers[other]]] += value
                 elif level.strengths[at] > level.theta:
                     end, value = _pass_on(level, other, value, p, places, shared, begin, end)
                     middle, work = middle + value, work + a.last(other) - a.first(other)
@@ -75,6 +80,19 @@ def _interpolate(level: _Level, p: Rows, places: Pointer, shared: Pointer) -> in
 
 
 @inline
+def _list_coarse_links(level: _Level) -> None:
+    a, links = level.a, level.to_coarse
+    end = links.starts[0] = 0
+    for row in range(a.count):
+        if level.numbers[row] < 0:
+            for at in range(a.first(row), a.last(row)):
+                number = level.numbers[a.columns[at]]
+                links.columns[end], links.values[end] = number, a.values[at]
+                end += (number >= 0) & (level.strengths[at] > 0)
+        links.starts[row + 1] = end
+
+
+@inline
 def _pass_on(
     level: _Level, fine: int, value: Any, p: Rows, places: Pointer, shared: Pointer, begin: int, end: int
 ) -> Any:
@@ -82,24 +100,23 @@ def _pass_on(
 
     If there is none, its strongest coarse one joins the row. Return the row's end, and what is left over.
     """
-    a, zero = level.a, cast(0, p.values)
+    a, links, zero = level.a, level.to_coarse, cast(0, p.values)
     count, total = 0, zero
-    for at in range(a.first(fine), a.last(fine)):
+    for at in range(links.first(fine), links.last(fine)):
+        is_shared = places[links.columns[at]] >= begin
         shared[count] = at
-        count += (places[a.columns[at]] >= begin) & (level.strengths[at] > 0)
+        count, total = count + is_shared, total + select(is_shared, links.values[at], zero)
     if count:
-        for number in range(count):
-            total += a.values[shared[number]]
         share = value * reciprocal(total)
         for number in range(count):
             at = shared[number]
-            p.values[places[a.columns[at]]] += share * a.values[at]
+            p.values[places[links.columns[at]]] += share * links.values[at]
         return end, zero
     best, found = cast(0, level.strengths), -1
     for at in range(a.first(fine), a.last(fine)):
         if level.strengths[at] > best and level.numbers[a.columns[at]] >= 0:
-            best, found = level.strengths[at], int(a.columns[at])
+            best, found = level.strengths[at], int(level.numbers[a.columns[at]])
     if found < 0:
         return end, value
-    places[found], p.columns[end], p.values[end] = end, level.numbers[found], value
+    places[found], p.columns[end], p.values[end] = end, found, value
     return end + 1, zero

@@ -35,8 +35,27 @@ def triple_product(dtype: DType) -> Entry:
     return entry(enter, dtype, int32, dtype, int32, *[RowsOf(dtype)] * 4, int, dtype, float)
 
 
+def transpose(dtype: DType) -> Entry:
+    return entry(_transpose, RowsOf(dtype), RowsOf(dtype))
+
+
 def coarse_sizes(dtype: DType, is_orthonormal: bool) -> Entry:
     return entry(lambda *given: _coarse_sizes(is_orthonormal, *given), RowsOf(dtype), dtype, int, dtype)
+
+
+@kernel
+def _transpose(a: Rows, out: Rows) -> None:
+    """Each start begins at its row's end, and moves down as the row fills."""
+    for row in range(out.count + 1):
+        out.starts[row] = 0
+    for at in range(a.starts[a.count]):
+        out.starts[a.columns[at]] += 1
+    for row in range(out.count):
+        out.starts[row + 1] += out.starts[row]
+    for row in range(a.count - 1, -1, -1):
+        for at in range(a.first(row), a.last(row)):
+            place = out.starts[a.columns[at]] - 1
+            out.starts[a.columns[at]], out.columns[place], out.values[place] = place, row, a.values[at]
 
 
 @staged

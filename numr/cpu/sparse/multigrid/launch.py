@@ -1,6 +1,6 @@
 """The Python side of the kernels. Nothing is checked here. Positions and numbers are int32.
 
-Graphs and Jacobi matrices stay in the arena that they are given. All other results have their own memory.
+Graphs and Jacobi matrices stay in the arena that they are given. Other results have their own memory.
 """
 
 from __future__ import annotations
@@ -14,8 +14,8 @@ import numpy as np
 from numr.contract import DType, as_dtype, complex128, float64
 from numr.core.backend import HostArray
 from numr.cpu.memory import zeros
-from numr.cpu.sparse.multigrid.arena import Arena
-from numr.cpu.sparse.symbolic.analysis import NUMBER, POSITION, copy_of, vector
+from numr.cpu.sparse.multigrid.arena import Arena, passing
+from numr.cpu.sparse.symbolic.analysis import NUMBER, POSITION, vector
 from numr.store.loader import load_entry
 
 _Take = Callable[[int, np.dtype[np.generic]], HostArray]
@@ -50,6 +50,9 @@ class Matrix(NamedTuple):
     def holding(self, data: HostArray) -> Matrix:
         return Matrix(self.indptr, self.indices, data, self.width)
 
+    def copy(self) -> Matrix:
+        return Matrix(self.indptr.copy(), self.indices.copy(), self.data.copy(), self.width)
+
 
 class Survey(NamedTuple):
     diagonal: HostArray
@@ -62,18 +65,19 @@ class Survey(NamedTuple):
 
 
 class Split(NamedTuple):
-    """The sweeps' diagonal D and its inverse, and the triangles of -D⁻¹A with their first diagonals apart."""
+    """A matrix as the sweeps read it: its diagonal, and its negated triangles with their first diagonals."""
 
     diagonal: HostArray
+    #: Of the sweeps' diagonal, which is the matrix's own plus any `excess`.
     inverse: HostArray
-    #: The share of D that A's own diagonal lacks, or None if they are the same.
     excess: HostArray | None
     triangles: tuple[HostArray, ...]
+    nnz: int
 
     @property
     def arguments(self) -> tuple[object, ...]:
         excess = (False, self.inverse) if self.excess is None else (True, self.excess)
-        return self.diagonal, self.inverse, *excess, *self.triangles
+        return self.inverse, *excess, *self.triangles
 
 
 class Graph(NamedTuple):
@@ -97,7 +101,7 @@ def _entry(module: str, name: str, *parameters: object) -> Callable[..., int]:
 
 def arena_for(a: Matrix) -> Arena:
     """Return room for the largest step of most set-ups. Pages that are never reached cost nothing."""
-    return Arena(vector((16 + 2 * a.data.itemsize) * (a.nnz + a.height), np.dtype(np.uint8)))
+    return Arena(passing((16 + 2 * a.data.itemsize) * (a.nnz + a.height), np.dtype(np.uint8)))
 
 
 def _room(
@@ -107,12 +111,17 @@ def _room(
     return Matrix(vector(height + 1, NUMBER), take(capacity, NUMBER), take(capacity, dtype), width)
 
 
-def _kept(a: Matrix) -> Matrix:
-    """Return what a kernel wrote in some room, in memory of its own and of its size."""
-    count = int(a.indptr[-1])
-    return Matrix(
-        a.indptr, copy_of(a.indices[:count], NUMBER), copy_of(a.data[:count], a.data.dtype), a.width
-    )
+def _trimmed(a: Matrix) -> Matrix:
+    """Give back the room that a kernel left unwritten. It must be from `np.empty`, and have no views."""
+    for part in (a.indices, a.data):
+        part.resize(int(a.indptr[-1]), refcheck=False)
+    return a
+
+
+def transposed(a: Matrix, take: _Take = vector) -> Matrix:
+    out = _room(a.width, a.height, a.nnz, a.data.dtype, take)
+    _entry("galerkin", "transpose", a.dtype)(*a.arrays, *out.arrays)
+    return out
 
 
 def no_columns(a: Matrix) -> Matrix:
@@ -128,20 +137,28 @@ def survey(a: Matrix) -> Survey | int:
     return status - 1 if status else Survey(diagonal, is_coupled, *counts.tolist())
 
 
-def raise_diagonal(a: Matrix, diagonal: HostArray) -> tuple[HostArray, HostArray]:
-    """Return a diagonal that is at least the sum of each row's other entries, and its excess."""
-    raised, excess = (vector(a.height, a.data.dtype) for _ in range(2))
-    _entry("splitting", "raise_diagonal", a.dtype)(*a.arrays, diagonal, raised, excess)
-    return raised, excess
+def diagonal_excess(a: Matrix, diagonal: HostArray) -> HostArray:
+    """Return what the diagonal must gain to be at least the sum of each row's other entries."""
+    excess = vector(a.height, a.data.dtype)
+    _entry("splitting", "find_excess", a.dtype)(*a.arrays, diagonal, excess)
+    return excess
 
 
-def split(a: Matrix, found: Survey, diagonal: HostArray, excess: HostArray | None) -> Split:
+def split(a: Matrix, found: Survey, excess: HostArray | None) -> Split:
     size, dtype = a.height, a.data.dtype
     lower, upper = _room(size, size, found.far_below, dtype), _room(size, size, found.far_above, dtype)
     inverse, before, after = (vector(size, dtype) for _ in range(3))
-    triangles = *lower.arrays, before, *upper.arrays, after
-    _entry("splitting", "split", a.dtype)(*a.arrays, diagonal, inverse, *triangles)
-    return Split(diagonal, inverse, excess, triangles)
+    parts = Split(found.diagonal, inverse, excess, (*lower.arrays, before, *upper.arrays, after), a.nnz)
+    _entry("splitting", "split", a.dtype)(*a.arrays, found.diagonal, *parts.arguments)
+    return parts
+
+
+def join(parts: Split) -> Matrix:
+    """Return the matrix that was split, exactly, but for stored zeros on its three middle diagonals."""
+    size = len(parts.diagonal)
+    a = _room(size, size, parts.nnz, parts.diagonal.dtype, np.empty)
+    _entry("splitting", "join", a.dtype)(parts.diagonal, *parts.triangles, *a.arrays)
+    return _trimmed(a)
 
 
 def descent(parts: Split, p: Matrix, vectors: DType) -> Callable[..., int]:
@@ -239,10 +256,9 @@ def radius(j: Matrix, diagonal: HostArray, steps: int, arena: Arena) -> float:
 
 def smooth(j: Matrix, omega: float, t: Matrix, capacity: int, arena: Arena) -> Matrix | None:
     """Return `(I - omega J) T`, or None if it has too many entries."""
-    take = arena.rest().take
-    places, p = take(t.width, NUMBER), _room(t.height, t.width, capacity, t.data.dtype, take)
+    places, p = arena.rest().take(t.width, NUMBER), _room(t.height, t.width, capacity, t.data.dtype, np.empty)
     failed = _entry("smoothing", "smooth", t.dtype)(*j.arrays, omega, *t.arrays, t.width, *p.arrays, places)
-    return None if failed else _kept(p)
+    return None if failed else _trimmed(p)
 
 
 def choose(graph: Graph, theta: float, arena: Arena) -> tuple[HostArray, int]:
@@ -258,11 +274,23 @@ def interpolate(
     a: Matrix, found: Survey, graph: Graph, theta: float, numbers: HostArray, count: int, arena: Arena
 ) -> Matrix | None:
     take = arena.rest().take
-    scratch, p = [take(a.height, NUMBER) for _ in range(2)], _room(a.height, count, a.nnz, a.data.dtype, take)
+    scratch = [take(count, NUMBER), take(a.height, NUMBER)]
+    # A row writes one entry beyond its last.
+    to_coarse = _room(a.height, count, a.nnz + 1, a.data.dtype, take)
+    p = _room(a.height, count, a.nnz, a.data.dtype, np.empty)
     failed = _entry("classical", "interpolate", a.dtype)(
-        *a.arrays, found.diagonal, found.is_coupled, graph.links.data, theta, numbers, *p.arrays, *scratch
+        *a.arrays,
+        found.diagonal,
+        found.is_coupled,
+        graph.links.data,
+        theta,
+        numbers,
+        *to_coarse.arrays,
+        count,
+        *p.arrays,
+        *scratch,
     )
-    return None if failed else _kept(p)
+    return None if failed else _trimmed(p)
 
 
 def coarse_sizes(p: Matrix, sizes: HostArray, is_orthonormal: bool) -> HostArray:
@@ -272,23 +300,24 @@ def coarse_sizes(p: Matrix, sizes: HostArray, is_orthonormal: bool) -> HostArray
 
 
 def triple_product(
-    pt: Matrix, a: Matrix, p: Matrix, sizes: HostArray, noise: float, budget: Budget, arena: Arena
+    a: Matrix, p: Matrix, sizes: HostArray, noise: float, budget: Budget, arena: Arena
 ) -> Matrix | None:
-    """Return `conj(pt) @ a @ p`, or None if it is beyond the budget."""
+    """Return `p.H @ a @ p`, or None if it is beyond the budget."""
     take = arena.rest().take
+    pt = transposed(p, take)
     sums = [take(*piece) for x in (a, p) for piece in ((x.width, x.data.dtype), (x.nnz + 2, NUMBER))]
-    out = _room(p.width, p.width, min(budget.entries, p.width**2), a.data.dtype, take)
+    out = _room(p.width, p.width, min(budget.entries, p.width**2), a.data.dtype, np.empty)
     failed = _entry("galerkin", "triple_product", a.dtype)(
         *sums, *pt.arrays, *a.arrays, *p.arrays, *out.arrays, budget.terms, sizes, noise
     )
-    return None if failed else _kept(out)
+    return None if failed else _trimmed(out)
 
 
 def invert(a: Matrix, sizes: HostArray, noise: float, is_hermitian: bool) -> Matrix:
     order, wide = a.height, complex128 if a.dtype.kind == "c" else float64
     if order**2 > MOST_ENTRIES:
         raise MemoryError(f"amg: a last level of order {order} is too large to invert; lower max_coarse")
-    out = _room(order, order, order**2, a.data.dtype)
+    out = _room(order, order, order**2, a.data.dtype, np.empty)
     scratch = vector(order**2, wide.storage), vector(order, _DOUBLE), vector(2 * order, NUMBER)
     _entry("coarsest", "invert", a.dtype, wide)(*a.arrays, sizes, noise, is_hermitian, *out.arrays, *scratch)
-    return _kept(out)
+    return _trimmed(out)

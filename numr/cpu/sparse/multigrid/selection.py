@@ -8,13 +8,15 @@ from __future__ import annotations
 
 from numr.contract import float32, int32, int64
 from numr.cpu.jit import Entry, Pointer, inline, kernel, record
-from numr.cpu.simd import select
+from numr.cpu.simd import prefetch, select
 from numr.cpu.sparse.multigrid.rows import Rows, RowsOf, entry
 
 #: In place of a measure.
 _FINE, _COARSE = -1, -2
 #: A record has the measure, where the unknown's dependents start, and where those that it depends on do.
 _MEASURE, _DEPENDENTS, _SOURCES, _FIELDS = 0, 1, 2, 3
+#: The numbers in a cache line.
+_LINE = 16
 
 
 @record
@@ -24,6 +26,16 @@ class _Unknowns:
 
     def __getitem__(self, node: int) -> Pointer:
         return self.records + _FIELDS * node
+
+    def prefetch_around(self, node: int) -> None:
+        """The front moves on through neighbouring numbers, in too many places for the processor to follow."""
+        own = self[node]
+        middle = self.lists + own[_SOURCES]
+        prefetch(own + _LINE, 2)
+        prefetch(own - _LINE, 2)
+        prefetch(middle + _LINE, 2)
+        prefetch(middle + 2 * _LINE, 2)
+        prefetch(middle - 2 * _LINE, 2)
 
 
 @record
@@ -136,4 +148,5 @@ def _make_fine(unknowns: _Unknowns, queues: _Queues, node: int) -> int:
         if measure > 0:
             unknowns[source][_MEASURE], most = measure, max(most, measure)
             queues.push(source, measure)
+            unknowns.prefetch_around(source)
     return most

@@ -17,11 +17,15 @@ def survey(dtype: DType) -> Entry:
 
 
 def split(dtype: DType) -> Entry:
-    return entry(_split, RowsOf(dtype), dtype, dtype, RowsOf(dtype), dtype, RowsOf(dtype), dtype)
+    return entry(_split, RowsOf(dtype), dtype, dtype, int, dtype, *[RowsOf(dtype), dtype] * 2)
 
 
-def raise_diagonal(dtype: DType) -> Entry:
-    return entry(_raise_diagonal, RowsOf(dtype), dtype, dtype, dtype)
+def join(dtype: DType) -> Entry:
+    return entry(_join, dtype, *[RowsOf(dtype), dtype] * 2, RowsOf(dtype))
+
+
+def find_excess(dtype: DType) -> Entry:
+    return entry(_find_excess, RowsOf(dtype), dtype, dtype)
 
 
 @kernel
@@ -52,16 +56,24 @@ def _survey(a: Rows, diagonal: Pointer, is_coupled: Pointer, counts: Pointer) ->
 
 @kernel
 def _split(
-    a: Rows, diagonal: Pointer, inverse: Pointer, lower: Rows, before: Pointer, upper: Rows, after: Pointer
+    a: Rows,
+    diagonal: Pointer,
+    inverse: Pointer,
+    is_raised: int,
+    excess: Pointer,
+    lower: Rows,
+    before: Pointer,
+    upper: Rows,
+    after: Pointer,
 ) -> None:
-    """Write the two triangles of -D⁻¹A, with the entries next to the diagonal in `before` and `after`."""
+    """Write the two triangles of -A, with the entries next to the diagonal in `before` and `after`."""
     below, above, zero = 0, 0, cast(0, diagonal)
     lower.starts[0] = upper.starts[0] = 0
     for row in range(a.count):
-        scale = select(diagonal[row] == 0, zero, reciprocal(diagonal[row]))
-        inverse[row], before[row], after[row] = scale, zero, zero
+        middle = diagonal[row] + select(is_raised != 0, excess[row], zero)
+        inverse[row], before[row], after[row] = select(middle == 0, zero, reciprocal(middle)), zero, zero
         for at in range(a.first(row), a.last(row)):
-            column, value = int(a.columns[at]), -scale * a.values[at]
+            column, value = int(a.columns[at]), -a.values[at]
             if column < row - 1:
                 lower.columns[below], lower.values[below] = column, value
                 below += 1
@@ -76,11 +88,27 @@ def _split(
 
 
 @kernel
-def _raise_diagonal(a: Rows, diagonal: Pointer, raised: Pointer, excess: Pointer) -> None:
-    """Write a diagonal that is at least the sum of each row's other entries, and what it has gained."""
+def _join(diagonal: Pointer, lower: Rows, before: Pointer, upper: Rows, after: Pointer, a: Rows) -> None:
+    end = a.starts[0] = 0
+    for row in range(a.count):
+        for at in range(lower.first(row), lower.last(row)):
+            a.columns[end], a.values[end] = lower.columns[at], -lower.values[at]
+            end += 1
+        for column in range(row - 1, row + 2):
+            value = select(column == row, diagonal[row], -select(column < row, before[row], after[row]))
+            if value != 0:
+                a.columns[end], a.values[end] = column, value
+                end += 1
+        for at in range(upper.first(row), upper.last(row)):
+            a.columns[end], a.values[end] = upper.columns[at], -upper.values[at]
+            end += 1
+        a.starts[row + 1] = end
+
+
+@kernel
+def _find_excess(a: Rows, diagonal: Pointer, excess: Pointer) -> None:
     for row in range(a.count):
         others, size = 0.0, float(taxicab_modulus(diagonal[row]))
         for at in range(a.first(row), a.last(row)):
             others += select(a.columns[at] == row, 0.0, float(taxicab_modulus(a.values[at])))
-        factor = select(others > size, others / size, 1.0)
-        raised[row], excess[row] = diagonal[row] * factor, 1 - 1 / factor
+        excess[row] = diagonal[row] * select(others > size, others / size - 1, 0.0)

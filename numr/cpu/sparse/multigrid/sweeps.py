@@ -17,7 +17,7 @@ from numr.cpu.sparse.multigrid.rows import Rows, RowsOf, entry
 
 @record
 class _Triangle:
-    """Of -D⁻¹A. A row waits on the last unknown, which stays in a register; its entry is `near`."""
+    """Of -A. A row waits on the last unknown, which stays in a register; its entry is `near`."""
 
     far: Rows
     near: Pointer
@@ -25,9 +25,8 @@ class _Triangle:
 
 @record
 class _Diagonal:
-    """The D of the sweeps. If it is larger than A's own, `excess` is by what share of itself."""
+    """The D of the sweeps. If it is larger than A's own, `excess` is by how much."""
 
-    values: Pointer
     inverse: Pointer
     is_raised: bool
     excess: Pointer
@@ -43,11 +42,11 @@ def ascend(dtype: DType, vectors: DType) -> Entry:
 
 def _entry(half: Callable[..., None], dtype: DType, *parameters: DType | type) -> Entry:
     def enter(*given: Any) -> None:
-        diagonal = _Diagonal(given[0], given[1], given[2] != 0, given[3])
-        half(diagonal, _Triangle(*given[4:6]), _Triangle(*given[6:8]), *given[8:])
+        diagonal = _Diagonal(given[0], given[1] != 0, given[2])
+        half(diagonal, _Triangle(*given[3:5]), _Triangle(*given[5:7]), *given[7:])
 
     triangle = RowsOf(dtype), dtype
-    return entry(enter, dtype, dtype, int, dtype, *triangle, *triangle, RowsOf(dtype), *parameters)
+    return entry(enter, dtype, int, dtype, *triangle, *triangle, RowsOf(dtype), *parameters)
 
 
 def _with_excess(diagonal: _Diagonal, row: Any, x: Pointer, value: Any) -> Any:
@@ -62,6 +61,12 @@ def _row_times(a: Rows, row: Any, x: Pointer, initial: Any) -> Any:
     with loop(a.starts[row], a.starts[row + 1]) as at:
         total.value = multiply_add(a.values[at], x[a.columns[at]], total.value)
     return total.value
+
+
+def _solved(diagonal: _Diagonal, triangle: _Triangle, row: Any, known: Any, last: Any) -> Any:
+    """Only one multiply-add waits on the `last` unknown."""
+    inverse = diagonal.inverse[row]
+    return multiply_add(inverse * triangle.near[row], last, inverse * known)
 
 
 @staged
@@ -79,14 +84,14 @@ def _descend(
     """Sweep from x = 0, and write Pᴴ (b - A x) in `coarse`."""
     count, last = p.count, Variable(cast(0, x))
     with loop(0, count) as row:
-        known = _row_times(lower.far, row, x, diagonal.inverse[row] * b[row])
-        x[row] = last.value = multiply_add(lower.near[row], last.value, known)
+        x[row] = last.value = _solved(diagonal, lower, row, _row_times(lower.far, row, x, b[row]), last.value)
     # That left b - L x = D x, so the backward half does not read L.
     last.value = 0
     with loop(0, count) as step:
         row = count - 1 - step
-        old = x[row]
-        x[row] = last.value = multiply_add(upper.near[row], last.value, _row_times(upper.far, row, x, old))
+        old, inverse = x[row], diagonal.inverse[row]
+        known = multiply_add(inverse, _row_times(upper.far, row, x, 0), old)
+        x[row] = last.value = multiply_add(inverse * upper.near[row], last.value, known)
         change[row] = last.value - old
     # The residual is -L times the change.
     with loop(0, coarse_count) as at:
@@ -94,7 +99,7 @@ def _descend(
     last.value = 0
     with loop(0, count) as row:
         near = _with_excess(diagonal, row, x, lower.near[row] * last.value)
-        residual = diagonal.values[row] * _row_times(lower.far, row, change, near)
+        residual = _row_times(lower.far, row, change, near)
         last.value = change[row]
         with loop(p.starts[row], p.starts[row + 1]) as at:
             target = coarse + p.columns[at]
@@ -120,12 +125,12 @@ def _ascend(
         x[row] = last.value = _row_times(p, row, coarse, x[row])
     last.value = 0
     with loop(0, count) as row:
-        known = _row_times(lower.far, row, x, _with_excess(diagonal, row, x, diagonal.inverse[row] * b[row]))
-        near, before = lower.near[row], last.value
-        x[row] = last.value = multiply_add(near, before, known + other_side[row])
-        other_side[row] = multiply_add(near, before, known)
+        known = _row_times(lower.far, row, x, _with_excess(diagonal, row, x, b[row]))
+        before = last.value
+        x[row] = last.value = _solved(diagonal, lower, row, known + other_side[row], before)
+        other_side[row] = multiply_add(lower.near[row], before, known)
     last.value = 0
     with loop(0, count) as step:
         row = count - 1 - step
         known = _row_times(upper.far, row, x, other_side[row])
-        x[row] = last.value = multiply_add(upper.near[row], last.value, known)
+        x[row] = last.value = _solved(diagonal, upper, row, known, last.value)

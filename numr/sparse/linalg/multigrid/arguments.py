@@ -16,7 +16,7 @@ from numr.cpu.sparse.multigrid.launch import MOST_ENTRIES, Matrix
 from numr.ops.conversion import CPU, as_operand
 from numr.sparse.linalg.matrix_operators import MatrixOperator
 from numr.sparse.linalg.multigrid.coarsening import Options
-from numr.sparse.linalg.multigrid.matrices import NAME, own_copy
+from numr.sparse.linalg.multigrid.matrices import NAME, rows_of
 from numr.sparse.linalg.square import factor_dtype
 from numr.sparse.operands import as_sparse
 
@@ -63,7 +63,7 @@ def as_rows(a: Any, b: ArrayLike | None) -> tuple[Matrix, Device]:
     dtype = factor_dtype(matrix)
     if b is not None and as_operand(b).dtype.kind == "c":
         dtype = linalg_dtype(dtype, complex64)
-    return own_copy(matrix, dtype), matrix.device
+    return rows_of(matrix, dtype), matrix.device
 
 
 def as_candidates(b: ArrayLike | None, a: Matrix, options: Options) -> HostArray | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from numr.core.backend import HostArray
 from numr.cpu.sparse.multigrid import launch
 from numr.cpu.sparse.multigrid.launch import MOST_ENTRIES, Budget, Matrix, Split
-from numr.sparse.linalg.multigrid.matrices import adjoint, conjugated, is_hermitian, surveyed, transposed
+from numr.sparse.linalg.multigrid.matrices import adjoint, conjugated, is_hermitian, surveyed
 from numr.sparse.linalg.multigrid.prolongation import Aggregates, Grid, Transfer, classical, relaxed
 
 #: A last level up to this order is inverted even if it exceeds `max_coarse`. A larger one is only smoothed.
@@ -34,14 +34,12 @@ class Options(NamedTuple):
 class Stage(NamedTuple):
     """A level that is smoothed. P has no columns if it is the last."""
 
-    a: Matrix
     parts: Split
     p: Matrix
 
     def adjoint(self) -> Stage:
-        a = adjoint(self.a)
-        parts = launch.split(a, surveyed(a), conjugated(self.parts.diagonal), self.parts.excess)
-        return Stage(a, parts, self.p)
+        a, excess = adjoint(launch.join(self.parts)), self.parts.excess
+        return Stage(launch.split(a, surveyed(a), None if excess is None else conjugated(excess)), self.p)
 
 
 class Stages(NamedTuple):
@@ -51,8 +49,16 @@ class Stages(NamedTuple):
     is_hermitian: bool
 
     @property
-    def matrices(self) -> list[Matrix]:
-        return [stage.a for stage in self.smoothed] + ([self.solved[0]] if self.solved else [])
+    def sizes(self) -> list[tuple[int, int]]:
+        """The unknowns and the nonzeros of each level."""
+        last = [(self.solved[0].height, self.solved[0].nnz)] if self.solved else []
+        return [(stage.p.height, stage.parts.nnz) for stage in self.smoothed] + last
+
+    def matrix(self, level: int) -> Matrix:
+        """Return a copy. The cycle needs only the parts, so a level's matrix is not kept whole."""
+        if self.solved and level == len(self.smoothed):
+            return self.solved[0].copy()
+        return launch.join(self.smoothed[level].parts)
 
     def adjoint(self) -> Stages:
         """A symmetric sweep's adjoint is the adjoint's sweep, so these stages give the cycle's adjoint."""
@@ -72,32 +78,30 @@ def build(a: Matrix, candidates: HostArray | None, node_starts: HostArray | None
             grid = relaxed(grid, parts)
         if (step := builder.coarsen(grid)) is None:
             break
-        smoothed.append(Stage(grid.a, parts, step[0].p))
+        smoothed.append(Stage(parts, step[0].p))
         grid = step[1]
     a = grid.a
     if a.height <= max(options.max_coarse, _MOST_INVERTED if grid.survey.coupled_rows else 0):
         inverse = launch.invert(a, grid.sizes, builder.noise, builder.is_hermitian)
-        return Stages(smoothed, (a, inverse), builder.is_hermitian)
-    last = Stage(a, builder.split(grid), launch.no_columns(a))
+        return Stages(smoothed, (a.copy(), inverse), builder.is_hermitian)
+    last = Stage(builder.split(grid), launch.no_columns(a))
     return Stages([*smoothed, last], None, builder.is_hermitian)
 
 
 class _Builder:
     def __init__(self, finest: Grid, options: Options) -> None:
-        a = self._finest = finest.a
+        a = finest.a
         self._options, self._arena = options, launch.arena_for(a)
         self.is_hermitian, self.noise = is_hermitian(a), _NOISE[a.data.real.itemsize]
         # Each candidate beyond a node's unknowns rightly makes the coarse blocks larger.
         self._width = 1 if finest.candidates is None else finest.candidates.shape[1]
         self._unit = a.nnz * -(-self._width // options.blocksize)
-        self._entries_left = _MOST_IN_ALL * self._unit
+        self._entries_left, self._is_finest = _MOST_IN_ALL * self._unit, True
 
     def split(self, grid: Grid) -> Split:
         """Gauss-Seidel converges on a definite matrix, but under convection it may need damping."""
-        diagonal = grid.survey.diagonal
-        if self.is_hermitian:
-            return launch.split(grid.a, grid.survey, diagonal, None)
-        return launch.split(grid.a, grid.survey, *launch.raise_diagonal(grid.a, diagonal))
+        excess = None if self.is_hermitian else launch.diagonal_excess(grid.a, grid.survey.diagonal)
+        return launch.split(grid.a, grid.survey, excess)
 
     def coarsen(self, grid: Grid) -> tuple[Transfer, Grid] | None:
         """Take the method that was asked for. If that fills in, take plain aggregation, which cannot."""
@@ -116,14 +120,14 @@ class _Builder:
 
     def _budget(self, a: Matrix) -> Budget:
         """The first coarse level may have larger blocks, and a small level may fill in more."""
-        usual = self._unit if a is self._finest else max(a.nnz, self._unit // 8)
+        usual = self._unit if self._is_finest else max(a.nnz, self._unit // 8)
         entries = min(int(_MOST_GROWTH[self._options.method] * usual), max(self._entries_left, 0))
         return Budget(entries + _SLACK, _MOST_TERMS * (self._unit + _SLACK) * self._width)
 
     def _product(self, grid: Grid, transfer: Transfer, budget: Budget) -> tuple[Transfer, Grid] | None:
         p, sizes, candidates, node_starts = transfer
-        a = launch.triple_product(transposed(p), grid.a, p, sizes, self.noise, budget, self._arena)
+        a = launch.triple_product(grid.a, p, sizes, self.noise, budget, self._arena)
         if a is None or isinstance(found := launch.survey(a), int):
             return None
-        self._entries_left -= a.nnz
+        self._entries_left, self._is_finest = self._entries_left - a.nnz, False
         return transfer, Grid(a, found, sizes, candidates, node_starts)

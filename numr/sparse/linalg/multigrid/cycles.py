@@ -45,10 +45,12 @@ class Cycle:
 
     def __init__(self, stages: Stages, kind: str, device: Device) -> None:
         self._stages, self._kind, self._device = stages, kind, device
+        self._matrices: dict[int, csr_array] = {}
 
-    @cached_property
-    def matrices(self) -> list[csr_array]:
-        return [on_device(a, self._device) for a in self._stages.matrices]
+    def matrix(self, level: int) -> csr_array:
+        if level not in self._matrices:
+            self._matrices[level] = on_device(self._stages.matrix(level), self._device)
+        return self._matrices[level]
 
     @cached_property
     def _inverse(self) -> csr_array | None:
@@ -57,8 +59,8 @@ class Cycle:
     @cached_property
     def _uploaded(self) -> list[_Uploaded]:
         found = []
-        for stage, a in zip(self._stages.smoothed, self.matrices, strict=False):
-            inverse = from_host(stage.parts.inverse, self._device)
+        for level, stage in enumerate(self._stages.smoothed):
+            a, inverse = self.matrix(level), from_host(stage.parts.inverse, self._device)
             scaled = made_of("csr", a.shape, a._entries.holding(a.data * inverse[line_numbers(a._entries)]))
             p, r = on_device(stage.p, self._device), on_device(adjoint(stage.p), self._device)
             found.append(_Uploaded(inverse, scaled, p, r))
@@ -72,10 +74,10 @@ class Cycle:
             if self._device is CPU:
                 halves = _fused(stages[level], spec)
             else:
-                halves = _composed(self.matrices[level], self._uploaded[level], spec)
+                halves = _composed(self.matrix(level), self._uploaded[level], spec)
             below = _visit(*halves, below, *_vectors(2, stages[level].p.width, spec))
             if level in repeats:
-                below = _twice(below, self.matrices[level], spec)
+                below = _twice(below, self.matrix(level), spec)
         assert below is not None
         return below
 
@@ -83,7 +85,7 @@ class Cycle:
         """Return the levels that are visited twice for each visit of the one above."""
         stages, found = self._stages.smoothed, list[int]()
         for level in range(1, len(stages) if self._kind == "W" else 0):
-            if 2 ** (len(found) + 1) * stages[level].a.nnz <= _MOST_REPEATED_WORK * stages[0].a.nnz:
+            if 2 ** (len(found) + 1) * stages[level].parts.nnz <= _MOST_REPEATED_WORK * stages[0].parts.nnz:
                 found.append(level)
         return found
 
@@ -130,7 +132,7 @@ def _twice(visit: Applier, a: csr_array, spec: Spec) -> Applier:
 
 
 def _fused(stage: Stage, spec: Spec) -> tuple[Half, Half]:
-    scratch = ops.empty(stage.a.height, spec.dtype, device=CPU)._storage
+    scratch = ops.empty(stage.p.height, spec.dtype, device=CPU)._storage
 
     def half(run: Callable[..., int]) -> Half:
         def call(b: Array, x: Array, coarse: Array) -> None:

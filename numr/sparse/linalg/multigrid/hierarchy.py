@@ -21,7 +21,7 @@ from numr.sparse.linalg.iterative.result import IterativeResult
 from numr.sparse.linalg.iterative.stationary import relax
 from numr.sparse.linalg.iterative.system import Callback, System
 from numr.sparse.linalg.multigrid.arguments import as_candidates, as_cycle, as_options, as_rows
-from numr.sparse.linalg.multigrid.coarsening import Options, Stage, Stages, build
+from numr.sparse.linalg.multigrid.coarsening import Options, Stages, build
 from numr.sparse.linalg.multigrid.cycles import Cycle
 from numr.sparse.linalg.multigrid.matrices import NAME, adjoint, on_device
 from numr.sparse.linalg.operators import Applier, LinearOperator
@@ -39,26 +39,27 @@ class Level:
     Each is a copy, made afresh on each request.
     """
 
-    def __init__(self, a: Matrix, stage: Stage | None, device: Device) -> None:
-        self._a, self._stage, self._device = a, stage, device
+    def __init__(self, stages: Stages, number: int, device: Device) -> None:
+        self._stages, self._number, self._device = stages, number, device
+        self._p = stages.smoothed[number].p if number + 1 < len(stages.sizes) else None
 
     def _shown(self, a: Matrix) -> csr_array:
-        return canonical(NAME, on_device(a, self._device).copy(), "csr")
+        return canonical(NAME, on_device(a, self._device), "csr")
 
     @property
     def A(self) -> csr_array:
-        return self._shown(self._a)
+        return self._shown(self._stages.matrix(self._number))
 
     @property
     def P(self) -> csr_array | None:
-        return self._stage and self._shown(self._stage.p)
+        return self._p and self._shown(self._p.copy())
 
     @property
     def R(self) -> csr_array | None:
-        return self._stage and self._shown(adjoint(self._stage.p))
+        return self._p and self._shown(adjoint(self._p))
 
     def __repr__(self) -> str:
-        return f"<Level with {self._a.height} unknowns and {self._a.nnz} nonzeros>"
+        return "<Level with {} unknowns and {} nonzeros>".format(*self._stages.sizes[self._number])
 
     def __reduce__(self) -> Any:
         raise TypeError(f"{NAME}: a level cannot be pickled; pickle its A, P and R, or the whole hierarchy")
@@ -85,8 +86,8 @@ class MultilevelSolver(LinearOperator):
     def _adopt(
         self, stages: Stages, candidates: HostArray | None, options: Options, device: Device
     ) -> MultilevelSolver:
-        finest = stages.matrices[0]
-        LinearOperator.__init__(self, finest.dtype, (finest.height, finest.width))
+        some = stages.solved[0] if stages.solved else stages.smoothed[0].p
+        LinearOperator.__init__(self, some.dtype, (stages.sizes[0][0],) * 2)
         self._stages, self._candidates, self._options, self.device = stages, candidates, options, device
         self._cycle = Cycle(stages, options.cycle, device)
         return self
@@ -101,17 +102,15 @@ class MultilevelSolver(LinearOperator):
     @property
     def levels(self) -> list[Level]:
         """From the finest to the coarsest."""
-        *upper, last = self._stages.matrices
-        stages = self._stages.smoothed[: len(upper)]
-        return [*(Level(stage.a, stage, self.device) for stage in stages), Level(last, None, self.device)]
+        return [Level(self._stages, number, self.device) for number in range(len(self._stages.sizes))]
 
     def operator_complexity(self) -> float:
         """Return the nonzeros of all levels over those of the finest."""
-        return _over_first([a.nnz for a in self._stages.matrices])
+        return _over_first([nonzeros for _, nonzeros in self._stages.sizes])
 
     def grid_complexity(self) -> float:
         """Return the unknowns of all levels over those of the finest."""
-        return _over_first([a.height for a in self._stages.matrices])
+        return _over_first([unknowns for unknowns, _ in self._stages.sizes])
 
     def aspreconditioner(self, cycle: Literal["V", "W"] | None = None) -> MultilevelSolver:
         """Return this hierarchy, or one that shares its levels and takes another `cycle`."""
@@ -135,7 +134,7 @@ class MultilevelSolver(LinearOperator):
 
         The arguments and the result are those of `cg`, which with this as its `M` usually needs fewer cycles.
         """
-        system = System(NAME, self._cycle.matrices[0], b, x0, rtol, atol, callback, progress, M=self)
+        system = System(NAME, self._cycle.matrix(0), b, x0, rtol, atol, callback, progress, M=self)
         return relax(system, self._applier(system.space.spec), _MOST_CYCLES if maxiter is None else maxiter)
 
     def _applier(self, spec: Spec, adjoint: bool = False) -> Applier:
@@ -167,14 +166,14 @@ class MultilevelSolver(LinearOperator):
                 f"operator complexity {self.operator_complexity():.2f}, "
                 f"grid complexity {self.grid_complexity():.2f}",
                 f"level {'unknowns':>12} {'nonzeros':>14}",
-                *(f"{at:5} {a.height:12,} {a.nnz:14,}" for at, a in enumerate(self._stages.matrices)),
+                *(f"{at:5} {order:12,} {nnz:14,}" for at, (order, nnz) in enumerate(self._stages.sizes)),
                 f"the last level is {'inverted' if self._stages.solved else 'only smoothed'}",
             ]
         )
 
     def __getstate__(self) -> tuple[Any, ...]:
         # Loading sets up again, so a pickle is small and does not depend on how levels are stored.
-        a = self._cycle.matrices[0].copy()
+        a = self.levels[0].A
         return _PICKLE_VERSION, a, self._candidates, self._options._asdict()
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:

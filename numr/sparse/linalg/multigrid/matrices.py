@@ -5,6 +5,8 @@ from __future__ import annotations
 from bisect import bisect_right
 from typing import NoReturn
 
+import numpy as np
+
 from numr import ops
 from numr.contract import DType
 from numr.core.backend import HostArray
@@ -14,6 +16,7 @@ from numr.core.tally import count_handover
 from numr.cpu.sparse.cholesky.columns import NOT_HERMITIAN
 from numr.cpu.sparse.cholesky.launch import Hermitian
 from numr.cpu.sparse.multigrid import launch
+from numr.cpu.sparse.multigrid.arena import passing
 from numr.cpu.sparse.multigrid.launch import MOST_ENTRIES, Matrix, Survey
 from numr.cpu.sparse.symbolic.analysis import NUMBER, POSITION, Graph, copy_of
 from numr.ops.conversion import CPU
@@ -24,22 +27,23 @@ from numr.sparse.linalg.factorisation import from_host
 from numr.sparse.linalg.hermitian import compare_triangles
 from numr.sparse.operands import canonical
 from numr.sparse.stored import made_of
-from numr.sparse.structure.assembly import transpose
 from numr.sparse.structure.records import Lines
 
 NAME = "amg"
 HOST_OPERATIONS.append(NAME)
 
 
-def own_copy(a: sparray, dtype: DType) -> Matrix:
-    """Return the canonical rows, in memory that no user can change, since the kernels trust them."""
+def rows_of(a: sparray, dtype: DType) -> Matrix:
+    """Return the canonical rows. The values may be the user's, but not the indices, which kernels trust."""
     indptr, indices, data, width = canonical(NAME, a, "csr", dtype)._entries
     if width >= 2**29 or len(data) > MOST_ENTRIES:
         raise ValueError(f"{NAME}: the matrix is too large: it needs under 2**29 rows and 2**31 entries")
     if a.device is not CPU:
         count_handover(a.device, NAME)
-    starts, columns = (copy_of(part._download(), NUMBER) for part in (indptr, indices))
-    return Matrix(starts, columns, copy_of(data._download(), dtype.storage), width)
+    columns = passing(len(data), NUMBER)
+    columns[...] = indices._download()
+    values = np.require(data._download(), dtype.storage, ("C", "A"))
+    return Matrix(copy_of(indptr._download(), NUMBER), columns, values, width)
 
 
 def on_device(a: Matrix, device: Device) -> csr_array:
@@ -48,17 +52,12 @@ def on_device(a: Matrix, device: Device) -> csr_array:
     return made_of("csr", (a.height, a.width), Lines(indptr, indices, data, a.width))
 
 
-def transposed(a: Matrix) -> Matrix:
-    indptr, indices, data, width = transpose(on_device(a, CPU)._entries)
-    return Matrix(indptr._storage, indices._storage, data._storage, width)
-
-
 def conjugated(values: HostArray) -> HostArray:
     return ops.conj(from_host(values))._storage if values.dtype.kind == "c" else values
 
 
 def adjoint(a: Matrix) -> Matrix:
-    flipped = transposed(a)
+    flipped = launch.transposed(a)
     return flipped.holding(conjugated(flipped.data))
 
 
