@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numr.ops as ops
-from numr.contract import complex_dtype
+from numr.contract import complex_dtype, float64
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
 from numr.core.spec import Spec
-from numr.linalg.operands import as_floating, check_square, is_lenient, public_result
+from numr.linalg.eigenpairs import refine_eigenpairs
+from numr.linalg.operands import as_floating, as_floating_pair, check_square, is_lenient, public_result
 from numr.linalg.pencils import pencil_eig
 from numr.linalg.spectra import Eigenproblem, raise_unsolved
-from numr.ops.host import host_op
+from numr.ops.host import hand_over, host_op
+from numr.scalar.eigenpairs import GREATEST_UNCHECKED
 
 __all__ = ["EigResult", "eig", "eigvals"]
 
@@ -89,15 +92,37 @@ def _solve(
     name: str, a: ArrayLike, b: ArrayLike | None, left: bool, right: bool, homogeneous: bool, errors: str
 ) -> Any:
     problem = Eigenproblem(name, left or right, is_lenient(name, errors))
-    if b is not None:
-        values, *vectors = pencil_eig(name, a, b, left, right, homogeneous, problem.lenient)
-    elif left or right:
-        values, *rows = apply(_EIG, (problem, left, right), as_floating(a))
-        vectors = [x.mT for x in rows]
-    else:
-        values, vectors = apply(_EIG, (problem, left, right), as_floating(a)), []
+    matrices = [as_floating(a)] if b is None else as_floating_pair(a, b)
+    values, *vectors = _eigenpairs(problem, left, right, homogeneous, *matrices)
     if homogeneous and b is None:
         values = ops.stack([values, ops.ones_like(values)], axis=-2)
     if left and right:
         return values, *vectors
     return EigResult(values, *vectors) if vectors else values
+
+
+def _eigenpairs(problem: Eigenproblem, left: bool, right: bool, homogeneous: bool, *matrices: Array) -> Any:
+    a, is_pencil = matrices[0], len(matrices) == 2
+    is_checked = problem.with_vectors and a.ndim >= 2 and a.shape[-1] > GREATEST_UNCHECKED
+    if is_checked and a.device.name != "cpu" and a.device == matrices[-1].device:
+        on_cpu = partial(_eigenpairs, problem, left, right, homogeneous)
+        return hand_over("pencil_eig" if is_pencil else "eig", on_cpu, *matrices)
+    if is_pencil:
+        values, *vectors = pencil_eig(problem.name, a, matrices[1], left, right, homogeneous, problem.lenient)
+    elif problem.with_vectors:
+        values, *rows = apply(_EIG, (problem, left, right), a)
+        vectors = [x.mT for x in rows]
+    else:
+        return (apply(_EIG, (problem, left, right), a),)
+    if not is_checked:
+        return values, *vectors
+    # The right vectors come first, so that asking for the left ones too does not change them.
+    sides = {False: vectors[-1], True: vectors[0]} if left and right else {left: vectors[0]}
+    unmended, wider = refine_eigenpairs(list(matrices), values, sides), ops.promote_types(a.dtype, float64)
+    # Newton's steps cannot part a large cluster that is a few hundred epsilons wide, but more digits can.
+    for index in sorted(unmended) if wider != a.dtype else ():
+        widened = (ops.broadcast_to(x, vectors[0].shape)[index].astype(wider) for x in matrices)
+        again = _eigenpairs(problem, left, right, homogeneous, *widened)
+        for whole, part in zip((values, *vectors), again, strict=True):
+            whole[index] = part
+    return values, *vectors

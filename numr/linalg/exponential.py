@@ -8,16 +8,30 @@ import numr.ops as ops
 from numr.contract import real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
+from numr.core.backend import Specs
+from numr.core.errors import LinAlgError
 from numr.core.op import Op
 from numr.core.spec import Spec
 from numr.linalg.operands import as_floating, check_square, override
-from numr.scalar.matrix_exponential import LONGEST, POWERS, SAFE_OCTAVES, growth_beyond_longest
+from numr.scalar.matrix_exponential import (
+    HARMLESS_OCTAVES,
+    LEAST_OCTAVES,
+    LONGEST,
+    POWERS,
+    SAFE_OCTAVES,
+    growth_beyond_longest,
+)
 
 __all__ = ["expm"]
 
 _MATRIX_AXES = (-2, -1)
 #: What a norm that has underflowed is taken to be.
 _LEAST_NORM = 2.0**-126
+_MOST_BALANCING_STEPS = 2000
+
+
+class _UnbalancedError(Exception):
+    """A driver's halvings would lose some elements. The composed form balances the matrix first."""
 
 
 def _rule(name: str, a: Spec) -> Spec:
@@ -32,7 +46,46 @@ def _composed(name: str, a: Array) -> Array:
     is_finite = ops.all(ops.isfinite(a), axis=_MATRIX_AXES, keepdims=True)
     a = ops.where(is_finite, a, 0)
     rest, halvings = _polynomial(a)
-    return ops.where(is_finite, _square(rest, a, halvings), math.nan)
+    loses = _loses_elements(a, halvings)
+    if not ops.any(loses):
+        return ops.where(is_finite, _square(rest, a, halvings), math.nan)
+    octaves = _balancing_octaves(name, ops.where(loses, a, 0))
+    a = _shifted(a, -octaves)
+    rest, halvings = _polynomial(a)
+    return ops.where(is_finite, _shifted(_square(rest, a, halvings), octaves), math.nan)
+
+
+def _loses_elements(a: Array, halvings: Array) -> Array:
+    precision = halvings.dtype.itemsize
+    least = ops.min(ops.where(a == 0, math.inf, abs(a)), axis=_MATRIX_AXES, keepdims=True)
+    return (halvings > HARMLESS_OCTAVES[precision]) & (ops.log2(least) < halvings + LEAST_OCTAVES[precision])
+
+
+def _balancing_octaves(name: str, a: Array) -> Array:
+    """Return log2 of dᵢ / dⱼ, for the D that gives each row of D⁻¹ A D about the size of its column.
+
+    Both count as no smaller than their diagonal element, nor than a harmless size, so that a triangular
+    matrix settles too. All rows move at once, so each goes half of the way.
+    """
+    sizes = ops.log2(ops.maximum(abs(a.real), abs(a.imag)))
+    floor, shifts = HARMLESS_OCTAVES[sizes.dtype.itemsize], ops.zeros_like(sizes[..., :1])
+    for _ in range(_MOST_BALANCING_STEPS):
+        balanced = ops.maximum(sizes - (shifts - shifts.mT), floor)
+        excess = ops.max(balanced, axis=-1, keepdims=True) - ops.max(balanced, axis=-2, keepdims=True).mT
+        is_settled = ops.max(abs(excess), axis=-2, keepdims=True) <= 1
+        if ops.all(is_settled):
+            return ops.round(shifts) - ops.round(shifts).mT
+        shifts += ops.where(is_settled, 0, excess / 4)
+    raise LinAlgError(f"{name}: the elements differ too much in size to be balanced. Rescale the unknowns.")
+
+
+def _shifted(a: Array, octaves: Array) -> Array:
+    """Multiply by powers of two, in three steps, since the powers themselves may be out of range."""
+    most = ops.finfo(a.dtype).maxexp - 2
+    for _ in range(3):
+        step = ops.clip(octaves, -most, most)
+        a, octaves = a * ops.exp2(step), octaves - step
+    return a
 
 
 def _polynomial(a: Array) -> tuple[Array, Array]:
@@ -102,7 +155,11 @@ def _closed_form(a: Array, is_diagonal: Array) -> Array:
     return ops.where(is_diagonal, ops.exp(own), ops.where(a == 0, 0, a * slope * half * half))
 
 
-EXPM = Op("expm", _rule, override("expm"), None, _composed)
+def _failed(status: int, name: str, inputs: Specs) -> None:
+    raise _UnbalancedError
+
+
+EXPM = Op("expm", _rule, override("expm"), _failed, _composed)
 
 
 def expm(A: ArrayLike) -> Array:
@@ -115,4 +172,9 @@ def expm(A: ArrayLike) -> Array:
     Array([[1., 2.],
            [0., 1.]])
     """
-    return apply(EXPM, "expm", as_floating(A))
+    a = as_floating(A)
+    try:
+        return apply(EXPM, "expm", a)
+    except _UnbalancedError:
+        pass
+    return _composed("expm", a)

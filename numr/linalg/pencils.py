@@ -116,7 +116,7 @@ def qz(
 
 
 def pencil_eig(
-    name: str, a: ArrayLike, b: ArrayLike, left: bool, right: bool, homogeneous: bool, lenient: bool
+    name: str, a: Array, b: Array, left: bool, right: bool, homogeneous: bool, lenient: bool
 ) -> list[Array]:
     """Return the eigenvalues of `a v = w b v`, and the left and right vectors that are asked for.
 
@@ -124,5 +124,5 @@ def pencil_eig(
     and NaN where both are.
     """
     problem = _Problem(name, lenient, bool(left), bool(right), bool(homogeneous))
-    values, lefts, rights = apply(_EIG, problem, *as_floating_pair(a, b))
+    values, lefts, rights = apply(_EIG, problem, a, b)
     return [values, *[lefts] * problem.left, *[rights] * problem.right]

@@ -12,6 +12,9 @@ from typing import Any, NamedTuple
 POWERS = (1, 2, 3, 6)
 #: By the bytes of a real: the log2 of a norm whose sixth power cannot overflow.
 SAFE_OCTAVES = {4: 20, 8: 160}
+#: If more halvings than the first take an element below the second power of two, the matrix is balanced.
+#: Otherwise that element would be lost, though its product with a huge one may matter.
+HARMLESS_OCTAVES, LEAST_OCTAVES = {4: 6, 8: 20}, {4: -120, 8: -1010}
 
 
 class Scheme(NamedTuple):

@@ -5,11 +5,22 @@ import pytest
 import scipy.linalg
 
 import numr as nr
+import tests.backend_parity.pretend  # noqa: F401  (registers the device)
 from numr.cpu import memory
 from numr.linalg import EigResult, LinAlgError, eig, eigvals, hessenberg, schur
 from tests.support.alarms import stop_ever_later
 from tests.support.guarded import beside_unreadable_pages
-from tests.support.matrices import DTYPES, TINY_BLOCKS, adjoint, gaussian, sizes_around, tuned, wide
+from tests.support.matrices import (
+    DTYPES,
+    TINY_BLOCKS,
+    adjoint,
+    extreme_scales,
+    gaussian,
+    norm,
+    sizes_around,
+    tuned,
+    wide,
+)
 from tests.support.nonsymmetric import SCHUR_LIMIT, eigenvector_ratio, nonsymmetric_families
 from tests.support.strided import threads
 
@@ -33,21 +44,44 @@ def check_normalised(vectors, label):
     assert (largest_real >= (1 - 8 * eps) * largest).all(), label
 
 
+def check_eigenpairs(a, label):
+    values, left, right = eig(a, left=True)
+    assert (values.dtype, left.dtype, right.dtype) == (np.result_type(a, "complex64"),) * 3
+    assert worst_ratio(a, values, left, right) < SCHUR_LIMIT, label
+    check_normalised(left, label)
+    check_normalised(right, label)
+    return np.asarray(values)
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_hard_families(dtype, blocks):
-    """This ratio has no factor for the order, so on a large cyclic shift LAPACK too is over the limit."""
     for order in sizes_around("SCHUR_LEAF", "EIGENVECTOR_PANEL"):
-        families = nonsymmetric_families(np.random.default_rng(order), order, dtype)
-        del families["graded rows"]  # see the test of balancing
-        for name, a in families.items():
-            values, left, right = eig(a, left=True)
-            assert (values.dtype, left.dtype, right.dtype) == (np.result_type(a, "complex64"),) * 3
-            if not (ratio := worst_ratio(a, values, left, right)) < SCHUR_LIMIT:
-                assert order > 10, (order, name)
-                assert ratio < 3 * worst_ratio(a, *scipy.linalg.eig(a, left=True)), (order, name)
-            check_normalised(left, (order, name))
-            check_normalised(right, (order, name))
-            assert np.array_equal(eigvals(a), values), (order, name)
+        for name, a in nonsymmetric_families(np.random.default_rng(order), order, dtype).items():
+            values = check_eigenpairs(a, (order, name))
+            if name not in ("graded rows", "coupled swaps"):  # these may be solved again, in another order
+                moved = abs(wide(eigvals(a)) - values).max(initial=0)
+                assert moved <= 10 * SCHUR_LIMIT * np.finfo(dtype).eps * norm(wide(a)), (order, name)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_residuals_do_not_grow_with_the_order(dtype):
+    """LAPACK's ratios for these are from 40 to 150."""
+    families = nonsymmetric_families(np.random.default_rng(0), 301, dtype)
+    for name in ("cyclic shift", "grcar", "coupled swaps", "clement"):
+        check_eigenpairs(families[name], name)
+    for name, scale in extreme_scales(dtype).items():
+        check_eigenpairs((families["grcar"] * scale).astype(dtype), name)
+
+
+def test_refinement_reaches_each_matrix_of_a_stack_and_any_device():
+    shift = np.roll(np.eye(200, dtype="float32"), 1, axis=0)
+    stack = np.stack([random((200, 200), "float32"), shift, shift * np.nan, shift.T]).reshape(2, 2, 200, 200)
+    together = eig(stack, left=True, errors="nan")
+    for index in [(0, 0), (0, 1), (1, 1)]:
+        assert bits(*(x[index] for x in together)) == bits(*eig(stack[index], left=True))
+    assert bits(eigvals(shift)) != bits(together[0][0, 1])
+    elsewhere = eig(nr.asarray(shift, device="pretend"), left=True)
+    assert bits(*(x.to_device("cpu") for x in elsewhere)) == bits(*(x[0, 1] for x in together))
 
 
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
@@ -62,10 +96,13 @@ def test_vectors_are_those_of_lapack(dtype, blocks):
         np.testing.assert_allclose(ours * signs, theirs, atol=1e-11)
 
 
-def test_a_real_matrix_has_exact_pairs_and_exactly_real_vectors(blocks):
-    values, vectors = map(np.asarray, eig(random((41, 41))))
+@pytest.mark.parametrize(
+    "a", [random((41, 41)), np.roll(np.eye(200), 1, axis=0)], ids=["as found", "refined"]
+)
+def test_a_real_matrix_has_exact_pairs_and_exactly_real_vectors(a, blocks):
+    values, vectors = map(np.asarray, eig(a))
     above = np.flatnonzero(values.imag > 0)
-    assert 0 < 2 * len(above) == np.count_nonzero(values.imag) < 41
+    assert 0 < 2 * len(above) == np.count_nonzero(values.imag) < len(a)
     assert np.array_equal(values[above + 1], values[above].conj())
     assert np.array_equal(vectors[:, above + 1], vectors[:, above].conj())
     assert not vectors[:, values.imag == 0].imag.any()
@@ -81,7 +118,7 @@ def test_balancing_undoes_a_scaling(dtype, blocks):
 
 
 def test_balancing_keeps_the_small_eigenvalues_of_graded_rows():
-    """Unbalanced, the error is 2e-3. The price, as in LAPACK, is residuals far above the limit."""
+    """Unbalanced, the error is 2e-3."""
     a = random((8, 8)) * np.geomspace(1e-14, 1, 8)[:, None]
     assert np.prod(np.asarray(eigvals(a))).real == pytest.approx(np.linalg.det(a), rel=1e-4, abs=0)
 
@@ -92,7 +129,7 @@ def test_balancing_is_given_up_where_it_ruins_the_vectors(dtype, blocks):
     sizes = (np.eye(7, k=1) + np.eye(7, k=-1)) * float(information.tiny) ** (rng.random(shape) / 3)
     stack = (random(shape, dtype) * sizes).astype(dtype)
     for a, *result in zip(stack, *map(np.asarray, eig(stack, left=True)), strict=True):
-        assert worst_ratio(a, *result) < 20 / np.sqrt(information.eps)
+        assert worst_ratio(a, *result) < SCHUR_LIMIT
 
 
 def test_balancing_spares_a_nearly_triangular_matrix():
@@ -113,6 +150,14 @@ def test_vectors_that_would_overflow_are_scaled(dtype, blocks):
         values, left, right = eig(a.astype(dtype), left=True)
         assert worst_ratio(a.astype(dtype), values, left, right) < SCHUR_LIMIT
         check_normalised(right, dtype)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_lone_block_keeps_a_pair_that_is_within_rounding_of_the_axis(dtype, blocks):
+    a, tiny = np.diag([3.0, -1, -1, 2, 5]).astype(dtype), np.finfo(dtype).eps / 2
+    a[1, 2], a[2, 1] = -tiny, tiny
+    for matrix in (a, a[1:3, 1:3]):
+        assert {-1 + tiny.item() * 1j, -1 - tiny.item() * 1j} <= set(eigvals(matrix).tolist())
 
 
 def test_what_each_choice_returns():
@@ -176,6 +221,14 @@ def test_bits_depend_on_neither_threads_nor_strides(dtype):
             with threads(3):
                 assert every_result(a) == wanted, shape
                 assert every_result(np.asfortranarray(a[..., ::-1])[..., ::-1]) == wanted, shape
+
+
+def test_refined_bits_do_not_depend_on_threads():
+    a = sum(np.eye(260, k=k) for k in range(4)) - np.eye(260, k=-1)
+    with threads(1):
+        wanted = bits(*eig(a, left=True))
+    with threads(3):
+        assert bits(*eig(a, left=True)) == wanted
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

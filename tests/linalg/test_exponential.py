@@ -142,6 +142,21 @@ def test_a_slow_block_survives_the_squarings_that_a_fast_one_needs(expm):
 
 
 @routes
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_huge_elements_that_multiply_tiny_ones(expm, dtype):
+    """The exponential of D A D⁻¹ is D exp(A) D⁻¹."""
+    information, full = np.finfo(dtype), gaussian(np.random.default_rng(0), (5, 5), dtype)
+    cycle = full * np.roll(np.eye(5, dtype=bool), 1, axis=1)
+    for plain in (full[:2, :2], full, np.triu(full), cycle):
+        for share in np.linspace(0.3, 0.93, 8):
+            for places in (np.linspace(0, 1, 5), np.linspace(1, 0, 5), np.array([0, 1, 0, 0.5, 1])):
+                scales = 2.0 ** np.round(share * information.maxexp * places[: len(plain)])
+                ratios = scales[:, None] / scales
+                result, exact = expm((plain * ratios).astype(dtype)), scipy.linalg.expm(wide(plain))
+                assert abs(result / ratios - exact).max() < 40 * information.eps * abs(exact).max()
+
+
+@routes
 def test_extremes(expm):
     np.testing.assert_array_equal(expm(np.zeros((3, 3))), np.eye(3))
     np.testing.assert_array_equal(expm(np.diag([3000.0, 0, -3000])), np.diag([np.inf, 1, 0]))

@@ -177,7 +177,7 @@ def test_a_rounded_jordan_block_on_the_cut_is_not_taken_for_a_pair(name):
             ours(name, rotated(jordan(2, -1), seed))
 
 
-@pytest.mark.parametrize("angle", [1e-13, 1e-9, np.pi / 2, 3, np.pi - 1e-15])
+@pytest.mark.parametrize("angle", [1e-13, 1e-9, np.pi / 2, 3, np.pi - 1e-15, np.pi, -np.pi])
 def test_the_logarithm_of_a_rotation_is_its_generator(angle):
     generator = np.array([[0.0, -1], [1, 0]])
     result = logm(np.cos(angle) * np.eye(2) + np.sin(angle) * generator)

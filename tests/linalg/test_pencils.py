@@ -14,6 +14,7 @@ from tests.support.matrices import (
     DTYPES,
     TINY_BLOCKS,
     adjoint,
+    extreme_scales,
     gaussian,
     general_families,
     norm,
@@ -112,6 +113,19 @@ def check_families(order, dtype):
 @pytest.mark.parametrize("order", [1, 2, 3, 4, 5, 7, 8, 9, 10, 14, 15, 16, 17, 33, 50])
 def test_hard_pencils(order, dtype):
     check_families(order, dtype)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_residuals_do_not_grow_with_the_order(dtype):
+    families, (huge, tiny) = pencils(260, dtype), extreme_scales(dtype).values()
+    for name in ("cyclic shift, identity", "reversed shift", "opposite shifts", "skew"):
+        check_vectors(*families[name], *solve(*families[name]))
+    a, b = families["opposite shifts"]
+    values, vectors = nr.linalg.eig(a, b)
+    check_side(a, b, [values, np.ones(260)], vectors)
+    a, b = a * huge, b * tiny
+    b[0] = 0
+    check_vectors(a, b, *solve(a, b))
 
 
 @contextlib.contextmanager

@@ -29,7 +29,14 @@ from numr.cpu.lanes.numbers import (
     unit_scale,
 )
 from numr.cpu.simd import any_lane, cast, lanes_of, max_lanes, select, size_of, taxicab_modulus
-from numr.scalar.matrix_exponential import LONGEST, POWERS, SAFE_OCTAVES, growth_beyond_longest
+from numr.scalar.matrix_exponential import (
+    HARMLESS_OCTAVES,
+    LEAST_OCTAVES,
+    LONGEST,
+    POWERS,
+    SAFE_OCTAVES,
+    growth_beyond_longest,
+)
 
 #: The most by which log2 exceeds the line between two powers of two.
 _CHORD_GAP = 0.0861
@@ -53,7 +60,8 @@ def _expm(group: Group, a: Stack, out: Stack) -> None:
         r[at], s[at], rest[at] = r[at] + w[at], s[at] + w[at], add_product(rest[at], w[at], LONGEST.k)
     _product(rest, r, s, adds=True)
     _square(rest, w, group.take(a.rows, 1), _Triangles(matrix), halvings + more)
-    group.report(is_invalid, matrix.zero.real - 1, 1)
+    loses = _loses_elements(matrix, halvings + more)
+    group.report(is_invalid | loses, select(loses, matrix.zero.real, -1), 1)
     group.write(out, rest)
 
 
@@ -72,6 +80,16 @@ def _bring_into_range(target: Lanes, matrix: Lanes) -> tuple[Any, Any]:
     for at in span(0, matrix.size):
         target[at] = choose(is_invalid, 0, matrix[at] * scale)
     return is_invalid, halvings
+
+
+def _loses_elements(matrix: Lanes, halvings: Any) -> Any:
+    precision, least = size_of(matrix.zero.real), Variable(matrix.zero.real + math.inf)
+    is_far = halvings > HARMLESS_OCTAVES[precision]
+    with when(any_lane(is_far), likely=False):
+        for at in span(0, matrix.size):
+            size = taxicab_modulus(matrix[at])
+            least.value = select((size > 0) & (size < least.value), size, least.value)
+    return is_far & (least.value < _halved(matrix.zero.real, -(halvings + LEAST_OCTAVES[precision])))
 
 
 def _log_above(size: Any) -> Any:

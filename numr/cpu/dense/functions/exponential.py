@@ -29,14 +29,33 @@ from numr.cpu.gemm.team import Team, open_team, work_of
 from numr.cpu.gemm.tile import ADD, SET
 from numr.cpu.jit import Const, Entry, Pointer, Scratch, Tensor, inline, kernel, loop, staged
 from numr.cpu.lanes.numbers import greater
-from numr.cpu.simd import as_reals, call_libm, cast, lanes_of, load, multiply_add, size_of, store
+from numr.cpu.simd import (
+    as_reals,
+    call_libm,
+    cast,
+    lanes_of,
+    load,
+    multiply_add,
+    size_of,
+    store,
+    taxicab_modulus,
+)
 from numr.cpu.threads.workspace import Slots
-from numr.scalar.matrix_exponential import LONGEST, POWERS, SAFE_OCTAVES, SCHEMES, growth_beyond_longest
+from numr.scalar.matrix_exponential import (
+    HARMLESS_OCTAVES,
+    LEAST_OCTAVES,
+    LONGEST,
+    POWERS,
+    SAFE_OCTAVES,
+    SCHEMES,
+    growth_beyond_longest,
+)
 
 #: The squares first hold the powers, and then the parts of the polynomial.
 _P, _Q, _R, _S, _L, _W = range(6)
 _SQUARES = 6
 _USUAL_PRODUCTS = 7
+_NEEDS_BALANCING = 1
 #: What a norm that has underflowed is taken to be.
 _LEAST_NORM = 2.0**-1022
 
@@ -77,6 +96,8 @@ def _exponentiate(
         set_exact_band(_parted(result), _parted(a), a.rows, 0)
     else:
         halvings += _polynomial(squares, norm, is_triangle, team)
+        if _loses_elements(a, halvings):
+            return _NEEDS_BALANCING
         if is_triangle:
             copy_matrix(result, _square_triangle(squares, a, halvings, team))
         else:
@@ -110,6 +131,24 @@ def _bring_into_range(a: Matrix) -> Any:
     halvings = _whole_above(call_libm("log2", largest) + call_libm("log2", 2 * a.rows) - safe)
     scale_matrix(a, call_libm("exp2", -halvings))
     return halvings, largest_row_sum(a)
+
+
+@inline
+def _loses_elements(a: Matrix, halvings: int) -> bool:
+    harmless, least = _losing_octaves(as_reals(a.data))
+    if halvings <= harmless:
+        return False
+    bound = call_libm("exp2", float(least + halvings))
+    for row in range(a.rows):
+        for column in range(a.columns):
+            if 0 < taxicab_modulus(a[row, column]) < bound:
+                return True
+    return False
+
+
+@staged
+def _losing_octaves(like: Pointer) -> Any:
+    return HARMLESS_OCTAVES[size_of(like)], LEAST_OCTAVES[size_of(like)]
 
 
 @inline

@@ -25,13 +25,13 @@ def _codes_of(function: Any) -> tuple[int, float, bool]:
 
 class Evaluating:
     def expm(self, inputs: Specs, outputs: Specs) -> Launch:
-        """`a -> exponential`, which is NaN if `a` is not finite."""
+        """`a -> exponential`, which is NaN if `a` is not finite. A status says that it needs balancing."""
         (a,) = inputs
         order, count = a.shape[-1], math.prod(a.shape[:-2])
         if count < 2 or not 0 < order <= min(_GREATEST_LANE_ORDER, count * _ROWS_PER_MATRIX):
             return driver(_PACKAGE + "exponential", "expm", inputs)
         work = order**2 * (order + 8) * a.dtype.itemsize
-        return lanes_launch("numr.cpu.lanes.exponential", "expm", (a.dtype,), a.ndim - 2, work, True)
+        return lanes_launch("numr.cpu.lanes.exponential", "expm", (a.dtype,), a.ndim - 2, work)
 
     def matrix_structure(self, inputs: Specs, outputs: Specs) -> Launch:
         """`a -> code`."""

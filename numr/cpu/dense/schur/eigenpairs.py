@@ -24,7 +24,7 @@ from numr.cpu.dense.schur.forms import (
     small_room,
     small_route,
 )
-from numr.cpu.dense.schur.probe import could_be_ruined, is_ruined
+from numr.cpu.dense.schur.residuals import find_ratios, residuals_room
 from numr.cpu.dense.schur.vectors import Balancing, find_left_vectors, find_right_vectors, vectors_room
 from numr.cpu.gemm.batch import Batch, for_each_matrix, length_from_end
 from numr.cpu.gemm.copying import copy_matrix
@@ -33,6 +33,9 @@ from numr.cpu.gemm.team import Team, open_team
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, record
 from numr.cpu.simd import as_pointer, as_reals, size_of
 from numr.cpu.threads.workspace import Slots
+from numr.scalar.eigenpairs import GREATEST_RATIO, GREATEST_UNCHECKED
+
+_MENDABLE_RATIO = 4 * GREATEST_RATIO
 
 
 def eig(dtype: DType, is_small: bool, sides: int) -> Entry:
@@ -77,7 +80,8 @@ def _eig(
     if order == 0:
         return 0
     team, space = open_team(scratch, tuning, a.data, batch.work)
-    size = _kept_size(a.data, order) + max(room_for(a.data, order, team), vectors_room(a.data, order, team))
+    for_vectors = max(vectors_room(a.data, order, team), residuals_room(a.data, order, 2, team))
+    size = _kept_size(a.data, order) + max(room_for(a.data, order, team), for_vectors)
     rooms, space = space.take_each(a.data, size, batch.slots(team))
     if space.is_short:
         return space.request
@@ -157,10 +161,26 @@ def _find_vectors(
         _invert(room.balancing.scales, z.rows)
     if right.rows > 0:
         find_right_vectors(right, room.t, z, room.balancing, room.spare, team)
-    if team.should_stop(0) or not could_be_ruined(room.balancing.scales, z.rows):
+    if team.should_stop(0) or not _is_scaled(room.balancing.scales, z.rows):
         return True
-    spare = as_pointer(room.spare, values.data)
-    return not (is_ruined(a.H, values.conjugate, left, spare) or is_ruined(a, values, right, spare))
+    # The front end refines the pairs of a larger matrix, which mends more than the usual rounding.
+    most = GREATEST_RATIO if a.rows <= GREATEST_UNCHECKED else _MENDABLE_RATIO
+    return _worst_ratio(a.H, values.conjugate, left, room, team) <= most and (
+        _worst_ratio(a, values, right, room, team) <= most
+    )
+
+
+@inline
+def _is_scaled(scales: Pointer, count: int) -> bool:
+    for at in range(count):
+        if scales[at] != 1:
+            return True
+    return False
+
+
+@kernel
+def _worst_ratio(a: Matrix, values: Matrix, v: Matrix, room: _Room, team: Team) -> float:
+    return largest_entry(find_ratios(a, a.row_range(0, 0), values, v, room.spare, team)) if v.rows else 0.0
 
 
 @kernel

@@ -107,6 +107,8 @@ def _is_negligible(h: Matrix, at: int, stop: int) -> bool:
     """Ahues and Tisseur's test: dropping the element must barely move the eigenvalue below it."""
     eps, a, d = epsilon_of(h.data), h[at - 1, at - 1], h[at, at]
     below, above = float(taxicab_modulus(h[at, at - 1])), float(taxicab_modulus(h[at - 1, at]))
+    if _is_lone_pair(h, at, stop):
+        return False
     if a == 0 and d == 0:
         before = float(taxicab_modulus(h[at - 1, at - 2])) if at > 1 else 0.0
         if below > eps * (before + (float(taxicab_modulus(h[at + 1, at])) if at + 1 < stop else 0.0)):
@@ -116,6 +118,14 @@ def _is_negligible(h: Matrix, at: int, stop: int) -> bool:
     total = max(below, above) + max(last, gap)
     moved = min(below, above) * (max(below, above) / total)
     return moved <= max(least_size(h.data), eps * min(last, gap) * (max(last, gap) / total))
+
+
+@inline
+def _is_lone_pair(h: Matrix, at: int, stop: int) -> bool:
+    """A real block with nothing to converge keeps its conjugate pair, however near the axis that is."""
+    if holds_complex(h.data) or (at > 1 and h[at - 1, at - 2] != 0) or (at + 1 < stop and h[at + 1, at] != 0):
+        return False
+    return eigenvalue_offsets(h, at - 1)[0].imag != 0
 
 
 @kernel

@@ -46,3 +46,7 @@ class Triangularising:
         problem, left, right = options
         module = "numr.cpu.dense.schur.eigenpairs"
         return _by_order(module, "eig", inputs, (left + right,), problem.lenient, left, right)
+
+    def eigenpair_ratios(self, is_pencil: bool, is_left: bool, inputs: Specs, outputs: Specs) -> Launch:
+        """`a, b, values, vectors -> ratios`."""
+        return driver("numr.cpu.dense.schur.residuals", "ratios", inputs, is_pencil, is_left)

@@ -52,21 +52,21 @@ def as_complex(pointer: Pointer) -> Any:
 
 
 @inline
-def _parts(like: Pointer) -> int:
+def parts_of(like: Pointer) -> int:
     """Return how many of these elements make a complex number."""
     return 1 if holds_complex(like) else 2
 
 
 @inline
-def _panel_columns(like: Pointer, order: int, team: Team) -> int:
+def panel_columns(like: Pointer, order: int, team: Team) -> int:
     return min(order, min(team.tuning[EIGENVECTOR_PANEL], _WIDEST_PANEL))
 
 
 @kernel
 def vectors_room(like: Pointer, order: int, team: Team) -> int:
-    width = round_up(_panel_columns(like, order, team), group_lanes(like))
+    width = round_up(panel_columns(like, order, team), group_lanes(like))
     solved = (order + 1) * padded_length(as_complex(like), width)
-    return _parts(like) * (solved + width * padded_length(like, order))
+    return parts_of(like) * (solved + width * padded_length(like, order))
 
 
 @inline
@@ -88,7 +88,7 @@ def find_right_vectors(
     v: Matrix, t: Matrix, z: Matrix, balancing: Balancing, room: Pointer, team: Team
 ) -> None:
     """Fill the complex, column-major `v`. Each column may share its memory with that of `z`."""
-    most, stop, places = _panel_columns(room, t.rows, team), t.rows, _places()
+    most, stop, places = panel_columns(room, t.rows, team), t.rows, _places()
     while stop > 0 and not team.should_stop(0):
         values, start, count = as_complex(room), stop, 0
         while start > 0 and count < most:
@@ -101,13 +101,13 @@ def find_right_vectors(
             values[spare] = values[0]
         x = with_values.corner(1, 0)
         _substitute(x, t.block(0, 0, stop, stop), values, places, count, team)
-        product = row_major(as_pointer(x.at(stop, 0), room), _parts(room) * count, t.rows)
+        product = row_major(as_pointer(x.at(stop, 0), room), parts_of(room) * count, t.rows)
         multiply(
-            product, SET, _seen_as(x, room).column_range(0, product.rows).T, z.column_range(0, stop).T, team
+            product, SET, seen_as(x, room).column_range(0, product.rows).T, z.column_range(0, stop).T, team
         )
         for lane in range(count):
             columns = v.column_range(places[lane], places[lane - 1] if lane else stop)
-            _finish(columns, product.corner(_parts(room) * lane, 0), balancing)
+            _finish(columns, product.corner(parts_of(room) * lane, 0), balancing)
         stop = start
 
 
@@ -117,7 +117,7 @@ def _places() -> Pointer:
 
 
 @inline
-def _seen_as(x: Matrix, like: Pointer) -> Matrix:
+def seen_as(x: Matrix, like: Pointer) -> Matrix:
     parts = size_of(x.data) // size_of(like)
     return Matrix(as_pointer(x.data, like), x.rows, parts * x.columns, parts * x.row_stride, 1)
 
@@ -125,7 +125,7 @@ def _seen_as(x: Matrix, like: Pointer) -> Matrix:
 @kernel
 def _substitute(x: Matrix, t: Matrix, values: Pointer, places: Pointer, count: int, team: Team) -> None:
     """Solve for the eigenvectors of `t` whose blocks are at these descending places."""
-    stop, lane, seen = t.rows, 0, _seen_as(x, t.data)
+    stop, lane, seen = t.rows, 0, seen_as(x, t.data)
     while stop > 0:
         start = max(stop - team.tuning[EIGENVECTOR_ROWS], 0)
         start -= block_ending(t, start + 1) - 1
