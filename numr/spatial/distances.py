@@ -3,31 +3,28 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from numr import linalg, ops
-from numr.contract import DType, linalg_dtype
+from numr import ops
+from numr.contract import DType, is_integer, linalg_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand, asarray
-from numr.ops.mapping import elementwise
+from numr.ops.mixing import kept_number
 from numr.ops.outputs import deliver
 from numr.ops.reductions.arguments import Out
-from numr.ops.signatures import floating
-from numr.ops.statistics.centring import centred
 from numr.ops.views import remembered
-from numr.scalar.floats import at_most
+from numr.scalar.floats import FORMATS
+from numr.spatial.angles import correlation, cosine
 from numr.spatial.folds import MOST_MULTIPLIED
 from numr.spatial.mahalanobis import mahalanobis
-from numr.spatial.pairs import Pairs
+from numr.spatial.pairs import DISTANCES, Pairs, are_moderate
 
-#: Between so few points and so many numbers, a cosine distance above the last comes from a product.
-_FEW_POINTS, _MANY_ELEMENTS, _TRUSTED_COSINE = 3, 1 << 15, 2.0**-7
-_ONE_LESS_COSINE = elementwise(lambda dot, length: at_most(1.0 - dot / length, 2.0), floating, "cdist")
+#: So high a root of any sum rounds to 1, which leaves the greatest difference.
+_ENDLESS_POWER = 2.0**64
 
 
 def cdist(
@@ -48,12 +45,8 @@ def cdist(
     Array([[ 0.,  4., 10.],
            [ 5.,  3.,  5.]])
     """
-    a, b = _points("cdist", "XA", as_operand(XA, XB)), _points("cdist", "XB", as_operand(XB, XA))
-    if a._spec.shape[1] != b._spec.shape[1]:
-        raise ValueError(
-            f"cdist: XA and XB must have the same number of columns, but are {a.shape} and {b.shape}"
-        )
-    return deliver("cdist", _measure(Pairs("cdist", a, b, False), metric, kwargs), out)
+    result = _measure("cdist", as_operand(XA, XB), as_operand(XB, XA), metric, kwargs)
+    return result if out is None else deliver("cdist", result, out)
 
 
 def pdist(
@@ -64,52 +57,72 @@ def pdist(
     >>> pdist([[0, 0], [3, 4], [1, 1]], "cityblock")
     Array([7., 2., 5.])
     """
-    x = _points("pdist", "X", as_operand(X))
-    return deliver("pdist", _measure(Pairs("pdist", x, x, True), metric, kwargs), out)
+    x = as_operand(X)
+    return deliver("pdist", _measure("pdist", x, x, metric, kwargs), out)
 
 
-def _points(name: str, what: str, x: Array) -> Array:
-    if len(x._spec.shape) != 2:
-        raise ValueError(f"{name}: {what} must be a 2-dimensional array of points, not of shape {x.shape}")
-    return x
+def _measure(caller: str, a: Array, b: Array, metric: Any, keywords: dict[str, Any]) -> Array:
+    is_condensed = caller == "pdist"
+    if not isinstance(metric, str):
+        _check_points(caller, a._spec, b._spec)
+        return _by_calls(Pairs(caller, a, b, is_condensed), metric, keywords)
+    name, dtype, two = _plan(caller, metric, a._spec, b._spec)
+    if two is not None and not keywords:
+        return apply(DISTANCES, (name, is_condensed), a, b, two, two)
+    pairs, (measure, taken) = Pairs(caller, a, b, is_condensed), _METRICS[name]
+    if keywords and (unknown := sorted(keywords.keys() - taken)):
+        raise TypeError(f"{caller}: the metric {name} takes {' and '.join(taken)}, but not {unknown[0]}")
+    if a._spec.dtype is not dtype or b._spec.dtype is not dtype:
+        pairs = _told_apart(pairs, dtype) if name == "hamming" else pairs
+        pairs = pairs.map(lambda x: x.astype(dtype, copy=False))
+    if keywords.get("w") is not None:
+        keywords["w"] = _per_coordinate(pairs, "w", keywords["w"])
+    if a._spec.shape[0] <= is_condensed or not b._spec.shape[0]:
+        return ops.empty(pairs.shape, dtype, device=a.device)
+    return measure(pairs, **keywords)
 
 
 @remembered
-def _plan(caller: str, metric: str, a: Spec, b: Spec) -> tuple[str, DType, bool]:
-    """Return the metric's name, the dtype, and whether a fold takes the points as they are."""
+def _plan(caller: str, metric: str, a: Spec, b: Spec) -> tuple[str, DType, Array | None]:
+    """Return the metric's name, the dtype, and if a fold takes the points as they are, its power of 2."""
+    _check_points(caller, a, b)
     name = _ALIASES.get(metric.lower(), metric.lower())
     if name not in _METRICS:
         raise ValueError(f"{caller}: unknown distance metric {metric!r}; choose from {', '.join(_METRICS)}")
     if "c" in (a.dtype.kind, b.dtype.kind):
         raise TypeError(f"{caller}: the points must be real; give imaginary parts columns of their own")
     dtype = linalg_dtype(a.dtype, b.dtype, default_float=a.default_float)
-    return name, dtype, name in _PLAIN and a.dtype is b.dtype is dtype and a.size > 0 < b.size
+    is_direct = name in _PLAIN and a.dtype is b.dtype is dtype and a.size > 0 < b.size
+    return name, dtype, kept_number(2, a) if is_direct else None
 
 
-def _measure(pairs: Pairs, metric: Any, keywords: dict[str, Any]) -> Array:
-    if callable(metric):
-        return _by_calls(pairs, partial(metric, **keywords))
-    if not isinstance(metric, str):
+def _check_points(caller: str, a: Spec, b: Spec) -> None:
+    for what, x in (("XA" if caller == "cdist" else "X", a), ("XB", b)):
+        if x.ndim != 2:
+            raise ValueError(
+                f"{caller}: {what} must be a 2-dimensional array of points, not of shape {x.shape}"
+            )
+    if a.shape[1] != b.shape[1]:
+        raise ValueError(
+            f"{caller}: XA and XB must have the same number of columns, but are {a.shape} and {b.shape}"
+        )
+
+
+def _told_apart(pairs: Pairs, real: DType) -> Pairs:
+    """Replace integers that would round to the same float, such as hashes, by their ranks."""
+    a, b, limit = pairs.a, pairs.b, 1 << FORMATS[real].precision
+    if a.dtype is not b.dtype or not is_integer(a.dtype) or a.dtype.bits < real.bits or not a.size * b.size:
+        return pairs
+    if all(-limit <= int(ops.min(x)) and int(ops.max(x)) <= limit for x in (a, b)):
+        return pairs
+    return pairs.map(partial(ops.searchsorted, ops.unique(pairs.together())))
+
+
+def _by_calls(pairs: Pairs, metric: Any, keywords: dict[str, Any]) -> Array:
+    if not callable(metric):
         raise TypeError(f"{pairs.name}: the metric must be a name or a function, not {metric!r}")
-    a, b = pairs.a._spec, pairs.b._spec
-    name, dtype, is_direct = _plan(pairs.name, metric, a, b)
-    if is_direct and not keywords:
-        return pairs.fold(name)
-    measure, taken = _METRICS[name]
-    if keywords and (unknown := sorted(keywords.keys() - taken)):
-        raise TypeError(f"{pairs.name}: the metric {name} takes {' and '.join(taken)}, but not {unknown[0]}")
-    if a.dtype is not dtype or b.dtype is not dtype:
-        pairs = pairs.map(lambda x: x.astype(dtype, copy=False))
-    if keywords.get("w") is not None:
-        keywords["w"] = _per_coordinate(pairs, "w", keywords["w"])
-    if 0 in pairs.shape:
-        return ops.empty(pairs.shape, dtype, device=a.device)
-    return measure(pairs, **keywords)
-
-
-def _by_calls(pairs: Pairs, metric: Callable[..., Any]) -> Array:
     rows = itertools.combinations(pairs.a, 2) if pairs.is_condensed else itertools.product(pairs.a, pairs.b)
-    distances = [float(metric(u, v)) for u, v in rows]
+    distances = [float(metric(u, v, **keywords)) for u, v in rows]
     return asarray(distances, pairs.a._spec.default_float, device=pairs.a.device).reshape(pairs.shape)
 
 
@@ -133,46 +146,11 @@ def _plain(name: str, pairs: Pairs, w: Array | None = None) -> Array:
 def _minkowski(pairs: Pairs, p: Any = 2, w: Array | None = None) -> Array:
     if not (p := float(p)) > 0:
         raise ValueError(f"{pairs.name}: p must be greater than 0, not {p}")
-    name = {1: "cityblock", 2: "euclidean", math.inf: "chebyshev"}.get(p)
+    if p > _ENDLESS_POWER:
+        return pairs.fold("chebyshev", w)
+    name = {1.0: "cityblock", 2.0: "euclidean"}.get(p)
     is_whole = p.is_integer() and p <= MOST_MULTIPLIED
     return pairs.fold(name or (f"minkowski {int(p)}" if is_whole else "minkowski"), w, p)
-
-
-def _cosine(pairs: Pairs, w: Array | None = None) -> Array:
-    if w is not None:
-        pairs = pairs.map(partial(ops.multiply, ops.sqrt(w)))
-    few, many = (pairs.a, pairs.b) if len(pairs.a) < len(pairs.b) else (pairs.b, pairs.a)
-    if len(few) > _FEW_POINTS or many.size < _MANY_ELEMENTS or pairs.is_condensed:
-        return pairs.map(_directions).fold("cosine")
-    found = _cosines_of_few(Pairs(pairs.name, _directions(few), many, False))
-    return found if few is pairs.a else ops.ascontiguousarray(found.T)
-
-
-def _directions(x: Array) -> Array:
-    return x / linalg.vector_norm(x, axis=1, keepdims=True)
-
-
-def _cosines_of_few(pairs: Pairs) -> Array:
-    """Scaling `b` would be most of the work, so products serve wherever they do not cancel.
-
-    The points of `a` are unit vectors.
-    """
-    lengths = linalg.vector_norm(pairs.b, axis=1)
-    products = (
-        (pairs.b @ pairs.a[0])[None] if len(pairs.a) == 1 else ops.stack([pairs.b @ x for x in pairs.a])
-    )
-    found = apply(_ONE_LESS_COSINE, None, products, lengths)
-    doubted = ops.flatnonzero(ops.any(found < _TRUSTED_COSINE, 0))
-    if doubted.size:
-        near = pairs.b[doubted]
-        near /= lengths[doubted, None]
-        found[:, doubted] = pairs._replace(b=near).fold("cosine")
-    return found
-
-
-def _correlation(pairs: Pairs, w: Array | None = None) -> Array:
-    shares = None if w is None else w / ops.sum(w)
-    return _cosine(pairs.map(lambda x: centred(x, 1, shares)), w)
 
 
 def _hamming(pairs: Pairs, w: Array | None = None) -> Array:
@@ -186,6 +164,9 @@ def _jaccard(pairs: Pairs, w: Array | None = None) -> Array:
 
 def _standardised(pairs: Pairs, V: Any = None) -> Array:
     variances = ops.var(pairs.together(), 0, ddof=1) if V is None else _per_coordinate(pairs, "V", V)
+    if V is None and not are_moderate(variances, variances.dtype):
+        pairs = pairs.levelled()
+        variances = ops.var(pairs.together(), 0, ddof=1)
     return pairs.fold("euclidean", 1 / variances)
 
 
@@ -193,8 +174,8 @@ _PLAIN = ("braycurtis", "canberra", "chebyshev", "cityblock", "euclidean", "sqeu
 #: The function of each metric, and its keywords.
 _METRICS: dict[str, tuple[Callable[..., Array], tuple[str, ...]]] = {
     **{name: (partial(_plain, name), ("w",)) for name in _PLAIN},
-    "correlation": (_correlation, ("w",)),
-    "cosine": (_cosine, ("w",)),
+    "correlation": (correlation, ("w",)),
+    "cosine": (cosine, ("w",)),
     "hamming": (_hamming, ("w",)),
     "jaccard": (_jaccard, ("w",)),
     "mahalanobis": (mahalanobis, ("VI",)),

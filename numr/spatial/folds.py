@@ -1,35 +1,25 @@
-"""Each metric as a fold over the coordinates of two points, and the operation that takes it over all pairs.
+"""Each metric as a fold over the coordinates of two points.
 
-Every term comes from a difference of coordinates, never from their products, so nothing cancels.
+A small distance comes from differences of coordinates, never from their products, so nothing cancels.
 """
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from functools import cache, partial, reduce
 from typing import Any, NamedTuple
 
-from numr import ops
 from numr.contract import DType
-from numr.core.apply import apply
-from numr.core.array import Array
-from numr.core.backend import Backend, Launch, Specs
-from numr.core.op import Op
-from numr.core.spec import Spec
-from numr.ops.reductions.arguments import casts
 from numr.scalar.exponential import power
-from numr.scalar.floats import at_least, at_most, from_bits, to_bits
+from numr.scalar.floats import FORMATS, at_least, at_most, from_bits, split_exponent, to_bits
 from numr.scalar.folds import Monoid
 from numr.scalar.language import Value, Values, constant, convert, fma, select, sqrt
 from numr.scalar.monoids import ROUNDED_RUN, Brief, define, unclamped
 
 #: Whole powers up to this are taken by multiplying.
 MOST_MULTIPLIED = 6
-#: A reduction does not look for Ctrl-C, so a long one is cut into slabs of this many terms.
-_TERMS_AT_ONCE = 1 << 27
-#: Long points are reduced where they lie if `a` has one, or both sides so few, as packing would not pay.
-_FEW_POINTS, _LONG_POINT, _VERY_LONG_POINT = 6, 64, 256
 
 #: The weight is None if there is none.
 _Weight = Value | None
@@ -44,6 +34,11 @@ class _Fold(NamedTuple):
     combine: Callable[[Value, Value], Value] = operator.add
 
 
+def least_trusted(real: DType) -> float:
+    """Return the least sum that its terms' underflow cannot have spoilt."""
+    return FORMATS[real].least_normal * 2.0 ** FORMATS[real].precision
+
+
 def _plus(total: Value, term: Value, weight: _Weight) -> Value:
     return total + term if weight is None else fma(weight, term, total)
 
@@ -55,13 +50,22 @@ def _powers(exponent: int, total: Value, a: Value, b: Value, weight: _Weight, _:
 
 
 def _root(total: Value, _: Any, p: Value) -> Value:
-    return power(total, 1.0 / p)
+    """Make up for the rounding of `1 / p`, which the total's logarithm magnifies."""
+    inverse = 1.0 / p
+    lost = fma(-inverse, p, 1.0) * inverse * math.log(2)
+    return power(total, inverse) * at_least(fma(lost, split_exponent(total)[1], 1.0), 0.5)
 
 
 def _one_less_cosine(squares: Value, *_: Any) -> Value:
     """Halve the squared distance of unit vectors. Those that differ only by their rounding are one."""
-    rounding = 8 * float(ops.finfo(squares.dtype).eps)
+    rounding = 8 * 2.0 ** -FORMATS[squares.dtype].fraction_bits
     return select(squares < rounding**2, 0.0, at_most(squares * 0.5, 2.0))
+
+
+def _rough_cosine(product: Value, squares: Value, *_: Any) -> Value:
+    """The first point is a unit vector. A second whose squares are out of range gives 0, to be doubted."""
+    is_sound = (squares >= least_trusted(squares.dtype)) & (squares < math.inf)
+    return select(is_sound, at_most(1.0 - product / sqrt(squares), 2.0), 0.0)
 
 
 def _greater(a: Value, b: Value) -> Value:
@@ -98,6 +102,9 @@ _FOLDS = {
     "minkowski": _Fold(lambda total, a, b, weight, p: _plus(total, power(abs(a - b), p), weight), _root),
     "chebyshev": _Fold(_greatest_gap, combine=_greater),
     "cosine": _Fold(partial(_powers, 2), _one_less_cosine),
+    "rough cosine": _Fold(
+        lambda dot, squares, a, b, *_: (fma(a, b, dot), fma(b, b, squares)), _rough_cosine, 2
+    ),
     "hamming": _Fold(_mismatches, lambda total, count, _: total if count is None else total / count),
     "jaccard": _Fold(_overlap, lambda one, both, *_: select(one == 0.0, one, one / (one + both)), 2),
     "canberra": _Fold(_canberra),
@@ -110,7 +117,7 @@ _FOLDS = {
 
 
 @cache
-def _monoid(name: str, is_weighted: bool, real: DType) -> Monoid:
+def metric_monoid(name: str, is_weighted: bool, real: DType) -> Monoid:
     fold = _FOLDS[name]
 
     def zeros() -> Values:
@@ -133,43 +140,3 @@ def _monoid(name: str, is_weighted: bool, real: DType) -> Monoid:
         run=Brief(ROUNDED_RUN, zeros, absorb, lambda *brief: brief[:-2]),
         parameters=(real,),
     )
-
-
-#: The fold's name, and whether the result is condensed.
-_Options = tuple[str, bool]
-
-
-def _prepare_reduction(backend: Backend, name: str, inputs: Specs, outputs: Specs) -> Launch:
-    monoid = _monoid(name, inputs[2].ndim > 0, inputs[0].dtype)
-    return backend.reduce(monoid, casts(monoid.elements, monoid.elements), (2,), inputs, outputs)
-
-
-_REDUCTION = Op("cdist", lambda _, a, b, *__: a.replace((a.shape[0], b.shape[0])), _prepare_reduction)
-
-
-def _composed(options: _Options, a: Array, b: Array, weights: Array, p: Array) -> Array:
-    name, is_condensed = options
-    rows, slabs = max(1, _TERMS_AT_ONCE // max(1, b.size)), []
-    for top in range(0, max(1, len(a)), rows):
-        others = b[top + 1 :] if is_condensed else b
-        slab = apply(_REDUCTION, name, a[top : top + rows, None], others, weights, p, p)
-        slabs.append(slab[ops.triu(ops.ones(slab.shape, bool, device=a.device))] if is_condensed else slab)
-    return slabs[0] if len(slabs) == 1 else ops.concatenate(slabs)
-
-
-def _rule(options: _Options, a: Spec, b: Spec, *_: Spec) -> Spec:
-    rows = a.shape[0]
-    return a.replace((rows * (rows - 1) // 2,) if options[1] else (rows, b.shape[0]))
-
-
-def _prepare(backend: Backend, options: _Options, inputs: Specs, outputs: Specs) -> Launch | None:
-    override, (a, b, weights, _) = getattr(backend, "distances", None), inputs
-    (rows, depth), most = a.shape, max(a.shape[0], b.shape[0])
-    is_thin = depth >= _LONG_POINT if rows == 1 else depth > _VERY_LONG_POINT and most < _FEW_POINTS
-    if override is None or is_thin or not (a.size and outputs[0].size):
-        return None
-    return override(_monoid(options[0], weights.ndim > 0, a.dtype), inputs, outputs)
-
-
-#: `a, b, weights, p`, all of one float dtype. The weights are a vector, or 0-d if there are none.
-DISTANCES = Op("cdist", _rule, _prepare, composed=_composed)

@@ -13,43 +13,48 @@ from numr import linalg, ops
 from numr.core.array import Array
 from numr.core.errors import LinAlgError
 from numr.ops.conversion import as_operand
-from numr.spatial.pairs import Pairs
+from numr.spatial.folds import least_trusted
+from numr.spatial.pairs import ELEMENTS_AT_ONCE, Pairs, are_moderate, out_of_range
 
 #: A distance that is kept is at least this much of the greatest length.
 _TRUSTED = 2.0**-9
 #: Transforming the points pays if there are so many more pairs than points, and at least so many terms.
 _PAIRS_PER_POINT, _FEWEST_TERMS = 2, 1 << 12
-_ELEMENTS_AT_ONCE = 1 << 17
 
 
 def mahalanobis(pairs: Pairs, VI: Any = None) -> Array:
-    form = _inverse_covariance(pairs) if VI is None else _as_form(pairs, VI)
+    pairs, form = _with_inverse_covariance(pairs) if VI is None else (pairs, _as_form(pairs, VI))
     count, depth = math.prod(pairs.shape), len(form)
     if count * depth < _FEWEST_TERMS or count < _PAIRS_PER_POINT * (len(pairs.a) + len(pairs.b)):
         return _all_from_differences(pairs, form)
-    factor = linalg.cholesky((form + form.T) * 0.5, check_finite=False, errors="nan")
+    factor = linalg.cholesky(form * 0.5 + form.T * 0.5, check_finite=False, errors="nan")
     if not ops.all(ops.isfinite(factor)):
         return _all_from_differences(pairs, form)
     centre = ops.nan_to_num(ops.mean(pairs.a, 0), posinf=0, neginf=0)
     moved = pairs.map(lambda x: (x - centre) @ factor)
     result = moved.fold("euclidean")
-    longest = ops.fmax(*(ops.fmax.reduce(ops.vecdot(x, x)) for x in (moved.a, moved.b)))
-    flat, step = result.reshape(-1), max(1, _ELEMENTS_AT_ONCE // depth)
-    doubted = ops.flatnonzero(flat < ops.sqrt(longest) * _TRUSTED)
-    for start in range(0, len(doubted), step):
-        places = doubted[start : start + step]
-        flat[places] = _lengths(ops.subtract(*pairs.at(places)), form)
+    longest = ops.fmax(*(ops.fmax.reduce(linalg.vector_norm(x, axis=1)) for x in (moved.a, moved.b)))
+    doubted = ops.flatnonzero(~(result >= longest * _TRUSTED))
+    pairs.redo(result, doubted, lambda u, v: _lengths(u - v, form))
     return result
 
 
 def _lengths(differences: Array, form: Array) -> Array:
-    return ops.sqrt(ops.vecdot(differences @ form, differences))
+    """Squares that may have left the range are taken again, in units of their row's greatest size."""
+    squares = ops.vecdot(differences @ form, differences)
+    lengths, doubted = ops.sqrt(squares), out_of_range(squares, least_trusted(form.dtype))
+    if doubted.size and form.size:
+        rows = differences[doubted]
+        exponents = ops.frexp(ops.max(abs(rows), 1))[1]
+        rows = ops.ldexp(rows, -exponents[:, None])
+        lengths[doubted] = ops.ldexp(ops.sqrt(ops.vecdot(rows @ form, rows)), exponents)
+    return lengths
 
 
 def _all_from_differences(pairs: Pairs, form: Array) -> Array:
     """This serves any matrix, though it be singular or indefinite."""
     a, b, done = pairs.a, pairs.b, 0
-    rows = max(1, _ELEMENTS_AT_ONCE // max(1, b.size))
+    rows = max(1, ELEMENTS_AT_ONCE // max(1, b.size))
     result = ops.empty(math.prod(pairs.shape), a.dtype, device=a.device)
     for top in range(0, len(a), rows):
         differences = a[top : top + rows, None] - (b[top + 1 :] if pairs.is_condensed else b)
@@ -71,7 +76,8 @@ def _as_form(pairs: Pairs, given: Any) -> Array:
     return form.astype(pairs.a.dtype, copy=False).reshape(depth, depth)
 
 
-def _inverse_covariance(pairs: Pairs) -> Array:
+def _with_inverse_covariance(pairs: Pairs) -> tuple[Pairs, Array]:
+    """The distances are then the same in any units, so the points may come back in others."""
     points = pairs.together()
     count, depth = points.shape
     if count <= depth:
@@ -79,9 +85,11 @@ def _inverse_covariance(pairs: Pairs) -> Array:
             f"{pairs.name}: the covariance of {count} points in {depth} dimensions is singular; "
             f"pass VI, or at least {depth + 1} points"
         )
+    covariance = ops.cov(points, rowvar=False).reshape(depth, depth)
+    if not are_moderate(ops.diagonal(covariance), points.dtype):
+        pairs = pairs.levelled()
+        covariance = ops.cov(pairs.together(), rowvar=False).reshape(depth, depth)
     try:
-        return linalg.inv(ops.cov(points, rowvar=False).reshape(depth, depth)).astype(
-            points.dtype, copy=False
-        )
+        return pairs, linalg.inv(covariance).astype(points.dtype, copy=False)
     except LinAlgError as error:
         raise LinAlgError(f"{pairs.name}: the covariance of the points has no inverse; pass VI") from error

@@ -105,8 +105,7 @@ def test_cosines_between_a_few_points_and_many():
     many = points(3000, 12)
     few = np.array([points(1, 12)[0], many[5] + 1e-8])
     for found in (cdist(few, many, "cosine"), cdist(many, few, "cosine").T):
-        # The near pair may be off by epsilon times its angle, as norms round by their array's shape.
-        assert_allclose(found, cdist(np.tile(few, (5, 1)), many, "cosine")[:2], rtol=1e-12, atol=2e-24)
+        assert_allclose(found, cdist(np.tile(few, (5, 1)), many, "cosine")[:2], rtol=1e-12)
     assert_allclose(cdist(few[:1], many, "cosine"), peer.cdist(few[:1], many, "cosine"), rtol=1e-12)
 
 
@@ -114,6 +113,84 @@ def test_cosines_between_a_few_points_and_many():
 def test_equal_points_have_no_angle_whatever_their_arrays(metric):
     for many in (RNG.normal(size=(3000, 12)), RNG.normal(size=(300, 3))):
         assert [cdist(many[at : at + 1], many, metric)[0, at].item() for at in range(40)] == [0] * 40
+
+
+def test_a_cosine_does_not_depend_on_the_other_points():
+    a = RNG.normal(size=(40, 37))
+    b = a + 1e-9 * RNG.normal(size=a.shape)
+    alone = [cdist(u[None], v[None], "cosine").item() for u, v in zip(a, b, strict=True)]
+    assert_array_equal(np.diagonal(cdist(np.asfortranarray(a), b, "cosine")), alone)
+
+
+PLACES = [("float64", "cpu", 600), ("float32", "cpu", 80), ("float32", "pretend", 80)]
+
+
+@pytest.mark.parametrize(("dtype", "device", "octaves"), PLACES)
+@pytest.mark.parametrize(
+    ("metric", "options", "degree"),
+    [
+        ("euclidean", {}, 1),
+        ("minkowski", {"p": 3}, 1),
+        ("minkowski", {"p": 2.5}, 1),
+        ("euclidean", {"w": [0, 2, 3]}, 1),
+        ("mahalanobis", {"VI": [[2, 1, 1], [1, 2, 1], [1, 1, 2]]}, 1),
+        *((x, {}, 0) for x in ("seuclidean", "mahalanobis", "cosine", "correlation")),
+    ],
+    ids=str,
+)
+def test_extreme_scales(metric, options, degree, dtype, device, octaves):
+    a = RNG.normal(size=(3000, 3)).astype(dtype)
+    a[1] = a[0]
+    epsilon = np.finfo(dtype).eps
+    for scale in (2.0**octaves, 2.0**-octaves, 2.0 ** (-octaves * 7 // 8)):
+        x = nr.asarray(a * scale, device=device)
+        for m, n in [(4, 5), (60, 50), (1, 3000), (3000, 2)]:
+            found = np.float64(cdist(x[:m], x[:n], metric, **options).to_device("cpu")) / scale**degree
+            expected = peer.cdist(np.float64(a[:m]), np.float64(a[:n]), metric, **options)
+            assert_allclose(found, expected, rtol=500 * epsilon, atol=0 if degree else 8 * epsilon)
+        found = np.float64(pdist(x[:9], metric, **options).to_device("cpu")) / scale**degree
+        expected = peer.pdist(np.float64(a[:9]), metric, **options)
+        assert_allclose(found, expected, rtol=500 * epsilon, atol=0 if degree else 8 * epsilon)
+
+
+@pytest.mark.parametrize("p", [3, 5, 100, 2000.5, 1e300])
+def test_high_powers(p):
+    a = np.array([[0, 0], [3e-4, 4e-4], [3e50, -4e50], [3e-50, 3e-50], [1e300, 1e299]])
+    with mpmath.workdps(40):
+        power = mpmath.mpf(min(p, 1e20))
+        exact = [float(sum(abs(mpmath.mpf(x)) ** power for x in row) ** (1 / power)) for row in a]
+    assert_allclose(cdist(a[:1], a, "minkowski", p=p)[0], exact, rtol=1e-15)
+    assert_allclose(cdist(np.float32(a[:1]), np.float32(a[:2]), "minkowski", p=p)[0], exact[:2], rtol=5e-7)
+
+
+@pytest.mark.parametrize("depth", [2, 300, 20000])
+def test_one_pair_out_of_range_among_many(depth):
+    a = points(400 if depth < 1000 else 3, depth)
+    expected, before = peer.cdist(a, a), nr.get_num_threads()
+    a[-1], a[-2] = 0, 0
+    a[-1, :2] = 3e-200, 4e-200
+    try:
+        nr.set_num_threads(3)
+        found = np.asarray(cdist(a, a))
+    finally:
+        nr.set_num_threads(before)
+    assert_allclose(found[-2:, -2:], [[0, 5e-200], [5e-200, 0]], rtol=1e-15)
+    assert_allclose(found[:-2, :-2], expected[:-2, :-2], rtol=1e-13)
+
+
+def test_the_ends_of_the_range():
+    assert_allclose(cdist([[1.5e308]], [[-1.5e308]], w=[0.25]), 1.5e308, rtol=1e-15)
+    assert_allclose(cdist([[1e-110]], [[0]], "minkowski", p=3, w=[1e300]), 1e-10, rtol=1e-13)
+    assert_array_equal(cdist([[np.inf, 1e200], [np.nan, 1e200]], [[0, 0]]), [[np.inf], [np.nan]])
+    for size in (1.5e308, 5e-324):
+        for count in (1, 5000):
+            found = cdist([[1, 0]], np.full((count, 2), size), "cosine")
+            assert_allclose(found, 1 - 0.5**0.5, rtol=1e-15)
+
+
+def test_hamming_tells_huge_integers_apart():
+    a = np.uint64([[2**63, 1], [2**63 + 1, 1], [2**63, 1]])
+    assert pdist(a, "hamming").tolist() == cdist(a[:1], a, "hamming")[0, 1:].tolist() + [0.5] == [0.5, 0, 0.5]
 
 
 def test_special_values():

@@ -6,15 +6,18 @@ points of `b` is packed into panels, and a register tile broadcasts from the poi
 
 from __future__ import annotations
 
+import platform
 from typing import Any
 
-from numr.contract import int64
+from numr.contract import int32, int64
 from numr.cpu.distances.tiles import Band, band_function, call_band, panel_width
 from numr.cpu.gemm.copying import clear_matrix, copy_matrix
 from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.team import work_of
-from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, record, shared
-from numr.cpu.simd import cast, load_strided, size_of, store
+from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, record, shared, staged, when
+from numr.cpu.jit.emitter import call_symbol
+from numr.cpu.jit.values import Value
+from numr.cpu.simd import cast, load_strided, size_of, stack_array, store
 from numr.cpu.threads.pool import parallel_for
 from numr.cpu.threads.workspace import Slots, ceil_div, interrupted, open_workspace, round_up
 from numr.scalar.folds import Monoid
@@ -26,6 +29,8 @@ _BLOCK_ROWS, _MOST_COLUMNS, _PANEL_BYTES = 192, 2048, 192 << 10
 #: Finishing and storing a result takes about as long as this many terms.
 _FINISH_WORK = 24
 _THREAD_WORK, _SIGNAL_WORK = 600_000, 1_000_000_000
+#: C's `FE_OVERFLOW | FE_UNDERFLOW`.
+_RANGE_FLAGS = 0x18 if platform.machine() == "x86_64" else 0x0C
 
 
 @record
@@ -48,6 +53,7 @@ class Problem:
     columns: int
     panels: Slots
     partial: Slots
+    status: Pointer
 
 
 def distances(metric: Monoid) -> Entry:
@@ -61,7 +67,7 @@ def distances(metric: Monoid) -> Entry:
 
 
 @inline
-def _as_matrix(x: Tensor) -> Matrix:
+def as_matrix(x: Tensor) -> Matrix:
     size = size_of(x.data)
     return Matrix(x.data, x.shape[0], x.shape[1], x.strides[0] // size, x.strides[1] // size)
 
@@ -81,15 +87,36 @@ def _measure(metric: Metric, scratch: Tensor, a: Tensor, b: Tensor, w: Tensor, p
     if space.is_short:
         return space.request
     weights = Matrix(w.data, 1, depth, 0, w.strides[0] // size_of(like) if w.ndim > 0 else 0)
+    first_set, second_set, status = as_matrix(a), as_matrix(b), _new_status()
     problem = Problem(
-        _as_matrix(a), _as_matrix(b), weights, p.data, like, out.ndim == 1, metric, columns, panels, partial
+        first_set, second_set, weights, p.data, like, out.ndim == 1, metric, columns, panels, partial, status
     )
     step = space.threads * max(1, _SIGNAL_WORK // max(1, work // blocks))
     for first in range(0, blocks, step):
         if first > 0 and interrupted():
             break
         parallel_for(min(step, blocks - first), space.threads, _fill_block, problem, first)
-    return 0
+    return status[0]
+
+
+@staged
+def _new_status() -> Pointer:
+    status = stack_array(int64, 1)
+    status[0] = 0
+    return status
+
+
+@staged
+def _take_range_flags() -> Any:
+    """Return whether this thread has overflowed or underflowed since it last asked.
+
+    The processor's flags cost the tiles nothing, and tell the zero of equal points from one that underflowed.
+    """
+    wanted = cast(_RANGE_FLAGS, int32)
+    is_raised = Value(wanted.type, call_symbol("fetestexcept", wanted.ir.type, wanted.ir)) != 0
+    with when(is_raised, likely=False):
+        call_symbol("feclearexcept", wanted.ir.type, wanted.ir)
+    return is_raised
 
 
 @kernel
@@ -102,6 +129,7 @@ def _fill_block(task: int, seat: int, problem: Problem, first: int) -> None:
         left, bottom = max(left, (top + 1) // width * width), min(bottom, right - 1)
     if top >= bottom:
         return
+    _take_range_flags()
     for start in range(0, a.columns, _SLICE):
         depth = min(_SLICE, a.columns - start)
         _pack(problem.panels[seat], b.block(left, start, right - left, depth))
@@ -126,6 +154,8 @@ def _fill_block(task: int, seat: int, problem: Problem, first: int) -> None:
             int(problem.is_condensed),
         )
         call_band(problem.metric.band, band)
+    if _take_range_flags():
+        problem.status[0] = 1
 
 
 @inline

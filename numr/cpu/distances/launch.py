@@ -17,8 +17,13 @@ class Measuring:
 
         The metric's elements are the two coordinates, their weight and `p`, and `p` is its parameter. None is
         empty. If `y` is a vector, it takes in order the pairs in which the row of `a` has the lower number.
+        The status is 1 if any step overflowed, or underflowed and lost digits.
         """
         return with_scratch(load_entry("numr.cpu.distances.entry", "distances", metric))
+
+    def directions(self, inputs: Specs, outputs: Specs) -> Launch:
+        """`x -> y`: divide each row of a float matrix by its length."""
+        return load_entry("numr.cpu.distances.directions", "directions", inputs[0].dtype)
 
     def squareform(self, inputs: Specs, outputs: Specs) -> Launch | None:
         """`vector -> matrix` or `matrix -> vector`. Dtypes of one size share a kernel, if any."""
