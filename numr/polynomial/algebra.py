@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import cmath
+import math
+from typing import Any
 
 from numr import linalg, ops
-from numr.contract import linalg_dtype, promote
+from numr.contract import DType, linalg_dtype, promote, real_dtype
 from numr.core.array import Array, ArrayLike
 from numr.core.errors import LinAlgError
-from numr.ops.conversion import as_operand
+from numr.ops.conversion import as_operand, asarray
 from numr.polynomial.evaluation import as_coefficients
+from numr.scalar.floats import FORMATS
 from numr.signal.direct import convolve_directly
 from numr.signal.regions import Region
 
@@ -30,7 +33,7 @@ def polymul(c1: ArrayLike, c2: ArrayLike) -> Array:
 
 
 def _product(a: Array, b: Array) -> Array:
-    m, n = len(a), len(b)
+    (m,), (n,) = a._spec.shape, b._spec.shape
     return convolve_directly("polymul", Region((0,), (m + n - 1,)), a.dtype, *((a, b) if m >= n else (b, a)))
 
 
@@ -47,12 +50,15 @@ def polyfromroots(roots: ArrayLike) -> Array:
     linear = ops.ones((len(given), 2), dtype, device=given.device)
     if not given.size:
         return ops.ones(1, dtype, device=given.device)
-    ops.negative(ops.sort(given.astype(dtype, copy=False)), out=linear[:, 0])
+    ordered = ops.sort(given.astype(dtype, copy=False))
+    if dtype.kind == "c":
+        ordered = ordered[ops.argsort(ops.angle(ordered), stable=True)]
+    ops.negative(ordered, out=linear[:, 0])
     return _product_of_all(list(linear))
 
 
 def _product_of_all(factors: list[Array]) -> Array:
-    """Each half takes every other root. Roots that are spread out keep the partial products small."""
+    """Each half takes every other root. Roots spread along a line or circle keep its product small."""
     if len(factors) == 1:
         return factors[0]
     return _product(_product_of_all(factors[::2]), _product_of_all(factors[1::2]))
@@ -74,17 +80,44 @@ def find_roots(name: str, c: Array) -> Array:
         raise LinAlgError(f"{name}: the coefficients must be finite")
     powers = [power for power, number in enumerate(numbers) if number] or [0]
     zeros, top = powers[0], powers[-1]
-    if c.dtype.kind not in "fc" or c.dtype.bits < 32:
-        c = c.astype(linalg_dtype(c.dtype, default_float=c._spec.default_float))
-    companion = ops.eye(top - zeros, None, -1, c.dtype, device=c.device)
-    ops.divide(c[zeros:top][::-1], -numbers[top], out=companion[:1])
+    dtype = linalg_dtype(c.dtype, default_float=c._spec.default_float)
+    if unit := _unit_of_roots(numbers, powers, dtype):
+        shift = _exponent(numbers[top])
+        numbers = [_ldexp(x, unit * (power - top) - shift) for power, x in enumerate(numbers)]
+        c = asarray(numbers, dtype, device=c.device)
+    companion = ops.eye(top - zeros, None, -1, dtype, device=c.device)
+    ops.divide(c.astype(dtype, copy=False)[zeros:top][::-1], -numbers[top], out=companion[:1])
     try:
         found = linalg.eigvals(companion)
     except ValueError:
         if ops.all(ops.isfinite(companion)):
             raise
-        raise LinAlgError(f"{name}: a coefficient's ratio to the highest overflows {c.dtype}") from None
+        raise LinAlgError(f"{name}: a coefficient's ratio to the highest overflows {dtype}") from None
+    if unit:
+        found = ops.view(ops.ldexp(ops.view(found, real_dtype(dtype)), unit), found.dtype)
+        if not ops.all(ops.isfinite(found)):
+            raise LinAlgError(f"{name}: a root overflows {dtype}")
     return ops.concatenate([found, ops.zeros(zeros, found.dtype, device=c.device)]) if zeros else found
+
+
+def _unit_of_roots(numbers: list[Any], powers: list[int], dtype: DType) -> int:
+    """Return 0, or if the product of the roots is out of range, the power of two to measure them in."""
+    *lower, top = powers
+    limit, highest = FORMATS[real_dtype(dtype)].bias - 8, _exponent(numbers[top])
+    if abs(octaves := _exponent(numbers[powers[0]]) - highest) < limit:
+        return 0
+    least = max(math.ceil((_exponent(numbers[at]) - highest - limit) / (top - at)) for at in lower)
+    return max(least, int(octaves / (top - lower[0])))
+
+
+def _exponent(number: complex) -> int:
+    return math.frexp(max(abs(number.real), abs(number.imag)))[1]
+
+
+def _ldexp(number: Any, exponent: int) -> Any:
+    if isinstance(number, complex):
+        return complex(math.ldexp(number.real, exponent), math.ldexp(number.imag, exponent))
+    return math.ldexp(number, exponent)
 
 
 def _as_series(name: str, c: Array) -> Array:
@@ -94,7 +127,7 @@ def _as_series(name: str, c: Array) -> Array:
 
 
 def _without_top_zeros(c: Array) -> Array:
-    if c.item(-1):
+    if c[-1].item():
         return c
     powers = ops.flatnonzero(c)
     return c[: int(powers[-1]) + 1 if powers.size else 1]

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from numbers import Number
 from typing import Any, SupportsIndex
 
 from numr import ops
-from numr.contract import real_dtype
+from numr.contract import compute_dtype, real_dtype
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import as_integer, normalize_axis
 from numr.core.spec import Spec
@@ -27,7 +28,7 @@ def polyder(c: ArrayLike, m: SupportsIndex = 1, scl: Any = 1, axis: SupportsInde
     for _ in range(steps):
         result = _scaled(result[1:], scl)
         result = result * _powers(result._spec)
-    return _back(result if steps else result.copy(), at)
+    return _back(result.astype(series.dtype, copy=not steps), at)
 
 
 def polyint(
@@ -44,7 +45,9 @@ def polyint(
     constants = list(k) if hasattr(k, "__len__") and getattr(k, "ndim", None) != 0 else [k]
     if len(constants) > steps:
         raise ValueError(f"polyint: {len(constants)} constants k are too many for {steps} integrations")
-    _check_scalar("polyint", "lbnd", lbnd)
+    _check_scalar("polyint", "lbnd", lbnd, result)
+    for constant in constants:
+        _check_kind("polyint", "k", constant, result)
     for step in range(steps):
         terms = _scaled(result, scl)
         # As in NumPy, the integral of the zero polynomial is a constant.
@@ -64,14 +67,23 @@ def _read(name: str, c: ArrayLike, m: SupportsIndex, scl: Any, axis: SupportsInd
     series, steps = as_operand(c), as_integer(name, "m", m)
     if steps < 0:
         raise ValueError(f"{name}: the order m must not be negative, but is {steps}")
-    _check_scalar(name, "scl", scl)
     at = normalize_axis(name, axis, series.shape or (1,))
-    return as_coefficients(name, ops.moveaxis(series, at, 0) if at else series), steps, at
+    series = as_coefficients(name, ops.moveaxis(series, at, 0) if at else series)
+    _check_scalar(name, "scl", scl, series)
+    return series, steps, at
 
 
-def _check_scalar(name: str, what: str, value: Any) -> None:
-    if isinstance(value, list | tuple) or getattr(value, "ndim", 0) != 0:
+def _check_scalar(name: str, what: str, value: Any, c: Array) -> None:
+    if type(value) is int:
+        return
+    if not isinstance(value, Number) and getattr(value, "ndim", None) != 0:
         raise ValueError(f"{name}: {what} must be a scalar, not {value!r}")
+    _check_kind(name, what, value, c)
+
+
+def _check_kind(name: str, what: str, value: Any, c: Array) -> None:
+    if c.dtype.kind != "c" and ops.iscomplexobj(value):
+        raise TypeError(f"{name}: {what} is complex, so the coefficients must be too; use astype()")
 
 
 def _scaled(c: Array, scale: Any) -> Array:
@@ -79,13 +91,13 @@ def _scaled(c: Array, scale: Any) -> Array:
 
 
 def _powers(c: Spec) -> Array:
-    """Return 1, 2, 3 and so on, down the first axis."""
+    """Return 1, 2, 3 and so on, down the first axis. A narrow float could not count so far."""
     return _kept_powers(c) if c.shape[0] <= 1024 else _kept_powers.__wrapped__(c)
 
 
 @lru_cache(maxsize=64)
 def _kept_powers(c: Spec) -> Array:
-    powers = ops.arange(1, c.shape[0] + 1, dtype=real_dtype(c.dtype), device=c.device)
+    powers = ops.arange(1, c.shape[0] + 1, dtype=compute_dtype(real_dtype(c.dtype)), device=c.device)
     return powers.reshape(len(powers), *[1] * (c.ndim - 1))
 
 

@@ -66,9 +66,9 @@ def _covariance(found: Fit, is_scaled: bool) -> Array:
     order, count = found.basis.shape
     if count < order + is_scaled:
         raise ValueError(f"polyfit: the covariance of {order} coefficients needs more points than {count}")
+    if int(found.rank) < order:
+        raise linalg.LinAlgError("polyfit: the fit lacks rank, so it has no covariance; lower the degree")
     inverse = linalg.inv(linalg.qr(found.basis.T, mode="r")) / found.lengths
     unscaled = inverse @ ops.conj(inverse).T
-    if is_scaled and int(found.rank) < order:
-        raise linalg.LinAlgError("polyfit: the fit lacks rank, so it has no covariance; lower the degree")
     variance = found.residuals / (count - order) if is_scaled else 1
     return (unscaled if found.coefficients.ndim == 1 else unscaled[:, :, None]) * variance

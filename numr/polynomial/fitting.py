@@ -90,9 +90,11 @@ def fit(x: Any, y: Any, powers: Any, rcond: float | None, w: Any, *, warns: bool
         y = y * (weights if y.ndim == 1 else weights[:, None])
     basis = apply(MAP, expression, x, exponents, kept_number(1, x._spec) if weights is None else weights)
     lengths = linalg.vector_norm(basis, axis=1, keepdims=True)
-    if not float(ops.max(lengths)) < math.inf:
+    sizes = [size for (size,) in lengths.tolist()]
+    if not all(map(math.isfinite, sizes)):
         raise LinAlgError(f"polyfit: x, its powers up to {max(powers)} and w must be finite in {dtype}")
-    lengths = ops.where(lengths, lengths, 1)
+    if not all(sizes):
+        lengths = ops.where(lengths, lengths, 1)
     basis /= lengths
     scaled, residuals, rank, values = linalg.lstsq(basis.T, y, rcond)
     if warns and int(rank) < len(basis):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 
 from numr import linalg, ops
@@ -20,6 +21,8 @@ def cosine(pairs: Pairs, w: Array | None = None) -> Array:
     if w is not None:
         pairs = pairs.map(partial(ops.multiply, ops.sqrt(w)))
     name, a, b, _ = pairs
+    if not a._spec.shape[1]:
+        return ops.full(pairs.shape, math.nan, a.dtype, device=a.device)
     if b._spec.size >= _MANY_ELEMENTS and len(a) <= _FEW_POINTS < len(b):
         return _of_few(name, a, b)
     if a._spec.size >= _MANY_ELEMENTS and len(b) <= _FEW_POINTS < len(a):
@@ -49,7 +52,7 @@ def _prepare(backend: Backend, _: None, inputs: Specs, outputs: Specs) -> Launch
 
 def _composed(_: None, x: Array) -> Array:
     """The rows are scaled first, as even a norm can overflow, or be too small to have all its digits."""
-    x = ops.ldexp(x, -ops.frexp(ops.max(abs(x), 1, keepdims=True, initial=0))[1])
+    x = ops.ldexp(x, -ops.frexp(ops.max(abs(x), 1, keepdims=True))[1])
     return x / linalg.vector_norm(x, axis=1, keepdims=True)
 
 

@@ -144,6 +144,8 @@ def _plain(name: str, pairs: Pairs, w: Array | None = None) -> Array:
 
 
 def _minkowski(pairs: Pairs, p: Any = 2, w: Array | None = None) -> Array:
+    if not hasattr(p, "__float__"):
+        raise TypeError(f"{pairs.name}: p must be a real number, not {p!r}")
     if not (p := float(p)) > 0:
         raise ValueError(f"{pairs.name}: p must be greater than 0, not {p}")
     if p > _ENDLESS_POWER:

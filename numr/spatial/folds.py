@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from numr.contract import DType
 from numr.scalar.exponential import power
-from numr.scalar.floats import FORMATS, at_least, at_most, from_bits, split_exponent, to_bits
+from numr.scalar.floats import FORMATS, at_least, at_most, from_bits, is_finite, split_exponent, to_bits
 from numr.scalar.folds import Monoid
 from numr.scalar.language import Value, Values, constant, convert, fma, select, sqrt
 from numr.scalar.monoids import ROUNDED_RUN, Brief, define, unclamped
@@ -90,6 +90,8 @@ def _overlap(either: Value, both: Value, a: Value, b: Value, weight: _Weight, _:
 
 
 def _canberra(total: Value, a: Value, b: Value, weight: _Weight, _: Value) -> Value:
+    scale = select(is_finite(abs(a) + abs(b)), constant(a.dtype, 1.0), 0.5)
+    a, b = a * scale, b * scale
     size = abs(a) + abs(b)
     return _plus(total, abs(a - b) / select(size == 0.0, 1.0, size), weight)
 
@@ -110,7 +112,7 @@ _FOLDS = {
     "canberra": _Fold(_canberra),
     "braycurtis": _Fold(
         lambda gaps, sums, a, b, w, _: (_plus(gaps, abs(a - b), w), _plus(sums, abs(a + b), w)),
-        lambda gaps, sums, *_: gaps / sums,
+        lambda gaps, sums, *_: select(is_finite(gaps) & is_finite(sums), gaps / sums, math.nan),
         2,
     ),
 }

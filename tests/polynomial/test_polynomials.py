@@ -69,6 +69,37 @@ def test_roots_are_always_complex():
     assert_allclose(polynomial.polyroots(polynomial.polyfromroots(graded)), graded, rtol=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("p", "roots"),
+    [
+        ([1e200, 0, -1e-200], [-1e-200, 1e-200]),
+        ([1e-200, 0, -1e200, 0], [-1e200, 0, 1e200]),
+        ([1e-300j, -3j, 2e300j], [1e300, 2e300]),
+        ([1, -1e300, 1e-320], [0, 1e300]),
+        (np.float32([1e20, 0, -1e-30]), [-1e-25, 1e-25]),
+    ],
+)
+def test_roots_whose_product_is_out_of_range(p, roots):
+    found = nr.sort(nr.roots(p))
+    assert_allclose(found, roots, rtol=20 * float(nr.finfo(found.dtype).eps))
+
+
+def test_the_roots_of_unity_give_their_polynomial():
+    roots = np.exp(2j * np.pi * np.arange(200) / 200)
+    assert_allclose(polynomial.polyfromroots(roots), [-1, *[0] * 199, 1], atol=1e-11)
+
+
+def test_narrow_floats_have_powers_that_they_cannot_hold():
+    assert polynomial.polyder(np.full(70001, 0.5, np.float16))[-1] == np.float16(35000)
+    assert polynomial.polyint(np.full(70000, 35000, np.float16))[-1] == 0.5
+
+
+@pytest.mark.parametrize("cov", [True, "unscaled"])
+def test_a_fit_that_lacks_rank_has_no_covariance(cov):
+    with pytest.warns(nr.exceptions.RankWarning), pytest.raises(nr.linalg.LinAlgError, match="lacks rank"):
+        nr.polyfit([0, 0, 0], [1, 2, 3], 1, cov=cov)
+
+
 def test_products():
     for a, b in (([1, 2, 0], [3]), ([0, 0], [1, 2]), (2, [1j, 1]), (X, Y[:7, 0])):
         same(polynomial.polymul(a, b), peer.polymul(a, b))
@@ -98,7 +129,10 @@ def test_derivatives_and_integrals(m):
         (lambda: nr.roots([[1, 2]]), ValueError, "vector"),
         (lambda: nr.roots([1, np.nan]), nr.linalg.LinAlgError, "finite"),
         (lambda: nr.roots([np.inf, 1]), nr.linalg.LinAlgError, "finite"),
-        (lambda: nr.roots([1e-300, 1, 1e300]), nr.linalg.LinAlgError, "overflows"),
+        (lambda: nr.roots([1e-300, 1e300]), nr.linalg.LinAlgError, "root overflows"),
+        (lambda: nr.roots([1e-300, 1e300, 1]), nr.linalg.LinAlgError, "highest overflows"),
+        (lambda: polynomial.polyder([1, 2], scl=1j), TypeError, "scl is complex"),
+        (lambda: polynomial.polyint([1, 2], k=1j), TypeError, "k is complex"),
         (lambda: nr.polyfit([], [], 1), TypeError, "not empty"),
         (lambda: nr.polyfit(X, Y[1:], 1), TypeError, "same length"),
         (lambda: nr.polyfit(X, Y, 1, w=[1]), TypeError, "w must"),

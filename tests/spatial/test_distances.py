@@ -182,6 +182,8 @@ def test_the_ends_of_the_range():
     assert_allclose(cdist([[1.5e308]], [[-1.5e308]], w=[0.25]), 1.5e308, rtol=1e-15)
     assert_allclose(cdist([[1e-110]], [[0]], "minkowski", p=3, w=[1e300]), 1e-10, rtol=1e-13)
     assert_array_equal(cdist([[np.inf, 1e200], [np.nan, 1e200]], [[0, 0]]), [[np.inf], [np.nan]])
+    assert_allclose(cdist([[1e308]], [[1.5e308]], "canberra"), 0.2, rtol=1e-15)
+    assert nr.isnan(cdist([[1e308]], [[1.5e308]], "braycurtis"))
     for size in (1.5e308, 5e-324):
         for count in (1, 5000):
             found = cdist([[1, 0]], np.full((count, 2), size), "cosine")
@@ -197,6 +199,7 @@ def test_special_values():
     assert_array_equal(cdist([[1, np.nan], [1, np.inf]], [[5, 0]], "chebyshev"), [[np.nan], [np.inf]])
     assert_allclose(cdist([[0, 0], [1e300, 0], [1e-300, 0]], [[-2, 0]], "cosine"), [[np.nan], [2], [2]])
     assert cdist([[0, 0]], [[0, 0]], "jaccard") == 0
+    assert nr.isnan(pdist(np.ones((2, 0)), "cosine"))
     a = points(70, 3)
     for form in (np.diag([1.0, 1, 0]), np.eye(3) + np.eye(3, k=1)):
         agree(a, a[:40], "mahal", VI=form)
@@ -242,6 +245,7 @@ def test_squareform(order, dtype):
         (lambda x: pdist(x, "nearest"), ValueError, "unknown"),
         (lambda x: pdist(x, p=3), TypeError, "not p"),
         (lambda x: pdist(x, "minkowski", p=0), ValueError, "greater than 0"),
+        (lambda x: pdist(x, "minkowski", p=None), TypeError, "p must"),
         (lambda x: pdist(x, w=[1, -1]), ValueError, "negative"),
         (lambda x: pdist(x, w=[1]), ValueError, "2 columns"),
         (lambda x: pdist(x, "mahalanobis", VI=np.eye(3)), ValueError, "VI must"),

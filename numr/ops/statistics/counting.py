@@ -55,6 +55,7 @@ def count_in_grid(coordinates: Sequence[Array], edges: Sequence[Array], weights:
         totals = ops.bincount(cells, weights, size + 1)
     else:
         dtype = _total_dtype(weights._spec)
+        weights = ops.where(cells < size, weights, False)  # the spare cell must not warn of clamping
         totals = ops.scatter_reduce(ops.zeros(size + 1, dtype, device=device), cells, weights)
     return totals[:size].reshape(shape)
 

@@ -51,7 +51,7 @@ def cov(
     (Array([[ 1., -1.],
            [-1.,  1.]]), Array(1.))
     """
-    if ddof is not None and ddof != int(ddof):
+    if ddof is not None and (isinstance(ddof, str) or not float(ddof).is_integer()):
         raise ValueError(f"cov: ddof must be an integer, not {ddof!r}")
     lowered = int(not bias) if ddof is None else int(ddof)
     parts, result = _variables("cov", m, y, rowvar, dtype)
@@ -100,16 +100,10 @@ def _variables(name: str, m: Any, y: Any, rowvar: bool, dtype: DTypeLike | None)
     for at, x in enumerate(parts):
         if x.ndim > 2:
             raise ValueError(f"{name}: an operand has more than 2 dimensions; its shape is {x.shape}")
-        # As in NumPy, a second operand of one row is one variable, whatever `rowvar` is.
-        parts[at] = (
-            x[None]
-            if x.ndim == 1
-            else x[None, None]
-            if x.ndim == 0
-            else x
-            if rowvar or (at and len(x) == 1)
-            else x.T
-        )
+        if x.ndim < 2:
+            parts[at] = x[None] if x.ndim else x[None, None]
+        elif not rowvar and not (at and len(x) == 1):  # as in NumPy, a `y` of one row is one variable
+            parts[at] = x.T
     if parts[0].shape[1] != parts[-1].shape[1]:
         counts = f"{parts[0].shape[1]} and {parts[1].shape[1]}"
         raise ValueError(f"{name}: the operands must have the same number of observations, not {counts}")

@@ -31,17 +31,21 @@ def edges_of(name: str, x: Array, bins: Any, limits: Any, keeps_dtype: bool = Tr
     if isinstance(bins, str):
         span = span_of(name, x, limits)
         return even_edges(name, span, _estimated_count(name, x, bins, span, limits is not None), x)
-    if type(bins) is not int:
-        edges = as_operand(bins, x)
-        if edges.ndim:
-            return _checked_edges(name, edges)
-        if edges.dtype.kind not in "iu":
-            raise TypeError(f"{name}: bins must be an integer, a string or a vector of edges, not {bins!r}")
-    count = operator.index(bins)
+    if type(bins) is not int and bins is not None and (edges := as_operand(bins, x)).ndim:
+        return _checked_edges(name, edges)
+    count = count_of_bins(name, bins)
+    return even_edges(name, span_of(name, x, limits), count, x, keeps_dtype)
+
+
+def count_of_bins(name: str, bins: Any) -> int:
+    try:
+        count = operator.index(bins)
+    except TypeError:
+        raise TypeError(f"{name}: bins must be an integer or a vector of edges, not {bins!r}") from None
     if count < 1:
         raise ValueError(f"{name}: the number of bins must be positive, not {count}")
     _check_count(name, count)
-    return even_edges(name, span_of(name, x, limits), count, x, keeps_dtype)
+    return count
 
 
 def _check_count(name: str, count: float, remedy: str = "ask for fewer") -> None:
@@ -62,9 +66,10 @@ def _checked_edges(name: str, edges: Array) -> Array:
 def span_of(name: str, x: Array, limits: Any) -> Span:
     kind: Any = float
     if limits is not None:
-        if not hasattr(limits, "__len__") or len(limits) != 2:
-            raise ValueError(f"{name}: a range must be two numbers, not {limits!r}")
-        first, last = map(float, limits)
+        try:
+            first, last = map(float, limits)
+        except (TypeError, ValueError, OverflowError):
+            raise ValueError(f"{name}: a range must be two real numbers, not {limits!r}") from None
         if typed := [as_operand(end).dtype for end in limits if hasattr(end, "dtype")]:
             kind = promote(*typed)
         if not -math.inf < first <= last < math.inf:
@@ -113,6 +118,8 @@ def _estimated_count(name: str, x: Array, rule: str, span: Span, is_limited: boo
         x = x[(x >= span.first) & (x <= span.last)]
     if not x.size or not (spread := _difference(ops.max(x), ops.min(x))):
         return 1
+    if span.last - span.first == math.inf:
+        raise ValueError(f"{name}: the width of [{span.first}, {span.last}] overflows; pass a number of bins")
     width = _WIDTHS[rule](x, spread, span)
     if not width:
         return 1
@@ -125,6 +132,13 @@ def _difference(a: Array, b: Array) -> float:
     return a.item() - b.item()
 
 
+def _deviation(x: Array, spread: float) -> float:
+    """Values whose squares could leave the range are measured in units of their spread."""
+    if not is_inexact(x.dtype) or x.dtype.bits < 32 or 1e-12 < spread < 1e12:
+        return float(ops.std(x))
+    return float(ops.std(x / spread)) * spread
+
+
 def _sturges(x: Array, spread: float, _: Span) -> float:
     return spread / (math.log2(x.size) + 1)
 
@@ -135,7 +149,7 @@ def _freedman_diaconis(x: Array, *_: Any) -> float:
 
 
 def _doane(x: Array, spread: float, _: Span) -> float:
-    n, deviation = x.size, float(ops.std(x))
+    n, deviation = x.size, _deviation(x, spread)
     if n <= 2 or not deviation:
         return 0
     skewness = float(ops.mean(((x - ops.mean(x)) / deviation) ** 3))
@@ -171,7 +185,7 @@ _WIDTHS: dict[str, Callable[[Array, float, Span], float]] = {
     "doane": _doane,
     "fd": _freedman_diaconis,
     "rice": lambda x, spread, _: spread / (2 * x.size ** (1 / 3)),
-    "scott": lambda x, *_: (24 * math.sqrt(math.pi) / x.size) ** (1 / 3) * float(ops.std(x)),
+    "scott": lambda x, spread, _: (24 * math.sqrt(math.pi) / x.size) ** (1 / 3) * _deviation(x, spread),
     "sqrt": lambda x, spread, _: spread / math.sqrt(x.size),
     "stone": _stone,
     "sturges": _sturges,

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from numr import ops
-from numr.contract import bool_, is_inexact, uint8
+from numr.contract import DType, bool_, integer_dtype, is_inexact, is_integer, uint8
 from numr.core.array import Array, ArrayLike
 from numr.ops.conversion import as_operand
 from numr.ops.mixing import common_dtype
 from numr.ops.operands import first_array
 from numr.ops.statistics.counting import count_in_bins, count_in_grid
-from numr.ops.statistics.edges import edges_of
+from numr.ops.statistics.edges import count_of_bins, edges_of
 
 #: A grid of more cells is taken for a mistake, and refused before any memory is asked for.
 _MOST_CELLS = 1 << 30
@@ -36,6 +36,8 @@ def histogram(
     """
     x, terms = _values_and_weights("histogram", a, bins, weights)
     edges = edges_of("histogram", x, bins, range)
+    if density and terms is not None and not is_inexact(terms.dtype):
+        terms = terms.astype(x._spec.default_float)  # integer totals could be clamped
     totals = count_in_bins(x, edges, terms)
     if density:
         return _density(totals, [edges]), edges
@@ -98,7 +100,7 @@ def histogramdd(
     Array([[1., 1.],
            [0., 1.]])
     """
-    if not hasattr(sample, "shape") and len(sample) and _length(sample[0]) is not None:
+    if not hasattr(sample, "shape") and _length(sample) and _length(sample[0]) is not None:
         coordinates = _coordinates("histogramdd", sample)
     else:
         points = _as_real("histogramdd", as_operand(sample, weights))
@@ -139,7 +141,6 @@ def _as_weights(name: str, weights: ArrayLike, x: Array) -> Array:
 
 
 def _coordinates(name: str, given: Sequence[Any]) -> list[Array]:
-    """Return vectors in their common dtype, as the columns of one array would be."""
     beside = first_array(given)
     vectors = [_as_real(name, as_operand(x, beside)) for x in given]
     if any(x.ndim != 1 or x.shape != vectors[0].shape for x in vectors):
@@ -147,8 +148,7 @@ def _coordinates(name: str, given: Sequence[Any]) -> list[Array]:
         raise ValueError(
             f"{name}: the coordinates must be vectors of the same length, not of shapes {shapes}"
         )
-    dtype = common_dtype(vectors[0]._spec, *(x.dtype for x in vectors))
-    return [x.astype(dtype, copy=False) for x in vectors]
+    return vectors
 
 
 def _of_points(
@@ -156,13 +156,18 @@ def _of_points(
 ) -> tuple[Array, list[Array]]:
     count, real = len(coordinates), coordinates[0]._spec.default_float
     each = [bins] * count if _length(bins) is None else list(bins)
-    ranges = [None] * count if limits is None else list(limits)
+    ranges = [limits] * count if limits is None or _length(limits) is None else list(limits)
     if isinstance(bins, str) or any(isinstance(x, str) for x in each):
         raise TypeError(f"{name}: bins must be numbers or edges; only histogram() can estimate them")
     if not len(each) == len(ranges) == count:
         raise ValueError(f"{name}: bins and range must have one entry for each of the {count} dimensions")
     _check_cells(name, each)
-    edges = [edges_of(name, *one, keeps_dtype=False) for one in zip(coordinates, each, ranges, strict=True)]
+    # Even edges are spaced in the common dtype, as for the columns of one array.
+    common = common_dtype(coordinates[0]._spec, *[x.dtype for x in coordinates])
+    edges = [
+        edges_of(name, x if x.dtype is common else x.astype(common), own, ends, keeps_dtype=False)
+        for x, own, ends in zip(coordinates, each, ranges, strict=True)
+    ]
     if weights is not None:
         weights = _as_real(name, _as_weights(name, weights, coordinates[0])).astype(real, copy=False)
     totals = count_in_grid(coordinates, edges, weights)
@@ -170,7 +175,7 @@ def _of_points(
 
 
 def _check_cells(name: str, bins: list[Any]) -> None:
-    counts = (int(x) if _length(x) is None else len(x) - 1 for x in bins)
+    counts = (count_of_bins(name, x) if _length(x) is None else len(x) - 1 for x in bins)
     if (cells := math.prod(counts)) > _MOST_CELLS:
         raise ValueError(f"{name}: {cells} bins in all are too many, as the limit is {_MOST_CELLS}")
 
@@ -180,7 +185,14 @@ def _density(totals: Array, edges: list[Array]) -> Array:
     result = totals.astype(common_dtype(totals._spec, real))
     whole = ops.sum(result)
     for axis, x in enumerate(edges):
-        x = x.astype(real, copy=False)
-        result /= (x[1:] - x[:-1]).reshape(-1, *[1] * (len(edges) - 1 - axis))
+        result /= _widths(x, real).reshape(-1, *[1] * (len(edges) - 1 - axis))
     result /= whole
     return result
+
+
+def _widths(edges: Array, real: DType) -> Array:
+    """Integers are subtracted first, as a float may not tell them apart."""
+    if is_integer(edges.dtype):
+        return ops.view(edges[1:] - edges[:-1], integer_dtype(edges.dtype.bits, signed=False)).astype(real)
+    edges = edges.astype(real, copy=False)
+    return edges[1:] - edges[:-1]

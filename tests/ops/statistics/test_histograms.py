@@ -115,6 +115,26 @@ def test_several_dimensions():
     assert_array_equal(nr.histogramdd([1, 2, 2], 2)[0], [1, 2])
 
 
+def test_integers_that_no_float_holds():
+    x, edges = 2**62 + np.array([1, 150, 160, 170]), 2**62 + np.array([0, 100, 200])
+    assert_allclose(nr.histogram(x, edges, density=True)[0], [0.0025, 0.0075], 1e-15)
+    assert_array_equal(nr.histogram2d(x, np.full(4, 0.5), [edges, 1])[0], [[1], [3]])
+    assert nr.histogram(np.int8([0]), np.int8([-100, 100]), density=True)[0] == 1 / 200
+
+
+def test_narrow_weights_are_clamped_only_where_the_result_is():
+    assert nr.histogram([0, 9, 9], [0, 1], weights=np.int8([1, 100, 100]))[0] == 1
+    found = nr.histogram([0, 0, 0, 1], [0, 1, 2], weights=np.int8([100] * 4), density=True)[0]
+    assert_array_equal(found, [0.75, 0.25])
+
+
+@pytest.mark.parametrize("rule", ["scott", "doane"])
+def test_an_estimate_does_not_depend_on_the_scale(rule):
+    x = RNG.normal(size=99) ** 3
+    for scale in (2.0**600, 2.0**-600):
+        assert_array_equal(nr.histogram(x * scale, rule)[0], np.histogram(x, rule)[0])
+
+
 def test_weighted_sums_do_not_depend_on_the_threads():
     x, w = RNG.normal(size=(2, 200_000))
     before, results = nr.get_num_threads(), []
@@ -139,6 +159,11 @@ def test_weighted_sums_do_not_depend_on_the_threads():
         (lambda: nr.histogram([1e300, 1e300]), ValueError, "finite size"),
         (lambda: nr.histogram([1, NAN]), ValueError, "not finite"),
         (lambda: nr.histogram([1], range=(2, 1)), ValueError, "below its min"),
+        (lambda: nr.histogram([1], range=(None, 1)), ValueError, "two real numbers"),
+        (lambda: nr.histogram2d([1], [2], range=1), ValueError, "two real numbers"),
+        (lambda: nr.histogram2d([1], [2], None), TypeError, "bins must"),
+        (lambda: nr.histogram2d([1], [2], -(10**6)), ValueError, "positive"),
+        (lambda: nr.histogram([-1e308, 1e308], "auto"), ValueError, "overflows"),
         (lambda: nr.histogram([1], 0), ValueError, "positive"),
         (lambda: nr.histogram([1], 2.5), TypeError, "integer"),
         (lambda: nr.histogram([1], [2, 1]), ValueError, "monotonically"),
