@@ -29,6 +29,8 @@ def as_sparse(name: str, a: Any, format: str = "csr") -> sparray:
     """Return a sparse array as numr's, in its own format, and a dense one in `format`."""
     if isinstance(a, Stored):
         return a  # type: ignore[return-value]
+    if hasattr(a, "matvec"):
+        raise TypeError(f"{name}: needs the entries of a matrix, which a linear operator does not give")
     return from_scipy(name, a) if is_scipys(a) else from_array(name, format, as_operand(a))
 
 

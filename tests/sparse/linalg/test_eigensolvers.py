@@ -162,6 +162,49 @@ def test_a_shift_at_an_eigenvalue_does_not_spoil_the_others(solve, sigma, pieces
         check(a, solve(form(a), 3 * pieces, sigma=sigma), expected, None, 3000, solve is eigsh)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("offset", [0, 1e-10])
+@pytest.mark.parametrize("k", [1, 2, 9])
+def test_a_shift_at_a_repeated_eigenvalue_inside_the_spectrum(dtype, offset, k):
+    a = grid(6, 3)
+    spectrum = np.linalg.eigvalsh(a.toarray())
+    sigma = spectrum[72] + offset
+    expected = spectrum[np.argsort(abs(spectrum - sigma))[:k]]
+    check(a, eigsh(a.astype(dtype), k, sigma=sigma), expected, roundings=1000)
+
+
+@pytest.mark.parametrize("solve", [eigsh, eigs])
+@pytest.mark.parametrize("place", [0, 1, 12])
+def test_a_shift_at_an_eigenvalue_of_a_pencil(solve, place):
+    a, m = ring(40), sp.diags_array(2 + np.cos(np.arange(40) * np.pi / 2))
+    spectrum = scipy.linalg.eigvalsh(a.toarray(), m.toarray())
+    sigma = spectrum[place] if place else 0
+    w, v = solve(a, 5, m, sigma)
+    assert_allclose(np.sort(abs(w - sigma)), np.sort(abs(spectrum - sigma))[:5], atol=1e-12)
+    check(a, (w, v), w.to_numpy(), m, roundings=1000, is_hermitian=solve is eigsh)
+
+
+@pytest.mark.parametrize("options", [{"sigma": 5}, {"which": "SM"}])
+def test_a_shift_at_an_eigenvalue_of_a_matrix_that_is_not_normal(options):
+    a = sp.diags_array([np.arange(100.0), np.ones(99)], offsets=[0, 1])
+    expected = np.arange(5.0) + (3 if "sigma" in options else 0)
+    check(a, eigs(a, 5, **options), expected, roundings=1000, is_hermitian=False)
+
+
+def test_stepping_aside_keeps_the_values_that_are_nearest_to_the_shift():
+    a = sp.diags_array([np.r_[-1.001, 0, 1, np.arange(3.0, 60)], np.ones(59)], offsets=[0, 1])
+    check(a, eigs(a, 2, sigma=0), np.array([0.0, 1.0]), roundings=1000, is_hermitian=False)
+
+
+def test_a_zero_matrix_with_a_shift():
+    assert_allclose(eigsh(sp.csr_array((80, 80), dtype="float32"), 5, sigma=0)[0], np.zeros(5), atol=1e-9)
+
+
+def test_the_least_basis_still_converges():
+    a = grid(6, 3)
+    check(a, eigsh(a, 5, which="LA", ncv=7), np.linalg.eigvalsh(a.toarray())[-5:])
+
+
 @pytest.mark.parametrize("solve", [eigsh, eigs])
 @pytest.mark.parametrize("rotates", [False, True])
 def test_a_singular_mass_matrix(solve, rotates):

@@ -356,6 +356,8 @@ def test_a_damaged_pickle_is_refused(field):
         (lambda: ichol([[2, np.inf], [np.inf, 2]]), LinAlgError, "NaN or infinity"),
         (lambda: ichol([[2, 1], [1, 0]], 0.1), NotPositiveDefiniteError, "diagonal entry of column 1"),
         (lambda: ichol([[1, 99], [99, 1]]), NotPositiveDefiniteError, "fails even with a shift"),
+        (lambda: ichol(nr.sparse.linalg.aslinearoperator([[1]])), TypeError, "ichol: needs the entries"),
+        (lambda: spilu(ichol([[1]])), TypeError, "spilu: needs the entries"),
         (lambda: ichol([[1]], shift=-1), ValueError, "shift must be"),
         (lambda: ichol([[1]], fill_factor=2), ValueError, "needs a drop_tol"),
         (lambda: ichol([[1]], ordering="best"), ValueError, "ichol: ordering must be"),

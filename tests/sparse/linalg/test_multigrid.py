@@ -317,13 +317,25 @@ def test_theta_decides_which_links_count():
     assert iterations(a, amg(a, theta=0)) > 3 * iterations(a, amg(a, theta=0.5))
 
 
-def test_editing_what_went_in_or_came_out_changes_nothing():
-    a, b = nr.sparse.csr_array(stencil(20, 1, 1)), rng().normal(size=400)
+@pytest.mark.parametrize("side", [5, 20])
+def test_editing_what_went_in_or_came_out_changes_nothing(side):
+    given = stencil(side, 1, 1)
+    a, b = nr.sparse.csr_array(given, copy=True), rng().normal(size=side**2)
     hierarchy = amg(a)
-    before = hierarchy.solve(b).x
+    before = hierarchy @ b
     for matrix in a, *(getattr(hierarchy.levels[0], name) for name in "APR"):
-        matrix.indices[:], matrix.data[:] = 10**9, np.nan
-    np.testing.assert_array_equal(hierarchy.solve(b).x, before)
+        if matrix is not None:
+            matrix.indices[:], matrix.data[:] = 10**9, np.nan
+    np.testing.assert_array_equal(hierarchy @ b, before)
+    np.testing.assert_array_equal(dense(hierarchy.levels[0].A), given.toarray())
+    assert hierarchy.solve(b).converged
+
+
+def test_the_finest_level_is_the_given_matrix_exactly():
+    a = stencil(20, 0.3, 0.7, drift=3.1)
+    a.data *= rng().uniform(0.9, 1.1, a.nnz)
+    a.data.flags.writeable = False
+    np.testing.assert_array_equal(dense(amg(a).levels[0].A), a.toarray())
 
 
 def test_any_format_and_duplicates():

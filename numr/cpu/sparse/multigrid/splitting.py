@@ -17,11 +17,13 @@ def survey(dtype: DType) -> Entry:
 
 
 def split(dtype: DType) -> Entry:
-    return entry(_split, RowsOf(dtype), dtype, dtype, int, dtype, *[RowsOf(dtype), dtype] * 2)
+    triangle = RowsOf(dtype), dtype
+    return entry(_split, RowsOf(dtype), dtype, dtype, int, dtype, *triangle, *triangle)
 
 
 def join(dtype: DType) -> Entry:
-    return entry(_join, dtype, *[RowsOf(dtype), dtype] * 2, RowsOf(dtype))
+    triangle = RowsOf(dtype), dtype
+    return entry(_join, dtype, *triangle, *triangle, RowsOf(dtype))
 
 
 def find_excess(dtype: DType) -> Entry:

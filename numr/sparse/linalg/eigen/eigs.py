@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import cmath
+from functools import partial
 from typing import Any
 
 from numr import linalg
 from numr.core.array import Array, ArrayLike
-from numr.sparse.linalg.eigen.pencil import Pencil, times_columns
-from numr.sparse.linalg.eigen.search import Rank, Search, choose, columns_at, settings_of
+from numr.sparse.linalg.eigen.pencil import Pairs, Pencil, times_columns
+from numr.sparse.linalg.eigen.search import Goal, Rank, Search, Settings, choose, columns_at, settings_of
 from numr.sparse.linalg.iterative.arguments import check_choice
 
 _NAME = "eigs"
@@ -57,17 +58,19 @@ def eigs(
     pencil = Pencil(_NAME, A, M, _as_shift(sigma), v0, Minv, OPinv, is_hermitian=False)
     settings = settings_of(_NAME, pencil.order, k, ncv, maxiter, tol, rng)
     goals = [((_RANKS if pencil.is_complex else _REAL_RANKS)[which], settings.wanted)]
-    search = Search(
-        _NAME, pencil.space, pencil.transform(is_graded=which not in ("SM", "SI")), False, settings
-    )
-    is_complete, basis = search.find_each(goals, pencil.guess), search.locked.T
+    method = partial(_by_arnoldi, pencil, which not in ("SM", "SI"), goals, settings)
+    values, vectors = pencil.checked(pencil.repaired([method], settings), settings)
+    return (values, vectors) if return_eigenvectors else values
+
+
+def _by_arnoldi(pencil: Pencil, is_graded: bool, goals: list[Goal], settings: Settings) -> Pairs:
+    search = Search(_NAME, pencil.space, pencil.transform(is_graded=is_graded), False, settings)
+    is_complete, basis = search.find_each(pencil.aimed(goals), pencil.guess), search.locked.T
     values, weights = _restricted(pencil, basis)
     numbers = values.tolist()
     infinite = [at for at, value in enumerate(numbers) if not pencil.is_finite(value)]
     chosen = choose([pencil.inverted(value) for value in numbers], goals, infinite)
-    found = columns_at(values, chosen), basis @ columns_at(weights, chosen)
-    values, vectors = pencil.checked(*found, is_complete, settings)
-    return (values, vectors) if return_eigenvectors else values
+    return Pairs(columns_at(values, chosen), basis @ columns_at(weights, chosen), is_complete, search.values)
 
 
 def _restricted(pencil: Pencil, basis: Array) -> Any:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
-from typing import Any, TypeAlias
+from functools import partial
+from typing import Any
 
 from numr import linalg, ops
 from numr.contract import real_dtype
 from numr.core.array import Array, ArrayLike
 from numr.sparse.linalg.eigen.blocks import orthonormalised
 from numr.sparse.linalg.eigen.krylov import DriftError
-from numr.sparse.linalg.eigen.pencil import Pencil, times_columns
+from numr.sparse.linalg.eigen.pencil import Pairs, Pencil, times_columns
 from numr.sparse.linalg.eigen.search import Goal, Rank, Search, Settings, choose, columns_at, settings_of
 from numr.sparse.linalg.iterative.arguments import as_real, check_choice
 
@@ -21,8 +22,6 @@ _RANKS: dict[str, Rank] = {
     "LA": lambda w: -w.real,
     "SA": lambda w: w.real,
 }
-#: Eigenvalues with the places of their vectors among some columns, and whether that is all of them.
-_Found: TypeAlias = tuple[list[tuple[float, int]], Array, bool]
 
 
 def eigsh(
@@ -61,37 +60,44 @@ def eigsh(
     count, is_graded = settings.wanted, which != "SM"
     ends = [("LA", count - count // 2), ("SA", count // 2)] if which == "BE" else [(which, count)]
     goals = [(_RANKS[end], number) for end, number in ends]
-    try:
-        pairs, columns, is_complete = _by_lanczos(pencil, mode, is_graded, goals, settings)
-    except DriftError:
-        pairs, columns, is_complete = _by_arnoldi(pencil, is_graded, goals, settings)
-    pairs = sorted(pair for pair in pairs if pencil.is_finite(pair[0]))
-    values = ops.asarray([value for value, _ in pairs], real_dtype(columns.dtype), device=columns.device)
-    values, vectors = pencil.checked(
-        values, columns_at(columns, [at for _, at in pairs]), is_complete, settings
-    )
+    problem = pencil, is_graded, goals, settings
+    methods = partial(_by_lanczos, mode, *problem), partial(_by_arnoldi, *problem)
+    pairs = pencil.repaired(methods, settings) if mode == "normal" else methods[0]()
+    values, vectors = pencil.checked(pairs, settings)
     return (values, vectors) if return_eigenvectors else values
 
 
-def _by_lanczos(pencil: Pencil, mode: str, is_graded: bool, goals: list[Goal], settings: Settings) -> _Found:
+def _by_lanczos(mode: str, pencil: Pencil, is_graded: bool, goals: list[Goal], settings: Settings) -> Pairs:
     search = Search(_NAME, pencil.space, pencil.transform(mode, is_graded, for_lanczos=True), True, settings)
-    is_complete = search.find_each(goals, pencil.guess)
-    pairs = [(_eigenvalue(search.values[at], pencil.sigma, mode), at) for at in choose(search.values, goals)]
-    return pairs, search.locked.T, is_complete
+    try:
+        is_complete = search.find_each(aims := pencil.aimed(goals), pencil.guess)
+    except DriftError:
+        return _by_arnoldi(pencil, is_graded, goals, settings)
+    found = [(_eigenvalue(search.values[at], pencil.sigma, mode), at) for at in choose(search.values, aims)]
+    return Pairs(*_ascending(pencil, found, search.locked.T), is_complete, search.values)
 
 
-def _by_arnoldi(pencil: Pencil, is_graded: bool, goals: list[Goal], settings: Settings) -> _Found:
-    """Where M is nearly singular, the plain inner product is the safe one, although it hides the symmetry."""
+def _by_arnoldi(pencil: Pencil, is_graded: bool, goals: list[Goal], settings: Settings) -> Pairs:
+    """This needs neither a definite M nor symmetric rounding errors, since it ignores the symmetry."""
     space, m = pencil.space, pencil.m
-    assert m is not None
     search = Search(_NAME, space, pencil.transform(is_graded=is_graded), False, settings)
-    is_complete = search.find_each(goals, pencil.guess)
-    finite = columns_at(search.locked.T, pencil.beyond_rounding(search.values)).T
-    basis = orthonormalised(_NAME, finite, lambda x: times_columns(m, x.T, space).T, [], space.eps).vectors.T
+    is_complete, basis = search.find_each(pencil.aimed(goals), pencil.guess), search.locked.T
+    if m is not None:
+        finite = columns_at(basis, pencil.beyond_rounding(search.values)).T
+        basis = orthonormalised(
+            _NAME, finite, lambda x: times_columns(m, x.T, space).T, [], space.eps
+        ).vectors.T
     values, weights = linalg.eigh(basis.T.conj() @ times_columns(pencil.a, basis, space))
     numbers = values.tolist()
-    pairs = [(numbers[at], at) for at in choose([pencil.inverted(w) for w in numbers], goals)]
-    return pairs, basis @ weights, is_complete
+    found = [(numbers[at], at) for at in choose([pencil.inverted(w) for w in numbers], goals)]
+    return Pairs(*_ascending(pencil, found, basis @ weights), is_complete, search.values)
+
+
+def _ascending(pencil: Pencil, found: list[tuple[float, int]], columns: Array) -> tuple[Array, Array]:
+    """Each value that was `found` comes with the place of its vector. Infinite ones are left out."""
+    finite = sorted(pair for pair in found if pencil.is_finite(pair[0]))
+    values = ops.asarray([value for value, _ in finite], real_dtype(columns.dtype), device=columns.device)
+    return values, columns_at(columns, [at for _, at in finite])
 
 
 def _eigenvalue(transformed: float, sigma: float | None, mode: str) -> float:

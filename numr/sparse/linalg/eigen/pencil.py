@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from numr import linalg, ops
 from numr.contract import complex_dtype
@@ -14,7 +15,7 @@ from numr.sparse.diagonals import eye_array
 from numr.sparse.linalg.eigen.errors import NoConvergenceError
 from numr.sparse.linalg.eigen.inverses import solver_for
 from numr.sparse.linalg.eigen.krylov import Transform
-from numr.sparse.linalg.eigen.search import Settings
+from numr.sparse.linalg.eigen.search import Goal, Rank, Settings
 from numr.sparse.linalg.iterative.arguments import (
     applier,
     as_inverse,
@@ -35,6 +36,18 @@ _NUDGE = 256
 _LEEWAY = 30
 #: What a semidefinite M cannot see of a Ritz vector is up to this many times its residual.
 _MOST_DRIFT = 100
+#: True residuals of more roundings than this are worth another attempt, if the shift may be to blame.
+_SPOILT = 1000
+#: A shift that steps aside goes this share of the way to the farthest wanted eigenvalue.
+_STEP_ASIDE = 0.003
+
+
+class Pairs(NamedTuple):
+    values: Array
+    vectors: Array
+    is_complete: bool
+    #: The eigenvalues of the `transform` that were met, wanted or not.
+    transformed: list[Any]
 
 
 class Pencil:
@@ -47,6 +60,8 @@ class Pencil:
             raise ValueError(f"{name}: OPinv is used only with sigma")
         device = device_among(name, a, m, v0, m_inverse, inverse)
         self._name, self._is_hermitian, self.sigma = name, is_hermitian, sigma
+        #: How far `sigma` has stepped below the number that the eigenvalues are to be near.
+        self._stepped = 0.0
         self.a = square_operator(name, a, device)
         self.order = order = self.a.shape[0]
         self.m = companion(name, "M", m, order, device)
@@ -137,15 +152,51 @@ class Pencil:
             return MatrixOperator(self._entries(a) - self.sigma * self._entries(m))
         return a - self.sigma * m
 
-    def checked(
-        self, values: Array, vectors: Array, is_complete: bool, settings: Settings
-    ) -> tuple[Array, Array]:
-        """Return the pairs if they are all there, and their true residuals bear the iteration out."""
+    def repaired(self, methods: Sequence[Callable[[], Pairs]], settings: Settings) -> Pairs:
+        """Return the pairs of the first method, or better ones if a shift at an eigenvalue has spoilt them.
+
+        A solve's rounding grows with its result, which is huge there. It swamps the other eigenvectors unless
+        they are orthogonal to that one, and the cure is to move the shift. Among the copies of a repeated
+        value it breaks the symmetry, and the cure is a later method, which needs none.
+        """
+        pairs = methods[0]()
+        is_factored = self._inverse is None and all(
+            isinstance(x, MatrixOperator) for x in (self.a, self.m or self.a)
+        )
+        spoilt = max(_LEEWAY * settings.tolerance, _SPOILT * self.space.eps)
+        allowed = spoilt if is_factored else allowed_error(settings, self.space)
+        for number, method in enumerate(methods if self.sigma is not None else []):
+            greatest = max(map(abs, pairs.transformed), default=0.0)
+            if not (pairs.is_complete and len(pairs.values)) or ops.all(self._are_within(allowed, pairs)):
+                break
+            step = _STEP_ASIDE * max(abs(value - self.sigma) for value in pairs.values.tolist())
+            if self._inverse is None and step * greatest > 2:
+                self.sigma, self._stepped = self.sigma - step, self._stepped + step
+                del self._solve
+                pairs = method()
+            elif number and greatest * self._a_size * self.space.eps**0.25 > self._m_size:
+                pairs = method()
+        return pairs
+
+    def aimed(self, goals: list[Goal]) -> list[Goal]:
+        """Return goals that rank the `transform`'s eigenvalues as they were before any step aside."""
+
+        def as_before(rank: Rank) -> Rank:
+            return lambda value: rank(value / ((1 - self._stepped * value) or self.space.eps))
+
+        return [(as_before(rank), count) for rank, count in goals] if self._stepped else goals
+
+    def _are_within(self, allowed: float, pairs: Pairs) -> Array:
+        values, vectors = pairs.values, pairs.vectors
         weighed = vectors if self.m is None else times_columns(self.m, vectors, self.space)
         residuals = linalg.vector_norm(times_columns(self.a, vectors, self.space) - weighed * values, axis=0)
         sizes = self._a_size + (abs(values) + abs(self.sigma or 0)) * self._m_size
-        allowed = allowed_error(settings, self.space) * sizes * linalg.vector_norm(vectors, axis=0)
-        are_good = residuals <= allowed
+        return residuals <= allowed * sizes * linalg.vector_norm(vectors, axis=0)
+
+    def checked(self, pairs: Pairs, settings: Settings) -> tuple[Array, Array]:
+        """Return the pairs if they are all there, and their true residuals bear the iteration out."""
+        values, vectors, is_complete, _ = pairs
+        are_good = self._are_within(allowed_error(settings, self.space), pairs)
         if is_complete and len(values) == settings.wanted and ops.all(are_good):
             return values, vectors
         message = shortfall(self._name, int(ops.count_nonzero(are_good)), len(values), settings)
@@ -153,7 +204,7 @@ class Pencil:
 
     def is_finite(self, value: complex) -> bool:
         """A singular M has infinite eigenvalues, which rounding makes merely huge."""
-        return abs(value) * self._m_size * self.space.eps <= self._a_size
+        return abs(value) * self._m_size * self.space.eps <= (self._a_size or self._m_size)
 
     def beyond_rounding(self, inverted: list[Any]) -> list[int]:
         """Return the places of those values `1 / (w - sigma)` that are not zero but for rounding."""
@@ -163,10 +214,11 @@ class Pencil:
         return [at for at, value in enumerate(inverted) if abs(value) > _NUDGE * eps * scale]
 
     def inverted(self, value: complex) -> Any:
-        """Return the eigenvalue of the usual `transform` that belongs to one of the problem."""
+        """Return the eigenvalue of the usual `transform` that belongs to `value`, before any step aside."""
         if self.sigma is None:
             return value
-        return 1 / (value - self.sigma) if value != self.sigma else math.inf
+        asked = self.sigma + self._stepped
+        return 1 / (value - asked) if value != asked else math.inf
 
 
 def times_columns(operator: LinearOperator, columns: Array, space: Space) -> Array:

@@ -199,7 +199,9 @@ class Search:
 def _kept_beside(ritz: Ritz, leading: list[int], order: list[int]) -> list[int]:
     """Return the next best values, for a thick restart. Keeping them widens the gap that sets the pace."""
     spare, taken = len(order) - len(leading), set(leading)
-    return ritz.whole([at for at in order if at not in taken][: int(_KEPT_SHARE * spare)])
+    # Even the least basis keeps one, or a close neighbour would never be told from the last wanted value.
+    count = max(int(_KEPT_SHARE * spare), 1 if spare > 2 else 0)
+    return ritz.whole([at for at in order if at not in taken][:count])
 
 
 class _Watch:

@@ -53,11 +53,7 @@ def as_options(
 
 def as_rows(a: Any, b: ArrayLike | None) -> tuple[Matrix, Device]:
     """Return the matrix, which is made complex if the candidates are, and its device."""
-    if isinstance(a, MatrixOperator):
-        a = a.A
-    elif hasattr(a, "matvec"):
-        raise TypeError(f"{NAME}: needs the entries of a matrix, which a {type(a).__name__} does not give")
-    matrix = as_sparse(NAME, a)
+    matrix = as_sparse(NAME, a.A if isinstance(a, MatrixOperator) else a)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise LinAlgError(f"{NAME}: the matrix must be square, but the shape is {matrix.shape}")
     dtype = factor_dtype(matrix)
