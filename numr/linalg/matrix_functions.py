@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left, bisect_right
 from functools import partial
+from itertools import product
 from typing import Any, Literal, NamedTuple, overload
 
 import numr.ops as ops
@@ -34,7 +36,9 @@ HOST_OPERATIONS.extend(__all__)
 
 #: A Hermitian stack with no more elements, or a lone matrix of no greater order, gains little from `eigh`'s
 #: quicker method, and would lose the refinement that a small Schur form gets.
-_TINY_STACK, _TINY_ORDER = 64, 16
+_TINY_STACK, _TINY_ORDER = 64, 32
+#: Above this order, the eigenvalues under this share of the greatest are found again.
+_SHARP_ORDER, _TAIL = 16, 1e-4
 #: A singular value is zero if it is within so many epsilons of the greatest.
 _NULL_ROUNDINGS = 16
 
@@ -110,12 +114,30 @@ def _evaluate(function: _Function, a: Array) -> Array:
     structure = codes.GENERAL if is_tiny and spec.dtype.kind == "f" else structure_of(function.name, a)
     if structure == codes.HERMITIAN and not is_tiny:
         problem = Eigenproblem(function.name, True, function.lenient)
-        return apply(_OF_HERMITIAN, function, *apply(EIGH, problem, a))
+        w, v = apply(EIGH, problem, a)
+        if spec.shape[-1] > _SHARP_ORDER:
+            for index in product(*map(range, spec.shape[:-2])):
+                _sharpen_tail(problem, a[index], w[index], v[index])
+        return apply(_OF_HERMITIAN, function, w, v)
     if structure != codes.REAL_VALUED or function.kind == codes.SIGN:
         return _by_schur_form(function, a)
     # Only the real form keeps a real eigenvalue exactly on the axis, and so on the right side of the cut.
     t, z = schur_form(function.name, a.real, as_complex=True)
     return z @ _by_schur_form(function._replace(is_rounded=True), t) @ adjoint(z)
+
+
+def _sharpen_tail(problem: Eigenproblem, a: Array, w: Array, v: Array) -> None:
+    """Find the small eigenpairs again in their own subspace, by Rayleigh and Ritz's method.
+
+    `eigh` drops couplings of a few epsilons of the whole matrix, which a root or a logarithm magnifies.
+    """
+    values = w.tolist()
+    bound = _TAIL * max(-values[0], values[-1])
+    tail = slice(bisect_right(values, -bound), bisect_left(values, bound))
+    if tail.start < tail.stop and math.isfinite(bound):
+        basis = v[:, tail]
+        w[tail], turn = apply(EIGH, problem, adjoint(basis) @ (a @ basis))
+        v[:, tail] = basis @ turn
 
 
 def _by_schur_form(function: _Function, a: Array) -> Array:

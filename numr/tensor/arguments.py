@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numr.ops as ops
 from numr.core.array import Array, ArrayLike
 from numr.core.errors import LinAlgError
-from numr.core.shapes import Shape, as_integer, as_integers
+from numr.core.shapes import Shape, as_integer, as_integers, broadcasts_to
 from numr.linalg import norm
 from numr.linalg.operands import as_floating
 from numr.ops.conversion import as_operand
@@ -26,6 +26,12 @@ class Problem(NamedTuple):
     x: Array
     norm: float
     exponent: int
+    #: The weight of each element, if some are missing. Those are zero in `x`, and `norm` is of the rest.
+    mask: Array | None = None
+
+    def filled(self, model: Array) -> Array:
+        """Return the tensor with a model's values for what is missing."""
+        return self.x if self.mask is None else model + self.mask * (self.x - model)
 
     def scaled(self, part: Array) -> Array:
         return _times_power_of_two(part, -self.exponent)
@@ -54,20 +60,37 @@ class Problem(NamedTuple):
         ]
 
 
-def as_problem(name: str, tensor: ArrayLike, may_scale: bool = True) -> Problem:
+def as_problem(
+    name: str, tensor: ArrayLike, mask: ArrayLike | None = None, may_scale: bool = True
+) -> Problem:
     x = ops.ascontiguousarray(given := as_floating(tensor))
     if given.ndim < 2 or x.size == 0:
         raise ValueError(f"{name}: the tensor needs two or more axes and no empty one, not {given.shape}")
-    size = float(norm(x.reshape(-1)))
+    weights = None if mask is None else _as_mask(name, mask, x)
+    x = x if weights is None else ops.where(weights == 0, 0, x)
+    size = _weighted_norm(x, weights)
     if not math.isfinite(size):
         raise LinAlgError(
             f"{name}: the tensor holds NaN or infinity, or its norm overflows. Replace those or scale it."
         )
     exponent = math.frexp(size)[1]
     if abs(exponent) <= _SAFE_EXPONENT or not may_scale:
-        return Problem(name, x, size, 0)
+        return Problem(name, x, size, 0, weights)
     x = _times_power_of_two(x, -exponent)
-    return Problem(name, x, float(norm(x.reshape(-1))), exponent)
+    return Problem(name, x, _weighted_norm(x, weights), exponent, weights)
+
+
+def _as_mask(name: str, given: ArrayLike, x: Array) -> Array:
+    mask = as_operand(given, x)
+    if not broadcasts_to(mask.shape, x.shape):
+        raise ValueError(f"{name}: a mask of the shape {mask.shape} does not broadcast to {x.shape}")
+    if mask.dtype.kind == "c" or not (ops.all((mask >= 0) & (mask <= 1)) and ops.any(mask)):
+        raise ValueError(f"{name}: the mask must be 1 for some known elements, and 0 for the missing ones")
+    return ops.broadcast_to(mask.astype(x.real.dtype), x.shape)
+
+
+def _weighted_norm(x: Array, mask: Array | None) -> float:
+    return float(norm((x if mask is None else x * mask).reshape(-1)))
 
 
 def _times_power_of_two(x: Array, exponent: int) -> Array:
@@ -84,14 +107,14 @@ def refuse(name: str, svd: Any, **unsupported: Any) -> None:
             raise NotImplementedError(f"{name}: the argument {argument} is not supported; leave it out")
 
 
+def is_sequence(rank: Any) -> bool:
+    return isinstance(rank, list | tuple) or getattr(rank, "ndim", 0) > 0
+
+
 def as_ranks(name: str, rank: Any, count: int) -> Shape:
     """Return `count` positive integers, given so many or one for them all."""
-    if isinstance(rank, str | float):
-        raise NotImplementedError(
-            f"{name}: rank={rank!r}, as a share of the size, is not supported; give integers"
-        )
     ranks = as_integers(name, rank, "the rank")
-    if not isinstance(rank, list | tuple) and getattr(rank, "ndim", 0) == 0:
+    if not is_sequence(rank):
         ranks *= count
     if len(ranks) != count or min(ranks) < 1:
         several = f", or {count} of them" if count > 1 else ""

@@ -19,21 +19,24 @@ from numr.linalg import norm, pinv, solve
 from numr.tensor.arguments import Problem, as_amount, as_count, as_problem, as_ranks, is_named_start, refuse
 from numr.tensor.formats import CPTensor, sum_of_outer_products, weighted_factors
 from numr.tensor.modes import conjugate, unfold
+from numr.tensor.multilinear import GUESSES, first_guess
 from numr.tensor.progress import Progress
+from numr.tensor.shares import canonical_rank, is_share
 from numr.tensor.subspaces import leading_vectors, with_fixed_phases
 
 _NAME = "parafac"
+_PLAIN_SWEEPS, _MISSES_FOR_EACH_ROOT = 6, 4
 
 
 @overload
 def parafac(
-    tensor: ArrayLike, rank: int, *_: Any, return_errors: Literal[True], **__: Any
+    tensor: ArrayLike, rank: float | str, *_: Any, return_errors: Literal[True], **__: Any
 ) -> tuple[CPTensor, list[float]]: ...
 @overload
-def parafac(tensor: ArrayLike, rank: int, *_: Any, **__: Any) -> CPTensor: ...
+def parafac(tensor: ArrayLike, rank: float | str, *_: Any, **__: Any) -> CPTensor: ...
 def parafac(  # type: ignore[misc]
     tensor: ArrayLike,
-    rank: int,
+    rank: float | str,
     n_iter_max: int = 100,
     init: Any = "svd",
     svd: str = "truncated_svd",
@@ -45,10 +48,10 @@ def parafac(  # type: ignore[misc]
     return_errors: bool = False,
     sparsity: None = None,
     l2_reg: float = 0,
-    mask: None = None,
+    mask: ArrayLike | None = None,
     cvg_criterion: str = "abs_rec_error",
     fixed_modes: Sequence[int] | None = None,
-    svd_mask_repeats: int = 5,
+    svd_mask_repeats: int = GUESSES,
     linesearch: bool = False,
     callback: Callable[[CPTensor, float], Any] | None = None,
 ) -> CPTensor | tuple[CPTensor, list[float]]:
@@ -58,39 +61,65 @@ def parafac(  # type: ignore[misc]
     factors of `fixed_modes`. It stops when the relative error changes by less than `tol` (or with
     `cvg_criterion="rec_error"` falls by less), when `callback(model, error)` returns True, or after
     `n_iter_max` sweeps. The weights are ones, unless `normalize_factors` moves the columns' lengths there.
+    Elements where `mask` is 0 are missing. `linesearch` extrapolates sweeps, which helps a slow fit.
     With `return_errors`, a list of each sweep's error follows the result.
 
     >>> x = [[[1.0, 2.0], [2.0, 4.0]], [[2.0, 4.0], [4.0, 8.0]]]
     >>> parafac(x, 1, normalize_factors=True).weights ** 2
     Array([125.])
     """
-    unsupported = {"orthogonalise": orthogonalise, "sparsity": sparsity, "linesearch": linesearch}
-    refuse(_NAME, svd, mask=mask, svd_mask_repeats=svd_mask_repeats != 5, **unsupported)
+    refuse(_NAME, svd, orthogonalise=orthogonalise, sparsity=sparsity)
     if cvg_criterion not in ("abs_rec_error", "rec_error"):
         raise ValueError(
             f"{_NAME}: cvg_criterion must be 'abs_rec_error' or 'rec_error', not {cvg_criterion!r}"
         )
     ridge, sweeps = as_amount(_NAME, "l2_reg", l2_reg), as_count(_NAME, "n_iter_max", n_iter_max)
-    problem = as_problem(_NAME, tensor, may_scale=not ridge)  # scaling would change what the penalty means
+    problem = as_problem(_NAME, tensor, mask, not ridge)  # scaling would change what the penalty means
     progress = Progress(problem, as_amount(_NAME, "tol", tol), bool(verbose), cvg_criterion == "rec_error")
     fixed = () if fixed_modes is None else normalize_axes(_NAME, fixed_modes, problem.x.shape)
     free = [mode for mode in range(problem.x.ndim) if mode not in fixed]
     if not free:
         raise ValueError(f"{_NAME}: fixed_modes must leave a mode to fit, but is {fixed_modes}")
-    (count,), is_seen = as_ranks(_NAME, rank, 1), callback is not None or sweeps == 0
-    fit = _Fit(problem, _start(problem, count, init, random_state, free[0], is_seen), free, ridge)
-    if callback is not None and callback(fit.result(False), progress.measure(fit.dense())) is True:
-        sweeps = 0
-    for _ in range(sweeps):
-        fit.sweep()
-        if tol or verbose or return_errors or callback is not None:
+    count = canonical_rank(_NAME, rank, problem.x.shape) if is_share(rank) else as_ranks(_NAME, rank, 1)[0]
+    x = first_guess(problem, (count,) * problem.x.ndim, as_count(_NAME, "svd_mask_repeats", svd_mask_repeats))
+    is_seen = callback is not None or sweeps == 0
+    start = _start(problem._replace(x=x), count, init, random_state, free[0], is_seen)
+    fit = _Fit(problem, start, free, ridge)
+    # The caller's own start says more about what is missing than any guess.
+    x = x if mask is None or isinstance(init, str) else problem.filled(fit.dense())
+    is_followed = tol or verbose or return_errors or linesearch or callback is not None
+    _iterate(fit, x, sweeps, progress if is_followed else None, bool(linesearch), callback)
+    result = fit.result(bool(normalize_factors))
+    return (result, progress.errors) if return_errors else result
+
+
+def _iterate(
+    fit: _Fit,
+    x: Array,
+    sweeps: int,
+    progress: Progress | None,
+    searches: bool,
+    callback: Callable[[CPTensor, float], Any] | None,
+) -> None:
+    """Without a `progress`, no error is found."""
+    if (
+        callback is not None
+        and progress
+        and callback(fit.result(False), progress.measure(fit.dense())) is True
+    ):
+        return
+    misses = 0
+    for sweep in range(sweeps):
+        if searches and progress and sweep >= _PLAIN_SWEEPS and sweep % 2 == 0:
+            # Bro's rule: the stride grows as a root of the count, and as a higher one after each few misses.
+            misses += not fit.extrapolate(sweep ** (1 / (2 + misses // _MISSES_FOR_EACH_ROOT)), progress)
+        fit.sweep(fit.filled() if sweep else x)
+        if progress:
             error = progress.record(*fit.explained(), fit.dense)
             if (
                 callback is not None and callback(fit.result(False), error) is True
             ) or progress.has_converged:
-                break
-    result = fit.result(bool(normalize_factors))
-    return (result, progress.errors) if return_errors else result
+                return
 
 
 def _start(
@@ -116,19 +145,32 @@ def _start(
 class _Fit:
     def __init__(self, problem: Problem, factors: list[Array], free: list[int], ridge: float) -> None:
         self._problem, self._free, x = problem, free, problem.x
-        self._rows = [ops.ascontiguousarray(factor.T) for factor in factors]
-        self._conjugates = list(map(conjugate, self._rows))
-        self._grams = [a @ b.T for a, b in zip(self._conjugates, self._rows, strict=True)]
+        self._adopt([ops.ascontiguousarray(factor.T) for factor in factors])
+        self._before = list(self._rows)
         self._rank = factors[0].shape[1]
         self._penalty = ridge * ops.eye(self._rank, dtype=x.dtype, device=x.device) if ridge else None
 
-    def sweep(self) -> None:
+    def _adopt(self, rows: list[Array]) -> None:
+        self._rows, self._conjugates = rows, list(map(conjugate, rows))
+        self._grams = [a @ b.T for a, b in zip(self._conjugates, rows, strict=True)]
+
+    def extrapolate(self, stride: float, progress: Progress) -> bool:
+        """Lengthen the last sweep's change so many times, if that lowers the error. Say whether it does."""
+        rows = [old + stride * (new - old) for old, new in zip(self._before, self._rows, strict=True)]
+        if is_better := progress.measure(sum_of_outer_products([x.T for x in rows])) < progress.errors[-1]:
+            self._adopt(rows)
+        return is_better
+
+    def filled(self) -> Array:
+        return self._problem.x if self._problem.mask is None else self._problem.filled(self.dense())
+
+    def sweep(self, x: Array) -> None:
         """Solve for each factor in turn.
 
         Each half of the modes shares the tensor's product with the other half, so it is read only twice.
         No Khatri-Rao product spans more than half of the modes.
         """
-        x, order = self._problem.x, self._problem.x.ndim
+        order, self._before = x.ndim, list(self._rows)
         half, inner = order // 2, order - order // 2
         if self._free[0] < half:
             lines = math.prod(x.shape[:inner])

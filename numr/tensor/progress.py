@@ -30,7 +30,7 @@ class Progress:
     ) -> None:
         self.errors: list[float] = []
         self._problem, self._tolerance, self._verbose = problem, tolerance, verbose
-        self._stops_if_worse, self._is_exact = stops_if_worse, False
+        self._stops_if_worse, self._is_exact = stops_if_worse, problem.mask is not None
         self._epsilon = float(ops.finfo(problem.x.dtype).eps)
 
     def record(self, explained: float, terms: float, model: Callable[[], Array]) -> float:
@@ -48,6 +48,8 @@ class Progress:
     def measure(self, model: Array) -> float:
         """Return the relative error of a dense model, which is destroyed."""
         model -= self._problem.x
+        if self._problem.mask is not None:
+            model *= self._problem.mask
         return float(norm(model.reshape(-1))) / (self._problem.norm or 1.0)
 
     @property

@@ -8,9 +8,10 @@ from typing import Any
 
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import Shape
-from numr.tensor.arguments import as_amount, as_problem, as_ranks, refuse
+from numr.tensor.arguments import as_amount, as_problem, as_ranks, is_sequence, refuse
 from numr.tensor.formats import TTTensor
 from numr.tensor.modes import conjugate
+from numr.tensor.shares import is_share, train_ranks
 from numr.tensor.subspaces import leading_vectors, left_singular, with_fixed_phases
 
 _NAME = "tensor_train"
@@ -18,7 +19,7 @@ _NAME = "tensor_train"
 
 def tensor_train(
     input_tensor: ArrayLike,
-    rank: int | Sequence[int] | None = None,
+    rank: float | str | Sequence[int] | None = None,
     svd: str = "truncated_svd",
     verbose: bool = False,
     random_state: Any = None,
@@ -40,7 +41,7 @@ def tensor_train(
     problem = as_problem(_NAME, input_tensor)
     rest, shape, cores = problem.x, problem.x.shape, TTTensor()
     allowance = (min(as_amount(_NAME, "tol", tol), 1) * problem.norm) ** 2
-    before, bounds = 1, (rest.size,) * (len(shape) - 1) if rank is None else _inner_ranks(rank, len(shape))
+    before, bounds = 1, (rest.size,) * (len(shape) - 1) if rank is None else _inner_ranks(rank, shape)
     for step, (length, bound) in enumerate(zip(shape[:-1], bounds, strict=True)):
         matrix = rest.reshape(before * length, -1)
         after = min(bound, *matrix.shape)
@@ -60,12 +61,11 @@ def tensor_train(
     return cores
 
 
-def _inner_ranks(rank: Any, order: int) -> Shape:
-    ranks = as_ranks(_NAME, rank, order + 1)
-    if (isinstance(rank, list | tuple) or getattr(rank, "ndim", None) == 1) and (ranks[0], ranks[-1]) != (
-        1,
-        1,
-    ):
+def _inner_ranks(rank: Any, shape: Shape) -> Shape:
+    if is_share(rank):
+        return train_ranks(_NAME, rank, shape)
+    ranks, is_list = as_ranks(_NAME, rank, len(shape) + 1), is_sequence(rank)
+    if is_list and (ranks[0], ranks[-1]) != (1, 1):
         raise ValueError(f"{_NAME}: a list of ranks must begin and end with 1, but is {ranks}")
     return ranks[1:-1]
 

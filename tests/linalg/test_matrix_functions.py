@@ -170,6 +170,18 @@ def test_a_negative_eigenvalue_needs_a_complex_matrix(name, order):
         assert error(ours(name, a * phases / phases[:, None]), exact * phases / phases[:, None]) < 100 * order
 
 
+@pytest.mark.parametrize("order", [20, 33])
+def test_a_larger_ill_conditioned_hermitian_matrix_is_as_accurate_as_in_scipy(order):
+    a = scipy.linalg.hilbert(order) + 1e-10 * np.eye(order)
+    with mpmath.workdps(40):
+        values, vectors = mpmath.eigsy(mpmath.matrix(a.tolist()))
+        for name in ("sqrtm", "logm"):
+            exact = vectors * mpmath.diag([FUNCTIONS[name][1](x) for x in values]) * vectors.T
+            exact = np.array(exact.tolist(), float)
+            for result in (ours(name, a), ours(name, np.stack([np.eye(order), a]))[1]):
+                assert error(result, exact) < 2 * error(scipys(name, a), exact)
+
+
 @pytest.mark.parametrize("name", WITH_CUTS)
 def test_a_rounded_jordan_block_on_the_cut_is_not_taken_for_a_pair(name):
     for seed in range(10):

@@ -217,8 +217,44 @@ def test_bad_tensors_and_ranks(routine):
     for rank in (0, -1, [2, 2], [1, 0, 1], []):
         with pytest.raises(ValueError, match=f"{name}: the rank must be a positive integer"):
             routine(x, rank)
-    with pytest.raises(NotImplementedError, match=r"rank=0\.5"):
-        routine(x, 0.5)
+    for rank in (0.0, 2.5, np.nan, "half"):
+        with pytest.raises(ValueError, match=f"{name}: a rank must be an integer, a share"):
+            routine(x, rank)
+
+
+@pytest.mark.parametrize(
+    ("routine", "share", "ranks"),
+    [
+        (parafac, 0.1, 6),
+        (parafac, 1e-9, 1),
+        (tucker, 0.1, (3, 3, 6)),
+        (hosvd, "same", (9, 11, 18)),
+        (tensor_train, np.float32(0.1), (1, 3, 4, 1)),
+    ],
+)
+def test_a_share_of_the_size_gives_tensorlys_ranks(routine, share, ranks):
+    assert routine(planted((10, 12, 20), [1, 1], noise=0.1), share).rank == ranks
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("routine", [tucker, parafac])
+def test_missing_elements_are_recovered(routine, dtype):
+    x = planted((12, 13, 14), [1, 1, 1], dtype)
+    is_known = np.random.default_rng(1).random(x.shape) < 0.7
+    result, errors = routine(np.where(is_known, x, np.nan), 3, mask=is_known, tol=0, return_errors=True)
+    assert error(result, x) < max(100 * eps(dtype), 1e-10)
+    first, errors = routine(x, 2, mask=is_known, return_errors=True)
+    residual = (np.asarray(first.to_tensor()) - x)[is_known]
+    assert errors[-1] == pytest.approx(np.linalg.norm(residual) / np.linalg.norm(x[is_known]), rel=1e-4)
+
+
+def test_a_line_search_gets_through_a_swamp_sooner():
+    rng = np.random.default_rng(0)
+    x = outer_sum([1, 1, 1], [1 + 0.4 * rng.standard_normal((12, 3)) for _ in range(3)])
+    plain, searched = (parafac(x, 3, 3000, return_errors=True, linesearch=on)[1] for on in (False, True))
+    assert searched[-1] < 1e-5
+    assert len(searched) < 0.6 * len(plain)
+    assert (np.diff(searched) < 1e-9).all()
 
 
 _ONES = [np.ones((length, 2)) for length in (3, 4, 5)]
@@ -229,7 +265,9 @@ _ONES = [np.ones((length, 2)) for length in (3, 4, 5)]
     [
         (hosvd, {"rank": 4}, ValueError, "exceed"),
         (tucker, {"rank": [2, 5, 2]}, ValueError, "exceed"),
-        (tucker, {"mask": np.ones((3, 4, 5))}, NotImplementedError, "mask"),
+        (tucker, {"mask": np.ones((3, 4))}, ValueError, "does not broadcast"),
+        (tucker, {"mask": np.zeros(5)}, ValueError, "the mask must be 1"),
+        (parafac, {"mask": np.arange(5)}, ValueError, "the mask must be 1"),
         (tucker, {"fixed_factors": [0]}, ValueError, "needs the factors"),
         (tucker, {"init": (None, _ONES[:2])}, ValueError, "must have the shapes"),
         (tucker, {"init": "zeros"}, ValueError, "init must be"),
@@ -238,8 +276,7 @@ _ONES = [np.ones((length, 2)) for length in (3, 4, 5)]
         (parafac, {"svd": "randomized_svd"}, NotImplementedError, "randomized_svd"),
         (parafac, {"orthogonalise": 3}, NotImplementedError, "orthogonalise"),
         (parafac, {"sparsity": 0.1}, NotImplementedError, "sparsity"),
-        (parafac, {"linesearch": True}, NotImplementedError, "linesearch"),
-        (parafac, {"svd_mask_repeats": 2}, NotImplementedError, "svd_mask_repeats"),
+        (parafac, {"svd_mask_repeats": -2}, ValueError, "svd_mask_repeats"),
         (parafac, {"cvg_criterion": "change"}, ValueError, "cvg_criterion"),
         (parafac, {"fixed_modes": [0, 1, 2]}, ValueError, "leave a mode"),
         (parafac, {"l2_reg": "1"}, TypeError, "l2_reg"),
