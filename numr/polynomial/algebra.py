@@ -80,13 +80,15 @@ def find_roots(name: str, c: Array) -> Array:
         raise LinAlgError(f"{name}: the coefficients must be finite")
     powers = [power for power, number in enumerate(numbers) if number] or [0]
     zeros, top = powers[0], powers[-1]
-    dtype = linalg_dtype(c.dtype, default_float=c._spec.default_float)
+    if c.dtype.kind not in "fc" or c.dtype.bits < 32:
+        c = c.astype(linalg_dtype(c.dtype, default_float=c._spec.default_float))
+    dtype = c.dtype
     if unit := _unit_of_roots(numbers, powers, dtype):
         shift = _exponent(numbers[top])
         numbers = [_ldexp(x, unit * (power - top) - shift) for power, x in enumerate(numbers)]
         c = asarray(numbers, dtype, device=c.device)
     companion = ops.eye(top - zeros, None, -1, dtype, device=c.device)
-    ops.divide(c.astype(dtype, copy=False)[zeros:top][::-1], -numbers[top], out=companion[:1])
+    ops.divide(c[zeros:top][::-1], -numbers[top], out=companion[:1])
     try:
         found = linalg.eigvals(companion)
     except ValueError:
@@ -121,7 +123,7 @@ def _ldexp(number: Any, exponent: int) -> Any:
 
 
 def _as_series(name: str, c: Array) -> Array:
-    if c.ndim > 1:
+    if len(c._spec.shape) > 1:
         raise ValueError(f"{name}: the coefficients must be a vector, not of shape {c.shape}")
     return _without_top_zeros(as_coefficients(name, c))
 

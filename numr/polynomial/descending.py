@@ -63,12 +63,12 @@ def polyfit(
 
 def _covariance(found: Fit, is_scaled: bool) -> Array:
     """It comes from the triangle of a QR factorisation, as normal equations would square the condition."""
-    order, count = found.basis.shape
+    count, order = found.basis.shape
     if count < order + is_scaled:
         raise ValueError(f"polyfit: the covariance of {order} coefficients needs more points than {count}")
     if int(found.rank) < order:
         raise linalg.LinAlgError("polyfit: the fit lacks rank, so it has no covariance; lower the degree")
-    inverse = linalg.inv(linalg.qr(found.basis.T, mode="r")) / found.lengths
+    inverse = linalg.inv(linalg.qr(found.basis, mode="r")) / found.lengths[:, None]
     unscaled = inverse @ ops.conj(inverse).T
     variance = found.residuals / (count - order) if is_scaled else 1
     return (unscaled if found.coefficients.ndim == 1 else unscaled[:, :, None]) * variance

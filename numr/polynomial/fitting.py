@@ -33,7 +33,7 @@ class Fit(NamedTuple):
     rank: Array
     singular_values: Array
     rcond: float
-    #: The weighted powers, each in a row that was divided by its `length`.
+    #: The weighted powers, each in a column that was divided by its `length`.
     basis: Array
     lengths: Array
 
@@ -80,37 +80,43 @@ def fit(x: Any, y: Any, powers: Any, rcond: float | None, w: Any, *, warns: bool
     """Fit these powers, in their order. If it `widens`, it works in at least the default float."""
     beside = first_array((x, y, w))
     x, y, weights = as_operand(x, beside), as_operand(y, beside), None if w is None else as_operand(w, beside)
-    _check_samples(x, y, weights)
-    specs = x._spec, y.dtype, y.dtype if weights is None else weights.dtype
+    specs = x._spec, y._spec, None if weights is None else weights._spec
     dtype, epsilon, exponents, expression = _plan(*specs, powers, widens)
     rcond = len(x) * epsilon if rcond is None else rcond
-    x, y = x.astype(dtype, copy=False), y.astype(dtype, copy=False)
+    if not x.dtype is y.dtype is dtype:
+        x, y = x.astype(dtype, copy=False), y.astype(dtype, copy=False)
     if weights is not None:
         weights = weights.astype(dtype, copy=False)
         y = y * (weights if y.ndim == 1 else weights[:, None])
     basis = apply(MAP, expression, x, exponents, kept_number(1, x._spec) if weights is None else weights)
-    lengths = linalg.vector_norm(basis, axis=1, keepdims=True)
-    sizes = [size for (size,) in lengths.tolist()]
+    basis = basis.T
+    lengths = linalg.vector_norm(basis, axis=0)
+    sizes = lengths.tolist()
     if not all(map(math.isfinite, sizes)):
         raise LinAlgError(f"polyfit: x, its powers up to {max(powers)} and w must be finite in {dtype}")
     if not all(sizes):
         lengths = ops.where(lengths, lengths, 1)
     basis /= lengths
-    scaled, residuals, rank, values = linalg.lstsq(basis.T, y, rcond)
-    if warns and int(rank) < len(basis):
+    scaled, residuals, rank, values = linalg.lstsq(basis, y, rcond)
+    if warns and int(rank) < len(sizes):
         problem = (
-            f"The fit may be poorly conditioned: polyfit found the rank {int(rank)} for {len(basis)} powers"
+            f"The fit may be poorly conditioned: polyfit found the rank {int(rank)} for {len(sizes)} powers"
         )
         warn(f"{problem}; lower the degree, or move x to lie around 0", RankWarning)
-    coefficients = scaled / (lengths if y.ndim == 2 else lengths[:, 0])
+    coefficients = scaled / (lengths if y.ndim == 1 else lengths[:, None])
     return Fit(coefficients, residuals, rank, values, rcond, basis, lengths)
 
 
 @remembered
-def _plan(x: Spec, y: DType, w: DType, powers: Any, widens: bool) -> tuple[DType, float, Array, Expression]:
+def _plan(
+    x: Spec, y: Spec, w: Spec | None, powers: Any, widens: bool
+) -> tuple[DType, float, Array, Expression]:
     """Return the dtype, the epsilon of `x`, the powers as a column, and the expression that takes them."""
+    _check_samples(x, y, w)
     default = x.default_float
-    dtype = linalg_dtype(x.dtype, y, w, *[default] * widens, default_float=default)
+    dtype = linalg_dtype(
+        x.dtype, y.dtype, (y if w is None else w).dtype, *[default] * widens, default_float=default
+    )
     epsilon = float(ops.finfo(linalg_dtype(x.dtype, default_float=default)).eps)
     bits = 4 if max(powers) < 16 else _HIGHEST_DEGREE.bit_length()
 
@@ -125,13 +131,13 @@ def _plan(x: Spec, y: DType, w: DType, powers: Any, widens: bool) -> tuple[DType
     return dtype, epsilon, exponents, record(weighted_power, dtype, int32, dtype)
 
 
-def _check_samples(x: Array, y: Array, weights: Array | None) -> None:
+def _check_samples(x: Spec, y: Spec, weights: Spec | None) -> None:
     """These are TypeErrors, as NumPy's are."""
     if x.ndim != 1 or not x.size:
         raise TypeError(f"polyfit: x must be a vector that is not empty, but has the shape {x.shape}")
-    if y.ndim not in (1, 2) or len(y) != len(x):
+    if y.ndim not in (1, 2) or y.shape[0] != x.size:
         raise TypeError(
-            f"polyfit: y must be a vector or matrix of the same length as x, {len(x)}, not {y.shape}"
+            f"polyfit: y must be a vector or matrix of the same length as x, {x.size}, not {y.shape}"
         )
     if weights is not None and weights.shape != x.shape:
-        raise TypeError(f"polyfit: w must be a vector of the same length as x, {len(x)}, not {weights.shape}")
+        raise TypeError(f"polyfit: w must be a vector of the same length as x, {x.size}, not {weights.shape}")

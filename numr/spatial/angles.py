@@ -21,11 +21,12 @@ def cosine(pairs: Pairs, w: Array | None = None) -> Array:
     if w is not None:
         pairs = pairs.map(partial(ops.multiply, ops.sqrt(w)))
     name, a, b, _ = pairs
-    if not a._spec.shape[1]:
+    (rows, depth), columns = a._spec.shape, b._spec.shape[0]
+    if not depth:
         return ops.full(pairs.shape, math.nan, a.dtype, device=a.device)
-    if b._spec.size >= _MANY_ELEMENTS and len(a) <= _FEW_POINTS < len(b):
+    if rows <= _FEW_POINTS < columns and columns * depth >= _MANY_ELEMENTS:
         return _of_few(name, a, b)
-    if a._spec.size >= _MANY_ELEMENTS and len(b) <= _FEW_POINTS < len(a):
+    if columns <= _FEW_POINTS < rows and rows * depth >= _MANY_ELEMENTS:
         return ops.ascontiguousarray(_of_few(name, b, a).T)
     return pairs.map(_directions).fold("cosine")
 

@@ -100,7 +100,9 @@ def even_edges(name: str, span: Span, count: int, x: Array, keeps_dtype: bool = 
     ends: Any = span[:2]
     if spaced is not x._spec.default_float:
         ends = [asarray(end, spaced, device=x.device) for end in ends]
-    edges = ops.linspace(ends[0], ends[1], count + 1, device=x.device).astype(stored, copy=False)
+    edges = ops.linspace(ends[0], ends[1], count + 1, device=x.device)
+    if spaced is not stored:
+        edges = edges.astype(stored)
     size = max(-span.first, span.last)
     is_clear = size < 1 / tiny and (span.last - span.first) / count > 8 * epsilon * size + tiny
     if not is_clear and not ops.all((edges[:-1] < edges[1:]) & ops.isfinite(edges[:-1] - edges[1:])):
