@@ -6,6 +6,7 @@ J and Y are a modulus times the sine of a phase from 8 upward. Below that, J has
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from numr.contract import DType
@@ -17,7 +18,7 @@ from numr.scalar.logarithm import log
 from numr.scalar.special import bessel_coefficients as fitted
 from numr.scalar.special.phases import sine, tamed
 
-Table = dict[DType, tuple[float, ...]]
+Table = Mapping[DType, Sequence[float]]
 
 
 class _Order(NamedTuple):

@@ -7,6 +7,7 @@ The weights come from Wronskians with the plain series at 1/2, so no gamma funct
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -119,18 +120,7 @@ def _endless_parts(
         q *= above * p_divisor * inverse
         p = fma(fma(j, -4.0, m * -2.0), q, source) * (q_divisor * inverse)
         ratio *= y + y
-        size = abs(p) + abs(q)
-        added = (
-            (size, 1.0),
-            (size, j),
-            (size, ratio),
-            (p, 1.0),
-            (p, j),
-            (p, ratio),
-            (q, 1.0),
-            (q, j),
-            (q, ratio),
-        )
+        added = itertools.product((abs(p) + abs(q), p, q), (like(y, 1.0), j, ratio))
         return (
             j,
             p,

@@ -37,6 +37,9 @@ def careful_sum(series: Series, x: Pair, y: Pair, needed: Value) -> Values:
     found = branch(
         recurs, lambda: _by_degree(series, x, y, recurs), (like(x.high, math.nan), like(x.high, 0.0))
     )
+    if (b := series.b) is not None:
+        reflects = recurs & is_nan(found[0])
+        found = branch(reflects, lambda: _by_reflection(series, b, x, y, reflects), found)
     remains = needed & is_nan(found[0])
     return branch(remains, lambda: _by_continuation(series, x, y, remains), found)
 
@@ -61,6 +64,22 @@ def _by_degree(series: Series, x: Pair, y: Pair, needed: Value) -> Values:
     start = *[zero] * 6, like(degree, 1.0), zero
     _, octaves, _, error, old, _, value, _ = loop(lambda k, *_: k < degree, advance, start, MOST_TERMS)
     return select(_is_accurate(value, old, error * _CAUTION), value, math.nan), octaves
+
+
+def _by_reflection(series: Series, b: Pair, x: Pair, y: Pair, needed: Value) -> Values:
+    """Sum Gauss's polynomial in powers of y: it is `F(-n, b; b - c - n + 1; y) (c - b)ₙ / (c)ₙ`."""
+    degree, c = select(needed, series.degree, 0.0), exactly(series.c)
+    lower = b - c + (1.0 - degree)
+    total, _, error, octaves = pair_sum(series._replace(c=lower.high), y, x.high, needed, lower)
+
+    def advance(k: Value, octaves: Value, high: Value, low: Value) -> Values:
+        product = Pair(high, low) * ((c - b + k) / (c + k))
+        shift, factor = _rescaling(product.high, product.high)
+        return k + 1.0, octaves + shift, *in_parts(product.times_octave(factor))
+
+    start = like(degree, 0.0), octaves, total.high, total.low
+    _, octaves, high, low = loop(lambda k, *_: k < degree, advance, start, MOST_TERMS)
+    return select(_is_accurate(total.high, total.high, error), high + low, math.nan), octaves
 
 
 def _by_continuation(series: Series, x: Pair, y: Pair, needed: Value) -> Values:

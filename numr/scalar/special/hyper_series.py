@@ -104,10 +104,13 @@ def plain_sum(series: Series, x: Value, y: Value, needed: Value) -> tuple[Bounde
     return Bounded(total, error), Bounded(moment, fma(weighted * unit, weighted / mass + 6.0, error))
 
 
-def pair_sum(series: Series, x: Pair, y: Value, needed: Value) -> tuple[Pair, Pair, Value, Value]:
+def pair_sum(
+    series: Series, x: Pair, y: Value, needed: Value, c: Pair | None = None
+) -> tuple[Pair, Pair, Value, Value]:
     """Return the function, x times its derivative and their error, in multiples of `2**k`, and `k`.
 
     The term has an exponent of its own, because it may sink far below the sum and rise again.
+    `c` is the series' own in full, where one float does not hold it.
     """
     settled, widest = series.settles_at(x.high, y), FORMATS[y.dtype].bias - 1.0
     degree, eps = select(needed & (settled < MOST_TERMS), series.degree, 0.0), roundoff(y) ** 2
@@ -117,7 +120,7 @@ def pair_sum(series: Series, x: Pair, y: Value, needed: Value) -> tuple[Pair, Pa
 
     def advance(k: Value, _: Value, mass: Value, lag: Value, octaves: Value, *parts: Value) -> Values:
         term, total, moment = in_pairs(parts)
-        term *= series.rising(k) / ((exactly(series.c) + k) * (k + 1.0)) * x
+        term *= series.rising(k) / (((c or exactly(series.c)) + k) * (k + 1.0)) * x
         shift = at_least(at_most(split_exponent(abs(term.high))[1], widest), -widest)
         term = Pair(*ordered_sum(term.high, term.low)).times_octave(power_of_two(-shift))
         rise = at_least(lag + shift, 0.0)

@@ -30,7 +30,9 @@ def y(v, x):
 
 @cache
 def i(v, x):
-    return mp.besseli(abs(v) if mp.isint(v) else v, x, **ROOMY)
+    """For a negative order the terms dip and rise again, and with few digits mpmath stops at the dip."""
+    with mp.extradps(150 if v < 0 else 0):
+        return mp.besseli(abs(v) if mp.isint(v) else v, x, **ROOMY)
 
 
 @cache

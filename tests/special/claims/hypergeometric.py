@@ -31,13 +31,14 @@ def gauss(a, b, c, z):
 
 SMALL, LARGE = either(uniform(-10, 10), halves(-10, 10)), uniform(-200, 200)
 LOWER = either(uniform(-10, 10), halves(1, 10))
-LINE = either(uniform(-20, 20), uniform(-700, 700), spread(-1e20, -1e-3))
+#: SciPy, which the table also measures, takes minutes at some greater sizes.
+LINE = either(uniform(-20, 20), uniform(-700, 700), spread(-1e6, -1e-3))
 BELOW_ONE = either(uniform(-1, 1), uniform(-9, 1), lambda rng, count: 1 - spread(1e-7, 1e12)(rng, count))
 
 CLAIMS = [
     Claim(name, domain, draws, exact, 1e-11, 1, count=count)
     for name, exact, domain, draws, count in [
-        ("hyp1f1", kummer, "-10 < a, b < 10, x > -1e20", each(SMALL, LOWER, LINE), 100),
+        ("hyp1f1", kummer, "-10 < a, b < 10, x > -1e6", each(SMALL, LOWER, LINE), 100),
         ("hyp1f1", kummer, "-200 < a < 200, 0 < b < 200, -500 < x < 500",
          each(LARGE, spread(0.1, 200), uniform(-500, 500)), 40),
         ("hyp1f1", kummer, "polynomials of degree up to 500",
