@@ -1,5 +1,7 @@
 """Random numbers with the arguments of `numpy.random.Generator`, and the designs of `scipy.stats.qmc`."""
 
+from typing import TYPE_CHECKING
+
 from numr.random.counters import Philox, Threefry
 from numr.random.generator import Generator, default_rng
 from numr.random.halton import Halton
@@ -22,3 +24,15 @@ __all__ = [
     "Xoshiro256",
     "default_rng",
 ]
+
+_LEGACY = {"rand": "random", "randn": "standard_normal", "randint": "integers", "random_sample": "random"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        problem, method = f"module 'numr.random' has no attribute {name!r}", _LEGACY.get(name, name)
+        if name in ("seed", "RandomState"):
+            problem += ". There is no global generator: keep the one that default_rng(seed) returns"
+        elif not name.startswith("_") and hasattr(Generator, method):
+            problem += f". There is no global generator: use default_rng().{method}()"
+        raise AttributeError(problem)

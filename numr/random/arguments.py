@@ -3,13 +3,26 @@
 from __future__ import annotations
 
 import math
+import numbers
+import reprlib
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 import numr.ops as ops
-from numr.contract import DType, DTypeLike, as_dtype, float32, int64, integer_range, is_integer
+from numr.contract import (
+    DType,
+    DTypeLike,
+    as_dtype,
+    float32,
+    float64,
+    int64,
+    integer_range,
+    is_integer,
+    uint64,
+)
 from numr.core.array import Array, Scalar
 from numr.core.device import Device, DeviceLike
 from numr.core.shapes import Shape, ShapeLike, as_shape, broadcast_together, broadcasts_to
@@ -22,6 +35,8 @@ Size: TypeAlias = ShapeLike | None
 Kind: TypeAlias = DTypeLike | None
 Place: TypeAlias = DeviceLike | None
 
+#: Up to so many probabilities, Python's numbers make a single draw sooner than arrays do.
+_FEW = 32
 _GREATEST_FLOAT32 = (2 - 2.0**-23) * 2.0**127
 #: The kinds that may be asked for, by the kind of the default dtype.
 _ALLOWED = {"f": ("f", "a real float"), "i": ("biu", "an integer dtype"), "b": ("biuf", "real")}
@@ -98,7 +113,7 @@ def read_all(name: str, law: Law, values: Sequence[Any], dtype: DType, device: D
         broadcast_together(name, [x.shape for x in values if isinstance(x, Array)])
         holds = law.relation[1](*values)
         if device._backend.default_float is float32 and not isinstance(holds, Array):
-            holds = law.relation[1](*(asarray(x, float32) for x in values))
+            holds = law.relation[1](*(asarray(x, float32 if type(x) is float else None) for x in values))
         if not everywhere(holds):
             raise ValueError(f"{name}: {law.relation[0]}")
     if law.greatest and dtype.bits < int64.bits:
@@ -117,18 +132,36 @@ def everywhere(condition: Any) -> bool:
     return condition if isinstance(condition, bool) else bool(ops.all(condition))
 
 
+def few_chances(pvals: Any) -> list[float] | None:
+    """Return a short vector of probabilities that plainly needs neither completing nor refusing."""
+    if getattr(pvals, "ndim", 0) == 1 and len(pvals) <= _FEW:
+        pvals = pvals.tolist()
+    if not isinstance(pvals, list | tuple) or len(pvals) > _FEW:
+        return None
+    is_plain = all(type(x) is float and 0 <= x <= 1 for x in pvals) and abs(math.fsum(pvals) - 1) < 1e-15
+    return list(pvals) if is_plain else None
+
+
 def real_array(name: str, what: str, value: Any, device: Device) -> Array:
     """Return a real array on the device. Only floats that it lacks are converted."""
     try:
         array = asarray(value)
-    except TypeError:
-        raise TypeError(f"{name}: {what} must be real numbers, not {value!r}") from None
+    except (TypeError, OverflowError):
+        array = _from_objects(name, what, value)
     if array.dtype.kind == "c":
         raise TypeError(f"{name}: {what} must be real, not {array.dtype}")
     if array.device is device:
         return array
     backend = device._backend
     return asarray(array, None if array.dtype in backend.dtypes else backend.default_float, device=device)
+
+
+def _from_objects(name: str, what: str, value: Any) -> Array:
+    """Read the numbers that no dtype holds, such as fractions and vast integers, as floats."""
+    items = np.array(value, object)
+    if not all(isinstance(x, numbers.Real) for x in items.flat):
+        raise TypeError(f"{name}: {what} must be real numbers, not {reprlib.repr(value)}") from None
+    return asarray([_rounded(x, float64) for x in items.flat], float64).reshape(items.shape)
 
 
 def _as_array(name: str, parameter: Parameter, value: Any, dtype: DType, device: Device) -> Array:
@@ -138,18 +171,30 @@ def _as_array(name: str, parameter: Parameter, value: Any, dtype: DType, device:
     return whole_array(name, parameter.name, value, device)
 
 
+def _is_word(x: Any) -> bool:
+    is_number = isinstance(x, numbers.Real)
+    return is_number and x % 1 == 0 and 0 <= x < 1 << 64
+
+
 def whole_array(name: str, what: str, value: Any, device: Device) -> Array:
     array = real_array(name, what, value, device_of(None, value))
-    if not is_integer(array.dtype):
-        if array.dtype.kind == "f" and not everywhere((ops.floor(array) == array) & (abs(array) < 2.0**63)):
-            raise ValueError(f"{name}: {what} must be whole numbers that fit int64")
-        array = array.astype(int64)
-    return array.to_device(device)
+    if array.dtype.kind == "f" and not hasattr(value, "dtype"):
+        # Python's integers become floats when only some of them fit int64, or beside a float.
+        items = np.array(value, object)
+        if all(_is_word(x) for x in items.flat):
+            array = asarray([int(x) for x in items.flat], uint64).reshape(items.shape)
+    if array.dtype.kind == "f":
+        array = array.astype(array.device._backend.default_float, copy=False)
+        if not everywhere((ops.floor(array) == array) & (abs(array) < 2.0**63)):
+            raise ValueError(f"{name}: {what} must be whole numbers that fit int64 or uint64")
+    return (array if is_integer(array.dtype) else array.astype(int64)).to_device(device)
 
 
-def _rounded(number: int | float, dtype: DType) -> float:
+def _rounded(number: Any, dtype: DType) -> float:
     if type(number) is not float:
-        number = float(number) if abs(number) < 1 << 1023 else math.inf if number > 0 else -math.inf
+        number = (
+            (math.inf if number > 0 else -math.inf) if abs(number) > sys.float_info.max else float(number)
+        )
     if dtype is not float32:
         return number
     return math.copysign(math.inf, number) if abs(number) > _GREATEST_FLOAT32 else float(np.float32(number))

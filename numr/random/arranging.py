@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import bisect
+import itertools
 import math
 from collections.abc import MutableSequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,8 +17,9 @@ from numr.core.apply import check_writable
 from numr.core.array import Array, ArrayLike
 from numr.core.device import Device
 from numr.core.shapes import Shape, normalize_axis
+from numr.ops.conversion import CPU
 from numr.ops.mapping import Out, as_target, written
-from numr.random.arguments import Place, Size, device_of, read, real_array, shape_of
+from numr.random.arguments import Place, Size, device_of, few_chances, read, real_array, shape_of
 from numr.random.drawing import Drawing
 
 #: A sample of under one in this many is drawn with replacement, and then rid of repeats.
@@ -73,7 +76,11 @@ class Arranging(Drawing):
         Array([[2, 0, 1],
                [1, 2, 0]])
         """
-        array, target = ops.asarray(x), None if out is None else as_target("permuted", out)
+        array = _held(x, device_of(None, x))
+        if isinstance(array, np.ndarray):
+            places = self.permuted(ops.arange(array.size).reshape(array.shape), axis=axis)
+            return cast(Array, _stored(_picked(array.reshape(-1), places, 0), out))
+        target = None if out is None else as_target("permuted", out)
         if target is not None and target.shape != array.shape:
             raise ValueError(f"permuted: out has the shape {target.shape}, but x has {array.shape}")
         if axis is None:
@@ -110,6 +117,8 @@ class Arranging(Drawing):
         """
         target, shape = device_of(device, a, p), shape_of("choice", size)
         (population, count), wanted = _population("choice", a, axis, target), math.prod(shape)
+        if not shape and replace and target is CPU and (few := few_chances(p)) and len(few) == count:
+            return _picked(population, self._one_of_few(few), axis)
         weights = None if p is None else _probabilities(p, count, target)
         if wanted > count and not (replace and count):
             problem = "an empty a" if replace else f"the {count} in a without replacement"
@@ -126,6 +135,12 @@ class Arranging(Drawing):
             line = self._distinct(count, wanted, target) if weights is None else self._race(weights, wanted)
             chosen = line.reshape(shape) if shape else line[0]
         return _picked(population, chosen, axis)
+
+    def _one_of_few(self, chances: list[float]) -> Array:
+        """Search the same running totals in Python's numbers."""
+        totals = list(itertools.accumulate(int(chance * _TOTAL_WEIGHT) for chance in chances))
+        point = self._below(totals[-1], (), CPU).item()
+        return ops.asarray(bisect.bisect_right(totals, point))[()]
 
     def _below(self, count: int, shape: Shape, device: Device) -> Array:
         return self._draw("choice", laws.INTEGERS, (0, count), shape, None, device)
@@ -160,13 +175,20 @@ class Arranging(Drawing):
         return leaders[ops.argsort(times[leaders], stable=True)[:wanted]]
 
 
+def _held(given: Any, device: Device) -> Any:
+    """Return an Array, or one of NumPy's for text and objects."""
+    try:
+        array = ops.asarray(given)
+    except (TypeError, OverflowError):
+        return np.asanyarray(given)
+    # Python's floats are read again, since the device may have another default.
+    return array if array.device is device else ops.asarray(given, device=device)
+
+
 def _population(name: str, given: Any, axis: int, device: Device) -> tuple[Any, int]:
     """Return the array to draw from, or None for a range, and the number of candidates."""
     if not isinstance(given, int):
-        try:
-            given = ops.asarray(given, device=device)
-        except TypeError:  # text and objects, which only NumPy can hold
-            given = np.asanyarray(given)
+        given = _held(given, device)
         if given.ndim:
             return given, given.shape[normalize_axis(name, axis, given.shape)]
         given = given.item()
@@ -181,6 +203,17 @@ def _picked(population: Any, indices: Array, axis: int) -> Any:
     if isinstance(population, np.ndarray):
         return population.take(np.asarray(indices.to_device("cpu")), axis)
     return indices if population is None else ops.take(population, indices, axis)
+
+
+def _stored(objects: Any, out: Any) -> Any:
+    if out is None:
+        return objects
+    if not isinstance(out, np.ndarray) or out.shape != objects.shape:
+        raise ValueError(
+            f"permuted: for text and objects, out must be a NumPy array of shape {objects.shape}"
+        )
+    np.copyto(out, objects, casting="safe")
+    return out
 
 
 def _probabilities(p: ArrayLike, count: int, device: Device) -> Array:

@@ -237,88 +237,30 @@ class Continuous(Drawing):
         """
         return self._draw("triangular", laws.TRIANGULAR, (left, mode, right), size, dtype, device)
 
-    def standard_gamma(
+    def wald(
         self,
-        shape: ArrayLike,
-        size: Size = None,
-        dtype: Kind = None,
-        out: Out = None,
-        *,
-        device: Place = None,
-    ) -> Array:
-        """Draw from the gamma distribution with scale 1.
-
-        >>> from numr.random import default_rng
-        >>> default_rng(1).standard_gamma(3, 2)
-        Array([3.58378603, 2.906852  ])
-        """
-        if out is not None:
-            return self._draw_into("standard_gamma", laws.GAMMA, (shape, 1.0), size, dtype, device, out)
-        return self._draw("standard_gamma", laws.GAMMA, (shape, 1.0), size, dtype, device)
-
-    def gamma(
-        self,
-        shape: ArrayLike,
-        scale: ArrayLike = 1.0,
+        mean: ArrayLike,
+        scale: ArrayLike,
         size: Size = None,
         *,
         dtype: Kind = None,
         device: Place = None,
     ) -> Array:
-        """Draw from the density proportional to `x**(shape - 1) exp(-x / scale)`.
+        """Draw from the inverse Gaussian distribution, whose variance is `mean**3 / scale`.
 
         >>> from numr.random import default_rng
-        >>> default_rng(1).gamma([1, 100], 2)
-        Array([  4.33572389, 202.19970748])
+        >>> default_rng(1).wald(1, 3, 2)
+        Array([0.50586488, 0.8041838 ])
         """
-        return self._draw("gamma", laws.GAMMA, (shape, scale), size, dtype, device)
+        return self._draw("wald", laws.WALD, (mean, scale), size, dtype, device)
 
-    def beta(
-        self, a: ArrayLike, b: ArrayLike, size: Size = None, *, dtype: Kind = None, device: Place = None
+    def vonmises(
+        self, mu: ArrayLike, kappa: ArrayLike, size: Size = None, *, dtype: Kind = None, device: Place = None
     ) -> Array:
-        """Draw from the density proportional to `x**(a - 1) (1 - x)**(b - 1)`.
+        """Draw angles in [-π, π], from the density proportional to `exp(kappa cos(x - mu))`.
 
         >>> from numr.random import default_rng
-        >>> default_rng(1).beta(2, 5, 2)
-        Array([0.3382049 , 0.43704432])
+        >>> default_rng(1).vonmises(0, 4, 2)
+        Array([0.34430357, 0.24780542])
         """
-        return self._draw("beta", laws.BETA, (a, b), size, dtype, device)
-
-    def chisquare(
-        self, df: ArrayLike, size: Size = None, *, dtype: Kind = None, device: Place = None
-    ) -> Array:
-        """Draw from the chi-square distribution with `df` degrees of freedom.
-
-        >>> from numr.random import default_rng
-        >>> default_rng(1).chisquare(4, 2)
-        Array([4.82216378, 3.71601258])
-        """
-        return self._draw("chisquare", laws.CHISQUARE, (df,), size, dtype, device)
-
-    def standard_t(
-        self, df: ArrayLike, size: Size = None, *, dtype: Kind = None, device: Place = None
-    ) -> Array:
-        """Draw from Student's t distribution with `df` degrees of freedom.
-
-        >>> from numr.random import default_rng
-        >>> default_rng(1).standard_t(4, 2)
-        Array([-1.04720783, -0.94738476])
-        """
-        return self._draw("standard_t", laws.STUDENT, (df,), size, dtype, device)
-
-    def f(
-        self,
-        dfnum: ArrayLike,
-        dfden: ArrayLike,
-        size: Size = None,
-        *,
-        dtype: Kind = None,
-        device: Place = None,
-    ) -> Array:
-        """Draw ratios of two chi-square numbers, each divided by its degrees of freedom.
-
-        >>> from numr.random import default_rng
-        >>> default_rng(1).f(4, 9, 2)
-        Array([1.28700597, 2.0442222 ])
-        """
-        return self._draw("f", laws.FISHER, (dfnum, dfden), size, dtype, device)
+        return self._draw("vonmises", laws.VON_MISES, (mu, kappa), size, dtype, device)

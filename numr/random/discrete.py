@@ -119,6 +119,44 @@ class Discrete(Drawing):
         """
         return self._draw("negative_binomial", laws.NEGATIVE_BINOMIAL, (n, p), size, dtype, device)
 
+    def hypergeometric(
+        self,
+        ngood: ArrayLike,
+        nbad: ArrayLike,
+        nsample: ArrayLike,
+        size: Size = None,
+        *,
+        dtype: Kind = None,
+        device: Place = None,
+    ) -> Array:
+        """Draw how many are good in a sample without replacement. As in NumPy, each kind has under 10**9.
+
+        >>> from numr.random import default_rng
+        >>> default_rng(1).hypergeometric(300, 700, 100, 3)
+        Array([33, 31, 25])
+        """
+        return self._draw("hypergeometric", laws.HYPERGEOMETRIC, (ngood, nbad, nsample), size, dtype, device)
+
+    def zipf(self, a: ArrayLike, size: Size = None, *, dtype: Kind = None, device: Place = None) -> Array:
+        """Draw positive integers with probabilities proportional to `k**-a`, as far as int64 reaches.
+
+        >>> from numr.random import default_rng
+        >>> default_rng(1).zipf(1.5, 4)
+        Array([88,  8,  1,  4])
+        """
+        return self._draw("zipf", laws.ZIPF, (a,), size, dtype, device)
+
+    def logseries(
+        self, p: ArrayLike, size: Size = None, *, dtype: Kind = None, device: Place = None
+    ) -> Array:
+        """Draw positive integers with probabilities proportional to `p**k / k`.
+
+        >>> from numr.random import default_rng
+        >>> default_rng(1).logseries(0.9, 4)
+        Array([9, 4, 1, 1])
+        """
+        return self._draw("logseries", laws.LOGSERIES, (p,), size, dtype, device)
+
 
 def _range_of(dtype: DType) -> tuple[int, int]:
     if dtype.kind not in "biu":

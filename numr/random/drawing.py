@@ -17,7 +17,7 @@ from numr.core.array import Array, Scalar, wrap
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.device import Device, DeviceLike
 from numr.core.op import MOST_READY, Op, enrol
-from numr.core.shapes import Shape, ShapeLike
+from numr.core.shapes import Shape, ShapeLike, as_shape
 from numr.core.spec import Spec, spec_of
 from numr.ops.conversion import CPU
 from numr.ops.mapping import Out, as_target, written
@@ -50,7 +50,7 @@ def _expression(law: Law, inputs: tuple[DType, ...], result: DType, real: DType)
         if isinstance(word, Complex):
             word, values = bitcast(word.real, uint64), (bitcast(word.imag, uint64), *values)
         if law.source == "supply":
-            return cast(law.sample(Supply.seeded(word, values[0]), *values[1:]), result, saturate=True)
+            return cast(law.sample(Supply.seeded(word, values[0], real), *values[1:]), result, saturate=True)
         source = fraction(word, real, digits_of(result)) if law.source == "unit" else word
         return cast(law.sample(source, *values), result)
 
@@ -154,25 +154,26 @@ class Drawing:
         dtype: DTypeLike | None,
         device: DeviceLike | None,
     ) -> Array:
+        if size is not None and type(size) is not int:
+            size = as_shape(name, size)  # as a key, a float would pass for an integer
         key = law, size, dtype, device
         try:
             shortcut = _shortcuts.get(key)
-        except TypeError:  # a size that is a list or an array
-            shortcut, key = None, ()  # type: ignore[assignment]
+        except TypeError:  # a dtype or a device that is about to be refused
+            shortcut = None
         for value in values:
             if type(value) is not float and type(value) is not int:
                 numbers = tuple(map(as_number, values))
                 values, shortcut = (values, None) if None in numbers else (numbers, shortcut)
                 break
-        # A float equals an integer as a key, but is no size.
-        if shortcut is not None and type(size) is not float:  # type: ignore[comparison-overlap]
+        if shortcut is not None:
             return shortcut.run(self._bits, name, values)
         target = device_of(device, *values)
         kind = dtype_of(name, dtype, target, law.dtype)
         checked = read_all(name, law, values, kind, target)
         shapes = [x.shape for x in checked if isinstance(x, Array)]
         spec = spec_of(shape_of(name, size, shapes), kind, target)
-        if key and not shapes and target is CPU and 0 < spec.size * law.words <= PIECE_WORDS:
+        if not shapes and target is CPU and 0 < spec.size * law.words <= PIECE_WORDS:
             if len(_shortcuts) >= MOST_READY:
                 _shortcuts.clear()
             shortcut = _shortcuts[key] = _Shortcut(law, spec)

@@ -8,12 +8,13 @@ from numr.random.arranging import Arranging
 from numr.random.continuous import Continuous
 from numr.random.counters import Philox
 from numr.random.discrete import Discrete
+from numr.random.gamma_family import GammaFamily
 from numr.random.multivariate import Multivariate
 from numr.random.seeding import PICKLE_VERSION, check_version
 from numr.random.streams import BitGenerator
 
 
-class Generator(Continuous, Discrete, Multivariate, Arranging):
+class Generator(Continuous, GammaFamily, Discrete, Multivariate, Arranging):
     """Draws from distributions, with the arguments of NumPy's `Generator`. Threads may share one.
 
     >>> from numr.random import PCG64
@@ -63,8 +64,8 @@ def default_rng(seed: Any = None) -> Generator:
     Our `Generator` is returned as it is, and our bit generator is wrapped. One of NumPy's generators
     is asked for a seed, which moves it on.
 
-    >>> default_rng(1).integers(10, size=3)
-    Array([0, 0, 0])
+    >>> default_rng(1).integers(1000, size=3)
+    Array([66, 79,  5])
     """
     if isinstance(seed, Generator):
         return seed

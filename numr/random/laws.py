@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+import numr.ops as ops
 from numr.contract import DType, bool_, int64, uint64
 from numr.scalar.elements import Element
-from numr.scalar.random import counts, gammas, inverted
+from numr.scalar.random import counts, gammas, inverted, others
 
 
 class Domain(NamedTuple):
@@ -26,6 +27,7 @@ FINITE = Domain("finite", lambda x: abs(x) < math.inf)
 CHANCE = Domain("from 0 to 1", lambda x: (x >= 0) & (x <= 1))
 SOME_CHANCE = Domain("above 0 and at most 1", lambda x: (x > 0) & (x <= 1))
 TRIALS = Domain("a whole number from 0 to below 2**63", lambda x: (x >= 0) & (x < 2**63))
+ITEMS = Domain("a whole number from 0 to below 10**9", lambda x: (x >= 0) & (x < 10**9))
 RATE = Domain("from 0 to 9.2e18", lambda x: (x >= 0) & (x < counts.GREATEST_MEAN))
 
 
@@ -73,6 +75,10 @@ def _failures_bound(n: Any, p: Any) -> Any:
     return (n + 10 * n**0.5 + 45) * (1 - p) / p
 
 
+def _zipf_bound(a: Any) -> Any:
+    return ops.exp2(ops.minimum(65 / (a - 1), 64))
+
+
 _SCALE, _P, _N = Parameter("scale", NOT_NEGATIVE), Parameter("p", CHANCE), Parameter("n", TRIALS, int64)
 _PLACED, _SOME_P = (Parameter("loc"), _SCALE), Parameter("p", SOME_CHANCE)
 
@@ -109,6 +115,11 @@ BETA = Law(gammas.beta, _positive("a", "b"), "supply")
 CHISQUARE = Law(gammas.chisquare, _positive("df"), "supply")
 STUDENT = Law(gammas.student, _positive("df"), "supply")
 FISHER = Law(gammas.f, _positive("dfnum", "dfden"), "supply")
+_NONC = Parameter("nonc", NOT_NEGATIVE)
+NONCENTRAL_CHISQUARE = Law(gammas.noncentral_chisquare, (*_positive("df"), _NONC), "supply")
+NONCENTRAL_FISHER = Law(gammas.noncentral_f, (*_positive("dfnum", "dfden"), _NONC), "supply")
+WALD = Law(others.wald, _positive("mean", "scale"), "supply")
+VON_MISES = Law(others.vonmises, (Parameter("mu"), Parameter("kappa", NOT_NEGATIVE)), "supply")
 
 INTEGERS = Law(
     inverted.integers, (Parameter("low", None, uint64), Parameter("span", None, uint64)), "next", int64
@@ -130,4 +141,26 @@ NEGATIVE_BINOMIAL = Law(
         lambda n, p: _failures_bound(n, p) < 9e18,
     ),
     lambda n, p: _poisson_bound(_failures_bound(n, p)),
+)
+HYPERGEOMETRIC = Law(
+    counts.hypergeometric,
+    (Parameter("ngood", ITEMS, int64), Parameter("nbad", ITEMS, int64), Parameter("nsample", TRIALS, int64)),
+    "supply",
+    int64,
+    ("nsample must be at most ngood + nbad", lambda good, bad, sample: sample <= good + bad),
+    lambda good, _, sample: good.clip(max=sample),
+)
+ZIPF = Law(
+    others.zipf,
+    (Parameter("a", Domain("above 1 and finite", lambda x: (x > 1) & (x < math.inf))),),
+    "supply",
+    int64,
+    greatest=_zipf_bound,
+)
+LOGSERIES = Law(
+    others.logseries,
+    (Parameter("p", Domain("from 0 to below 1", lambda x: (x >= 0) & (x < 1))),),
+    "supply",
+    int64,
+    greatest=lambda p: 1 + _failures_bound(0, 1 - p),
 )

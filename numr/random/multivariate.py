@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import math
+from collections.abc import Callable
 from typing import Any
 
 import numr.ops as ops
 import numr.random.laws as laws
-from numr.contract import int64
+from numr.contract import DType, int64
 from numr.core.array import Array, ArrayLike
 from numr.core.device import Device
 from numr.core.errors import warn
@@ -21,16 +21,17 @@ from numr.random.arguments import (
     device_of,
     dtype_of,
     everywhere,
+    few_chances,
     read,
     real_array,
     shape_of,
 )
 from numr.random.drawing import Drawing
-from numr.random.laws import CHANCE, FINITE, NOT_NEGATIVE, POSITIVE, TRIALS, Domain, Parameter
+from numr.random.laws import CHANCE, FINITE, ITEMS, NOT_NEGATIVE, POSITIVE, TRIALS, Domain, Parameter
+from numr.random.seeding import as_count
 
 #: NumPy lets float64 probabilities exceed 1 by this much.
 _EXCESS = 1e-12
-_FEW = 32
 
 
 class Multivariate(Drawing):
@@ -48,29 +49,19 @@ class Multivariate(Drawing):
         Array([11, 22, 67])
         """
         name, target = "multinomial", device_of(device, n, pvals)
-        kind, trials = (
-            dtype_of(name, dtype, target, int64),
-            read(name, Parameter("n", TRIALS, int64), n, target),
-        )
+        kind = dtype_of(name, dtype, target, int64)
+        trials = read(name, Parameter("n", TRIALS, int64), n, target)
         check_fits(name, trials, kind)
-        if size is None and target is CPU and isinstance(trials, int) and (few := _few_chances(pvals)):
+        if size is None and target is CPU and isinstance(trials, int) and (few := few_chances(pvals)):
             return ops.asarray(self._one_multinomial(trials, few), kind)
-        levels, counts = [_completed(pvals, target)], ops.asarray(trials, int64, device=target)
-        shape = shape_of(name, size, [counts.shape, levels[0].shape[:-1]])
-        # Categories come first, and are merged in pairs. The trials then go down that tree, a level a draw.
-        levels[0] = ops.moveaxis(levels[0][(None,) * (len(shape) + 1 - levels[0].ndim)], -1, 0)
-        while len(weights := levels[-1]) > 1:
-            levels.append(weights[::2].copy())
-            levels[-1][: len(weights) // 2] += weights[1::2]
-        counts = ops.broadcast_to(counts, (1, *shape))
-        for weights in reversed(levels[:-1]):
-            pairs, parents = len(weights) // 2, counts
-            values = parents[:pairs], weights[: 2 * pairs : 2], weights[1::2]
-            counts = ops.empty((len(weights), *shape), int64, device=target)
-            counts[: 2 * pairs : 2] = left = self._sample(laws.SPLIT, values, parents[:pairs]._spec)
-            ops.subtract(parents[:pairs], left, out=counts[1::2])
-            counts[2 * pairs :] = parents[pairs:]
-        return ops.array(ops.moveaxis(counts, 0, -1), kind, order="C")
+        weights = _completed(pvals, target)
+        counts = ops.asarray(trials, int64, device=target)
+        shape = shape_of(name, size, [counts.shape, weights.shape[:-1]])
+
+        def split(counts: Array, left: Array, right: Array) -> Array:
+            return self._sample(laws.SPLIT, (counts, left, right), counts._spec)
+
+        return _shared_out(ops.broadcast_to(counts, shape), weights, split, kind)
 
     def _one_multinomial(self, trials: int, weights: list[float]) -> list[int]:
         """Go down the same tree in Python's numbers, which for one short draw is ten times as quick."""
@@ -84,6 +75,41 @@ class Multivariate(Drawing):
                 count -= counts[-1]
             counts.append(count)
         return counts
+
+    def multivariate_hypergeometric(
+        self,
+        colors: ArrayLike,
+        nsample: int,
+        size: Size = None,
+        method: str = "marginals",
+        *,
+        dtype: Kind = None,
+        device: Place = None,
+    ) -> Array:
+        """Draw how many of each colour are in a sample without replacement.
+
+        There must be under 10**9 items in all. Either `method` gives the same draws.
+
+        >>> from numr.random import default_rng
+        >>> default_rng(1).multivariate_hypergeometric([100, 200, 700], 100)
+        Array([11, 22, 67])
+        """
+        name, target = "multivariate_hypergeometric", device_of(device, colors, nsample)
+        if method not in ("marginals", "count"):
+            raise ValueError(f"{name}: method must be 'marginals' or 'count', not {method!r}")
+        kind, wanted = dtype_of(name, dtype, target, int64), as_count(name, "nsample", nsample)
+        items = ops.asarray(read(name, Parameter("colors", ITEMS, int64), colors, target), device=target)
+        if items.ndim != 1:
+            raise ValueError(f"{name}: colors must be a vector, not of shape {items.shape}")
+        total = read(name, Parameter("the sum of colors", ITEMS, int64), int(ops.sum(items)), target)
+        if wanted > total:
+            raise ValueError(f"{name}: nsample must be at most the sum of colors, {total}, not {wanted}")
+        check_fits(name, ops.minimum(items, wanted), kind)
+
+        def split(counts: Array, left: Array, right: Array) -> Array:
+            return self._sample(laws.HYPERGEOMETRIC, (left, right, counts), counts._spec)
+
+        return _shared_out(ops.full(shape_of(name, size), wanted, int64, device=target), items, split, kind)
 
     def dirichlet(
         self, alpha: ArrayLike, size: Size = None, *, dtype: Kind = None, device: Place = None
@@ -137,10 +163,8 @@ class Multivariate(Drawing):
         kind = dtype_of(name, dtype, target)
         if check_valid not in ("warn", "raise", "ignore"):
             raise ValueError(f"{name}: check_valid must be 'warn', 'raise' or 'ignore', not {check_valid!r}")
-        centre, matrix = (
-            _checked(name, "mean", None, mean, target),
-            _checked(name, "cov", FINITE, cov, target),
-        )
+        centre = _checked(name, "mean", None, mean, target)
+        matrix = _checked(name, "cov", FINITE, cov, target)
         if centre.ndim != 1 or matrix.shape != centre.shape * 2:
             raise ValueError(
                 f"{name}: mean must be a vector and cov a square matrix of its length, "
@@ -192,6 +216,28 @@ class Multivariate(Drawing):
         return (product * 0.5 + product.mT * 0.5).astype(kind, copy=False)
 
 
+def _shared_out(
+    totals: Array, weights: Array, split: Callable[[Array, Array, Array], Array], dtype: DType
+) -> Array:
+    """Share each total among the categories along the last axis of `weights`.
+
+    Categories are merged in pairs, and the totals go down that tree, a level at a time.
+    `split(counts, left, right)` draws how many go left.
+    """
+    levels = [ops.moveaxis(weights[(None,) * (totals.ndim + 1 - weights.ndim)], -1, 0)]
+    while len(level := levels[-1]) > 1:
+        levels.append(level[::2].copy())
+        levels[-1][: len(level) // 2] += level[1::2]
+    counts = totals[None][: len(level)]
+    for level in reversed(levels[:-1]):
+        pairs, parents = len(level) // 2, counts
+        counts = ops.empty((len(level), *totals.shape), int64, device=totals.device)
+        counts[: 2 * pairs : 2] = left = split(parents[:pairs], level[: 2 * pairs : 2], level[1::2])
+        ops.subtract(parents[:pairs], left, out=counts[1::2])
+        counts[2 * pairs :] = parents[pairs:]
+    return ops.array(ops.moveaxis(counts, 0, -1), dtype, order="C")
+
+
 def _checked(name: str, what: str, domain: Domain | None, value: Any, device: Device) -> Array:
     checked = read(name, Parameter(what, domain), value, device)
     return ops.asarray(checked, device._backend.default_float, device=device)
@@ -206,16 +252,6 @@ def _rounding(given: Any, used: Array) -> float:
 
 def _is_near(a: Array, b: Array, tolerance: float) -> bool:
     return not b.size or float(ops.max(abs(a - b))) <= tolerance * float(ops.max(abs(b)))
-
-
-def _few_chances(pvals: Any) -> list[float] | None:
-    """Return a short vector of probabilities that plainly needs neither completing nor refusing."""
-    if getattr(pvals, "ndim", 0) == 1 and len(pvals) <= _FEW:
-        pvals = pvals.tolist()
-    if not isinstance(pvals, list | tuple) or len(pvals) > _FEW:
-        return None
-    is_plain = all(type(x) is float and 0 <= x <= 1 for x in pvals) and abs(math.fsum(pvals) - 1) < 1e-15
-    return list(pvals) if is_plain else None
 
 
 def _completed(pvals: ArrayLike, device: Device) -> Array:
@@ -247,4 +283,5 @@ def _root(name: str, what: str, matrix: Array, method: str) -> Array:
             raise linalg.LinAlgError(f"{name}: {what} must be positive definite") from error
     else:
         raise ValueError(f"{name}: method must be 'svd', 'eigh' or 'cholesky', not {method!r}")
-    return vectors * ops.sqrt(abs(values))
+    # The symmetric root is unique, so the draws do not depend on which signs and bases the solver picks.
+    return (vectors * ops.sqrt(abs(values))) @ vectors.T

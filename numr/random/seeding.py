@@ -46,6 +46,15 @@ class SeedSequence:
             raise ValueError(f"SeedSequence: pool_size must be at least 4, not {pool_size}")
         self._lock = threading.Lock()
 
+    @property
+    def state(self) -> dict[str, Any]:
+        """The arguments that make this sequence again.
+
+        >>> SeedSequence(**SeedSequence(1).spawn(2)[1].state)
+        SeedSequence(1, spawn_key=(1,))
+        """
+        return {x: getattr(self, x) for x in ("entropy", "spawn_key", "pool_size", "n_children_spawned")}
+
     def generate_state(self, n_words: int, dtype: DTypeLike = uint32) -> Array:
         """Return words for seeding a generator, as uint32 or uint64.
 

@@ -86,6 +86,28 @@ def test_a_weighted_sample_is_drawn_one_by_one(zeros):
     )
 
 
+def test_only_text_and_objects_stay_off_the_device():
+    rng = default_rng(1)
+    assert rng.choice(["a", "b"], p=nr.asarray([0.0, 1.0], device="pretend")) == "b"
+    assert rng.choice([0.5, 1.5], device="pretend").device == "pretend"
+    with pytest.raises(TypeError, match="float64"):
+        rng.choice(nr.ones(2), device="pretend")
+
+
+def test_one_weighted_choice_is_a_batch_of_one():
+    rng, p = default_rng(1), [0.125, 0, 0.5, 0.375, 0]
+    assert [rng.choice(5, p=p).item() for _ in range(99)] == default_rng(1).choice(5, 99, p=p).tolist()
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_text_and_objects_are_permuted_as_numbers_are(axis):
+    numbers = np.arange(12).reshape(3, 4)
+    expected, text = np.asarray(default_rng(1).permuted(numbers, axis=axis)), numbers.astype(str)
+    assert default_rng(1).permuted(text, axis=axis, out=text) is text
+    np.testing.assert_array_equal(text, expected.astype(str))
+    assert default_rng(1).choice([2**70]) == 2**70
+
+
 @pytest.mark.parametrize("count", [5, 16])
 def test_every_ordered_sample_is_as_likely(count):
     rng, pairs = default_rng(1), list(itertools.permutations(range(count), 2))

@@ -1,13 +1,17 @@
 """Shapes, dtypes, the mapping from words to draws, and bad input."""
 
 import zlib
+from fractions import Fraction
 
 import numpy as np
 import pytest
+import scipy.linalg
 
 import numr as nr
 import tests.backend_parity.pretend  # noqa: F401  (registers the device)
-from numr.random import PCG64, Generator, default_rng, drawing
+from numr.random import PCG64, Generator, Halton, LatinHypercube, Sobol, default_rng, drawing
+from numr.scalar.random import variates
+from tests.support.numpy_lanes import evaluate
 from tests.support.processes import output_of
 
 #: A valid value for each parameter, in order, and invalid ones.
@@ -27,6 +31,13 @@ PARAMETERS = {
     "gamma": {"shape": (0.7, *SCALE[1:]), "scale": SCALE},
     "beta": {"a": POSITIVE, "b": POSITIVE},
     "f": {"dfnum": POSITIVE, "dfden": POSITIVE},
+    "noncentral_chisquare": {"df": POSITIVE, "nonc": SCALE},
+    "noncentral_f": {"dfnum": POSITIVE, "dfden": POSITIVE, "nonc": SCALE},
+    "wald": {"mean": POSITIVE, "scale": POSITIVE},
+    "vonmises": {"mu": LOC, "kappa": SCALE},
+    "hypergeometric": {"ngood": (50, -1, 10**9, 0.5), "nbad": (70, -1, 10**9), "nsample": (40, -1, 121)},
+    "zipf": {"a": (*POSITIVE, 1)},
+    "logseries": {"p": (*CHANCE, 1)},
     "integers": {"low": (-2, 90, 0.5, NAN), "high": (90, -2, 2**63 + 1, INF)},
     "bernoulli": {"p": CHANCE},
     "binomial": {"n": (70, -1, 2.5, 2**63, NAN), "p": CHANCE},
@@ -135,6 +146,41 @@ def test_integers_reach_the_ends_of_their_dtype(dtype):
             rng.integers(low, high, dtype=dtype)
 
 
+def test_integers_scale_a_fraction_of_two_words_exactly():
+    """So each value has the floor or the ceiling of `2**128 / span` fractions."""
+    words = np.asarray(default_rng(1).bit_generator.random_raw(2001))
+    lower = evaluate(variates.scrambled, words[1:])
+    fractions = [high << 64 | low for high, low in zip(words[:-1].tolist(), lower.tolist(), strict=True)]
+    for span in (7, 2**32 + 1, 2**63 + 1, 3 * 2**62, 2**64 - 1, 2**64):
+        assert default_rng(1).integers(span, size=2000, dtype="u8").tolist() == [
+            x * span >> 128 for x in fractions
+        ]
+
+
+def test_parameters_may_be_numbers_that_no_one_dtype_holds():
+    rng, top = default_rng(1), 2**64 - 1
+    assert rng.integers([0, top], [0, top], dtype="uint64", endpoint=True).tolist() == [0, top]
+    assert rng.binomial([2**53 + 1, 2.0], 1).tolist() == [2**53 + 1, 2]
+    assert rng.binomial(np.array([3, 4], "float16"), 1).tolist() == [3, 4]
+    assert rng.normal([10**30, Fraction(1, 4)], 0).tolist() == [1e30, 0.25]
+    assert rng.normal(Fraction(1, 4), 0) == 0.25
+    assert rng.choice(2, p=[Fraction(0), Fraction(1)]) == 1
+
+
+@pytest.mark.parametrize("name", ["seed", "randn", "normal"])
+def test_numpys_global_functions_point_to_a_generator(name):
+    with pytest.raises(AttributeError, match="default_rng"):
+        getattr(nr.random, name)
+
+
+def test_normal_vectors_do_not_depend_on_the_solvers_choice_of_basis():
+    cov = np.eye(4) + 0.5
+    expected = np.asarray(default_rng(1).standard_normal((9, 4))) @ scipy.linalg.sqrtm(cov)
+    for method in ("svd", "eigh"):
+        found = default_rng(1).multivariate_normal(np.zeros(4), cov, 9, method=method)
+        np.testing.assert_allclose(found, expected, atol=1e-13)
+
+
 def test_an_empty_draw_may_have_an_empty_range():
     assert default_rng(1).integers(0, 0, 0).shape == (0,)
 
@@ -171,10 +217,13 @@ def test_multivariate_shapes():
     assert rng.multinomial(5, [1.0]).tolist() == [5]
     assert rng.multinomial(5, [0, 0, 0.1]).tolist() == [0, 0, 5]
     assert rng.multinomial([3, 2**62], np.full(10, 0.1, "f4")).sum(axis=1).tolist() == [3, 2**62]
+    assert rng.multivariate_hypergeometric([4, 0, 2], 6).tolist() == [4, 0, 2]
+    assert rng.multivariate_hypergeometric([], 0, 2).shape == (2, 0)
     for size, shape in ((None, ()), (0, (0,)), ((2, 4), (2, 4))):
         assert (
             rng.multinomial(5, [0.2, 0.3, 0.5], size).shape
             == rng.dirichlet([1, 2, 3], size).shape
+            == rng.multivariate_hypergeometric([1, 2, 3], 2, size).shape
             == (*shape, 3)
         )
         assert rng.multivariate_normal([0, 0], np.eye(2), size, dtype="f4").shape == (*shape, 2)
@@ -188,6 +237,17 @@ def test_multivariate_shapes():
     [
         (lambda rng: rng.random(-1), ValueError, "negative"),
         (lambda rng: (rng.random(2), rng.random(2.0)), TypeError, "integer"),
+        (lambda rng: (rng.random((2,)), rng.random((2.0,))), TypeError, "integer"),
+        (lambda rng: (rng.random(2), rng.random(np.float64(2))), TypeError, "integer"),
+        (lambda rng: rng.poisson([1, 10**30]), ValueError, "lam must be"),
+        (lambda rng: rng.binomial([1, 10**30], 0.5), ValueError, "n must be"),
+        (lambda rng: rng.zipf(2, dtype="int32"), ValueError, "overflow int32"),
+        (lambda rng: rng.hypergeometric(300, 1, 200, dtype="int8"), ValueError, "overflow int8"),
+        (lambda rng: rng.multivariate_hypergeometric([1, -1], 0), ValueError, "colors must be"),
+        (lambda rng: rng.multivariate_hypergeometric([[1]], 1), ValueError, "colors must be a vector"),
+        (lambda rng: rng.multivariate_hypergeometric([6 * 10**8] * 2, 1), ValueError, "sum of colors"),
+        (lambda rng: rng.multivariate_hypergeometric([1, 2], 4), ValueError, "nsample must be"),
+        (lambda rng: rng.multivariate_hypergeometric([1], 1, method="x"), ValueError, "method"),
         (lambda rng: rng.normal(size=(2**31, 2**31)), MemoryError, "cannot allocate"),
         (lambda rng: rng.normal([1, 2], [1, 2, 3]), ValueError, "normal: the shapes"),
         (lambda rng: rng.normal(dtype=int), TypeError, "dtype must be a real float"),
@@ -241,21 +301,41 @@ print(hashlib.sha256(b"".join(x.tobytes() for x in draws)).hexdigest()[:16])
     ids=str,
 )
 def test_every_bit_is_the_same_at_any_thread_count_and_vector_width(setting):
-    assert output_of(_DIGEST, **setting).strip() == "ca87556af11f471d"
+    assert output_of(_DIGEST, **setting).strip() == "b973308d40cedd76"
+
+
+def test_released_samples_and_designs_never_change():
+    rng, p = default_rng(1), np.arange(40) / 780
+    draws = [
+        rng.multinomial(999, p, 9),
+        rng.multivariate_hypergeometric([30, 500, 70], 99, 9),
+        rng.dirichlet([0.1, 0.5], 9),
+        rng.dirichlet([1, 5], 9),
+        rng.permutation(99),
+        rng.choice(10**6, 9, replace=False),
+        *(rng.choice(40, 9, replace, p) for replace in (True, False)),
+        *(design(3, rng=1).random(8) for design in (Sobol, Halton, LatinHypercube)),
+    ]
+    assert [zlib.crc32(x.tobytes()) for x in draws] == [
+        4054329603, 2059385222, 3081584968, 4072313588, 1600793163, 474540310,
+        2877955845, 2399151292, 2799909188, 151926179, 1421470515,
+    ]  # fmt: skip
 
 
 def test_released_streams_never_change():
     """Each digest is of a method's first thousand draws."""
     draws = {method: draw(Generator(PCG64(1)), method, size=1000) for method in PARAMETERS}
     assert {method: zlib.crc32(x.tobytes()) for method, x in draws.items()} == {
-        "random": 3734671593, "standard_normal": 3284971167, "standard_exponential": 3122545833,
-        "standard_cauchy": 82247554, "normal": 3625958642, "laplace": 1227722145,
+        "random": 3734671593, "standard_normal": 3998064681, "standard_exponential": 3122545833,
+        "standard_cauchy": 82247554, "normal": 1437014430, "laplace": 1227722145,
         "logistic": 1675914884, "gumbel": 2104058933, "exponential": 2994061789,
         "rayleigh": 3969002639, "pareto": 977119685, "power": 3239487203,
-        "chisquare": 4043028566, "standard_t": 3028634965, "uniform": 3538066958,
-        "lognormal": 3233924478, "weibull": 1060189288, "triangular": 3379282398,
-        "standard_gamma": 257181141, "gamma": 3673164379, "beta": 2878820297,
-        "f": 3268551644, "integers": 354227008, "bernoulli": 1024282565,
-        "binomial": 1733362974, "poisson": 1958990722, "geometric": 1086641964,
-        "negative_binomial": 384005725,
+        "chisquare": 988260498, "standard_t": 974698236, "uniform": 3538066958,
+        "lognormal": 2275402135, "weibull": 1060189288, "triangular": 3379282398,
+        "standard_gamma": 2443713771, "gamma": 4206354522, "beta": 1817153698,
+        "f": 3700805844, "noncentral_chisquare": 4094577363, "noncentral_f": 18071695,
+        "wald": 3354715470, "vonmises": 2577760568, "hypergeometric": 3115405948,
+        "zipf": 676062061, "logseries": 236250180, "integers": 354227008,
+        "bernoulli": 1024282565, "binomial": 1733362974, "poisson": 1958990722,
+        "geometric": 1086641964, "negative_binomial": 384005725,
     }  # fmt: skip

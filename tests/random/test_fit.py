@@ -11,6 +11,7 @@ from scipy import special, stats
 import numr as nr
 import tests.backend_parity.pretend  # noqa: F401  (registers the device)
 from numr.random import default_rng
+from numr.scalar.language import select
 from numr.scalar.random import counts, variates
 from tests.support.numpy_lanes import evaluate
 
@@ -72,6 +73,20 @@ CASES = [
     *(("binomial", (2**62, mean / 2**62), stats.poisson(mean)) for mean in (3, 10.5, 1000)),
     *(("geometric", (p,), stats.geom(p)) for p in (0.9, 0.2, 1e-9)),
     *(("negative_binomial", pair, stats.nbinom(*pair)) for pair in [(0.3, 0.1), (5, 0.5), (100, 1e-4)]),
+    *(("noncentral_chisquare", x, stats.ncx2(*x)) for x in [(0.3, 1.5), (1, 0.01), (4, 30), (0.5, 1e4)]),
+    ("noncentral_chisquare", (3, 0), stats.chi2(3)),
+    *(("noncentral_f", x, stats.ncf(*x)) for x in [(0.6, 7, 2), (5, 1.5, 40)]),
+    *(("wald", (m, s), stats.invgauss(m / s, scale=s)) for m, s in [(1, 3), (50, 0.1), (2, 1e4)]),
+    ("wald", (1e30, 1e-20), stats.levy(scale=1e-20)),
+    *(("vonmises", (0, kappa), stats.vonmises(kappa)) for kappa in (1e-9, 0.5, 4)),
+    ("vonmises", (0, 0), stats.uniform(-math.pi, math.tau)),
+    *(("vonmises", (0, kappa), stats.norm(0, kappa**-0.5)) for kappa in (1e9, 1e38)),
+    *(
+        ("hypergeometric", (good, bad, n), stats.hypergeom(good + bad, good, n))
+        for good, bad, n in [(1, 1, 1), (19, 21, 20), (20, 20, 20), (900, 30, 800), (70, 500, 333)]
+    ),
+    *(("hypergeometric", (9 * 10**8, 10**8, n), stats.binom(n, 0.9)) for n in (30, 5000)),
+    *(("logseries", (p,), stats.logser(p)) for p in (0.01, 0.6, 0.99)),
     ("bernoulli", (0.3,), stats.bernoulli(0.3)),
     ("integers", (-3, 14), stats.randint(-3, 14)),
 ]
@@ -94,6 +109,55 @@ def test_vast_counts_are_normal_and_reach_every_integer(n, p, device):
     assert stats.chisquare(np.bincount(x % 64)).pvalue > LEAST_P
 
 
+@devices
+@pytest.mark.parametrize("a", [1 + 2**-20, 1.0625, 1.125, 2, 9])
+def test_zipf_is_cut_off_at_the_end_of_int64_and_reaches_every_integer(a, device):
+    x, edges = (
+        draw("zipf", a, device=device),
+        np.array([1, 2, 3, 4, 6, 8, 99, 10**4, 10**9, 10**17, 6 * 10**18]),
+    )
+    whole, *beyond = special.zeta(a, [1, *(edges + 1.0)]) - special.zeta(a, 2.0**63)
+    is_seen = np.array(beyond) / whole > 1e-4
+    assert_fits(x, edges[is_seen], 1 - np.array(beyond)[is_seen] / whole)
+    if a < 2:
+        assert stats.chisquare(np.bincount(x[x > 2**55] % 8)).pvalue > LEAST_P
+
+
+@devices
+@pytest.mark.parametrize("mu", [3, -3, 2.0**60])
+def test_angles_wrap(mu, device):
+    x = draw("vonmises", mu, 2, device=device)
+    assert abs(x).max() <= x.dtype.type(math.pi)
+    assert_follows(np.angle(np.exp(1j * x) / np.exp(1j * mu)), stats.vonmises(2))
+
+
+@devices
+def test_multivariate_hypergeometric(device):
+    colors = np.array([300, 0, 7, 1000, 93])
+    x = draw("multivariate_hypergeometric", colors, 900, size=40_000, device=device)
+    assert (x.sum(axis=1) == 900).all()
+    for columns in ([0], [2], [3], [1, 4], [0, 4]):
+        assert_follows(x[:, columns].sum(axis=1), stats.hypergeom(1400, colors[columns].sum(), 900))
+
+
+@pytest.mark.parametrize("table", [(20, 20, 20), (21, 21, 21), (20, 30, 25)])
+def test_the_narrowest_hypergeometric_counts_stay_under_the_hat(table):
+    """The draws with the greatest height are rejected, wherever they fall."""
+
+    class Highest(variates.Supply):
+        def word(self):
+            return self.state.pop(0)
+
+        def until_accepted(self, needed, attempt, unneeded):
+            return select(attempt(self)[0], unneeded * 0 - 1, unneeded)
+
+    def count(word, *table):
+        return counts.hypergeometric(Highest([word, word, word | 2**64 - 1], nr.float64), *table)
+
+    words = np.arange(1, 2**14, dtype="u8") << np.uint64(50)
+    assert (evaluate(count, words, *map(np.int64, table)) >= 0).all()
+
+
 @pytest.mark.parametrize("shape", [1e12, 1e24])
 def test_a_vast_gamma_is_normal(shape):
     assert_follows((draw("gamma", shape, device="cpu") - shape) / math.sqrt(shape), stats.norm())
@@ -114,6 +178,8 @@ def test_tiny_shapes_give_the_limits(a, device):
     assert_fits(draw("beta", a, 3 * a, device=device), [0, 1 - 1e-7, 1], [0.75, 0.75, 1])
     assert_fits(draw("standard_t", a, device=device), [-1e30, 1e30], [0.5, 0.5])
     assert_fits(draw("f", 2 * a, 6 * a, device=device), [0, 1e30], [0.75, 0.75])
+    assert_fits(draw("noncentral_chisquare", a, 2, device=device), [0], [math.exp(-1)])
+    assert_fits(draw("noncentral_f", 2 * a, 6 * a, 2, device=device), [0, 1e30], [0.75 / math.e] * 2)
     shares = draw("dirichlet", [a, 0, 3 * a], device=device)
     assert (shares.max(axis=1) == 1).all()
     assert_fits(shares.argmax(axis=1), [0, 1], [0.25, 0.25])
@@ -126,6 +192,9 @@ def test_the_ends_of_the_domains():
     assert rng.geometric([1, 1e-300]).tolist() == [1, 2**63 - 1]
     assert rng.negative_binomial(3, 1) == rng.weibull(0) == rng.gamma(0) == rng.gamma(-0.0) == 0
     assert rng.normal(3, 0) == rng.uniform(3, 3) == rng.laplace(3, 0) == 3
+    assert rng.hypergeometric([0, 0, 5, 5], [0, 4, 0, 9], [0, 3, 2, 14]).tolist() == [0, 0, 2, 5]
+    assert rng.logseries([0, -0.0, 5e-324]).tolist() == rng.zipf([99, 1e9, 1.7e308]).tolist() == [1, 1, 1]
+    assert rng.vonmises(1, 1.7e308) == rng.wald(1, 1.7e308) == 1
     assert rng.beta(1.7e308, 1.7e308) == 0.5
     assert rng.f(1.7e308, 1.7e308) == 1
     assert rng.gamma(1.7e308) == 1.7e308

@@ -1,4 +1,4 @@
-"""Binomial and Poisson counts. One sampler serves both, since Poisson's is the limit at `p = 0`.
+"""Poisson, binomial and hypergeometric counts, by one sampler. Each is a limit of the next.
 
 A small mean is inverted by search. A larger one takes Hörmann's transformed rejection (BTRS). There a
 count is an exact integer near the mean plus a float offset, and the probabilities are written in that
@@ -13,7 +13,7 @@ from decimal import Context, Decimal, localcontext
 from functools import cache
 from typing import NamedTuple
 
-from numr.contract import float32, int64, uint64
+from numr.contract import DType, float32, int32, int64, uint64
 from numr.scalar.approximation import like, unless
 from numr.scalar.exponential import exp, expm1
 from numr.scalar.floats import FORMATS, at_least, at_most, polynomial
@@ -27,6 +27,7 @@ from numr.scalar.language import (
     fma,
     lookup,
     loop,
+    quotient,
     rint,
     select,
     sqrt,
@@ -41,6 +42,8 @@ GREATEST_MEAN = 2.0**63 - 10 * 2.0**31.5
 
 _LEAST_REJECTED_MEAN = 10.0
 _MOST_SEARCHED = 96
+#: The narrowest hypergeometric distributions would poke through the binomial's hat, by up to 2.5%.
+_HEADROOM = 0 / 32
 #: Hundreds of deviations, for any count that fits int64.
 _FARTHEST_OFFSET = 2.0**40
 _STIRLING_SERIES = 1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188
@@ -62,8 +65,10 @@ def poisson(supply: Supply, lam: Value) -> Value:
         mean = Mean(lam, convert(floor(lam), int64), lam - floor(lam))
         return _rejected(supply, ~is_small, mean, zero, lambda k, x: (k >= 0, _log_weight(lam, x + 1.0)))
 
-    searched = unless(is_small, lambda: _searched(word, is_small, lam, zero, -lam), constant(int64, 0))
-    return unless(~is_small, rejected, searched)
+    def searched() -> Value:
+        return _searched(word, is_small, lam, -lam, lambda k: lam / (k + 1.0))
+
+    return unless(~is_small, rejected, unless(is_small, searched, constant(int64, 0)))
 
 
 def binomial(supply: Supply, n: Value, p: Value) -> Value:
@@ -91,7 +96,11 @@ def _rarer_count(supply: Supply, n: Value, p: Value) -> Value:
     is_small = expected < _LEAST_REJECTED_MEAN
 
     def searched() -> Value:
-        return at_most(_searched(word, is_small, expected, p, trials * log1p(-p)), n)
+        odds, log_of_none = 1.0 / (1.0 - p), trials * log1p(-p)
+        found = _searched(
+            word, is_small, expected, log_of_none, lambda k: fma(-k, p, expected) * odds / (k + 1.0)
+        )
+        return at_most(found, n)
 
     def weigh(k: Value, excess: Value) -> Values:
         """But for a constant, the probability is that of Poisson counts of successes and of failures."""
@@ -107,16 +116,78 @@ def _rarer_count(supply: Supply, n: Value, p: Value) -> Value:
     return unless(~is_small, rejected, unless(is_small, searched, constant(int64, 0)))
 
 
-def _searched(word: Value, needed: Value, mean: Value, p: Value, log_of_none: Value) -> Value:
-    """Count down the upper tail, whose digits survive when nearly every draw is 0."""
-    some, odds = -expm1(log_of_none), 1.0 / (1.0 - p)
-    negligible = some * 2.0 ** -(FORMATS[p.dtype].precision + 2)
+def hypergeometric(supply: Supply, good: Value, bad: Value, sample: Value) -> Value:
+    """Draw the least cell of the two-by-two table, from which the others follow."""
+    total, marked = good + bad, at_most(good, bad)
+    drawn = at_most(sample, total - sample)
+    both = _least_cell(supply, marked, drawn, at_least(total, 1))
+    in_sample = select(drawn == sample, both, marked - both)
+    return select(marked == good, in_sample, sample - in_sample)
+
+
+def _least_cell(supply: Supply, marked: Value, drawn: Value, total: Value) -> Value:
+    """Return how many are both marked and drawn. Neither is over half the total, which fits int32."""
+    real = supply.real
+
+    def as_float(count: Value) -> Value:
+        return convert(convert(count, int32), real)
+
+    word, whole = supply.word(), quotient(marked * drawn, total)
+    rest = as_float(marked * drawn - whole * total) / as_float(total)
+    mean = Mean(as_float(whole) + rest, whole, rest)
+    rows, columns, neither = map(as_float, (marked, drawn, total - marked - drawn))
+    is_small = mean.rounded < _LEAST_REJECTED_MEAN
+
+    def growth(k: Value) -> Value:
+        return (rows - k) * (columns - k) / ((k + 1.0) * (neither + (k + 1.0)))
+
+    def searched() -> Value:
+        return _searched(word, is_small, mean.rounded, -log1p(_odds_of_some(is_small, growth, real)), growth)
+
+    def weigh(k: Value, excess: Value) -> Values:
+        """But for a constant, the probability is that of a Poisson count in each of the four cells."""
+        rising = (_log_weight(x, excess + 1.0) for x in (mean.rounded, neither + mean.rounded))
+        falling = (_log_weight(x - mean.rounded, 1.0 - excess) for x in (rows, columns))
+        return (k >= 0) & (k <= at_most(marked, drawn)), sum((*rising, *falling), like(rest, -_HEADROOM))
+
+    def rejected() -> Value:
+        either = (rows + columns - mean.rounded) / as_float(total)
+        return _rejected(supply, ~is_small, mean, either, weigh)
+
+    return unless(~is_small, rejected, unless(is_small, searched, constant(int64, 0)))
+
+
+def _odds_of_some(needed: Value, growth: Callable[[Value], Value], real: DType) -> Value:
+    """Sum the probabilities from 1 up, over that of 0. Its logarithm by Stirling's formula would cancel."""
+
+    def advance(count: Value, term: Value, total: Value) -> Values:
+        return count + 1.0, term * growth(count), total + term
+
+    def matters(_count: Value, term: Value, total: Value) -> Value:
+        return total + term > total
+
+    zero = constant(real, 0.0)
+    return loop(matters, advance, (zero + 1.0, select(needed, growth(zero), 0.0), zero), _MOST_SEARCHED)[2]
+
+
+def _searched(
+    word: Value, needed: Value, mean: Value, log_of_none: Value, growth: Callable[[Value], Value]
+) -> Value:
+    """Count down the upper tail, whose digits survive when nearly every draw is 0.
+
+    `growth(k)` is the probability of `k + 1` over that of `k`.
+    """
+    some = -expm1(log_of_none)
+    negligible = some * 2.0 ** -(FORMATS[mean.dtype].precision + 2)
 
     def advance(count: Value, mass: Value, tail: Value) -> Values:
-        mass = mass * (fma(-count, p, mean) * odds / (count + 1.0))
-        return count + 1.0, mass, select(mass > negligible, tail - mass, 0.0)
+        """`mass` is the probability of `count + 1`. Rounding may leave some tail when no count is left."""
+        following = mass * growth(count + 1.0)
+        has_more = (following > negligible) | (count + 1.0 < mean)
+        return count + 1.0, following, select(has_more, tail - mass, 0.0)
 
-    start = like(p, 0.0), exp(log_of_none), select(needed, some - fine_fraction(word, p.dtype), 0.0)
+    zero = like(mean, 0.0)
+    start = zero, exp(log_of_none) * growth(zero), select(needed, some - fine_fraction(word, mean.dtype), 0.0)
     count = loop(lambda _count, _mass, tail: tail > 0.0, advance, start, _MOST_SEARCHED)[0]
     return _whole(count)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 from numr.scalar.approximation import like, unless
@@ -48,7 +49,7 @@ def standard(supply: Supply, shape: Value) -> Gamma:
         near_d = fma(d, t * polynomial(t, (3.0, 3.0, 1.0)), d)
         return unless(~is_sure, is_accepted, is_sure), select(t < -0.125, d * root * root * root, near_d)
 
-    decay = supply.exponential_if(shape <= 1.0, shape)
+    decay = supply.exponential_if(shape <= 1.0)
     base = supply.until_accepted(shape != 1.0, attempt, decay)
     return Gamma(base, select(shape < 1.0, decay, 0.0), shape)
 
@@ -79,8 +80,32 @@ def beta(supply: Supply, a: Value, b: Value) -> Value:
 
 
 def f(supply: Supply, dfnum: Value, dfden: Value) -> Value:
-    x, y = standard(supply, _half(dfnum)), standard(supply, _half(dfden))
+    return _ratio(standard(supply, _half(dfnum)), dfnum, standard(supply, _half(dfden)), dfden)
 
+
+def noncentral_chisquare(supply: Supply, df: Value, nonc: Value) -> Value:
+    return _noncentral(supply, df, nonc).value() * 2.0
+
+
+def noncentral_f(supply: Supply, dfnum: Value, dfden: Value, nonc: Value) -> Value:
+    return _ratio(_noncentral(supply, dfnum, nonc), dfnum, standard(supply, _half(dfden)), dfden)
+
+
+def _noncentral(supply: Supply, df: Value, nonc: Value) -> Gamma:
+    """Draw half of a noncentral chi-square variate.
+
+    It gains two degrees of freedom for each event of a Poisson process before the time `nonc / 2`. After
+    the first event there is a whole degree, which can take the rest of `nonc` as a shifted normal's square.
+    """
+    time_left = nonc * 0.5 - exponential(supply.word(), df.dtype)
+    has_event = time_left > 0.0
+    shifted = fma(normal(supply.word(), df.dtype), math.sqrt(0.5), sqrt(abs(time_left)))
+    x = standard(supply, select(has_event, fma(df, 0.5, 0.5), _half(df)))
+    base = select(has_event, fma(shifted, shifted, x.value()), x.base)
+    return Gamma(base, select(has_event, 0.0, x.decay), x.shape)
+
+
+def _ratio(x: Gamma, dfnum: Value, y: Gamma, dfden: Value) -> Value:
     def with_decays() -> Value:
         return exp(_lead(x, y) + ((log(x.base) - log(dfnum)) - (log(y.base) - log(dfden))))
 

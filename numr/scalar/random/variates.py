@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from numr.contract import DType, float32, uint32
-from numr.scalar.approximation import like, series, unless
-from numr.scalar.floats import FORMATS
-from numr.scalar.language import Value, Values, branch, convert, fma, loop, select, sqrt
-from numr.scalar.logarithm import log, log_of_sum
+from numr.scalar.approximation import series, unless
+from numr.scalar.coefficients import LOG
+from numr.scalar.floats import FORMATS, from_bits, to_bits
+from numr.scalar.language import Value, Values, bits_of, constant, convert, fma, loop, select, sqrt
+from numr.scalar.logarithm import log_of_sum
 from numr.scalar.random import coefficients
 from numr.scalar.random.ciphers import rotate
 
-#: Every sampler accepts over two attempts in three, so this many never all fail.
+#: Every sampler accepts over three attempts in five, so this many all fail less than once in 10**50 draws.
 _MOST_ATTEMPTS = 128
 #: The first fractional bits of π and of e. Spare lanes hold zeros, from which a supply would never move.
 _NOT_ZERO = 0x243F6A8885A308D3, 0xB7E151628AED2A6A
+#: The normal quantile's central polynomial is fitted for `-log(1 - x²)` up to twice this.
+_MIDDLE_DEPTH = 3.125
 
 
 def fraction(word: Value, real: DType, digits: int) -> Value:
@@ -49,10 +53,26 @@ def exponential(word: Value, real: DType) -> Value:
 def normal(word: Value, real: DType) -> Value:
     """Invert the distribution function. That needs no table and no second word, and reaches 9.1."""
     upper, outside = both_tails(word, real)
-    depth = -log(outside * (2.0 - outside))
-    centre = series(depth - 3.125, coefficients.CENTRE[real])
-    factor = unless(depth > 6.25, lambda: series(sqrt(depth) - 4.5625, coefficients.TAIL[real]), centre)
+    depth = _less_log(-_MIDDLE_DEPTH, outside * (2.0 - outside))
+
+    def in_the_tail() -> Value:
+        return series(sqrt(depth + _MIDDLE_DEPTH) - 4.5625, coefficients.TAIL[real])
+
+    factor = unless(depth > _MIDDLE_DEPTH, in_the_tail, series(depth, coefficients.CENTRE[real]))
     return factor * select(upper, 1.0 - outside, outside - 1.0)
+
+
+def _less_log(start: float, x: Value) -> Value:
+    """Return `start - log x` for a positive normal `x`.
+
+    Unlike `log` it has no special cases, and only a small absolute error. That saves a sixth of a draw.
+    """
+    form, least = FORMATS[x.dtype], bits_of(x.dtype, math.sqrt(0.5))
+    bits, units = to_bits(x) + (bits_of(x.dtype, 1.0) - least), 2.0**form.fraction_bits
+    octave = from_bits((bits >> form.fraction_bits) | bits_of(x.dtype, units)) - (units + form.bias)
+    mantissa = from_bits((bits & (1 << form.fraction_bits) - 1) + least)
+    s = (1.0 - mantissa) / (mantissa + 1.0)
+    return fma(s, series(s * s, (2.0, *LOG[x.dtype])), fma(octave, -math.log(2), start))
 
 
 def series_reach(x: Value) -> float:
@@ -66,12 +86,14 @@ class Supply:
     However many attempts a draw makes, it takes just those two, so no draw depends on another.
     """
 
-    def __init__(self, state: Values) -> None:
+    def __init__(self, state: Values, real: DType) -> None:
         self.state = state
+        #: The float type that the device computes in.
+        self.real = real
 
     @classmethod
-    def seeded(cls, first: Value, second: Value) -> Supply:
-        return cls((first ^ _NOT_ZERO[0], second ^ _NOT_ZERO[1]))
+    def seeded(cls, first: Value, second: Value, real: DType) -> Supply:
+        return cls((first ^ _NOT_ZERO[0], second ^ _NOT_ZERO[1]), real)
 
     def word(self) -> Value:
         first, second = self.state
@@ -84,7 +106,7 @@ class Supply:
         """Return the first value for which `attempt` gives `(True, value)`, where one is `needed`."""
 
         def again(_needed: Value, _value: Value, *state: Value) -> Values:
-            supply = Supply(state)
+            supply = Supply(state, self.real)
             accepted, value = attempt(supply)
             return ~accepted, value, *supply.state
 
@@ -92,10 +114,10 @@ class Supply:
         self.state = tuple(state)
         return value
 
-    def exponential_if(self, needed: Value, beside: Value) -> Value:
-        """Return an exponential variate of the type of `beside` where it is needed, and 0 elsewhere."""
+    def exponential_if(self, needed: Value) -> Value:
+        """Return an exponential variate where it is needed, and 0 elsewhere."""
         word = self.word()
-        return branch(needed, lambda: (exponential(word, beside.dtype),), (like(beside, 0.0),))[0]
+        return unless(needed, lambda: exponential(word, self.real), constant(self.real, 0.0))
 
 
 def scrambled(word: Value) -> Value:
