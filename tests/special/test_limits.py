@@ -4,6 +4,7 @@ import itertools
 import math
 from math import inf, nan
 
+import mpmath as mp
 import numpy as np
 import pytest
 import scipy.special
@@ -152,6 +153,26 @@ def test_a_polynomial_overflows_to_the_right_side():
 def test_jacobi_parameters_at_which_the_recurrence_fails():
     found = special.eval_jacobi([2, 2, 5], [-1, 0, -3], [-1, -2, 0.5], [0.5, 0.3, 2])
     np.testing.assert_allclose(np.asarray(found), [-0.1875, 0.4225, 5.8370361328125], rtol=1e-14)
+
+
+@pytest.mark.parametrize(
+    "point",
+    [(60, -14.25, -19.5, -0.16), (107, -12, -19, -0.77), (90, 3.5, -7.25, 0.3), (2, 1e110, 0, 0.5)],
+)
+def test_jacobi_outside_the_classical_parameters_keeps_its_digits(point):
+    n, *rest = point
+    with mp.workdps(200):
+        a, b, x = map(mp.mpf, rest)
+        exact = mp.fsum(
+            mp.binomial(n + a, k) * mp.binomial(n + b, n - k) * (x - 1) ** (n - k) * (x + 1) ** k
+            for k in range(n + 1)
+        )
+    assert float(special.eval_jacobi(*point)) == pytest.approx(float(exact / 2**n), rel=1e-13, abs=0)
+
+
+def test_a_constant_polynomial_passes_on_nan():
+    found = special.eval_hermite(0, nan), special.eval_laguerre(0, nan), special.eval_jacobi(0, nan, 1, 0.5)
+    assert all(math.isnan(x) for x in found)
 
 
 def test_orders_at_and_beyond_the_degree():

@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 
 from numr.scalar.approximation import like
-from numr.scalar.floats import FORMATS, at_least, at_most, copysign, is_nan, power_of_two, split_exponent
+from numr.scalar.floats import at_least, at_most, copysign, is_nan
 from numr.scalar.language import Value, Values, branch, fma, loop, select, sqrt
 from numr.scalar.special.hyper_series import (
     MOST_TERMS,
@@ -19,7 +19,7 @@ from numr.scalar.special.hyper_series import (
     pair_sum,
     roundoff,
 )
-from numr.scalar.special.pairs import Pair, choose, exactly
+from numr.scalar.special.pairs import Pair, choose, exactly, rescaling
 from numr.scalar.special.states import in_pairs, in_parts
 
 #: Gauss's series is slower than Taylor steps beyond here.
@@ -56,7 +56,7 @@ def _by_degree(series: Series, x: Pair, y: Pair, needed: Value) -> Values:
         mass = fma(abs(series.c) + k * 2.0 + abs(pull.high), abs(current.high), abs(drag.high * old.high))
         carried = fma(lead.high, error, -drag.high * old_error) / divisor.high
         carried += copysign(mass * (8 * eps) / divisor.high, carried)
-        shift, factor = _rescaling(current.high, following.high)
+        shift, factor = rescaling(current.high, following.high)
         rescaled = in_parts(current.times_octave(factor), following.times_octave(factor))
         return k + 1.0, octaves + shift, error * factor, carried * factor, *rescaled
 
@@ -74,7 +74,7 @@ def _by_reflection(series: Series, b: Pair, x: Pair, y: Pair, needed: Value) -> 
 
     def advance(k: Value, octaves: Value, high: Value, low: Value) -> Values:
         product = Pair(high, low) * ((c - b + k) / (c + k))
-        shift, factor = _rescaling(product.high, product.high)
+        shift, factor = rescaling(product.high, product.high)
         return k + 1.0, octaves + shift, *in_parts(product.times_octave(factor))
 
     start = like(degree, 0.0), octaves, total.high, total.low
@@ -142,7 +142,7 @@ def _travel(series: Series, goal_x: Pair, goal_y: Pair, start: Values) -> Values
             (slope_error + copysign(local * _STRIDE, slope_error)) * to_slope.high,
         )
         error += copysign(local, error)
-        shift, factor = _rescaling(value.high, slope.high)
+        shift, factor = rescaling(value.high, slope.high)
         state = x * x_growth + 0.0, y * y_growth + 0.0, value.times_octave(factor), slope.times_octave(factor)
         return goes_on, octaves + shift, error * factor, slope_error * factor, *in_parts(*state)
 
@@ -192,10 +192,3 @@ def _is_at(point: Pair, goal: Pair) -> Value:
 def _is_accurate(value: Value, slope: Value, error: Value) -> Value:
     """At a zero it is enough to be far closer than the last bit of the argument would take it."""
     return abs(error) <= at_least(abs(value), abs(slope) * roundoff(value)) * TOLERANCE[value.dtype]
-
-
-def _rescaling(a: Value, b: Value) -> tuple[Value, Value]:
-    """Return the exponent of the greater in size, and the factor that removes it."""
-    widest = FORMATS[a.dtype].bias - 1.0
-    shift = at_least(at_most(split_exponent(at_least(abs(a), abs(b)))[1], widest), -widest)
-    return shift, power_of_two(-shift)

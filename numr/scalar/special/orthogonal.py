@@ -12,10 +12,11 @@ from collections.abc import Callable
 from numr.scalar import coefficients
 from numr.scalar.approximation import like, unless
 from numr.scalar.elements import Complex
-from numr.scalar.floats import FORMATS, at_least, is_finite, is_infinite
+from numr.scalar.floats import FORMATS, at_least, at_most, is_finite, is_infinite, is_nan
 from numr.scalar.language import Value, Values, floor, fma, loop, select, sqrt
 from numr.scalar.special import complex_plane, pairs
 from numr.scalar.special.gamma import log_factorial
+from numr.scalar.special.jacobi import careful_jacobi
 from numr.scalar.special.pairs import Pair, choose, exact_product, exact_sum, exactly, scaled, tabled
 from numr.scalar.trigonometric import sin_and_cos, take_out_whole
 
@@ -42,7 +43,7 @@ def eval_hermite(n: Value, x: Value) -> Value:
     def step(k: Value, current: Value, previous: Value) -> Values:
         return fma(twice, current, k * -2.0 * previous), current
 
-    return _with_parity(n, x, scaled(*_recur(n, step, twice, like(x, 1.0))))
+    return _unless_nan(_with_parity(n, x, scaled(*_recur(n, step, twice, like(x, 1.0)))), x)
 
 
 def eval_laguerre(n: Value, x: Value) -> Value:
@@ -52,7 +53,7 @@ def eval_laguerre(n: Value, x: Value) -> Value:
 
     size, octaves = _recur(n, step, 1.0 - x, -x)
     found = select(is_infinite(size), _with_parity(n, -x, abs(size)), scaled(size, octaves))
-    return select((n < 0.0) & (floor(n) == n), 0.0, found)
+    return _unless_nan(select((n < 0.0) & _is_whole(n), 0.0, found), x)
 
 
 def eval_jacobi(n: Value, alpha: Value, beta: Value, x: Value) -> Value:
@@ -67,9 +68,13 @@ def eval_jacobi(n: Value, alpha: Value, beta: Value, x: Value) -> Value:
         return fma(current, ((k + 1.0) + a) / (k + 1.0), difference), difference
 
     found = scaled(*_recur(n, step, fma(both, half_gap, a + 1.0), both * half_gap))
-    is_classical = (a > -1.0) & (b > -1.0)
-    found = unless(~is_classical & _is_degree(n), lambda: _jacobi_sum(n, a, b, abs(x)), found)
-    return select((n < 0.0) & (floor(n) == n), 0.0, _with_parity(n, x, found))
+    # A step holds a parameter's cube, which must not overflow.
+    is_stable = (at_most(a, b) > -1.0) & (at_least(a, b) < 2.0 ** (FORMATS[x.dtype].bias // 4))
+    needs_care = ~is_stable & _is_degree(n) & (n > 0.0)
+    degree = select(needs_care, n, 0.0)
+    found = unless(needs_care, lambda: careful_jacobi(degree, a, b, abs(x), MOST_DEGREE), found)
+    found = select((a == b) & (x == 0.0) & _is_degree(n) & take_out_whole(n)[1], 0.0, found)
+    return _unless_nan(select((n < 0.0) & _is_whole(n), 0.0, _with_parity(n, x, found)), x, alpha, beta)
 
 
 def lpmv(m: Value, n: Value, x: Value) -> Value:
@@ -97,6 +102,17 @@ def sph_harm_y(n: Value, m: Value, theta: Value, phi: Value) -> Complex:
     return Complex(
         *(select(is_defined, select(vanishes, 0.0, x), math.nan) for x in (found.real, found.imag))
     )
+
+
+def _unless_nan(value: Value, *arguments: Value) -> Value:
+    """Pass on a NaN that a constant polynomial would ignore."""
+    for x in arguments:
+        value = select(is_nan(x), x, value)
+    return value
+
+
+def _is_whole(n: Value) -> Value:
+    return (floor(n) == n) & is_finite(n)
 
 
 def _is_degree(n: Value) -> Value:
@@ -168,28 +184,3 @@ def _associated(n: Value, order: Value, x: Value, gap: Value, log_sine: Pair) ->
 
 def _log_ratio(n: Value, order: Value) -> Pair:
     return log_factorial(exactly(n + order)) - log_factorial(exactly(n - order))
-
-
-def _jacobi_sum(n: Value, a: Value, b: Value, x: Value) -> Value:
-    """Add the powers of `(x - 1) / 2`, for parameters at which the recurrence may divide by zero."""
-    half_gap, top = exact_sum(x, -1.0).times_octave(0.5), exact_sum(a, b) + n
-
-    def advance(k: Value, bound: Value, *parts: Value) -> Values:
-        term = Pair(*parts[:2]) * (top + k) * half_gap / k
-        ratio = exact_sum(a, k) / (n - k + 1.0)
-        total = Pair(*parts[2:]) * ratio + term
-        return (
-            k + 1.0,
-            fma(bound, abs(ratio.high), abs(term.high)),
-            term.high,
-            term.low,
-            total.high,
-            total.low,
-        )
-
-    one, zero = like(x, 1.0), like(x, 0.0)
-    state = loop(
-        lambda k, *_: _is_degree(n) & (k <= n), advance, (one, one, one, zero, one, zero), MOST_DEGREE
-    )
-    total = state[4] + state[5]
-    return select(state[1] < at_least(abs(total), 1.0) * 2.0 ** FORMATS[x.dtype].precision, total, math.nan)

@@ -158,3 +158,10 @@ def times_exp(factor: Pair | Value, exponent: Pair) -> Value:
 
 def _most_octaves(x: Value) -> float:
     return 2.0 * (FORMATS[x.dtype].bias - 2)
+
+
+def rescaling(a: Value, b: Value) -> tuple[Value, Value]:
+    """Return the exponent of the greater in size, and the factor that removes it."""
+    widest = FORMATS[a.dtype].bias - 1.0
+    shift = at_least(at_most(split_exponent(at_least(abs(a), abs(b)))[1], widest), -widest)
+    return shift, power_of_two(-shift)
