@@ -67,7 +67,9 @@ def _norm(a: Array) -> float:
 def _fourier_tables() -> tuple[Array, Array]:
     """Return the points of the unit circle, and the matrix that takes values there to frequencies."""
     steps = ops.arange(_POINTS)
-    points = ops.exp(ops.where(2 * steps < _POINTS, steps, steps - _POINTS) * (2j * math.pi / _POINTS))
+    # Quarter turns are exact. In a wide angle the rounding of π would leak into the next frequencies.
+    quarter = ops.exp((steps[: _POINTS // 4] - _POINTS // 8) * (2j * math.pi / _POINTS))
+    points = ops.roll(ops.concatenate([quarter * turn for turn in (1, 1j, -1, -1j)]), -_POINTS // 8)
     return points, ops.take(points, -steps[:, None] * steps % _POINTS) / _POINTS
 
 

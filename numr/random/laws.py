@@ -148,7 +148,7 @@ HYPERGEOMETRIC = Law(
     "supply",
     int64,
     ("nsample must be at most ngood + nbad", lambda good, bad, sample: sample <= good + bad),
-    lambda good, _, sample: good.clip(max=sample),
+    lambda good, _, sample: ops.minimum(good, sample),
 )
 ZIPF = Law(
     others.zipf,

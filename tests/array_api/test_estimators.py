@@ -7,7 +7,8 @@ from tests.support.processes import output_of
 
 
 def test_the_linear_algebra_extension_is_whole():
-    assert sorted(xp.linalg.__all__) == sorted(strict.linalg.__all__)
+    # array-api-strict 2.6 has the standard's newest two, but does not list them.
+    assert set(xp.linalg.__all__) == {*strict.linalg.__all__, "eig", "eigvals"}
 
 
 def test_pca_and_ridge_run_on_numr_arrays_and_agree_with_numpy():

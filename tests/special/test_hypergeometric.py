@@ -62,7 +62,8 @@ def test_poles_and_limits(arguments, expected):
         (-2.5, 300.25, 400, 1),
         (3, -7.25, -2.5, 1),
         (-100, 101, 1, 0.5),
-        (-240, 34.2, 4.6, 1.28),
+        (-240, 34.2, 4.6, 1.28),  # the recurrence's alternating solution leads at first, and then dies away
+        (-257, 54.25, 12.35, 1.264),
         (-100.5, 101.5, 1, 0.3),
         (10, 10, 25, 0.99),
         (1, 2, 1e6, 0.999999),

@@ -43,7 +43,7 @@ GREATEST_MEAN = 2.0**63 - 10 * 2.0**31.5
 _LEAST_REJECTED_MEAN = 10.0
 _MOST_SEARCHED = 96
 #: The narrowest hypergeometric distributions would poke through the binomial's hat, by up to 2.5%.
-_HEADROOM = 0 / 32
+_HEADROOM = 1 / 32
 #: Hundreds of deviations, for any count that fits int64.
 _FARTHEST_OFFSET = 2.0**40
 _STIRLING_SERIES = 1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188

@@ -16,6 +16,7 @@ from numr.scalar.special.hyper_series import (
     MOST_TERMS,
     TOLERANCE,
     Series,
+    enlarged,
     pair_sum,
     roundoff,
 )
@@ -55,7 +56,7 @@ def _by_degree(series: Series, x: Pair, y: Pair, needed: Value) -> Values:
         following = (lead * current - drag * old) / divisor + 0.0
         mass = fma(abs(series.c) + k * 2.0 + abs(pull.high), abs(current.high), abs(drag.high * old.high))
         carried = fma(lead.high, error, -drag.high * old_error) / divisor.high
-        carried += copysign(mass * (8 * eps) / divisor.high, carried)
+        carried = enlarged(carried, mass * (8 * eps) / divisor.high, k)
         shift, factor = rescaling(current.high, following.high)
         rescaled = in_parts(current.times_octave(factor), following.times_octave(factor))
         return k + 1.0, octaves + shift, error * factor, carried * factor, *rescaled

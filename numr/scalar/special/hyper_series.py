@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from numr.contract import float32, float64
 from numr.scalar.approximation import like, ordered_sum
-from numr.scalar.floats import FORMATS, at_least, at_most, is_finite, power_of_two, split_exponent
-from numr.scalar.language import Value, Values, fma, loop, select, sqrt
+from numr.scalar.floats import FORMATS, at_least, at_most, copysign, is_finite, power_of_two, split_exponent
+from numr.scalar.language import Value, Values, floor, fma, loop, select, sqrt
 from numr.scalar.special.pairs import Pair, exactly
 from numr.scalar.special.states import in_pairs, in_parts, loop_in_bursts
 
@@ -71,6 +71,16 @@ class Bounded(NamedTuple):
 
 def roundoff(x: Value) -> float:
     return 2.0 ** -FORMATS[x.dtype].precision
+
+
+def enlarged(shadow: Value, rounding: Value, k: Value) -> Value:
+    """Add the rounding of step `k` to the shadow of a recurrence, in irregular amounts.
+
+    While the shadow alternates, smooth amounts would cancel in the other solution, which may dominate later.
+    """
+    turns = k * 0.6180339887498949
+    turns = (turns - floor(turns)) * k
+    return shadow + copysign(rounding * (turns - floor(turns) + 0.5), shadow)
 
 
 def offset(parameter: Pair, k: Value) -> Value:

@@ -9,9 +9,9 @@ import math
 
 from numr.contract import float32, float64
 from numr.scalar.approximation import like, unless
-from numr.scalar.floats import FORMATS, at_least, at_most, copysign, is_finite
+from numr.scalar.floats import FORMATS, at_least, at_most, is_finite
 from numr.scalar.language import Value, Values, floor, fma, loop, select
-from numr.scalar.special.hyper_series import roundoff
+from numr.scalar.special.hyper_series import enlarged, roundoff
 from numr.scalar.special.pairs import Pair, exact_sum, rescaling, scaled
 from numr.scalar.special.states import in_pairs, in_parts
 
@@ -62,7 +62,7 @@ def _recurrence(n: Value, a: Value, b: Value, x: Value, most_degree: int) -> Val
         following = lead * current - drag * old + 0.0
         reach = (abs(pull.high) + abs(skew.high)) * abs((t.high + 1.0) / divisor.high)
         carried = fma(lead.high, error, -drag.high * old_error)
-        carried += copysign(fma(reach, abs(current.high), abs(drag.high * old.high)) * (16 * eps), carried)
+        carried = enlarged(carried, fma(reach, abs(current.high), abs(drag.high * old.high)) * (16 * eps), k)
         shift, factor = rescaling(current.high, following.high)
         rescaled = in_parts(current.times_octave(factor), following.times_octave(factor))
         return k + 1.0, octaves + shift, error * factor, carried * factor, *rescaled
