@@ -75,6 +75,10 @@ def _failures_bound(n: Any, p: Any) -> Any:
     return (n + 10 * n**0.5 + 45) * (1 - p) / p
 
 
+def _hypergeometric_bound(good: Any, _bad: Any, sample: Any) -> Any:
+    return ops.minimum(good, sample)
+
+
 def _zipf_bound(a: Any) -> Any:
     return ops.exp2(ops.minimum(65 / (a - 1), 64))
 
@@ -148,7 +152,7 @@ HYPERGEOMETRIC = Law(
     "supply",
     int64,
     ("nsample must be at most ngood + nbad", lambda good, bad, sample: sample <= good + bad),
-    lambda good, _, sample: ops.minimum(good, sample),
+    _hypergeometric_bound,
 )
 ZIPF = Law(
     others.zipf,
