@@ -11,6 +11,7 @@ import numr as nr
 from numr.core.op import forget_prepared_calls
 from numr.cpu import memory
 from numr.linalg import eigh, eigh_tridiagonal, eigvalsh, svd, svdvals
+from tests.support.matrices import tuned
 from tests.support.strided import threads
 
 
@@ -48,6 +49,13 @@ def test_singular_values_and_vectors(shape, extra_elements):
     work = [dgesdd_lwork(*shape, compute_uv=x, full_matrices=False)[0] + 4 * min(shape) for x in (0, 1)]
     assert extra_elements(lambda: svdvals(a)) <= a.size + work[0]
     assert extra_elements(lambda: svd(a, False)) <= a.size + work[1] + sum(shape) * min(shape)
+
+
+@pytest.mark.parametrize("kibibytes", [128, 512, 1024])
+def test_a_larger_cache_takes_no_more_than_a_copy(kibibytes, extra_elements):
+    a = random(4000, 40)
+    with tuned(TALL_BYTES=kibibytes << 10):
+        assert extra_elements(lambda: svdvals(a)) <= a.size
 
 
 def test_eigenvalues_and_vectors(extra_elements):

@@ -22,8 +22,9 @@ from numr.cpu.jit import Pointer, kernel, record, shared
 from numr.cpu.simd import size_of, squared_modulus, stack_array
 from numr.cpu.threads.workspace import ceil_div, round_up
 
-#: A matrix of up to so many times `TALL_BYTES` is one band.
-_SMALL = 2
+#: A matrix of up to so many times `TALL_BYTES` is one band. That takes up to three times its memory, so
+#: a large cache may not raise the limit beyond the second figure.
+_SMALL, _LARGEST_SMALL_BYTES = 2, 1 << 20
 #: A band is at least a quarter of the triangle. Below it there are from 3 to 32, of about this aspect.
 _SHORTEST_SHARE, _FEWEST_BANDS, _MOST_BANDS, _BAND_ASPECT = 4, 3, 32, 16
 #: Right-hand sides whose residuals are summed side by side.
@@ -34,7 +35,8 @@ _SUMS = 64
 def _plan(memory: Pointer, rows: int, order: int, sides: int, team: Team) -> Any:
     """Return the rows of a band, and the room for two panels at a time."""
     height, width = rows, room_for(memory, rows, order, order, team).width
-    if work_of(rows, padded_length(memory, order), size_of(memory)) > _SMALL * team.tuning[TALL_BYTES]:
+    small_bytes = min(_SMALL * team.tuning[TALL_BYTES], _LARGEST_SMALL_BYTES)
+    if work_of(rows, padded_length(memory, order), size_of(memory)) > small_bytes:
         bands = min(max(_FEWEST_BANDS, rows // (_BAND_ASPECT * order)), _MOST_BANDS)
         if 2 * rows < 3 * order:  # bands save too little to pay for wide panels
             width = ceil_div(width, 2)
