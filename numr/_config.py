@@ -13,7 +13,7 @@ from numr.store.target import host_target
 
 _LIBRARIES = ("numpy", "numba", "llvmlite", "ml_dtypes")
 #: The devices that users may look for, though no backend serves them.
-_UNSERVED = {"cuda": "this version has no CUDA backend", "metal": "this version has no Metal backend"}
+_UNSERVED = {"metal": "this version has no Metal backend"}
 
 
 @overload

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from numr.core.array import Array, Scalar, wrap
 from numr.core.backend import Launch, Specs
+from numr.core.launch import Deferred
 from numr.core.op import MOST_READY, Op, View, enrol
 from numr.core.spec import Spec, spec_of
 from numr.core.tracing import Traced, tracer_of
@@ -190,4 +191,8 @@ def _result(data: Any, spec: Spec) -> Array:
 def _report(op: Op, status: int, options: Any, operands: tuple[Array, ...]) -> None:
     if op.on_status is None:
         raise RuntimeError(f"{op.name}: the kernel returned the unexpected status {status}")
-    op.on_status(status, options, tuple(x._spec for x in operands))
+    on_status, inputs = op.on_status, tuple(x._spec for x in operands)
+    if isinstance(status, Deferred):
+        status.then(lambda found: on_status(found, options, inputs))
+    else:
+        on_status(status, options, inputs)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -11,13 +12,16 @@ from numr.core.errors import DeviceUnavailableError
 if TYPE_CHECKING:
     from numr.core.backend import Backend
 
-_factories: dict[str, Callable[[], Backend]] = {}
+_factories: dict[str, Callable[..., Backend]] = {}
+_counters: dict[str, Callable[[], int]] = {}
 _devices: dict[str, Device] = {}
 _wrapper: Callable[[str, Backend], Backend] | None = None
 
 
 class Device:
     """Where an array's memory is and its kernels run. Each exists once, and equals its name.
+
+    The names are "cpu", and "cuda" or "cuda:0", "cuda:1" and so on.
 
     >>> Device("cpu") is Device("cpu"), Device("cpu") == "cpu"
     (True, True)
@@ -35,19 +39,23 @@ class Device:
         if not isinstance(name, str):
             raise TypeError(f"a device is a Device or its name, not {name!r}")
         if name not in _devices:
-            if name not in _factories:
+            family, _, number = (name := name.removesuffix(":0")).partition(":")
+            is_numbered = family in _counters and re.fullmatch("[1-9][0-9]{0,8}", number)
+            if name not in _factories and not is_numbered:
                 raise ValueError(f"there is no device {name!r}; the devices are {', '.join(_factories)}")
-            device = super().__new__(cls)
-            device.name, device._unwrapped = name, _factories[name]()
-            device._wrap()
-            _devices.setdefault(name, device)
+            if name not in _devices:
+                device = super().__new__(cls)
+                device.name = name
+                device._unwrapped = _factories[family](int(number)) if is_numbered else _factories[name]()
+                device._wrap()
+                _devices.setdefault(name, device)
         return _devices[name]
 
     def _wrap(self) -> None:
         self._backend = _wrapper(self.name, self._unwrapped) if _wrapper else self._unwrapped
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, str) and other == self.name)
+        return self is other or (isinstance(other, str) and other.removesuffix(":0") == self.name)
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -65,11 +73,18 @@ class Device:
 DeviceLike: TypeAlias = Device | str
 
 
-def register_backend(name: str, factory: Callable[[], Backend]) -> None:
-    """Make `Device(name)` exist. `factory` is called on first use, and may raise `DeviceUnavailableError`."""
+def register_backend(
+    name: str, factory: Callable[..., Backend], count: Callable[[], int] | None = None
+) -> None:
+    """Make `Device(name)` exist. `factory` is called on first use, and may raise `DeviceUnavailableError`.
+
+    If there is a `count` of such devices, `factory(number)` makes "name:1" and on.
+    """
     if name in _factories:
         raise ValueError(f"a backend named {name!r} is already registered")
     _factories[name] = factory
+    if count:
+        _counters[name] = count
 
 
 def wrap_backends(wrapper: Callable[[str, Backend], Backend] | None) -> None:
@@ -82,12 +97,17 @@ def wrap_backends(wrapper: Callable[[str, Backend], Backend] | None) -> None:
 
 def backend_failures() -> dict[str, str | None]:
     """Return why each registered backend is unusable, or None for one that works."""
-    failures: dict[str, str | None] = dict.fromkeys(_factories)
-    for name in failures:
+    failures: dict[str, str | None] = {}
+    for family in list(_factories):
         try:
-            Device(name)
-        except DeviceUnavailableError as error:
-            failures[name] = str(error)
+            count = _counters[family]() if family in _counters else 1
+        except DeviceUnavailableError:
+            count = 1
+        for name in (family, *(f"{family}:{number}" for number in range(1, count))):
+            try:
+                failures[Device(name).name] = None
+            except DeviceUnavailableError as error:
+                failures[name] = str(error)
     return failures
 
 
@@ -109,3 +129,8 @@ def synchronize(device: DeviceLike = "cpu") -> None:
 
 
 register_backend("cpu", lambda: importlib.import_module("numr.cpu.backend").CpuBackend())
+register_backend(
+    "cuda",
+    lambda number=0: importlib.import_module("numr.cuda.backend").CudaBackend(number),
+    lambda: importlib.import_module("numr.cuda.driver").device_count(),
+)

@@ -11,3 +11,17 @@ from numr.core.spec import Spec
 Launch: TypeAlias = Callable[..., int]
 Specs: TypeAlias = tuple[Spec, ...]
 HostArray: TypeAlias = np.ndarray[Any, Any]
+
+
+class Deferred(int):
+    """What a GPU's launch may return: a status that is known only once the host waits for the device."""
+
+    def then(self, handler: Callable[[int], None]) -> None:
+        """Have `handler` called with the status, as a `Late`, if it proves to be other than 0."""
+        raise NotImplementedError
+
+
+class Late(int):
+    """A status that a GPU reported. The operands may have changed since, so it brings a `detail`."""
+
+    detail: int

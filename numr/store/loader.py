@@ -81,10 +81,17 @@ def load(module: str, key: str, build: Callable[[str], Compiled]) -> int:
     """Return the address of the kernel `key` of `module`. On a miss, `build(symbol)` compiles it."""
     with _lock:
         if not _load_stored(key):
-            with _notice.while_compiling(), disk.claim(key), _collector_paused():
+            with compiling(key):
                 if not _load_stored(key):
                     _load_compiled(module, key, build(symbol_of(key)))
         return _addresses[symbol_of(key)]
+
+
+@contextlib.contextmanager
+def compiling(key: str) -> Iterator[None]:
+    """Be the one thread, and if possible the one process, that compiles `key`."""
+    with _lock, _notice.while_compiling(), disk.claim(key), _collector_paused():
+        yield
 
 
 @contextlib.contextmanager

@@ -206,7 +206,7 @@ USUAL = ("bool", "uint8", "int64", "bfloat16", "complex64")
 
 @pytest.mark.parametrize(
     "dtype",
-    [pytest.param(x, id=x.name, marks=[pytest.mark.full_matrix] * (x.name not in USUAL)) for x in ALL_DTYPES],
+    [pytest.param(x, id=x.name, marks=[pytest.mark.full] * (x.name not in USUAL)) for x in ALL_DTYPES],
 )
 def test_each_dtype_gives_what_the_dense_array_gives(dtype):
     rng = np.random.default_rng(0)

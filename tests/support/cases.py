@@ -99,7 +99,7 @@ def all_cases():
 def case_parameters(allowed=EVERY):
     """Return each case in its first dtype, and then in the others, which belong to the full matrix."""
     return [
-        pytest.param(case, dtype, id=f"{case}-{dtype}", marks=[pytest.mark.full_matrix] if at else [])
+        pytest.param(case, dtype, id=f"{case}-{dtype}", marks=[pytest.mark.full] if at else [])
         for case in all_cases()
         for at, dtype in enumerate(x for x in case.dtypes if x in allowed)
     ]

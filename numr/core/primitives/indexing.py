@@ -14,6 +14,7 @@ MOST_INDEX_ARRAYS = 30
 #: The status of a scatter whose update raised its flag.
 FLAGGED = 1
 #: The status for the row-major element `e` of index array `k` is `BAD_INDEX + e * MOST_INDEX_ARRAYS + k`.
+#: A `Late` one names any index that is out of range, takes `e` as 0, and has the index as its detail.
 BAD_INDEX = 2
 
 

@@ -1,0 +1,1 @@
+"""The kernels of sparse products and solves."""

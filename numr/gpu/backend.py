@@ -1,0 +1,18 @@
+"""All the primitives of a GPU, over a runtime that supplies their kernels."""
+
+from __future__ import annotations
+
+from numr.gpu.dense.elimination import Eliminating
+from numr.gpu.dense.spectra import Diagonalising
+from numr.gpu.fft.launch import Transforming
+from numr.gpu.indexing import Indexing
+from numr.gpu.reducing import Reducing
+from numr.gpu.scanning import Scanning
+from numr.gpu.searching import Searching
+from numr.gpu.sparse.launch import SparseMultiplying
+
+
+class GpuBackend(
+    SparseMultiplying, Diagonalising, Eliminating, Transforming, Indexing, Searching, Scanning, Reducing
+):
+    """See `numr.core.backend.Backend`."""

@@ -1,0 +1,9 @@
+"""The launches of sorts."""
+
+from __future__ import annotations
+
+from numr.gpu.base import GpuBase
+
+
+class Sorting(GpuBase):
+    pass
