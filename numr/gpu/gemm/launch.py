@@ -3,12 +3,38 @@
 from __future__ import annotations
 
 from numr.contract import DType
+from numr.core.launch import Launch, Specs
+from numr.gpu.base import nothing
 from numr.gpu.reducing import Reducing
 from numr.gpu.views import View
 from numr.gpu.words import blocks_for, number_words, stack_words
+from numr.scalar.contractions import Contraction, terms_of
 
 
 class Multiplying(Reducing):
+    allows_tf32 = False
+
+    def gemm(self, contraction: Contraction, inputs: Specs, outputs: Specs) -> Launch:
+        (a, b, *_), result, epilogue = inputs, outputs[0], contraction.epilogue
+        if not result.size:
+            return nothing
+        sums = contraction.dtype if epilogue else result.dtype
+        terms = terms_of(contraction._replace(epilogue=None), a.dtype, b.dtype, sums)
+        whole = a.replace((*result.shape, a.shape[-1]))
+        reduce = self.reduce(terms.monoid, terms.elements, (result.ndim,), (whole, whole), (result,))
+
+        def launch(x: View, y: View, *rest: View) -> int:
+            y = y.mT if y.ndim > 1 else y
+            if min(x.ndim, y.ndim) > 1:
+                x, y = x[..., None, :], y[..., None, :, :]
+            if not epilogue:
+                return reduce(x, y, rest[-1])
+            reduce(x, y, totals := self.empty(result.shape, sums))
+            self.run_map(epilogue, totals, *rest)
+            return 0
+
+        return launch
+
     def multiply(
         self,
         dtype: DType,
