@@ -92,6 +92,24 @@ class Leap:
 
 
 @dataclass(frozen=True)
+class Tree:
+    """The associative way to take any number of steps, for a backend that cuts a line among threads."""
+
+    #: (the element) -> state
+    lift: Expression
+    #: (*state, *the next state) -> state. It is commutative too.
+    merge: Expression
+    #: (*state) -> (result, whether it was clamped)
+    finish: Expression
+    #: Whether neighbouring results must share their roundings, as a float sum's must if it is never to fall.
+    shares_roundings: bool = False
+
+    @property
+    def state(self) -> tuple[DType, ...]:
+        return self.lift.outputs
+
+
+@dataclass(frozen=True)
 class Scan:
     """A fold from left to right, which has a result after each element."""
 
@@ -106,6 +124,7 @@ class Scan:
     #: () -> the result of no elements
     of_none: Expression
     leap: Leap | None = None
+    tree: Tree | None = None
 
     @property
     def elements(self) -> tuple[DType, ...]:

@@ -10,7 +10,7 @@ from numr.scalar import functions, wide
 from numr.scalar.casts import cast, computable
 from numr.scalar.elements import Element, Number, from_parts, parts_of, record, where
 from numr.scalar.floats import is_finite, is_nan, two_sum
-from numr.scalar.folds import LONGEST_LEAP, Leap, Scan
+from numr.scalar.folds import LONGEST_LEAP, Leap, Scan, Tree
 from numr.scalar.language import Value, Values, branch, constant, convert, select
 from numr.scalar.monoids import Function, filled, unclamped
 
@@ -48,6 +48,12 @@ def running_float_sum(result: DType, *, overflows_in_order: bool = True) -> Scan
         lambda settled, recent: unclamped(cast(functions.add(settled, recent), result)),
         settle=lambda settled, recent: carry(_settle, settled, recent),
         leap=(lambda x: (x, _never()), functions.add, join),
+        tree=Tree(
+            record(lambda x: x, work),
+            record(functions.add, work, work),
+            record(lambda total: unclamped(cast(total, result)), work),
+            shares_roundings=True,
+        ),
     )
 
 
@@ -88,6 +94,7 @@ def running_exact_sum(element: DType, result: DType, accumulator: ExactInteger) 
         step,
         lambda *total: wide.clamp_limbs(total, result),
         leap=(lift, functions.add, lambda *given: (*step(*given), _never())),
+        tree=(lambda x: wide.extend(x, limbs), lambda *both: wide.add(both[:limbs], both[limbs:])),
     )
 
 
@@ -104,6 +111,7 @@ def running_exact_product(element: DType, result: DType) -> Scan:
         lambda *given: multiply(*given[:3], *wide.factor(given[3])),
         lambda *product: wide.clamp_product(product, result),
         leap=(lambda x: (*wide.factor(x), _never()), multiply, lambda *given: (*multiply(*given), _never())),
+        tree=(wide.factor, multiply),
         of_none=1,
     )
 
@@ -123,6 +131,7 @@ def running(function: Function, result: DType, *, associative: bool, of_none: in
         step,
         lambda carry: unclamped(cast(carry, result)),
         leap=leap if associative else None,
+        tree=(lambda x: x, function) if associative else None,
         of_none=of_none,
     )
 
@@ -153,8 +162,10 @@ def _define(
     *,
     settle: Function = lambda *carry: carry,
     leap: tuple[Function, Function, Function] | None = None,
+    tree: Tree | tuple[Function, Function] | None = None,
     of_none: int = 0,
 ) -> Scan:
+    """A `tree` whose state is the carry needs only its `lift` and its `merge`."""
     empty, leaping = record(identity), None
     carry = empty.outputs
     if leap:
@@ -162,6 +173,8 @@ def _define(
         partial = lift.outputs[:-1]
         leaping = Leap(lift, record(leap[1], *partial, *partial), record(leap[2], *carry, *partial, bool_))
     finishing = record(finish, *carry)
+    if isinstance(tree, tuple):
+        tree = Tree(record(tree[0], *elements), record(tree[1], *carry, *carry), finishing)
     return Scan(
         identity=empty,
         step=record(step, *carry, *elements, bool_),
@@ -169,4 +182,5 @@ def _define(
         finish=finishing,
         of_none=record(lambda: cast(constant(int32, of_none), finishing.outputs[0])),
         leap=leaping,
+        tree=tree,
     )
