@@ -42,6 +42,7 @@ newaxis = None
 
 _PACKAGES = (
     "array_api",
+    "cuda",
     "exceptions",
     "fft",
     "io",
@@ -68,6 +69,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from numr import array_api as array_api
+    from numr import cuda as cuda
     from numr import exceptions as exceptions
     from numr import fft as fft
     from numr import io as io

@@ -120,12 +120,15 @@ def devices() -> list[Device]:
     return [Device(name) for name, failure in backend_failures().items() if failure is None]
 
 
-def synchronize(device: DeviceLike = "cpu") -> None:
-    """Wait until the device has finished all that it was given. The CPU always has.
+def synchronize(device: DeviceLike | None = None) -> None:
+    """Wait until the device, or every device in use, has finished all that it was given. The CPU always has.
+
+    A GPU then raises its errors and issues its warnings.
 
     >>> synchronize()
     """
-    Device(device)._backend.synchronize()
+    for each in list(_devices.values()) if device is None else [Device(device)]:
+        each._backend.synchronize()
 
 
 register_backend("cpu", lambda: importlib.import_module("numr.cpu.backend").CpuBackend())

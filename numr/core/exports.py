@@ -46,6 +46,15 @@ class Exports:
     def __dlpack_device__(self: Any) -> tuple[int, int]:
         return ops.dlpack_device(self)
 
+    @property
+    def __cuda_array_interface__(self: Any) -> dict[str, Any]:
+        describe = getattr(self.device._backend, "cuda_interface", None)
+        if describe is None or self.dtype.storage.kind != self.dtype.kind:
+            raise AttributeError(f"an array of {self.dtype} on {self.device} has no __cuda_array_interface__")
+        self._owned().is_exposed = True
+        described = describe(self._storage)
+        return described if self._is_mutable else described | {"data": (described["data"][0], True)}
+
     def __array__(self: Any, dtype: Any = None, copy: bool | None = None) -> HostArray:
         """Return the NumPy array that shares this memory."""
         if self.device != "cpu":

@@ -21,6 +21,16 @@ def is_row_major(shape: Shape, strides: tuple[int, ...], itemsize: int) -> bool:
     return True
 
 
+def may_overlap_itself(shape: Shape, strides: tuple[int, ...], itemsize: int) -> bool:
+    """No slice or transpose does, but `as_strided` and `broadcast_arrays` can make one that does."""
+    span = itemsize
+    for stride, length in sorted(zip(map(abs, strides), shape, strict=True)):
+        if length > 1 and stride < span:
+            return True
+        span += stride * (length - 1)
+    return False
+
+
 def wants_columns(name: str, x: Array, order: str | None) -> bool:
     """Return whether `order` asks for a column-major form of `x`. "K" never does."""
     if order not in ("C", "F", "A", "K", None):

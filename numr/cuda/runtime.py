@@ -24,6 +24,7 @@ MOST_WORDS, MOST_BLOCKS = 512, 2**31 - 1
 _INLINE_BYTES = 64 << 10
 #: The keys of a launch's "extra" list.
 _BUFFER, _BUFFER_SIZE = 1, 2
+_NON_BLOCKING = 1
 
 
 class CudaKernel:
@@ -93,6 +94,7 @@ class CudaRuntime(Runtime):
         self._push, self._pop = cuda.cuCtxPushCurrent, cuda.cuCtxPopCurrent
         #: It takes turns with the legacy default stream, on which other libraries work unless told otherwise.
         self.main_stream = self.stream = self.call(cuda.cuStreamCreate, 0)
+        self.recording_stream = self.call(cuda.cuStreamCreate, _NON_BLOCKING)
         self.lock: Any = threading.RLock()
         self.main_pool = self.pool = self.new_pool()
         self.board, self.is_recording = self.new_board(), False
@@ -128,8 +130,8 @@ class CudaRuntime(Runtime):
             return None
 
     def _release(self, address: int) -> None:
-        self.wait()
-        self.call(self.cuda.cuMemFree, address)
+        if self.wait_if_able():
+            self.call(self.cuda.cuMemFree, address)
 
     def new_board(self) -> Board:
         def make_slots() -> View:
@@ -189,3 +191,11 @@ class CudaRuntime(Runtime):
 
     def wait(self) -> None:
         self.call(self.cuda.cuStreamSynchronize, self.main_stream)
+
+    def wait_if_able(self) -> bool:
+        """Wait from a finaliser, which may run in a forked child, after a fault, or as Python shuts down."""
+        try:
+            self.wait()
+        except RuntimeError:
+            return False
+        return True

@@ -12,7 +12,7 @@ from numr.contract import DType, DTypeLike, as_dtype
 from numr.core.array import Array, ArrayLike, Owner, Scalar, wrap
 from numr.core.backend import HostArray
 from numr.core.device import Device, DeviceLike
-from numr.core.layout import wants_columns
+from numr.core.layout import may_overlap_itself, wants_columns
 from numr.core.shapes import MOST_DIMENSIONS, as_integer
 from numr.core.spec import spec_of
 from numr.ops.nesting import NATIVE, NUMBERS, SEQUENCES, from_plain_list, from_python
@@ -72,6 +72,10 @@ def _as_asked(
         (result, target), is_copy = from_python(a, dtype, target), True
         if dtype is None and order is None and target is CPU and copy is not False:
             return result
+    elif type(a) is not np.ndarray and hasattr(a, "__cuda_array_interface__"):
+        from numr.ops.cuda_arrays import borrowed  # so that the CPU's users never import the backend
+
+        result, is_copy = borrowed(a, a.__cuda_array_interface__), False
     else:
         result, is_copy = _from_buffer(a, dtype)
     spec = result._spec
@@ -193,7 +197,7 @@ def _from_buffer(source: Any, dtype: DTypeLike | None) -> tuple[Array, bool]:
     if not (values.dtype.isnative and flags.aligned) or math.gcd(*values.strides) % found.itemsize:
         return _share(np.array(values, values.dtype.newbyteorder("="), order="C"), found), True
     result = _share(values, found)
-    if not flags.forc and _may_overlap_itself(values):
+    if not flags.forc and may_overlap_itself(values.shape, values.strides, values.itemsize):
         result._storage.flags.writeable = False  # what it would hold depends on the order of the writes
     result._owned().is_exposed = True
     return result, isinstance(source, np.generic)
@@ -223,16 +227,6 @@ def _from_objects(source: Any, values: HostArray, dtype: DTypeLike | None) -> Ar
     raise TypeError(
         f"asarray: a {type(source).__name__} gives the dtype {values.dtype}, which numr lacks; {remedy}"
     )
-
-
-def _may_overlap_itself(values: HostArray) -> bool:
-    """No slice or transpose does, but `as_strided` and `broadcast_arrays` can make one that does."""
-    span = values.itemsize
-    for stride, length in sorted(zip(map(abs, values.strides), values.shape, strict=True)):
-        if length > 1 and stride < span:
-            return True
-        span += stride * (length - 1)
-    return False
 
 
 def _share(values: HostArray, dtype: DType) -> Array:

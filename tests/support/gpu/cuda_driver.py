@@ -74,7 +74,7 @@ class StandInDriver:
         )
         assert inside or not size, f"{size} bytes at {address:#x} are not memory of GPU {device}"
 
-    def cuInit(self, flags):
+    def cuInit(self, Flags):
         return (_OK,)
 
     def cuDriverGetVersion(self):

@@ -1,0 +1,114 @@
+import gc
+
+import numpy as np
+import pytest
+
+import numr as nr
+from numr.cuda import capture
+
+
+def test_a_replay_reads_the_inputs_afresh_and_runs_no_python(gpu):
+    calls = []
+
+    def step(x, y):
+        calls.append(1)
+        return (x * y + 1).sum(), x - y
+
+    x, y = nr.arange(4.0, device=gpu), nr.ones(4, device=gpu)
+    replay = capture(step, x, y)
+    assert replay.outputs[0].item() == 10
+    y *= 2
+    assert replay()[0].item() == 16
+    assert replay(y, x)[1].tolist() == [2, 1, 0, -1]
+    assert replay(nr.ones(4), nr.ones(4))[0].item() == 8
+    assert calls == [1]
+
+
+def test_side_effects_happen_once_for_each_run(gpu):
+    def step(x):
+        increment = nr.asarray([1.0, 2.0], device=gpu)
+        increment *= 2
+        x += increment + nr.zeros(2, device=gpu)
+
+    x = nr.zeros(2, device=gpu)
+    replay = capture(step, x)
+    assert x.tolist() == [2, 4]
+    replay()
+    replay()
+    assert x.tolist() == [6, 12]
+
+
+def test_its_memory_is_never_lent_to_other_work(gpu):
+    weights = [nr.full(100, 3.0, device=gpu)]
+    replay = capture(lambda x: (x + x) * weights[0] + x, nr.ones(100, device=gpu))
+    weights.clear()
+    others = [nr.full(100, -1.0, device=gpu) for _ in range(50)]
+    nr.cuda.empty_cache(gpu)
+    assert replay().tolist() == [7] * 100
+    assert nr.stack(others).max().item() == -1
+
+
+def test_outputs_outlive_their_replay_which_may_die_in_another(gpu):
+    x = nr.ones(3, device=gpu)
+    doomed = [capture(lambda x: x + x, x), capture(lambda x: x * x, x)]
+    kept = doomed[0]()
+
+    def step(x):
+        doomed.clear()
+        gc.collect()
+        return x + kept
+
+    assert capture(step, x)().tolist() == [3, 3, 3]
+
+
+def test_a_long_chain_reuses_its_memory(gpu):
+    def chain(x):
+        for _ in range(200):
+            x = x + x * 0
+        return x
+
+    replay = capture(chain, nr.ones(4000, device=gpu))
+    assert replay._recording._pool.statistics().reserved <= 2 << 20
+
+
+def test_each_replay_reports_its_own_status(gpu):
+    x = nr.asarray([1, 1], "int8", device=gpu)
+    replay = capture(nr.sum, x)
+    for _ in range(2):
+        assert replay(nr.asarray([2, 3], "int8")).item() == 5
+        with pytest.warns(nr.SaturationWarning):
+            assert replay(nr.asarray([100, 100], "int8")).item() == 127
+
+
+def test_a_factorisation_is_captured_and_fails_at_the_next_wait(gpu):
+    a = np.random.default_rng(0).standard_normal((70, 70))
+    definite = a @ a.T + np.eye(70)
+    replay = capture(nr.linalg.cholesky, nr.eye(70, device=gpu))
+    np.testing.assert_allclose(
+        replay(nr.asarray(definite)).to_numpy(), np.linalg.cholesky(definite), atol=1e-12
+    )
+    replay(nr.asarray(-definite))
+    with pytest.raises(nr.linalg.NotPositiveDefiniteError):
+        nr.synchronize(gpu)
+
+
+def test_a_host_read_is_refused_and_the_device_goes_on(gpu):
+    x, factor = nr.ones(3, device=gpu), 2.75
+    with pytest.raises(RuntimeError, match="reads from the GPU"):
+        capture(lambda x: (x * factor).sum().item(), x)
+    assert (x * factor).tolist() == [2.75] * 3
+
+
+def test_bad_arguments(gpu):
+    x = nr.ones(3, device=gpu)
+    replay = capture(nr.negative, x)
+    for inputs in ((), (nr.ones(3),), (x, 2.0)):
+        with pytest.raises(TypeError, match="Arrays on one CUDA device"):
+            capture(nr.negative, *inputs)
+    with pytest.raises(TypeError, match="takes 1 arrays or none, not 2"):
+        replay(x, x)
+    with pytest.raises(ValueError, match=r"shape \(3,\), not float64 of shape \(1,\)"):
+        replay(x[:1])
+    for nested in (lambda x: replay(), lambda x: capture(nr.negative, x)):
+        with pytest.raises(RuntimeError, match="cannot capture or replay another"):
+            capture(nested, x)
