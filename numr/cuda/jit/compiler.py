@@ -36,6 +36,7 @@ def to_ptx(
         function.linkage = "internal"
         function.attributes.add("alwaysinline")
         with drafting(function, threads) as draft:
+            draft.capability = capability
             arguments = Arguments([Value(int64, word) for word in function.args], kinds)
             body(arguments, *parameters)
             arguments.close()

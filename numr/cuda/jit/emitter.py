@@ -25,6 +25,8 @@ class Draft:
     shared_bytes: int = 0
     #: How many blocks must fit a multiprocessor at once, which caps the registers.
     resident_blocks: int = 1
+    #: Of the GPU that it is for.
+    capability: tuple[int, int] = (8, 0)
 
 
 _drafts: list[Draft] = []
@@ -91,4 +93,4 @@ def assemble(text: str, results: Sequence[Any], arguments: Sequence[Any], *, is_
     return [call] if results else []
 
 
-_REGISTERS = {"i16": "h", "i32": "r", "i64": "l", "float": "f", "double": "d"}
+_REGISTERS = {"i1": "b", "i16": "h", "i32": "r", "i64": "l", "float": "f", "double": "d"}
