@@ -1,0 +1,1 @@
+"""The kernels of scans, and of folds of segments."""

@@ -1,0 +1,247 @@
+"""An associative scan in one pass over memory, by Sklansky's tree.
+
+Each aligned block of a line, of any power of two, joins the total of its lower half to all of its upper half.
+The levels of that tree lie in a thread's run, then across its team, and then across tiles.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from numr.contract import DType, bool_, int32, int64, uint8
+from numr.cuda.jit import (
+    WARP,
+    Arguments,
+    Number,
+    Pointer,
+    Value,
+    Variable,
+    Variables,
+    Walk,
+    atomic,
+    barrier,
+    block_index,
+    block_size,
+    constant,
+    convert,
+    evaluate,
+    keep_resident,
+    lane_index,
+    minimum,
+    select,
+    shared,
+    thread_index,
+    warp_barrier,
+    warp_index,
+    when,
+)
+from numr.cuda.kernels.scan.chain import Chain
+from numr.cuda.kernels.team import Team
+from numr.scalar.expression import Expression
+from numr.scalar.folds import CLAMPED, Tree
+
+State = Sequence[Number]
+_BANKS_BYTES = 128
+
+
+def scan_tiles(
+    given: Arguments,
+    tree: Tree,
+    expression: Expression,
+    ndim: int,
+    run: int,
+    depth: int,
+    is_turned: bool,
+    reports: bool,
+    resident: int,
+) -> None:
+    """A team takes one tile of one line, and each member `run` neighbours: `2**depth` of each line."""
+    keep_resident(resident)
+    starts = given.pointers((*expression.inputs, tree.finish.outputs[0]))
+    links = given.pointer(int64)
+    status = given.status() if reports else None
+    lines, length, tiles = given.integers(3)
+    team = Team(*given.integers(2, int32))
+    steps = given.integers(len(starts))
+    tile, group = given.divisor().divmod(_ticket(links, tiles > 1))
+    walk = given.walk(ndim, len(starts))
+
+    first_line, first = group * team.count * (run >> depth), tile << team.bits + depth
+    starts = [start.shifted(first * step) for start, step in zip(starts, steps, strict=True)]
+    left = [convert(minimum(x, block_size() * run), int32) for x in (lines - first_line, length - first)]
+    places = (_Turned if is_turned else _Places)(starts, steps, walk, team, run, depth, first_line, *left)
+    prefixes = (_Nested if tree.shares_roundings else _Carried)(tree, places.read(expression), 1 << depth)
+
+    if run == 1 << depth:
+        total = team.join(prefixes.total, prefixes.merge, lambda _, *half: prefixes.prepend(*half))
+        line = first_line + team.number
+        Chain(links + 1, team, line, lines).look_back(tile, tiles, total, prefixes.merge, prefixes.prepend)
+    results, flags = zip(*(evaluate(tree.finish, *x) for x in prefixes.states()), strict=True)
+    places.write(results)
+    if status:
+        is_clamped = constant(bool_, False)
+        for at, flag in enumerate(flags):
+            is_clamped |= flag & places.holds(*places.owned(at))
+        status.flag(is_clamped, CLAMPED)
+
+
+def _ticket(counter: Pointer, is_chained: Value) -> Value:
+    """Blocks that wait for others are numbered as they start, so that those others are running."""
+    ticket, slot = Variable(block_index()), shared(int64, 1)
+    with when(is_chained):
+        with when(thread_index() == 0):
+            slot[0] = atomic("add", counter, 1)
+        barrier()
+        ticket.value = slot[0]
+    return ticket.value
+
+
+class _Places:
+    """A thread's elements of a tile, which it reads and writes itself."""
+
+    def __init__(
+        self,
+        starts: Sequence[Pointer],
+        steps: Sequence[Value],
+        walk: Walk,
+        team: Team,
+        run: int,
+        depth: int,
+        first_line: Value,
+        lines: Value,
+        length: Value,
+    ) -> None:
+        self.starts, self.steps, self.walk, self.team = starts, steps, walk, team
+        self.run, self.depth, self.first_line, self.lines, self.length = run, depth, first_line, lines, length
+
+    def owned(self, at: int) -> tuple[Value, Value]:
+        """Return the line and the position, in the tile, of one of the thread's elements."""
+        line, position = divmod(at, 1 << self.depth)
+        return self.team.number * (self.run >> self.depth) + line, (self.team.member << self.depth) + position
+
+    def moved(self, at: int) -> tuple[Value, Value]:
+        """As `owned`, for the elements that the thread loads and stores."""
+        return self.owned(at)
+
+    def holds(self, line: Value, position: Value) -> Value:
+        return (line < self.lines) & (position < self.length)
+
+    def pointers(self, line: Value, position: Value) -> list[Pointer]:
+        starts = self.walk.pointers(self.starts, self.first_line + line)
+        return [start.shifted(position * step) for start, step in zip(starts, self.steps, strict=True)]
+
+    def read(self, expression: Expression) -> list[Number]:
+        """What lies beyond the end repeats the last element, and reaches no result that is kept."""
+        loaded = []
+        for line, position in map(self.moved, range(self.run)):
+            *sources, _ = self.pointers(minimum(line, self.lines - 1), minimum(position, self.length - 1))
+            loaded.append([source[0] for source in sources])
+        return [evaluate(expression, *each)[0] for each in loaded]
+
+    def write(self, results: Sequence[Number]) -> None:
+        for at, result in enumerate(results):
+            target = self.pointers(*self.moved(at))[-1]
+            with when(self.holds(*self.moved(at))):
+                target[0] = result
+
+
+class _Turned(_Places):
+    """A warp moves neighbouring elements at once, and deals them to its threads through shared memory."""
+
+    def moved(self, at: int) -> tuple[Value, Value]:
+        flat, bits = (warp_index() * self.run + at) * WARP + lane_index(), self.team.bits + self.depth
+        return flat >> bits, flat & (1 << bits) - 1
+
+    def read(self, expression: Expression) -> list[Number]:
+        dtypes = expression.outputs[0], self.starts[-1].dtype
+        self._room = max(_padded(WARP * self.run, self.run, x) * x.itemsize for x in dtypes)
+        self._room += -self._room % 16
+        self._own = shared(uint8, block_size() // WARP * self._room) + warp_index() * self._room
+        return self._turn(super().read(expression), dtypes[0], (WARP, 1), (1, self.run))
+
+    def write(self, results: Sequence[Number]) -> None:
+        warp_barrier()
+        super().write(self._turn(results, self.starts[-1].dtype, (1, self.run), (WARP, 1)))
+
+    def _turn(
+        self, elements: Sequence[Number], dtype: DType, put: tuple[int, int], taken: tuple[int, int]
+    ) -> list[Number]:
+        """`put` and `taken` are the steps between a thread's elements, and between threads."""
+        slots = self._own.as_dtype(dtype)
+
+        def place(at: int, steps: tuple[int, int]) -> Number:
+            return _padded(lane_index() * steps[1], self.run, dtype) + _padded(at * steps[0], self.run, dtype)
+
+        for at, element in enumerate(elements):
+            slots[place(at, put)] = element
+        warp_barrier()
+        return [slots[place(at, taken)] for at in range(self.run)]
+
+
+def _padded(index: Number, run: int, dtype: DType) -> Number:
+    """Spread the starts of the runs over the banks."""
+    period = max(_BANKS_BYTES // max(dtype.itemsize, 4), run)
+    return index + index // period * max(4 // dtype.itemsize, 1)
+
+
+class _Prefixes:
+    """A thread's run of results, to which the totals of ever larger blocks are prepended."""
+
+    total: State
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+
+    def merge(self, earlier: State, later: State) -> State:
+        return evaluate(self.tree.merge, *earlier, *later)
+
+
+class _Nested(_Prefixes):
+    """Each total joins each result by itself.
+
+    A result is then a rising function of the one before it in its block, and the last of a block is the very
+    total that the next block gets. So a float sum neither falls on a positive term nor moves on a zero.
+    """
+
+    def __init__(self, tree: Tree, elements: Sequence[Number], length: int) -> None:
+        super().__init__(tree)
+        states: list[State] = [evaluate(tree.lift, x) for x in elements]
+        for half in (1 << level for level in range(length.bit_length() - 1)):
+            states = [
+                self.merge(states[(at & -half) - 1], x) if at & half else x for at, x in enumerate(states)
+            ]
+        self.total, self._states = states[-1], [Variables(x) for x in states]
+
+    def prepend(self, condition: Value, earlier: State) -> None:
+        with when(condition):
+            for state in self._states:
+                state.values = self.merge(earlier, state.values)
+
+    def states(self) -> list[State]:
+        return [state.values for state in self._states]
+
+
+class _Carried(_Prefixes):
+    """The totals are joined into one carry, from which the run is then stepped."""
+
+    def __init__(self, tree: Tree, elements: Sequence[Number], length: int) -> None:
+        super().__init__(tree)
+        self._elements, self._length = elements, length
+        self._has_carry = Variable(constant(bool_, False))
+        self._carry = Variables(constant(x, 0) for x in tree.state)
+        self.total = self.states()[-1]
+
+    def prepend(self, condition: Value, earlier: State) -> None:
+        with when(condition):
+            joined = self.merge(earlier, self._carry.values)
+            self._carry.values = select(self._has_carry.value, joined, earlier)
+            self._has_carry.value = constant(bool_, True)
+
+    def states(self) -> list[State]:
+        found: list[State] = []
+        for at, element in enumerate(self._elements):
+            state: State = evaluate(self.tree.lift, element)
+            if at == 0:
+                state = select(self._has_carry.value, self.merge(self._carry.values, state), state)
+            found.append(self.merge(found[-1], state) if at % self._length else state)
+        return found
