@@ -93,4 +93,4 @@ def assemble(text: str, results: Sequence[Any], arguments: Sequence[Any], *, is_
     return [call] if results else []
 
 
-_REGISTERS = {"i1": "b", "i16": "h", "i32": "r", "i64": "l", "float": "f", "double": "d"}
+_REGISTERS = {"i16": "h", "i32": "r", "i64": "l", "float": "f", "double": "d"}
