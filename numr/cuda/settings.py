@@ -34,7 +34,9 @@ def empty_cache(device: DeviceLike = "cuda") -> None:
 
     >>> empty_cache()
     """
-    _backend_of("empty_cache", device).runtime.main_pool.empty()
+    backend = _backend_of("empty_cache", device)
+    backend.fourier_tables.clear()
+    backend.runtime.main_pool.empty()
 
 
 @contextlib.contextmanager
