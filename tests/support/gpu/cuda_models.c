@@ -62,6 +62,7 @@ MODEL(read_ptx_sreg_nctaid_x) { *out = block_count; }
 MODEL(barrier0) { wait_in(AT_BARRIER, site); }
 MODEL(bar_warp_sync) { exchange(in, 0, site); }
 MODEL(membar_gl) {}
+MODEL(fence_acq_rel_gpu) {}
 
 // The operands are the mask, the mode, the value and the lane or distance.
 MODEL(shfl_sync_i32) {
@@ -79,11 +80,26 @@ MODEL(vote_sync) {
   for (int each = 0; each < WARP; each++) out[0] |= (sent[each].words[0] & 1) << each;
 }
 
+static Word warp_extreme(const Word *in, int is_greatest, Word site) {
+  const Message *sent = exchange(in, 1, site);
+  Word found = *in;
+  for (int each = 0; each < WARP; each++)
+    if ((sent[each].words[0] > found) == is_greatest) found = sent[each].words[0];
+  return found;
+}
+
+MODEL(redux_sync_max_u32) { *out = warp_extreme(in, 1, site); }
+MODEL(redux_sync_min_u32) { *out = warp_extreme(in, 0, site); }
+
 MODEL(mulhi_ui) { *out = in[0] * in[1] >> 32; }
 MODEL(mulhi_ull) { *out = (unsigned __int128)in[0] * in[1] >> 64; }
 MODEL(cvt_rni_f32_f32) { *out = float_word(__builtin_rintf(as_float(*in))); }
 MODEL(cvt_rni_f64_f64) { *out = double_word(__builtin_rint(as_double(*in))); }
 MODEL(cvt_f32_f16) { *out = float_word(from_half(*in)); }
+
+// Estimates, made as coarse as the manual allows.
+MODEL(rsqrt_approx_ftz_f32) { *out = float_word(1 / __builtin_sqrt(as_float(*in))) & ~(Word)1; }
+MODEL(rsqrt_approx_ftz_f64) { *out = double_word(1 / __builtin_sqrt(as_double(*in))) >> 32 << 32; }
 
 // The hardware has one NaN of each narrow format.
 MODEL(cvt_rn_f16_f32) {
