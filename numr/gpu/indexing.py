@@ -1,9 +1,31 @@
-"""The launches of gathers and scatters."""
+"""All the launches that select: by indices, by masks, and by bins."""
 
 from __future__ import annotations
 
-from numr.gpu.sorting import Sorting
+from numr.core.backend import Launch, Specs
+from numr.gpu.compacting import Compacting
+from numr.gpu.scattering import THREADS, Scattering
+from numr.gpu.views import View
+from numr.gpu.words import blocks_for
+
+#: The counts that a block keeps in shared memory: so few that many blocks fit, or else all that one may.
+SHARED_BINS = 4096, 24576
 
 
-class Indexing(Sorting):
-    pass
+class Indexing(Scattering, Compacting):
+    def histogram(self, inputs: Specs, outputs: Specs) -> Launch | None:
+        """`x, edges -> counts`: contiguous vectors. Weights must be added in order, so a scatter does that."""
+        if len(inputs) > 2:
+            return None
+        count, bins = inputs[0].size, outputs[0].size
+        room = next((each for each in SHARED_BINS if bins <= each), 0)
+        span = self.span_for(count, bins if room else 1)
+        kernel = self.kernel("index.histogram", "count_in_bins", THREADS, inputs[0].dtype, room)
+
+        def launch(x: View, edges: View, totals: View) -> int:
+            self.runtime.clear(totals)
+            if bins:
+                kernel(blocks_for(count, span), x, edges, totals, count, span, bins)
+            return 0
+
+        return launch

@@ -11,13 +11,14 @@ from numr.core.device import Device
 from numr.ops.casting import warn_if_imaginary_is_lost
 from numr.ops.indexing.advanced import pick
 from numr.ops.indexing.arguments import as_target
-from numr.ops.indexing.operations import scatter, unflagged
+from numr.ops.indexing.operations import Commuting, scatter, unflagged
 from numr.ops.indexing.totals import Joining, accumulate, as_terms
 from numr.ops.mapped import NO_KEYWORDS, Elementwise, signature_of
 from numr.scalar import Expression, record
 from numr.scalar.casts import cast
 
 _ACCUMULATING: dict[str, Joining] = {"add": "sum", "multiply": "prod"}
+_EXTREMES: dict[str, Commuting] = {"maximum": "max", "minimum": "min"}
 
 
 def at(op: Elementwise, a: Array, indices: Any, b: ArrayLike | None = None) -> None:
@@ -38,7 +39,7 @@ def at(op: Elementwise, a: Array, indices: Any, b: ArrayLike | None = None) -> N
     if op.name == "power" and is_integer(result) and source.kind == "i" and values.size and values.min() < 0:
         raise ValueError(f"{name}: integers cannot be raised to negative powers; use floats")
     warn_if_imaginary_is_lost(name, result, target)
-    scatter(picked, values, update)
+    scatter(picked, values, update, _EXTREMES.get(op.name))
 
 
 @cache

@@ -29,7 +29,16 @@ from numr.core.shapes import as_integer, normalize_axis
 from numr.ops.casting import as_stored_value
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.indexing.arguments import as_index_operand, as_indices
-from numr.ops.indexing.operations import MAP, SCATTER, Picked, Status, scatter, selection_of, unflagged
+from numr.ops.indexing.operations import (
+    MAP,
+    SCATTER,
+    Commuting,
+    Picked,
+    Status,
+    scatter,
+    selection_of,
+    unflagged,
+)
 from numr.ops.indexing.taking import picked_along
 from numr.ops.indexing.totals import accumulate, as_terms, exact_totals, updating
 from numr.ops.outputs import warn_of_clamping
@@ -59,8 +68,9 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: Suppo
         )
     if length < 0:
         raise ValueError(f"bincount: minlength must not be negative, but is {length}")
+    commuting: Commuting | None = None
     if weights is None:
-        terms, dtype, update = _one(spec.device), int64, _counting()
+        terms, dtype, update, commuting = _one(spec.device), int64, _counting(), "count"
     else:
         terms, dtype = _as_weights(weights, bins), spec.default_float
         update = updating(functions.add, dtype, terms._spec.dtype)
@@ -69,10 +79,10 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: Suppo
     if length <= max(_FEW_BINS, spec.shape[0] // _MANY_PER_BIN):
         # Into a fresh array, a scatter copies the bins instead of reading the indices twice.
         try:
-            return apply(SCATTER, (_VECTOR, update), totals, terms, bins)
+            return apply(SCATTER, (_VECTOR, update, commuting), totals, terms, bins)
         except Status:
             pass  # another thread has changed the values; the other route words the error
-    scatter(Picked("bincount", totals, _VECTOR, (bins,), (0,)), terms, update)
+    scatter(Picked("bincount", totals, _VECTOR, (bins,), (0,)), terms, update, commuting)
     return totals
 
 
@@ -174,18 +184,15 @@ def _result_dtype(x: Array, terms: Array, reduce: str, dtype: DTypeLike | None) 
     return result
 
 
-def _extremes(picked: Picked, terms: Array, reduce: str, include_self: bool, result: DType) -> Array:
+def _extremes(picked: Picked, terms: Array, reduce: Commuting, include_self: bool, result: DType) -> Array:
     working = promote(picked.x.dtype, terms.dtype, result) if is_integer(result) else result
     if is_inexact(working) and is_integer(result):
         raise TypeError(f"{_NAME}: no integer dtype holds both uint64 and signed values; use astype()")
     picked = picked.of(picked.x.astype(working))
     if not include_self:
         scatter(picked, terms)  # any one of its own values will do as an element's start
-    scatter(
-        picked,
-        terms,
-        updating(functions.maximum if reduce == "max" else functions.minimum, working, terms.dtype),
-    )
+    function = functions.maximum if reduce == "max" else functions.minimum
+    scatter(picked, terms, updating(function, working, terms.dtype), reduce)
     if working is result:
         return picked.x
     extremes, clamped = apply(MAP, _clamping(working, result), picked.x)
@@ -199,7 +206,7 @@ def _counts(picked: Picked, include_self: bool) -> Array:
     x, (index,), (axis,) = picked.x, picked.indices, picked.selection.indexed
     shape = [length if at == axis or index.shape[at] != 1 else 1 for at, length in enumerate(x.shape)]
     counts = ops.full(shape, int(bool(include_self)), int64, device=x.device)
-    scatter(picked.of(counts), _one(x.device), _counting())
+    scatter(picked.of(counts), _one(x.device), _counting(), "count")
     return counts
 
 

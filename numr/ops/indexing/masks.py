@@ -1,4 +1,4 @@
-"""Operations on masks. The size of a selection depends on values, so the CPU's launches allocate it."""
+"""Operations on masks. The size of a selection depends on values, so a backend's overrides allocate it."""
 
 from __future__ import annotations
 

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, NamedTuple, NoReturn, TypeAlias
+from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias
 
-from numr.contract import DType, bool_
+from numr.contract import DType, bool_, uint64
 from numr.core.apply import apply, apply_into
 from numr.core.array import Array
-from numr.core.backend import Specs
+from numr.core.backend import Backend, Launch, Specs
+from numr.core.launch import Late
 from numr.core.op import Op
 from numr.core.primitives.indexing import BAD_INDEX, FLAGGED, MOST_INDEX_ARRAYS, Mode, Selection
 from numr.core.shapes import MOST_DIMENSIONS, Shape, broadcast_together, broadcasts_to, unravel
 from numr.core.spec import Spec
 from numr.core.tracing import Traced
+from numr.ops.conversion import CPU
 from numr.scalar import Expression, record
 from numr.scalar.casts import cast
 from numr.scalar.language import constant
@@ -22,7 +24,9 @@ from numr.scalar.language import constant
 #: Up to this many values are cast beforehand, by a kernel that other operations share.
 _FEW_VALUES = 1 << 14
 
-_ScatterOptions: TypeAlias = tuple[Selection, Expression | None]
+#: What an update does to integers, where any order gives one result. A sum raises its flag if it overflows.
+Commuting: TypeAlias = Literal["sum", "count", "max", "min"]
+_ScatterOptions: TypeAlias = tuple[Selection, Expression | None, Commuting | None]
 
 
 class Picked(NamedTuple):
@@ -99,21 +103,34 @@ def _map_rule(expression: Expression, *inputs: Spec) -> Spec | Specs:
     return outputs if len(outputs) > 1 else outputs[0]
 
 
-def _raise_status(status: int, *_: Any) -> NoReturn:
-    raise Status(status)
+def _prepare_scatter(backend: Backend, options: _ScatterOptions, inputs: Specs, outputs: Specs) -> Launch:
+    selection, update, commuting = options
+    override = getattr(backend, "scatter_integers", None) if commuting else None
+    launch = override and override(selection, commuting, inputs, outputs)
+    return launch or backend.scatter(selection, update, inputs, outputs)
+
+
+def _raise_status(name: str, status: int, selection: Selection, x: Spec, indices: Specs) -> NoReturn:
+    """A GPU reports a bad index when the caller is gone, so the error is worded from the specs alone."""
+    if not isinstance(status, Late) or status == FLAGGED:
+        raise Status(status)
+    which = status - BAD_INDEX
+    found = status.detail % 2**64 if indices[which].dtype is uint64 else status.detail
+    size = x.shape[selection.indexed[which]]
+    raise IndexError(f"{name}: index {found} is out of bounds for an axis with size {size}")
 
 
 GATHER = Op(
     "gather",
     lambda selection, x, *indices: x.replace(_selected_shape(selection, x, indices)),
     lambda backend, selection, inputs, outputs: backend.gather(selection, inputs, outputs),
-    _raise_status,
+    lambda status, selection, inputs: _raise_status("index", status, selection, inputs[0], inputs[1:]),
 )
 SCATTER = Op(
     "assignment",
     _scatter_rule,
-    lambda backend, options, inputs, outputs: backend.scatter(options[0], options[1], inputs, outputs),
-    _raise_status,
+    _prepare_scatter,
+    lambda status, options, inputs: _raise_status("assignment", status, options[0], inputs[0], inputs[2:]),
 )
 #: Its options are the expression.
 MAP = Op(
@@ -131,7 +148,9 @@ def gather(picked: Picked) -> Array:
         raise out_of_range(picked, status) from None
 
 
-def scatter(picked: Picked, values: Array, update: Expression | None = None) -> bool:
+def scatter(
+    picked: Picked, values: Array, update: Expression | None = None, commuting: Commuting | None = None
+) -> bool:
     """Write the values, or join them by `update`, in place and in order. Return the update's flag."""
     name, x, selection, indices, _ = picked
     spec, given = x._spec, values._spec
@@ -139,7 +158,8 @@ def scatter(picked: Picked, values: Array, update: Expression | None = None) -> 
     if extra > 0 and given.shape[:extra] == (1,) * extra:
         values = values.reshape(given.shape[extra:])
     if update is None and given.dtype is not spec.dtype:
-        if given.size <= _FEW_VALUES:
+        # A GPU sorts the indices for an update, but not for a plain assignment.
+        if given.size <= _FEW_VALUES or spec.device is not CPU:
             values = apply(MAP, _converting(given.dtype, spec.dtype), values)
         else:
             update = _overwriting(spec.dtype, given.dtype)
@@ -148,7 +168,7 @@ def scatter(picked: Picked, values: Array, update: Expression | None = None) -> 
         apart_from(x, each) if each._spec.shape == spec.shape else each for each in (values, *indices)
     ]
     try:
-        apply_into(SCATTER, (selection, update), x, x, *operands)
+        apply_into(SCATTER, (selection, update, commuting), x, x, *operands)
     except _MisfitError as error:
         message = "{}: a value of shape {} does not fit the selection's shape {}"
         raise ValueError(message.format(name, *error.args)) from None

@@ -102,7 +102,7 @@ def coordinates_of(positions: Array, shape: Shape) -> list[Array]:
     """Return the coordinates of row-major positions, which must lie inside a shape that has axes."""
     rest, found, working = positions, [], int32 if math.prod(shape) < 2**31 else int64
     for length in reversed(shape[1:]):
-        rest, coordinate = apply(MAP, _splitting(rest.dtype, working), rest, _as_int64(max(length, 1), rest))
+        rest, coordinate = apply(MAP, _splitting(rest.dtype, working), rest, as_int64(max(length, 1), rest))
         found.append(coordinate)
     found.append(rest if found else rest.astype(int64) if rest.ndim else rest.astype(int64)[()])
     return found[::-1]
@@ -137,10 +137,10 @@ def ravel_multi_index(
     shape = broadcast_together(name, [index.shape for index, _ in pairs])
     if 0 in lengths and 0 not in shape:
         raise ValueError(f"{name}: an array of shape {as_shape(name, dims)} has no elements to index")
-    total = _as_int64(0, as_operand(False, beside))
+    total = as_int64(0, as_operand(False, beside))
     for (index, how), length in zip(pairs[:: -1 if order == "F" else 1], lengths, strict=True):
         index = signed_for(how, index, length)
-        total = apply(MAP, _joining(index.dtype, how), total, index, _as_int64(max(length, 1), total))
+        total = apply(MAP, _joining(index.dtype, how), total, index, as_int64(max(length, 1), total))
     if "raise" in listed and total.size and int(total.min() if shape else total) < 0:
         raise ValueError(
             f"{name}: a coordinate lies outside the shape {as_shape(name, dims)}; see mode='wrap' or 'clip'"
@@ -158,7 +158,7 @@ def _in_order(name: str, shape: ShapeLike, order: str) -> Shape:
     return lengths[::-1] if order == "F" else lengths
 
 
-def _as_int64(number: int, beside: Array) -> Array:
+def as_int64(number: int, beside: Array) -> Array:
     return from_number(number, beside._spec.replace((), int64))
 
 

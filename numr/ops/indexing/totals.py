@@ -89,7 +89,7 @@ def _joins_without_overflow(picked: Picked, values: Array, how: Joining) -> bool
     x = picked.x
     is_small = how == "prod" and x.size <= math.prod(picked.shape)
     before = None if how == "sum" else x.copy() if is_small else gather(picked)
-    if not scatter(picked, values, _wrapping(how, x.dtype, values.dtype)):
+    if not scatter(picked, values, _wrapping(how, x.dtype, values.dtype), "sum" if how == "sum" else None):
         return True
     if before is None:
         scatter(picked, values, updating(functions.subtract, x.dtype, values.dtype))
@@ -105,7 +105,7 @@ def _touched(picked: Picked) -> tuple[Picked, Callable[[Array], object]]:
     name, x, selection = picked[:3]
     if x.size <= _SPARSE * math.prod(picked.shape):
         return picked, lambda totals: assign(x, totals)
-    gather(picked)  # refuses an index out of range
+    gather(picked)  # refuses an index out of range: on a GPU, when `unique_inverse` waits for it
     lengths = [x.shape[axis] for axis in selection.indexed]
     positions = ravel_multi_index(picked.indices, lengths, mode="wrap")
     distinct, slots = ops.unique_inverse(positions.reshape(-1))

@@ -1,0 +1,1 @@
+"""The kernels that select elements by indices, masks and bins."""

@@ -1,0 +1,1 @@
+"""The kernels that sort contiguous lines."""
