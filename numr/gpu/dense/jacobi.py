@@ -1,0 +1,188 @@
+"""Two-sided Jacobi: Jacobi's own method for a Hermitian matrix, and Kogbetliantz's for any other.
+
+Both sides' vectors are products of rotations, so they are orthonormal whatever the rank.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from numr.contract import DType, bool_, int32, int64
+from numr.gpu.base import GpuBase
+from numr.gpu.statuses import Pending
+from numr.gpu.views import View
+from numr.gpu.words import blocks_for, divisor_words, power_of_two_from, stack_words
+
+#: A matrix that has not converged by then is an error. A graded spectrum takes the most, about half of it.
+MOST_SWEEPS = 80
+#: The greatest order that one block solves alone, if its squares fit so many bytes of shared memory.
+SMALL_ORDER, _SHARED_BYTES = 64, 96 << 10
+#: The order of a pair of blocks.
+PAIR_ORDER = 32
+#: For each size of tile, its groups of threads: when few matrices must end soon, and when many share the GPU.
+GROUPS = {4: (2, 1), 8: (4, 2), 16: (8, 4), 32: (16, 4), 64: (16, 8)}
+#: How many tiles to a processor count as many.
+MANY_TILES = 4
+#: The rows and columns of a tile's update that one thread keeps, by the bytes of an element.
+SHARES = {4: (4, 4), 8: (4, 4), 16: (4, 2)}
+_WARP, _THREADS, _TURNS = 32, 128, 8
+
+#: `(a, sizes, values, *sides)`, all stacks, returns the status. `values` has one row, and the sides' columns
+#: are vectors. `sizes` is None, or else it is what `measure` found before `a` was scaled.
+Solver = Callable[..., Pending]
+
+
+class Problem(NamedTuple):
+    """A stack of matrices with no more columns than rows."""
+
+    dtype: DType
+    count: int
+    rows: int
+    columns: int
+    is_hermitian: bool
+    with_vectors: bool
+    lenient: bool
+
+    @property
+    def sides(self) -> int:
+        return 1 if self.is_hermitian else 2
+
+    @property
+    def planes(self) -> int:
+        """How many squares a matrix takes."""
+        return 1 + self.sides * self.with_vectors
+
+    @property
+    def is_small(self) -> bool:
+        size = power_of_two_from(self.rows)
+        return self.rows <= SMALL_ORDER and self.planes * size**2 * self.dtype.itemsize <= _SHARED_BYTES
+
+
+def solver(gpu: GpuBase, problem: Problem) -> Solver:
+    """Unless the matrices are small, they must be square."""
+    return _small_solver(gpu, problem) if problem.is_small else _Blocked(gpu, problem).solve
+
+
+def _groups(gpu: GpuBase, size: int, tiles: int) -> int:
+    """The choice changes no bits."""
+    return GROUPS[size][tiles >= MANY_TILES * gpu.runtime.processors]
+
+
+def result_words(problem: Problem, results: Sequence[View], status: Pending) -> list[View | int]:
+    return [*(word for x in results for word in stack_words(x)), status.slot, problem.lenient]
+
+
+def _small_solver(gpu: GpuBase, problem: Problem) -> Solver:
+    dtype, count, rows, columns, is_hermitian, with_vectors, _ = problem
+    size = max(power_of_two_from(rows), min(GROUPS))
+    groups = _groups(gpu, size, count)
+    team = groups * size // 2
+    threads = max(team, _WARP)
+    kernel = gpu.kernel(
+        "dense.jacobi_small", "diagonalise", threads, dtype, is_hermitian, with_vectors, size, groups
+    )
+    blocks = blocks_for(count, threads // team)
+
+    def solve(a: View, sizes: View | None, *results: View) -> Pending:
+        shape = count, rows, columns, results[with_vectors].shape[-1], MOST_SWEEPS
+        with gpu.status() as status:
+            scaling = (False, a) if sizes is None else (True, sizes)
+            kernel(blocks, *stack_words(a), *shape, *scaling, *result_words(problem, results, status))
+        return status
+
+    return solve
+
+
+def _launch_over(gpu: GpuBase, name: str, dtype: DType, stack: View, *words: View | int) -> None:
+    """Launch a kernel whose threads share the elements of a stack of that shape."""
+    count, rows, columns = stack.shape
+    parts = blocks_for(rows * columns, _THREADS * _TURNS)
+    kernel = gpu.kernel("dense.jacobi_stages", name, _THREADS, dtype, _TURNS)
+    kernel(count * parts, *words, *divisor_words(parts), *divisor_words(columns), rows)
+
+
+def measure(gpu: GpuBase, problem: Problem, a: View) -> View:
+    """Return the bits of each matrix's largest size, which is NaN or infinity if any element is."""
+    sizes = gpu.cleared((problem.count,), int64)
+    _launch_over(gpu, "measure", problem.dtype, a, *stack_words(a), problem.is_hermitian, sizes)
+    return sizes
+
+
+def load(gpu: GpuBase, problem: Problem, a: View, sizes: View, target: View, is_scaled: bool = False) -> None:
+    """Scale each matrix into the first of its planes in a row-major target. The others become identities."""
+    count, planes, *sides = target.shape
+    source = *stack_words(a), problem.is_hermitian, sizes, is_scaled, *a.shape[1:]
+    squares = stack_words(target.reshape((count * planes, *sides)))
+    _launch_over(gpu, "load", problem.dtype, target[:, 0], *source, *squares, planes)
+
+
+class _Blocked:
+    """The launches for matrices of many blocks. See the kernels for what the working arrays hold."""
+
+    def __init__(self, gpu: GpuBase, problem: Problem) -> None:
+        self.gpu, self.problem, self.size = gpu, problem, PAIR_ORDER
+        self.tables = blocks_for(problem.rows, self.size)
+        self.order = self.tables * self.size
+        kind, size = (problem.dtype, problem.is_hermitian), self.size
+        groups, (height, breadth) = _groups(gpu, size, problem.count * self.tables), SHARES[kind[0].itemsize]
+        self._solve = gpu.kernel(
+            "dense.jacobi_blocks", "solve_meetings", groups * size // 2, *kind, size, groups
+        )
+        self._apply = gpu.kernel(
+            "dense.jacobi_blocks",
+            "apply_meetings",
+            size**2 // (height * breadth),
+            *kind,
+            size,
+            height,
+            breadth,
+        )
+
+    def solve(self, a: View, sizes: View | None, *results: View) -> Pending:
+        gpu, problem, order = self.gpu, self.problem, self.order
+        dtype, count, rows, _, is_hermitian, with_vectors, _ = problem
+        copies = gpu.empty((2, count, problem.planes, order, order), dtype)
+        is_scaled, sizes = sizes is not None, sizes or measure(gpu, problem, a)
+        load(gpu, problem, a, sizes, copies[0], is_scaled)
+        sources, needed = gpu.empty((count, order), int32), gpu.cleared((count + 1,), int64)
+        self._iterate(copies, sources, needed[:count], needed[count:])
+        with gpu.status() as status:
+            words = copies, order, problem.planes, rows, sources, needed, sizes, count, MOST_SWEEPS
+            kind = dtype, is_hermitian, with_vectors
+            self._by_rows("finish", kind, rows, *words, *result_words(problem, results, status))
+        return status
+
+    def _by_rows(self, name: str, kind: tuple[DType | bool, ...], rows: int, *words: View | int) -> None:
+        """Launch a warp for each row of each matrix."""
+        kernel, count = self.gpu.kernel("dense.jacobi_stages", name, _THREADS, *kind), self.problem.count
+        kernel(blocks_for(count * rows, _THREADS // _WARP), *words, *divisor_words(rows), count)
+
+    def _iterate(self, copies: View, sources: View, needed: View, most_needed: View) -> None:
+        gpu, problem, order, tables = self.gpu, self.problem, self.order, self.tables
+        dtype, meetings = problem.dtype, problem.count * tables
+        products = gpu.empty((meetings, problem.sides, self.size, self.size), dtype)
+        has_moved, tiles = gpu.empty((meetings,), bool_), meetings * tables * problem.planes
+        current, other = ((copies[at], order, problem.planes) for at in range(2))
+        for sweep in range(MOST_SWEEPS + 1):
+            words = *current, problem.rows, sources, needed, most_needed, sweep
+            self._by_rows("survey", (dtype, problem.is_hermitian), order, *words)
+            if sweep == MOST_SWEEPS or self._has_converged(most_needed, sweep):
+                return
+            self._by_rows("reorder", (dtype,), order, *current, *other, sources, needed, sweep)
+            current, other = other, current
+            for round_ in range(2, 2 * tables + 2):
+                words = *current, products, has_moved, round_ % (2 * tables)
+                self._solve(meetings, *words, needed, sweep)
+                self._apply(tiles, *words)
+
+    def _has_converged(self, most_needed: View, sweep: int) -> bool:
+        """Looking only saves launches that would do nothing. A recording cannot, so it has them all."""
+        runtime, found = self.gpu.runtime, np.empty(1, np.int64)
+        with runtime.lock:
+            if runtime.is_recording:
+                return False
+            runtime.read((most_needed, found))
+        return int(found[0]) <= sweep
