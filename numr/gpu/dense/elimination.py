@@ -1,9 +1,137 @@
-"""The launches of LU, Cholesky and triangular solves."""
+"""The launches of LU and Cholesky."""
 
 from __future__ import annotations
 
-from numr.gpu.gemm.launch import Multiplying
+from numr.contract import DType, int32, integer_dtype, real_dtype, uint32
+from numr.core.launch import Launch, Specs
+from numr.gpu.base import nothing
+from numr.gpu.dense import sizes
+from numr.gpu.dense.substitution import Substituting, stacked
+from numr.gpu.views import View
+from numr.gpu.words import blocks_for, divisor_words, stack_words
+
+#: A block moves so many columns of the rows that a panel exchanges.
+_MOVED_COLUMNS = 8
+#: The last block of a tall panel's step reads what each of at most so many has found.
+_MOST_TALL_BLOCKS = 1024
 
 
-class Eliminating(Multiplying):
-    pass
+class Eliminating(Substituting):
+    def cholesky(self, lenient: bool, inputs: Specs, outputs: Specs) -> Launch:
+        (*batch, order, _), dtype = inputs[0].shape, inputs[0].dtype
+        if not inputs[0].size:
+            return nothing
+        size, threads = sizes.team_size(dtype, order), sizes.SMALL_THREADS
+
+        def launch(a: View, factor: View) -> int:
+            a, factor = self.as_stack(a, tuple(batch)), stacked(factor, order, order)
+            if not size:
+                self.copy_lower(dtype, a, factor)
+                self._factor_definite(dtype, factor)
+            with self.status() as status:
+                if size:
+                    words = *stack_words(a), *stack_words(factor), status.slot, not lenient, not lenient
+                    kernel = self.kernel("dense.small", "small_cholesky", threads, dtype, size)
+                    kernel(blocks_for(a.shape[0] * size, threads), *words, a.shape[0], order)
+                else:
+                    self.judge(dtype, factor, factor, status, not lenient, not lenient)
+            return 0 if lenient else self.soon(status)
+
+        return launch
+
+    def _factor_definite(self, dtype: DType, a: View) -> None:
+        count, order, _ = a.shape
+        kernel = self.kernel("dense.tiles", "cholesky_tiles", sizes.TILE_THREADS, dtype)
+        for first in range(0, order, sizes.CHOLESKY_PANEL):
+            rows, stop = order - first, min(first + sizes.CHOLESKY_PANEL, order)
+            height, breadth = blocks_for(rows, sizes.TILE), blocks_for(stop - first, sizes.TILE)
+            words = *stack_words(a[:, first:, first:]), self.cleared((1 + count * height,), int32)
+            kernel(count * height * breadth, *words, rows, stop - first, count, height)
+            if stop < order:
+                panel, rest = a[:, stop:, first:stop], a[:, stop:, stop:]
+                self.multiply(
+                    dtype, panel, panel.mT, rest, scale=-1.0, adds=True, conjugates=(False, True), lower=True
+                )
+
+    def solve(self, lenient: bool, inputs: Specs, outputs: Specs) -> Launch | None:
+        """`a, b -> x` in one launch, if the matrices are small."""
+        dtype = outputs[0].dtype
+        if not outputs[0].size:
+            return nothing
+
+        def launch(*views: View) -> int:
+            stacks = self.system_stacks(*views)
+            with self.status() as status:
+                self.solve_small(dtype, stacks, status, not lenient, None)
+            return 0 if lenient else self.soon(status)
+
+        return launch if sizes.team_size(dtype, inputs[0].shape[-1]) else None
+
+    def lu(self, inputs: Specs, outputs: Specs) -> Launch:
+        (*batch, rows, columns), dtype = inputs[0].shape, inputs[0].dtype
+        if not inputs[0].size:
+            return nothing
+        steps, size, threads = min(rows, columns), sizes.team_size(dtype, rows, columns), sizes.SMALL_THREADS
+
+        def launch(a: View, factors: View, swaps: View) -> int:
+            stack = stacked(factors, rows, columns)
+            if size:
+                words = *stack_words(self.as_stack(a, tuple(batch))), *stack_words(stack), swaps
+                kernel = self.kernel("dense.small", "small_lu", threads, dtype, size)
+                kernel(
+                    blocks_for(stack.shape[0] * size, threads), *words, stack.shape[0], rows, columns, steps
+                )
+                return 0
+            self.copy(a, factors)
+            self._eliminate(dtype, stack, swaps, 0, steps)
+            if columns > rows:
+                self.substitute(dtype, stack[:, :, :rows], stack[:, :, rows:], True, True)
+            return 0
+
+        return launch
+
+    def _eliminate(self, dtype: DType, a: View, swaps: View, first: int, stop: int) -> None:
+        """Factor these columns by halves. Each panel exchanges whole rows."""
+        strips = sizes.Strips.of(dtype, a.shape[1] - first)
+        widest = strips.columns if strips else sizes.TALL_LU_PANEL
+        if stop - first > widest:
+            middle = first + sizes.first_half(stop - first, widest)
+            self._eliminate(dtype, a, swaps, first, middle)
+            upper, rest = a[:, first:middle, middle:stop], a[:, middle:, middle:stop]
+            self.substitute(dtype, a[:, first:middle, first:middle], upper, True, True)
+            self.multiply(dtype, a[:, middle:, first:middle], upper, rest, scale=-1.0, adds=True)
+            self._eliminate(dtype, a, swaps, middle, stop)
+        elif strips:
+            self._eliminate_in_strips(dtype, a, swaps, first, stop - first, strips)
+        else:
+            self._eliminate_tall(dtype, a, swaps, first, stop)
+
+    def _eliminate_in_strips(
+        self, dtype: DType, a: View, swaps: View, first: int, steps: int, strips: sizes.Strips
+    ) -> None:
+        (count, rows, columns), (threads, slots, width) = a.shape, strips
+        each = blocks_for(steps, width)
+        blocks, moves = count * each, self.empty((count, steps, 2), int32)
+        handed_on = (
+            self.empty((blocks, width, slots * threads), dtype),
+            self.empty((blocks, width, width), dtype),
+            self.empty((blocks, threads, 4), uint32),
+        )
+        words = *stack_words(a), self.cleared((1 + count,), int32), swaps, moves, *handed_on
+        kernel = self.kernel("dense.lu_panel", "lu_strips", threads, dtype, slots, width)
+        kernel(blocks, *words, swaps.shape[-1], rows - first, steps, first, each)
+        parts = blocks_for(columns, _MOVED_COLUMNS)
+        kernel = self.kernel("dense.lu_panel", "move_rows", 256, dtype, _MOVED_COLUMNS, sizes.STRIP_THREADS)
+        kernel(count * parts, *stack_words(a), moves, columns, steps, first, *divisor_words(parts))
+
+    def _eliminate_tall(self, dtype: DType, a: View, swaps: View, first: int, stop: int) -> None:
+        (count, rows, columns), threads = a.shape, sizes.TALL_THREADS
+        at_once = 4 * threads // sizes.TALL_LU_PANEL
+        span = blocks_for(rows - first, at_once * _MOST_TALL_BLOCKS) * at_once
+        parts, key = blocks_for(rows - first, span), integer_dtype(real_dtype(dtype).bits, signed=False)
+        found = self.empty((count, parts), int32), self.empty((count, parts), key)
+        words = *stack_words(a), self.cleared((count,), int32), swaps, *found, rows, columns, swaps.shape[-1]
+        kernel = self.kernel("dense.lu_panel", "lu_column", threads, dtype, sizes.TALL_LU_PANEL)
+        divisor = divisor_words(parts)
+        for step in range(first, stop + 1):
+            kernel(count * parts, *words, step, stop, span, step > first, *divisor)

@@ -2,8 +2,152 @@
 
 from __future__ import annotations
 
-from numr.gpu.gemm.launch import Multiplying
+import math
+from typing import NamedTuple
+
+from numr.contract import DType, int32, real_dtype
+from numr.core.launch import Launch, Specs
+from numr.gpu.base import nothing
+from numr.gpu.dense import sizes
+from numr.gpu.dense.substitution import Substituting, stacked
+from numr.gpu.views import View
+from numr.gpu.words import blocks_for, divisor_words, stack_words
+
+#: A block of a tall panel's step takes so many columns, and each thread so many bytes of each.
+_TALL_GROUP, _TALL_BYTES = 4, 32
 
 
-class Reflecting(Multiplying):
-    pass
+class _Work(NamedTuple):
+    """Stacks whose columns are contiguous: R over the reflectors' tails, and the reflectors written out."""
+
+    dtype: DType
+    a: View
+    vectors: View
+    taus: View
+
+
+class _Block(NamedTuple):
+    """The product `I - V T Vᴴ` of the reflectors from `first` on."""
+
+    first: int
+    vectors: View
+    #: Tᴴ.
+    weights: View
+
+
+class Reflecting(Substituting):
+    def qr(self, inputs: Specs, outputs: Specs) -> Launch:
+        (*batch, rows, columns), dtype = inputs[0].shape, inputs[0].dtype
+        inner, q_columns = outputs[-1].shape[-2], outputs[0].shape[-1] * (len(outputs) > 1)
+        if not any(x.size for x in outputs):
+            return nothing
+        size, height = sizes.team_size(dtype, columns, q_columns), sizes.team_size(dtype, rows)
+
+        def launch(a: View, *results: View) -> int:
+            q = stacked(results[0], rows, q_columns) if q_columns else None
+            if q and not columns:
+                self.copy_lower(dtype, q, q, rows)
+                return 0
+            a, r = self.as_stack(a, tuple(batch)), stacked(results[-1], inner, columns)
+            if size and height:
+                kernel = self.kernel("dense.reflectors", "small_qr", sizes.SMALL_THREADS, dtype, size, height)
+                words = *stack_words(a), *stack_words(q or r), *stack_words(r), a.shape[0], rows, columns
+                kernel(blocks_for(a.shape[0] * size, sizes.SMALL_THREADS), *words, inner, q_columns)
+            else:
+                self._factor_and_unpack(dtype, a, q, r)
+            return 0
+
+        return launch
+
+    def qr_raw(self, inputs: Specs, outputs: Specs) -> Launch | None:
+        """`a -> nothing, packed, taus, order`. Without pivoting, the order of the columns is not filled."""
+        (*batch, rows, columns), dtype = inputs[0].shape, inputs[0].dtype
+
+        def launch(a: View, _: View, packed: View, taus: View, order: View) -> int:
+            self.copy(a.mT, packed)
+            self._factor(dtype, stacked(packed, columns, rows).mT, taus, False)
+            return 0
+
+        return launch if inputs[0].size else None
+
+    def _factor_and_unpack(self, dtype: DType, a: View, q: View | None, r: View) -> None:
+        count, rows, columns = a.shape
+        packed, taus = self.copy_of(a.mT).mT, self.empty((count, min(rows, columns)), dtype)
+        blocks = self._factor(dtype, packed, taus, q is not None)
+        self.copy_lower(dtype, packed.mT, r.mT)
+        if q:
+            self.copy_lower(dtype, q, q, rows)
+            for block in reversed(blocks):
+                self._apply(dtype, block, q[:, block.first :, block.first :], False)
+
+    def _factor(self, dtype: DType, a: View, taus: View, keeps_blocks: bool) -> list[_Block]:
+        (count, rows, columns), steps, blocks = a.shape, taus.shape[-1], []
+        work = _Work(dtype, a, self.cleared((count, steps, rows), dtype).mT, taus)
+        for first in range(0, steps, sizes.REFLECTOR_BLOCK):
+            stop = min(first + sizes.REFLECTOR_BLOCK, steps)
+            self._factor_columns(work, first, stop)
+            if stop < columns or keeps_blocks:
+                blocks.append(self._joined(work, first, stop))
+            if stop < columns:
+                self._apply(dtype, blocks[-1], a[:, first:, stop:], True)
+        return blocks
+
+    def _factor_columns(self, work: _Work, first: int, stop: int) -> None:
+        strips = sizes.Strips.of(work.dtype, work.a.shape[1] - first)
+        widest = strips.columns if strips else sizes.TALL_QR_PANEL
+        if stop - first > widest:
+            middle = first + sizes.first_half(stop - first, widest)
+            self._factor_columns(work, first, middle)
+            self._apply(work.dtype, self._joined(work, first, middle), work.a[:, first:, middle:stop], True)
+            self._factor_columns(work, middle, stop)
+        elif strips:
+            self._factor_in_strips(work, first, stop - first, strips)
+        else:
+            self._factor_tall(work, first, stop)
+
+    def _factor_in_strips(self, work: _Work, first: int, steps: int, strips: sizes.Strips) -> None:
+        (dtype, a, vectors, taus), (threads, slots, width) = work, strips
+        (count, rows, _), each = a.shape, blocks_for(steps, width)
+        words = *stack_words(a), *stack_words(vectors), self.cleared((1 + count,), int32), taus
+        triangles = self.empty((count * each, width, width), dtype)
+        kernel = self.kernel("dense.qr_panel", "qr_strips", threads, dtype, slots, width)
+        kernel(count * each, *words, triangles, taus.shape[-1], rows - first, steps, first, each)
+
+    def _factor_tall(self, work: _Work, first: int, stop: int) -> None:
+        (dtype, a, vectors, taus), threads = work, sizes.TALL_THREADS
+        (count, rows, _), slots = a.shape, _TALL_BYTES // dtype.itemsize
+        parts, width = blocks_for(rows - first, slots * threads), stop - first + _TALL_GROUP
+        words = (
+            *stack_words(a),
+            self.cleared((count,), int32),
+            self.empty((count, parts), real_dtype(dtype)),
+            taus,
+            *(self.empty((count, length), dtype) for length in (2 * rows, width + 2, parts * width)),
+            rows,
+            taus.shape[-1],
+        )
+        kernel = self.kernel("dense.qr_tall", "qr_column", threads, dtype, slots, _TALL_GROUP)
+        for step in range(first, stop + 1):
+            groups = max(blocks_for(stop - step, _TALL_GROUP), 1)
+            divisors = *divisor_words(groups), *divisor_words(parts)
+            kernel(count * parts * groups, *words, step, stop, step > first, width, *divisors)
+        self.copy_lower(dtype, a[:, first:, first:stop], vectors[:, first:, first:stop], 1)
+
+    def _joined(self, work: _Work, first: int, stop: int) -> _Block:
+        """Find T from the reflectors' products with each other, by a triangular solve."""
+        dtype, vectors, order = work.dtype, work.vectors[:, first:, first:stop], stop - first
+        shape = vectors.shape[0], order, order
+        products, weights, size = self.empty(shape, dtype), self.empty(shape, dtype), math.prod(shape)
+        self.multiply(dtype, vectors.mT, vectors, products, conjugates=(True, False))
+        words = products, weights, work.taus, size, work.taus.shape[-1], first, *divisor_words(order)
+        self.kernel("dense.qr_panel", "weigh_products", 256, dtype)(blocks_for(size, 256), *words)
+        self.substitute(dtype, products, weights, True, True)
+        return _Block(first, vectors, weights)
+
+    def _apply(self, dtype: DType, block: _Block, target: View, by_adjoint: bool) -> None:
+        shape = target.shape[0], block.vectors.shape[2], target.shape[2]
+        products, multiples = self.empty(shape, dtype), self.empty(shape, dtype)
+        self.multiply(dtype, block.vectors.mT, target, products, conjugates=(True, False))
+        weights = block.weights if by_adjoint else block.weights.mT
+        self.multiply(dtype, weights, products, multiples, conjugates=(not by_adjoint, False))
+        self.multiply(dtype, block.vectors, multiples, target, scale=-1.0, adds=True)

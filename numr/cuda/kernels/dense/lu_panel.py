@@ -1,0 +1,251 @@
+"""LU of a panel with partial pivoting. See `strips`.
+
+Rows stay where they are until `move_rows`. A panel is no wider than a block has threads, so the rows that
+pivots displace are all in the first slot, and only those need to keep track of their position.
+"""
+
+from __future__ import annotations
+
+from numr.contract import DType, int32, uint32
+from numr.cuda.jit import (
+    Arguments,
+    Matrix,
+    Pointer,
+    Value,
+    Variable,
+    Variables,
+    barrier,
+    bitcast,
+    block_index,
+    block_reduce,
+    block_size,
+    constant,
+    convert,
+    fma,
+    leave_if,
+    loop,
+    minimum,
+    select,
+    thread_index,
+    warp_barrier,
+    when,
+    wide,
+)
+from numr.cuda.kernels.dense.pivots import (
+    FAULTLESS,
+    Election,
+    better,
+    elimination_pivot,
+    exchanged,
+    key_dtype,
+    pivot_key,
+)
+from numr.cuda.kernels.dense.relay import advance, is_last, take_ticket, wait_beyond
+from numr.cuda.kernels.dense.strips import Strip
+from numr.cuda.kernels.dense.teams import Team
+
+
+class _Progress:
+    """What has become of a thread's rows."""
+
+    def __init__(self, width: int) -> None:
+        self.rank_bits = width.bit_length() - 1
+        #: The position of the first slot's row.
+        self.position = Variable(thread_index())
+        #: A bit for each slot that has been a pivot row, and the steps at which those of one strip were.
+        self.chosen, self.ranks = (Variable(constant(uint32, 0)) for _ in range(2))
+
+    def is_waiting(self, slot: int) -> Value:
+        return self.chosen.value >> slot & 1 == 0
+
+    def write(self, place: Pointer) -> None:
+        place.store([bitcast(self.position.value, uint32), self.chosen.value, self.ranks.value, 0])
+
+    def read(self, place: Pointer) -> Value:
+        """Take over an earlier strip's, and return the bits of the slots that it chose."""
+        position, chosen, self.ranks.value, _ = place.load(4)
+        fresh = chosen & ~self.chosen.value
+        self.position.value, self.chosen.value = bitcast(position, int32), chosen
+        return fresh
+
+
+def lu_strips(given: Arguments, dtype: DType, slots: int, width: int) -> None:
+    """`moves` gets, for each of the top rows, the row that comes there and then where it goes itself."""
+    a, counters, swaps, moves = given.stack(dtype), *given.pointers([int32] * 3)
+    multipliers, triangles, records = given.pointers([dtype, dtype, uint32])
+    steps, (rows, columns, offset, strips) = given.integer(), given.integers(4, int32)
+    ticket, thread, height = take_ticket(counters), thread_index(), slots * block_size()
+    number, own = wide(ticket // strips), ticket % strips
+    first, finished, start = own * width, counters + 1 + number, number * strips
+    strip = Strip(a.matrix(number).from_(offset, offset + first), rows, columns - first, slots, width)
+    progress = _Progress(width)
+
+    def published(at: Value) -> tuple[Pointer, Pointer, Pointer]:
+        place = start + at
+        record = records + (place * block_size() + thread) * 4
+        return multipliers + (place * (width * height) + thread), triangles + place * width**2, record
+
+    for earlier in loop(0, own):
+        wait_beyond(earlier, finished)
+        _apply(strip, progress, *published(earlier))
+    lower, triangle, record = published(own)
+    election, progress.ranks.value = Election(Team(block_size()), dtype, width), 0
+    for at in range(width):
+        step = first + at
+        chosen, is_mine, origin = _eliminate(
+            strip, progress, election, at, step, lower + at * height, triangle
+        )
+        with when(is_mine & (step < columns)):
+            swaps[number * steps + offset + step] = offset + chosen
+            moves[2 * (number * columns + step)] = origin
+    progress.write(record)
+    advance(finished)
+    strip.write_back()
+    with when((own == strips - 1) & (thread < columns)):
+        moves[2 * (number * columns + thread) + 1] = progress.position.value
+
+
+def _apply(strip: Strip, progress: _Progress, lower: Pointer, triangle: Pointer, record: Pointer) -> None:
+    width, slots, fresh = strip.width, range(len(strip.rows)), progress.read(record)
+    columns = strip.read_ahead(
+        lambda at: [lower[(at * len(slots) + x) * block_size()] for x in slots], triangle
+    )
+    with when(fresh != 0):
+        for slot, row in enumerate(strip.rows):
+            with when(fresh >> slot & 1 != 0):
+                rank = convert(progress.ranks.value >> slot * progress.rank_bits, int32) & width - 1
+                (strip.multiples + rank * width).store(row.values)
+    # A pivot row's multipliers are zero from its own step on, so the same update makes it a row of U.
+    strip.subtract(columns, lambda row: strip.multiples[row * width + thread_index()])
+
+
+def _eliminate(
+    strip: Strip,
+    progress: _Progress,
+    election: Election,
+    at: int,
+    step: Value,
+    lower: Pointer,
+    triangle: Pointer,
+) -> tuple[Value, Value, Value]:
+    """Return the pivot's position, whether this thread has its row, and if so which row that is."""
+    column, positions = strip.column(at), [progress.position.value, *strip.places[1:]]
+    candidates = [
+        [pivot_key(x, progress.is_waiting(slot)), positions[slot], constant(int32, slot)]
+        for slot, x in enumerate(column)
+    ]
+    while len(candidates) > 1:
+        candidates = [better(*candidates[x : x + 2]) for x in range(0, len(candidates), 2)]
+    key, position, best = candidates[0]
+    # A row that was chosen has left its position to another.
+    position = select(key == 0, positions[0], position)
+
+    def offer(place: Pointer) -> None:
+        for slot, row in enumerate(strip.rows):
+            with when(best == slot):
+                place.store(row.values)
+
+    chosen, offered = election.hold(at, key, position, offer)
+    is_mine, upper = position == chosen, offered.load(strip.width)
+    mark = convert(is_mine, uint32)
+    progress.chosen.value |= mark << best
+    progress.ranks.value |= mark * at << best * progress.rank_bits
+    progress.position.value = exchanged(progress.position.value, step, chosen)
+    pivot, found = elimination_pivot(upper[at]), []
+    for slot, x in enumerate(column):
+        found.append(select(progress.is_waiting(slot), pivot.divide(x), 0))
+        lower[slot * block_size()] = found[-1]
+        strip.rows[slot][at].value = select(progress.is_waiting(slot), found[-1], x)
+    strip.update(found, upper, at + 1)
+    with when(thread_index() < strip.width):
+        triangle[at * strip.width + thread_index()] = offered[thread_index()]
+    return chosen, is_mine, best * block_size() + thread_index()
+
+
+def move_rows(given: Arguments, dtype: DType, breadth: int, most_steps: int) -> None:
+    """Make all of a panel's exchanges at once, in `breadth` columns to a block."""
+    a, moves, columns, (steps, offset) = (
+        given.stack(dtype),
+        given.pointer(int32),
+        given.integer(),
+        given.integers(2, int32),
+    )
+    number, part = given.divisor().divmod(block_index())
+    at, lines = part * breadth + thread_index() % breadth, block_size() // breadth
+    column, moved = a.matrix(number).from_(offset, at), []
+    for first in range(0, most_steps, lines):
+        row = first + thread_index() // breadth
+        pair, is_inside = moves + 2 * (number * steps + row), (row < steps) & (at < columns)
+        origin, destination = pair.get(0, is_inside, row), pair.get(1, is_inside, row)
+        for is_moved, source, target in (
+            (origin != row, origin, row),
+            (is_inside & (destination >= steps), row, destination),
+        ):
+            moved.append((is_moved, target, column.at(source, 0).get(0, is_moved)))
+    barrier()
+    for is_moved, target, x in moved:
+        with when(is_moved):
+            column[target, 0] = x
+
+
+def lu_column(given: Arguments, dtype: DType, width: int) -> None:
+    """One step in a panel too tall for strips: eliminate under the last pivot, and choose the next.
+
+    The last block to finish exchanges the whole rows.
+    """
+    a, counters, swaps, places, keys = (
+        given.stack(dtype),
+        *given.pointers([int32] * 3),
+        given.pointer(key_dtype(dtype)),
+    )
+    rows, columns, steps, step, stop, span, eliminates = given.integers(7)
+    parts = given.divisor()
+    (number, part), thread = parts.divmod(block_index()), thread_index()
+    matrix, lane = a.matrix(number), thread & width - 1
+    # A row's lanes take the columns from `step` on, and all of them need its multiplier.
+    is_inside, is_updated = step + lane < stop, eliminates != 0
+    pivot = elimination_pivot(matrix.at(step - 1, step - 1).get(0, is_updated))
+    upper = matrix.at(step - 1, step + lane).get(0, is_updated & is_inside)
+    best = Variables([constant(keys.dtype, 0), constant(int32, FAULTLESS)])
+    lines, top = block_size() // width, step + part * span
+    for first in loop(top, minimum(top + span, rows), 4 * lines):
+        places_here = [first + at * lines + thread // width for at in range(4)]
+        loaded = [
+            (
+                matrix.at(x, step - 1).get(0, is_updated & (x < rows)),
+                matrix.at(x, step + lane).get(0, is_inside & (x < rows)),
+            )
+            for x in places_here
+        ]
+        warp_barrier()
+        for row, (before, entry) in zip(places_here, loaded, strict=True):
+            multiplier = pivot.divide(before)
+            entry = fma(-multiplier, upper, entry)
+            with when(is_updated & (row < rows)):
+                with when(is_inside):
+                    matrix[row, step + lane] = entry
+                with when(lane == 0):
+                    matrix[row, step - 1] = multiplier
+            best.values = better(
+                best.values, [pivot_key(entry, (lane == 0) & (row < rows)), convert(row, int32)]
+            )
+    leave_if(step == stop)
+    key, place = block_reduce(best.values, better)
+    with when(thread == 0):
+        keys[block_index()], places[block_index()] = key, place
+    leave_if(~is_last(counters + number, convert(parts.value, int32)))
+    for at in loop(number * parts.value + thread, (number + 1) * parts.value, block_size()):
+        best.values = better(best.values, [keys[at], places[at]])
+    _, chosen = block_reduce(best.values, better)
+    with when(thread == 0):
+        swaps[number * steps + step] = chosen
+    _exchange(matrix, step, chosen, columns)
+
+
+def _exchange(matrix: Matrix, a: Value, b: Value, columns: Value) -> None:
+    for first in loop(wide(thread_index()), columns, 8 * block_size()):
+        places = [first + at * block_size() for at in range(8)]
+        pairs = [[matrix.at(row, x).get(0, x < columns) for row in (a, b)] for x in places]
+        for at, (x, y) in zip(places, pairs, strict=True):
+            with when(at < columns):
+                matrix[a, at], matrix[b, at] = y, x

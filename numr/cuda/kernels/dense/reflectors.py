@@ -1,0 +1,137 @@
+"""Householder reflectors with LAPACK's signs, and the QR of small matrices."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from numr.contract import DType, int32, integer_dtype
+from numr.cuda.jit import (
+    Arguments,
+    Complex,
+    Matrix,
+    Number,
+    Pointer,
+    Value,
+    Variables,
+    bitcast,
+    constant,
+    convert,
+    fma,
+    loop,
+    minimum,
+    select,
+    sqrt,
+    squared_size,
+    warp_barrier,
+    when,
+)
+from numr.cuda.kernels.dense.pivots import powers_near, taxicab_size
+from numr.cuda.kernels.dense.teams import Team, sliding, stages
+
+
+def total(terms: Sequence[Number]) -> Number:
+    half = len(terms) // 2
+    return total(terms[:half]) + total(terms[half:]) if half else terms[0]
+
+
+def inner_product(a: Sequence[Number], b: Sequence[Number]) -> Number:
+    """Return `aᴴ b`. A long one is summed in a few chains, which do not wait for each other."""
+    chains = max(min(len(a) // 8, 4), 1)
+    sums = [x.conj() * y for x, y in zip(a[:chains], b, strict=False)]
+    for at in range(chains, len(a)):
+        sums[at % chains] = fma(a[at].conj(), b[at], sums[at % chains])
+    return total(sums)
+
+
+class Reflector(NamedTuple):
+    """`(I - tau v vᴴ)ᴴ x = (beta, 0, ...)`, where `v` is 1 and then `factor` times the scaled tail of `x`."""
+
+    tau: Number
+    beta: Number
+    factor: Number
+
+    @classmethod
+    def of(cls, head: Number, size: Value, squares: Value, power: Value, scale: Value) -> Reflector:
+        """`size` is the tail's 1-norm. `scale`, the reciprocal of `power`, was applied before squaring."""
+        scaled, dtype = head * scale, head.dtype
+        length = sqrt(squares + squared_size(scaled))
+        # Opposite in sign to the head, so that nothing cancels.
+        beta = select(bitcast(head.real, integer_dtype(length.dtype.bits, signed=True)) < 0, length, -length)
+        gap = scaled - beta
+        factor = gap.conj() / squared_size(gap) if isinstance(gap, Complex) else 1 / gap
+        is_done, zero = (size == 0) & (head.imag == 0), constant(dtype, 0)
+        return cls(*select(is_done, [zero, head, zero], [-gap / beta, convert(beta * power, dtype), factor]))
+
+    def multiple(self, head: Number, product: Number) -> Number:
+        """Return how much of `v` a column loses, given its head and its product with the scaled tail."""
+        return self.tau.conj() * fma(self.factor.conj(), product, head)
+
+
+def small_qr(given: Arguments, dtype: DType, size: int, height: int) -> None:
+    """A team of `size` threads takes a matrix, and each keeps a column of up to `height` rows in registers."""
+    a, q, r = (given.stack(dtype) for _ in range(3))
+    count, (rows, columns, r_rows, q_columns), team = given.integer(), given.integers(4, int32), Team(size)
+    number, member, steps = team.task(count), team.member, minimum(rows, columns)
+    source, upper, unitary = (x.matrix(number).from_(0, member) for x in (a, r, q))
+    vectors, is_inside = team.shared(dtype, min(size, height) * height), member < columns
+    column = Variables(source.at(x, 0).get(0, is_inside & (x < rows)) for x in range(height))
+    for step, length in sliding(height, steps):
+        own, vector, beta = column.values[:length], vectors + step * height, Variables([constant(dtype, 0)])
+        with when(member == step):
+            beta.values = [_store_reflector(own, vector)]
+        team.wait()
+        head, *rest = _reflected(own, vector, True)
+        with when(is_inside):
+            upper[step, 0] = select(member > step, head, beta.values[0])
+        for at, x in enumerate([*rest, constant(dtype, 0)]):
+            column[at].value = x
+    with when(is_inside):
+        for row in loop(steps, r_rows):
+            upper[row, 0] = 0
+    with when(q_columns > 0):
+        _form_unitary(team, unitary, vectors, height, rows, q_columns, steps)
+
+
+def _store_reflector(column: Sequence[Number], vector: Pointer) -> Number:
+    """Keep tau in place of the vector's leading 1, and return beta."""
+    head, *tail = column
+    size = total([taxicab_size(x) for x in tail])
+    power, scale = powers_near(size + taxicab_size(head))
+    tail = [x * scale for x in tail]
+    reflector = Reflector.of(head, size, inner_product(tail, tail).real, power, scale)
+    vector.store([reflector.tau, *(x * reflector.factor for x in tail)])
+    return reflector.beta
+
+
+def _reflected(column: Sequence[Number], vector: Pointer, by_adjoint: bool) -> list[Number]:
+    head, *tail = column
+    tau, *entries = vector.load(len(column))
+    multiple = (tau.conj() if by_adjoint else tau) * (head + inner_product(entries, tail))
+    if len(column) * head.dtype.itemsize > 256:
+        # There are not registers enough to keep the vector, and after a barrier it is read again.
+        warp_barrier()
+        _, *entries = vector.load(len(column))
+    return [head - multiple, *(fma(-x, multiple, y) for x, y in zip(entries, tail, strict=True))]
+
+
+def _form_unitary(
+    team: Team, target: Matrix, vectors: Pointer, height: int, rows: Value, columns: Value, steps: Value
+) -> None:
+    """Apply the reflectors to the identity, last first. Each step brings in one more of its rows."""
+    dtype = vectors.dtype
+    column = Variables(constant(dtype, 0) for _ in range(height))
+    for stage in reversed(stages(height)):
+        for step in loop(minimum(columns, stage.stop) - 1, stage.start - 1, -1):
+            own = [
+                select(team.member == step, constant(dtype, 1), 0),
+                *column.values[: height - stage.start - 1],
+            ]
+            for at, x in enumerate(own):
+                column[at].value = x
+            with when(step < steps):
+                for at, x in enumerate(_reflected(own, vectors + step * height, False)):
+                    column[at].value = x
+    for row, x in enumerate(column.values):
+        with when((row < rows) & (team.member < columns)):
+            target[row, 0] = x

@@ -1,0 +1,56 @@
+"""The block sizes and cut-offs of LU, Cholesky, QR and triangular solves."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from numr.contract import DType
+from numr.gpu.words import power_of_two_from
+
+#: A team of threads takes a matrix of up to so many rows and columns, if a row fits a thread's registers.
+SMALL_ORDER, SMALL_ROW_BYTES, SMALL_THREADS = 64, 512, 64
+#: The side of the tiles of Cholesky and of triangular solves.
+TILE, TILE_THREADS = 32, 128
+#: One launch takes so many columns of a Cholesky factor, or rows of a solve with many right-hand sides.
+CHOLESKY_PANEL, SOLVE_LEAF = 256, 256
+#: A block's threads, the columns of its strip, and the rows and bytes of it that a thread can hold.
+STRIP_THREADS, STRIP_WIDTH, STRIP_SLOTS, STRIP_BYTES = 256, 8, 32, 512
+#: One launch factors so many strips.
+PANEL_STRIPS = 32
+#: The columns of a panel that is too tall for strips, and the threads of its blocks.
+TALL_LU_PANEL, TALL_QR_PANEL, TALL_THREADS = 16, 32, 256
+#: So many reflectors are applied to the rest of a matrix at once.
+REFLECTOR_BLOCK = 256
+
+
+def team_size(dtype: DType, *lengths: int) -> int:
+    """Return the threads that a small matrix takes, or 0 if it is not small."""
+    size = power_of_two_from(max(*lengths, 4))
+    return size if size <= min(SMALL_ORDER, SMALL_ROW_BYTES // dtype.itemsize) else 0
+
+
+class Strips(NamedTuple):
+    """How the blocks of a launch hold a panel."""
+
+    threads: int
+    slots: int
+    width: int
+
+    @classmethod
+    def of(cls, dtype: DType, rows: int) -> Strips | None:
+        """Return None if the panel is too tall."""
+        height = power_of_two_from(max(rows, 32))
+        threads = min(height, STRIP_THREADS)
+        slots = height // threads
+        width = min(STRIP_WIDTH, STRIP_BYTES // (slots * dtype.itemsize))
+        return cls(threads, slots, width) if slots <= STRIP_SLOTS and width > 1 else None
+
+    @property
+    def columns(self) -> int:
+        """The widest panel."""
+        return min(self.threads, PANEL_STRIPS * self.width)
+
+
+def first_half(length: int, unit: int) -> int:
+    """Split a length that exceeds the unit near its middle, after a whole number of units."""
+    return (length + unit) // (2 * unit) * unit

@@ -1,0 +1,106 @@
+"""The launches of triangular solves."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from numr.contract import DType, int32
+from numr.core.launch import Launch, Specs
+from numr.gpu.base import nothing
+from numr.gpu.dense import sizes
+from numr.gpu.gemm.launch import Multiplying
+from numr.gpu.statuses import Pending
+from numr.gpu.views import View
+from numr.gpu.words import blocks_for, divisor_words, stack_words
+
+
+def stacked(output: View, rows: int, columns: int) -> View:
+    """Return a row-major array, that is not empty, as a stack of such matrices."""
+    size = output.itemsize
+    strides = rows * columns * size, columns * size, size
+    return output.restrided((output.size // (rows * columns), rows, columns), strides)
+
+
+def _as_lower(lower: bool, a: View, *sides: View) -> tuple[View, ...]:
+    """An upper triangle is a lower one with the equations and the unknowns in reverse order."""
+    return (a, *sides) if lower else (a[:, ::-1, ::-1], *(x[:, ::-1] for x in sides))
+
+
+class Substituting(Multiplying):
+    def triangular_solve(
+        self, lower: bool, unit_diagonal: bool, lenient: bool, inputs: Specs, outputs: Specs
+    ) -> Launch:
+        dtype, may_fail = outputs[0].dtype, not (lenient or unit_diagonal)
+        if not outputs[0].size:
+            return nothing
+        is_small = sizes.team_size(dtype, inputs[0].shape[-1])
+
+        def launch(*views: View) -> int:
+            a, b, x = self.system_stacks(*views)
+            if not is_small:
+                self.copy(b, x)
+                self.substitute(dtype, a, x, lower, unit_diagonal)
+            with self.status() as status:
+                if is_small:
+                    self.solve_small(dtype, (a, b, x), status, may_fail, (lower, unit_diagonal))
+                elif not unit_diagonal:
+                    self.judge(dtype, a, x, status, may_fail, False)
+            return self.soon(status) if may_fail else 0
+
+        return launch
+
+    def system_stacks(self, a: View, b: View, x: View) -> tuple[View, View, View]:
+        if b.ndim == 1:
+            b, x = b[:, None], x[..., None]
+        *batch, rows, columns = x.shape
+        return self.as_stack(a, tuple(batch)), self.as_stack(b, tuple(batch)), stacked(x, rows, columns)
+
+    def solve_small(
+        self,
+        dtype: DType,
+        system: Sequence[View],
+        status: Pending,
+        may_fail: bool,
+        triangle: tuple[bool, bool] | None,
+    ) -> None:
+        """`triangle` says whether the matrix is lower and whether its diagonal is 1, unless it is general."""
+        lower, is_unit = triangle or (True, False)
+        a, b, x = _as_lower(lower, *system)
+        count, order, columns = x.shape
+        size = sizes.team_size(dtype, order)
+        parts = blocks_for(columns, size)
+        threads = sizes.SMALL_THREADS
+        kernel = self.kernel("dense.small", "small_solve", threads, dtype, size, not triangle, columns == 1)
+        words = *stack_words(a), *stack_words(b), *stack_words(x), status.slot, may_fail, False
+        lengths = count * parts, columns, order, is_unit, not lower, *divisor_words(parts)
+        kernel(blocks_for(count * parts * size, threads), *words, *lengths)
+
+    def substitute(self, dtype: DType, a: View, x: View, lower: bool, is_unit: bool) -> None:
+        """Overwrite a stack with the solutions for a stack of triangles. Nothing is checked."""
+        count, order, columns = x.shape
+        if order > sizes.SOLVE_LEAF and columns > sizes.TILE:
+            half = sizes.first_half(order, sizes.SOLVE_LEAF)
+            first, second = (slice(half), slice(half, None))[:: 1 if lower else -1]
+            self.substitute(dtype, a[:, first, first], x[:, first], lower, is_unit)
+            self.multiply(dtype, a[:, second, first], x[:, first], x[:, second], scale=-1.0, adds=True)
+            return self.substitute(dtype, a[:, second, second], x[:, second], lower, is_unit)
+        (a, x), breadth = _as_lower(lower, a, x), blocks_for(columns, sizes.TILE)
+        words = *stack_words(a), *stack_words(x), self.cleared((1 + count * breadth,), int32)
+        kernel = self.kernel("dense.tiles", "solve_tiles", sizes.TILE_THREADS, dtype)
+        return kernel(
+            count * breadth * blocks_for(order, sizes.TILE), *words, columns, order, count, breadth, is_unit
+        )
+
+    def judge(self, dtype: DType, a: View, results: View, status: Pending, *refuses: bool) -> None:
+        """Make NaN the results of each triangle with a bad pivot. It `refuses` zero, and NaN or infinity."""
+        words = *stack_words(a), results, status.slot, *refuses, a.shape[1], math.prod(results.shape[1:])
+        self.kernel("dense.triangles", "judge_diagonal", 256, dtype)(a.shape[0], *words)
+
+    def copy_lower(self, dtype: DType, source: View, target: View, depth: int = 0) -> None:
+        """Copy what lies at least `depth` below the diagonal, and fill the rest as the identity."""
+        count, rows, columns = target.shape
+        down, across = blocks_for(rows, sizes.TILE), blocks_for(columns, sizes.TILE)
+        words = *stack_words(source), *stack_words(target), rows, columns, depth
+        kernel = self.kernel("dense.triangles", "copy_lower", 256, dtype)
+        kernel(count * down * across, *words, *divisor_words(across), *divisor_words(down))
