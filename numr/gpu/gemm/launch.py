@@ -2,38 +2,33 @@
 
 from __future__ import annotations
 
-from numr.contract import DType
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from numr.contract import DType, bool_, float64
 from numr.core.launch import Launch, Specs
 from numr.gpu.base import nothing
+from numr.gpu.gemm.plans import SHALLOW, VECTOR_BYTES, Packing, Plan, plan_product, update_words
+from numr.gpu.gemm.recipes import DEEPEST, EXACT_IN_FLOAT64, Recipe, of_floats, recipes_for
 from numr.gpu.reducing import Reducing
+from numr.gpu.runtime import Runtime
 from numr.gpu.views import View
-from numr.gpu.words import blocks_for, number_words, stack_words
+from numr.scalar import Expression, monoids, record
+from numr.scalar.casts import cast
 from numr.scalar.contractions import Contraction, terms_of
+
+#: From so many terms, a look at the sizes of long integers repays its launches.
+SURVEYED_TERMS = 1 << 26
+_MOST_PLANS = 1 << 14
 
 
 class Multiplying(Reducing):
+    #: Whether products of float32 may round their operands to 11 bits. It is read when a call is prepared.
     allows_tf32 = False
 
-    def gemm(self, contraction: Contraction, inputs: Specs, outputs: Specs) -> Launch:
-        (a, b, *_), result, epilogue = inputs, outputs[0], contraction.epilogue
-        if not result.size:
-            return nothing
-        sums = contraction.dtype if epilogue else result.dtype
-        terms = terms_of(contraction._replace(epilogue=None), a.dtype, b.dtype, sums)
-        whole = a.replace((*result.shape, a.shape[-1]))
-        reduce = self.reduce(terms.monoid, terms.elements, (result.ndim,), (whole, whole), (result,))
-
-        def launch(x: View, y: View, *rest: View) -> int:
-            y = y.mT if y.ndim > 1 else y
-            if min(x.ndim, y.ndim) > 1:
-                x, y = x[..., None, :], y[..., None, :, :]
-            if not epilogue:
-                return reduce(x, y, rest[-1])
-            reduce(x, y, totals := self.empty(result.shape, sums))
-            self.run_map(epilogue, totals, *rest)
-            return 0
-
-        return launch
+    def __init__(self, runtime: Runtime) -> None:
+        super().__init__(runtime)
+        self._update_plans: dict[object, Plan] = {}
 
     def multiply(
         self,
@@ -51,6 +46,143 @@ class Multiplying(Reducing):
 
         With `lower`, only the elements of `c` on and below its diagonal are read or written.
         """
-        kernel = self.kernel("gemm.plain", "plain_product", 128, dtype, conjugates)
-        words = *stack_words(a), *stack_words(b), *stack_words(c), *c.shape, a.shape[-1], adds, lower
-        kernel(blocks_for(c.size, 128), *words, *number_words(scale, dtype))
+        if 0 in c.shape:
+            return
+        # Results are written along rows, so a column-major one is taken as the transposed product.
+        is_turned = abs(c.strides[1]) < abs(c.strides[2]) and min(c.shape[1:]) > 1
+        alignment = a.address % VECTOR_BYTES, b.address % VECTOR_BYTES
+        key = dtype, conjugates, lower, alignment, a.shape, b.shape, c.shape, a.strides, b.strides, c.strides
+        if (plan := self._update_plans.get(key)) is None:
+            if len(self._update_plans) >= _MOST_PLANS:
+                self._update_plans.clear()
+            first, second = (flag and dtype.kind == "c" for flag in conjugates)
+            recipe = of_floats(dtype, (dtype, dtype), None, (second, first) if is_turned else (first, second))
+            views, triangle = ((b.mT, a, c.mT), -lower) if is_turned else ((a, b.mT, c), +lower)
+            plan = self._update_plans[key] = plan_product(self.runtime, recipe, views, triangle)
+        self._follow(plan, (b, a) if is_turned else (a, b), (c, *update_words(dtype, scale, adds)))
+
+    def gemm(self, contraction: Contraction, inputs: Specs, outputs: Specs) -> Launch:
+        (a, b), result = inputs[:2], outputs[0]
+        if not result.size:
+            return nothing
+        depth = a.shape[-1]
+        rows, columns = a.shape[-2] if a.ndim > 1 else 1, b.shape[-1] if b.ndim > 1 else 1
+        may_survey = result.size * depth >= SURVEYED_TERMS and min(rows, columns, depth) > 16
+        recipes = recipes_for(
+            contraction, a.dtype, b.dtype, result.dtype, depth, tf32=self.allows_tf32, may_survey=may_survey
+        )
+        is_summed = contraction.dtype.kind in "fc" or contraction.semiring in ("plus_times", "or_and")
+        if (
+            min(rows, columns) == 1
+            and depth > SHALLOW
+            and is_summed
+            and not contraction.epilogue
+            and self.reduces_vectors
+        ):
+            return self._by_reduction(contraction, inputs, outputs)
+        products, ending = [self._by_recipe(x) for x in recipes], recipes[0].tiled_ending
+        if not ending.reports and len(recipes) == 1:
+            update = () if ending.finish else update_words(ending.sums[0], 1.0, False)
+            return lambda *views: products[0](views, update)
+        survey = self._survey(inputs[:2]) if len(recipes) > 1 else lambda *_: [()]
+
+        def launch(*views: View) -> int:
+            gates = survey(*views[:2])
+            with self.status() as status:
+                for product, gate in zip(products, gates, strict=True):
+                    product(views, (*[status.slot] * ending.reports, *gate))
+            return status
+
+        return launch
+
+    reduces_vectors = True
+
+    def _by_recipe(self, recipe: Recipe) -> Callable[[Sequence[View], Sequence[View | int]], int]:
+        """Return what takes a launch's views, and the words that the recipe's ending needs after them."""
+        plans: dict[object, Plan] = {}
+
+        def product(views: Sequence[View], last: Sequence[View | int]) -> int:
+            a, b, *rest = views
+            key = a.address % VECTOR_BYTES, b.address % VECTOR_BYTES, *[x.strides for x in views]
+            if (plan := plans.get(key)) is None:
+                plan = plans[key] = plan_product(self.runtime, recipe, _as_matrices(a, b, *rest))
+            self._follow(plan, (a, b), (*rest, *last), last[-1:] if recipe.tiled_ending.is_gated else ())
+            return 0
+
+        return product
+
+    def _follow(
+        self,
+        plan: Plan,
+        operands: Sequence[View],
+        last: Sequence[View | int],
+        gate: Sequence[View | int] = (),
+    ) -> None:
+        (kernel, blocks, words), packings, join, count, dtypes = plan
+        if packings:
+            operands = [self._packed(x, how) if how else x for x, how in zip(operands, packings, strict=True)]
+        if join is None:
+            kernel(blocks, *operands, *last, *words)
+            return
+        parts = [self.empty((count,), dtype) for dtype in dtypes]
+        kernel(blocks, *operands, *parts, *gate, *words)
+        join.kernel(join.blocks, *parts, *last, *join.words)
+
+    def _packed(self, view: View, packing: Packing) -> View:
+        (dtype, word), shape, source_strides, target_strides, padded, clears = packing
+        packed = (self.cleared if clears else self.empty)(padded, word)
+        self.convert(
+            view.restrided(shape, source_strides), dtype, packed.restrided(shape, target_strides), word
+        )
+        return packed
+
+    def _survey(self, operands: Specs) -> Callable[..., Sequence[Sequence[View]]]:
+        """Return what leaves two bools on the device: whether float64 sums these integers exactly, and not."""
+        greatest, size = monoids.extreme(float64, "max"), (self.spec((), float64),)
+        reductions = [
+            self.reduce(greatest, _size(x.dtype), tuple(range(x.ndim)), (x,), size) for x in operands
+        ]
+        deciding = _deciding((min(operands[0].shape[-1], DEEPEST) - 1).bit_length())
+
+        def survey(*views: View) -> Sequence[Sequence[View]]:
+            sizes, gates = ([self.empty((), dtype) for _ in range(2)] for dtype in (float64, bool_))
+            for reduce, view, found in zip(reductions, views, sizes, strict=True):
+                reduce(view, found)
+            self.run_map(deciding, *sizes, *gates)
+            return [(gate,) for gate in gates]
+
+        return survey
+
+    def _by_reduction(self, contraction: Contraction, inputs: Specs, outputs: Specs) -> Launch:
+        """A matrix times a vector uses each element once, so it is a sum along an axis."""
+        (a, b), result = inputs, outputs[0]
+        terms = terms_of(contraction, a.dtype, b.dtype, result.dtype)
+        whole = a.replace((*result.shape, a.shape[-1]))
+        reduce = self.reduce(terms.monoid, terms.elements, (result.ndim,), (whole, whole), outputs)
+
+        def launch(x: View, y: View, out: View) -> int:
+            y = y.mT if y.ndim > 1 else y
+            if min(x.ndim, y.ndim) > 1:
+                x, y = x[..., None, :], y[..., None, :, :]
+            return reduce(x, y, out)
+
+        return launch
+
+
+def _as_matrices(a: View, b: View, *rest: View) -> list[View]:
+    """Return the views of a `Geometry`. Beside a vector there are no extras."""
+    *extras, result = rest
+    result = result if b.ndim > 1 else result[..., None]
+    result = result if a.ndim > 1 else result[..., None, :]
+    return [a if a.ndim > 1 else a[None], b.mT if b.ndim > 1 else b[None], *extras, result]
+
+
+@cache
+def _size(dtype: DType) -> Expression:
+    return record(lambda x: abs(cast(x, float64)), dtype)
+
+
+@cache
+def _deciding(depth_bits: int) -> Expression:
+    limit = float(EXACT_IN_FLOAT64 >> depth_bits)
+    return record(lambda a, b: (a * b < limit, a * b >= limit), float64, float64)
