@@ -23,3 +23,9 @@ def test_the_manual_names_everything_public(module):
 def test_every_public_function_has_an_example(module):
     functions = [x for name in module.__all__ if inspect.isfunction(x := getattr(module, name))]
     assert [x.__name__ for x in functions if ">>>" not in (x.__doc__ or "")] == []
+
+
+def test_the_support_table_is_current():
+    from scripts import support_table
+
+    assert support_table.PAGE.read_text() == support_table.page(), "run python -m scripts.support_table"

@@ -6,6 +6,7 @@ from numr.gpu.dense.elimination import Eliminating
 from numr.gpu.dense.spectra import Diagonalising
 from numr.gpu.fft.launch import Transforming
 from numr.gpu.indexing import Indexing
+from numr.gpu.random import Drawing
 from numr.gpu.reducing import Reducing
 from numr.gpu.scanning import Scanning
 from numr.gpu.searching import Searching
@@ -13,6 +14,14 @@ from numr.gpu.sparse.launch import SparseMultiplying
 
 
 class GpuBackend(
-    SparseMultiplying, Diagonalising, Eliminating, Transforming, Indexing, Searching, Scanning, Reducing
+    SparseMultiplying,
+    Diagonalising,
+    Eliminating,
+    Transforming,
+    Indexing,
+    Searching,
+    Scanning,
+    Drawing,
+    Reducing,
 ):
     """See `numr.core.backend.Backend`."""

@@ -31,23 +31,26 @@ _COUNTERS = 1 << _COUNTER_BITS
 _RUN = BLOCK_WORDS << 64
 
 
-def _blocks_rule(_name: str, offsets: Spec, _state: Spec) -> Spec:
-    return offsets.replace((offsets.size, BLOCK_WORDS))
+def _blocks_rule(options: tuple[str, int], state: Spec) -> Spec:
+    return state.replace((options[1], BLOCK_WORDS))
 
 
-def _prepare_blocks(backend: Backend, name: str, inputs: Specs, _outputs: Specs) -> Launch:
-    (offsets, state), places = inputs, range(inputs[1].size)
+def _prepare_blocks(backend: Backend, options: tuple[str, int], inputs: Specs, outputs: Specs) -> Launch:
+    (name, count), (state,) = options, inputs
+    if override := getattr(backend, "counter_blocks", None):
+        return override(block_expression(name), inputs, outputs)
+    column, places = state.replace((count,)), range(state.size)
     constants = (state.replace(()),) * state.size
-    launch = backend.map(block_expression(name), (offsets, *constants), (offsets,) * BLOCK_WORDS)
+    launch = backend.map(block_expression(name), (column, *constants), (column,) * BLOCK_WORDS)
 
-    def by_columns(offsets: Any, state: Any, blocks: Any) -> int:
-        return launch(
-            offsets, *(state[at, ...] for at in places), *(blocks[:, at] for at in range(BLOCK_WORDS))
-        )
+    def by_columns(words: Any, blocks: Any) -> int:
+        offsets, columns = counting(count, uint64, state.device), (blocks[:, at] for at in range(BLOCK_WORDS))
+        return launch(offsets._storage, *(words[at, ...] for at in places), *columns)
 
     return by_columns
 
 
+#: Its options are the cipher's name and the number of blocks.
 BLOCKS = Op("random blocks", _blocks_rule, _prepare_blocks)
 
 
@@ -94,10 +97,8 @@ class _CounterBased(BitGenerator):
     def _generate_on(self, device: Device, origin: Origin, count: int) -> tuple[Array, Origin]:
         runs = []
         for state, start, end in self._runs(origin, count + 1):
-            offsets = counting(-(-end // BLOCK_WORDS), uint64, device)
-            runs.append(
-                apply(BLOCKS, self._name, offsets, asarray(state, device=device)).reshape(-1)[start:end]
-            )
+            blocks = apply(BLOCKS, (self._name, -(-end // BLOCK_WORDS)), asarray(state, device=device))
+            runs.append(blocks.reshape(-1)[start:end])
         return runs[0] if len(runs) == 1 else ops.concatenate(runs), self._skip(origin, count)
 
     def _skip(self, origin: Origin, count: int) -> Origin:

@@ -33,6 +33,8 @@ from numr.scalar.random.variates import Supply, fraction
 
 #: A long draw goes in pieces of this many words, which stay in the cache and leave room for Ctrl-C.
 PIECE_WORDS = 1 << 18
+#: On a GPU, a piece is so many times longer, or the host could not keep up.
+_DEVICE_PIECES = 128
 #: A single draw that is repeated with the same parameters is made this many at a time.
 _BATCH = 32
 _EXACT_INTEGERS = 1 << 53
@@ -207,7 +209,7 @@ class Drawing:
 
     def _sample(self, law: Law, values: Sequence[Any], spec: Spec) -> Array:
         """Draw from parameters that need no checking."""
-        if spec.size * law.words > PIECE_WORDS:
+        if spec.size * law.words > _piece_words(spec.device):
             result = wrap(spec.device._backend.allocator(spec)(), spec)
             self._fill(law, values, result)
             return result
@@ -220,7 +222,7 @@ class Drawing:
         operands = _operands(law, values, target.device)
         operands = [ops.broadcast_to(x, target.shape) if x.shape else x for x in operands]
         with self._bits.lock:
-            for index in _pieces(target.shape, PIECE_WORDS // law.words):
+            for index in _pieces(target.shape, _piece_words(target.device) // law.words):
                 piece, parts = target[index], (x[index] if x.shape else x for x in operands)
                 apply_into(
                     DRAW, (law, piece.dtype), piece, *self._words(law, piece.shape, piece.device), *parts
@@ -243,6 +245,10 @@ def _parameter_dtypes(law: Law, device: Device) -> list[DType]:
 def _operands(law: Law, values: Sequence[Any], device: Device) -> list[Array]:
     pairs = zip(values, _parameter_dtypes(law, device), strict=True)
     return [x if isinstance(x, Array) else from_number(x, spec_of((), dtype, device)) for x, dtype in pairs]
+
+
+def _piece_words(device: Device) -> int:
+    return PIECE_WORDS if device is CPU else PIECE_WORDS * _DEVICE_PIECES
 
 
 def _pieces(shape: Shape, most: int) -> Iterator[tuple[Any, ...]]:
