@@ -20,7 +20,7 @@ THREADS = 1 << THREAD_BITS
 MANY_ELEMENTS = 1 << 16
 #: The logarithm of how many elements of a chunk each member of a team takes.
 SHARE_BITS = 6
-RESIDENT = 1
+RESIDENT = 4
 SEGMENT_RUN = 4
 _GENERAL_AXES = 3
 _MOST_UNROLLED_STEPS = 80

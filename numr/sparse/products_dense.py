@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple, NoReturn
 
 from numr.contract import DType, bool_, can_cast, compute_dtype, is_inexact, is_narrow_float, promote, uint8
 from numr.core.apply import apply
 from numr.core.array import Array
-from numr.core.launch import Specs
+from numr.core.launch import Deferred, Late, Specs
 from numr.core.op import Op
 from numr.core.primitives.sparse import Layout
 from numr.core.spec import Spec
@@ -17,6 +18,8 @@ from numr.ops.products import result_dtype
 from numr.ops.views import remembered
 from numr.scalar.folds import CLAMPED
 from numr.sparse.stored import Stored
+
+_DAMAGE = "the sparse matrix has an index or a pointer out of range"
 
 
 class DamagedError(ValueError):
@@ -39,7 +42,9 @@ def check_vectors(data: Spec, first: Spec, second: Spec | None = None) -> None:
 
 def report(name: str, status: int, dtype: DType) -> None:
     if status != CLAMPED:
-        raise DamagedError(f"{name}: the sparse matrix has an index or a pointer out of range")
+        if isinstance(status, Late):  # the call has returned, so the matrix cannot be searched
+            raise ValueError(f"{name}: {_DAMAGE}; its check_format() finds which")
+        raise DamagedError(f"{name}: {_DAMAGE}")
     warn_of_clamping(name, dtype)
 
 
@@ -87,6 +92,29 @@ SPARSE_PRODUCT = Op(
     lambda backend, options, inputs, outputs: backend.sparse_product(Layout(*options[1:4]), inputs, outputs),
     on_status=_on_status,
 )
+
+
+def repeated_product(name: str, a: Stored, like: Spec) -> Callable[[Array, Array], None]:
+    """Return what writes `a @ x` for a solver's floating vectors. The csr matrix must stay as it is."""
+    indptr, indices, data, _ = a._entries
+    if data.dtype.kind not in "fc" or not is_read_as(data.dtype, like.dtype):
+        data = data.astype(like.dtype)
+    backend, (rows, columns) = like.device._backend, a.shape
+    prepare = getattr(backend, "repeated_sparse_product", backend.sparse_product)
+    inputs = data._spec, indices._spec, indptr._spec, like.replace((columns,))
+    launch = prepare(Layout("csr", rows, columns), inputs, (like.replace((rows,)),))
+    values, places, starts = data._storage, indices._storage, indptr._storage
+
+    def on_status(status: int) -> None:
+        report(name, status, like.dtype)
+
+    def write(x: Array, out: Array) -> None:
+        if status := launch(values, places, starts, x._storage, out._storage):
+            if not isinstance(status, Deferred):
+                explain_damage(name, a)
+            status.then(on_status)
+
+    return write
 
 
 def times_dense(

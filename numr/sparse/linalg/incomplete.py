@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, NoReturn
 
 from numr import ops
 from numr.contract import DType, as_dtype, linalg_dtype
-from numr.core.apply import apply_into
 from numr.core.array import Array, ArrayLike, wrap
 from numr.core.backend import HostArray
 from numr.core.device import Device
@@ -23,12 +22,11 @@ from numr.sparse.compressed import csc_array, csr_array
 from numr.sparse.diagonals import diags_array
 from numr.sparse.linalg.factorisation import Factorisation, Stored, from_host
 from numr.sparse.linalg.operators import Applier, LinearOperator
-from numr.sparse.linalg.triangular import SPARSE_TRIANGULAR_SOLVE
+from numr.sparse.linalg.triangular import repeated_unit_solve
 from numr.sparse.operands import canonical
 from numr.sparse.structure.records import index_dtype
 
 DEFAULT_FILL = 10.0
-_FORWARD, _BACKWARD = ("csr", True, True), ("csr", False, True)
 
 
 class _Moved(NamedTuple):
@@ -39,14 +37,21 @@ class _Moved(NamedTuple):
     inverses: Array
     #: The row of each pivot, and the pivot of each column.
     orders: tuple[Array, Array] | None
+    #: The two solves for the last shape of right-hand side. Each studies its triangle once.
+    solves: dict[Spec, tuple[Applier, Applier]]
 
     def write(self, spare: Array, b: Array, out: Array) -> None:
+        if (solves := self.solves.get(spec := spare._spec)) is None:
+            solves = repeated_unit_solve(self.lower, True, spec), repeated_unit_solve(self.upper, False, spec)
+            self.solves.clear()
+            self.solves[spec] = solves
+        forward, backward = solves
         if self.orders:
             b = ops.take(b, self.orders[0], axis=0, out=out)
-        apply_into(SPARSE_TRIANGULAR_SOLVE, _FORWARD, spare, *self.lower, b)
+        forward(b, spare)
         scaled, solved = (out, spare) if self.orders else (spare, out)
         ops.multiply(spare, self.inverses if b.ndim == 1 else self.inverses[:, None], out=scaled)
-        apply_into(SPARSE_TRIANGULAR_SOLVE, _BACKWARD, solved, *self.upper, scaled)
+        backward(scaled, solved)
         if self.orders:
             ops.take(solved, self.orders[1], axis=0, out=out)
 
@@ -90,7 +95,7 @@ class Incomplete(Factorisation, LinearOperator):  # type: ignore[override]
                 orders = from_host(rows, device), self._places(columns, device)
             triangles = (_parts(triangle, dtype, device) for triangle in (lower, upper))
             self._moved[device, dtype, adjoint] = _Moved._make(
-                (*triangles, from_host(inverses, device), orders)
+                (*triangles, from_host(inverses, device), orders, {})
             )
         return self._moved[device, dtype, adjoint]
 

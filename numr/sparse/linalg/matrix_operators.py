@@ -7,13 +7,12 @@ from typing import Any
 from numr import ops
 from numr.core.apply import prepared
 from numr.core.array import Array
-from numr.core.primitives.sparse import Layout
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
 from numr.ops.products import MATMUL
 from numr.sparse.linalg.operators import Applier, LinearOperator
 from numr.sparse.operands import as_matrix, issparse
-from numr.sparse.products_dense import explain_damage, is_read_as
+from numr.sparse.products_dense import repeated_product
 
 _NAME = "aslinearoperator"
 
@@ -61,19 +60,8 @@ def _dense_applier(given: Array, like: Array) -> Applier:
 def _sparse_applier(given: Any, like: Array) -> Applier:
     """Rows multiply fastest, and repay a conversion within a few products."""
     matrix = given.tocsr()
-    indptr, indices, data, _ = matrix._surveyed(_NAME)[0]
-    if data.dtype.kind not in "fc" or not is_read_as(data.dtype, like.dtype):
-        data = data.astype(like.dtype)
-    backend, inputs = like.device._backend, (data._spec, indices._spec, indptr._spec, like._spec)
-    prepare = getattr(backend, "repeated_sparse_product", backend.sparse_product)
-    launch = prepare(Layout("csr", *matrix.shape), inputs, (like._spec.replace(matrix.shape[:1]),))
-    values, columns, starts = data._storage, indices._storage, indptr._storage
-
-    def write(x: Array, out: Array) -> None:
-        if launch(values, columns, starts, x._storage, out._storage):
-            explain_damage(_NAME, matrix)
-
-    return write
+    matrix._surveyed(_NAME)
+    return repeated_product(_NAME, matrix, like._spec)
 
 
 def aslinearoperator(A: Any) -> LinearOperator:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from numr.contract import linalg_dtype
@@ -44,6 +45,24 @@ def _on_status(status: int, options: Any, inputs: Specs) -> None:
 
 #: Its options are the format, `lower` and `unit_diagonal`.
 SPARSE_TRIANGULAR_SOLVE = Op("sparse_triangular_solve", _rule, _prepare, on_status=_on_status)
+
+
+def repeated_unit_solve(
+    triangle: tuple[Array, Array, Array], lower: bool, like: Spec
+) -> Callable[[Array, Array], None]:
+    """Return what writes a solution with one of our own csr triangles, which has an implied diagonal of ones.
+
+    Its `data`, `indices` and `indptr` are sound and stay as they are, so a solve can report nothing.
+    """
+    backend, order = like.device._backend, like.shape[0]
+    prepare = getattr(backend, "repeated_sparse_triangular_solve", backend.sparse_triangular_solve)
+    launch = prepare(Layout("csr", order, order), lower, True, (*(x._spec for x in triangle), like), (like,))
+    data, indices, indptr = (x._storage for x in triangle)
+
+    def write(b: Array, out: Array) -> None:
+        launch(data, indices, indptr, b._storage, out._storage)
+
+    return write
 
 
 def spsolve_triangular(

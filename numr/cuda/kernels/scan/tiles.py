@@ -18,6 +18,7 @@ from numr.cuda.jit import (
     Variable,
     Variables,
     Walk,
+    all_of,
     atomic,
     barrier,
     block_index,
@@ -30,6 +31,7 @@ from numr.cuda.jit import (
     minimum,
     select,
     shared,
+    shuffle,
     thread_index,
     warp_barrier,
     warp_index,
@@ -41,6 +43,7 @@ from numr.scalar.expression import Expression
 from numr.scalar.folds import CLAMPED, Tree
 
 State = Sequence[Number]
+Place = tuple[Number, Number]
 _BANKS_BYTES = 128
 
 
@@ -67,9 +70,12 @@ def scan_tiles(
     walk = given.walk(ndim, len(starts))
 
     first_line, first = group * team.count * (run >> depth), tile << team.bits + depth
-    starts = [start.shifted(first * step) for start, step in zip(starts, steps, strict=True)]
-    left = [convert(minimum(x, block_size() * run), int32) for x in (lines - first_line, length - first)]
-    places = (_Turned if is_turned else _Places)(starts, steps, walk, team, run, depth, first_line, *left)
+    places = (_Turned if is_turned else _Places)(
+        walk, steps, team, run, depth, (lines - first_line, length - first)
+    )
+    places.locate(
+        [start.shifted(first * step) for start, step in zip(starts, steps, strict=True)], first_line
+    )
     prefixes = (_Nested if tree.shares_roundings else _Carried)(tree, places.read(expression), 1 << depth)
 
     if run == 1 << depth:
@@ -97,60 +103,67 @@ def _ticket(counter: Pointer, is_chained: Value) -> Value:
 
 
 class _Places:
-    """A thread's elements of a tile, which it reads and writes itself."""
+    """A thread's elements of a tile, which it reads and writes itself.
+
+    A place is a line and a position in the tile. The distances from a thread's first are the same in all.
+    """
 
     def __init__(
-        self,
-        starts: Sequence[Pointer],
-        steps: Sequence[Value],
-        walk: Walk,
-        team: Team,
-        run: int,
-        depth: int,
-        first_line: Value,
-        lines: Value,
-        length: Value,
+        self, walk: Walk, steps: Sequence[Value], team: Team, run: int, depth: int, extent: Sequence[Value]
     ) -> None:
-        self.starts, self.steps, self.walk, self.team = starts, steps, walk, team
-        self.run, self.depth, self.first_line, self.lines, self.length = run, depth, first_line, lines, length
+        self.walk, self.steps, self.team, self.run, self.depth = walk, steps, team, run, depth
+        self.line_steps, self.span_bits = [each[-1] for each in walk.strides], team.bits + depth
+        self.extent = [convert(minimum(x, block_size() * run), int32) for x in extent]
 
-    def owned(self, at: int) -> tuple[Value, Value]:
-        """Return the line and the position, in the tile, of one of the thread's elements."""
-        line, position = divmod(at, 1 << self.depth)
-        return self.team.number * (self.run >> self.depth) + line, (self.team.member << self.depth) + position
+    def owned(self, at: int) -> tuple[Place, Place]:
+        """Return the thread's first place, and the distance from it to one of its elements."""
+        first = self.team.number * (self.run >> self.depth), self.team.member << self.depth
+        return first, divmod(at, 1 << self.depth)
 
-    def moved(self, at: int) -> tuple[Value, Value]:
+    def moved(self, at: int) -> tuple[Place, Place]:
         """As `owned`, for the elements that the thread loads and stores."""
         return self.owned(at)
 
-    def holds(self, line: Value, position: Value) -> Value:
-        return (line < self.lines) & (position < self.length)
+    def holds(self, first: Place, distance: Place) -> Value:
+        return all_of(far < end - x for x, far, end in zip(first, distance, self.extent, strict=True))
 
-    def pointers(self, line: Value, position: Value) -> list[Pointer]:
-        starts = self.walk.pointers(self.starts, self.first_line + line)
-        return [start.shifted(position * step) for start, step in zip(starts, self.steps, strict=True)]
+    def locate(self, starts: Sequence[Pointer], first_line: Value) -> None:
+        (line, position), _ = self.moved(0)
+        pairs = zip(self.walk.pointers(starts, first_line + line), self.steps, strict=True)
+        self.starts = [start.shifted(position * step) for start, step in pairs]
+
+    def pointer(self, operand: int, at: int) -> Pointer:
+        _, (lines, positions) = self.moved(at)
+        return self.starts[operand].shifted(
+            lines * self.line_steps[operand] + positions * self.steps[operand]
+        )
 
     def read(self, expression: Expression) -> list[Number]:
-        """What lies beyond the end repeats the last element, and reaches no result that is kept."""
-        loaded = []
-        for line, position in map(self.moved, range(self.run)):
-            *sources, _ = self.pointers(minimum(line, self.lines - 1), minimum(position, self.length - 1))
-            loaded.append([source[0] for source in sources])
+        """What lies beyond the end is taken as zero, and reaches no result that is kept."""
+        loaded = [
+            [
+                self.pointer(operand, at).get(0, self.holds(*self.moved(at)))
+                for operand in range(len(expression.inputs))
+            ]
+            for at in range(self.run)
+        ]
         return [evaluate(expression, *each)[0] for each in loaded]
 
     def write(self, results: Sequence[Number]) -> None:
+        # A shuffle hides these from the compiler, which would keep all that `read` made of them in registers.
+        self.span_bits, *self.extent = shuffle((self.span_bits, *self.extent), lane_index())
         for at, result in enumerate(results):
-            target = self.pointers(*self.moved(at))[-1]
             with when(self.holds(*self.moved(at))):
-                target[0] = result
+                self.pointer(-1, at)[0] = result
 
 
 class _Turned(_Places):
     """A warp moves neighbouring elements at once, and deals them to its threads through shared memory."""
 
-    def moved(self, at: int) -> tuple[Value, Value]:
-        flat, bits = (warp_index() * self.run + at) * WARP + lane_index(), self.team.bits + self.depth
-        return flat >> bits, flat & (1 << bits) - 1
+    def moved(self, at: int) -> tuple[Place, Place]:
+        first, distance = warp_index() * (self.run * WARP) + lane_index(), constant(int32, at * WARP)
+        bits = self.span_bits
+        return (first >> bits, first & (1 << bits) - 1), (distance >> bits, distance & (1 << bits) - 1)
 
     def read(self, expression: Expression) -> list[Number]:
         dtypes = expression.outputs[0], self.starts[-1].dtype

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from numr import ops
-from numr.core.apply import prepared
 from numr.core.array import Array, ArrayLike
 from numr.sparse.diagonals import diags_array, tril
 from numr.sparse.linalg.iterative.arguments import as_real
@@ -13,7 +12,7 @@ from numr.sparse.linalg.iterative.result import IterativeResult
 from numr.sparse.linalg.iterative.stationary import diagonal_of, entries_of, relax
 from numr.sparse.linalg.iterative.system import Callback, System
 from numr.sparse.linalg.operators import Applier
-from numr.sparse.linalg.triangular import SPARSE_TRIANGULAR_SOLVE
+from numr.sparse.linalg.triangular import repeated_unit_solve
 
 
 def sor(
@@ -49,11 +48,10 @@ def _sweep(system: System, omega: float) -> Applier:
     reciprocals = 1 / diagonal_of(system, entries)
     below = tril(entries, -1, format="csr").astype(space.dtype, copy=False)
     indptr, indices, data, _ = (diags_array(omega * reciprocals, format="csr") @ below)._entries
-    launch = prepared(SPARSE_TRIANGULAR_SOLVE, ("csr", True, True), data, indices, indptr, reciprocals)
     divided = space.empty()
+    solve = repeated_unit_solve((data, indices, indptr), True, divided._spec)
 
     def write(x: Array, out: Array) -> None:
-        ops.multiply(x, reciprocals, out=divided)
-        launch(data._storage, indices._storage, indptr._storage, divided._storage, out._storage)
+        solve(ops.multiply(x, reciprocals, out=divided), out)
 
     return write

@@ -10,7 +10,6 @@ from numr import ops
 from numr.core.apply import prepared
 from numr.core.array import Array
 from numr.core.device import Device
-from numr.core.op import Op
 from numr.core.spec import Spec
 from numr.cpu.sparse.multigrid import launch
 from numr.ops.conversion import CPU
@@ -19,8 +18,8 @@ from numr.sparse.linalg.factorisation import from_host
 from numr.sparse.linalg.multigrid.coarsening import Stage, Stages
 from numr.sparse.linalg.multigrid.matrices import NAME, adjoint, on_device
 from numr.sparse.linalg.operators import Applier
-from numr.sparse.linalg.triangular import SPARSE_TRIANGULAR_SOLVE
-from numr.sparse.products_dense import SPARSE_PRODUCT
+from numr.sparse.linalg.triangular import repeated_unit_solve
+from numr.sparse.products_dense import SPARSE_PRODUCT, repeated_product
 from numr.sparse.stored import made_of
 from numr.sparse.structure.assembly import line_numbers
 
@@ -38,6 +37,8 @@ class _Uploaded(NamedTuple):
     scaled: csr_array
     p: csr_array
     r: csr_array
+    #: By the vectors' spec: the products with A, P and R, and both sweeps. Each studies its matrix once.
+    steps: dict[Spec, list[Applier]]
 
 
 class Cycle:
@@ -63,7 +64,7 @@ class Cycle:
             a, inverse = self.matrix(level), from_host(stage.parts.inverse, self._device)
             scaled = made_of("csr", a.shape, a._entries.holding(a.data * inverse[line_numbers(a._entries)]))
             p, r = on_device(stage.p, self._device), on_device(adjoint(stage.p), self._device)
-            found.append(_Uploaded(inverse, scaled, p, r))
+            found.append(_Uploaded(inverse, scaled, p, r, {}))
         return found
 
     def applier(self, spec: Spec) -> Applier:
@@ -94,19 +95,15 @@ def _vectors(count: int, length: int, spec: Spec) -> list[Array]:
     return [ops.empty(length, spec.dtype, device=spec.device) for _ in range(count)]
 
 
-def _bound(op: Op, options: tuple[object, ...], a: csr_array, spec: Spec) -> Applier:
-    """Return a sparse primitive on one of our own matrices, which can report nothing."""
-    indptr, indices, data, width = a._entries
-    run = prepared(op, options, data, indices, indptr, *_vectors(1, width, spec))
+def _times(a: csr_array, spec: Spec) -> Applier:
+    """Return the product with one of our own matrices, which can report nothing."""
+    (indptr, indices, data, width), options = a._entries, (NAME, "csr", *a.shape, spec.dtype)
+    run = prepared(SPARSE_PRODUCT, options, data, indices, indptr, *_vectors(1, width, spec))
 
     def write(x: Array, out: Array) -> None:
         run(data._storage, indices._storage, indptr._storage, x._storage, out._storage)
 
     return write
-
-
-def _times(a: csr_array, spec: Spec) -> Applier:
-    return _bound(SPARSE_PRODUCT, (NAME, "csr", *a.shape, spec.dtype), a, spec)
 
 
 def _visit(descend: Half, ascend: Half, below: Applier | None, coarse_b: Array, coarse_x: Array) -> Applier:
@@ -145,11 +142,14 @@ def _fused(stage: Stage, spec: Spec) -> tuple[Half, Half]:
 
 
 def _composed(a: csr_array, stage: _Uploaded, spec: Spec) -> tuple[Half, Half]:
-    multiply, prolong, restrict = (_times(matrix, spec) for matrix in (a, stage.p, stage.r))
     residual, between, change = _vectors(3, a.shape[0], spec)
-    forward, backward = (
-        _bound(SPARSE_TRIANGULAR_SOLVE, ("csr", lower, True), stage.scaled, spec) for lower in (True, False)
-    )
+    if spec not in stage.steps:
+        indptr, indices, data, _ = stage.scaled._entries
+        stage.steps[spec] = [
+            *(repeated_product(NAME, matrix, spec) for matrix in (a, stage.p, stage.r)),
+            *(repeated_unit_solve((data, indices, indptr), lower, change._spec) for lower in (True, False)),
+        ]
+    multiply, prolong, restrict, forward, backward = stage.steps[spec]
 
     def sweep(b: Array, x: Array) -> None:
         forward(ops.multiply(stage.inverse, b, out=residual), between)

@@ -1,0 +1,69 @@
+"""The arithmetic of a sparse product's sums."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from numr.contract import DType, bool_, int64, is_integer, real_dtype, uint64
+from numr.cuda.jit import Number, Pointer, Status, added, cast, constant, convert, fma, scalar
+from numr.gpu.sparse.terms import Terms
+from numr.scalar import wide
+from numr.scalar.folds import CLAMPED
+from numr.scalar.language import Value as Recorded
+
+State = Sequence[Number]
+
+
+def factor_dtype(data: DType, dense: DType) -> DType:
+    """Return what an entry is multiplied as. A real one stays real."""
+    if is_integer(dense):
+        return data
+    return real_dtype(dense) if dense.kind == "c" and data.kind != "c" else dense
+
+
+class Sums:
+    """Floats round, bools are joined by or, and integers are exact."""
+
+    def __init__(self, terms: Terms) -> None:
+        self.terms, self.factor_dtype = terms, factor_dtype(terms.data, terms.dense)
+        self._limbs = len(terms.state) if is_integer(terms.dense) else 0
+
+    def zero(self) -> State:
+        return [constant(x, 0) for x in self.terms.state]
+
+    def factor(self, entry: Number) -> Number:
+        return cast(entry, self.terms.data, self.factor_dtype)
+
+    def product(self, factor: Number, element: Number) -> State:
+        if not self._limbs:
+            return [factor & element if self.terms.dense is bool_ else factor * element]
+        if self._limbs > 1 and max(self.terms.data.bits, self.terms.dense.bits) == 64:
+            return scalar(wide.full_product, factor, element)[: self._limbs]
+        room = int64 if self.terms.dense.kind == "i" else uint64
+        product = convert(factor, room) * convert(element, room)
+        return [convert(x, uint64) for x in (product, product >> 63 if room is int64 else 0)[: self._limbs]]
+
+    def add(self, a: State, b: State) -> State:
+        if self._limbs > 1:
+            return scalar(_add_limbs, *a, *b)
+        return [a[0] | b[0]] if self.terms.dense is bool_ else added(a, b)
+
+    def add_product(self, total: State, factor: Number, element: Number) -> State:
+        if self.terms.dense.kind in "fc":
+            return [fma(factor, element, total[0])]
+        return self.add(total, self.product(factor, element))
+
+    def write(self, totals: Sequence[State], target: Pointer, status: Status) -> None:
+        """Write neighbouring results. More than one must be aligned."""
+        results = [total[0] for total in totals]
+        for at, total in enumerate(totals if self._limbs else ()):
+            results[at], is_clamped = scalar(lambda *limbs: wide.clamp_limbs(limbs, target.dtype), *total)
+            status.flag(is_clamped, CLAMPED)
+        if len(results) > 1:
+            target.store(results)
+        else:
+            target[0] = results[0]
+
+
+def _add_limbs(*both: Recorded) -> Sequence[Recorded]:
+    return wide.add(both[: len(both) // 2], both[len(both) // 2 :])

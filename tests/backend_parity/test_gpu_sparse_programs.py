@@ -1,0 +1,145 @@
+"""Sparse arrays and their solvers, which run on a GPU unchanged."""
+
+import contextlib
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+import numr as nr
+from numr import sparse
+from numr.sparse import linalg
+
+FULL = pytest.mark.full
+
+
+def host(x):
+    return np.asarray(x.to_device("cpu"))
+
+
+@contextlib.contextmanager
+def all_on(gpu):
+    with nr.tally() as counts:
+        yield
+    assert {device for device, _ in counts.kernels} == {gpu}
+
+
+def scattered(seed):
+    return scipy.sparse.random_array((30, 30), density=0.15, format="csr", rng=seed)
+
+
+def laplacian(side):
+    line = scipy.sparse.diags_array([-1.0, 2, -1], offsets=[-1, 0, 1], shape=(side, side))
+    return scipy.sparse.csr_array(scipy.sparse.kronsum(line, 1.5 * line))
+
+
+OPERATIONS = {
+    "sparse times sparse": lambda a, b: a @ b,
+    "sum": lambda a, b: 2 * a - b.T,
+    "product": lambda a, b: a * b,
+    "to columns": lambda a, b: a.tocsc().tocoo().tocsr(),
+    "rows": lambda a, b: a[[5, 2, 5]][:, 3:20],
+    "comparison": lambda a, b: a > b,
+    "sums of rows": lambda a, b: a.sum(axis=1),
+    "sums of columns": lambda a, b: a.sum(axis=0),
+    "greatest of rows": lambda a, b: a.max(axis=1),
+    "diagonal": lambda a, b: a.diagonal(),
+    "dense times sparse": lambda a, b: a.toarray() @ b,
+}
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(x, marks=FULL if at else ()) for at, x in enumerate(OPERATIONS)]
+)
+def test_operations(name, gpu):
+    theirs = scattered(0), scattered(1)
+    ours = [sparse.csr_array(x).to_device(gpu) for x in theirs]
+    with all_on(gpu):
+        result = OPERATIONS[name](*ours)
+        result = result.toarray() if sparse.issparse(result) else result
+    expected = OPERATIONS[name](*theirs)
+    np.testing.assert_allclose(
+        host(result), expected.toarray() if scipy.sparse.issparse(expected) else expected, 1e-14
+    )
+
+
+@FULL
+def test_construction(gpu):
+    rng = np.random.default_rng(0)
+    data, row, col = rng.integers(-3, 4, 500).astype("f8"), *rng.integers(0, 20, (2, 500))
+    expected = scipy.sparse.coo_array((data, (row, col)), (20, 20)).toarray()
+    data, row, col, dense = (nr.asarray(x, device=gpu) for x in (data, row, col, expected))
+    with all_on(gpu):
+        results = [
+            sparse.csr_array((data, (row, col)), (20, 20)).toarray(),
+            sparse.csc_array(dense).toarray(),
+        ]
+    for result in results:
+        np.testing.assert_array_equal(host(result), expected)
+
+
+PRECONDITIONERS = {
+    "none": lambda a: None,
+    "ichol": linalg.ichol,
+    "spilu": linalg.spilu,
+    "multigrid": lambda a: linalg.amg(a, max_coarse=10),
+    "W cycle": lambda a: linalg.amg(a, max_coarse=4, cycle="W"),
+}
+
+
+@pytest.mark.parametrize(
+    ("solver", "preconditioner"),
+    [
+        ("cg", "none"),
+        *(pytest.param(x, "none", marks=FULL) for x in ("gmres", "bicgstab", "minres", "sor")),
+        *(pytest.param("cg", x, marks=FULL) for x in ("ichol", "multigrid", "W cycle")),
+        *(pytest.param(x, "spilu", marks=FULL) for x in ("gmres", "bicgstab")),
+    ],
+)
+def test_iterative_solvers_take_the_steps_of_the_cpu(solver, preconditioner, gpu):
+    matrix, results = laplacian(4 if solver == "sor" else 9), []
+    b = np.random.default_rng(0).normal(size=matrix.shape[0])
+    for device in (gpu, "cpu") if preconditioner != "none" else (gpu,):
+        a = sparse.csr_array(matrix).to_device(device)
+        inverse = PRECONDITIONERS[preconditioner](a)
+        results.append(getattr(linalg, solver)(a, nr.asarray(b, device=device), rtol=1e-9, M=inverse))
+    assert results[0].x.device == gpu
+    assert results[0].iterations == results[-1].iterations
+    assert np.linalg.norm(matrix @ host(results[0].x) - b) <= 1e-9 * np.linalg.norm(b)
+
+
+@FULL
+def test_a_preconditioner_takes_matrices_after_vectors(gpu):
+    a, b = sparse.csr_array(laplacian(5)), np.random.default_rng(0).normal(size=(25, 3))
+    ours, cpus = linalg.spilu(a.to_device(gpu)), linalg.spilu(a)
+    for right in (b[:, 0], b, b[:, 1]):
+        np.testing.assert_allclose(
+            host(ours.solve(nr.asarray(right, device=gpu))), host(cpus.solve(right)), atol=1e-14
+        )
+
+
+@FULL
+def test_eigsh(gpu):
+    matrix = laplacian(7)
+    values, vectors = linalg.eigsh(sparse.csr_array(matrix).to_device(gpu), 2)
+    assert vectors.device == gpu
+    np.testing.assert_allclose(host(values), np.linalg.eigvalsh(matrix.toarray())[-2:], 1e-12)
+    np.testing.assert_allclose(matrix @ host(vectors), host(vectors) * host(values), atol=1e-10)
+
+
+def test_a_solver_on_a_matrix_with_a_long_row(gpu):
+    matrix = scipy.sparse.lil_array(scipy.sparse.eye_array(3000) * 100)
+    matrix[7, 8:] = matrix[8:, [7]] = 0.5
+    b = np.random.default_rng(0).normal(size=3000)
+    x = linalg.cg(sparse.csr_array(matrix.tocsr()).to_device(gpu), nr.asarray(b, device=gpu), rtol=1e-9).x
+    assert np.linalg.norm(matrix @ host(x) - b) <= 1e-9 * np.linalg.norm(b)
+
+
+def test_damage_during_a_solve(gpu):
+    a = sparse.csr_array(laplacian(9)).to_device(gpu)
+
+    def damage(_):
+        a.indices[3] = -1
+
+    with pytest.raises(ValueError, match="out of range"):
+        linalg.cg(a, nr.ones(81, device=gpu), callback=damage)
