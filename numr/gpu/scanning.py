@@ -127,7 +127,7 @@ class Scanning(GpuBase):
         links, count = 0, tiles
         while count > 1:
             links, count = links + count * walk.size * pieces, blocks_for(count, 1 << bits)
-        options = walk.ndim, run, depth, is_turned, reports, RESIDENT
+        options = walk.ndim, run, depth, is_turned, reports, RESIDENT if is_turned else 1
         kernel = self.kernel("scan.tiles", "scan_tiles", THREADS, tree, expression, *options)
         words = walk.size, length, tiles, bits, shift, *lines.steps, *divisor_words(groups), *walk.words()
 
