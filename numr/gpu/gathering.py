@@ -53,7 +53,7 @@ class Gathering(GpuBase):
         return launch
 
     def checking(self, selection: Selection, x: Spec, indices: Specs) -> Launch:
-        """Return the launch that only checks indices, as an empty selection must: it gathers one byte by them."""
+        """Return a launch that only checks indices, as an empty selection must, by gathering a byte."""
         shape = broadcast_together("index", [index.shape for index in indices])
         if 0 in shape:
             return nothing

@@ -14,7 +14,7 @@ SHARED_BINS = 4096, 24576
 
 class Indexing(Scattering, Compacting):
     def histogram(self, inputs: Specs, outputs: Specs) -> Launch | None:
-        """`x, edges -> counts`: contiguous vectors. Weights must be added in order, so a scatter does that."""
+        """`x, edges -> counts`: contiguous vectors. Weights are left to a scatter, which adds in order."""
         if len(inputs) > 2:
             return None
         count, bins = inputs[0].size, outputs[0].size

@@ -183,6 +183,6 @@ class Scattering(Sorting):
         return run
 
     def span_for(self, count: int, totals: int) -> int:
-        """Return the values for a block that keeps totals: enough to repay them, and few enough for uint32."""
+        """Return the values of a block that keeps totals: enough to repay them, but a count for uint32."""
         step = 8 * THREADS
         return min(blocks_for(max(count // (8 * self.runtime.processors), 4 * totals), step) * step, 1 << 30)

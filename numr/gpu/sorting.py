@@ -19,11 +19,12 @@ from numr.gpu.words import blocks_for, divisor_words
 MERGE_RUN, MERGE_THREADS = 9, (256, 1024)
 DIGIT_BITS, DIGITS = 8, 256
 #: By the bytes that move for an element: a thread's share of a tile, and the blocks on a processor.
-RADIX_TILES = {4: (16, 4), 8: (16, 3), 12: (16, 2), 16: (12, 2)}
-METHOD = "votes"
+RADIX_TILES = {4: (16, 3), 8: (16, 2), 12: (16, 2), 16: (12, 2)}
 #: A block sums the counts of so many digits, and each of its threads those of so many chunks.
 _SUMMED_DIGITS, _SUMMED_CHUNKS = 8, 32
 _MOST_CHUNKS = DIGITS // _SUMMED_DIGITS * _SUMMED_CHUNKS
+#: So many chunks for each processor keep it busy while it counts.
+_WAVES = 8
 #: One block counts so few tiles in less time than it takes to launch their sum.
 FEW_TILES = 4
 #: From this length on, places in a line take 64 bits.
@@ -123,7 +124,7 @@ class Sorting(Gathering):
         lines, place = x.size // length, uint32 if length < LONG_LINE else uint64
         run, resident = RADIX_TILES[max(x.itemsize, 4) + (place.itemsize if positions else 0)]
         tiles = blocks_for(length, DIGITS * run)
-        wanted = min(blocks_for(8 * self.runtime.processors, lines), _MOST_CHUNKS)
+        wanted = min(blocks_for(_WAVES * self.runtime.processors, lines), _MOST_CHUNKS)
         span = blocks_for(tiles, wanted) if tiles > FEW_TILES else tiles
         chunks = blocks_for(tiles, span)
         counts = self.empty((lines, tiles, DIGITS), uint32), self.empty((lines, chunks, DIGITS), place)
@@ -132,12 +133,10 @@ class Sorting(Gathering):
         count = self.kernel("sort.radix", "count_digits", DIGITS, *form)
         add_up = self.kernel("sort.radix", "sum_chunks", DIGITS, place, _SUMMED_DIGITS, _SUMMED_CHUNKS)
         counting = length, tiles, span, *divisor_words(chunks)
-        distributing = length, chunks, *divisor_words(span), *divisor_words(tiles)
+        distributing = length, length * x.itemsize, chunks, *divisor_words(span), *divisor_words(tiles)
         # Passes write to two buffers in turn, so that the last writes to the first of them.
-        targets = [
-            elements or self.empty(x.shape, order.raw),
-            self.empty(x.shape, order.raw) if passes > 1 else x,
-        ]
+        targets = [elements or self.empty(x.shape, order.raw)]
+        targets += [self.empty(x.shape, order.raw)] if passes > 1 else []
         origins = [self.empty(x.shape, place) for _ in range(min(passes - 1, 2) if positions else 0)]
         carried = x
         for number in range(passes):
@@ -145,16 +144,18 @@ class Sorting(Gathering):
             count(lines * chunks, x, *counts, *digit, *counting)
             if chunks > 1:
                 add_up(lines * DIGITS // _SUMMED_DIGITS, counts[1], chunks)
-            written, carrying = None, tuple[View | int, ...]()
+            written, outputs = None, tuple[View | int, ...]([True])
             if positions:
                 written, onward = (place, origins[number % 2]) if left else (position, positions)
-                carrying, carried = (carried, onward, number == 0, left > 0 or elements is not None), onward
-            distribute = self.kernel("sort.radix", "distribute", DIGITS, *form, written, resident, METHOD)
-            distribute(lines * tiles, x, targets[left % 2], *counts, *digit, *distributing, *carrying)
+                keeps_elements = left > 0 or elements is not None
+                outputs = carried, number > 0, keeps_elements, onward, length * written.itemsize
+                carried = onward
+            distribute = self.kernel("sort.radix", "distribute", DIGITS, *form, written, resident)
+            distribute(lines * tiles, x, targets[left % 2], *counts, *digit, *distributing, *outputs)
             x = targets[left % 2]
 
     def _argsort_complex(self, x: View, parts: Order, out: View) -> None:
-        """The two keys of a complex64 make one. Those of a complex128 are sorted by in turn, the last first."""
+        """The two keys of a complex64 make one. A complex128 is sorted by each in turn, the minor first."""
         shape, whole = (x.size // x.shape[-1], x.shape[-1]), order_of(uint64)
         keys = [self.empty(shape, uint64) for _ in range(parts.bits // 32)]
         kernel = self.kernel("sort.keys", "complex_keys", DIGITS, parts.raw)

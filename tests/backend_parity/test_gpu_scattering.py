@@ -156,7 +156,7 @@ def test_integer_totals_are_exact_and_clamped_once(repeats, dtype, gpu):
 )
 def test_a_bad_index_leaves_the_target_unchanged(dtype, write, gpu):
     x = nr.ones((50, 3), dtype, device=gpu)
-    with pytest.raises(IndexError, match="index -101 is out of bounds for an axis with size (50|100)"):  # noqa: PT012
+    with pytest.raises(IndexError, match=r"index -101 is out of bounds for an axis with size (50|100)"):  # noqa: PT012
         write(x, [0, -101, 2])
         nr.synchronize(gpu)
     assert_same_bits(x, np.ones((50, 3), dtype))

@@ -91,6 +91,16 @@ static Word warp_extreme(const Word *in, int is_greatest, Word site) {
 MODEL(redux_sync_max_u32) { *out = warp_extreme(in, 1, site); }
 MODEL(redux_sync_min_u32) { *out = warp_extreme(in, 0, site); }
 
+MODEL(and_b32) { *out = in[0] & in[1]; }
+MODEL(not_b32) { *out = (uint32_t)~*in; }
+
+// The last operand is the truth table of a function of the other three.
+MODEL(lop3_b32) {
+  *out = 0;
+  for (int row = 0; row < 8; row++)
+    if (in[3] >> row & 1) *out |= (row & 4 ? in[0] : ~in[0]) & (row & 2 ? in[1] : ~in[1]) & (row & 1 ? in[2] : ~in[2]);
+}
+
 MODEL(mulhi_ui) { *out = in[0] * in[1] >> 32; }
 MODEL(mulhi_ull) { *out = (unsigned __int128)in[0] * in[1] >> 64; }
 MODEL(cvt_rni_f32_f32) { *out = float_word(__builtin_rintf(as_float(*in))); }

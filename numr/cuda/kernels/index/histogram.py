@@ -27,7 +27,7 @@ _BATCH = 8
 
 
 def count_in_bins(given: Arguments, dtype: DType, room: int) -> None:
-    """A block adds a span of values to zeroed totals. With `room` for the bins, it counts in shared memory."""
+    """A block adds a span of values to zeroed totals. With `room`, it counts in shared memory first."""
     x, edges, totals = given.pointers((dtype, dtype, int64))
     (count, span), bins = given.integers(2), given.integer(int32)
     least, greatest = edges[0], edges[bins]

@@ -1,4 +1,4 @@
-"""The first step of every scatter: the key of the target at each position. See `numr.gpu.selections.Split`."""
+"""The first step of a scatter: the key of each position's target. See `numr.gpu.selections.Split`."""
 
 from __future__ import annotations
 

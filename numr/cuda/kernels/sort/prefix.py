@@ -20,7 +20,7 @@ from numr.cuda.jit import (
 
 
 def sums_before(counts: Sequence[Value]) -> list[tuple[Value, Value]]:
-    """Return each count's sum over the earlier threads, and over all. A loop needs a barrier between calls."""
+    """Return each count's sum over the earlier threads, and over all. Between calls must be a barrier."""
     warps = block_size() // WARP
     slots, running = [shared(x.dtype, warps) for x in counts], warp_scan(counts, added)
     with when(lane_index() == WARP - 1):

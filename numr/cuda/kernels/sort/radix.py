@@ -7,6 +7,7 @@ No block waits for another.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from numr.contract import DType, int32, uint32
 from numr.cuda.jit import (
@@ -15,6 +16,7 @@ from numr.cuda.jit import (
     Pointer,
     Value,
     Variable,
+    Variables,
     atomic,
     ballot,
     barrier,
@@ -23,19 +25,18 @@ from numr.cuda.jit import (
     constant,
     convert,
     count_ones,
-    either,
     keep_resident,
     lane_index,
     loop,
     minimum,
     select,
     shared,
-    shuffle,
     thread_index,
     warp_barrier,
     warp_index,
     when,
 )
+from numr.cuda.jit.emitter import I32, assemble
 from numr.cuda.kernels.sort.keys import Order
 from numr.cuda.kernels.sort.prefix import sums_before
 
@@ -70,7 +71,7 @@ def count_digits(given: Arguments, raw: DType, is_float: bool, run: int, place: 
 
 
 def sum_chunks(given: Arguments, place: DType, digits: int, run: int) -> None:
-    """Make the counts running sums along a line's chunks. A block takes `digits`, and a thread `run` chunks."""
+    """Make the counts running sums along a line. A block takes so many digits, and a thread `run` chunks."""
     counts, chunks = given.pointer(place), given.integer(int32)
     line, group = block_index() // (DIGITS // digits), block_index() % (DIGITS // digits)
     part, digit = thread_index() // digits, thread_index() % digits
@@ -96,7 +97,6 @@ def distribute(
     place: DType,
     position: DType | None,
     resident: int,
-    method: str,
 ) -> None:
     """A block sorts a tile by one digit in shared memory, so that it writes each digit's elements together.
 
@@ -105,107 +105,101 @@ def distribute(
     keep_resident(resident)
     source, target, tile_counts, chunk_counts = given.pointers((raw, raw, uint32, place))
     order, shift = Order.read(given, raw, is_float), given.integer(int32)
-    (length, chunks), span = given.integers(2), given.divisor()
+    (length, pitch, chunks), span = given.integers(3), given.divisor()
     line, tile = given.divisor().divmod(block_index())
-    if position:
-        origins, new_origins = given.pointers((place, position))
-        is_first, gives_elements = (x != 0 for x in given.integers(2))
     size, own = DIGITS * run, thread_index()
     count = convert(minimum(length - tile * size, size), int32)
+    bases, counters = shared(place, DIGITS), shared(uint32, DIGITS * DIGITS // WARP)
 
-    # A warp's elements are consecutive, and so is each round of its lanes.
+    # A warp's elements are consecutive, and so is each round of its lanes. Beyond the end they rank last.
     first, steps = warp_index() * (WARP * run) + lane_index(), range(0, WARP * run, WARP)
-    offset, left = line * length + tile * size + first, count - first
-    elements = [(source + offset).get(at, left > at) for at in steps]
+    share = _Share(line * length, tile * size + first, {at: count - first > at for at in steps})
+    elements = share.load(source)
     chunk, sums = span.divmod(tile)[0], chunk_counts + (line * chunks * DIGITS + own)
     in_line = sums[(chunks - 1) * DIGITS]
     earlier = sums.get((chunk - 1) * DIGITS, chunk > 0) + tile_counts[block_index() * DIGITS + own]
-
-    counters, bases = shared(uint32, DIGITS * DIGITS // WARP), shared(place, DIGITS)
-    digits = [
-        select(left > at, _digit(order, x, shift), DIGITS - 1) for at, x in zip(steps, elements, strict=True)
-    ]
+    pairs = zip(share.steps.values(), elements, strict=True)
+    digits = [select(is_inside, _digit(order, x, shift), DIGITS - 1) for is_inside, x in pairs]
     warps_own = counters + warp_index() * DIGITS
-    ranks = _ranks_in_warp(digits, warps_own, method)
+    ranks = _ranks_in_warp(digits, warps_own)
     barrier()
     bases[own] = _start_digits(counters, in_line) + earlier
     barrier()
 
-    staged = shared(raw, size)
     slots = [warps_own[x >> 16] + (x & 0xFFFF) for x in ranks]
-    for slot, element in zip(slots, elements, strict=True):
-        staged[slot] = element
-    if position:
-        staged_origins = shared(place, size)
-        with either(is_first) as (then, otherwise):
-            with then:
-                for slot, at in zip(slots, steps, strict=True):
-                    staged_origins[slot] = convert(tile * size + first, place) + at
-            with otherwise:
-                for slot, x in zip(
-                    slots, [(origins + offset).get(at, left > at) for at in steps], strict=True
-                ):
-                    staged_origins[slot] = x
+    staged = _staged(slots, elements)
+    origins = _staged(slots, share.origins(given, place)) if position else None
     barrier()
 
-    for slot in (own + at for at in range(0, size, DIGITS)):
-        element = staged[slot]
-        to = bases[_digit(order, element, shift)] + convert(slot, place)
-        with when((slot < count) & gives_elements if position else slot < count):
-            (target + line * length)[to] = element
-        if position:
-            origin = convert(staged_origins[slot], position)
-            with when(slot < count):
-                (new_origins + line * length)[to] = origin
+    # Beyond the end a thread writes the last element again, which is cheaper than a branch.
+    slots = [minimum(own + at, count - 1) for at in range(0, size, DIGITS)]
+    places = [bases[_digit(order, staged[slot], shift)] + convert(slot, place) for slot in slots]
+    with when(given.integer() != 0):
+        for to, slot in zip(places, slots, strict=True):
+            target.shifted(line * pitch)[to] = staged[slot]
+    if origins and position:
+        positions = given.pointer(position).shifted(line * given.integer())
+        for to, slot in zip(places, slots, strict=True):
+            positions[to] = convert(origins[slot], position)
 
 
-def _ranks_in_warp(digits: Sequence[Value], counters: Pointer, method: str) -> list[Value]:
+class _Share(NamedTuple):
+    """A thread's elements: where their line starts, the first one's place in it, and the steps from that."""
+
+    start: Value
+    first: Value
+    #: With whether each stays inside the line.
+    steps: dict[int, Value]
+
+    def load(self, array: Pointer) -> list[Value]:
+        return [(array + (self.start + self.first)).get(*step) for step in self.steps.items()]
+
+    def origins(self, given: Arguments, place: DType) -> list[Value]:
+        """Return where the elements were before the first pass."""
+        carried, found = given.pointer(place), Variables(convert(self.first, place) + at for at in self.steps)
+        with when(given.integer() != 0):
+            found.values = self.load(carried)
+        return found.values
+
+
+def _staged(slots: Sequence[Value], values: Sequence[Value]) -> Pointer:
+    staged = shared(values[0].dtype, len(slots) * block_size())
+    for slot, value in zip(slots, values, strict=True):
+        staged[slot] = value
+    return staged
+
+
+def _ranks_in_warp(digits: Sequence[Value], counters: Pointer) -> list[Value]:
     """Count a warp's digits. Return how many equal ones precede each, with the digit above bit 16."""
     lane, ranks = convert(lane_index(), uint32), []
     for at in range(0, DIGITS, 4 * WARP):
         (counters + (at + 4 * lane)).store([0] * 4)
-    if method in ("atomic", "mixed"):
-        masks = shared(uint32, DIGITS * DIGITS // WARP) + warp_index() * DIGITS
-        for at in range(0, DIGITS, 4 * WARP):
-            (masks + (at + 4 * lane)).store([0] * 4)
+    for digit in digits:
+        peers = _lanes_with(digit)
         warp_barrier()
-    for number, digit in enumerate(digits):
-        by_atomic = method == "atomic" or (method == "mixed" and number % 2)
-        if by_atomic:
-            atomic("or", masks + digit, 1 << lane)
-        else:
-            peers = _shuffled(digit) if method == "shuffled" else _lanes_with(digit)
-        warp_barrier()
-        if by_atomic:
-            peers = masks[digit]
         rank = counters[digit] + convert(count_ones(peers & (1 << lane) - 1), uint32)
         warp_barrier()
         with when(peers >> lane == 1):
             counters[digit] = rank + 1
-            if by_atomic:
-                masks[digit] = 0
-        if by_atomic:
-            warp_barrier()
         ranks.append(digit << 16 | rank)
     return ranks
 
 
-def _shuffled(digit: Value) -> Value:
-    lane = convert(lane_index(), uint32)
-    parts = [~constant(uint32, 0)] * 2
-    for bit in range(DIGIT_BITS):
-        parts[bit // 5] &= ballot(digit & 1 << bit != 0) ^ ((lane >> bit % 5 & 1) - 1)
-    return shuffle(parts[0], digit) & shuffle(parts[1], digit >> 5)
-
-
 def _lanes_with(digit: Value) -> Value:
     """Return the lanes that have this digit, by a vote on each bit."""
-    peers = ~constant(uint32, 0)
+    alike = []
     for bit in range(DIGIT_BITS):
-        is_set = digit & 1 << bit != 0
+        is_set = _verbatim("and.b32 $0, $1, $2;", digit, constant(uint32, 1 << bit)) != 0
         voted = ballot(is_set)
-        peers &= select(is_set, voted, ~voted)
-    return peers
+        alike.append(select(is_set, voted, _verbatim("not.b32 $0, $1;", voted)))
+    while len(alike) > 2:
+        alike[:3] = [_verbatim("lop3.b32 $0, $1, $2, $3, 128;", *alike[:3])]  # the and of three
+    return alike[0] & alike[1]
+
+
+def _verbatim(instruction: str, *operands: Value) -> Value:
+    """NVVM would rewrite these into forms that take twice the instructions."""
+    return Value(uint32, *assemble(instruction, [I32], [x.ir for x in operands], is_pure=True))
 
 
 def _start_digits(counters: Pointer, in_line: Value) -> Value:
