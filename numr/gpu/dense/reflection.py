@@ -61,7 +61,7 @@ class Reflecting(Substituting):
 
     def qr_raw(self, inputs: Specs, outputs: Specs) -> Launch | None:
         """`a -> nothing, packed, taus, order`. Without pivoting, the order of the columns is not filled."""
-        (*batch, rows, columns), dtype = inputs[0].shape, inputs[0].dtype
+        (*_, rows, columns), dtype = inputs[0].shape, inputs[0].dtype
 
         def launch(a: View, _: View, packed: View, taus: View, order: View) -> int:
             self.copy(a.mT, packed)
@@ -109,9 +109,9 @@ class Reflecting(Substituting):
         (dtype, a, vectors, taus), (threads, slots, width) = work, strips
         (count, rows, _), each = a.shape, blocks_for(steps, width)
         words = *stack_words(a), *stack_words(vectors), self.cleared((1 + count,), int32), taus
-        triangles = self.empty((count * each, width, width), dtype)
+        handed = (self.empty((count * each, width, x), dtype) for x in (slots * threads, width))
         kernel = self.kernel("dense.qr_panel", "qr_strips", threads, dtype, slots, width)
-        kernel(count * each, *words, triangles, taus.shape[-1], rows - first, steps, first, each)
+        kernel(count * each, *words, *handed, taus.shape[-1], rows - first, steps, first, each)
 
     def _factor_tall(self, work: _Work, first: int, stop: int) -> None:
         (dtype, a, vectors, taus), threads = work, sizes.TALL_THREADS

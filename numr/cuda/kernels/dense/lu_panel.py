@@ -39,9 +39,10 @@ from numr.cuda.kernels.dense.pivots import (
     exchanged,
     key_dtype,
     pivot_key,
+    taxicab_size,
 )
 from numr.cuda.kernels.dense.relay import advance, is_last, take_ticket, wait_beyond
-from numr.cuda.kernels.dense.strips import Strip
+from numr.cuda.kernels.dense.strips import Handed, Strip
 from numr.cuda.kernels.dense.teams import Team
 
 
@@ -58,6 +59,12 @@ class _Progress:
     def is_waiting(self, slot: int) -> Value:
         return self.chosen.value >> slot & 1 == 0
 
+    def note(self, step: Value, rank: int, chosen: Value, is_mine: Value, slot: Value) -> None:
+        mark = convert(is_mine, uint32)
+        self.chosen.value |= mark << slot
+        self.ranks.value |= mark * rank << slot * self.rank_bits
+        self.position.value = exchanged(self.position.value, step, chosen)
+
     def write(self, place: Pointer) -> None:
         place.store([bitcast(self.position.value, uint32), self.chosen.value, self.ranks.value, 0])
 
@@ -72,44 +79,35 @@ class _Progress:
 def lu_strips(given: Arguments, dtype: DType, slots: int, width: int) -> None:
     """`moves` gets, for each of the top rows, the row that comes there and then where it goes itself."""
     a, counters, swaps, moves = given.stack(dtype), *given.pointers([int32] * 3)
-    multipliers, triangles, records = given.pointers([dtype, dtype, uint32])
+    all_strips, records = Handed(*given.pointers([dtype] * 2)), given.pointer(uint32)
     steps, (rows, columns, offset, strips) = given.integer(), given.integers(4, int32)
-    ticket, thread, height = take_ticket(counters), thread_index(), slots * block_size()
+    ticket, thread = take_ticket(counters), thread_index()
     number, own = wide(ticket // strips), ticket % strips
     first, finished, start = own * width, counters + 1 + number, number * strips
-    strip = Strip(a.matrix(number).from_(offset, offset + first), rows, columns - first, slots, width)
-    progress = _Progress(width)
-
-    def published(at: Value) -> tuple[Pointer, Pointer, Pointer]:
-        place = start + at
-        record = records + (place * block_size() + thread) * 4
-        return multipliers + (place * (width * height) + thread), triangles + place * width**2, record
-
+    part, records = a.matrix(number).from_(offset, offset + first), records + 4 * thread
+    strip, progress = Strip(part, rows, columns - first, slots, width), _Progress(width)
     for earlier in loop(0, own):
         wait_beyond(earlier, finished)
-        _apply(strip, progress, *published(earlier))
-    lower, triangle, record = published(own)
-    election, progress.ranks.value = Election(Team(block_size()), dtype, width), 0
+        record = records + (start + earlier) * 4 * block_size()
+        _apply(strip, progress, strip.handed(all_strips, start + earlier), record)
+    handed, election = strip.handed(all_strips, wide(ticket)), Election(Team(block_size()), dtype, width)
+    swaps, moves, progress.ranks.value = swaps + (number * steps + offset), moves + 2 * number * columns, 0
     for at in range(width):
         step = first + at
-        chosen, is_mine, origin = _eliminate(
-            strip, progress, election, at, step, lower + at * height, triangle
-        )
+        chosen, is_mine, slot, pivot_row = _choose(strip, progress, election, at)
+        progress.note(step, at, chosen, is_mine, slot)
+        _eliminate(strip, progress, at, pivot_row, handed)
         with when(is_mine & (step < columns)):
-            swaps[number * steps + offset + step] = offset + chosen
-            moves[2 * (number * columns + step)] = origin
-    progress.write(record)
+            swaps[step], moves[2 * step] = offset + chosen, slot * block_size() + thread
+    progress.write(records + wide(ticket) * 4 * block_size())
     advance(finished)
-    strip.write_back()
+    strip.write(part)
     with when((own == strips - 1) & (thread < columns)):
-        moves[2 * (number * columns + thread) + 1] = progress.position.value
+        moves[2 * thread + 1] = progress.position.value
 
 
-def _apply(strip: Strip, progress: _Progress, lower: Pointer, triangle: Pointer, record: Pointer) -> None:
-    width, slots, fresh = strip.width, range(len(strip.rows)), progress.read(record)
-    columns = strip.read_ahead(
-        lambda at: [lower[(at * len(slots) + x) * block_size()] for x in slots], triangle
-    )
+def _apply(strip: Strip, progress: _Progress, earlier: Handed, record: Pointer) -> None:
+    width, fresh, columns = strip.width, progress.read(record), strip.read_ahead(earlier)
     with when(fresh != 0):
         for slot, row in enumerate(strip.rows):
             with when(fresh >> slot & 1 != 0):
@@ -119,47 +117,47 @@ def _apply(strip: Strip, progress: _Progress, lower: Pointer, triangle: Pointer,
     strip.subtract(columns, lambda row: strip.multiples[row * width + thread_index()])
 
 
-def _eliminate(
-    strip: Strip,
-    progress: _Progress,
-    election: Election,
-    at: int,
-    step: Value,
-    lower: Pointer,
-    triangle: Pointer,
-) -> tuple[Value, Value, Value]:
-    """Return the pivot's position, whether this thread has its row, and if so which row that is."""
-    column, positions = strip.column(at), [progress.position.value, *strip.places[1:]]
-    candidates = [
-        [pivot_key(x, progress.is_waiting(slot)), positions[slot], constant(int32, slot)]
-        for slot, x in enumerate(column)
-    ]
-    while len(candidates) > 1:
-        candidates = [better(*candidates[x : x + 2]) for x in range(0, len(candidates), 2)]
-    key, position, best = candidates[0]
-    # A row that was chosen has left its position to another.
-    position = select(key == 0, positions[0], position)
+def _choose(
+    strip: Strip, progress: _Progress, election: Election, at: int
+) -> tuple[Value, Value, Value, Pointer]:
+    """Return the pivot's position, whether this thread has it and in which slot, and a copy of its row."""
+    head, *others = strip.column(at)
+    # The row at the step's own position is in a first slot, and wins over any zero or NaN.
+    largest, slot = constant(head.real.dtype, 0), constant(int32, 0)
+    for number, x in enumerate(others, 1):
+        size = taxicab_size(x)
+        largest, slot = select(
+            progress.is_waiting(number) & (size > largest), [size, number], [largest, slot]
+        )
+    key, position, best = better(
+        [
+            pivot_key(largest, slot > 0),
+            select(slot > 0, slot * block_size() + thread_index(), FAULTLESS),
+            slot,
+        ],
+        [pivot_key(head, progress.is_waiting(0)), progress.position.value, constant(int32, 0)],
+    )
 
     def offer(place: Pointer) -> None:
-        for slot, row in enumerate(strip.rows):
-            with when(best == slot):
+        for number, row in enumerate(strip.rows):
+            with when(best == number):
                 place.store(row.values)
 
-    chosen, offered = election.hold(at, key, position, offer)
-    is_mine, upper = position == chosen, offered.load(strip.width)
-    mark = convert(is_mine, uint32)
-    progress.chosen.value |= mark << best
-    progress.ranks.value |= mark * at << best * progress.rank_bits
-    progress.position.value = exchanged(progress.position.value, step, chosen)
-    pivot, found = elimination_pivot(upper[at]), []
-    for slot, x in enumerate(column):
-        found.append(select(progress.is_waiting(slot), pivot.divide(x), 0))
-        lower[slot * block_size()] = found[-1]
-        strip.rows[slot][at].value = select(progress.is_waiting(slot), found[-1], x)
-    strip.update(found, upper, at + 1)
+    chosen, pivot_row = election.hold(at, key, position, offer)
+    return chosen, position == chosen, best, pivot_row
+
+
+def _eliminate(strip: Strip, progress: _Progress, at: int, pivot_row: Pointer, handed: Handed) -> None:
+    upper = pivot_row.load(strip.width)
+    pivot = elimination_pivot(upper[at])
+    for slot, x in enumerate(strip.column(at)):
+        strip.element(handed, slot, at)[0] = multiplier = select(
+            progress.is_waiting(slot), pivot.divide(x), 0
+        )
+        strip.rows[slot][at].value = select(progress.is_waiting(slot), multiplier, x)
+        strip.update(slot, multiplier, upper, at + 1)
     with when(thread_index() < strip.width):
-        triangle[at * strip.width + thread_index()] = offered[thread_index()]
-    return chosen, is_mine, best * block_size() + thread_index()
+        handed.triangle[at * strip.width + thread_index()] = pivot_row[thread_index()]
 
 
 def move_rows(given: Arguments, dtype: DType, breadth: int, most_steps: int) -> None:

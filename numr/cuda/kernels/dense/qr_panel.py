@@ -8,7 +8,6 @@ from numr.contract import DType, int32, real_dtype
 from numr.cuda.jit import (
     WARP,
     Arguments,
-    Matrix,
     Number,
     Pointer,
     Value,
@@ -32,7 +31,7 @@ from numr.cuda.jit import (
 from numr.cuda.kernels.dense.pivots import powers_near, taxicab_size
 from numr.cuda.kernels.dense.reflectors import Reflector, inner_product, total
 from numr.cuda.kernels.dense.relay import advance, take_ticket, wait_beyond
-from numr.cuda.kernels.dense.strips import Strip
+from numr.cuda.kernels.dense.strips import Handed, Strip
 
 
 def _put_warp_sums(sums: Sequence[Number], place: Pointer) -> None:
@@ -50,42 +49,42 @@ def _put_warp_sums(sums: Sequence[Number], place: Pointer) -> None:
 def qr_strips(given: Arguments, dtype: DType, slots: int, width: int) -> None:
     """Factor a panel (see `strips`). The reflectors go below its diagonal, and whole into `vectors`."""
     a, vectors, counters = given.stack(dtype), given.stack(dtype), given.pointer(int32)
-    taus, triangles = given.pointers([dtype] * 2)
+    taus, all_strips = given.pointer(dtype), Handed(*given.pointers([dtype] * 2))
     steps, (rows, columns, offset, strips) = given.integer(), given.integers(4, int32)
     ticket = take_ticket(counters)
     number, own = wide(ticket // strips), ticket % strips
-    first, finished, triangles = own * width, counters + 1 + number, triangles + number * strips * width**2
-    strip = Strip(a.matrix(number).from_(offset, offset + first), rows, columns - first, slots, width)
-    panel = vectors.matrix(number).from_(offset, offset)
+    first, finished, room = own * width, counters + 1 + number, _Room(dtype, width)
+    part, whole = (x.matrix(number).from_(offset, offset + first) for x in (a, vectors))
+    strip = Strip(part, rows, columns - first, slots, width)
     for earlier in loop(0, own):
         wait_beyond(earlier, finished)
-        _apply(strip, panel.from_(0, earlier * width), rows, triangles + earlier * width**2)
-    room = _Room(dtype, width)
+        _apply(strip, strip.handed(all_strips, number * strips + earlier))
+    handed = strip.handed(all_strips, wide(ticket))
+    # A column beyond the matrix is zero, and reflects nothing.
     for at in range(width):
         step = first + at
-        with when(step < columns):
-            _measure(strip, room, at, step)
-            with when(thread_index() < width):
-                tau = _decide(room, at, triangles + (own * width + at) * width)
-                with when(thread_index() == 0):
-                    taus[number * steps + offset + step] = tau
-            vector = _reflect(strip, room, at, step)
-            for slot, row in strip.inside():
-                panel.at(0, step)[row] = vector[slot]
+        _measure(strip, room, at, step)
+        with when(thread_index() < width):
+            tau = _decide(room, at, handed.triangle + at * width)
+            with when((thread_index() == 0) & (step < columns)):
+                taus[number * steps + offset + step] = tau
+        _reflect(strip, room, at, step, handed)
     advance(finished)
-    strip.write_back()
+    strip.write(part)
+    strip.write(whole, lambda slot, at, x: x if slot else _written_out(x, first + at))
 
 
-def _apply(strip: Strip, vectors: Matrix, rows: Value, triangle: Pointer) -> None:
+def _written_out(x: Number, step: Value) -> Number:
+    """Return the element of a step's vector in a thread's first slot, given `x` for its tail."""
+    return select(thread_index() > step, x, select(thread_index() == step, constant(x.dtype, 1), 0))
+
+
+def _apply(strip: Strip, earlier: Handed) -> None:
     """Row j of the triangle is conj(tau_j) times the products of v_j with the earlier, and then with 1."""
     width, warps = strip.width, block_size() // WARP
-    sums = shared(strip.dtype, warps * width**2)
-    columns = strip.read_ahead(
-        lambda at: [vectors.at(0, at).get(x, x < rows) for x in strip.places], triangle
-    )
-    for at in range(width):
-        vector = columns(at)
-        products = [inner_product(vector, strip.column(x)) for x in range(width)]
+    sums, columns = shared(strip.dtype, warps * width**2), strip.read_ahead(earlier)
+    for at, vector in columns():
+        products = [inner_product(vector, strip.column(x), 1) for x in range(width)]
         _put_warp_sums(products, sums + (warp_index() * width + at) * width)
 
     def right_side(row: int) -> Number:
@@ -118,7 +117,7 @@ def _measure(strip: Strip, room: _Room, at: int, step: Value) -> None:
     (size,) = warp_reduce([total([taxicab_size(x) for x in tail])], added)
     _, scale = powers_near(size)
     tail = [x * scale for x in tail]
-    products = [inner_product(tail, tail if x == at else strip.column(x)) for x in range(strip.width)]
+    products = [inner_product(tail, tail if x == at else strip.column(x), 1) for x in range(strip.width)]
     _put_warp_sums(products, room.products + warp_index() * strip.width)
     with when(lane_index() == 0):
         room.sizes[warp_index()] = size
@@ -143,16 +142,16 @@ def _decide(room: _Room, at: int, triangle_row: Pointer) -> Number:
     return reflector.tau
 
 
-def _reflect(strip: Strip, room: _Room, at: int, step: Value) -> list[Number]:
+def _reflect(strip: Strip, room: _Room, at: int, step: Value, handed: Handed) -> None:
     barrier()
-    scale, factor, thread = room.scale[0], room.factor[0], thread_index()
-    vector = [x * scale * factor for x in _tail(strip, at, step)]
-    kept = select(thread > step, vector[0], select(thread == step, room.beta[0], strip.rows[0][at].value))
-    for row, x in zip(strip.rows, [kept, *vector[1:]], strict=True):
-        row[at].value = x
-    vector[0] = select(thread > step, vector[0], select(thread == step, constant(strip.dtype, 1), 0))
-    strip.update(vector, room.multiples.load(strip.width), at + 1)
-    return vector
+    scale, factor, multiples = room.scale[0], room.factor[0], room.multiples.load(strip.width)
+    for slot, x in enumerate(strip.column(at)):
+        entry = kept = x * scale * factor
+        if slot == 0:
+            entry = _written_out(entry, step)
+            kept = select(thread_index() > step, kept, select(thread_index() == step, room.beta[0], x))
+        strip.rows[slot][at].value, strip.element(handed, slot, at)[0] = kept, entry
+        strip.update(slot, entry, multiples, at + 1)
 
 
 def weigh_products(given: Arguments, dtype: DType) -> None:

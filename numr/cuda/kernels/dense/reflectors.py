@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from numr.cuda.jit import (
     fma,
     loop,
     minimum,
+    parts_of,
     select,
     sqrt,
     squared_size,
@@ -27,7 +29,7 @@ from numr.cuda.jit import (
     when,
 )
 from numr.cuda.kernels.dense.pivots import powers_near, taxicab_size
-from numr.cuda.kernels.dense.teams import Team, sliding, stages
+from numr.cuda.kernels.dense.teams import Team, sliding, stages, streamed
 
 
 def total(terms: Sequence[Number]) -> Number:
@@ -35,9 +37,9 @@ def total(terms: Sequence[Number]) -> Number:
     return total(terms[:half]) + total(terms[half:]) if half else terms[0]
 
 
-def inner_product(a: Sequence[Number], b: Sequence[Number]) -> Number:
+def inner_product(a: Sequence[Number], b: Sequence[Number], most_chains: int = 4) -> Number:
     """Return `aᴴ b`. A long one is summed in a few chains, which do not wait for each other."""
-    chains = max(min(len(a) // 8, 4), 1)
+    chains = max(min(len(a) // 8, most_chains), 1)
     sums = [x.conj() * y for x, y in zip(a[:chains], b, strict=False)]
     for at in range(chains, len(a)):
         sums[at % chains] = fma(a[at].conj(), b[at], sums[at % chains])
@@ -69,7 +71,7 @@ class Reflector(NamedTuple):
 
 
 def small_qr(given: Arguments, dtype: DType, size: int, height: int) -> None:
-    """A team of `size` threads takes a matrix, and each keeps a column of up to `height` rows in registers."""
+    """A team of `size` threads takes a matrix, and each keeps a column of `height` rows in registers."""
     a, q, r = (given.stack(dtype) for _ in range(3))
     count, (rows, columns, r_rows, q_columns), team = given.integer(), given.integers(4, int32), Team(size)
     number, member, steps = team.task(count), team.member, minimum(rows, columns)
@@ -98,20 +100,27 @@ def _store_reflector(column: Sequence[Number], vector: Pointer) -> Number:
     head, *tail = column
     size = total([taxicab_size(x) for x in tail])
     power, scale = powers_near(size + taxicab_size(head))
-    tail = [x * scale for x in tail]
-    reflector = Reflector.of(head, size, inner_product(tail, tail).real, power, scale)
-    vector.store([reflector.tau, *(x * reflector.factor for x in tail)])
+    squares = constant(size.dtype, 0)
+    for part in (part for x in tail for part in parts_of(x)):
+        squares = fma(part * scale, part * scale, squares)
+    reflector = Reflector.of(head, size, squares, power, scale)
+    # With another scale the compiler multiplies again, rather than keep the scaled tail in registers.
+    scale = select(reflector.tau == 0, 0, scale)
+    for first in range(0, len(column), 4):
+        entries = [x * scale * reflector.factor for x in column[first : first + 4]]
+        (vector + first).store(entries if first else [reflector.tau, *entries[1:]])
     return reflector.beta
 
 
 def _reflected(column: Sequence[Number], vector: Pointer, by_adjoint: bool) -> list[Number]:
-    head, *tail = column
-    tau, *entries = vector.load(len(column))
-    multiple = (tau.conj() if by_adjoint else tau) * (head + inner_product(entries, tail))
-    if len(column) * head.dtype.itemsize > 256:
-        # There are not registers enough to keep the vector, and after a barrier it is read again.
-        warp_barrier()
-        _, *entries = vector.load(len(column))
+    (head, *tail), entries = column, streamed(vector, len(column))
+    tau, sums = next(entries), [head, constant(head.dtype, 0)]
+    for at, (x, y) in enumerate(zip(entries, tail, strict=True)):
+        sums[at % 2] = fma(x.conj(), y, sums[at % 2])
+    multiple = (tau.conj() if by_adjoint else tau) * total(sums)
+    if len(column) * head.dtype.itemsize > 128:
+        warp_barrier()  # so that the vector is read again, rather than kept in registers
+    entries = itertools.islice(streamed(vector, len(column)), 1, None)
     return [head - multiple, *(fma(-x, multiple, y) for x, y in zip(entries, tail, strict=True))]
 
 

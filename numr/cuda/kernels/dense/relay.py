@@ -62,7 +62,7 @@ def advance(counter: Pointer) -> None:
 
 
 def is_last(counter: Pointer, blocks: Value) -> Value:
-    """Return whether all the other blocks have come by. The last sees their writes, and resets the counter."""
+    """Return whether all other blocks have come by. The last sees their writes, and resets the counter."""
     barrier()
     found = _counted(counter, True) == blocks - 1
     with when(found & (thread_index() == 0)):

@@ -32,7 +32,7 @@ from numr.cuda.kernels.dense.pivots import (
     pivot_key,
 )
 from numr.cuda.kernels.dense.substitution import Diagonal, solve_one_column, solve_own_column
-from numr.cuda.kernels.dense.teams import Team, sliding
+from numr.cuda.kernels.dense.teams import Team, sliding, streamed
 
 
 def read_verdict(given: Arguments) -> Verdict:
@@ -50,9 +50,8 @@ def _eliminate(team: Team, tile: Matrix, columns: Value) -> tuple[Value, Value]:
         chosen, offered = election.hold(step, key, position.value, lambda place, own=own: place.store(own))
         position.value = exchanged(position.value, step, chosen)
         swap.value = select(member == step, chosen, swap.value)
-        pivot, *upper = offered.load(width)
-        is_below = position.value > step
-        multiplier = select(is_below, elimination_pivot(pivot).divide(own[0]), 0)
+        upper, is_below = streamed(offered, width), position.value > step
+        multiplier = select(is_below, elimination_pivot(next(upper)).divide(own[0]), 0)
         tile[member, step] = select(is_below, multiplier, own[0])
         for at, x in enumerate(upper):
             row[at].value = fma(-multiplier, x, own[at + 1])
@@ -88,7 +87,8 @@ def factor_definite(team: Team, tile: Matrix, order: Value) -> None:
         own, column = row.values[:width], columns + (step & 1) * size
         column[member - step & size - 1] = own[0]
         team.wait()
-        square, *below = column.load(width)
+        below = streamed(column, width)
+        square = next(below)
         is_good = (square.real > 0) & (square.real < float("inf"))
         root = sqrt(select(is_good, square.real, float("nan")))
         inverse = 1 / root
@@ -125,7 +125,7 @@ def small_cholesky(given: Arguments, dtype: DType, size: int) -> None:
 
 
 def small_solve(given: Arguments, dtype: DType, size: int, is_general: bool, is_single: bool) -> None:
-    """Solve with a general matrix or a lower triangle. A team takes one right-hand side, or `size` of them."""
+    """Solve with a general matrix or a lower triangle. A team takes one right-hand side, or `size`."""
     a, b, x = (given.stack(dtype) for _ in range(3))
     verdict, (tasks, columns), team = read_verdict(given), given.integers(2), Team(size)
     order, is_unit, is_reversed = given.integers(3, int32)

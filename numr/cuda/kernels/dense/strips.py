@@ -6,7 +6,8 @@ as soon as that is factored, and then factors its own, so a step never needs mor
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from numr.contract import DType
 from numr.cuda.jit import (
@@ -17,6 +18,7 @@ from numr.cuda.jit import (
     Variables,
     barrier,
     block_size,
+    constant,
     fma,
     loop,
     shared,
@@ -26,35 +28,71 @@ from numr.cuda.jit import (
 
 #: A thread reads a whole earlier strip ahead if its share has at most so many bytes.
 _HELD_BYTES = 256
+#: Otherwise it asks for two columns at once, if each has at most so many.
+_PAIRED_BYTES = 64
 
-#: Gives the thread's share of one of an earlier strip's columns.
-Columns = Callable[[int], list[Number]]
+#: Gives the number of each of an earlier strip's columns, and the thread's share of it.
+Columns = Callable[[], Iterable[tuple[Number, list[Number]]]]
+
+
+class Handed(NamedTuple):
+    """What a factored strip leaves for the later ones: its columns of L or V, and their diagonal block."""
+
+    columns: Pointer
+    triangle: Pointer
 
 
 class Strip:
-    """Each thread has `slots` rows, a block's size apart."""
+    """Each thread has `slots` rows, a block's size apart. Those beyond the matrix are zero."""
 
     def __init__(self, part: Matrix, rows: Value, columns: Value, slots: int, width: int) -> None:
         self.dtype: DType = part.start.dtype
-        self._part, self._row_count, self._column_count, self.width = part, rows, columns, width
+        self._row_count, self._column_count, self.width = rows, columns, width
         self.places = [thread_index() + slot * block_size() for slot in range(slots)]
-        self.rows = [
-            Variables(part.at(row, x).get(0, (row < rows) & (x < columns)) for x in range(width))
-            for row in self.places
-        ]
+        self.rows = [Variables(constant(self.dtype, 0) for _ in range(width)) for _ in range(slots)]
+        for slot, at, place in self._inside(part):
+            self.rows[slot][at].value = place[0]
         #: The diagonal block of the earlier strip, and the multiples of its columns that are subtracted.
         self.triangle, self.multiples = (shared(self.dtype, width * width) for _ in range(2))
 
-    def read_ahead(self, read: Columns, triangle: Pointer) -> Columns:
+    def _inside(self, part: Matrix) -> Iterator[tuple[int, int, Pointer]]:
+        """Run a loop's body for each of the thread's elements that the matrix has."""
+        for slot, row in enumerate(self.places):
+            start = part.from_(row, 0)
+            for at in range(self.width):
+                with when((row < self._row_count) & (at < self._column_count)):
+                    yield slot, at, start.at(0, at)
+
+    def write(self, part: Matrix, change: Callable[[int, int, Number], Number] = lambda *x: x[2]) -> None:
+        """`change` takes the slot, the column and the element."""
+        for slot, at, place in self._inside(part):
+            place[0] = change(slot, at, self.rows[slot][at].value)
+
+    def handed(self, all_strips: Handed, number: Value) -> Handed:
+        """Return this thread's view of a strip's share of the working memory."""
+        size = self.width * len(self.rows) * block_size()
+        return Handed(
+            all_strips.columns + (number * size + thread_index()),
+            all_strips.triangle + number * self.width**2,
+        )
+
+    def element(self, handed: Handed, slot: int, at: Number) -> Pointer:
+        return handed.columns + at * (len(self.rows) * block_size()) + slot * block_size()
+
+    def read_ahead(self, earlier: Handed) -> Columns:
         """Start to read an earlier strip."""
-        is_held = len(self.rows) * self.width * self.dtype.itemsize <= _HELD_BYTES
-        held = [read(at) for at in range(self.width * is_held)]
+        column_bytes = len(self.rows) * self.dtype.itemsize
+
+        def read(at: Number) -> tuple[Number, list[Number]]:
+            return at, [self.element(earlier, slot, at)[0] for slot in range(len(self.rows))]
+
+        held = [read(at) for at in range(self.width)] if column_bytes * self.width <= _HELD_BYTES else None
         for at in loop(thread_index(), self.width**2, block_size()):
-            self.triangle[at] = triangle[at]
-        return held.__getitem__ if held else read
+            self.triangle[at] = earlier.triangle[at]
+        return lambda: held or map(read, loop(0, self.width, unroll=1 + (column_bytes <= _PAIRED_BYTES)))
 
     def subtract(self, columns: Columns, right_side: Callable[[int], Number]) -> None:
-        """Solve with the unit triangle, a thread to each column, and subtract those multiples of `columns`."""
+        """Solve with the unit triangle, a thread to a column, and subtract those multiples of `columns`."""
         width = self.width
         barrier()
         with when(thread_index() < width):
@@ -67,26 +105,15 @@ class Strip:
             for row, x in enumerate(solved):
                 self.multiples[row * width + thread_index()] = x
         barrier()
-        for at in range(width):
-            self.update(columns(at), (self.multiples + at * width).load(width), 0)
+        for at, column in columns():
+            multiples = (self.multiples + at * width).load(width)
+            for slot, entry in enumerate(column):
+                self.update(slot, entry, multiples, 0)
 
-    def update(self, column: Sequence[Number], multiples: Sequence[Number], first: int) -> None:
-        """Subtract an outer product from the columns from `first` on."""
-        for row, entry in zip(self.rows, column, strict=True):
-            for at in range(first, self.width):
-                row[at].value = fma(-entry, multiples[at], row[at].value)
+    def update(self, slot: int, entry: Number, multiples: Sequence[Number], first: int) -> None:
+        """Subtract a multiple of a row, in the columns from `first` on."""
+        for at in range(first, self.width):
+            self.rows[slot][at].value = fma(-entry, multiples[at], self.rows[slot][at].value)
 
     def column(self, at: int) -> list[Number]:
         return [row[at].value for row in self.rows]
-
-    def inside(self) -> Iterator[tuple[int, Value]]:
-        """Run a loop's body for each slot whose row the matrix has."""
-        for slot, row in enumerate(self.places):
-            with when(row < self._row_count):
-                yield slot, row
-
-    def write_back(self) -> None:
-        for slot, row in self.inside():
-            for at, x in enumerate(self.rows[slot].values):
-                with when(at < self._column_count):
-                    self._part[row, at] = x

@@ -116,6 +116,12 @@ def block_least(x: Value) -> Value:
     return block_reduce([x], lambda a, b: [minimum(a[0], b[0])])[0]
 
 
+def streamed(place: Pointer, count: int) -> Iterator[Number]:
+    """Read elements by wide accesses only as they are needed, which spares registers."""
+    for first in range(0, count, 4):
+        yield from (place + first).load(4)
+
+
 def stages(size: int) -> list[range]:
     """Split the steps of an elimination into a few runs, each of which has a narrower window."""
     run = max(size // 4, 4)
