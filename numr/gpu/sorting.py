@@ -18,8 +18,15 @@ from numr.gpu.words import blocks_for, divisor_words
 #: The slots of a thread in a merge sort, and the sizes of its blocks.
 MERGE_RUN, MERGE_THREADS = 9, (256, 1024)
 DIGIT_BITS, DIGITS = 8, 256
-#: By the bytes that move for an element: a thread's share of a tile, and the blocks on a processor.
-RADIX_TILES = {4: (16, 3), 8: (16, 2), 12: (16, 2), 16: (12, 2)}
+#: By the bytes of a key and of its position: a thread's share of a tile, and the blocks on a processor.
+RADIX_TILES = {
+    (4, 0): (16, 3),
+    (4, 4): (16, 3),
+    (4, 8): (12, 2),
+    (8, 0): (12, 3),
+    (8, 4): (16, 2),
+    (8, 8): (12, 2),
+}
 #: A block sums the counts of so many digits, and each of its threads those of so many chunks.
 _SUMMED_DIGITS, _SUMMED_CHUNKS = 8, 32
 _MOST_CHUNKS = DIGITS // _SUMMED_DIGITS * _SUMMED_CHUNKS
@@ -122,7 +129,7 @@ class Sorting(Gathering):
     ) -> None:
         length, passes = x.shape[-1], blocks_for(order.bits, DIGIT_BITS) or 1
         lines, place = x.size // length, uint32 if length < LONG_LINE else uint64
-        run, resident = RADIX_TILES[max(x.itemsize, 4) + (place.itemsize if positions else 0)]
+        run, resident = RADIX_TILES[max(x.itemsize, 4), place.itemsize if positions else 0]
         tiles = blocks_for(length, DIGITS * run)
         wanted = min(blocks_for(_WAVES * self.runtime.processors, lines), _MOST_CHUNKS)
         span = blocks_for(tiles, wanted) if tiles > FEW_TILES else tiles

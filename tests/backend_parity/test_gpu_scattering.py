@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import numr as nr
+from numr.cuda.graphs import capture
 from numr.gpu import indexing, scattering
 from tests.support.cases import EVERY
 from tests.support.gpu.selecting import any_bits, assert_same_bits, awkward, tune  # noqa: F401
@@ -56,6 +57,7 @@ def test_the_last_of_duplicates_stays(row, targets, gpu):
     assert_same_bits(x, assigned(values, index[:99], new[0]))
 
 
+@pytest.mark.full
 def test_keys_of_64_bits(few_targets, gpu):
     few_targets(scattering, MANY_KEYS=0)
     rng = np.random.default_rng(3)
@@ -204,3 +206,18 @@ def test_the_device_scatters_without_the_host(gpu):
         nr.add.at(x, index, new)
     assert counts.kernels == {(gpu, "scatter"): 2}
     assert not counts.transfers
+
+
+def test_a_recording_sorts_gathers_and_scatters_afresh(gpu):
+    def step(x, index):
+        totals = nr.zeros(5, "float32", device=gpu)
+        totals[index] = x
+        nr.add.at(totals, index, x[nr.argsort(x)])
+        return totals
+
+    replay = capture(step, nr.ones(3, "float32", device=gpu), nr.zeros(3, int, device=gpu))
+    x = nr.asarray(np.float32([4, 2, 1]), device=gpu)
+    assert replay(x, nr.asarray([3, 0, 3], device=gpu)).tolist() == [4, 0, 0, 6, 0]
+    with pytest.raises(IndexError, match="index 5"):
+        replay(x, nr.asarray([3, 5, 3], device=gpu)).tolist()
+    assert replay(x, nr.asarray([1, 1, 0], device=gpu)).tolist() == [5, 5, 0, 0, 0]

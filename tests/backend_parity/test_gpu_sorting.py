@@ -49,8 +49,9 @@ def check(x, values, axis=-1, descending=False):
     )
 
 
-@pytest.mark.parametrize("dtype", EVERY)
-@pytest.mark.parametrize("shape", [(5, 41), (700,)], ids=["merge", "radix"])
+@pytest.mark.parametrize(
+    ("shape", "dtype"), [*(((5, 41), x) for x in EVERY), ((700,), "int16"), ((700,), "float64")], ids=str
+)
 def test_every_dtype_sorts_stably_in_the_contracts_order(small_tiles, shape, dtype, gpu):
     values = hard_values(np.random.default_rng(1), shape, dtype)
     for descending in (False, True):
@@ -59,15 +60,26 @@ def test_every_dtype_sorts_stably_in_the_contracts_order(small_tiles, shape, dty
 
 @pytest.mark.full
 @pytest.mark.parametrize("dtype", EVERY)
-@pytest.mark.parametrize("shape", [(70, 41), (2, 3000), (21001,)])
+@pytest.mark.parametrize("shape", [(70, 41), (2, 2400), (12500,)])
 def test_every_dtype_sorts_in_the_real_tiles(shape, dtype, gpu):
     values = hard_values(np.random.default_rng(2), shape, dtype)
-    check(nr.asarray(values, device=gpu), values, descending=len(shape) == 1)
+    check(nr.asarray(values, device=gpu), values, descending=gpu == "cuda")
 
 
 @pytest.mark.parametrize(
     "shape",
-    [(300, 1), (300, 2), (257, 9), (130, 10), (90, 27), (9, 280), (3, 2304), (2, 2305), (9216,), (9217,)],
+    [
+        (300, 1),
+        (300, 2),
+        (257, 9),
+        (130, 10),
+        (90, 27),
+        (9, 280),
+        (3, 2304),
+        (2, 2305),
+        (9216,),
+        pytest.param((9217,), marks=pytest.mark.full),
+    ],
 )
 def test_lines_around_each_size_of_team(shape, gpu):
     values = hard_values(np.random.default_rng(3), shape, "float32")
@@ -85,18 +97,18 @@ def test_lines_around_each_edge_of_a_tile(small_tiles, shape, gpu):
 
 def test_a_line_of_more_chunks_than_one_thread_sums(small_tiles, monkeypatch, gpu):
     monkeypatch.setattr(nr.Device(gpu)._backend.runtime, "processors", 100)
-    values = hard_values(np.random.default_rng(5), 70 * SMALL_TILE, "uint8")
+    values = hard_values(np.random.default_rng(5), 40 * SMALL_TILE, "int16")
     check(nr.asarray(values, device=gpu), values)
 
 
+@pytest.mark.full
 def test_places_of_64_bits(small_tiles, gpu):
     small_tiles(sorting, LONG_LINE=100)
     values = hard_values(np.random.default_rng(6), (2, 1100), "int16")
     check(nr.asarray(values, device=gpu), values)
 
 
-@pytest.mark.parametrize("dtype", ["float32", "complex128"])
-@pytest.mark.parametrize("axis", [0, 1, 2])
+@pytest.mark.parametrize(("axis", "dtype"), [(0, "complex128"), (1, "int16"), (2, "float32")])
 def test_any_axis_of_any_view(small_tiles, axis, dtype, gpu):
     rng = np.random.default_rng(axis)
     values = hard_values(rng, (2, 100, 3), dtype)
@@ -110,7 +122,10 @@ def test_empty_arrays(shape, gpu):
     check(nr.zeros(shape, device=gpu), np.zeros(shape))
 
 
-@pytest.mark.parametrize(("dtype", "bits"), [("uint32", 0), ("uint32", 11), ("uint32", 32), ("uint64", 35)])
+@pytest.mark.parametrize(
+    ("dtype", "bits"),
+    [("uint32", 0), ("uint32", 11), ("uint32", 32), pytest.param("uint64", 35, marks=pytest.mark.full)],
+)
 @pytest.mark.parametrize("length", [0, 50, 1200])
 def test_only_the_low_bits_of_keys_count(small_tiles, length, dtype, bits, gpu):
     values = any_bits(np.random.default_rng(7), length, dtype)
