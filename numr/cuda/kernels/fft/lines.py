@@ -17,8 +17,8 @@ from numr.cuda.jit import (
     guarded,
     minimum,
     select,
-    wide,
     when,
+    wide,
 )
 from numr.cuda.kernels.fft.stockham import Butterfly
 from numr.gpu.fft.passes import Side
