@@ -143,3 +143,28 @@ def test_solve_names_the_first_singular_matrix(gpu, rng, order):
             failed = np.isin(np.arange(20), [2, 5, 18])
             assert np.isnan(x[failed]).all()
             assert np.isfinite(x[~failed]).all()
+
+
+@pytest.mark.parametrize("order", [4, 9])
+def test_lu_solve_checks_its_swaps_and_pivots(gpu, rng, order):
+    def lu_solve(factors, swaps, b, **options):
+        return nr.linalg.lu_solve((factors, swaps), b, **options)
+
+    a, b = gaussian(rng, (3, order, order), "float32"), gaussian(rng, (2, 1, order, 1), "float32")
+    with shrunk():
+        factors, swaps = (x.copy() for x in on(gpu, nr.linalg.lu_factor, a))
+        x = on(gpu, lu_solve, factors, swaps, b)
+        assert np.array_equal(on(gpu, lu_solve, factors, swaps, b[1, 0, :, 0]), x[1, ..., 0])
+        for i, j in np.ndindex(2, 3):
+            assert matrices.solve_ratio(a[j], x[i, j], b[i, 0]) < LIMIT
+        factors[1, 2, 2] = 0
+        with pytest.raises(SingularMatrixError, match=r"matrix \[1\] of the batch is singular \(pivot 2 "):
+            on(gpu, lu_solve, factors, swaps, b[0])
+        assert np.isnan(on(gpu, lu_solve, factors, swaps, b[0], errors="nan")).all(axis=(1, 2)).tolist() == [
+            0,
+            1,
+            0,
+        ]
+        for swaps[0, 1] in -1, order, 2**31 - 1:
+            with pytest.raises(ValueError, match="every entry of piv"):
+                on(gpu, lu_solve, factors, swaps, b, errors="nan")

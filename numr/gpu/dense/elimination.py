@@ -67,6 +67,37 @@ class Eliminating(Substituting):
 
         return launch if sizes.team_size(dtype, inputs[0].shape[-1]) else None
 
+    def lu_solve(
+        self, transposed: bool, conjugated: bool, lenient: bool, inputs: Specs, outputs: Specs
+    ) -> Launch | None:
+        """`factors, swaps, b -> x`. The status is doubled, and odd for a swap that is out of range."""
+        dtype, batch = outputs[0].dtype, outputs[0].shape[: -min(inputs[2].ndim, 2)]
+
+        def launch(factors: View, swaps: View, *sides: View) -> int:
+            (a, b, x), swaps = self.system_stacks(factors, *sides), self.as_stack(swaps[..., None], batch)
+            count, order, columns = x.shape
+            origins, ordered, halfway = (
+                self.empty((count, order), int32),
+                *(self.empty(x.shape, dtype) for _ in range(2)),
+            )
+            with self.status() as status:
+                words = *stack_words(swaps), origins, status.slot, origins.size, *divisor_words(order)
+                self.kernel("dense.exchanges", "trace_rows", 64)(blocks_for(origins.size, 64), *words)
+                words = (
+                    *stack_words(b),
+                    ordered,
+                    origins,
+                    x.size,
+                    *divisor_words(columns),
+                    *divisor_words(order),
+                )
+                self.kernel("dense.exchanges", "take_rows", 256, dtype)(blocks_for(x.size, 256), *words)
+                self.solve_triangles(dtype, (a, ordered, halfway), status, 0, True, True)
+                self.solve_triangles(dtype, (a, halfway, x), status, 0 if lenient else 2, False, False)
+            return self.soon(status)
+
+        return None if transposed or not outputs[0].size else launch
+
     def lu(self, inputs: Specs, outputs: Specs) -> Launch:
         (*batch, rows, columns), dtype = inputs[0].shape, inputs[0].dtype
         if not inputs[0].size:
@@ -110,8 +141,7 @@ class Eliminating(Substituting):
         self, dtype: DType, a: View, swaps: View, first: int, steps: int, strips: sizes.Strips
     ) -> None:
         (count, rows, columns), (threads, slots, width) = a.shape, strips
-        each = blocks_for(steps, width)
-        blocks, moves = count * each, self.empty((count, steps, 2), int32)
+        blocks, moves = count * blocks_for(steps, width), self.empty((count, steps, 2), int32)
         handed_on = (
             self.empty((blocks, width, slots * threads), dtype),
             self.empty((blocks, width, width), dtype),
@@ -119,9 +149,9 @@ class Eliminating(Substituting):
         )
         words = *stack_words(a), self.cleared((1 + count,), int32), swaps, moves, *handed_on
         kernel = self.kernel("dense.lu_panel", "lu_strips", threads, dtype, slots, width)
-        kernel(blocks, *words, swaps.shape[-1], rows - first, steps, first, each)
+        kernel(blocks, *words, swaps.shape[-1], rows - first, steps, first, count)
         parts = blocks_for(columns, _MOVED_COLUMNS)
-        kernel = self.kernel("dense.lu_panel", "move_rows", 256, dtype, _MOVED_COLUMNS, sizes.STRIP_THREADS)
+        kernel = self.kernel("dense.exchanges", "move_rows", 256, dtype, _MOVED_COLUMNS, sizes.STRIP_THREADS)
         kernel(count * parts, *stack_words(a), moves, columns, steps, first, *divisor_words(parts))
 
     def _eliminate_tall(self, dtype: DType, a: View, swaps: View, first: int, stop: int) -> None:
@@ -131,7 +161,7 @@ class Eliminating(Substituting):
         parts, key = blocks_for(rows - first, span), integer_dtype(real_dtype(dtype).bits, signed=False)
         found = self.empty((count, parts), int32), self.empty((count, parts), key)
         words = *stack_words(a), self.cleared((count,), int32), swaps, *found, rows, columns, swaps.shape[-1]
-        kernel = self.kernel("dense.lu_panel", "lu_column", threads, dtype, sizes.TALL_LU_PANEL)
+        kernel = self.kernel("dense.lu_tall", "lu_column", threads, dtype, sizes.TALL_LU_PANEL)
         divisor = divisor_words(parts)
         for step in range(first, stop + 1):
             kernel(count * parts, *words, step, stop, span, step > first, *divisor)

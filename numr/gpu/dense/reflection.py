@@ -111,7 +111,7 @@ class Reflecting(Substituting):
         words = *stack_words(a), *stack_words(vectors), self.cleared((1 + count,), int32), taus
         handed = (self.empty((count * each, width, x), dtype) for x in (slots * threads, width))
         kernel = self.kernel("dense.qr_panel", "qr_strips", threads, dtype, slots, width)
-        kernel(count * each, *words, *handed, taus.shape[-1], rows - first, steps, first, each)
+        kernel(count * each, *words, *handed, taus.shape[-1], rows - first, steps, first, count)
 
     def _factor_tall(self, work: _Work, first: int, stop: int) -> None:
         (dtype, a, vectors, taus), threads = work, sizes.TALL_THREADS

@@ -34,21 +34,27 @@ class Substituting(Multiplying):
         dtype, may_fail = outputs[0].dtype, not (lenient or unit_diagonal)
         if not outputs[0].size:
             return nothing
-        is_small = sizes.team_size(dtype, inputs[0].shape[-1])
 
         def launch(*views: View) -> int:
-            a, b, x = self.system_stacks(*views)
-            if not is_small:
-                self.copy(b, x)
-                self.substitute(dtype, a, x, lower, unit_diagonal)
+            system = self.system_stacks(*views)
             with self.status() as status:
-                if is_small:
-                    self.solve_small(dtype, (a, b, x), status, may_fail, (lower, unit_diagonal))
-                elif not unit_diagonal:
-                    self.judge(dtype, a, x, status, may_fail, False)
+                self.solve_triangles(dtype, system, status, may_fail, lower, unit_diagonal)
             return self.soon(status) if may_fail else 0
 
         return launch
+
+    def solve_triangles(
+        self, dtype: DType, system: Sequence[View], status: Pending, weight: int, lower: bool, is_unit: bool
+    ) -> None:
+        """`weight` multiplies the status of a zero pivot."""
+        a, b, x = system
+        if sizes.team_size(dtype, a.shape[1]):
+            self.solve_small(dtype, system, status, weight, (lower, is_unit))
+            return
+        self.copy(b, x)
+        self.substitute(dtype, a, x, lower, is_unit)
+        if not is_unit:
+            self.judge(dtype, a, x, status, weight, 0)
 
     def system_stacks(self, a: View, b: View, x: View) -> tuple[View, View, View]:
         if b.ndim == 1:
@@ -61,7 +67,7 @@ class Substituting(Multiplying):
         dtype: DType,
         system: Sequence[View],
         status: Pending,
-        may_fail: bool,
+        weight: int,
         triangle: tuple[bool, bool] | None,
     ) -> None:
         """`triangle` says whether the matrix is lower and whether its diagonal is 1, unless it is general."""
@@ -72,7 +78,7 @@ class Substituting(Multiplying):
         parts = blocks_for(columns, size)
         threads = sizes.SMALL_THREADS
         kernel = self.kernel("dense.small", "small_solve", threads, dtype, size, not triangle, columns == 1)
-        words = *stack_words(a), *stack_words(b), *stack_words(x), status.slot, may_fail, False
+        words = *stack_words(a), *stack_words(b), *stack_words(x), status.slot, weight, 0
         lengths = count * parts, columns, order, is_unit, not lower, *divisor_words(parts)
         kernel(blocks_for(count * parts * size, threads), *words, *lengths)
 
@@ -92,9 +98,9 @@ class Substituting(Multiplying):
             count * breadth * blocks_for(order, sizes.TILE), *words, columns, order, count, breadth, is_unit
         )
 
-    def judge(self, dtype: DType, a: View, results: View, status: Pending, *refuses: bool) -> None:
-        """Make NaN the results of each triangle with a bad pivot. It `refuses` zero, and NaN or infinity."""
-        words = *stack_words(a), results, status.slot, *refuses, a.shape[1], math.prod(results.shape[1:])
+    def judge(self, dtype: DType, a: View, results: View, status: Pending, *weights: int) -> None:
+        """Make NaN the results of each triangle with a bad pivot. The weights are for zero, and the rest."""
+        words = *stack_words(a), results, status.slot, *weights, a.shape[1], math.prod(results.shape[1:])
         self.kernel("dense.triangles", "judge_diagonal", 256, dtype)(a.shape[0], *words)
 
     def copy_lower(self, dtype: DType, source: View, target: View, depth: int = 0) -> None:

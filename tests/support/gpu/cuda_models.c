@@ -62,6 +62,7 @@ MODEL(read_ptx_sreg_nctaid_x) { *out = block_count; }
 MODEL(barrier0) { wait_in(AT_BARRIER, site); }
 MODEL(bar_warp_sync) { exchange(in, 0, site); }
 MODEL(membar_gl) {}
+MODEL(mov_s64) { *out = *in; }
 MODEL(fence_acq_rel_gpu) {}
 
 // The operands are the mask, the mode, the value and the lane or distance.
@@ -108,6 +109,8 @@ MODEL(cvt_rni_f64_f64) { *out = double_word(__builtin_rint(as_double(*in))); }
 MODEL(cvt_f32_f16) { *out = float_word(from_half(*in)); }
 
 // Estimates, made as coarse as the manual allows.
+MODEL(rcp_approx_ftz_f32) { *out = float_word(1 / as_float(*in)) & ~(Word)1; }
+MODEL(rcp_approx_ftz_f64) { *out = double_word(1 / as_double(*in)) >> 33 << 33; }
 MODEL(rsqrt_approx_ftz_f32) { *out = float_word(1 / __builtin_sqrt(as_float(*in))) & ~(Word)1; }
 MODEL(rsqrt_approx_ftz_f64) { *out = double_word(1 / __builtin_sqrt(as_double(*in))) >> 32 << 32; }
 

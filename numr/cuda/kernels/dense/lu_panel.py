@@ -9,25 +9,16 @@ from __future__ import annotations
 from numr.contract import DType, int32, uint32
 from numr.cuda.jit import (
     Arguments,
-    Matrix,
     Pointer,
     Value,
     Variable,
-    Variables,
-    barrier,
     bitcast,
-    block_index,
-    block_reduce,
     block_size,
     constant,
     convert,
-    fma,
-    leave_if,
     loop,
-    minimum,
     select,
     thread_index,
-    warp_barrier,
     when,
     wide,
 )
@@ -37,11 +28,10 @@ from numr.cuda.kernels.dense.pivots import (
     better,
     elimination_pivot,
     exchanged,
-    key_dtype,
     pivot_key,
-    taxicab_size,
 )
-from numr.cuda.kernels.dense.relay import advance, is_last, take_ticket, wait_beyond
+from numr.cuda.kernels.dense.quotients import taxicab_size
+from numr.cuda.kernels.dense.relay import advance, take_ticket, wait_beyond
 from numr.cuda.kernels.dense.strips import Handed, Strip
 from numr.cuda.kernels.dense.teams import Team
 
@@ -80,16 +70,16 @@ def lu_strips(given: Arguments, dtype: DType, slots: int, width: int) -> None:
     """`moves` gets, for each of the top rows, the row that comes there and then where it goes itself."""
     a, counters, swaps, moves = given.stack(dtype), *given.pointers([int32] * 3)
     all_strips, records = Handed(*given.pointers([dtype] * 2)), given.pointer(uint32)
-    steps, (rows, columns, offset, strips) = given.integer(), given.integers(4, int32)
+    steps, (rows, columns, offset, count) = given.integer(), given.integers(4, int32)
     ticket, thread = take_ticket(counters), thread_index()
-    number, own = wide(ticket // strips), ticket % strips
-    first, finished, start = own * width, counters + 1 + number, number * strips
+    number, own = wide(ticket % count), ticket // count
+    first, finished = own * width, counters + 1 + number
     part, records = a.matrix(number).from_(offset, offset + first), records + 4 * thread
     strip, progress = Strip(part, rows, columns - first, slots, width), _Progress(width)
     for earlier in loop(0, own):
         wait_beyond(earlier, finished)
-        record = records + (start + earlier) * 4 * block_size()
-        _apply(strip, progress, strip.handed(all_strips, start + earlier), record)
+        its_ticket = number + earlier * count
+        _apply(strip, progress, strip.handed(all_strips, its_ticket), records + its_ticket * 4 * block_size())
     handed, election = strip.handed(all_strips, wide(ticket)), Election(Team(block_size()), dtype, width)
     swaps, moves, progress.ranks.value = swaps + (number * steps + offset), moves + 2 * number * columns, 0
     for at in range(width):
@@ -102,7 +92,7 @@ def lu_strips(given: Arguments, dtype: DType, slots: int, width: int) -> None:
     progress.write(records + wide(ticket) * 4 * block_size())
     advance(finished)
     strip.write(part)
-    with when((own == strips - 1) & (thread < columns)):
+    with when((first + width >= columns) & (thread < columns)):
         moves[2 * thread + 1] = progress.position.value
 
 
@@ -158,92 +148,3 @@ def _eliminate(strip: Strip, progress: _Progress, at: int, pivot_row: Pointer, h
         strip.update(slot, multiplier, upper, at + 1)
     with when(thread_index() < strip.width):
         handed.triangle[at * strip.width + thread_index()] = pivot_row[thread_index()]
-
-
-def move_rows(given: Arguments, dtype: DType, breadth: int, most_steps: int) -> None:
-    """Make all of a panel's exchanges at once, in `breadth` columns to a block."""
-    a, moves, columns, (steps, offset) = (
-        given.stack(dtype),
-        given.pointer(int32),
-        given.integer(),
-        given.integers(2, int32),
-    )
-    number, part = given.divisor().divmod(block_index())
-    at, lines = part * breadth + thread_index() % breadth, block_size() // breadth
-    column, moved = a.matrix(number).from_(offset, at), []
-    for first in range(0, most_steps, lines):
-        row = first + thread_index() // breadth
-        pair, is_inside = moves + 2 * (number * steps + row), (row < steps) & (at < columns)
-        origin, destination = pair.get(0, is_inside, row), pair.get(1, is_inside, row)
-        for is_moved, source, target in (
-            (origin != row, origin, row),
-            (is_inside & (destination >= steps), row, destination),
-        ):
-            moved.append((is_moved, target, column.at(source, 0).get(0, is_moved)))
-    barrier()
-    for is_moved, target, x in moved:
-        with when(is_moved):
-            column[target, 0] = x
-
-
-def lu_column(given: Arguments, dtype: DType, width: int) -> None:
-    """One step in a panel too tall for strips: eliminate under the last pivot, and choose the next.
-
-    The last block to finish exchanges the whole rows.
-    """
-    a, counters, swaps, places, keys = (
-        given.stack(dtype),
-        *given.pointers([int32] * 3),
-        given.pointer(key_dtype(dtype)),
-    )
-    rows, columns, steps, step, stop, span, eliminates = given.integers(7)
-    parts = given.divisor()
-    (number, part), thread = parts.divmod(block_index()), thread_index()
-    matrix, lane = a.matrix(number), thread & width - 1
-    # A row's lanes take the columns from `step` on, and all of them need its multiplier.
-    is_inside, is_updated = step + lane < stop, eliminates != 0
-    pivot = elimination_pivot(matrix.at(step - 1, step - 1).get(0, is_updated))
-    upper = matrix.at(step - 1, step + lane).get(0, is_updated & is_inside)
-    best = Variables([constant(keys.dtype, 0), constant(int32, FAULTLESS)])
-    lines, top = block_size() // width, step + part * span
-    for first in loop(top, minimum(top + span, rows), 4 * lines):
-        places_here = [first + at * lines + thread // width for at in range(4)]
-        loaded = [
-            (
-                matrix.at(x, step - 1).get(0, is_updated & (x < rows)),
-                matrix.at(x, step + lane).get(0, is_inside & (x < rows)),
-            )
-            for x in places_here
-        ]
-        warp_barrier()
-        for row, (before, entry) in zip(places_here, loaded, strict=True):
-            multiplier = pivot.divide(before)
-            entry = fma(-multiplier, upper, entry)
-            with when(is_updated & (row < rows)):
-                with when(is_inside):
-                    matrix[row, step + lane] = entry
-                with when(lane == 0):
-                    matrix[row, step - 1] = multiplier
-            best.values = better(
-                best.values, [pivot_key(entry, (lane == 0) & (row < rows)), convert(row, int32)]
-            )
-    leave_if(step == stop)
-    key, place = block_reduce(best.values, better)
-    with when(thread == 0):
-        keys[block_index()], places[block_index()] = key, place
-    leave_if(~is_last(counters + number, convert(parts.value, int32)))
-    for at in loop(number * parts.value + thread, (number + 1) * parts.value, block_size()):
-        best.values = better(best.values, [keys[at], places[at]])
-    _, chosen = block_reduce(best.values, better)
-    with when(thread == 0):
-        swaps[number * steps + step] = chosen
-    _exchange(matrix, step, chosen, columns)
-
-
-def _exchange(matrix: Matrix, a: Value, b: Value, columns: Value) -> None:
-    for first in loop(wide(thread_index()), columns, 8 * block_size()):
-        places = [first + at * block_size() for at in range(8)]
-        pairs = [[matrix.at(row, x).get(0, x < columns) for row in (a, b)] for x in places]
-        for at, (x, y) in zip(places, pairs, strict=True):
-            with when(at < columns):
-                matrix[a, at], matrix[b, at] = y, x

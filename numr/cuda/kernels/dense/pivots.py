@@ -1,14 +1,14 @@
-"""Choosing a pivot, and dividing by it."""
+"""Choosing a pivot, and judging it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from numr.contract import DType, bool_, float32, int32, integer_dtype, real_dtype, uint32
+from numr.contract import DType, bool_, int32, integer_dtype, real_dtype, uint32
 from numr.cuda.jit import (
     WARP,
-    Complex,
+    Arguments,
     Number,
     Pointer,
     Status,
@@ -16,60 +16,17 @@ from numr.cuda.jit import (
     bitcast,
     constant,
     convert,
-    fma,
     is_finite,
     lane_index,
-    maximum,
-    minimum,
     select,
     warp_reduce,
     when,
 )
+from numr.cuda.kernels.dense.quotients import Pivot, taxicab_size
 from numr.cuda.kernels.dense.teams import Team, warp_greatest, warp_least
 
 #: The fault of a diagonal that has none. Others are twice the place, plus one if the pivot is not zero.
 FAULTLESS = 2**31 - 1
-
-
-def taxicab_size(x: Number) -> Value:
-    return abs(x.real) + abs(x.imag) if isinstance(x, Complex) else abs(x)
-
-
-def powers_near(size: Value) -> tuple[Value, Value]:
-    """Return a normal power of two near a size, and its reciprocal. Scaling by them is exact."""
-    raw = integer_dtype(size.dtype.bits, signed=False)
-    digits, bias = (23, 127) if size.dtype is float32 else (52, 1023)
-    field = minimum(maximum(convert(bitcast(size, raw) >> digits, int32), 1), 2 * bias - 1)
-    power, reciprocal = (bitcast(convert(x, raw) << digits, size.dtype) for x in (field, 2 * bias - field))
-    return power, reciprocal
-
-
-class Pivot(NamedTuple):
-    """A divisor, brought near 1 so that neither its square nor its reciprocal can overflow."""
-
-    scale: Value
-    scaled: Number
-    inverse: Value
-
-    @classmethod
-    def of(cls, divisor: Number) -> Pivot:
-        _, scale = powers_near(taxicab_size(divisor))
-        scaled = divisor * scale
-        return cls(scale, scaled, 1 / _over_real(scaled, scaled).real)
-
-    def divide(self, x: Number) -> Number:
-        """One correction makes a quotient that can be exact come out so, and thus equal rows cancel."""
-        above, below = _over_real(x * self.scale, self.scaled), _over_real(self.scaled, self.scaled).real
-        guess = above * self.inverse
-        return fma(self.inverse, fma(-below, guess, above), guess)
-
-
-def _over_real(x: Number, divisor: Number) -> Number:
-    """Return the numerator once the divisor is made real. Fused products would not cancel."""
-    if not isinstance(divisor, Complex):
-        return x
-    a, b = divisor.real, divisor.imag
-    return Complex(x.real * a + x.imag * b, x.imag * a - x.real * b)
 
 
 def elimination_pivot(pivot: Number) -> Pivot:
@@ -143,14 +100,18 @@ class Verdict(NamedTuple):
     """What becomes of a matrix whose diagonal has a fault."""
 
     status: Status
-    #: Whether a zero pivot is an error, and whether NaN or infinity is. Otherwise the result is just NaN.
-    refuses_zero: Value
-    refuses_others: Value
+    #: What multiplies the status for a zero pivot, and for NaN or infinity. With 0 the result is just NaN.
+    zero_weight: Value
+    other_weight: Value
 
     def report(self, fault: Value, number: Value, order: Value, is_reporter: Value) -> None:
-        is_refused = select(fault & 1 == 0, self.refuses_zero, self.refuses_others) != 0
-        with when(is_reporter & (fault != FAULTLESS) & is_refused):
-            self.status.report_least(1 + number * order + (fault >> 1))
+        weight = select(fault & 1 == 0, self.zero_weight, self.other_weight)
+        with when(is_reporter & (fault != FAULTLESS) & (weight != 0)):
+            self.status.report_least(weight * (1 + number * order + (fault >> 1)))
+
+
+def read_verdict(given: Arguments) -> Verdict:
+    return Verdict(given.status(), *given.integers(2, int32))
 
 
 def not_a_number(dtype: DType) -> Number:

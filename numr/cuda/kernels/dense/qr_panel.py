@@ -28,7 +28,7 @@ from numr.cuda.jit import (
     when,
     wide,
 )
-from numr.cuda.kernels.dense.pivots import powers_near, taxicab_size
+from numr.cuda.kernels.dense.quotients import powers_near, taxicab_size
 from numr.cuda.kernels.dense.reflectors import Reflector, inner_product, total
 from numr.cuda.kernels.dense.relay import advance, take_ticket, wait_beyond
 from numr.cuda.kernels.dense.strips import Handed, Strip
@@ -50,15 +50,15 @@ def qr_strips(given: Arguments, dtype: DType, slots: int, width: int) -> None:
     """Factor a panel (see `strips`). The reflectors go below its diagonal, and whole into `vectors`."""
     a, vectors, counters = given.stack(dtype), given.stack(dtype), given.pointer(int32)
     taus, all_strips = given.pointer(dtype), Handed(*given.pointers([dtype] * 2))
-    steps, (rows, columns, offset, strips) = given.integer(), given.integers(4, int32)
+    steps, (rows, columns, offset, count) = given.integer(), given.integers(4, int32)
     ticket = take_ticket(counters)
-    number, own = wide(ticket // strips), ticket % strips
+    number, own = wide(ticket % count), ticket // count
     first, finished, room = own * width, counters + 1 + number, _Room(dtype, width)
     part, whole = (x.matrix(number).from_(offset, offset + first) for x in (a, vectors))
     strip = Strip(part, rows, columns - first, slots, width)
     for earlier in loop(0, own):
         wait_beyond(earlier, finished)
-        _apply(strip, strip.handed(all_strips, number * strips + earlier))
+        _apply(strip, strip.handed(all_strips, number + earlier * count))
     handed = strip.handed(all_strips, wide(ticket))
     # A column beyond the matrix is zero, and reflects nothing.
     for at in range(width):

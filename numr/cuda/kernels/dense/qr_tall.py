@@ -30,7 +30,7 @@ from numr.cuda.jit import (
     warp_reduce,
     when,
 )
-from numr.cuda.kernels.dense.pivots import powers_near, taxicab_size
+from numr.cuda.kernels.dense.quotients import powers_near, taxicab_size
 from numr.cuda.kernels.dense.reflectors import Reflector, inner_product, total
 from numr.cuda.kernels.dense.relay import is_last
 

@@ -23,13 +23,12 @@ from numr.cuda.jit import (
     minimum,
     parts_of,
     select,
-    sqrt,
     squared_size,
     warp_barrier,
     when,
 )
-from numr.cuda.kernels.dense.pivots import powers_near, taxicab_size
-from numr.cuda.kernels.dense.teams import Team, sliding, stages, streamed
+from numr.cuda.kernels.dense.quotients import Denominator, powers_near, taxicab_size
+from numr.cuda.kernels.dense.teams import Team, sliding, stages, streamed, walk
 
 
 def total(terms: Sequence[Number]) -> Number:
@@ -57,13 +56,17 @@ class Reflector(NamedTuple):
     def of(cls, head: Number, size: Value, squares: Value, power: Value, scale: Value) -> Reflector:
         """`size` is the tail's 1-norm. `scale`, the reciprocal of `power`, was applied before squaring."""
         scaled, dtype = head * scale, head.dtype
-        length = sqrt(squares + squared_size(scaled))
+        root = Denominator.root_of(squares + squared_size(scaled))
         # Opposite in sign to the head, so that nothing cancels.
-        beta = select(bitcast(head.real, integer_dtype(length.dtype.bits, signed=True)) < 0, length, -length)
-        gap = scaled - beta
-        factor = gap.conj() / squared_size(gap) if isinstance(gap, Complex) else 1 / gap
-        is_done, zero = (size == 0) & (head.imag == 0), constant(dtype, 0)
-        return cls(*select(is_done, [zero, head, zero], [-gap / beta, convert(beta * power, dtype), factor]))
+        is_negative = bitcast(head.real, integer_dtype(size.dtype.bits, signed=True)) < 0
+        beta = Denominator(*select(is_negative, list(root), [-x for x in root]))
+        gap, zero = scaled - beta.value, constant(dtype, 0)
+        if isinstance(gap, Complex):
+            factor = Denominator.of(squared_size(gap)).divide(gap.conj())
+        else:
+            factor = Denominator.of(gap).divide(constant(dtype, 1))
+        found = [beta.divide(-gap), convert(beta.value * power, dtype), factor]
+        return cls(*select((size == 0) & (head.imag == 0), [zero, head, zero], found))
 
     def multiple(self, head: Number, product: Number) -> Number:
         """Return how much of `v` a column loses, given its head and its product with the scaled tail."""
@@ -77,7 +80,8 @@ def small_qr(given: Arguments, dtype: DType, size: int, height: int) -> None:
     number, member, steps = team.task(count), team.member, minimum(rows, columns)
     source, upper, unitary = (x.matrix(number).from_(0, member) for x in (a, r, q))
     vectors, is_inside = team.shared(dtype, min(size, height) * height), member < columns
-    column = Variables(source.at(x, 0).get(0, is_inside & (x < rows)) for x in range(height))
+    places = walk(source.start, source.row_stride, height)
+    column = Variables(x.get(0, is_inside & (at < rows)) for at, x in enumerate(places))
     for step, length in sliding(height, steps):
         own, vector, beta = column.values[:length], vectors + step * height, Variables([constant(dtype, 0)])
         with when(member == step):
@@ -128,19 +132,13 @@ def _form_unitary(
     team: Team, target: Matrix, vectors: Pointer, height: int, rows: Value, columns: Value, steps: Value
 ) -> None:
     """Apply the reflectors to the identity, last first. Each step brings in one more of its rows."""
-    dtype = vectors.dtype
-    column = Variables(constant(dtype, 0) for _ in range(height))
+    one = constant(vectors.dtype, 1)
+    column = Variables(select(team.member == steps + row, one, 0) for row in range(height))
     for stage in reversed(stages(height)):
-        for step in loop(minimum(columns, stage.stop) - 1, stage.start - 1, -1):
-            own = [
-                select(team.member == step, constant(dtype, 1), 0),
-                *column.values[: height - stage.start - 1],
-            ]
-            for at, x in enumerate(own):
+        for step in loop(minimum(steps, stage.stop) - 1, stage.start - 1, -1):
+            own = [select(team.member == step, one, 0), *column.values[: height - stage.start - 1]]
+            for at, x in enumerate(_reflected(own, vectors + step * height, False)):
                 column[at].value = x
-            with when(step < steps):
-                for at, x in enumerate(_reflected(own, vectors + step * height, False)):
-                    column[at].value = x
-    for row, x in enumerate(column.values):
+    for row, place in enumerate(walk(target.start, target.row_stride, height)):
         with when((row < rows) & (team.member < columns)):
-            target[row, 0] = x
+            place[0] = column[row].value

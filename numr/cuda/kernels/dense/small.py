@@ -17,26 +17,22 @@ from numr.cuda.jit import (
     fma,
     loop,
     select,
-    sqrt,
     when,
 )
 from numr.cuda.kernels.dense.pivots import (
     FAULTLESS,
     Election,
-    Pivot,
     Verdict,
     elimination_pivot,
     exchanged,
     fault_of,
     not_a_number,
     pivot_key,
+    read_verdict,
 )
+from numr.cuda.kernels.dense.quotients import Denominator, Pivot
 from numr.cuda.kernels.dense.substitution import Diagonal, solve_one_column, solve_own_column
 from numr.cuda.kernels.dense.teams import Team, sliding, streamed
-
-
-def read_verdict(given: Arguments) -> Verdict:
-    return Verdict(given.status(), *given.integers(2, int32))
 
 
 def _eliminate(team: Team, tile: Matrix, columns: Value) -> tuple[Value, Value]:
@@ -90,19 +86,14 @@ def factor_definite(team: Team, tile: Matrix, order: Value) -> None:
         below = streamed(column, width)
         square = next(below)
         is_good = (square.real > 0) & (square.real < float("inf"))
-        root = sqrt(select(is_good, square.real, float("nan")))
-        inverse = 1 / root
-        entry = _over_root(own[0], root, inverse)
-        multiplier = _over_root(entry, root, inverse)
-        tile[member, step] = select(member > step, entry, convert(select(member == step, root, 0), dtype))
+        root = Denominator.root_of(select(is_good, square.real, float("nan")))
+        entry = root.divide(own[0])
+        multiplier = root.divide(entry)
+        tile[member, step] = select(
+            member > step, entry, convert(select(member == step, root.value, 0), dtype)
+        )
         for at, x in enumerate(below):
             row[at].value = fma(-multiplier, x.conj(), own[at + 1])
-
-
-def _over_root(x: Number, root: Value, inverse: Value) -> Number:
-    """As `Pivot.divide`. A square root needs no scaling."""
-    guess = x * inverse
-    return fma(inverse, fma(-root, guess, x), guess)
 
 
 def _judged(

@@ -2,6 +2,7 @@
 
 A block keeps a strip of a few columns in registers for the whole launch. It applies each earlier strip
 as soon as that is factored, and then factors its own, so a step never needs more than a block's barrier.
+The first strips of all matrices take the first tickets, so that in a long stack no block waits.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from numr.contract import DType
+from numr.contract import DType, int32
 from numr.cuda.jit import (
     Matrix,
     Number,
@@ -19,12 +20,17 @@ from numr.cuda.jit import (
     barrier,
     block_size,
     constant,
+    convert,
     fma,
     loop,
+    select,
     shared,
     thread_index,
     when,
+    wide,
 )
+from numr.cuda.jit.emitter import I64, assemble
+from numr.cuda.kernels.dense.teams import walk
 
 #: A thread reads a whole earlier strip ahead if its share has at most so many bytes.
 _HELD_BYTES = 256
@@ -33,6 +39,11 @@ _PAIRED_BYTES = 64
 
 #: Gives the number of each of an earlier strip's columns, and the thread's share of it.
 Columns = Callable[[], Iterable[tuple[Number, list[Number]]]]
+
+
+def _disguised(x: Value) -> Value:
+    """Return an int64 as if it were new. Else each address would be kept from its read to its write."""
+    return Value(x.dtype, *assemble("mov.s64 $0, $1;", [I64], [x.ir], is_pure=False))
 
 
 class Handed(NamedTuple):
@@ -48,7 +59,6 @@ class Strip:
     def __init__(self, part: Matrix, rows: Value, columns: Value, slots: int, width: int) -> None:
         self.dtype: DType = part.start.dtype
         self._row_count, self._column_count, self.width = rows, columns, width
-        self.places = [thread_index() + slot * block_size() for slot in range(slots)]
         self.rows = [Variables(constant(self.dtype, 0) for _ in range(width)) for _ in range(slots)]
         for slot, at, place in self._inside(part):
             self.rows[slot][at].value = place[0]
@@ -57,11 +67,14 @@ class Strip:
 
     def _inside(self, part: Matrix) -> Iterator[tuple[int, int, Pointer]]:
         """Run a loop's body for each of the thread's elements that the matrix has."""
-        for slot, row in enumerate(self.places):
-            start = part.from_(row, 0)
-            for at in range(self.width):
-                with when((row < self._row_count) & (at < self._column_count)):
-                    yield slot, at, start.at(0, at)
+        down, across, rows = map(_disguised, (part.row_stride, part.column_stride, wide(self._row_count)))
+        starts = walk(part.start.shifted(thread_index() * down), down * block_size(), len(self.rows))
+        rows = convert(rows, int32) - thread_index()
+        for slot, start in enumerate(starts):
+            columns = select(slot * block_size() < rows, self._column_count, 0)
+            for at, place in enumerate(walk(start, across, self.width)):
+                with when(at < columns):
+                    yield slot, at, place
 
     def write(self, part: Matrix, change: Callable[[int, int, Number], Number] = lambda *x: x[2]) -> None:
         """`change` takes the slot, the column and the element."""

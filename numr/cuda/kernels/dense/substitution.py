@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from numr.contract import DType, real_dtype
 from numr.cuda.jit import Matrix, Number, Value, Variable, Variables, fma, loop, select
-from numr.cuda.kernels.dense.pivots import Pivot
+from numr.cuda.kernels.dense.quotients import Pivot
 from numr.cuda.kernels.dense.teams import Team
 
 

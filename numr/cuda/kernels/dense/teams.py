@@ -47,6 +47,10 @@ def warp_least(x: Value) -> Value:
     return _across_warp("redux.sync.min.u32", x)
 
 
+def walk(first: Pointer, stride: Value, count: int) -> list[Pointer]:
+    return [first.shifted(at * stride) for at in range(count)]
+
+
 def pitch_of(dtype: DType, size: int) -> int:
     """Return a length for rows that keeps them aligned, and spreads them over the banks."""
     return size + VECTOR_BYTES // dtype.itemsize * (size * dtype.itemsize > VECTOR_BYTES)
@@ -95,8 +99,8 @@ class Team:
         """Fill a tile, with a member to each column. It is zero in the rows that a member does not read."""
         count = min(self.size, _ROWS_IN_FLIGHT)
         for top in loop(0, self.size, count):
-            part = source.from_(top, self.member)
-            tile.at(top, self.member).store([part.at(x, 0).get(0, is_read(top + x)) for x in range(count)])
+            places = walk(source.at(top, self.member), source.row_stride, count)
+            tile.at(top, self.member).store([x.get(0, is_read(top + at)) for at, x in enumerate(places)])
         self.wait()
 
     def deliver(
@@ -105,10 +109,10 @@ class Team:
         self.wait()
         with when(self.member < columns):
             for top in loop(0, rows, 4):
-                part = target.from_(top, self.member)
+                places = walk(target.at(top, self.member), target.row_stride, 4)
                 for row, x in enumerate(tile.at(top, self.member).load(4)):
                     with when(top + row < rows):
-                        part[row, 0] = finish(x)
+                        places[row][0] = finish(x)
 
 
 def block_least(x: Value) -> Value:

@@ -13,6 +13,7 @@ from numr.cuda.jit import (
     Arguments,
     Matrix,
     Number,
+    Pointer,
     Value,
     Variables,
     barrier,
@@ -29,11 +30,11 @@ from numr.cuda.jit import (
     when,
     wide,
 )
-from numr.cuda.kernels.dense.pivots import Pivot
+from numr.cuda.kernels.dense.quotients import Pivot
 from numr.cuda.kernels.dense.relay import advance, take_ticket, wait_beyond
 from numr.cuda.kernels.dense.small import factor_definite
 from numr.cuda.kernels.dense.substitution import Diagonal, solve_own_column, subtract_products
-from numr.cuda.kernels.dense.teams import Team, pitch_of
+from numr.cuda.kernels.dense.teams import Team, pitch_of, walk
 
 TILE = WARP
 
@@ -47,38 +48,39 @@ class _Tiled:
 
     def __init__(self, matrix: Matrix, rows: Value, columns: Value) -> None:
         self._matrix, self._rows, self._columns = matrix, rows, columns
-        self._by_rows = abs(matrix.column_stride) <= abs(matrix.row_stride)
+        self._by_rows, self._warps = abs(matrix.column_stride) <= abs(matrix.row_stride), block_size() // WARP
+        self._first = select(self._by_rows, [warp_index(), lane_index()], [lane_index(), warp_index()])
 
-    def _places(self) -> Iterator[list[Value]]:
-        for first in range(0, TILE, block_size() // WARP):
-            yield select(
-                self._by_rows, [first + warp_index(), lane_index()], [lane_index(), first + warp_index()]
-            )
+    def _places(self, tile: Matrix) -> list[Pointer]:
+        step = select(self._by_rows, tile.row_stride, tile.column_stride) * self._warps
+        return walk(tile.at(*self._first), step, TILE // self._warps)
 
-    def read(self, down: Value, across: Value, least_depth: Value | None = None) -> list[Number]:
-        """Return the thread's share of a tile. With `least_depth`, only so far below its diagonal is read."""
-        tile, found = self._matrix.from_(down * TILE, across * TILE), []
-        for row, column in self._places():
-            is_read = (row < self._rows - down * TILE) & (column < self._columns - across * TILE)
-            is_read = is_read if least_depth is None else is_read & (row - column >= least_depth)
-            found.append(tile.at(row, column).get(0, is_read))
-        return found
+    def _inside(self, down: Number, across: Number) -> Iterator[tuple[Pointer, Value]]:
+        row, column = self._first
+        below, beside = self._rows - down * TILE - row, self._columns - across * TILE - column
+        lines, length = select(self._by_rows, [below, beside], [beside, below])
+        lines = select(length > 0, lines, 0)
+        for at, place in enumerate(self._places(self._matrix.from_(down * TILE, across * TILE))):
+            yield place, at * self._warps < lines
+
+    def read(self, down: Number, across: Number) -> list[Number]:
+        """Return the thread's share of a tile."""
+        return [place.get(0, is_inside) for place, is_inside in self._inside(down, across)]
 
     def stage(self, share: list[Number], staged: Matrix) -> None:
-        for (row, column), x in zip(self._places(), share, strict=True):
-            staged[row, column] = x
+        for place, x in zip(self._places(staged), share, strict=True):
+            place[0] = x
 
-    def write(self, down: Value, across: Value, staged: Matrix) -> None:
-        tile = self._matrix.from_(down * TILE, across * TILE)
-        for row, column in self._places():
-            with when((row < self._rows - down * TILE) & (column < self._columns - across * TILE)):
-                tile[row, column] = staged[row, column]
+    def write(self, down: Number, across: Number, staged: Matrix) -> None:
+        for (place, is_inside), source in zip(self._inside(down, across), self._places(staged), strict=True):
+            with when(is_inside):
+                place[0] = source[0]
 
 
 class _Workspace:
     """A tile of the triangle and one of the solution. Each warp sums a band of rows, a column to a lane."""
 
-    def __init__(self, dtype: DType, solution: _Tiled, down: Value, across: Value) -> None:
+    def __init__(self, dtype: DType, solution: _Tiled, down: Number, across: Number) -> None:
         padding = pitch_of(dtype, TILE) - TILE
         self.left, self.right = (
             transposed(shared_matrix(dtype, TILE, TILE, padding)),
@@ -114,7 +116,7 @@ def solve_tiles(given: Arguments, dtype: DType) -> None:
     triangle = _Tiled(a.matrix(number), order, order)
     solution = _Tiled(x.matrix(number).from_(0, wide(across) * TILE), order, _part(columns, across))
     corner = transposed(shared_matrix(dtype, TILE, TILE, pitch_of(dtype, TILE) - TILE))
-    triangle.stage(triangle.read(down, down, is_unit), corner)
+    triangle.stage(triangle.read(down, down), corner)
     work = _Workspace(dtype, solution, down, 0)
     diagonal = Diagonal(team, dtype, Pivot.of(select(is_unit == 0, corner[team.member, team.member], 1)))
     for earlier in loop(0, down):

@@ -19,8 +19,7 @@ from numr.cuda.jit import (
     when,
     wide,
 )
-from numr.cuda.kernels.dense.pivots import FAULTLESS, fault_of, not_a_number
-from numr.cuda.kernels.dense.small import read_verdict
+from numr.cuda.kernels.dense.pivots import FAULTLESS, fault_of, not_a_number, read_verdict
 from numr.cuda.kernels.dense.teams import block_least
 
 
