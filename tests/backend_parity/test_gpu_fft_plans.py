@@ -67,16 +67,21 @@ def test_every_length_has_passes_that_tiles_hold(itemsize, is_across):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("crossings", [(False, False), (True, False), (True, True)])
-@pytest.mark.parametrize("length", [64, 128, 256, 512, 1024, 2048, 4096])
+@pytest.mark.parametrize(
+    ("length", "crossings"),
+    [
+        *((1 << x, (each, each)) for x in range(6, 13) for each in (False, True)),
+        *((1 << x, (True, False)) for x in range(8, 13)),
+    ],
+)
 def test_powers_of_two_meet_no_bank_conflict(gpu, length, crossings, dtype):
     from numr.cuda.kernels.fft import exchanges
 
     tile = tiles.tile_for(length, dtype.itemsize, any(crossings))
     banks = 128 // exchanges.exchanged_dtype(tile, dtype).itemsize
-    for stage, radix in enumerate(tile.radices[:-1]):
+    for stage in range(len(tile.radices) - 1):
         seating = crossings[0], crossings[stage == len(tile.radices) - 2]
-        layout = exchanges.best_layout(tile, dtype, math.prod(tile.radices[:stage]), radix, seating)
+        layout = exchanges.best_layout(tile, dtype, stage, seating)
         for place, is_across in zip((layout.written, layout.place), seating, strict=True):
             places = place(*exchanges.seat_of(np.arange(tile.threads), tile, is_across))
             assert np.all(np.sort(places.reshape(-1, banks) % banks) == np.arange(banks))

@@ -44,3 +44,5 @@ class Pass(NamedTuple):
     is_twisted: bool
     #: It transforms, multiplies by a spectrum, conjugates, and transforms again.
     convolves: bool
+    #: How many blocks must fit a multiprocessor at once.
+    resident_blocks: int

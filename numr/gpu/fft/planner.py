@@ -7,6 +7,7 @@ as it writes, so the others can work in place.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from numr.contract import DType, real_dtype
@@ -53,11 +54,13 @@ class _End(NamedTuple):
 
 
 class _Digits(NamedTuple):
-    """Where the parts of a line are: `steps` between a part's elements, and the index of its first."""
+    """The parts into which one pass cuts a line."""
 
     length: int
-    #: For the source, the target, and the twiddle factors.
+    #: A walk over the parts: the index of a part's first element in the source and in the target, and its
+    #: column of twiddle factors.
     firsts: Axes
+    #: Between the indices of a part's elements, in the source and in the target.
     steps: tuple[int, int]
     #: The product of the earlier passes' lengths.
     done: int
@@ -161,31 +164,40 @@ class _Axis:
         return Axes(source.shape, (source.strides, target.strides)).taken(self._others)
 
     def _add_pass(self, source: _End, target: _End, digits: _Digits, size: int, *, convolves: bool) -> None:
-        source, target = self._as_complex(source, size), self._as_complex(target, size)
-        ends, is_partial = (source, target), digits.length < size
-        strides = [end.operand.strides[self._axis] for end in ends]
-        lines = self._batch(source.operand, target.operand)
-        if is_partial:
-            lines = _with_digits(lines, digits.firsts, strides)
-        gaps = [stride * step for stride, step in zip(strides, digits.steps, strict=True)]
-        lines, crossings = _arranged(lines, (gaps[0], gaps[1]))
-        if is_partial:
-            lines = lines._replace(strides=lines.strides[2:])
-        lines = lines.merged().padded(GENERAL_AXES)
+        """`size` is the length of the whole line, of which the pass may take parts."""
+        ends, is_partial = (self._as_complex(source), self._as_complex(target)), digits.length < size
+        lines, crossings = self._lines(ends[0].operand, ends[1].operand, digits, is_partial)
         tile = tiles.tile_for(digits.length, self._itemsize, any(crossings))
         # Windows that overlap may lie closer than their pairs of reals, though not than the reals.
         tile = tile or tiles.tile_for(digits.length, self._itemsize, False)
         assert tile is not None
         reading, writing = (self._side(*pair, size) for pair in zip(ends, crossings, strict=True))
-        kind = Pass(self._dtype, tile, reading, writing, lines.ndim, is_partial, digits.done > 1, convolves)
-        words = [lines.size, self._length, *lines.words(), *[digits.done] * kind.is_twisted]
-        for end, stride, step in zip(ends, strides, digits.steps, strict=True):
-            words += stride, step, end.operand.shape[self._axis], *number_words(end.factors, self._dtype)
+        is_busy = convolves or reading.form == "folded"
+        is_twisted, resident = digits.done > 1, tiles.resident_blocks(tile, self._itemsize, is_busy)
+        kind = Pass(
+            self._dtype, tile, reading, writing, lines.ndim, is_partial, is_twisted, convolves, resident
+        )
+        words = [lines.size, self._length, *lines.words(), *[digits.done] * is_twisted]
+        for (operand, _, factors, _), step in zip(ends, digits.steps, strict=True):
+            words += operand.strides[self._axis], step, operand.shape[self._axis]
+            words += number_words(factors, self._dtype)
         kernel = self._plan.runtime.kernel("fft.transform", "transform_tiles", tile.threads, kind)
         slots, tables = (source.operand.slot, target.operand.slot), self._tables(kind, digits.done, size)
         self._plan.steps.append(Step(kernel, blocks_for(lines.size, tile.lines), slots, tables, tuple(words)))
 
-    def _as_complex(self, end: _End, size: int) -> _End:
+    def _lines(
+        self, source: Operand, target: Operand, digits: _Digits, is_partial: bool
+    ) -> tuple[Axes, list[bool]]:
+        """Return the walk over a pass's lines, and whether each side is taken across them."""
+        lines, strides = self._batch(source, target), [x.strides[self._axis] for x in (source, target)]
+        if is_partial:
+            lines = _with_digits(lines, digits.firsts, strides)
+        lines, crossings = _arranged(lines, [x * step for x, step in zip(strides, digits.steps, strict=True)])
+        if is_partial:  # the parts' own addresses served only to arrange them
+            lines = lines._replace(strides=lines.strides[2:])
+        return lines.merged().padded(GENERAL_AXES), crossings
+
+    def _as_complex(self, end: _End) -> _End:
         """Return contiguous pairs of reals as the complex numbers that they are in memory."""
         operand, axis = end.operand, self._axis
         count, rest = divmod(operand.shape[axis], 2)
@@ -247,7 +259,7 @@ def _joined(last: _Digits, first: _Digits) -> _Digits:
 
 
 def _with_digits(batch: Axes, firsts: Axes, strides: list[int]) -> Axes:
-    """Count the parts of lines. The operands are the two addresses, the two whole lines', and `firsts`."""
+    """Count the parts of lines. The operands are the parts' addresses, the whole lines', and `firsts`."""
     inner, outer = (0,) * firsts.ndim, (0,) * batch.ndim
     addresses = [
         (*whole, *(stride * x for x in first))
@@ -257,7 +269,7 @@ def _with_digits(batch: Axes, firsts: Axes, strides: list[int]) -> Axes:
     return Axes(batch.shape + firsts.shape, (*addresses, *wholes, *indices))
 
 
-def _arranged(lines: Axes, gaps: tuple[int, int]) -> tuple[Axes, list[bool]]:
+def _arranged(lines: Axes, gaps: Sequence[int]) -> tuple[Axes, list[bool]]:
     """Order the lines, and say for the source and the target whether they are closer than their elements."""
     lines = lines.taken([axis for axis, count in enumerate(lines.shape) if count > 1])
     for operand in (0, 1):

@@ -21,6 +21,7 @@ PAIRED_TILE_BYTES = 64 << 10
 WIDE_BYTES, NARROW_BYTES = 128, 32
 #: The longest of several passes.
 LONGEST_PASS = 2048
+PROCESSOR_REGISTERS = 1 << 16
 
 
 class Tile(NamedTuple):
@@ -93,6 +94,17 @@ def _fewest_factors(length: int, most: int) -> tuple[int, ...]:
     choices = [(x, *_fewest_factors(length // x, most)) for x in divisors if x <= most or x in PRIMES]
     ordered = (tuple(sorted(each, reverse=True)) for each in choices)
     return min(ordered, key=lambda each: (len(each), each), default=())
+
+
+def resident_blocks(tile: Tile, itemsize: int, is_busy: bool) -> int:
+    """A thread needs registers for its elements and their twiddle factors. More blocks hide more waiting.
+
+    A pass that `is_busy` with more than one plain transform needs a few more.
+    """
+    words = tile.held * itemsize // 4
+    registers = max(2 * words + 16, 64) if words < 48 else 128 if words <= 64 else 256
+    blocks = PROCESSOR_REGISTERS // (registers * tile.threads)
+    return max(blocks - (is_busy and blocks > 2), 1)
 
 
 def passes_for(length: int, itemsize: int, is_across: bool) -> tuple[int, ...]:

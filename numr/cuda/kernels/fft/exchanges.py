@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -27,29 +28,30 @@ def seat_of(thread: Number, tile: Tile, is_across: bool) -> tuple[Number, Number
 
 
 class Layout(NamedTuple):
-    """Where the outputs of a stage lie. Padding follows each finished sub-transform, and each line."""
+    """Where the outputs of a stage lie. Padding follows each `period` of places, and each line."""
 
     done: int
     radix: int
+    period: int
     padding: int
     pitch: int
 
     def written(self, line: Number, butterfly: Number) -> Number:
         """Return the place of a butterfly's first output. The others follow at steps of `done`."""
-        run = self.done * self.radix + self.padding
-        return line * self.pitch + butterfly // self.done * run + butterfly % self.done
+        return self.place(line, butterfly // self.done * (self.done * self.radix) + butterfly % self.done)
 
     def place(self, line: Number, index: Number) -> Number:
         place = line * self.pitch + index
-        return place + index // (self.done * self.radix) * self.padding if self.padding else place
+        return place + index // self.period * self.padding if self.padding else place
 
 
 def exchanged_dtype(tile: Tile, dtype: DType) -> DType:
     return dtype if tile.length * tile.lines * dtype.itemsize <= _MOST_WHOLE_BYTES else real_dtype(dtype)
 
 
-def best_layout(tile: Tile, dtype: DType, done: int, radix: int, crossings: tuple[bool, bool]) -> Layout:
+def best_layout(tile: Tile, dtype: DType, stage: int, crossings: tuple[bool, bool]) -> Layout:
     """Return the smallest layout of the fewest bank conflicts. `crossings` seat the writers and readers."""
+    done, radix = math.prod(tile.radices[:stage]), tile.radices[stage]
     banks, run = _BANK_BYTES // exchanged_dtype(tile, dtype).itemsize, done * radix
     threads = range(min(tile.team * tile.lines, _SAMPLE))
     writers, readers = ([seat_of(thread, tile, each) for thread in threads] for each in crossings)
@@ -62,10 +64,14 @@ def best_layout(tile: Tile, dtype: DType, done: int, radix: int, crossings: tupl
         writes, reads = [layout.written(*x) for x in writers], [layout.place(*x) for x in readers]
         return turns(writes) + turns(reads), layout.pitch
 
-    paddings = [each for each in {0, 1, (done - run) % banks} if 4 * each <= run]
+    # A period divides the spacing of the next stage's inputs, so that they too are evenly spaced.
+    spacing = tile.length // math.prod(tile.radices[stage + 1 : stage + 2])
+    periods = {run, math.lcm(run, math.gcd(banks, spacing))}
+    paddings, extras = {0, 1, (done - run) % banks}, range(banks if tile.lines > 1 else 1)
     layouts = (
-        Layout(done, radix, padding, tile.length + tile.length // run * padding + extra)
-        for padding, extra in itertools.product(paddings, range(banks if tile.lines > 1 else 1))
+        Layout(done, radix, period, padding, tile.length + tile.length // period * padding + extra)
+        for period, padding, extra in itertools.product(sorted(periods), sorted(paddings), extras)
+        if 4 * padding <= period
     )
     return min(layouts, key=cost)
 
@@ -75,7 +81,7 @@ class Run(NamedTuple):
 
     first: Number
     step: int
-    count: int
+    length: int
 
 
 class Exchange:
@@ -95,7 +101,7 @@ class Exchange:
 
     def _places(self, runs: Sequence[Run]) -> list[Pointer]:
         starts = [self._memory + run.first for run in runs]
-        return [x + at * run.step for x, run in zip(starts, runs, strict=True) for at in range(run.count)]
+        return [x + at * run.step for x, run in zip(starts, runs, strict=True) for at in range(run.length)]
 
     def _traded(self, values: Sequence[Number], writes: list[Pointer], reads: list[Pointer]) -> list[Number]:
         if self._is_used:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from numr.contract import bool_
 from numr.cuda.jit import Complex, Pointer, Value, constant, minimum, select, thread_index
 from numr.cuda.kernels.fft.butterflies import butterfly
-from numr.cuda.kernels.fft.exchanges import Exchange, Layout, Run, best_layout, seat_of
+from numr.cuda.kernels.fft.exchanges import Exchange, Run, best_layout, seat_of
 from numr.gpu.fft.passes import Pass
 from numr.gpu.fft.tiles import Tile
 
@@ -64,23 +63,26 @@ class Stockham:
         writing = kind.target.is_across if stages > 1 else reading
         self.first_seat, self.last_seat = Seat.of(tile, reading), Seat.of(tile, writing)
 
-        def layout(stage: int, *crossings: bool) -> Layout:
-            done = math.prod(tile.radices[:stage])
-            return best_layout(tile, kind.dtype, done, tile.radices[stage], (crossings[0], crossings[1]))
-
-        self._layouts = [layout(stage, reading, reading) for stage in range(stages - 1)]
-        self._last_layout = layout(max(stages - 2, 0), reading, writing)
-        self._mirror_layout = layout(stages - 1, writing, writing)
-        used = [*self._layouts, self._last_layout] if stages > 1 else []
-        used += [self._mirror_layout] * (kind.target.form == "folded")
+        # A layout depends on how its writers and its readers are seated.
+        self._layouts = [best_layout(tile, kind.dtype, at, (reading, reading)) for at in range(stages - 1)]
+        self._last_layouts = self._layouts
+        if writing != reading:
+            self._last_layouts = [
+                *self._layouts[:-1],
+                best_layout(tile, kind.dtype, stages - 2, (reading, writing)),
+            ]
+        used = [*self._layouts, *self._last_layouts]
+        if kind.target.form == "folded":
+            self._mirror_layout = best_layout(tile, kind.dtype, stages - 1, (writing, writing))
+            used.append(self._mirror_layout)
         self._exchange = Exchange(tile, kind.dtype, max((each.pitch for each in used), default=0))
 
     def transform(self, held: Held, *, is_last: bool) -> Held:
         tile, seat = self._tile, self.first_seat
-        for stage, layout in enumerate(self._layouts):
+        for stage, layout in enumerate(self._last_layouts if is_last else self._layouts):
             writer, radix = seat, tile.radices[stage + 1]
             if is_last and stage == len(self._layouts) - 1:
-                seat, layout = self.last_seat, self._last_layout
+                seat = self.last_seat
             writes = [
                 Run(layout.written(writer.line, each.number), layout.done, layout.radix)
                 for each in writer.butterflies(tile, layout.radix)

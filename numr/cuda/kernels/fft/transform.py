@@ -22,13 +22,11 @@ from numr.cuda.kernels.fft.lines import Line, SideTables, entry, folded, scaled
 from numr.cuda.kernels.fft.stockham import Butterfly, Held, Stockham
 from numr.gpu.fft.passes import Pass
 
-_PROCESSOR_REGISTERS = 1 << 16
 
-
-def transform_tiles(given: Arguments, kind: Pass, registers: int = 0) -> None:
+def transform_tiles(given: Arguments, kind: Pass) -> None:
     """A block reads its lines, transforms them, and writes them, perhaps where they were."""
     dtype, tile, sides = kind.dtype, kind.tile, (kind.source, kind.target)
-    keep_resident(max(_PROCESSOR_REGISTERS // ((registers or _registers(kind)) * tile.threads), 1))
+    keep_resident(kind.resident_blocks)
     starts = given.pointers([dtype] * 2)
     stockham = Stockham(kind, given.pointer(dtype) if len(tile.radices) > 1 else None)
     twists = given.pointers([dtype] * 2 * kind.is_twisted)
@@ -57,12 +55,6 @@ def transform_tiles(given: Arguments, kind: Pass, registers: int = 0) -> None:
     opposites = stockham.mirrored(held) if kind.target.form == "folded" else None
     leave_if(~seats[1].is_own | (positions[1] >= count))
     _write(located(1)[0], seats[1].butterflies(tile, tile.radices[-1]), held, opposites)
-
-
-def _registers(kind: Pass) -> int:
-    """Return how many a thread may have. The fewer, the more blocks wait for memory at once."""
-    held = kind.tile.held * kind.dtype.itemsize // 4
-    return 2 * held + 16 if held < 48 else 128 if held <= 64 else 255
 
 
 def _twisted(
