@@ -21,7 +21,7 @@ DIGIT_BITS, DIGITS = 8, 256
 #: By the bytes of a key and of its position: a thread's share of a tile, and the blocks on a processor.
 RADIX_TILES = {
     (4, 0): (16, 3),
-    (4, 4): (16, 3),
+    (4, 4): (14, 3),
     (4, 8): (12, 2),
     (8, 0): (12, 3),
     (8, 4): (16, 2),

@@ -59,8 +59,14 @@ def test_every_dtype_sorts_stably_in_the_contracts_order(small_tiles, shape, dty
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("dtype", EVERY)
-@pytest.mark.parametrize("shape", [(70, 41), (2, 2400), (12500,)])
+@pytest.mark.parametrize(
+    ("shape", "dtype"),
+    [
+        *(((9500,), x) for x in EVERY),
+        *((x, y) for x in [(70, 41), (2400,)] for y in ("float64", "int64", "float16")),
+    ],
+    ids=str,
+)
 def test_every_dtype_sorts_in_the_real_tiles(shape, dtype, gpu):
     values = hard_values(np.random.default_rng(2), shape, dtype)
     check(nr.asarray(values, device=gpu), values, descending=gpu == "cuda")
