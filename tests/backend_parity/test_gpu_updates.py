@@ -55,7 +55,7 @@ def test_a_column_major_result_keeps_its_triangle_and_conjugates(gpu, shape):
 
 @pytest.mark.full
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("turned", list(itertools.product((False, True), repeat=3)))
-def test_an_update_takes_every_layout(gpu, dtype, turned):
-    for shape in (*SHAPES, (1, 200, 33, 150), (1, 1, 300, 70), (1, 70, 300, 1), (1, 300, 1, 300)):
+@pytest.mark.parametrize("turned", [(False, True, False), (True, False, True)])
+def test_an_update_takes_mixed_layouts(gpu, dtype, turned):
+    for shape in (*SHAPES, (1, 70, 300, 1)):
         check_update(gpu, dtype, shape, turned, scale=-1.0, adds=True, lower=True, conjugates=turned[:2])

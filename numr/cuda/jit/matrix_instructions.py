@@ -66,7 +66,7 @@ def multiply_matrices(
         return _mma(f"m16n8k{32 // dtypes[0].itemsize}", f"{sums}.{left}.{right}.{sums}", a, b, c)
     types = "f64.f64.f64.f64"
     if draft().capability >= (9, 0):  # where the older shape has half the speed
-        return _mma(f"m16n8k{4 * len(b)}", types, a, b, c)
+        return _mma("m16n8k4", types, a, b, c)
     return [*_mma("m8n8k4", types, a[:1], b, c[:2]), *_mma("m8n8k4", types, a[1:], b, c[2:])]
 
 

@@ -24,7 +24,6 @@ class Tile(NamedTuple):
     stages: int
     #: How many blocks must fit a processor at once.
     resident: int
-    variant: int = 0
 
     @property
     def threads(self) -> int:
@@ -51,6 +50,8 @@ class Arithmetic(NamedTuple):
     fold: Fold | None = None
     uses_tensor_cores: bool = False
     conjugates: tuple[bool, bool] = (False, False)
+    #: The name of a selective semiring of floats, which a kernel may do more quickly than by the fold.
+    picking: str = ""
 
 
 class Reading(NamedTuple):

@@ -8,17 +8,26 @@ from functools import cache
 from numr.contract import DType, bool_, float64
 from numr.core.launch import Launch, Specs
 from numr.gpu.base import nothing
-from numr.gpu.gemm.plans import SHALLOW, VECTOR_BYTES, Packing, Plan, plan_product, update_words
+from numr.gpu.gemm.plans import (
+    FEW_TERMS,
+    SHALLOW,
+    SHORT_SIDE,
+    VECTOR_BYTES,
+    Packing,
+    Plan,
+    plan_product,
+    update_words,
+)
 from numr.gpu.gemm.recipes import DEEPEST, EXACT_IN_FLOAT64, Recipe, of_floats, recipes_for
 from numr.gpu.reducing import Reducing
 from numr.gpu.runtime import Runtime
 from numr.gpu.views import View
 from numr.scalar import Expression, monoids, record
 from numr.scalar.casts import cast
-from numr.scalar.contractions import Contraction, terms_of
+from numr.scalar.contractions import SELECTIVE, Contraction, terms_of
 
 #: From so many terms, a look at the sizes of long integers repays its launches.
-SURVEYED_TERMS = 1 << 26
+SURVEYED_TERMS = 1 << 24
 _MOST_PLANS = 1 << 14
 
 
@@ -67,18 +76,11 @@ class Multiplying(Reducing):
             return nothing
         depth = a.shape[-1]
         rows, columns = a.shape[-2] if a.ndim > 1 else 1, b.shape[-1] if b.ndim > 1 else 1
-        may_survey = result.size * depth >= SURVEYED_TERMS and min(rows, columns, depth) > 16
+        may_survey = result.size * depth >= SURVEYED_TERMS and min(rows, columns, depth) > SHORT_SIDE // 2
         recipes = recipes_for(
             contraction, a.dtype, b.dtype, result.dtype, depth, tf32=self.allows_tf32, may_survey=may_survey
         )
-        is_summed = contraction.dtype.kind in "fc" or contraction.semiring in ("plus_times", "or_and")
-        if (
-            min(rows, columns) == 1
-            and depth > SHALLOW
-            and is_summed
-            and not contraction.epilogue
-            and self.reduces_vectors
-        ):
+        if _is_a_reduction(contraction, result.size, rows, columns, depth):
             return self._by_reduction(contraction, inputs, outputs)
         products, ending = [self._by_recipe(x) for x in recipes], recipes[0].tiled_ending
         if not ending.reports and len(recipes) == 1:
@@ -94,8 +96,6 @@ class Multiplying(Reducing):
             return status
 
         return launch
-
-    reduces_vectors = True
 
     def _by_recipe(self, recipe: Recipe) -> Callable[[Sequence[View], Sequence[View | int]], int]:
         """Return what takes a launch's views, and the words that the recipe's ending needs after them."""
@@ -137,7 +137,7 @@ class Multiplying(Reducing):
         return packed
 
     def _survey(self, operands: Specs) -> Callable[..., Sequence[Sequence[View]]]:
-        """Return what leaves two bools on the device: whether float64 sums these integers exactly, and not."""
+        """Return what leaves two gates on the device, of which the first is open if float64 is exact."""
         greatest, size = monoids.extreme(float64, "max"), (self.spec((), float64),)
         reductions = [
             self.reduce(greatest, _size(x.dtype), tuple(range(x.ndim)), (x,), size) for x in operands
@@ -154,7 +154,7 @@ class Multiplying(Reducing):
         return survey
 
     def _by_reduction(self, contraction: Contraction, inputs: Specs, outputs: Specs) -> Launch:
-        """A matrix times a vector uses each element once, so it is a sum along an axis."""
+        """Return the launch that sums `a[..., i, None, :] * b.mT[..., None, j, :]` over its last axis."""
         (a, b), result = inputs, outputs[0]
         terms = terms_of(contraction, a.dtype, b.dtype, result.dtype)
         whole = a.replace((*result.shape, a.shape[-1]))
@@ -167,6 +167,16 @@ class Multiplying(Reducing):
             return reduce(x, y, out)
 
         return launch
+
+
+def _is_a_reduction(contraction: Contraction, results: int, rows: int, columns: int, depth: int) -> bool:
+    """A thin product uses each element too seldom to repay a tile, but short sums are quicker directly."""
+    dtype, semiring, epilogue = contraction
+    if epilogue or (semiring in SELECTIVE and dtype.kind != "f"):
+        return False
+    if depth > SHALLOW:
+        return min(rows, columns) == 1 or rows * columns <= SHORT_SIDE
+    return min(rows, columns) == 1 and depth > SHORT_SIDE // 2 and results * depth > FEW_TERMS
 
 
 def _as_matrices(a: View, b: View, *rest: View) -> list[View]:

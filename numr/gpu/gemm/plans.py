@@ -23,8 +23,8 @@ FEW_TERMS, SHALLOW = 1 << 18, 64
 SHORT_SIDE = 16
 #: Below so many terms, a kernel of its own for aligned operands is not worth compiling.
 MANY_TERMS = 1 << 24
-#: More parts than this are shared among a team of lanes.
-_TEAM = 8
+#: A team of lanes shares the parts of a sum, so that each has at most so many if it can.
+_TEAMS, _PARTS_EACH = (1, 4, 32), 16
 
 
 class Call(NamedTuple):
@@ -91,6 +91,12 @@ class Geometry(NamedTuple):
     @property
     def results(self) -> int:
         return self.batch.size * self.rows * self.columns
+
+    @property
+    def share(self) -> float:
+        """About how much of each matrix lies in the triangle."""
+        along, across = (self.rows, self.columns)[:: self.triangle or 1]
+        return 1.0 if not self.triangle else 1 - across / along / 2 if along > across else along / across / 2
 
     def result_words(self) -> tuple[int, ...]:
         strides = (stride for each in self.strides[2:] for stride in each)
@@ -189,13 +195,9 @@ def _readings(arithmetic: Arithmetic, geometry: Geometry, operands: Sequence[Vie
 
 def _tiled(runtime: Runtime, recipe: Recipe, geometry: Geometry, operands: Sequence[View]) -> Plan:
     (rows, columns, depth), count, arithmetic = geometry[1:4], geometry.batch.size, recipe.tiled
-    side = min(rows, columns)
-    share = (
-        1 - side / 2 / max(rows, columns) * (rows * geometry.triangle >= columns * geometry.triangle)
-        if geometry.triangle
-        else 1
+    tile, span = tiles.choose_tile(
+        arithmetic, runtime.processors, count, rows, columns, depth, geometry.share
     )
-    tile, span = tiles.choose_tile(arithmetic, runtime.processors, count, rows, columns, depth, share)
     parts, readings = blocks_for(depth, span), _readings(arithmetic, geometry, operands)
     down, across = blocks_for(rows, tile.rows), blocks_for(columns, tile.columns)
     strides = (each[not x.is_along] for each, x in zip(geometry.strides, readings, strict=False))
@@ -223,7 +225,7 @@ def _leaving_parts(sums: tuple[DType, ...], is_gated: bool) -> Ending:
 
 
 def _joining(runtime: Runtime, recipe: Recipe, geometry: Geometry, parts: int) -> Call:
-    team, size = _TEAM if parts > _TEAM else 1, geometry.results
+    team, size = next((x for x in _TEAMS if parts <= x * _PARTS_EACH), _TEAMS[-1]), geometry.results
     form = recipe.join, recipe.join_ending, geometry.batch.ndim, team
     words = size, parts, *divisor_words(geometry.columns), *divisor_words(geometry.rows)
     kernel = runtime.kernel("gemm.direct", "join_parts", THREADS, *form)

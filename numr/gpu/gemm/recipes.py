@@ -192,7 +192,7 @@ def selective(name: str, dtype: DType, a: DType, b: DType, result: DType) -> Rec
 
     def arithmetic(words: Pair) -> Arithmetic:
         fold = _fold(start, term, pick, *words)
-        return Arithmetic(words, fold.start.outputs, fold)
+        return Arithmetic(words, fold.start.outputs, fold, picking=name if dtype.kind == "f" else "")
 
     direct, tiled = arithmetic((a, b)), arithmetic((_word(dtype), _word(dtype)))
     finishing = record(finish, *direct.sums)

@@ -1,47 +1,73 @@
-"""Which tile a product takes, and into how many parts its depth is cut. Tuned on an H100."""
+"""Which tile a product takes, and into how many parts its depth is cut, by a rough model of an H100."""
 
 from __future__ import annotations
 
-from numr.gpu.gemm.forms import Arithmetic, Tile
+import math
+
+from numr.gpu.gemm.forms import WARP, Arithmetic, Tile
 from numr.gpu.gemm.recipes import DEEPEST
 from numr.gpu.words import blocks_for
 
 
 def _both_ways(tile: Tile, rate: float) -> dict[Tile, float]:
-    turned = tile._replace(
-        rows=tile.columns, columns=tile.rows, warp_rows=tile.warp_columns, warp_columns=tile.warp_rows
-    )
+    turned = Tile(tile.columns, tile.rows, tile.depth, tile.warp_columns, tile.warp_rows, *tile[5:])
     return {tile: rate, turned: rate}
 
 
 #: By whether tensor cores work and by the bytes of a word: each tile's terms in a processor's nanosecond.
 TILES: dict[tuple[bool, int], dict[Tile, float]] = {
     (False, 4): {
-        Tile(128, 128, 8, 64, 64, 4, 2, 2): 175,
-        Tile(64, 64, 16, 32, 32, 3, 4): 140,
-        Tile(32, 32, 16, 16, 32, 4, 8): 90,
-        **_both_ways(Tile(128, 16, 16, 32, 16, 4, 4), 90),
+        Tile(128, 128, 16, 32, 64, 3, 2): 190,
+        Tile(128, 64, 16, 32, 64, 3, 3): 180,
+        Tile(64, 64, 16, 32, 32, 3, 4): 155,
+        Tile(32, 32, 16, 16, 32, 4, 8): 105,
+        Tile(16, 16, 16, 16, 16, 4, 16): 65,
+        **_both_ways(Tile(128, 16, 32, 32, 16, 3, 3), 90),
     },
-    (False, 8): {Tile(64, 64, 16, 32, 32, 3, 2): 45, Tile(32, 32, 16, 16, 32, 3, 4): 35},
-    (True, 1): {Tile(128, 128, 128, 64, 64, 3, 2): 3000, Tile(32, 32, 128, 16, 32, 3, 4): 800},
+    (False, 8): {
+        Tile(64, 64, 16, 32, 32, 3, 2): 43,
+        Tile(32, 32, 16, 16, 16, 3, 4): 35,
+        **_both_ways(Tile(64, 8, 16, 16, 8, 4, 4), 20),
+    },
+    (True, 1): {
+        Tile(128, 128, 128, 64, 64, 3, 2): 3200,
+        Tile(64, 64, 128, 32, 32, 3, 4): 1800,
+        Tile(32, 32, 128, 16, 16, 4, 4): 700,
+    },
     (True, 2): {
         Tile(128, 128, 64, 64, 64, 3, 2): 1600,
         Tile(64, 64, 64, 32, 32, 3, 4): 900,
-        Tile(32, 32, 64, 16, 32, 3, 8): 400,
+        Tile(32, 32, 64, 16, 16, 4, 4): 350,
         **_both_ways(Tile(64, 16, 64, 16, 16, 4, 4), 300),
     },
-    (True, 4): {Tile(128, 128, 32, 64, 64, 3, 2): 700, Tile(32, 32, 32, 16, 32, 3, 8): 200},
+    (True, 4): {
+        Tile(128, 128, 32, 64, 64, 3, 2): 650,
+        Tile(64, 64, 32, 32, 32, 3, 3): 400,
+        Tile(32, 32, 32, 16, 16, 4, 4): 170,
+    },
     (True, 8): {
-        Tile(128, 128, 16, 64, 32, 3, 1): 200,
-        Tile(64, 64, 16, 32, 32, 3, 3): 160,
-        Tile(32, 32, 16, 16, 32, 4, 6): 90,
+        Tile(128, 128, 16, 64, 32, 3, 1): 205,
+        Tile(64, 64, 16, 32, 32, 3, 3): 165,
+        Tile(32, 32, 16, 16, 16, 4, 4): 90,
+        Tile(16, 16, 16, 16, 16, 4, 12): 50,
         **_both_ways(Tile(64, 16, 16, 16, 16, 4, 4), 70),
     },
-    (True, 16): {Tile(64, 64, 8, 32, 32, 4, 2): 50, Tile(32, 32, 8, 16, 16, 4, 4): 35},
+    (True, 16): {
+        Tile(64, 64, 8, 32, 32, 4, 2): 52,
+        Tile(32, 32, 8, 16, 16, 4, 4): 38,
+        Tile(16, 16, 8, 16, 16, 4, 12): 24,
+    },
 }
-#: A fold has too many instructions for a larger one.
-_FOLD_TILES = {Tile(64, 64, 8, 16, 32, 3, 2): 40.0}
+#: A fold has too many instructions for larger tiles.
+_FOLD_TILES = {Tile(64, 64, 8, 32, 32, 3, 2): 50.0}
 _LIMB_TILES = {Tile(32, 32, 8, 8, 16, 3, 2): 8.0}
+
+#: Nanoseconds: for a block to start and end, for a load to arrive, and for one more launch.
+_BLOCK_TIME, _LOAD_TIME, _LAUNCH_TIME = 1500, 600, 5000
+#: The bytes of partial sums that are written, and read again, in a nanosecond.
+_JOIN_RATE = 1500
+#: The share of a processor's speed that so many warps reach, by fours.
+_OCCUPANCY = 0.45, 0.8, 0.95, 1.0
 
 
 def tiles_for(arithmetic: Arithmetic) -> dict[Tile, float]:
@@ -55,17 +81,25 @@ def choose_tile(
 ) -> tuple[Tile, int]:
     """Return the tile and the depth of a part that should be quickest. `share` of the results are wanted."""
     options = []
+    part_time = count * rows * columns * sum(x.itemsize for x in arithmetic.sums) / _JOIN_RATE
     for tile, rate in tiles_for(arithmetic).items():
-        blocks = count * max(int(blocks_for(rows, tile.rows) * blocks_for(columns, tile.columns) * share), 1)
+        blocks = count * math.ceil(blocks_for(rows, tile.rows) * blocks_for(columns, tile.columns) * share)
         filling = processors * tile.resident // blocks
-        for wanted in {1, 2, 3, 4, filling // 2, filling} if filling else (1,):
+        for wanted in {1, 2, 3, filling // 4, filling // 2, filling} if blocks < 4 * processors else (1,):
             parts = max(min(wanted, depth // (2 * tile.depth)), blocks_for(depth, DEEPEST))
             turns = blocks_for(depth, parts * tile.depth)
-            each = blocks_for(blocks * parts, processors)
-            busy = each * tile.rows * tile.columns * tile.depth * (turns + 2) / rate
-            waiting = blocks_for(each, tile.resident) * (1500 + 150 * turns)
-            joining = (
-                4000 + parts * count * rows * columns * arithmetic.sums[0].itemsize / 1500 if parts > 1 else 0
+            time = _time(tile, rate, blocks_for(blocks * parts, processors), turns)
+            options.append(
+                (time + (parts > 1) * (_LAUNCH_TIME + parts * part_time), tile, turns * tile.depth)
             )
-            options.append(((busy**2 + waiting**2) ** 0.5 + joining, tile, turns * tile.depth))
     return min(options)[1:]
+
+
+def _time(tile: Tile, rate: float, blocks: int, turns: int) -> float:
+    """Return the nanoseconds that one processor takes for so many blocks."""
+    warps = min(blocks, tile.resident) * tile.threads // WARP
+    rate *= _OCCUPANCY[min(warps // 4, len(_OCCUPANCY) - 1)]
+    # Writing a tile takes about as long as two turns, and only other blocks can hide it.
+    busy = blocks * tile.rows * tile.columns * tile.depth * (turns + 2 / tile.resident) / rate
+    waiting = blocks_for(blocks, tile.resident) * (_BLOCK_TIME + turns * _LOAD_TIME / (tile.stages - 1))
+    return max(busy, waiting) + min(busy, waiting) / 8

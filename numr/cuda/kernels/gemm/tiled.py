@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from numr.contract import int32, uint8, uint32
 from numr.cuda.jit import (
@@ -33,7 +33,7 @@ from numr.cuda.jit.matrix_instructions import commit_copies, wait_for_copies
 from numr.cuda.jit.memory import MOST_SHARED_BYTES
 from numr.cuda.kernels.gemm.results import Results, clipped
 from numr.cuda.kernels.gemm.staging import Feed
-from numr.cuda.kernels.gemm.warps import LaneWarp, TensorWarp, Warp, warp_corner
+from numr.cuda.kernels.gemm.warps import Warp, warp_corner, warp_for
 from numr.gpu.gemm.forms import BAND, Arithmetic, Ending, Reading, Tile
 
 #: A thread finishes so many sums at once, or fewer if that would take more steps than the second number.
@@ -59,9 +59,7 @@ def tiled_product(
     corner = (band * BAND + wide(place % height)) * tile.rows, wide(place // height) * tile.columns
     leave_if(results.skips(*corner, tile.rows, tile.columns))
 
-    warp: Warp = (
-        TensorWarp(arithmetic, tile, readings) if arithmetic.uses_tensor_cores else LaneWarp(arithmetic, tile)
-    )
+    warp = warp_for(arithmetic, tile, readings)
     feeds, first = [], part * span
     for side, offset in enumerate(results.choose(number, part * part_size)):
         run, along = (corner[side], first) if readings[side].is_along else (first, corner[side])
@@ -82,7 +80,7 @@ def _sum_terms(
     bases = [memory.shifted(at).as_dtype(x) for at, x in zip((0, sizes[0]), arithmetic.words, strict=True)]
     stage_bytes, ahead = sum(sizes), tile.stages - 1
 
-    def copies(stage: Value, remaining: Value) -> list[Number]:
+    def copies(stage: Value, remaining: Value) -> list[Callable[[], None]]:
         return [
             x
             for feed, base in zip(feeds, bases, strict=True)
@@ -102,8 +100,8 @@ def _sum_terms(
     loaded = [Variables(each) for each in load(0)]
     for remaining in loop(depth, 0, -tile.depth):
         starts = copies(writing.value, remaining - ahead * tile.depth)
-        spread = 1 if tile.variant & 2 else steps - 1
-        share = -(-len(starts) // spread)
+        # Each batch of copies costs a few instructions, which only tensor cores leave time for.
+        share = -(-len(starts) // (steps - 1)) if arithmetic.uses_tensor_cores else len(starts)
         for step in range(steps):
             if step == steps - 1:
                 commit_copies()
@@ -140,6 +138,7 @@ def _write_sums(
         planes.append(Matrix(memory.as_dtype(dtype), pitch * dtype.itemsize, dtype.itemsize))
         memory += slab * pitch * dtype.itemsize
     step, column = block_size() // tile.columns, thread_index() % tile.columns
+    place = warp.place(column)
     weight = len(ending.finish.body.all_steps()) if ending.finish else ending.sums[0].itemsize
     at_once = min(_MOST_AT_ONCE, slab // step, 1 << max(_MOST_STEPS // (weight + 1), 1).bit_length() - 1)
     for top in loop(0, tile.rows, slab) if slab < tile.rows else [constant(int32, 0)]:
@@ -147,8 +146,8 @@ def _write_sums(
         with when(warp_corner(tile)[0] // slab * slab == top):
             for run in warp.runs():
                 for plane, sums in zip(planes, zip(*run.states, strict=True), strict=True):
-                    plane.at(run.row - top, run.column).store(sums)
+                    plane.at(run.row - top, run.place).store(sums)
         barrier()
         for row in loop(thread_index() // tile.columns, slab, step * at_once):
-            states = [[plane[row + at * step, column] for plane in planes] for at in range(at_once)]
+            states = [[plane[row + at * step, place] for plane in planes] for at in range(at_once)]
             results.write(corner[0] + top + row, corner[1] + column, step, states)

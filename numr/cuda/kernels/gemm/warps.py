@@ -2,23 +2,39 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from numr.contract import float32, float64
-from numr.cuda.jit import Complex, Number, Pointer, Value, Variables, constant, lane_index, warp_index
+from numr.cuda.jit import (
+    Complex,
+    Number,
+    Pointer,
+    Value,
+    Variables,
+    constant,
+    lane_index,
+    maximum,
+    minimum,
+    select,
+    warp_index,
+)
+from numr.cuda.jit.emitter import call_symbol
 from numr.cuda.jit.matrix_instructions import load_matrices, multiply_matrices, round_to_tf32
 from numr.cuda.jit.memory import VECTOR_BYTES
 from numr.cuda.kernels.gemm.direct import no_terms, with_term
 from numr.cuda.kernels.gemm.staging import BANK_BYTES, Layout
 from numr.gpu.gemm.forms import Arithmetic, Reading, Tile
+from numr.scalar.contractions import SELECTIVE
 
 
 class Run(NamedTuple):
-    """A thread's sums for neighbouring columns, and where the first is in the tile."""
+    """Sums that a thread stores side by side in shared memory."""
 
     row: Value
-    column: Value
+    place: Value
     states: Sequence[Sequence[Number]]
 
 
@@ -35,7 +51,16 @@ class Warp(Protocol):
     def multiply(self, a: Sequence[Number], b: Sequence[Number]) -> None:
         """Add a step to the sums."""
 
+    def place(self, column: Number) -> Number:
+        """Return where in its row of shared memory a column's sum is stored."""
+
     def runs(self) -> Iterator[Run]: ...
+
+
+def warp_for(arithmetic: Arithmetic, tile: Tile, readings: Sequence[Reading]) -> Warp:
+    if arithmetic.uses_tensor_cores:
+        return TensorWarp(arithmetic, tile, readings)
+    return PickingWarp(arithmetic, tile) if arithmetic.picking else LaneWarp(arithmetic, tile)
 
 
 def warp_corner(tile: Tile) -> tuple[Value, Value]:
@@ -51,16 +76,15 @@ def _winding(outer: int, inner: int) -> Iterator[tuple[int, int]]:
 class LaneWarp:
     """The lanes are 4 x 8, and each sums an outer product of short runs of rows and of columns."""
 
-    step, _LANES = 1, (4, 8)
+    step, padding, _LANES = 1, 2, (4, 8)
 
     def __init__(self, arithmetic: Arithmetic, tile: Tile) -> None:
-        self._arithmetic, self._variant = arithmetic, tile.variant
+        self._arithmetic = arithmetic
         longest = [VECTOR_BYTES // x.itemsize for x in arithmetic.words]
         self.layouts = [
             Layout(dtype, lines, tile.depth, False, padding)
             for dtype, lines, padding in zip(arithmetic.words, tile[:2], longest, strict=True)
         ]
-        self.padding = VECTOR_BYTES // arithmetic.sums[0].itemsize
         # Lanes that are one or two apart read the same run, which lets shared memory serve twice as many.
         places = lane_index() & 1 | lane_index() >> 4 << 1, lane_index() >> 1 & 7
         counts = tile.warp_rows // self._LANES[0], tile.warp_columns // self._LANES[1]
@@ -79,18 +103,57 @@ class LaneWarp:
         return [x for place in places for x in place.load(length)]
 
     def multiply(self, a: Sequence[Number], b: Sequence[Number]) -> None:
-        order = _winding(len(a), len(b))
-        if self._variant & 1:
-            order = ((y, x) for x, y in _winding(len(b), len(a)))
-        for row, column in order:
+        for column, row in _winding(len(b), len(a)):
             state = self._sums[row][column]
-            state.values = with_term(self._arithmetic, state.values, a[row], b[column])
+            state.values = self._with_term(state.values, a[row], b[column])
+
+    def _with_term(self, state: Sequence[Number], x: Number, y: Number) -> list[Number]:
+        return with_term(self._arithmetic, state, x, y)
+
+    def place(self, column: Number) -> Number:
+        """A lane's sums lie apart. Stored as vectors, they would be tied to registers whose banks clash."""
+        length, lanes = self._lengths[1], self._LANES[1]
+        return (column & -length * lanes) + column % length * lanes + column // length % lanes
 
     def runs(self) -> Iterator[Run]:
-        (top, left), (rows, columns), length = self._firsts, self._lines, self._lengths[1]
+        (top, left), (rows, columns) = self._firsts, self._lines
+        first = self.place(left)
         for row, states in zip(rows, self._sums, strict=True):
-            for at in range(0, len(columns), length):
-                yield Run(top + row, left + columns[at], [x.values for x in states[at : at + length]])
+            for column, state in zip(columns, states, strict=True):
+                yield Run(top + row, first + self.place(column), [state.values])
+
+
+class PickingWarp(LaneWarp):
+    """A selective semiring of floats. Picking passes over NaN, so that is watched for once in each line."""
+
+    def __init__(self, arithmetic: Arithmetic, tile: Tile) -> None:
+        super().__init__(arithmetic, tile)
+        self._semiring = SELECTIVE[arithmetic.picking]
+        #: Each line's sum of sizes, which is NaN only if an element is.
+        self._sizes = [Variables([constant(arithmetic.sums[0], 0)] * len(lines)) for lines in self._lines]
+
+    def multiply(self, a: Sequence[Number], b: Sequence[Number]) -> None:
+        super().multiply(a, b)
+        for sizes, elements in zip(self._sizes, (a, b), strict=True):
+            sizes.values = [size + abs(x) for size, x in zip(sizes.values, elements, strict=True)]
+
+    def _with_term(self, state: Sequence[Number], x: Number, y: Number) -> list[Number]:
+        picks_least, adds = self._semiring
+        return [_extreme(picks_least, x + y if adds else _extreme(not picks_least, x, y), state[0])]
+
+    def runs(self) -> Iterator[Run]:
+        pairs = itertools.product(*([x != x for x in sizes.values] for sizes in self._sizes))
+        for run, (in_row, in_column) in zip(super().runs(), pairs, strict=True):
+            yield run._replace(states=[[select(in_row | in_column, math.nan, run.states[0][0])]])
+
+
+def _extreme(is_least: bool, x: Value, y: Value) -> Value:
+    """If `x` is NaN this is `y`. Only float32 has one instruction for it."""
+    if x.dtype is not float32:
+        return minimum(x, y) if is_least else maximum(x, y)
+    return Value(
+        float32, call_symbol(f"llvm.{'minnum' if is_least else 'maxnum'}.f32", x.ir.type, x.ir, y.ir)
+    )
 
 
 class TensorWarp:
@@ -101,7 +164,7 @@ class TensorWarp:
     def __init__(self, arithmetic: Arithmetic, tile: Tile, readings: Sequence[Reading]) -> None:
         self._words, self._corner = arithmetic.words, warp_corner(tile)
         self._lines, self._size = (tile.warp_rows, tile.warp_columns), self._words[0].itemsize
-        self.step = 8 if tile.variant & 1 and self._size >= 8 else max(32 // self._size, 4)
+        self.step = max(32 // self._size, 4)
         self.layouts = [
             Layout(dtype, lines, tile.depth, x.is_along, piece=self._piece(x.is_along))
             for dtype, lines, x in zip(self._words, tile[:2], readings, strict=True)
@@ -148,6 +211,9 @@ class TensorWarp:
                 if is_complex
                 else multiply_matrices(self._words, x, y, state.values)
             )
+
+    def place(self, column: Number) -> Number:
+        return column
 
     def runs(self) -> Iterator[Run]:
         top, left = self._corner[0] + (lane_index() >> 2), self._corner[1] + 2 * (lane_index() & 3)

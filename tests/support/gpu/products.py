@@ -1,0 +1,50 @@
+"""What the tests of a GPU's matrix products share."""
+
+import numpy as np
+import pytest
+
+import numr as nr
+from numr.core.op import forget_prepared_calls
+
+
+@pytest.fixture
+def patch(monkeypatch):
+    """Set an attribute that is read when a call is prepared."""
+
+    def set_attribute(*arguments):
+        monkeypatch.setattr(*arguments)
+        forget_prepared_calls()
+
+    yield set_attribute
+    forget_prepared_calls()
+
+
+def small_numbers(shape, dtype, seed):
+    """Return whole numbers that any signed dtype holds, as float64 or complex128."""
+    real, imag = np.random.default_rng(seed).integers(-3, 4, (2, *shape)).astype(float)
+    return real + 1j * imag if "complex" in str(dtype) else real
+
+
+def placed(values, dtype, gpu, layout="rows"):
+    """Return the values on the GPU, lying in memory as `layout` says."""
+    dtype = nr.dtype(dtype)
+
+    def uploaded(host):
+        if dtype.kind == "f" and dtype.itemsize <= 2:
+            return nr.asarray(np.array(host, np.float32, order="C"), device=gpu).astype(dtype)
+        return nr.asarray(np.array(host, dtype.name, order="C"), device=gpu)
+
+    if layout == "columns":
+        return uploaded(values.mT).mT
+    if layout == "backwards":
+        return uploaded(values[..., ::-1, :])[..., ::-1, :]
+    if layout == "gaps":
+        return uploaded(np.repeat(values, 2, axis=-1))[..., ::2]
+    if layout == "shifted":
+        return uploaded(np.append(values.flat[0], values))[1:].reshape(values.shape)
+    return uploaded(values)
+
+
+def fetched(array):
+    is_narrow = array.dtype.kind == "f" and array.dtype.itemsize <= 2
+    return np.asarray((array.astype("float32") if is_narrow else array).to_device("cpu"))
