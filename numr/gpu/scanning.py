@@ -20,10 +20,12 @@ THREADS = 1 << THREAD_BITS
 MANY_ELEMENTS = 1 << 16
 #: The logarithm of how many elements of a chunk each member of a team takes.
 SHARE_BITS = 6
-RESIDENT = 4
-SEGMENT_RUN = 4
+#: The elements that a thread loads at once: of a tile, and of a segment.
+RUN, SEGMENT_RUN = 16, 4
+#: A tile waits for earlier ones, so more must be under way: the blocks on a processor, by a state's words.
+RESIDENT = {1: 5, 2: 4, 4: 4}
 _GENERAL_AXES = 3
-_MOST_UNROLLED_STEPS = 80
+_MOST_PLAIN_STEPS, _MOST_UNROLLED_STEPS = 6, 80
 
 #: Takes the inputs, the output, and then any status's slot.
 _Run = Callable[..., None]
@@ -109,27 +111,28 @@ class Scanning(GpuBase):
         return lambda views, *slot: kernel(blocks, *views, *slot, *words)
 
     def _by_tiles(self, tree: Tree, expression: Expression, lines: _Lines, reports: bool) -> _Run:
-        walk, length = lines.others, lines.length
-        is_general, pieces = (
-            walk.size * length < MANY_ELEMENTS,
-            sum(blocks_for(x.itemsize, 4) for x in tree.state),
-        )
-        run = 4 if is_general else max(_unrolled(16 if pieces <= 2 else 8, expression, tree.merge), 2)
-        depth = _bits_for(run if is_general else min(length, run))
-        is_turned = not is_general and lines.is_along and walk.ndim == 1
-        if not is_turned:
-            run, walk = 1 << depth, walk.padded(_GENERAL_AXES if is_general else 1)
+        length, pieces = lines.length, sum(blocks_for(x.itemsize, 4) for x in tree.state)
+        walk, run, depth, access = _tiling(tree, expression, lines, pieces)
         bits, shift = lines.team(max(_bits_for(length) - depth, 0))
-        groups, tiles = (
-            blocks_for(walk.size, THREADS * run >> bits + depth),
-            blocks_for(length, 1 << bits + depth),
-        )
+        groups = blocks_for(walk.size, THREADS * run >> bits + depth)
+        tiles, radix_bits = blocks_for(length, 1 << bits + depth), bits if shift else WARP_BITS
         links, count = 0, tiles
         while count > 1:
-            links, count = links + count * walk.size * pieces, blocks_for(count, 1 << bits)
-        options = walk.ndim, run, depth, is_turned, reports, RESIDENT if is_turned else 1
+            links, count = links + count * walk.size * pieces, blocks_for(count, 1 << radix_bits)
+        resident = RESIDENT.get(pieces, 1) if walk.ndim == 1 and _is_plain(tree) else 1
+        options = walk.ndim, run, depth, access, reports, resident
         kernel = self.kernel("scan.tiles", "scan_tiles", THREADS, tree, expression, *options)
-        words = walk.size, length, tiles, bits, shift, *lines.steps, *divisor_words(groups), *walk.words()
+        words = (
+            walk.size,
+            length,
+            tiles,
+            bits,
+            shift,
+            radix_bits,
+            *lines.steps,
+            *divisor_words(groups),
+            *walk.words(),
+        )
 
         def scan_tiles(views: Sequence[View], *slot: View) -> None:
             chain = self.cleared((1 + links,), int64) if links else views[-1]
@@ -217,6 +220,24 @@ class Scanning(GpuBase):
             return pyramid
 
         return build
+
+
+def _tiling(tree: Tree, expression: Expression, lines: _Lines, pieces: int) -> tuple[Axes, int, int, str]:
+    """Return the walk over the lines, a thread's elements, log2 of those on one line, and the access."""
+    walk, length = lines.others, lines.length
+    if walk.size * length < MANY_ELEMENTS:
+        return walk.padded(_GENERAL_AXES), 4, 2, "direct"
+    run = max(_unrolled(RUN if pieces <= 2 else RUN // 2, expression, tree.merge), 2)
+    depth = _bits_for(min(length, run))
+    if not lines.is_along or walk.ndim > 1:
+        return walk, 1 << depth, depth, "direct"
+    is_contiguous = lines.steps == tuple(x.itemsize for x in (*expression.inputs, tree.finish.outputs[0]))
+    return walk, run, depth, "streamed" if is_contiguous and 2 * length > run << WARP_BITS else "turned"
+
+
+def _is_plain(tree: Tree) -> bool:
+    """Return whether the kernel can do with few registers."""
+    return len(tree.merge.body.all_steps()) <= _MOST_PLAIN_STEPS and tree.finish.outputs[0].itemsize in (4, 8)
 
 
 def _bits_for(count: int) -> int:

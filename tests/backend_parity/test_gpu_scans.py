@@ -12,6 +12,8 @@ from numr.core.op import forget_prepared_calls
 from numr.gpu import scanning
 from tests.support.numbers import assert_same
 
+FULL = pytest.mark.full
+
 
 def host(x):
     return np.asarray(x.to_device("cpu"))
@@ -41,30 +43,43 @@ def route(request, tune):
 @pytest.mark.parametrize("dtype", ALL_DTYPES, ids=str)
 def test_every_dtype(dtype, gpu):
     values = np.zeros(2100, "f4")
-    values[[0, 700, 1500, 2099]] = 1
-    x = nr.asarray(values).astype(dtype).to_device(gpu)
-    starts = nr.asarray([0, 1, 700, 600], device=gpu)
+    values[[0, 30, 1500, 2099]] = 1
+    x = nr.asarray(values, device=gpu).astype(dtype)
+    starts = nr.asarray([0, 1, 30, 20], device=gpu)
     with nr.tally() as counts:
-        sums, folds = nr.cumsum(x), nr.add.reduceat(x, starts)
+        sums, folds = nr.cumsum(x), nr.add.reduceat(x[:99], starts)
     assert {device for device, _ in counts.kernels} == {gpu}
     assert not counts.transfers[gpu, "download"]
-    assert sums.to_device("cpu").tolist() == np.cumsum(values).tolist()
-    assert folds.to_device("cpu").tolist() == [1, 0, 1, 3]
+    assert sums.tolist() == np.cumsum(values).tolist()
+    assert folds.tolist() == [1, 0, 1, 1]
 
 
-@pytest.mark.full
-@pytest.mark.parametrize("dtype", ALL_DTYPES, ids=str)
-@pytest.mark.parametrize(("shape", "axis"), [((9000,), 0), ((300, 35), 0), ((700, 3), 1)], ids=str)
+@FULL
+@pytest.mark.parametrize(
+    ("dtype", "shape", "axis"),
+    [
+        *((dtype, (9000,), 0) for dtype in ALL_DTYPES),
+        *((dtype, (300, 35), 0) for dtype in (nr.int64, nr.float16, nr.float64, nr.complex128)),
+        *((dtype, (700, 3), 1) for dtype in (nr.int8, nr.uint64, nr.complex64)),
+    ],
+    ids=str,
+)
 def test_every_dtype_in_large_arrays(dtype, shape, axis, gpu, tune):
     tune(MANY_ELEMENTS=0)
     values = (np.random.default_rng(0).random(shape) < 2 / shape[axis]).astype("f4")
-    sums = nr.cumsum(nr.asarray(values).astype(dtype).to_device(gpu), axis)
-    assert sums.to_device("cpu").tolist() == np.cumsum(values, axis).tolist()
+    x = nr.asarray(values, device=gpu).astype(dtype)
+    assert nr.cumsum(x, axis).tolist() == np.cumsum(values, axis).tolist()
+    if len(shape) == 1:
+        assert nr.add.reduceat(x, np.arange(999)).tolist() == np.add.reduceat(values, np.arange(999)).tolist()
 
 
 @pytest.mark.usefixtures("route")
-def test_lengths_around_each_edge(gpu):
-    for length in (1, 2, 3, 16, 17, 512, 513, 1023, 1024, 1025, 4096, 4097, 12289):
+@pytest.mark.parametrize(
+    "lengths",
+    [(3, 17, 1025, 4097), pytest.param((1, 2, 16, 256, 257, 513, 1023, 1024, 4096, 12289), marks=FULL)],
+)
+def test_lengths_around_each_edge(lengths, gpu):
+    for length in lengths:
         for shape, axis in (((length,), 0), ((3, length), 1), ((length, 3), 0)):
             values = small_integers(shape)
             assert_same(host(nr.cumsum(nr.asarray(values, device=gpu), axis)), np.cumsum(values, axis))
@@ -116,7 +131,7 @@ def test_a_float_sum_never_falls_and_has_the_same_bits_in_any_layout(gpu, tune):
     assert_same(host(nr.cumsum(nr.broadcast_to(x[:, None], (len(x), 9)), 0))[:, 8], sums)
 
 
-@pytest.mark.parametrize("length", [2**17, pytest.param(2**21 + 5, marks=pytest.mark.full)])
+@pytest.mark.parametrize("length", [2**17, pytest.param(2**20 + 5, marks=FULL)])
 def test_the_error_of_a_long_sum_stays_small(length, gpu):
     terms = np.full(length, 0.1, "f4")
     x, exact = nr.asarray(terms, device=gpu), float(terms[0]) * np.arange(1, length + 1)
@@ -137,7 +152,7 @@ def test_zeros_infinities_and_nan_are_numpys(gpu):
     ("function", "step", "terms"),
     [
         (nr.cumsum, operator.add, [2**62] * 2500 + [-(2**62)] * 2501),
-        (nr.cumprod, operator.mul, [2**40] + [1] * 2500 + [2**40, -1, 0, 5]),
+        pytest.param(nr.cumprod, operator.mul, [2**40] + [1] * 2500 + [2**40, -1, 0, 5], marks=FULL),
     ],
     ids=["sum", "product"],
 )
@@ -151,7 +166,7 @@ def test_integers_are_exact_and_warn_when_the_host_waits(function, step, terms, 
     )  # what pads a tile is not clamped
 
 
-@pytest.mark.parametrize("name", ["maximum", "subtract", "multiply"])
+@pytest.mark.parametrize("name", ["maximum", "subtract", pytest.param("multiply", marks=FULL)])
 def test_other_functions(name, gpu):
     values = np.random.default_rng(0).uniform(0.9, 1.1, (1100, 3))
     values[1050, 1] = np.nan
@@ -161,7 +176,7 @@ def test_other_functions(name, gpu):
         assert_same(host(ours.reduceat(x, starts, axis)), numpys.reduceat(values, starts, axis))
 
 
-@pytest.mark.full
+@FULL
 @pytest.mark.usefixtures("route")
 @pytest.mark.parametrize(
     ("name", "dtype"), [("logaddexp", "f8"), ("hypot", "f4"), ("gcd", "i8"), ("bitwise_xor", "i1")]

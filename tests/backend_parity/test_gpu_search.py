@@ -15,7 +15,7 @@ def host(x):
 
 @pytest.mark.parametrize("dtype", ALL_DTYPES, ids=str)
 def test_every_dtype(dtype, gpu):
-    table, keys = (nr.asarray(x).astype(dtype).to_device(gpu) for x in ([0, 0, 0, 1, 1], [1, 0] * 3))
+    table, keys = (nr.asarray(x, nr.float32, device=gpu).astype(dtype) for x in ([0, 0, 0, 1, 1], [1, 0] * 3))
     with nr.tally() as counts:
         places = nr.searchsorted(table, keys)
     assert {device for device, _ in counts.kernels} == {gpu}

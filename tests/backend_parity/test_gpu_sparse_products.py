@@ -14,6 +14,10 @@ from numr.sparse.linalg import spsolve_triangular
 FORMATS = "csr", "csc", "coo"
 
 
+def in_full(*cases):
+    return [pytest.param(*(x if type(x) is tuple else (x,)), marks=pytest.mark.full) for x in cases]
+
+
 def host(x):
     return np.asarray(x.to_device("cpu"))
 
@@ -59,16 +63,16 @@ def tune(monkeypatch):
 @pytest.mark.parametrize("columns", [(), pytest.param((4,), marks=pytest.mark.full)], ids=str)
 @pytest.mark.parametrize("dtype", ALL_DTYPES, ids=str)
 def test_products_in_every_dtype(dtype, columns, gpu):
-    a = with_lengths([2, 0, 2500, 1])
-    a.data = (np.arange(a.nnz) % 1200 == 0).astype("f4")
+    a = with_lengths([2, 0, 2500 if columns else 9, 1])
+    a.data = (np.arange(a.nnz) % (1200 if columns else 4) == 0).astype("f4")
     ours, x = moved(a, gpu), nr.ones((97, *columns), dtype, device=gpu)
-    ours.data = nr.asarray(a.data).astype(dtype).to_device(gpu)
+    ours.data = ours.data.astype(dtype)
     with nr.tally() as counts:
         product = ours @ x
     assert {device for device, _ in counts.kernels} == {gpu}
     assert not counts.transfers[gpu, "download"]
     assert host(product).reshape(4, -1).shape[1] == np.prod(columns)
-    assert product.reshape(4, -1)[:, -1].to_device("cpu").tolist() == [1, 0, 1 if dtype is nr.bool else 2, 0]
+    assert product.reshape(4, -1)[:, -1].tolist() == [1, 0, 1 if dtype is nr.bool else 2, 0]
 
 
 PATTERNS = {
@@ -108,7 +112,7 @@ def test_dense_operands_of_any_width_and_layout(columns, gpu):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@pytest.mark.parametrize("index", ["i4", "i8", "widened"])
+@pytest.mark.parametrize("index", ["i4", *in_full("i8", "widened")])
 def test_formats_and_indices(format, index, gpu, tune):
     if index == "widened":
         tune(regrouping, WIDE_COUNT=0)
@@ -132,7 +136,7 @@ def test_strided_vectors_of_a_matrix(gpu):
 
 
 @pytest.mark.parametrize(
-    ("data", "dense"), [("f4", "c8"), ("i2", "f8"), ("c8", "c16"), ("u4", "i8"), ("?", "i4")]
+    ("data", "dense"), [("f4", "c8"), *in_full(("i2", "f8"), ("c8", "c16"), ("u4", "i8"), ("?", "i4"))]
 )
 def test_mixed_dtypes(data, dense, gpu):
     a = with_lengths([3] * 50)
@@ -141,7 +145,7 @@ def test_mixed_dtypes(data, dense, gpu):
     np.testing.assert_array_equal(host(moved(a, gpu) @ nr.asarray(x, device=gpu)), a.astype(dense) @ x)
 
 
-@pytest.mark.parametrize("dtype", ["i2", "i4", "i8"])
+@pytest.mark.parametrize("dtype", [*in_full("i2", "i4"), "i8"])
 def test_integers_are_exact_and_clamped_once(dtype, gpu):
     limits = np.iinfo(dtype)
     data = np.array([limits.max] * 1500 + [-limits.max] * 1500 + [1, limits.min, limits.max], dtype)
@@ -158,6 +162,13 @@ def test_a_long_row_keeps_its_digits(gpu):
     )
     product = moved(a, gpu) @ nr.ones(1, nr.float32, device=gpu)
     np.testing.assert_allclose(host(product), count * float(a.data[0]), rtol=4 * np.finfo("f4").eps)
+
+
+def damaged(a, gpu, name, at, value):
+    ours, vector = moved(a, gpu), getattr(a, name).astype("i4")
+    vector[at] = value
+    getattr(ours, name)[...] = nr.asarray(vector, device=gpu)
+    return ours
 
 
 def damages(a):
@@ -177,15 +188,14 @@ def damages(a):
         yield from (("indptr", at, value) for at, value in (*bad, (9, int(a.indptr[10]) + 1)))
 
 
-@pytest.mark.parametrize("columns", [(), (3,)], ids=str)
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize(
+    ("format", "columns"), [("csr", ()), ("coo", ()), *in_full(("csc", ()), ("csr", (3,)))]
+)
 def test_damage_is_reported_when_the_host_waits(format, columns, gpu):
-    a = with_lengths([7] * 600, 600).asformat(format)
+    a = with_lengths([4] * 600, 600).asformat(format)
     x = nr.asarray(dense_for(a, *columns), device=gpu)
     for name, at, value in damages(a):
-        ours = moved(a, gpu)
-        getattr(ours, name)[at] = value
-        ours @ x
+        damaged(a, gpu, name, at, value) @ x
         with pytest.raises(ValueError, match=r"matmul: .* out of range") as caught:
             nr.synchronize(gpu)
         assert caught.type is ValueError
@@ -220,8 +230,8 @@ def assert_solves(ours, values, b, lower=True, unit_diagonal=False):
     np.testing.assert_allclose(triangle.astype("c16") @ host(x), b, rtol=0, atol=tolerance)
 
 
-@pytest.mark.parametrize("narrow", [64, solving.NARROW_WORK])
-@pytest.mark.parametrize("name", ["diagonal", "bidiagonal", "grid", "arrow", "scattered", "dense"])
+@pytest.mark.parametrize("narrow", [64, *in_full(solving.NARROW_WORK)])
+@pytest.mark.parametrize("name", ["arrow", "scattered", *in_full("diagonal", "bidiagonal", "grid", "dense")])
 def test_triangles_of_any_shape(name, narrow, gpu, tune):
     tune(solving, NARROW_WORK=narrow)
     values = triangular(name, 97 if name == "dense" else 300)
@@ -240,7 +250,7 @@ def test_triangles_of_any_shape(name, narrow, gpu, tune):
         ("f4", "f4", "csc", "i4"),
         ("c8", "c8", "csr", "i4"),
         ("c16", "c16", "csr", "i4"),
-        ("f4", "c8", "csc", "i8"),
+        *in_full(("f4", "c8", "csc", "i8")),
     ],
 )
 def test_solves_in_every_dtype(data, dense, format, index, gpu):
@@ -275,11 +285,10 @@ def test_the_first_bad_pivot_is_raised_at_the_call(bad, gpu):
         assert caught.value.pivot == first
 
 
-@pytest.mark.parametrize("format", FORMATS[:2])
+@pytest.mark.parametrize("format", ["csr", *in_full("csc")])
 def test_a_damaged_triangle_is_raised_at_the_call(format, gpu):
-    a = with_lengths([7] * 600, 600, "f8").asformat(format)
+    a = with_lengths([4] * 600, 600, "f8").asformat(format)
     for name, at, value in damages(a):
-        ours = moved(a, gpu)
-        getattr(ours, name)[at] = value
+        ours = damaged(a, gpu, name, at, value)
         with pytest.raises(ValueError, match="spsolve_triangular"):
             spsolve_triangular(ours, nr.ones(600, device=gpu), unit_diagonal=True)

@@ -48,9 +48,8 @@ OPERATIONS = {
 }
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(x, marks=FULL if at else ()) for at, x in enumerate(OPERATIONS)]
-)
+@FULL
+@pytest.mark.parametrize("name", OPERATIONS)
 def test_operations(name, gpu):
     theirs = scattered(0), scattered(1)
     ours = [sparse.csr_array(x).to_device(gpu) for x in theirs]

@@ -17,7 +17,8 @@ THREADS, WARP_BITS, VECTOR_BYTES = 256, 5, 16
 VECTOR_SHARE, MATRIX_SHARE = 8, 2
 #: With more blocks than this for each processor, the cuts repay a launch of their own.
 FEW_WAVES = 8
-RESIDENT = 1
+#: The blocks on a processor, for real floats. The loads of one overlap the sums of the others.
+RESIDENT = 6
 _MOST_WIDTH = 4
 
 
@@ -78,18 +79,10 @@ class _Product:
         self._lanes = (lane_bits, *divisor_words(groups)) if width else ()
         self.blocks, self.may_cut_rows = self._tiles * groups, self._tiles > 1
         self._cut = backend.kernel("sparse.path", "cut_path", THREADS, types.index, tiling)
+        resident = RESIDENT if dense.dtype.kind == "f" and not width and types.index.bits == 32 else 1
+        options = self._terms, types.index, tiling, width
         self._multiply = [
-            backend.kernel(
-                "sparse.product",
-                "multiply",
-                THREADS,
-                self._terms,
-                types.index,
-                tiling,
-                width,
-                is_cut,
-                RESIDENT,
-            )
+            backend.kernel("sparse.product", "multiply", THREADS, *options, is_cut, resident)
             for is_cut in (False, True)
         ]
         self._join = backend.kernel("sparse.product", "join_seams", THREADS, self._terms)

@@ -17,15 +17,17 @@ from numr.cuda.jit import (
     Variables,
     all_of,
     atomic,
+    ballot,
     barrier,
     bitcast,
     block_size,
     constant,
     convert,
+    count_ones,
     from_parts,
     load_fresh,
-    loop,
     parts_of,
+    select,
     shared,
     when,
     while_,
@@ -39,10 +41,14 @@ _WRITTEN = 1 << 32
 
 
 class Chain:
-    """`links` starts as zeros. It has the totals of all lines for each tile, and then for each group."""
+    """`links` starts as zeros. It has the totals of all lines for each tile, and then for each group.
 
-    def __init__(self, links: Pointer, team: Team, line: Value, lines: Value) -> None:
+    A group has `2**radix_bits` parts, which the first so many members of a team read.
+    """
+
+    def __init__(self, links: Pointer, team: Team, radix_bits: Value, line: Value, lines: Value) -> None:
         self._links, self._team, self._line, self._lines = links, team, line, lines
+        self._readers = Team(radix_bits, team.shift)
 
     def look_back(
         self,
@@ -50,33 +56,36 @@ class Chain:
         tiles: Value,
         state: Sequence[Number],
         merge: Combine,
-        prepend: Callable[[Value, Sequence[Number]], None],
+        prepend: Callable[[Sequence[Number]], None],
     ) -> None:
-        """Prepend the totals before this tile, nearest first. Each member reads one part of a group."""
-        team, total, is_real = self._team, Variables(state), self._line < self._lines
-        number, count, base = Variable(tile), Variable(tiles), Variable(constant(int64, 0))
-        is_last, halves = Variable(is_real), [shared(x.dtype, block_size() // 2) for x in state]
+        """Prepend the totals before this tile, nearest first."""
+        team, readers, total = self._team, self._readers, Variables(state)
+        number, count = (Variable(convert(x, int32)) for x in (tile, tiles))
+        base, is_last = Variable(constant(int64, 0)), Variable(self._line < self._lines)
+        halves = [shared(x.dtype, block_size() // 2) + team.number for x in state]
         with while_(lambda: count.value > 1):
-            digit = convert(number.value & team.size - 1, int32)
-            place = base.value + number.value + (team.member - digit)
-            with when((team.member == digit) & is_last.value):
-                self._publish(place, total.values)
-            with when((team.member < digit) & is_real):
-                total.values = self._await(place, [x.dtype for x in state])
+            digit = number.value & readers.size - 1
 
             def keep(level: Value, _: Value, other: Sequence[Number]) -> None:
                 with when(team.member == digit):
                     for slots, x in zip(halves, other, strict=True):
-                        slots[level * team.count + team.number] = x
+                        slots[level * team.count] = x
 
             barrier()
-            total.values = team.join(total.values, merge, keep)
+            with when(team.member < readers.size):
+                place = base.value + (number.value - digit + team.member)
+                with when((team.member == digit) & is_last.value):
+                    self._publish(place, total.values)
+                self._await(place, (team.member < digit) & (self._line < self._lines), total)
+                total.values = readers.join(total.values, merge, keep)
             barrier()
-            for level in loop(0, team.bits):
-                prepend(digit >> level & 1 != 0, [x[level * team.count + team.number] for x in halves])
-            is_last.value &= digit == team.size - 1
+            left = Variable(digit)
+            with while_(lambda: left.value != 0):
+                prepend([x[count_ones(~left.value & left.value - 1) * team.count] for x in halves])
+                left.value &= left.value - 1
+            is_last.value &= digit == readers.size - 1
             base.value += count.value
-            number.value, count.value = number.value >> team.bits, (count.value - 1 >> team.bits) + 1
+            number.value, count.value = number.value >> readers.bits, (count.value - 1 >> readers.bits) + 1
 
     def _words(self, place: Value, count: int) -> list[Pointer]:
         return [self._links + ((place * self._lines + self._line) * count + at) for at in range(count)]
@@ -86,13 +95,16 @@ class Chain:
         for word, piece in zip(self._words(place, len(pieces)), pieces, strict=True):
             atomic("xchg", word, convert(piece, int64) | _WRITTEN)
 
-    def _await(self, place: Value, dtypes: Sequence[DType]) -> list[Number]:
+    def _await(self, place: Value, is_wanted: Value, total: Variables) -> None:
+        dtypes = [x.dtype for x in total.values]
         words = self._words(place, sum(-(-x.itemsize // 4) for x in dtypes))
-        seen = Variables(map(load_fresh, words))
-        with while_(lambda: ~all_of(x >= _WRITTEN for x in seen.values)):
+        seen, is_missing = Variables(constant(int64, 0) for _ in words), Variable(is_wanted)
+        with while_(lambda: ballot(is_missing.value) != 0), when(is_missing.value):
             seen.values = map(load_fresh, words)
+            is_missing.value = ~all_of(x >= _WRITTEN for x in seen.values)
         pieces = (convert(x, uint32) for x in seen.values)
-        return [from_parts([_joined(pieces, part) for part in machine_parts(x)]) for x in dtypes]
+        found = [from_parts([_joined(pieces, part) for part in machine_parts(x)]) for x in dtypes]
+        total.values = select(is_wanted, found, total.values)
 
 
 def _pieces(part: Value) -> list[Value]:

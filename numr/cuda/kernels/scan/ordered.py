@@ -5,6 +5,7 @@ from __future__ import annotations
 from numr.contract import bool_, int64
 from numr.cuda.jit import (
     Arguments,
+    Number,
     Variable,
     Variables,
     constant,
@@ -37,7 +38,7 @@ def fold_in_order(
         start, stop, is_outside = segments.bounds(offsets[-1])
     carry, is_clamped = Variables(evaluate(scan.identity)), Variable(constant(bool_, False))
 
-    def write(offset: object) -> None:
+    def write(offset: Number) -> None:
         target.shifted(offset)[0], flag = evaluate(scan.finish, *carry.values)
         is_clamped.value |= flag
 

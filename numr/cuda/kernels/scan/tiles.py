@@ -37,6 +37,7 @@ from numr.cuda.jit import (
     warp_index,
     when,
 )
+from numr.cuda.jit.emitter import draft
 from numr.cuda.kernels.scan.chain import Chain
 from numr.cuda.kernels.team import Team
 from numr.scalar.expression import Expression
@@ -54,34 +55,38 @@ def scan_tiles(
     ndim: int,
     run: int,
     depth: int,
-    is_turned: bool,
+    access: str,
     reports: bool,
     resident: int,
 ) -> None:
     """A team takes one tile of one line, and each member `run` neighbours: `2**depth` of each line."""
-    keep_resident(resident)
+    # Before 9.0 a shuffle that might diverge is a call, which takes about twice the registers.
+    keep_resident(resident if draft().capability >= (9, 0) else min(resident, 2))
     starts = given.pointers((*expression.inputs, tree.finish.outputs[0]))
     links = given.pointer(int64)
     status = given.status() if reports else None
     lines, length, tiles = given.integers(3)
-    team = Team(*given.integers(2, int32))
+    team, radix_bits = Team(*given.integers(2, int32)), given.integer(int32)
     steps = given.integers(len(starts))
     tile, group = given.divisor().divmod(_ticket(links, tiles > 1))
     walk = given.walk(ndim, len(starts))
 
     first_line, first = group * team.count * (run >> depth), tile << team.bits + depth
-    places = (_Turned if is_turned else _Places)(
-        walk, steps, team, run, depth, (lines - first_line, length - first)
-    )
+    places = _ACCESSES[access](walk, steps, team, run, depth, (lines - first_line, length - first))
     places.locate(
         [start.shifted(first * step) for start, step in zip(starts, steps, strict=True)], first_line
     )
     prefixes = (_Nested if tree.shares_roundings else _Carried)(tree, places.read(expression), 1 << depth)
 
     if run == 1 << depth:
-        total = team.join(prefixes.total, prefixes.merge, lambda _, *half: prefixes.prepend(*half))
-        line = first_line + team.number
-        Chain(links + 1, team, line, lines).look_back(tile, tiles, total, prefixes.merge, prefixes.prepend)
+
+        def meet(_: Value, is_upper: Value, other: State) -> None:
+            with when(is_upper):
+                prefixes.prepend(other)
+
+        total = team.join(prefixes.total, prefixes.merge, meet)
+        chain = Chain(links + 1, team, radix_bits, first_line + team.number, lines)
+        chain.look_back(tile, tiles, total, prefixes.merge, prefixes.prepend)
     results, flags = zip(*(evaluate(tree.finish, *x) for x in prefixes.states()), strict=True)
     places.write(results)
     if status:
@@ -191,6 +196,19 @@ class _Turned(_Places):
         return [slots[place(at, taken)] for at in range(self.run)]
 
 
+class _Streamed(_Turned):
+    """As `_Turned`, where each warp has part of one contiguous line, so that addresses cost nothing."""
+
+    def moved(self, at: int) -> tuple[Place, Place]:
+        return super().moved(at)[0], (0, at * WARP)
+
+    def pointer(self, operand: int, at: int) -> Pointer:
+        return self.starts[operand] + at * WARP
+
+
+_ACCESSES = {"direct": _Places, "turned": _Turned, "streamed": _Streamed}
+
+
 def _padded(index: Number, run: int, dtype: DType) -> Number:
     """Spread the starts of the runs over the banks."""
     period = max(_BANKS_BYTES // max(dtype.itemsize, 4), run)
@@ -225,10 +243,9 @@ class _Nested(_Prefixes):
             ]
         self.total, self._states = states[-1], [Variables(x) for x in states]
 
-    def prepend(self, condition: Value, earlier: State) -> None:
-        with when(condition):
-            for state in self._states:
-                state.values = self.merge(earlier, state.values)
+    def prepend(self, earlier: State) -> None:
+        for state in self._states:
+            state.values = self.merge(earlier, state.values)
 
     def states(self) -> list[State]:
         return [state.values for state in self._states]
@@ -244,11 +261,10 @@ class _Carried(_Prefixes):
         self._carry = Variables(constant(x, 0) for x in tree.state)
         self.total = self.states()[-1]
 
-    def prepend(self, condition: Value, earlier: State) -> None:
-        with when(condition):
-            joined = self.merge(earlier, self._carry.values)
-            self._carry.values = select(self._has_carry.value, joined, earlier)
-            self._has_carry.value = constant(bool_, True)
+    def prepend(self, earlier: State) -> None:
+        joined = self.merge(earlier, self._carry.values)
+        self._carry.values = select(self._has_carry.value, joined, earlier)
+        self._has_carry.value = constant(bool_, True)
 
     def states(self) -> list[State]:
         found: list[State] = []
