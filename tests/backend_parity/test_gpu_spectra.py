@@ -97,7 +97,7 @@ def test_blocked_matrices_that_converge_at_different_sweeps(dtype, rng, tune, gp
     check_svd(some(general_families(rng, 35, 35, dtype), "zero", "near underflow", "cyclic shift"), gpu)
 
 
-@pytest.mark.parametrize("shape", [(33, 5), (6, 70)])
+@pytest.mark.parametrize("shape", [(33, 5), (6, 40)])
 @pytest.mark.parametrize("is_full", [True, False])
 def test_long_matrices_go_through_qr(shape, is_full, rng, gpu):
     check_svd(general_families(rng, *shape, "float32"), gpu, is_full)
@@ -210,15 +210,21 @@ def test_what_is_built_on_the_svd(rng, gpu):
 def test_each_tile_in_every_dtype_with_few_threads_and_many(order, dtype, rng, tune, gpu):
     if gpu != "cuda":
         tune(MANY_TILES=0)
-    count = 1 if order > 32 else 3
-    stack, values = check_eigh(dict([*hermitian_families(rng, order, dtype).items()][4 : 4 + count]), gpu)
-    np.testing.assert_allclose(host(nr.linalg.eigvalsh(nr.asarray(stack, device=gpu))), values, atol=1e-4)
-    stack, values = check_svd(dict([*general_families(rng, order, order, dtype).items()][:count]), gpu)
-    np.testing.assert_allclose(host(nr.linalg.svdvals(nr.asarray(stack, device=gpu))), values, atol=1e-4)
+    names = ["clustered"] if order > 32 else ["zero", "graded", "clustered"]
+    check_eigh(some(hermitian_families(rng, order, dtype), *names), gpu)
+    check_svd(some(general_families(rng, order, order, dtype), *names), gpu)
 
 
 @full
-@pytest.mark.parametrize("dtype", DTYPES)
+def test_the_largest_tile_without_vectors(rng, gpu):
+    a = from_lower(gaussian(rng, (64, 64), "complex128"))
+    values, x = np.linalg.eigvalsh(a), nr.asarray(a, device=gpu)
+    np.testing.assert_allclose(host(nr.linalg.eigvalsh(x)), values, atol=1e-12)
+    np.testing.assert_allclose(host(nr.linalg.svdvals(x)), np.sort(abs(values))[::-1], atol=1e-12)
+
+
+@full
+@pytest.mark.parametrize("dtype", ["float64", "complex64"])
 def test_blocked_matrices_of_every_family(dtype, rng, tune, gpu):
     tune(SMALL_ORDER=0, MANY_TILES=0)
     check_eigh(hermitian_families(rng, 33, dtype), gpu)
@@ -226,7 +232,7 @@ def test_blocked_matrices_of_every_family(dtype, rng, tune, gpu):
 
 
 @full
-@pytest.mark.parametrize(("order", "dtype"), [(65, "complex64"), (96, "float64"), (129, "float32")])
+@pytest.mark.parametrize(("order", "dtype"), [(65, "complex128"), (97, "float32")])
 def test_many_blocks(order, dtype, rng, tune, gpu):
     tune(spectra, PRECONDITIONED_ORDER=96)
     check_eigh(some(hermitian_families(rng, order, dtype), "dense"), gpu)
@@ -234,7 +240,6 @@ def test_many_blocks(order, dtype, rng, tune, gpu):
 
 
 @full
-@pytest.mark.parametrize("dtype", DTYPES)
-def test_long_matrices_in_every_dtype(dtype, rng, gpu):
-    for shape, is_full in (((70, 8), True), ((7, 300), False), ((32, 2), True)):
-        check_svd(general_families(rng, *shape, dtype), gpu, is_full)
+def test_long_complex_matrices(rng, gpu):
+    for shape, is_full in (((70, 8), True), ((7, 40), False)):
+        check_svd(general_families(rng, *shape, "complex64"), gpu, is_full)

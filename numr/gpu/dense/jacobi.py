@@ -23,7 +23,7 @@ SMALL_ORDER, _SHARED_BYTES = 64, 96 << 10
 #: The order of a pair of blocks.
 PAIR_ORDER = 32
 #: For each size of tile, its groups of threads: when few matrices must end soon, and when many share the GPU.
-GROUPS = {4: (2, 1), 8: (4, 2), 16: (8, 4), 32: (16, 4), 64: (16, 8)}
+GROUPS = {4: (2, 1), 8: (4, 2), 16: (8, 4), 32: (16, 4), 64: (8, 8)}
 #: How many tiles to a processor count as many.
 MANY_TILES = 4
 #: The rows and columns of a tile's update that one thread keeps, by the bytes of an element.
