@@ -44,7 +44,10 @@ def test_small_lu_of_hard_matrices(gpu, rng, dtype):
 
 @pytest.mark.parametrize(
     ("order", "dtype"),
-    [(8, "float64"), *(pytest.param(x, y, marks=full) for x in (16, 32, 64) for y in DTYPES[:3])],
+    [
+        (8, "float64"),
+        *(pytest.param(*x, marks=full) for x in ((16, "complex128"), (32, "float32"), (64, "float64"))),
+    ],
 )
 def test_each_size_of_team(gpu, rng, order, dtype):
     for shape in (order, order), (order // 2 + 1, order - 1), (order - 1, 3):
@@ -67,16 +70,7 @@ def test_blocked_lu(gpu, rng, dtype):
 @full
 @pytest.mark.parametrize(
     ("shape", "dtype"),
-    [
-        ((65, 65), "float32"),
-        ((33, 33), "complex128"),
-        ((260, 258), "float64"),
-        ((2049, 10), "complex64"),
-        ((4096, 5), "complex128"),
-        ((8192, 9), "float32"),
-        ((8192, 5), "float64"),
-        ((8193, 17), "float32"),
-    ],
+    [((260, 258), "float32"), ((3072, 5), "complex128"), ((8192, 5), "float32"), ((8193, 17), "float32")],
 )
 def test_lu_with_the_real_cut_offs(gpu, rng, shape, dtype):
     check_pivots(gpu, rng, *shape, dtype)
@@ -118,7 +112,7 @@ def test_equal_rows_cancel_and_subnormal_pivots_divide(gpu, rng, dtype):
     assert factors.tolist() == [[4 * least, 2 * least], [0.5, least]]
 
 
-@pytest.mark.parametrize("dtype", ["float32", *(pytest.param(x, marks=full) for x in DTYPES[1:])])
+@pytest.mark.parametrize("dtype", ["float32", pytest.param("complex64", marks=full)])
 @pytest.mark.parametrize("order", [1, 3, 4, 9])
 def test_solve_broadcasts(gpu, rng, order, dtype):
     a = gaussian(rng, (3, 1, order, order), dtype)

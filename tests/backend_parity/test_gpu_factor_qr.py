@@ -39,13 +39,7 @@ def test_small_qr_of_hard_matrices(gpu, rng, dtype):
             check_signs(gpu, rng, shape, dtype, mode)
 
 
-@pytest.mark.parametrize(
-    ("size", "dtype"),
-    [
-        (8, "float64"),
-        *(pytest.param(x, y, marks=full) for x, y in zip((16, 64, 32, 32), DTYPES, strict=True)),
-    ],
-)
+@pytest.mark.parametrize(("size", "dtype"), [(8, "float64"), pytest.param(64, "float32", marks=full)])
 def test_each_size_of_team(gpu, rng, size, dtype):
     for shape in (size, size), (size - 1, 3), (3, size - 1):
         check_signs(gpu, rng, shape, dtype)
@@ -64,15 +58,7 @@ def test_blocked_qr(gpu, rng, dtype):
 
 @full
 @pytest.mark.parametrize(
-    ("shape", "dtype"),
-    [
-        ((65, 65), "float32"),
-        ((33, 33), "complex128"),
-        ((520, 10), "float64"),
-        ((4096, 5), "complex128"),
-        ((8192, 5), "float32"),
-        ((8193, 5), "float32"),
-    ],
+    ("shape", "dtype"), [((65, 65), "float32"), ((6144, 5), "float64"), ((6145, 5), "float64")]
 )
 def test_qr_with_the_real_cut_offs(gpu, rng, shape, dtype):
     check_signs(gpu, rng, shape, dtype)

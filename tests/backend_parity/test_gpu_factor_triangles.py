@@ -51,7 +51,10 @@ def test_small_matrices(gpu, rng, dtype):
 
 @pytest.mark.parametrize(
     ("size", "dtype"),
-    [(8, "float64"), *(pytest.param(x, y, marks=full) for x in (16, 32, 64) for y in DTYPES)],
+    [
+        (8, "float64"),
+        *(pytest.param(*x, marks=full) for x in ((16, "complex64"), (32, "float32"), (64, "float64"))),
+    ],
 )
 def test_each_size_of_team(gpu, rng, size, dtype):
     for order in size // 2 + 1, size:

@@ -49,7 +49,7 @@ class Reflecting(Substituting):
                 self.copy_lower(dtype, q, q, rows)
                 return 0
             a, r = self.as_stack(a, tuple(batch)), stacked(results[-1], inner, columns)
-            if size and height:
+            if size and 0 < height * dtype.itemsize <= sizes.SMALL_COLUMN_BYTES:
                 kernel = self.kernel("dense.reflectors", "small_qr", sizes.SMALL_THREADS, dtype, size, height)
                 words = *stack_words(a), *stack_words(q or r), *stack_words(r), a.shape[0], rows, columns
                 kernel(blocks_for(a.shape[0] * size, sizes.SMALL_THREADS), *words, inner, q_columns)

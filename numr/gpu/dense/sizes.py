@@ -9,12 +9,16 @@ from numr.gpu.words import power_of_two_from
 
 #: A team of threads takes a matrix of up to so many rows and columns, if a row fits a thread's registers.
 SMALL_ORDER, SMALL_ROW_BYTES, SMALL_THREADS = 64, 512, 64
+#: In QR a thread has a column, and needs room for a reflector too.
+SMALL_COLUMN_BYTES = 256
 #: The side of the tiles of Cholesky and of triangular solves.
 TILE, TILE_THREADS = 32, 128
 #: One launch takes so many columns of a Cholesky factor, or rows of a solve with many right-hand sides.
 CHOLESKY_PANEL, SOLVE_LEAF = 256, 256
-#: A block's threads, the columns of its strip, and the rows and bytes of it that a thread can hold.
-STRIP_THREADS, STRIP_WIDTH, STRIP_SLOTS, STRIP_BYTES = 256, 8, 32, 512
+#: A block's threads, the columns of its strip, and the bytes of it that a thread can hold.
+STRIP_THREADS, STRIP_WIDTH, STRIP_BYTES = 256, 8, 384
+#: The numbers of rows to a thread for which there are kernels.
+STRIP_SLOTS = 1, 2, 4, 6, 12, 24, 32
 #: One launch factors so many strips.
 PANEL_STRIPS = 32
 #: The columns of a panel that is too tall for strips, and the threads of its blocks.
@@ -39,11 +43,12 @@ class Strips(NamedTuple):
     @classmethod
     def of(cls, dtype: DType, rows: int) -> Strips | None:
         """Return None if the panel is too tall."""
-        height = power_of_two_from(max(rows, 32))
-        threads = min(height, STRIP_THREADS)
-        slots = height // threads
-        width = min(STRIP_WIDTH, STRIP_BYTES // (slots * dtype.itemsize))
-        return cls(threads, slots, width) if slots <= STRIP_SLOTS and width > 1 else None
+        threads = min(power_of_two_from(max(rows, 32)), STRIP_THREADS)
+        for slots in STRIP_SLOTS:
+            room = STRIP_BYTES // (slots * dtype.itemsize)
+            if rows <= slots * threads and room > 1:
+                return cls(threads, slots, min(STRIP_WIDTH, 1 << room.bit_length() - 1))
+        return None
 
     @property
     def columns(self) -> int:

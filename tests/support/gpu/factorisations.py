@@ -16,7 +16,7 @@ TINY = {
     "SOLVE_LEAF": 64,
     "STRIP_THREADS": 32,
     "STRIP_WIDTH": 2,
-    "STRIP_SLOTS": 2,
+    "STRIP_SLOTS": (2,),
     "PANEL_STRIPS": 4,
     "TALL_LU_PANEL": 4,
     "TALL_QR_PANEL": 6,

@@ -141,10 +141,10 @@ def _eliminate(strip: Strip, progress: _Progress, at: int, pivot_row: Pointer, h
     upper = pivot_row.load(strip.width)
     pivot = elimination_pivot(upper[at])
     for slot, x in enumerate(strip.column(at)):
-        strip.element(handed, slot, at)[0] = multiplier = select(
-            progress.is_waiting(slot), pivot.divide(x), 0
-        )
-        strip.rows[slot][at].value = select(progress.is_waiting(slot), multiplier, x)
+        kept = strip.rows[slot][at].value = select(progress.is_waiting(slot), pivot.divide(x), x)
+        # With a second `select` the compiler would put off the first, and hold both of its operands.
+        multiplier = kept * select(progress.is_waiting(slot), constant(x.real.dtype, 1), 0)
+        strip.element(handed, slot, at)[0] = multiplier
         strip.update(slot, multiplier, upper, at + 1)
     with when(thread_index() < strip.width):
         handed.triangle[at * strip.width + thread_index()] = pivot_row[thread_index()]

@@ -15,6 +15,7 @@ from numr.cuda.jit import (
     barrier,
     block_size,
     constant,
+    fma,
     global_index,
     lane_index,
     leave_if,
@@ -116,8 +117,11 @@ def _measure(strip: Strip, room: _Room, at: int, step: Value) -> None:
     tail = _tail(strip, at, step)
     (size,) = warp_reduce([total([taxicab_size(x) for x in tail])], added)
     _, scale = powers_near(size)
-    tail = [x * scale for x in tail]
-    products = [inner_product(tail, tail if x == at else strip.column(x), 1) for x in range(strip.width)]
+    products = [constant(strip.dtype, 0)] * strip.width
+    for row, x in zip(strip.rows, tail, strict=True):
+        entries = row.values
+        entries[at] = scaled = x * scale
+        products = [fma(scaled.conj(), entry, each) for entry, each in zip(entries, products, strict=True)]
     _put_warp_sums(products, room.products + warp_index() * strip.width)
     with when(lane_index() == 0):
         room.sizes[warp_index()] = size

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from numr.contract import DType, int32
 from numr.cuda.jit import (
@@ -12,7 +13,6 @@ from numr.cuda.jit import (
     Pointer,
     Value,
     Variable,
-    Variables,
     convert,
     fma,
     loop,
@@ -34,23 +34,51 @@ from numr.cuda.kernels.dense.quotients import Denominator, Pivot
 from numr.cuda.kernels.dense.substitution import Diagonal, solve_one_column, solve_own_column
 from numr.cuda.kernels.dense.teams import Team, sliding, streamed
 
+#: More of a row than this would spill on some GPUs.
+_ROW_BYTES = 384
+
+
+@dataclass
+class _Parked:
+    """Stands in for a `Variable`, in shared memory."""
+
+    place: Pointer
+
+    @property
+    def value(self) -> Number:
+        return self.place[0]
+
+    @value.setter
+    def value(self, new: Number) -> None:
+        self.place[0] = new
+
+
+def _own_row(team: Team, tile: Matrix) -> list[Variable | _Parked]:
+    """The end of a long row stays in the tile. It has slid into registers before results need its room."""
+    places = [tile.at(team.member, x) for x in range(team.size)]
+    held = _ROW_BYTES // tile.start.dtype.itemsize
+    return [*(Variable(x[0]) for x in places[:held]), *map(_Parked, places[held:])]
+
 
 def _eliminate(team: Team, tile: Matrix, columns: Value) -> tuple[Value, Value]:
     """Overwrite a tile with its LU factors. Return where the member's row went, and its step's swap."""
     size, member = team.size, team.member
     election = Election(team, tile.start.dtype, size)
-    row, position, swap = Variables(tile[member, x] for x in range(size)), Variable(member), Variable(member)
+    row, position, swap = _own_row(team, tile), Variable(member), Variable(member)
     for step, width in sliding(size, columns):
-        own = row.values[:width]
-        key = pivot_key(own[0], position.value >= step)
-        chosen, offered = election.hold(step, key, position.value, lambda place, own=own: place.store(own))
+
+        def offer(place: Pointer, width: int = width) -> None:
+            place.store([x.value for x in row[:width]])
+
+        head = row[0].value
+        chosen, offered = election.hold(step, pivot_key(head, position.value >= step), position.value, offer)
         position.value = exchanged(position.value, step, chosen)
         swap.value = select(member == step, chosen, swap.value)
         upper, is_below = streamed(offered, width), position.value > step
-        multiplier = select(is_below, elimination_pivot(next(upper)).divide(own[0]), 0)
-        tile[member, step] = select(is_below, multiplier, own[0])
+        multiplier = select(is_below, elimination_pivot(next(upper)).divide(head), 0)
+        tile[member, step] = select(is_below, multiplier, head)
         for at, x in enumerate(upper):
-            row[at].value = fma(-multiplier, x, own[at + 1])
+            row[at].value = fma(-multiplier, x, row[at + 1].value)
     _move_rows(team, tile, position.value)
     return position.value, swap.value
 
@@ -78,22 +106,22 @@ def small_lu(given: Arguments, dtype: DType, size: int) -> None:
 def factor_definite(team: Team, tile: Matrix, order: Value) -> None:
     """Overwrite a tile with its Cholesky factor. From the first bad pivot on, the diagonal is NaN."""
     size, member, dtype = team.size, team.member, tile.start.dtype
-    columns, row = team.shared(dtype, 2 * size), Variables(tile[member, x] for x in range(size))
+    columns, row = team.shared(dtype, 2 * size), _own_row(team, tile)
     for step, width in sliding(size, order):
-        own, column = row.values[:width], columns + (step & 1) * size
-        column[member - step & size - 1] = own[0]
+        head, column = row[0].value, columns + (step & 1) * size
+        column[member - step & size - 1] = head
         team.wait()
         below = streamed(column, width)
         square = next(below)
         is_good = (square.real > 0) & (square.real < float("inf"))
         root = Denominator.root_of(select(is_good, square.real, float("nan")))
-        entry = root.divide(own[0])
+        entry = root.divide(head)
         multiplier = root.divide(entry)
         tile[member, step] = select(
             member > step, entry, convert(select(member == step, root.value, 0), dtype)
         )
         for at, x in enumerate(below):
-            row[at].value = fma(-multiplier, x.conj(), own[at + 1])
+            row[at].value = fma(-multiplier, x.conj(), row[at + 1].value)
 
 
 def _judged(
