@@ -20,8 +20,11 @@ MERGE_RUN, MERGE_THREADS = 9, (256, 1024)
 DIGIT_BITS, DIGITS = 8, 256
 #: By the bytes of a key and of its position: a thread's share of a tile, and the blocks on a processor.
 RADIX_TILES = {
+    (2, 0): (16, 3),
+    (2, 4): (16, 2),
+    (2, 8): (12, 2),
     (4, 0): (16, 3),
-    (4, 4): (14, 3),
+    (4, 4): (16, 3),
     (4, 8): (12, 2),
     (8, 0): (12, 3),
     (8, 4): (16, 2),
@@ -129,7 +132,7 @@ class Sorting(Gathering):
     ) -> None:
         length, passes = x.shape[-1], blocks_for(order.bits, DIGIT_BITS) or 1
         lines, place = x.size // length, uint32 if length < LONG_LINE else uint64
-        run, resident = RADIX_TILES[max(x.itemsize, 4), place.itemsize if positions else 0]
+        run, resident = RADIX_TILES[max(x.itemsize, 2), place.itemsize if positions else 0]
         tiles = blocks_for(length, DIGITS * run)
         wanted = min(blocks_for(_WAVES * self.runtime.processors, lines), _MOST_CHUNKS)
         span = blocks_for(tiles, wanted) if tiles > FEW_TILES else tiles

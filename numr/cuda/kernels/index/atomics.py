@@ -6,8 +6,8 @@ from numr.contract import DType, integer_range, uint32
 from numr.core.primitives.indexing import FLAGGED
 from numr.cuda.jit import (
     Arguments,
+    Number,
     Pointer,
-    Value,
     atomic,
     barrier,
     block_index,
@@ -39,7 +39,7 @@ def join_atomically(
     least, greatest = integer_range(dtype)
     identity = {"max": least, "min": greatest}.get(how, 0)
 
-    def join(place: Pointer, value: Value) -> None:
+    def join(place: Pointer, value: Number) -> None:
         old = atomic(how if how in ("max", "min") else "add", place, value)
         if how == "sum":
             new = old + value

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from numr.contract import DType, bool_, int32, int64
+from numr.contract import DType, bool_, int64
 from numr.core.primitives.indexing import FLAGGED
 from numr.cuda.jit import (
     WARP,
@@ -106,31 +106,32 @@ def fold_long(
     warps, step = block_size() // WARP, WARP * depth
     staged = shared(update.inputs[-1], warps * step) + warp_index() * step
 
-    for job in loop(block_index() * warps + warp_index(), heads[0] * columns.value, block_count() * warps):
-        run, column = columns.divmod(job)
-        head = heads[1 + run]
+    def fold(head: Value, column: Value) -> None:
         target, start = keys[head], Variable(head + lane_index())
         total = _Total(update, places.element(target, column))
         listed = Variables(_listed(keys, positions, start.value, count, depth))
         values = Variables([constant(staged.dtype, 0)] * depth)
         ready, is_first = Variable(0), Variable(constant(bool_, True))
-        with while_(lambda ready=ready, is_first=is_first: is_first.value | (ready.value > 0)):
+        with while_(lambda: is_first.value | (ready.value > 0)):
             for at, value in enumerate(values.values):
                 staged[at * WARP + lane_index()] = value
             warp_barrier()
             found, sources = listed.values[:depth], listed.values[depth:]
             belong = [(x == target) & (start.value + at * WARP < count) for at, x in enumerate(found)]
-            values.values = [
-                places.value(at, column).get(0, x) for at, x in zip(sources, belong, strict=True)
-            ]
+            pairs = zip(sources, belong, strict=True)
+            values.values = [places.value(source, column).get(0, belongs) for source, belongs in pairs]
             start.value += step
             listed.values = _listed(keys, positions, start.value, count, depth)
-            for at in loop(constant(int32, 0), ready.value, unroll=unroll):
-                total.take(staged[at])
+            for slot in loop(0, ready.value, unroll=unroll):
+                total.take(staged[slot])
             warp_barrier()
             ready.value, is_first.value = sum(count_ones(ballot(x)) for x in belong), False
         with when(lane_index() == 0):
             total.store(places)
+
+    for job in loop(block_index() * warps + warp_index(), heads[0] * columns.value, block_count() * warps):
+        run, column = columns.divmod(job)
+        fold(heads[1 + run], column)
 
 
 def _listed(keys: Pointer, positions: Pointer, start: Value, count: Value, depth: int) -> list[Value]:

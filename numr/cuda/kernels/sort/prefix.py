@@ -31,5 +31,5 @@ def sums_before(counts: Sequence[Value]) -> list[tuple[Value, Value]]:
     for slot, own, through in zip(slots, counts, running, strict=True):
         totals = slot.load(warps)
         earlier = sum(select(warp_index() > warp, x, 0) for warp, x in enumerate(totals[:-1]))
-        found.append((through - own + earlier, sum(totals)))
+        found.append((through - own + earlier, sum(totals[1:], totals[0])))
     return found

@@ -209,7 +209,7 @@ def _start_digits(counters: Pointer, in_line: Value) -> Value:
     """
     column = counters + thread_index()
     counts = [column[at * DIGITS] for at in range(block_size() // WARP)]
-    (in_tile, _), (start, _) = sums_before([sum(counts), in_line])
+    (in_tile, _), (start, _) = sums_before([sum(counts[1:], counts[0]), in_line])
     slot = in_tile
     for at, count in enumerate(counts):
         column[at * DIGITS], slot = slot, slot + count
