@@ -102,10 +102,8 @@ class Scattering(Sorting):
         split, key, checks = job.split, job.key, job.mode == "raise"
         count, targets = split.positions.size, split.targets.size
         form = key, job.dtypes, job.mode, split.keys.ndim, ROUNDS, lists, claims
-        kernel, blocks = (
-            self.kernel("index.targets", "find_keys", THREADS, *form),
-            blocks_for(count, THREADS * ROUNDS),
-        )
+        kernel = self.kernel("index.targets", "find_keys", THREADS, *form)
+        blocks = blocks_for(count, THREADS * ROUNDS)
         words = *job.lengths, *split.scales, count, count > 4 * targets, *split.keys.words()
 
         def find(indices: list[View], slot: View) -> list[View]:
@@ -154,10 +152,8 @@ class Scattering(Sorting):
         long = self.kernel("index.fold", "fold_long", *form, 8, 16 if is_light else 1)
         long_blocks = min(blocks_for(most_long * columns * WARP, _FOLD_THREADS), 16 * self.runtime.processors)
         bits, blocks = (split.targets.size - 1).bit_length(), blocks_for(count * team, _FOLD_THREADS)
-        short_sizes, long_sizes = (
-            (count, columns, longest, *divisor_words(team)),
-            (count, *divisor_words(columns)),
-        )
+        short_sizes = count, columns, longest, *divisor_words(team)
+        long_sizes = count, *divisor_words(columns)
 
         def run(x: View, values: View, indices: list[View], slot: View) -> None:
             runs = self.sorted_with_positions(find(indices, slot)[0], bits, key)

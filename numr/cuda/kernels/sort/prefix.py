@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from numr.cuda.jit import (
     WARP,
+    Number,
     Value,
     added,
     barrier,
@@ -27,9 +28,9 @@ def sums_before(counts: Sequence[Value]) -> list[tuple[Value, Value]]:
         for slot, x in zip(slots, running, strict=True):
             slot[warp_index()] = x
     barrier()
-    found = []
+    found: list[tuple[Number, Number]] = []
     for slot, own, through in zip(slots, counts, running, strict=True):
         totals = slot.load(warps)
         earlier = sum(select(warp_index() > warp, x, 0) for warp, x in enumerate(totals[:-1]))
-        found.append((through - own + earlier, sum(totals[1:], totals[0])))
+        found.append((through - own + earlier, sum(totals)))
     return found
