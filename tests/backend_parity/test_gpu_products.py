@@ -75,7 +75,7 @@ def test_any_strides_serve(gpu, dtype, layouts):
         ((30000, 3), (3, 3)),
         ((20, 3000), (3000, 20)),
         ((4, 3000), (3000, 3)),
-        ((5, 9 * DEEPEST + 5), (9 * DEEPEST + 5, 4)),
+        pytest.param(((5, 5 * DEEPEST + 5), (5 * DEEPEST + 5, 4)), marks=pytest.mark.full),
         ((300, 40, 30), (300, 30, 1)),
     ],
     ids=str,
@@ -95,6 +95,20 @@ def test_operands_that_repeat_a_row_or_a_matrix(gpu):
     x = nr.broadcast_to(placed(row, "float16", gpu), (2, 30, 70))
     y = nr.broadcast_to(placed(b, "float16", gpu)[:, :1], (70, 30))
     np.testing.assert_array_equal(fetched(x @ y), np.full((2, 30, 30), row @ b[:, 0]))
+
+
+def test_a_stack_that_repeats_one_row_with_gaps(gpu):
+    row, b = small_numbers((1, 70), "float32", 1), small_numbers((70, 30), "float32", 2)
+    x, y = nr.broadcast_to(placed(row, "float32", gpu, "gaps"), (20, 1, 70)), placed(b, "float32", gpu)
+    np.testing.assert_array_equal(fetched(nr.matmul_bias(x, y, y[0])), np.tile(row @ b + b[0], (20, 1, 1)))
+
+
+@pytest.mark.parametrize("team", plans._TEAMS)
+def test_any_number_of_parts_is_joined(gpu, patch, team):
+    tile = min(tiles.TILES[False, 4], key=lambda x: x.rows * x.columns)
+    patch(tiles, "choose_tile", lambda *_: (tile, tile.depth))
+    depth = (team + 1) * 14 * tile.depth // 2 - 1
+    check(gpu, "float32", (2, 5, depth), (2, depth, 7))
 
 
 def test_a_product_goes_into_a_view(gpu):

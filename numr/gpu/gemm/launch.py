@@ -23,8 +23,8 @@ from numr.gpu.reducing import Reducing
 from numr.gpu.runtime import Runtime
 from numr.gpu.views import View
 from numr.scalar import Expression, monoids, record
-from numr.scalar.casts import cast
 from numr.scalar.contractions import SELECTIVE, Contraction, terms_of
+from numr.scalar.language import convert
 
 #: From so many terms, a look at the sizes of long integers repays its launches.
 SURVEYED_TERMS = 1 << 24
@@ -189,7 +189,7 @@ def _as_matrices(a: View, b: View, *rest: View) -> list[View]:
 
 @cache
 def _size(dtype: DType) -> Expression:
-    return record(lambda x: abs(cast(x, float64)), dtype)
+    return record(lambda x: abs(convert(x, float64)), dtype)
 
 
 @cache

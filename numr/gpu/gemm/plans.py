@@ -9,7 +9,7 @@ from typing import NamedTuple
 from numr.contract import DType, real_dtype
 from numr.core.shapes import Shape
 from numr.gpu.gemm import tiles
-from numr.gpu.gemm.forms import BAND, Arithmetic, Ending, Reading
+from numr.gpu.gemm.forms import BAND, Arithmetic, Ending, Reading, Tile
 from numr.gpu.gemm.recipes import Recipe
 from numr.gpu.runtime import Kernel, Runtime
 from numr.gpu.views import Strides, View, row_major_strides
@@ -78,7 +78,7 @@ class Geometry(NamedTuple):
     def _taller(self) -> Geometry:
         """A stack times one matrix is a single product, if the rows of the stack lie evenly in memory."""
         steps = [each[-1] for each in self.batch.strides]
-        strides = [
+        strides: list[Strides] = [
             (step if self.rows == 1 else x, y) for step, (x, y) in zip(steps, self.strides, strict=True)
         ]
         strides[1] = self.strides[1]
@@ -114,17 +114,21 @@ def plan_product(runtime: Runtime, recipe: Recipe, views: Sequence[View], triang
     geometry = Geometry.of(views, triangle)
     rows, columns, depth = geometry[1:4]
     is_small = geometry.results * depth <= FEW_TERMS or max(rows, columns) <= SHORT_SIDE
-    is_narrow = min(rows, columns) <= SHORT_SIDE // 2 >= depth
+    is_narrow = max(min(rows, columns), depth) <= SHORT_SIDE // 2
     if depth == 0 or is_narrow or (is_small and depth <= SHALLOW):
         return Plan(_direct(runtime, recipe, geometry))
+    # Alignment decides what is packed, and must not change the order of the sums.
+    sizes = geometry.batch.size, rows, columns, depth
+    tile, span = tiles.choose_tile(recipe.tiled, runtime.processors, *sizes, geometry.share)
     operands, packings = list(views[:2]), []
     for side, dtypes in enumerate(zip(recipe.direct.words, recipe.tiled.words, strict=True)):
-        packings.append(packing := _packing(operands[side], dtypes, geometry.strides[side]))
+        packings.append(packing := _packing(operands[side], dtypes, geometry, side))
         if packing:
             operands[side] = View(None, None, 0, packing.shape, packing.target_strides, dtypes[1].storage)
     if any(packings):
         geometry = Geometry.of([*operands, *views[2:]], triangle)
-    return _tiled(runtime, recipe, geometry, operands)._replace(packings=tuple(packings) * any(packings))
+    plan = _tiled(runtime, recipe, geometry, tile, span, _readings(recipe.tiled, geometry, operands))
+    return plan._replace(packings=tuple(packings)) if any(packings) else plan
 
 
 def _direct(runtime: Runtime, recipe: Recipe, geometry: Geometry) -> Call:
@@ -132,14 +136,8 @@ def _direct(runtime: Runtime, recipe: Recipe, geometry: Geometry) -> Call:
     height, width = patch_for(recipe, geometry)
     down, across, count = blocks_for(rows, height), blocks_for(columns, width), geometry.batch.size
     form = recipe.direct, recipe.direct_ending, geometry.batch.ndim, height, width
-    words = (
-        count,
-        depth,
-        *divisor_words(across),
-        *divisor_words(down),
-        *geometry.strides[0],
-        *geometry.strides[1],
-    )
+    a_strides, b_strides = geometry.strides[:2]
+    words = count, depth, *divisor_words(across), *divisor_words(down), *a_strides, *b_strides
     kernel = runtime.kernel("gemm.direct", "direct_product", THREADS, *form)
     return Call(kernel, blocks_for(count * down * across, THREADS), (*geometry.result_words(), *words))
 
@@ -161,11 +159,12 @@ def _has_vectors(view: View, is_along: bool) -> bool:
     return runs.is_aligned(VECTOR_BYTES) and not runs.shape[-1] * view.itemsize % VECTOR_BYTES
 
 
-def _packing(view: View, dtypes: tuple[DType, DType], strides: Strides) -> Packing | None:
+def _packing(view: View, dtypes: tuple[DType, DType], geometry: Geometry, side: int) -> Packing | None:
     """Return None if the kernel can read the operand where it is."""
     (*batch, lines, depth), size = view.shape, dtypes[1].itemsize
+    strides, is_one_line = geometry.strides[side], (geometry.rows, geometry.columns)[side] == 1
     is_along = _is_along(strides, depth, size)
-    is_contiguous = is_along or (size > 1 and (strides[0] == size or (lines == 1 and not strides[0])))
+    is_contiguous = is_along or (size > 1 and (strides[0] == size or is_one_line))
     is_aligned = view[..., None].is_aligned(size) if size >= 4 else _has_vectors(view, is_along)
     if dtypes[0] is dtypes[1] and is_contiguous and is_aligned:
         return None
@@ -193,13 +192,15 @@ def _readings(arithmetic: Arithmetic, geometry: Geometry, operands: Sequence[Vie
     return tuple(x._replace(width=1) for x in readings)
 
 
-def _tiled(runtime: Runtime, recipe: Recipe, geometry: Geometry, operands: Sequence[View]) -> Plan:
+def _tiled(
+    runtime: Runtime, recipe: Recipe, geometry: Geometry, tile: Tile, span: int, readings: tuple[Reading, ...]
+) -> Plan:
     (rows, columns, depth), count, arithmetic = geometry[1:4], geometry.batch.size, recipe.tiled
-    tile, span = tiles.choose_tile(
-        arithmetic, runtime.processors, count, rows, columns, depth, geometry.share
+    parts, down, across = (
+        blocks_for(depth, span),
+        blocks_for(rows, tile.rows),
+        blocks_for(columns, tile.columns),
     )
-    parts, readings = blocks_for(depth, span), _readings(arithmetic, geometry, operands)
-    down, across = blocks_for(rows, tile.rows), blocks_for(columns, tile.columns)
     strides = (each[not x.is_along] for each, x in zip(geometry.strides, readings, strict=False))
     divisors = (word for x in (down * across, count, BAND * across) for word in divisor_words(x))
     words = depth, span, geometry.results, down, *strides, *divisors
@@ -213,9 +214,8 @@ def _tiled(runtime: Runtime, recipe: Recipe, geometry: Geometry, operands: Seque
     product = Call(kernel, parts * count * down * across, (*first, *words))
     if parts == 1:
         return Plan(product)
-    return Plan(
-        product, (), _joining(runtime, recipe, geometry, parts), parts * geometry.results, ending.sums
-    )
+    join = _joining(runtime, recipe, geometry, parts)
+    return Plan(product, (), join, parts * geometry.results, ending.sums)
 
 
 @cache

@@ -23,7 +23,7 @@ from numr.contract import (
 )
 from numr.gpu.gemm.forms import Arithmetic, Ending, Fold
 from numr.scalar import Expression, functions, monoids, record, wide
-from numr.scalar.casts import cast, computable, truth
+from numr.scalar.casts import cast, truth
 from numr.scalar.contractions import LIMBS, SELECTIVE, Contraction
 from numr.scalar.floats import is_nan
 from numr.scalar.language import Value, Values, constant, convert, select
@@ -207,7 +207,8 @@ def _picking_floats(name: str, dtype: DType, result: DType) -> Sequence[Callable
         return constant(dtype, semiring.identity(dtype))
 
     def term(*pair: Any) -> Values:
-        x, y = (computable(cast(z, dtype)) for z in pair)
+        lifted: list[Any] = [cast(z, dtype) for z in pair]
+        x, y = lifted
         return semiring.term(x, y), is_nan(x) | is_nan(y)
 
     def pick(kept: Values, new: Values) -> Value:

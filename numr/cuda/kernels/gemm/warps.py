@@ -41,7 +41,7 @@ class Run(NamedTuple):
 class Warp(Protocol):
     #: The terms that one step takes.
     step: int
-    layouts: Sequence[Layout]
+    layouts: list[Layout]
     #: The elements to add to a row of sums, so that a warp's runs fall on different banks.
     padding: int
 
