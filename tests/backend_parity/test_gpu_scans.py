@@ -76,7 +76,7 @@ def test_every_dtype_in_large_arrays(dtype, shape, axis, gpu, tune):
 @pytest.mark.usefixtures("route")
 @pytest.mark.parametrize(
     "lengths",
-    [(3, 17, 1025, 4097), pytest.param((1, 2, 16, 256, 257, 513, 1023, 1024, 4096, 12289), marks=FULL)],
+    [(17, 1025, 4097), pytest.param((1, 2, 3, 16, 256, 257, 513, 1023, 1024, 4096, 12289), marks=FULL)],
 )
 def test_lengths_around_each_edge(lengths, gpu):
     for length in lengths:
@@ -95,6 +95,7 @@ def test_views_and_many_lines(gpu):
     assert_same(host(nr.cumsum(nr.broadcast_to(x[0, 0], (99, 45)), 0)), np.cumsum([values[0, 0]] * 99, 0))
 
 
+@FULL
 @pytest.mark.usefixtures("route")
 def test_groups_of_groups_of_tiles(gpu):
     values = small_integers((65 * 128 + 1, 17), "i4")

@@ -97,7 +97,7 @@ def test_rows_of_any_length(name, waves, gpu, tune):
         assert_product(a, dense_for(a, *columns), gpu)
 
 
-@pytest.mark.parametrize("columns", [1, 4, 33, 132])
+@pytest.mark.parametrize("columns", [1, 4, 33, *in_full(132)])
 def test_dense_operands_of_any_width_and_layout(columns, gpu):
     a = with_lengths([3] * 20 + [700, 0, 40])
     values, ours = dense_for(a, columns + 1), moved(a, gpu)
@@ -189,7 +189,7 @@ def damages(a):
 
 
 @pytest.mark.parametrize(
-    ("format", "columns"), [("csr", ()), ("coo", ()), *in_full(("csc", ()), ("csr", (3,)))]
+    ("format", "columns"), [("csr", ()), *in_full(("coo", ()), ("csc", ()), ("csr", (3,)))]
 )
 def test_damage_is_reported_when_the_host_waits(format, columns, gpu):
     a = with_lengths([4] * 600, 600).asformat(format)
@@ -231,7 +231,7 @@ def assert_solves(ours, values, b, lower=True, unit_diagonal=False):
 
 
 @pytest.mark.parametrize("narrow", [64, *in_full(solving.NARROW_WORK)])
-@pytest.mark.parametrize("name", ["arrow", "scattered", *in_full("diagonal", "bidiagonal", "grid", "dense")])
+@pytest.mark.parametrize("name", ["arrow", *in_full("scattered", "diagonal", "bidiagonal", "grid", "dense")])
 def test_triangles_of_any_shape(name, narrow, gpu, tune):
     tune(solving, NARROW_WORK=narrow)
     values = triangular(name, 97 if name == "dense" else 300)

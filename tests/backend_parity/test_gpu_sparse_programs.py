@@ -86,13 +86,13 @@ PRECONDITIONERS = {
 }
 
 
+@FULL
 @pytest.mark.parametrize(
     ("solver", "preconditioner"),
     [
-        ("cg", "none"),
-        *(pytest.param(x, "none", marks=FULL) for x in ("gmres", "bicgstab", "minres", "sor")),
-        *(pytest.param("cg", x, marks=FULL) for x in ("ichol", "multigrid", "W cycle")),
-        *(pytest.param(x, "spilu", marks=FULL) for x in ("gmres", "bicgstab")),
+        *((x, "none") for x in ("cg", "gmres", "bicgstab", "minres", "sor")),
+        *(("cg", x) for x in ("ichol", "multigrid", "W cycle")),
+        *((x, "spilu") for x in ("gmres", "bicgstab")),
     ],
 )
 def test_iterative_solvers_take_the_steps_of_the_cpu(solver, preconditioner, gpu):
@@ -134,6 +134,7 @@ def test_a_solver_on_a_matrix_with_a_long_row(gpu):
     assert np.linalg.norm(matrix @ host(x) - b) <= 1e-9 * np.linalg.norm(b)
 
 
+@FULL
 def test_damage_during_a_solve(gpu):
     a = sparse.csr_array(laplacian(9)).to_device(gpu)
 
