@@ -16,7 +16,7 @@ from numr.gpu.statuses import Pending
 from numr.gpu.views import View
 from numr.gpu.words import blocks_for, divisor_words, power_of_two_from, stack_words
 
-#: A matrix that has not converged by then is an error. A graded spectrum takes the most, about half of it.
+#: A matrix that has not converged by then is an error. Graded spectra take the most: 30 at order 320.
 MOST_SWEEPS = 80
 #: The greatest order that one block solves alone, if its squares fit so many bytes of shared memory.
 SMALL_ORDER, _SHARED_BYTES = 64, 96 << 10
@@ -39,7 +39,7 @@ class Problem(NamedTuple):
     """A stack of matrices with no more columns than rows."""
 
     dtype: DType
-    count: int
+    matrices: int
     rows: int
     columns: int
     is_hermitian: bool
@@ -106,7 +106,7 @@ def _launch_over(gpu: GpuBase, name: str, dtype: DType, stack: View, *words: Vie
 
 def measure(gpu: GpuBase, problem: Problem, a: View) -> View:
     """Return the bits of each matrix's largest size, which is NaN or infinity if any element is."""
-    sizes = gpu.cleared((problem.count,), int64)
+    sizes = gpu.cleared((problem.matrices,), int64)
     _launch_over(gpu, "measure", problem.dtype, a, *stack_words(a), problem.is_hermitian, sizes)
     return sizes
 
@@ -127,7 +127,10 @@ class _Blocked:
         self.tables = blocks_for(problem.rows, self.size)
         self.order = self.tables * self.size
         kind, size = (problem.dtype, problem.is_hermitian), self.size
-        groups, (height, breadth) = _groups(gpu, size, problem.count * self.tables), SHARES[kind[0].itemsize]
+        groups, (height, breadth) = (
+            _groups(gpu, size, problem.matrices * self.tables),
+            SHARES[kind[0].itemsize],
+        )
         self._solve = gpu.kernel(
             "dense.jacobi_blocks", "solve_meetings", groups * size // 2, *kind, size, groups
         )
@@ -157,12 +160,12 @@ class _Blocked:
 
     def _by_rows(self, name: str, kind: tuple[DType | bool, ...], rows: int, *words: View | int) -> None:
         """Launch a warp for each row of each matrix."""
-        kernel, count = self.gpu.kernel("dense.jacobi_stages", name, _THREADS, *kind), self.problem.count
+        kernel, count = self.gpu.kernel("dense.jacobi_stages", name, _THREADS, *kind), self.problem.matrices
         kernel(blocks_for(count * rows, _THREADS // _WARP), *words, *divisor_words(rows), count)
 
     def _iterate(self, copies: View, sources: View, needed: View, most_needed: View) -> None:
         gpu, problem, order, tables = self.gpu, self.problem, self.order, self.tables
-        dtype, meetings = problem.dtype, problem.count * tables
+        dtype, meetings = problem.dtype, problem.matrices * tables
         products = gpu.empty((meetings, problem.sides, self.size, self.size), dtype)
         has_moved, tiles = gpu.empty((meetings,), bool_), meetings * tables * problem.planes
         current, other = ((copies[at], order, problem.planes) for at in range(2))
@@ -174,9 +177,9 @@ class _Blocked:
             self._by_rows("reorder", (dtype,), order, *current, *other, sources, needed, sweep)
             current, other = other, current
             for round_ in range(2, 2 * tables + 2):
-                words = *current, products, has_moved, round_ % (2 * tables)
-                self._solve(meetings, *words, needed, sweep)
-                self._apply(tiles, *words)
+                shared = *current, products, has_moved, round_ % (2 * tables)
+                self._solve(meetings, *shared, needed, sweep)
+                self._apply(tiles, *shared)
 
     def _has_converged(self, most_needed: View, sweep: int) -> bool:
         """Looking only saves launches that would do nothing. A recording cannot, so it has them all."""

@@ -43,11 +43,11 @@ Place = Callable[[Value, Value], Pointer]
 
 
 class Planes(NamedTuple):
-    """For each matrix of a stack, row-major squares: itself, and then each side's vectors' adjoint."""
+    """For each matrix, `depth` row-major squares: itself, and then each side's vectors' adjoint."""
 
     start: Pointer
     order: Value
-    count: Value
+    depth: Value
 
     @classmethod
     def read(cls, given: Arguments, dtype: DType) -> Planes:
@@ -55,7 +55,7 @@ class Planes(NamedTuple):
 
     def plane(self, number: Value, plane: Number) -> Matrix:
         order, item = wide(self.order), self.start.dtype.itemsize
-        return Matrix(self.start + (wide(number) * self.count + plane) * order * order, order * item, item)
+        return Matrix(self.start + (wide(number) * self.depth + plane) * order * order, order * item, item)
 
 
 class _Meeting(NamedTuple):
@@ -73,7 +73,8 @@ class _Meeting(NamedTuple):
         second = select(are_apart, first + tables, select(second < 0, second + blocks, second))
         return cls(first, second, are_apart, size // 2)
 
-    def index(self, local: Value) -> Value:
+    def outer(self, local: Value) -> Value:
+        """Return the matrix's index for one of the run's."""
         return select(local < self.half, self.first, self.second - 1) * self.half + local
 
     def pair(self, step: Value, table: Value) -> list[Value]:
@@ -101,7 +102,7 @@ def solve_meetings(given: Arguments, dtype: DType, is_hermitian: bool, size: int
     meeting, matrix = _Meeting.at(round_, at % tables, tables, size), planes.plane(number, 0)
     tile, moved = Tile(dtype, is_hermitian, size, groups, True), Variable(constant(bool_, False))
     for row, column in tile.places():
-        tile.matrix[row, column] = matrix[meeting.index(row), meeting.index(column)]
+        tile.matrix[row, column] = matrix[meeting.outer(row), meeting.outer(column)]
     tile.start_sides()
     barrier()
     for step in loop(0, tile.tables):
@@ -111,7 +112,7 @@ def solve_meetings(given: Arguments, dtype: DType, is_hermitian: bool, size: int
         x = tile.matrix[row, column]
         if is_hermitian:  # the two triangles round differently
             x = select(row < column, tile.matrix[column, row].conj(), x)
-        matrix[meeting.index(row), meeting.index(column)] = x
+        matrix[meeting.outer(row), meeting.outer(column)] = x
         for side, product in enumerate(tile.sides):
             _rotations(products, at, side, is_hermitian, size)[row, column] = product[row, column]
     with when(thread_index() == 0):
@@ -163,7 +164,7 @@ def apply_meetings(
     planes, products, has_moved = Planes.read(given, dtype), given.pointer(dtype), given.pointer(bool_)
     round_, at, tables = given.integer(int32), convert(block_index(), int32), planes.order // size
     square, down, across = at // (tables * tables), at // tables % tables, at % tables
-    number, plane = square // planes.count, square % planes.count
+    number, plane = square // planes.depth, square % planes.depth
     is_matrix, first = plane == 0, number * tables
     leave_if(is_matrix & (down <= across if is_hermitian else down == across))
     leave_if(~(has_moved[first + down] | is_matrix & has_moved[first + across]))
@@ -173,7 +174,7 @@ def apply_meetings(
     x, y, right = (shared_matrix(dtype, size, size) for _ in range(3))
 
     def place(row: Value, column: Value) -> Pointer:
-        return matrix.at(rows.index(row), columns.index(column))
+        return matrix.at(rows.outer(row), columns.outer(column))
 
     tile = _fetch(place, size, share.width)
     rotation = _fetch(
@@ -199,7 +200,7 @@ def apply_meetings(
     barrier()
     share.store(result := share.product(x, right, size), place)
     if is_hermitian:
-        share.store_adjoint(result, lambda row, column: matrix.at(columns.index(row), rows.index(column)))
+        share.store_adjoint(result, lambda row, column: matrix.at(columns.outer(row), rows.outer(column)))
 
 
 def _runs(size: int, width: int) -> list[tuple[Value, Value]]:

@@ -115,12 +115,12 @@ def _write_sorted(
             phases[at] = polar(tile.matrix[at, at])[1]
     barrier()
     for at in loop(tile.member, rows, tile.threads):
-        key, rank = keys[at], Variable(0)
+        key, ahead = keys[at], Variable(0)
         for other in loop(0, rows):
-            rank.value += convert(precedes(keys[other], other, key, at), int32)
-        sources[rank.value] = at
-        with when(is_present & (rank.value < columns)):
-            results.put_value(outcome, rank.value, key)
+            ahead.value += convert(precedes(keys[other], other, key, at), int32)
+        sources[ahead.value] = at
+        with when(is_present & (ahead.value < columns)):
+            results.put_value(outcome, ahead.value, key)
     barrier()
     leave_if(~is_present)
     for side, (vectors, (length, count)) in enumerate(zip(tile.sides, shapes, strict=False)):

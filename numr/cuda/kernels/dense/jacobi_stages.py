@@ -134,7 +134,7 @@ def reorder(given: Arguments, dtype: DType) -> None:
     leave_if(sweeps_needed[number] <= sweep)
     sources += number * planes.order
     source_row = sources[row]
-    for plane in loop(0, planes.count):
+    for plane in loop(0, planes.depth):
         source, target = planes.plane(number, plane), sorted_planes.plane(number, plane)
         for column in loop(lane_index(), planes.order, WARP, unroll=4):
             target[row, column] = source[source_row, select(plane == 0, sources[column], column)]
