@@ -1,5 +1,7 @@
 """Matrix products, beside cuBLAS."""
 
+import numpy as np
+
 from gpu_rows import Row
 
 
@@ -22,7 +24,7 @@ def _row(dtype, rows, depth, columns, layout="NN", count=(), target=0.0, is_thin
         lambda xp, a, b: a @ b,
         operands,
         target=target,
-        bytes_moved=is_thin * elements * int(dtype[-2:]) // 8,
+        bytes_moved=elements * np.dtype(dtype).itemsize if is_thin else 0,
         flops=(8 if "complex" in dtype else 2) * matrices * rows * depth * columns,
         compared=None if dtype == "int8" else lambda result: result,  # CuPy's sums of int8 wrap
     )
