@@ -84,13 +84,13 @@ def test_small_matrices_of_every_family(dtype, rng, gpu):
             check_svd(general_families(rng, *shape, dtype), gpu, is_full)
 
 
-@pytest.mark.parametrize("order", [1, 2, 3, 4, 9, 17, 33])
+@pytest.mark.parametrize("order", [1, 2, 3, 4, 9, 17, pytest.param(33, marks=full)])
 def test_each_size_of_tile(order, rng, gpu):
     check_eigh(some(hermitian_families(rng, order, "float32"), "dense", "zero", "two values"), gpu)
     check_svd(some(general_families(rng, order, order, "float32"), "gaussian", "zero", "zero columns"), gpu)
 
 
-@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize("dtype", ["float32", pytest.param("complex128", marks=full)])
 def test_blocked_matrices_that_converge_at_different_sweeps(dtype, rng, tune, gpu):
     tune(SMALL_ORDER=32)
     check_eigh(some(hermitian_families(rng, 35, dtype), "zero", "dense, near overflow", "ones"), gpu)
@@ -197,6 +197,7 @@ def test_a_recording_queues_every_sweep_and_gives_the_same_bits(function, route,
     assert_same_bits(host(replay(a)), host(function(a)))
 
 
+@full
 def test_what_is_built_on_the_svd(rng, gpu):
     a, b = with_spectrum(rng, 7, 5, np.array([3.0, 2, 1]), "float64"), rng.standard_normal(7)
     x, _, rank, _ = nr.linalg.lstsq(nr.asarray(a, device=gpu), nr.asarray(b, device=gpu))
