@@ -65,7 +65,7 @@ def multiply_matrices(
         sums, (left, right) = "f32" if c[0].dtype is float32 else "s32", (_TYPES[x.name] for x in dtypes)
         return _mma(f"m16n8k{32 // dtypes[0].itemsize}", f"{sums}.{left}.{right}.{sums}", a, b, c)
     types = "f64.f64.f64.f64"
-    if draft().capability >= (9, 0):  # where the older shape has half the speed
+    if draft().capability >= (9, 0):  # which does both halves in one instruction
         return _mma("m16n8k4", types, a, b, c)
     return [*_mma("m8n8k4", types, a[:1], b, c[:2]), *_mma("m8n8k4", types, a[1:], b, c[2:])]
 

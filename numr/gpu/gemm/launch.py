@@ -26,7 +26,7 @@ from numr.scalar import Expression, monoids, record
 from numr.scalar.contractions import SELECTIVE, Contraction, terms_of
 from numr.scalar.language import convert
 
-#: From so many terms, a look at the sizes of long integers repays its launches.
+#: From so many terms, a look at the sizes of long integers should repay its launches.
 SURVEYED_TERMS = 1 << 24
 _MOST_PLANS = 1 << 14
 

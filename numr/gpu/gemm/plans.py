@@ -17,7 +17,7 @@ from numr.gpu.words import Axes, blocks_for, divisor_words, number_words
 from numr.scalar import record
 
 THREADS, VECTOR_BYTES = 128, 16
-#: Up to so many terms in all, and so many in a sum, one launch of the direct kernel is the quickest.
+#: Up to so many terms in all, and so many in a sum, one launch of the direct kernel should be quickest.
 FEW_TERMS, SHALLOW = 1 << 18, 64
 #: So short sides would leave most of any tile empty.
 SHORT_SIDE = 16

@@ -1,4 +1,8 @@
-"""Which tile a product takes, and into how many parts its depth is cut, by a rough model of an H100."""
+"""Which tile a product takes, and into how many parts its depth is cut.
+
+Every rate and time here is an estimate for an H100, from its data sheet and the kernels' machine code.
+None is measured.
+"""
 
 from __future__ import annotations
 
