@@ -38,13 +38,15 @@ class _Moved(NamedTuple):
     #: The row of each pivot, and the pivot of each column.
     orders: tuple[Array, Array] | None
     #: The two solves for the last shape of right-hand side. Each studies its triangle once.
-    solves: dict[Spec, tuple[Applier, Applier]]
+    solves: dict[object, tuple[Applier, Applier]]
 
     def write(self, spare: Array, b: Array, out: Array) -> None:
-        if (solves := self.solves.get(spec := spare._spec)) is None:
+        spec = spare._spec
+        key = spec, spec.device._backend  # a tally stands in for the backend
+        if (solves := self.solves.get(key)) is None:
             solves = repeated_unit_solve(self.lower, True, spec), repeated_unit_solve(self.upper, False, spec)
             self.solves.clear()
-            self.solves[spec] = solves
+            self.solves[key] = solves
         forward, backward = solves
         if self.orders:
             b = ops.take(b, self.orders[0], axis=0, out=out)

@@ -37,8 +37,8 @@ class _Uploaded(NamedTuple):
     scaled: csr_array
     p: csr_array
     r: csr_array
-    #: By the vectors' spec: the products with A, P and R, and both sweeps. Each studies its matrix once.
-    steps: dict[Spec, list[Applier]]
+    #: The products with A, P and R, and both sweeps, as last prepared. Each studies its matrix once.
+    steps: dict[object, list[Applier]]
 
 
 class Cycle:
@@ -143,13 +143,15 @@ def _fused(stage: Stage, spec: Spec) -> tuple[Half, Half]:
 
 def _composed(a: csr_array, stage: _Uploaded, spec: Spec) -> tuple[Half, Half]:
     residual, between, change = _vectors(3, a.shape[0], spec)
-    if spec not in stage.steps:
+    key = spec, spec.device._backend  # a tally stands in for the backend
+    if (steps := stage.steps.get(key)) is None:
         indptr, indices, data, _ = stage.scaled._entries
-        stage.steps[spec] = [
+        stage.steps.clear()
+        steps = stage.steps[key] = [
             *(repeated_product(NAME, matrix, spec) for matrix in (a, stage.p, stage.r)),
             *(repeated_unit_solve((data, indices, indptr), lower, change._spec) for lower in (True, False)),
         ]
-    multiply, prolong, restrict, forward, backward = stage.steps[spec]
+    multiply, prolong, restrict, forward, backward = steps
 
     def sweep(b: Array, x: Array) -> None:
         forward(ops.multiply(stage.inverse, b, out=residual), between)
