@@ -16,7 +16,7 @@ TILE, TILE_THREADS = 32, 128
 #: One launch takes so many columns of a Cholesky factor, or rows of a solve with many right-hand sides.
 CHOLESKY_PANEL, SOLVE_LEAF = 256, 256
 #: A block's threads, the columns of its strip, and the bytes of it that a thread can hold.
-STRIP_THREADS, STRIP_WIDTH, STRIP_BYTES = 256, 8, 384
+STRIP_THREADS, STRIP_WIDTH, STRIP_BYTES = 256, 8, 416
 #: The numbers of rows to a thread for which there are kernels.
 STRIP_SLOTS = 1, 2, 4, 6, 12, 24, 32
 #: One launch factors so many strips.
@@ -45,7 +45,7 @@ class Strips(NamedTuple):
         """Return None if the panel is too tall."""
         threads = min(power_of_two_from(max(rows, 32)), STRIP_THREADS)
         for slots in STRIP_SLOTS:
-            room = STRIP_BYTES // (slots * dtype.itemsize)
+            room = STRIP_BYTES // ((slots + 1) * dtype.itemsize)  # one more row is what is subtracted
             if rows <= slots * threads and room > 1:
                 return cls(threads, slots, min(STRIP_WIDTH, 1 << room.bit_length() - 1))
         return None

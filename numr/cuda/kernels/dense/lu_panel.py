@@ -71,7 +71,7 @@ def lu_strips(given: Arguments, dtype: DType, slots: int, width: int) -> None:
     a, counters, swaps, moves = given.stack(dtype), *given.pointers([int32] * 3)
     all_strips, records = Handed(*given.pointers([dtype] * 2)), given.pointer(uint32)
     steps, (rows, columns, offset, count) = given.integer(), given.integers(4, int32)
-    ticket, thread = take_ticket(counters), thread_index()
+    ticket, thread = take_ticket(counters)[0], thread_index()
     number, own = wide(ticket % count), ticket // count
     first, finished = own * width, counters + 1 + number
     part, records = a.matrix(number).from_(offset, offset + first), records + 4 * thread

@@ -52,27 +52,33 @@ def qr_strips(given: Arguments, dtype: DType, slots: int, width: int) -> None:
     a, vectors, counters = given.stack(dtype), given.stack(dtype), given.pointer(int32)
     taus, all_strips = given.pointer(dtype), Handed(*given.pointers([dtype] * 2))
     steps, (rows, columns, offset, count) = given.integer(), given.integers(4, int32)
-    ticket = take_ticket(counters)
-    number, own = wide(ticket % count), ticket // count
-    first, finished, room = own * width, counters + 1 + number, _Room(dtype, width)
-    part, whole = (x.matrix(number).from_(offset, offset + first) for x in (a, vectors))
-    strip = Strip(part, rows, columns - first, slots, width)
+    ticket, room = take_ticket(counters), _Room(dtype, width)
+
+    def task() -> tuple[Value, Value]:
+        """Return the matrix and the strip. Asking again spares the registers that would hold addresses."""
+        return wide(ticket[0] % count), ticket[0] // count
+
+    number, own = task()
+    part = a.matrix(number).from_(offset, offset + own * width)
+    strip = Strip(part, rows, columns - own * width, slots, width)
     for earlier in loop(0, own):
-        wait_beyond(earlier, finished)
+        wait_beyond(earlier, counters + 1 + number)
         _apply(strip, strip.handed(all_strips, number + earlier * count))
-    handed = strip.handed(all_strips, wide(ticket))
+    (number, own), handed = task(), strip.handed(all_strips, wide(ticket[0]))
     # A column beyond the matrix is zero, and reflects nothing.
     for at in range(width):
-        step = first + at
+        step = own * width + at
         _measure(strip, room, at, step)
         with when(thread_index() < width):
             tau = _decide(room, at, handed.triangle + at * width)
             with when((thread_index() == 0) & (step < columns)):
                 taus[number * steps + offset + step] = tau
         _reflect(strip, room, at, step, handed)
-    advance(finished)
+    advance(counters + 1 + number)
+    number, own = task()
+    part, whole = (x.matrix(number).from_(offset, offset + own * width) for x in (a, vectors))
     strip.write(part)
-    strip.write(whole, lambda slot, at, x: x if slot else _written_out(x, first + at))
+    strip.write(whole, lambda slot, at, x: x if slot else _written_out(x, own * width + at))
 
 
 def _written_out(x: Number, step: Value) -> Number:

@@ -27,7 +27,7 @@ def _fence() -> None:
     assemble("fence.acq_rel.gpu;", [], [], is_pure=False)
 
 
-def _counted(counter: Pointer, hands_on: bool) -> Value:
+def _counted(counter: Pointer, hands_on: bool) -> Pointer:
     slot = shared(int32, 1)
     with when(thread_index() == 0):
         if hands_on:
@@ -36,10 +36,11 @@ def _counted(counter: Pointer, hands_on: bool) -> Value:
         if hands_on:
             _fence()
     barrier()
-    return slot[0]
+    return slot
 
 
-def take_ticket(counter: Pointer) -> Value:
+def take_ticket(counter: Pointer) -> Pointer:
+    """Return where the block's ticket is kept."""
     return _counted(counter, False)
 
 
@@ -64,7 +65,7 @@ def advance(counter: Pointer) -> None:
 def is_last(counter: Pointer, blocks: Value) -> Value:
     """Return whether all other blocks have come by. The last sees their writes, and resets the counter."""
     barrier()
-    found = _counted(counter, True) == blocks - 1
+    found = _counted(counter, True)[0] == blocks - 1
     with when(found & (thread_index() == 0)):
         counter[0] = 0
     return found

@@ -110,7 +110,7 @@ def solve_tiles(given: Arguments, dtype: DType) -> None:
     """Overwrite `x` with the solution for a lower triangle. Each column of tiles counts its finished ones."""
     a, x, counters = given.stack(dtype), given.stack(dtype), given.pointer(int32)
     columns, (order, count, breadth, is_unit) = given.integer(), given.integers(4, int32)
-    ticket, team = take_ticket(counters), Team(TILE)
+    ticket, team = take_ticket(counters)[0], Team(TILE)
     down, chain = ticket // (count * breadth), ticket % (count * breadth)
     number, across, finished = chain // breadth, chain % breadth, counters + 1 + chain
     triangle = _Tiled(a.matrix(number), order, order)
@@ -145,7 +145,7 @@ def cholesky_tiles(given: Arguments, dtype: DType) -> None:
     """
     a, counters = given.stack(dtype), given.pointer(int32)
     rows, columns, count, height = given.integers(4, int32)
-    ticket, team = take_ticket(counters), Team(TILE)
+    ticket, team = take_ticket(counters)[0], Team(TILE)
     across, chain = ticket // (count * height), ticket % (count * height)
     number, down = chain // height, chain % height
     leave_if(down < across)
