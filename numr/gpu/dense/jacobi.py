@@ -16,7 +16,7 @@ from numr.gpu.statuses import Pending
 from numr.gpu.views import View
 from numr.gpu.words import blocks_for, divisor_words, power_of_two_from, stack_words
 
-#: A matrix that has not converged by then is an error. Graded spectra take the most: 30 at order 320.
+#: A matrix that has not converged by then is an error. Graded spectra take the most.
 MOST_SWEEPS = 80
 #: The greatest order that one block solves alone, if its squares fit so many bytes of shared memory.
 SMALL_ORDER, _SHARED_BYTES = 64, 96 << 10

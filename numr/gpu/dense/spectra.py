@@ -18,7 +18,7 @@ from numr.scalar.language import select
 
 #: An oblong matrix with no more rows is rotated as it is. A longer one is first reduced by QR.
 DIRECT_ROWS = 32
-#: From this order, QR comes first for a square matrix too. It halves the sweeps on graded spectra.
+#: From this order, QR comes first for a square matrix too. It saves sweeps on graded spectra.
 PRECONDITIONED_ORDER = 512
 
 
