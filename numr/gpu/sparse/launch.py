@@ -15,7 +15,7 @@ from numr.gpu.words import blocks_for, divisor_words
 THREADS, WARP_BITS, VECTOR_BYTES = 256, 5, 16
 #: A thread's share of a tile, for a dense vector and for a dense matrix.
 VECTOR_SHARE, MATRIX_SHARE = 8, 2
-#: With more blocks than this for each processor, the cuts repay a launch of their own.
+#: With more blocks than this for each processor, the cuts get a launch of their own.
 FEW_WAVES = 8
 #: The blocks on a processor, for real floats. The loads of one overlap the sums of the others.
 RESIDENT = 6

@@ -17,7 +17,7 @@ from numr.gpu.views import View
 from numr.gpu.words import blocks_for, divisor_words
 
 WARP, FEW_THREADS, MANY_THREADS = 32, 64, 512
-#: One block takes so many rows and entries in less time than a launch does.
+#: A level with at most so many rows and entries is left to one block, which spares a launch.
 NARROW_WORK = 1 << 13
 #: The logarithm of the most columns that a block takes.
 _LANE_BITS = 3
