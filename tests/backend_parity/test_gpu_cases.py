@@ -14,8 +14,10 @@ def test_case_matches_the_cpu_and_the_device_does_the_work(case, dtype, gpu):
         results = leaves(case.call(nr, *inputs))
     if inputs:
         assert case.reads_device or not counts.transfers[gpu, "download"]
-        on_cpu = [name for device, name in counts.kernels if device == "cpu"]
-        assert not on_cpu or counts.handovers
+        # Numbers from the host may be cast there, before each upload.
+        on_cpu = {name: count for (device, name), count in counts.kernels.items() if device == "cpu"}
+        assert counts.handovers or on_cpu.pop("map", 0) <= counts.transfers[gpu, "upload"]
+        assert counts.handovers or not on_cpu
     for ours, cpus in zip(results, leaves(case.call(nr, *case.arrays(dtype))), strict=True):
         if not isinstance(cpus, nr.Array):
             assert ours == cpus

@@ -100,7 +100,8 @@ def count_in_bins(x: Array, edges: Array, weights: Array | None = None) -> Array
     operands = [(x, dtype)] if weights is None else [(x, dtype), (weights, default)]
     if _is_plain(x, dtype) and (weights is None or _is_plain(weights, default)):
         return apply(HISTOGRAM, None, x, table, *(v for v, _ in operands[1:]))
-    piece, totals = max(_PIECE, 16 * len(edges)), None
+    # Pieces stay in the CPU's cache, but would cost a GPU a launch each.
+    piece, totals = max(_PIECE, 16 * len(edges)) if x.device == "cpu" else len(x), None
     for start in range(0, len(x), piece):
         values, *rest = (ops.ascontiguousarray(v[start : start + piece], wanted) for v, wanted in operands)
         more = apply(HISTOGRAM, None, values, table, *rest)
