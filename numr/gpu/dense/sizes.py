@@ -17,6 +17,8 @@ TILE, TILE_THREADS = 32, 128
 CHOLESKY_PANEL, SOLVE_LEAF = 256, 256
 #: A block's threads, the columns of its strip, and the bytes of it that a thread can hold.
 STRIP_THREADS, STRIP_WIDTH, STRIP_BYTES = 256, 8, 416
+#: A strip's diagonal block must fit a thread's registers too.
+STRIP_ROW_BYTES = 64
 #: The numbers of rows to a thread for which there are kernels.
 STRIP_SLOTS = 1, 2, 4, 6, 12, 24, 32
 #: One launch factors so many strips.
@@ -47,7 +49,8 @@ class Strips(NamedTuple):
         for slots in STRIP_SLOTS:
             room = STRIP_BYTES // ((slots + 1) * dtype.itemsize)  # one more row is what is subtracted
             if rows <= slots * threads and room > 1:
-                return cls(threads, slots, min(STRIP_WIDTH, 1 << room.bit_length() - 1))
+                widest = min(STRIP_WIDTH, STRIP_ROW_BYTES // dtype.itemsize)
+                return cls(threads, slots, min(widest, 1 << room.bit_length() - 1))
         return None
 
     @property
