@@ -33,7 +33,7 @@ def _on(function: Callable[..., Any], operand: Callable[[Array], Any] = lambda a
 
 
 def _definite(a: Array) -> Array:
-    return a + a.T + len(a) * ops.eye(len(a), dtype=a.dtype, device=a.device)
+    return a + a.T + (len(a) + 16) * ops.eye(len(a), dtype=a.dtype, device=a.device)
 
 
 def _positions(a: Array) -> Array:

@@ -16,6 +16,7 @@ from numr.contract import DType, as_dtype, float32, is_integer
 from numr.core import printing
 from numr.core.backend import HostArray
 from numr.core.device import Device, DeviceLike
+from numr.core.errors import raise_if_late
 from numr.core.exports import Exports
 from numr.core.late import ops
 from numr.core.layout import Flags, Flat, wants_columns
@@ -183,6 +184,7 @@ class Array(Methods, Exports):
                 result._spec = self._spec.kin[data.shape]
                 result._owner = self._owner or self._owned()
         except (IndexError, OverflowError, KeyError):  # an error to put in words, or a new shape
+            raise_if_late()
             return ops.get_item(self, index)
         return result
 

@@ -7,6 +7,8 @@ import warnings
 
 import numpy as np
 
+_LATE = "An earlier operation failed on the GPU, which reports when the host next waits for it."
+
 
 class SaturationWarning(RuntimeWarning):
     """An exact integer result did not fit its dtype, and was clamped."""
@@ -44,6 +46,17 @@ class NotPositiveDefiniteError(_PivotError):
     """A Cholesky factorisation met a pivot that is not positive. `batch_index` and `pivot` say where."""
 
     __module__ = "numr.linalg"
+
+
+def mark_as_late(error: Exception) -> None:
+    """Say that a GPU reports this of an earlier call, and not of the one that is waiting."""
+    error.add_note(_LATE)
+
+
+def raise_if_late() -> None:
+    """Call this first in a handler whose `try` may read a value, lest it swallow an earlier error."""
+    if _LATE in getattr(sys.exception(), "__notes__", ()):
+        raise
 
 
 def warn(message: str, category: type[Warning]) -> None:

@@ -19,6 +19,8 @@ class Recording:
     def __init__(self, runtime: CudaRuntime) -> None:
         self._runtime, self._pool, self._board = runtime, runtime.new_pool(), runtime.new_board()
         self._held: dict[int, object] = {}
+        self._pool.keeps_segments = True
+        weakref.finalize(self, runtime.retire, self._pool).atexit = False
 
     @contextlib.contextmanager
     def open(self) -> Iterator[None]:
@@ -75,11 +77,11 @@ class Replay(Generic[Result]):
     """A function's work on fixed arrays. Calling it does that work again, and returns `outputs`."""
 
     def __init__(self, recording: Recording, inputs: tuple[Array, ...], outputs: Result) -> None:
-        self._recording = recording
         #: The arrays that the function was given. Write to them to change what a replay reads.
         self.inputs = inputs
         #: What the function returned. Each replay overwrites its arrays, even the 0-d ones.
         self.outputs = outputs
+        self._recording = recording  # last, so that it dies after the outputs and can free them
 
     def __call__(self, *values: Array) -> Result:
         """Copy the `values`, if there are any, into the `inputs` first."""

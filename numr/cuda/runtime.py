@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import struct
 import threading
+import weakref
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -96,6 +97,7 @@ class CudaRuntime(Runtime):
         self.main_stream = self.stream = self.call(cuda.cuStreamCreate, 0)
         self.recording_stream = self.call(cuda.cuStreamCreate, _NON_BLOCKING)
         self.lock: Any = threading.RLock()
+        self.retired_pools: weakref.WeakSet[Pool] = weakref.WeakSet()
         self.main_pool = self.pool = self.new_pool()
         self.board, self.is_recording = self.new_board(), False
         #: What keeps alive the memory that the recorded launches use, by identity.
@@ -125,9 +127,15 @@ class CudaRuntime(Runtime):
         try:
             return int(self.call(self.cuda.cuMemAlloc, size))
         except MemoryError:
-            if self.is_recording:  # the second try should find the main pool empty too
-                self.main_pool.empty()
+            # The pool that asks empties itself.
+            for pool in (*self.retired_pools, *[self.main_pool] * self.is_recording):
+                pool.empty()
             return None
+
+    def retire(self, pool: Pool) -> None:
+        """Take over a dead recording's pool, in which an output or a cached constant may live on."""
+        self.retired_pools.add(pool)
+        pool.empty()
 
     def _release(self, address: int) -> None:
         if self.wait_if_able():

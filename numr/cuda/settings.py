@@ -36,7 +36,8 @@ def empty_cache(device: DeviceLike = "cuda") -> None:
     """
     backend = _backend_of("empty_cache", device)
     backend.fourier_tables.clear()
-    backend.runtime.main_pool.empty()
+    for pool in (backend.runtime.main_pool, *backend.runtime.retired_pools):
+        pool.empty()
 
 
 @contextlib.contextmanager

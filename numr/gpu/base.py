@@ -100,7 +100,7 @@ class GpuBase:
                     for slots, _ in pairs:
                         runtime.clear(slots)
             board.pending, board.replayed = [], []
-        deliver(reports)
+            deliver(reports)
 
     @contextlib.contextmanager
     def status(self) -> Iterator[Pending]:

@@ -58,6 +58,8 @@ class Pool:
         """`reserve` returns None if the device is full. `release` first waits for queued work."""
         self._name, self._reserve, self._release = name, reserve, release
         self._lock = threading.RLock()
+        #: Recorded launches use even the blocks that are free, so a full device must not empty the pool.
+        self.keeps_segments = False
         self._waiting: dict[int, list[int]] = {}
         #: The size of each segment, by address.
         self._segments: dict[int, int] = {}
@@ -129,7 +131,8 @@ class Pool:
         length = _SMALL_SEGMENT if size <= _SMALL else max(_LARGE_SEGMENT, -(-size // _PAGE) * _PAGE)
         if (address := self._reserve(length)) is None:
             self._retries += 1
-            self.empty()
+            if not self.keeps_segments:
+                self.empty()
             length = -(-size // _PAGE) * _PAGE
             if (address := self._reserve(length)) is None:
                 raise MemoryError(

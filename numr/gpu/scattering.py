@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple, TypeAlias
 
 from numr.contract import DType, can_cast, int64, uint32, uint64
@@ -14,7 +14,9 @@ from numr.gpu.sorting import Sorting
 from numr.gpu.statuses import may_be_true
 from numr.gpu.views import View
 from numr.gpu.words import blocks_for, divisor_words
+from numr.scalar.elements import record
 from numr.scalar.expression import Expression
+from numr.scalar.language import Value, select
 
 THREADS, ROUNDS, WARP = 256, 4, 32
 #: Claims on so many targets, or on so many for each position, are cleared sooner than keys are sorted.
@@ -46,6 +48,14 @@ class _Job(NamedTuple):
 
 #: `(x, values, indices, status slot)`
 _Run: TypeAlias = Callable[[View, View, list[View], View], None]
+
+
+@cache
+def _first_report() -> Expression:
+    def first(code: Value, detail: Value, later_code: Value, later_detail: Value) -> tuple[Value, Value]:
+        return select(code != 0, code, later_code), select(code != 0, detail, later_detail)
+
+    return record(first, *[int64] * 4)
 
 
 class Scattering(Sorting):
@@ -89,11 +99,23 @@ class Scattering(Sorting):
                 run = runs[layout] = plan(
                     _Job(split, out, values, dtypes, checked_mode(selection, own), lengths)
                 )
-            with self.status() as status:
-                run(out, values, indices, status.slot)
-            return self.now(status) if waits else status
+            return self._reporting(partial(run, out, values, indices), waits)
 
         return launch
+
+    def _reporting(self, run: Callable[[View], None], waits: bool) -> int:
+        with self.runtime.lock:
+            if waits:  # an earlier call's error must not come between a write and its undoing
+                self.synchronize()
+            with self.status() as status:
+                if self.runtime.is_recording:  # an earlier replay's failure must not stop this one's writes
+                    run(own := self.cleared((2,), int64))
+                    self.run_map(
+                        _first_report(), *(x[at] for x in (status.slot, own, status.slot) for at in (0, 1))
+                    )
+                else:
+                    run(status.slot)
+            return self.now(status) if waits else status
 
     def _finding(
         self, job: _Job, lists: bool = True, claims: bool = False

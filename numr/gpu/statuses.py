@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from numr.core.errors import mark_as_late
 from numr.core.launch import Deferred, HostArray, Late
 from numr.gpu.views import View
 from numr.scalar.expression import Expression
@@ -79,9 +80,7 @@ def deliver(reports: Sequence[tuple[Pending, int, int]]) -> None:
         except Exception as error:
             errors.append(error)
     if errors:
-        errors[0].add_note(
-            "An earlier operation failed on the GPU, which reports when the host next waits for it."
-        )
+        mark_as_late(errors[0])
         try:
             raise errors[0]
         finally:

@@ -13,7 +13,7 @@ from numr.contract import complex_dtype, int64
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
-from numr.core.errors import LinAlgError
+from numr.core.errors import LinAlgError, raise_if_late
 from numr.core.spec import Spec
 from numr.linalg.operands import as_floating, as_floating_pair, check_square, locate_failure
 from numr.linalg.spectra import Eigenproblem
@@ -198,6 +198,7 @@ def _takes_two(function: Callable[..., Any]) -> bool:
     try:
         inspect.signature(function).bind(0.0, 0.0)
     except (TypeError, ValueError):
+        raise_if_late()
         return False
     return True
 

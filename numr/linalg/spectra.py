@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numr.ops as ops
 from numr.contract import DType, float32
 from numr.core.array import Array
-from numr.core.errors import LinAlgError
+from numr.core.errors import LinAlgError, raise_if_late
 from numr.core.shapes import Shape, as_integer
 from numr.linalg.operands import locate_failure, public_result
 
@@ -69,6 +69,7 @@ def by_value(name: str, what: str, pair: Any, order: int) -> Subset:
     try:
         low, high = map(float, ends)
     except (TypeError, ValueError):
+        raise_if_late()
         raise TypeError(f"{name}: each end of {what} must be a real number, not {pair!r}") from None
     if not low < high:
         raise ValueError(f"{name}: {what} needs low < high, but is ({low}, {high})")
@@ -79,6 +80,7 @@ def _ends(name: str, what: str, pair: Any) -> tuple[Any, Any]:
     try:
         first, second = pair
     except (TypeError, ValueError):
+        raise_if_late()
         raise ValueError(f"{name}: {what} must be a pair of numbers, not {pair!r}") from None
     return first, second
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numr.ops as ops
 from numr.core.array import Array
+from numr.core.errors import raise_if_late
 
 _EPSILON = 2.0**-52
 _POINTS, _TERMS = 256, 128
@@ -78,6 +79,7 @@ def _sample(function: Callable[[Array], Array], centre: complex, radius: float) 
     try:
         samples = function(centre + radius * points)
     except (ArithmeticError, TypeError, ValueError):
+        raise_if_late()
         return None
     spectrum = transform @ samples
     sizes = abs(spectrum)

@@ -35,6 +35,7 @@ from numr.contract import (
 from numr.core.array import Array, Scalar, wrap
 from numr.core.backend import HostArray
 from numr.core.device import Device
+from numr.core.errors import raise_if_late
 from numr.core.late import ops
 from numr.core.shapes import MOST_DIMENSIONS, Shape
 from numr.core.spec import Spec, spec_of
@@ -240,6 +241,7 @@ def _read_numbers(
     try:
         return _packed(items, dtype), dtype
     except OverflowError as error:
+        raise_if_late()
         if wanted is not None or dtype is not int64:
             raise OverflowError(
                 f"asarray: a Python integer does not fit {wanted or dtype}: {error}"

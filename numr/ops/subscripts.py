@@ -10,6 +10,7 @@ import numpy as np
 from numr import ops
 from numr.core.apply import apply_view, check_writable
 from numr.core.array import Array, ArrayLike, Scalar, wrap
+from numr.core.errors import raise_if_late
 from numr.ops.casting import assign
 from numr.ops.conversion import CPU
 from numr.ops.views import SLICE
@@ -78,6 +79,7 @@ def _view(x: Array, basic: tuple[Any, ...]) -> Array:
         # With an ellipsis, a single element is a view too.
         return apply_view(SLICE, basic if ... in basic else (*basic, ...), x)
     except (IndexError, OverflowError) as error:
+        raise_if_late()
         raise IndexError(f"cannot index an array of shape {x.shape}: {error}") from None
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from numr import linalg, ops
 from numr.contract import DType, linalg_dtype, promote, real_dtype
 from numr.core.array import Array, ArrayLike
-from numr.core.errors import LinAlgError
+from numr.core.errors import LinAlgError, raise_if_late
 from numr.ops.conversion import as_operand, asarray
 from numr.polynomial.evaluation import as_coefficients
 from numr.scalar.floats import FORMATS
@@ -92,6 +92,7 @@ def find_roots(name: str, c: Array) -> Array:
     try:
         found = linalg.eigvals(companion)
     except ValueError:
+        raise_if_late()
         if ops.all(ops.isfinite(companion)):
             raise
         raise LinAlgError(f"{name}: a coefficient's ratio to the highest overflows {dtype}") from None

@@ -25,6 +25,7 @@ from numr.contract import (
 )
 from numr.core.array import Array, Scalar
 from numr.core.device import Device, DeviceLike
+from numr.core.errors import raise_if_late
 from numr.core.shapes import Shape, ShapeLike, as_shape, broadcast_together, broadcasts_to
 from numr.core.spec import check_supported
 from numr.ops.conversion import CPU, asarray
@@ -147,6 +148,7 @@ def real_array(name: str, what: str, value: Any, device: Device) -> Array:
     try:
         array = asarray(value)
     except (TypeError, OverflowError):
+        raise_if_late()
         array = _from_objects(name, what, value)
     if array.dtype.kind == "c":
         raise TypeError(f"{name}: {what} must be real, not {array.dtype}")

@@ -16,6 +16,7 @@ from numr.contract import int64, uint64
 from numr.core.apply import check_writable
 from numr.core.array import Array, ArrayLike
 from numr.core.device import Device
+from numr.core.errors import raise_if_late
 from numr.core.shapes import Shape, normalize_axis
 from numr.ops.conversion import CPU
 from numr.ops.mapping import Out, as_target, written
@@ -180,6 +181,7 @@ def _held(given: Any, device: Device) -> Any:
     try:
         array = ops.asarray(given)
     except (TypeError, OverflowError):
+        raise_if_late()
         return np.asanyarray(given)
     # Python's floats are read again, since the device may have another default.
     return array if array.device is device else ops.asarray(given, device=device)

@@ -10,6 +10,7 @@ import numpy as np
 from numr import ops
 from numr.contract import bool_, int64, is_integer
 from numr.core.array import Array
+from numr.core.errors import raise_if_late
 from numr.core.shapes import Shape, broadcast_together
 from numr.ops.conversion import as_operand
 from numr.sparse.operands import as_sparse, issparse
@@ -123,6 +124,7 @@ def _of_arrays(rows: Any, columns: Any) -> Subscript:
     try:
         shape = _of_a_matrix(broadcast_together("index", (rows.shape, columns.shape)))
     except ValueError as error:
+        raise_if_late()
         raise IndexError(str(error)) from None
     if len(shape) == 2 and rows.shape == (shape[0], 1) and columns.shape in ((shape[1],), (1, shape[1])):
         return Subscript(rows.reshape(-1), columns.reshape(-1), shape)

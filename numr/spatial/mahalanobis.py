@@ -11,7 +11,7 @@ from typing import Any
 
 from numr import linalg, ops
 from numr.core.array import Array
-from numr.core.errors import LinAlgError
+from numr.core.errors import LinAlgError, raise_if_late
 from numr.ops.conversion import as_operand
 from numr.spatial.folds import least_trusted
 from numr.spatial.pairs import ELEMENTS_AT_ONCE, Pairs, are_moderate, out_of_range
@@ -92,4 +92,5 @@ def _with_inverse_covariance(pairs: Pairs) -> tuple[Pairs, Array]:
     try:
         return pairs, linalg.inv(covariance).astype(points.dtype, copy=False)
     except LinAlgError as error:
+        raise_if_late()
         raise LinAlgError(f"{pairs.name}: the covariance of the points has no inverse; pass VI") from error

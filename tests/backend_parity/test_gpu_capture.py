@@ -112,3 +112,25 @@ def test_bad_arguments(gpu):
     for nested in (lambda x: replay(), lambda x: capture(nr.negative, x)):
         with pytest.raises(RuntimeError, match="cannot capture or replay another"):
             capture(nested, x)
+
+
+def test_a_full_device_does_not_free_what_was_recorded(gpu):
+    def step(x):
+        nr.zeros(8 << 20, "uint8", device=gpu)
+        pool = nr.Device(gpu)._backend.runtime.pool
+        reserved = pool.statistics().reserved
+        with pytest.raises(MemoryError):
+            nr.empty(1 << 40, device=gpu)
+        assert pool.statistics().reserved == reserved
+
+    capture(step, nr.ones(1, device=gpu))()
+
+
+def test_a_constant_that_outlives_a_replay_keeps_only_its_own_segment(gpu):
+    replay = capture(lambda x: (x + x) * 0.125, nr.ones(300_000, device=gpu))
+    pool, output = replay._recording._pool, replay.outputs
+    del replay
+    assert output[0].item() == 0.25
+    del output
+    nr.cuda.empty_cache(gpu)
+    assert pool.statistics().reserved <= 2 << 20

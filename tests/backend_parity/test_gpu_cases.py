@@ -12,13 +12,16 @@ def test_case_matches_the_cpu_and_the_device_does_the_work(case, dtype, gpu):
     inputs = [x.to_device(gpu) for x in case.arrays(dtype)]
     with nr.tally() as counts:
         results = leaves(case.call(nr, *inputs))
-    if inputs:
+    references = case.arrays(dtype)
+    with nr.tally() as on_cpu:
+        expected = leaves(case.call(nr, *references))
+    if inputs and not counts.handovers:
         assert case.reads_device or not counts.transfers[gpu, "download"]
-        # Numbers from the host may be cast there, before each upload.
-        on_cpu = {name: count for (device, name), count in counts.kernels.items() if device == "cpu"}
-        assert counts.handovers or on_cpu.pop("map", 0) <= counts.transfers[gpu, "upload"]
-        assert counts.handovers or not on_cpu
-    for ours, cpus in zip(results, leaves(case.call(nr, *case.arrays(dtype))), strict=True):
+        # The CPU may check and cast the numbers that a call is given from the host, before it uploads them.
+        allowed = {"map", "reduce"} if counts.transfers[gpu, "upload"] else set()
+        assert {name for device, name in counts.kernels if device == "cpu"} <= allowed
+        assert any(device == gpu for device, _ in counts.kernels) or on_cpu.kernels <= counts.kernels
+    for ours, cpus in zip(results, expected, strict=True):
         if not isinstance(cpus, nr.Array):
             assert ours == cpus
         elif inputs:

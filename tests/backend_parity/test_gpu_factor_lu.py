@@ -1,10 +1,13 @@
 """LU on a GPU, and what is solved with it."""
 
+import itertools
+
 import numpy as np
 import pytest
 import scipy.linalg
 
 import numr as nr
+from numr.gpu.dense import sizes
 from numr.linalg import SingularMatrixError
 from tests.support import matrices
 from tests.support.gpu.factorisations import on, shrunk, stack_of, views_of
@@ -162,3 +165,24 @@ def test_lu_solve_checks_its_swaps_and_pivots(gpu, rng, order):
         for swaps[0, 1] in -1, order, 2**31 - 1:
             with pytest.raises(ValueError, match="every entry of piv"):
                 on(gpu, lu_solve, factors, swaps, b, errors="nan")
+
+
+@pytest.mark.parametrize(
+    ("slots", "dtype"),
+    [
+        pytest.param(*x, marks=[] if x == (12, "float32") else full)
+        for x in itertools.product(sizes.STRIP_SLOTS, DTYPES)
+    ],
+)
+def test_pivots_in_the_last_rows_of_each_height_of_strip(gpu, rng, slots, dtype):
+    a = gaussian(rng, (slots * sizes.STRIP_THREADS - 3, 18), dtype)
+    a[-100:] *= 10
+    (swaps,) = check_lu(gpu, a[None])[1]
+    assert swaps.tolist() == scipy.linalg.lu_factor(a)[1].tolist()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_infinity_divides_as_on_the_cpu(gpu, dtype):
+    a, b = (nr.asarray(x, dtype, device=gpu) for x in ([[np.inf, 0], [0, 3]], [1, np.inf]))
+    assert nr.linalg.det(a).item() == np.inf
+    assert nr.linalg.solve(nr.eye(2, dtype=dtype, device=gpu), b)[1].item() == np.inf

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import numr as nr
+from numr.gpu.dense import sizes
 from tests.support import matrices
 from tests.support.gpu.factorisations import on, shrunk, stack_of, views_of
 from tests.support.matrices import DTYPES, LIMIT, gaussian
@@ -96,3 +97,10 @@ def test_views_and_modes_agree_and_nan_stays_in_its_matrix(gpu, rng, shape):
 def test_empty_matrices(gpu, shape, mode):
     a = np.zeros(shape, "float32")
     assert all(map(np.array_equal, on(gpu, nr.linalg.qr, a, mode=mode), np.linalg.qr(a, mode)))
+
+
+@full
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("slots", sizes.STRIP_SLOTS)
+def test_each_height_of_strip(gpu, rng, slots, dtype):
+    check_qr(gpu, gaussian(rng, (1, slots * sizes.STRIP_THREADS - 3, 18), dtype))

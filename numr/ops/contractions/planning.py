@@ -49,6 +49,8 @@ def plan_contraction(equation: Equation, goal: Goal, path: Path = ((0, 1),)) -> 
     if not (len(operands) == 2 and is_integer(goal.dtype) and has_early_sums):
         return plan
     whole = _plan(equation, goal, path, sums_early=False)
+    if operands[0].device != "cpu":  # which would report an overflow too late to try again
+        return whole
 
     def exact(a: Array, b: Array) -> Array:
         """Two operands have an exact result even where the sum of one alone overflows."""

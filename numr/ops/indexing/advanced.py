@@ -12,6 +12,7 @@ import numpy as np
 from numr.contract import bool_
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
+from numr.core.errors import raise_if_late
 from numr.core.primitives.indexing import Selection
 from numr.ops.casting import as_stored_value
 from numr.ops.conversion import asarray
@@ -195,6 +196,7 @@ def _classified(part: Any, x: Array) -> Any:
         try:
             array = as_index_operand(part, x)
         except (TypeError, OverflowError) as error:
+            raise_if_late()
             raise IndexError(f"this {type(part).__name__} cannot be an index: {error}") from None
     if array._spec.dtype.kind not in "biu":
         raise IndexError(f"an array of indices holds integers or bools, not {array.dtype}; use astype(int)")

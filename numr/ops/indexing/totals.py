@@ -16,6 +16,7 @@ import numpy as np
 from numr.contract import DType, compute_dtype, float32, integer_range, is_integer, is_narrow_float, uint64
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
+from numr.core.errors import raise_if_late
 from numr.core.late import ops
 from numr.core.tracing import tracer_of
 from numr.ops.casting import assign
@@ -44,6 +45,7 @@ def as_terms(values: ArrayLike, x: Array) -> Array:
     try:
         return terms if terms.dtype is x.dtype else asarray(values, x.dtype, device=x.device)
     except OverflowError:
+        raise_if_late()
         return terms
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from numr.contract import DType, DTypeLike, as_dtype, bool_, is_integer, promote
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import HostArray
+from numr.core.errors import raise_if_late
 from numr.core.shapes import Shape, as_integers, broadcasts_to, normalize_axes
 from numr.ops.casting import astype, warn_if_imaginary_is_lost
 from numr.ops.conversion import as_operand, asarray
@@ -94,6 +95,7 @@ def as_initial(name: str, initial: Any, dtype: DType, a: Array) -> Array:
         try:
             value = asarray(number, dtype, device=a.device)
         except OverflowError:
+            raise_if_late()
             raise OverflowError(f"{name}: initial={initial!r} does not fit {dtype}") from None
     if value.ndim:
         raise ValueError(f"{name}: initial must be one number, not an array of shape {value.shape}")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from numr import ops
 from numr.contract import DType, inexact_dtype, is_inexact, promote
 from numr.core.array import Array
-from numr.core.errors import warn
+from numr.core.errors import raise_if_late, warn
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.statistics.counting import count_in_bins
 
@@ -69,6 +69,7 @@ def span_of(name: str, x: Array, limits: Any) -> Span:
         try:
             first, last = map(float, limits)
         except (TypeError, ValueError, OverflowError):
+            raise_if_late()
             raise ValueError(f"{name}: a range must be two real numbers, not {limits!r}") from None
         if typed := [as_operand(end).dtype for end in limits if hasattr(end, "dtype")]:
             kind = promote(*typed)

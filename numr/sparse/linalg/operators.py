@@ -13,6 +13,7 @@ from numr.contract import DType, DTypeLike, as_dtype, can_cast, int8, promote
 from numr.core.apply import apply, prepared
 from numr.core.array import Array, ArrayLike
 from numr.core.device import Device, DeviceLike
+from numr.core.errors import raise_if_late
 from numr.core.shapes import as_integer, as_shape
 from numr.core.spec import Spec
 from numr.ops.conversion import CPU, as_operand
@@ -337,6 +338,7 @@ def dtype_of(a: LinearOperator) -> DType:
     try:
         return a.matvec(ops.zeros(a.shape[1], int8, device=a.device)).dtype
     except (OverflowError, TypeError):  # the function is not meant for integers
+        raise_if_late()
         return a.matvec(ops.zeros(a.shape[1], device=a.device)).dtype
 
 

@@ -6,7 +6,7 @@ pivots displace are all in the first slot, and only those need to keep track of 
 
 from __future__ import annotations
 
-from numr.contract import DType, int32, uint32
+from numr.contract import DType, int32, uint32, uint64
 from numr.cuda.jit import (
     Arguments,
     Pointer,
@@ -39,12 +39,13 @@ from numr.cuda.kernels.dense.teams import Team
 class _Progress:
     """What has become of a thread's rows."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, slots: int, width: int) -> None:
         self.rank_bits = width.bit_length() - 1
         #: The position of the first slot's row.
         self.position = Variable(thread_index())
         #: A bit for each slot that has been a pivot row, and the steps at which those of one strip were.
-        self.chosen, self.ranks = (Variable(constant(uint32, 0)) for _ in range(2))
+        self.chosen = Variable(constant(uint32, 0))
+        self.ranks = Variable(constant(uint32 if slots * self.rank_bits <= 32 else uint64, 0))
 
     def is_waiting(self, slot: int) -> Value:
         return self.chosen.value >> slot & 1 == 0
@@ -52,15 +53,18 @@ class _Progress:
     def note(self, step: Value, rank: int, chosen: Value, is_mine: Value, slot: Value) -> None:
         mark = convert(is_mine, uint32)
         self.chosen.value |= mark << slot
-        self.ranks.value |= mark * rank << slot * self.rank_bits
+        self.ranks.value |= convert(mark * rank, self.ranks.dtype) << slot * self.rank_bits
         self.position.value = exchanged(self.position.value, step, chosen)
 
     def write(self, place: Pointer) -> None:
-        place.store([bitcast(self.position.value, uint32), self.chosen.value, self.ranks.value, 0])
+        ranks = convert(self.ranks.value, uint64)
+        halves = (convert(x, uint32) for x in (ranks, ranks >> 32))
+        place.store([bitcast(self.position.value, uint32), self.chosen.value, *halves])
 
     def read(self, place: Pointer) -> Value:
         """Take over an earlier strip's, and return the bits of the slots that it chose."""
-        position, chosen, self.ranks.value, _ = place.load(4)
+        position, chosen, low, high = place.load(4)
+        self.ranks.value = convert(convert(high, uint64) << 32 | low, self.ranks.dtype)
         fresh = chosen & ~self.chosen.value
         self.position.value, self.chosen.value = bitcast(position, int32), chosen
         return fresh
@@ -75,7 +79,7 @@ def lu_strips(given: Arguments, dtype: DType, slots: int, width: int) -> None:
     number, own = wide(ticket % count), ticket // count
     first, finished = own * width, counters + 1 + number
     part, records = a.matrix(number).from_(offset, offset + first), records + 4 * thread
-    strip, progress = Strip(part, rows, columns - first, slots, width), _Progress(width)
+    strip, progress = Strip(part, rows, columns - first, slots, width), _Progress(slots, width)
     for earlier in loop(0, own):
         wait_beyond(earlier, finished)
         its_ticket = number + earlier * count

@@ -35,6 +35,11 @@ def _estimate(function: str, x: Value) -> Value:
     return Value(x.dtype, *assemble(text, [x.ir.type], [x.ir], is_pure=True))
 
 
+def _corrected(guess: Number, slope: Value, residual: Number) -> Number:
+    """An infinite operand makes the residual NaN, and the guess is then right as it is."""
+    return select(residual == residual, fma(slope, residual, guess), guess)
+
+
 class Denominator(NamedTuple):
     """A real number far from overflow and underflow, and more than half the digits of its reciprocal."""
 
@@ -44,7 +49,7 @@ class Denominator(NamedTuple):
     @classmethod
     def of(cls, x: Value) -> Denominator:
         guess = _estimate("rcp", x)
-        return cls(x, guess if x.dtype is float32 else fma(guess, fma(-x, guess, 1), guess))
+        return cls(x, guess if x.dtype is float32 else _corrected(guess, guess, fma(-x, guess, 1)))
 
     @classmethod
     def root_of(cls, square: Value) -> Denominator:
@@ -60,7 +65,7 @@ class Denominator(NamedTuple):
 
     def divide(self, x: Number) -> Number:
         guess = x * self.inverse
-        return fma(self.inverse, fma(-self.value, guess, x), guess)
+        return _corrected(guess, self.inverse, fma(-self.value, guess, x))
 
 
 class Pivot(NamedTuple):

@@ -28,6 +28,7 @@ from numr.cuda.jit import (
     minimum,
     select,
     shuffle,
+    warp_barrier,
     warp_reduce,
     when,
     while_,
@@ -84,8 +85,10 @@ class _Rows:
         is_sound, other = is_below(column, self.lines.number), self._turned(column)
         self.status.flag(~is_sound, DAMAGED)
         is_earlier = is_sound & (other < self.first)
-        level = guarded(is_earlier, lambda: load_fresh(self.levels + column), constant(self.levels.dtype, 0))
         is_beside = is_sound & (other >= self.first) & (other < step)
+        # A row of this warp is looked up too, since it may have settled while this one was waiting.
+        unknown = constant(self.levels.dtype, 0)
+        level = guarded(is_earlier | is_beside, lambda: load_fresh(self.levels + column), unknown)
         return is_earlier & (level == 0), level, convert(is_beside, uint32) << (other & WARP - 1)
 
     def read_short_rows(self) -> None:
@@ -139,6 +142,7 @@ class _Rows:
             ready.value = find_ready()
         with when(was_unsettled & (unsettled.value & own == 0)):
             atomic("xchg", self.levels + self.row, self.highest.value + 1)
+        warp_barrier()
 
 
 def _joined(a: Sequence[Value], b: Sequence[Value]) -> list[Value]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from numr import linalg, ops
 from numr.core.array import Array
-from numr.core.errors import LinAlgError
+from numr.core.errors import LinAlgError, raise_if_late
 from numr.sparse.linalg.eigen.blocks import Block, Multiply, inner_products
 from numr.sparse.linalg.iterative.space import Space
 
@@ -65,6 +65,7 @@ class Subspace:
         try:
             values, vectors = linalg.eigh(projection, UPLO="U")
         except LinAlgError:
+            raise_if_late()
             raise LinAlgError("lobpcg: a product with A holds NaN or infinity") from None
         return (values[::-1], vectors[:, ::-1]) if self._largest else (values, vectors)
 
