@@ -68,7 +68,19 @@ def ptx_of(request: Request, capability: tuple[int, int]) -> tuple[str, int]:
 
 
 def link(ptx: str, capability: tuple[int, int]) -> tuple[bytes, str]:
-    """Return the cubin, and the assembler's report. An older driver may refuse PTX, but loads a cubin."""
+    """Return the cubin, and the assembler's report. An older driver may refuse PTX, but loads a cubin.
+
+    If a kernel's cap on its registers would make it spill, fewer of its blocks are kept resident instead.
+    """
+    while True:
+        code, report = _linked(ptx, capability)
+        cap = re.search(r"\.minnctapersm (\d+)", ptx)
+        if not (cap and int(cap[1]) > 1 and re.search(r"\b[1-9]\d* bytes spill stores", report)):
+            return code, report
+        ptx = ptx.replace(cap[0], f".minnctapersm {int(cap[1]) * 3 // 4}")
+
+
+def _linked(ptx: str, capability: tuple[int, int]) -> tuple[bytes, str]:
     from cuda.bindings import nvjitlink
 
     options = ["-arch=sm_{}{}".format(*capability), "-verbose", "-Xptxas=-v", "-no-cache"]

@@ -11,6 +11,7 @@ from numr.cuda import cubins
 from numr.cuda.jit import (
     Variables,
     barrier,
+    block_size,
     constant,
     convert,
     keep_resident,
@@ -62,7 +63,7 @@ def widens(given):
 
 
 def spills(given):
-    keep_resident(32)
+    keep_resident(2048 // block_size())
     x, totals = given.pointer(float32), Variables([constant(float32, 0)] * 64)
     for at in loop(0, convert(x[0], int32)):
         totals.values = [total * total + x[at + k] for k, total in enumerate(totals.values)]
@@ -106,4 +107,10 @@ def test_a_fault_is_named(kernel, words):
 @pytest.mark.parametrize("target", cuda_audit.TARGETS)
 def test_the_audit_finds_float64_and_spills(target):
     assert cuda_audit.faults(request(widens), target) == ["float64 instructions"]
-    assert any("spill" in fault for fault in cuda_audit.faults(request(spills), target))
+    assert any(
+        "spill" in fault for fault in cuda_audit.faults(request(spills)._replace(threads=1024), target)
+    )
+
+
+def test_a_cap_on_registers_gives_way_before_a_kernel_spills():
+    assert cuda_audit.faults(request(spills), (9, 0)) == []

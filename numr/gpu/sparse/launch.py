@@ -78,9 +78,9 @@ class _Product:
         groups = blocks_for(self._columns, max(width, 1) << lane_bits)
         self._lanes = (lane_bits, *divisor_words(groups)) if width else ()
         self.blocks, self.may_cut_rows = self._tiles * groups, self._tiles > 1
-        self._cut = backend.kernel("sparse.path", "cut_path", THREADS, types.index, tiling)
-        resident = RESIDENT if dense.dtype.kind == "f" and not width and types.index.bits == 32 else 1
-        options = self._terms, types.index, tiling, width
+        self._cut = backend.kernel("sparse.path", "cut_path", THREADS, types.indices, tiling)
+        resident = RESIDENT if dense.dtype.kind == "f" and not width and types.indices.bits == 32 else 1
+        options = self._terms, types.indices, tiling, width
         self._multiply = [
             backend.kernel("sparse.product", "multiply", THREADS, *options, is_cut, resident)
             for is_cut in (False, True)

@@ -34,7 +34,7 @@ class Types(NamedTuple):
     """The dtypes of a matrix as it is stored, and of what regroups it."""
 
     data: DType
-    index: DType
+    indices: DType
     key: DType
     new_index: DType
 
@@ -45,7 +45,7 @@ class Types(NamedTuple):
         return cls(data.dtype, index.dtype, *((uint64, int64) if is_wide else (uint32, index.dtype)))
 
     def as_rows(self, layout: Layout) -> Types:
-        return self if layout.format == "csr" else self._replace(index=self.new_index)
+        return self if layout.format == "csr" else self._replace(indices=self.new_index)
 
 
 class Regrouping(Sorting):
@@ -56,7 +56,7 @@ class Regrouping(Sorting):
             return stored
         count, keys = stored.data.size, self.empty(stored.data.shape, types.key)
         if layout.format == "coo":
-            kernel = self.kernel("sparse.regroup", "list_triplets", THREADS, types.index, types.key)
+            kernel = self.kernel("sparse.regroup", "list_triplets", THREADS, types.indices, types.key)
             kernel(blocks_for(count, THREADS), stored.indices, slot, keys, count, layout.rows)
             return self.grouped(types, stored.data, keys, stored.pointers, layout.rows)
         columns = self.empty((count,), types.new_index)

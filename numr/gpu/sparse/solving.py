@@ -84,9 +84,9 @@ class SparseSolving(Regrouping):
         levels, counters = self.cleared((size,), types.key), self.cleared((2,), int64)
         with self.status() as status:
             rows = self.as_rows(system.layout, system.types, vectors, status.slot)
-            check = self.kernel("sparse.regroup", "check_pointers", THREADS, types.index)
+            check = self.kernel("sparse.regroup", "check_pointers", THREADS, types.indices)
             check(blocks_for(size + 1, THREADS), *rows.pattern, status.slot)
-            find = self.kernel("sparse.levels", "find_levels", WARP, types.index, types.key)
+            find = self.kernel("sparse.levels", "find_levels", WARP, types.indices, types.key)
             find(blocks_for(size, WARP), *rows.pattern, status.slot, levels, counters, system.lower)
         if self.now(status):
             return None
@@ -112,7 +112,7 @@ class SparseSolving(Regrouping):
             system.lower,
             system.unit_diagonal,
         )
-        return self.grouped(types._replace(index=types.new_index), rows.data, keys, columns, ranks.size)
+        return self.grouped(types._replace(indices=types.new_index), rows.data, keys, columns, ranks.size)
 
     def _launches(self, system: _System, table: HostArray) -> list[tuple[Kernel, int, int, int]]:
         """A wide level is a launch of many blocks, and a run of narrow ones a launch of one."""
