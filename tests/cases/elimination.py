@@ -29,7 +29,8 @@ def _case(names, call, inputs=(SQUARE,), **options):
 
 def _determinants(a):
     a = _definite(np, a)
-    return [np.linalg.det(a), *np.linalg.slogdet(a), np.log(np.linalg.det(a))]
+    # NumPy's determinant is the exponential of a logarithm, which costs it 19 epsilons here.
+    return [scipy.linalg.det(a), *np.linalg.slogdet(a), np.log(scipy.linalg.det(a))]
 
 
 def _updated(a, b):

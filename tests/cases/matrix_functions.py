@@ -1,29 +1,38 @@
 """Functions of a matrix, which NumPy lacks."""
 
+import mpmath
 import numpy as np
 import scipy.linalg
 
 from tests.support.cases import COMPLEX, FLOATS, Case, Values
 from tests.support.matrices import wide
+from tests.support.matrix_functions import precisely
 
 _WIDE = (*FLOATS[:2], *COMPLEX)
 
 _SQUARES = Values((2, 19, 19), -1, 1)
 
 
-def _case(name, call, inputs=1, epsilons=200):
+def _precise_exponentials(stack):
+    """SciPy's own error is about as large as this case allows."""
+    return np.array([precisely(mpmath.expm, a) for a in stack])
+
+
+def _case(name, call, inputs=1, epsilons=200, oracle=None):
     """`call(function, *inputs)` gets its first matrix shifted, clear of the imaginary axis and the cut."""
 
-    def run(linalg, eye, a, *others):
-        return call(getattr(linalg, name), a + 6 * eye, *others)
+    def run(function, eye, a, *others):
+        return call(function, a + 6 * eye, *others)
 
     def reference(a, *others):
-        result = run(scipy.linalg, np.eye(19), a, *map(wide, others))
+        result = run(oracle or getattr(scipy.linalg, name), np.eye(19), a, *map(wide, others))
         return (result if a.dtype.kind == "c" else result.real).astype(a.dtype)
 
     return Case(
         f"linalg.{name}",
-        lambda xp, a, *others: run(xp.linalg, xp.eye(19, dtype=a.dtype, device=a.device), a, *others),
+        lambda xp, a, *others: run(
+            getattr(xp.linalg, name), xp.eye(19, dtype=a.dtype, device=a.device), a, *others
+        ),
         (_SQUARES,) * inputs,
         _WIDE,
         reference,
@@ -33,7 +42,7 @@ def _case(name, call, inputs=1, epsilons=200):
 
 
 CASES = [
-    _case("expm", lambda f, a: f(a / 2), epsilons=40),
+    _case("expm", lambda f, a: f(a / 2), epsilons=40, oracle=_precise_exponentials),
     _case("fractional_matrix_power", lambda f, a: f(a, -0.7)),
     _case("funm", lambda f, a: f(a, lambda z: 1 / (1 + z))),
     _case("logm", lambda f, a: f(a)),
