@@ -4,6 +4,7 @@ import numpy as np
 import scipy.linalg
 
 from tests.support.cases import COMPLEX, Case, Values
+from tests.support.matrices import wide
 
 DTYPES = ("float32", "float64", *COMPLEX)
 SQUARE, RIGHT = Values((7, 7), -1, 1), Values((7, 3))
@@ -30,7 +31,8 @@ def _case(names, call, inputs=(SQUARE,), **options):
 def _determinants(a):
     a = _definite(np, a)
     # NumPy's determinant is the exponential of a logarithm, which costs it 19 epsilons here.
-    return [scipy.linalg.det(a), *np.linalg.slogdet(a), np.log(scipy.linalg.det(a))]
+    determinant = a.dtype.type(scipy.linalg.det(wide(a)))
+    return [determinant, *np.linalg.slogdet(a), np.log(determinant)]
 
 
 def _updated(a, b):
