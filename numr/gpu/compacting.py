@@ -7,8 +7,7 @@ from collections.abc import Callable
 from numr.contract import int64, integer_dtype
 from numr.core.backend import Launch, Specs
 from numr.gpu.gathering import Gathering
-from numr.gpu.selections import VECTOR_BYTES
-from numr.gpu.views import View
+from numr.gpu.views import VECTOR_BYTES, View
 from numr.gpu.words import Axes, blocks_for
 
 THREADS = 256

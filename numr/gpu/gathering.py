@@ -11,8 +11,8 @@ from numr.core.shapes import broadcast_together
 from numr.core.spec import Spec
 from numr.gpu.base import GpuBase, nothing
 from numr.gpu.runtime import Kernel
-from numr.gpu.selections import VECTOR_BYTES, checked_mode, in_units, index_strides, kept_strides
-from numr.gpu.views import View
+from numr.gpu.selections import checked_mode, in_units, index_strides, kept_strides
+from numr.gpu.views import VECTOR_BYTES, View
 from numr.gpu.words import Axes, blocks_for
 
 THREADS, ROUNDS = 256, 4

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from numr.core.shapes import Shape
 from numr.gpu.runtime import Kernel, Runtime
-from numr.gpu.views import Strides, View
+from numr.gpu.views import VECTOR_BYTES, Strides, View, broadcast_strides
 from numr.gpu.words import Axes, blocks_for
 from numr.scalar.expression import Expression
 
-THREADS, TILE, VECTOR_BYTES = 256, 32, 16
+THREADS, TILE = 256, 32
 #: Below this a launch takes longer than any kernel, so one general kernel serves.
 MANY_ELEMENTS = 1 << 16
 GENERAL_AXES = 4
@@ -45,11 +45,7 @@ def map_views(runtime: Runtime, expression: Expression, views: Sequence[View]) -
 @lru_cache(maxsize=4096)
 def _plan(runtime: Runtime, expression: Expression, layout: tuple[tuple[Shape, Strides, bool], ...]) -> _Plan:
     shape = layout[-1][0]
-    strides = tuple(
-        (0,) * (len(shape) - len(own))
-        + tuple(step * (length != 1) for length, step in zip(own, steps, strict=True))
-        for own, steps, _ in layout
-    )
+    strides = tuple(broadcast_strides(own, steps, len(shape)) for own, steps, _ in layout)
     axes = Axes(shape, strides).in_memory_order(-1).merged()
     if axes.size < MANY_ELEMENTS:
         return _by_elements(runtime, expression, axes.padded(GENERAL_AXES), 1)

@@ -9,10 +9,10 @@ from typing import NamedTuple, TypeAlias
 from numr.contract import DType, can_cast, int64, uint32, uint64
 from numr.core.backend import Launch, Specs
 from numr.core.primitives.indexing import Mode, Selection
-from numr.gpu.selections import VECTOR_BYTES, Split, checked_mode, in_units, selected_shape
+from numr.gpu.selections import Split, checked_mode, in_units, selected_shape
 from numr.gpu.sorting import Sorting
 from numr.gpu.statuses import may_be_true
-from numr.gpu.views import View
+from numr.gpu.views import VECTOR_BYTES, View
 from numr.gpu.words import blocks_for, divisor_words
 from numr.scalar.elements import record
 from numr.scalar.expression import Expression

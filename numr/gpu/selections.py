@@ -9,10 +9,8 @@ from typing import NamedTuple
 from numr.contract import DType, integer_dtype
 from numr.core.primitives.indexing import Mode, Selection
 from numr.core.shapes import Shape, broadcast_together
-from numr.gpu.views import Strides, View, row_major_strides
+from numr.gpu.views import VECTOR_BYTES, Strides, View, row_major_strides
 from numr.gpu.words import Axes
-
-VECTOR_BYTES = 16
 
 
 def selected_shape(selection: Selection, x: Shape, indices: Sequence[Shape]) -> Shape:

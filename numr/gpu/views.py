@@ -12,6 +12,8 @@ from numr.core.layout import is_row_major
 from numr.core.shapes import Shape
 
 Strides = tuple[int, ...]
+#: The widest access that a thread can make.
+VECTOR_BYTES = 16
 
 
 def row_major_strides(shape: Shape, itemsize: int) -> Strides:
@@ -20,6 +22,12 @@ def row_major_strides(shape: Shape, itemsize: int) -> Strides:
         strides.append(itemsize)
         itemsize *= length or 1
     return tuple(reversed(strides))
+
+
+def broadcast_strides(shape: Shape, strides: Strides, ndim: int) -> Strides:
+    """Return the strides that broadcast such a view to `ndim` axes."""
+    own = (stride if length != 1 else 0 for length, stride in zip(shape, strides, strict=True))
+    return (*[0] * (ndim - len(shape)), *own)
 
 
 class View:
@@ -149,9 +157,7 @@ class View:
         return self.restrided(shape, self.strides_as(shape))
 
     def strides_as(self, shape: Shape) -> Strides:
-        """Return the strides that broadcast this view to `shape`."""
-        own = (stride if length != 1 else 0 for length, stride in zip(self.shape, self.strides, strict=True))
-        return (*[0] * (len(shape) - self.ndim), *own)
+        return broadcast_strides(self.shape, self.strides, len(shape))
 
     def copy(self) -> View:
         """Return a row-major copy."""

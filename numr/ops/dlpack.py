@@ -80,7 +80,7 @@ def from_dlpack(x: Any, /, *, device: DeviceLike | None = None, copy: bool | Non
         raise AttributeError(f"from_dlpack: a {type(x).__name__} has no __dlpack__ method; use asarray()")
     place = tuple(x.__dlpack_device__())
     on_gpu = place[0] == _CUDA and (device is None or Device(device) != "cpu")
-    capsule = _request_on_gpu(x, place[1], copy) if on_gpu else _request(x, device is not None, copy)
+    capsule = _request_on_gpu(x, place[1], copy) if on_gpu else _request(x, place, device is not None, copy)
     tensor = _tensor_in(capsule)
     narrow = _DTYPES.get((tensor.code, tensor.bits))
     if narrow is not None:
@@ -126,12 +126,12 @@ def _request_on_gpu(x: Any, ordinal: int, copy: bool | None) -> Any:
         return x.__dlpack__(stream=backend.stream_handle)
 
 
-def _request(x: Any, may_move: bool, copy: bool | None) -> Any:
+def _request(x: Any, place: tuple[int, ...], may_move: bool, copy: bool | None) -> Any:
     options: dict[str, Any] = {"copy": False} if copy is False else {}
-    if (place := x.__dlpack_device__())[0] not in _READABLE:
+    if place[0] not in _READABLE:
         if not may_move:
             raise BufferError(
-                f"from_dlpack: the {type(x).__name__} is on the DLPack device {tuple(place)}, "
+                f"from_dlpack: the {type(x).__name__} is on the DLPack device {place}, "
                 "whose memory numr cannot share; pass device='cpu' for a copy"
             )
         return x.__dlpack__(max_version=_VERSION, dl_device=_HOST, **options)

@@ -12,7 +12,6 @@ from numr.gpu.gemm.plans import (
     FEW_TERMS,
     SHALLOW,
     SHORT_SIDE,
-    VECTOR_BYTES,
     Packing,
     Plan,
     plan_product,
@@ -21,7 +20,7 @@ from numr.gpu.gemm.plans import (
 from numr.gpu.gemm.recipes import DEEPEST, EXACT_IN_FLOAT64, Recipe, of_floats, recipes_for
 from numr.gpu.reducing import Reducing
 from numr.gpu.runtime import Runtime
-from numr.gpu.views import View
+from numr.gpu.views import VECTOR_BYTES, View
 from numr.scalar import Expression, monoids, record
 from numr.scalar.contractions import SELECTIVE, Contraction, terms_of
 from numr.scalar.language import convert

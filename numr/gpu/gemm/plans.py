@@ -12,11 +12,11 @@ from numr.gpu.gemm import tiles
 from numr.gpu.gemm.forms import BAND, Arithmetic, Ending, Reading, Tile
 from numr.gpu.gemm.recipes import Recipe
 from numr.gpu.runtime import Kernel, Runtime
-from numr.gpu.views import Strides, View, row_major_strides
+from numr.gpu.views import VECTOR_BYTES, Strides, View, row_major_strides
 from numr.gpu.words import Axes, blocks_for, divisor_words, number_words
 from numr.scalar import record
 
-THREADS, VECTOR_BYTES = 128, 16
+THREADS = 128
 #: Up to so many terms in all, and so many in a sum, one launch of the direct kernel should be quickest.
 FEW_TERMS, SHALLOW = 1 << 18, 64
 #: So short sides would leave most of any tile empty.

@@ -9,10 +9,10 @@ from numr.gpu.base import GpuBase, nothing
 from numr.gpu.sparse.regrouping import Rows, Types
 from numr.gpu.sparse.solving import SparseSolving
 from numr.gpu.sparse.terms import Terms, Tiling
-from numr.gpu.views import View
+from numr.gpu.views import VECTOR_BYTES, View
 from numr.gpu.words import blocks_for, divisor_words
 
-THREADS, WARP_BITS, VECTOR_BYTES = 256, 5, 16
+THREADS, WARP_BITS = 256, 5
 #: A thread's share of a tile, for a dense vector and for a dense matrix.
 VECTOR_SHARE, MATRIX_SHARE = 8, 2
 #: With more blocks than this for each processor, the cuts get a launch of their own.
