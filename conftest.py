@@ -2,7 +2,10 @@
 
 import pytest
 
-from tests.support.gpu import cuda
+import numr as nr
+from tests.support.gpu import cuda, devices, metal, metal_audit
+
+_FIXTURES = {"gpu", "cuda_gpu", "metal_gpu"}
 
 
 def pytest_addoption(parser):
@@ -16,24 +19,46 @@ def _runs_full_matrix(config):
 
 
 def pytest_configure(config):
-    cuda.audits_all = _runs_full_matrix(config)
+    cuda.audits_all = metal_audit.audits_all = _runs_full_matrix(config)
+
+
+def _exists(item):
+    """Metal has no float64, so a test has no form for that pair of parameters."""
+    given = getattr(getattr(item, "callspec", None), "params", {})
+    return not (devices.is_metal(given.get("gpu", "")) and devices.is_wide(list(given.values())))
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    items[:] = filter(_exists, items)
     for item in items:
-        if "gpu" in getattr(item, "fixturenames", ()) and config.getoption("markexpr").startswith("full"):
-            item.add_marker(pytest.mark.full)  # so that every kernel is compiled for both targets
+        if _FIXTURES & {*getattr(item, "fixturenames", ())} and config.getoption("markexpr").startswith(
+            "full"
+        ):
+            item.add_marker(pytest.mark.full)  # so that every kernel is audited
         elif item.get_closest_marker("full") and not _runs_full_matrix(config):
             item.add_marker(pytest.mark.skip(reason="the full parity matrix needs -m full"))
 
 
-@pytest.fixture(params=cuda.GPUS)
-def gpu(request):
-    """The name of each GPU device. A fault that the test has not yet waited for fails it."""
-    if not cuda.IS_INSTALLED:
+def _checked(name):
+    """A fault that the test has not yet waited for fails it."""
+    if not (devices.is_metal(name) or cuda.IS_INSTALLED):
         pytest.skip("numba-cuda has no build for this platform")
-    import numr as nr
+    yield name
+    nr.synchronize(name)
 
-    yield request.param
-    nr.synchronize(request.param)
+
+@pytest.fixture(params=devices.GPUS)
+def gpu(request):
+    """The name of each GPU device."""
+    yield from _checked(request.param)
+
+
+@pytest.fixture(params=cuda.GPUS)
+def cuda_gpu(request):
+    yield from _checked(request.param)
+
+
+@pytest.fixture(params=metal.GPUS)
+def metal_gpu(request):
+    yield from _checked(request.param)

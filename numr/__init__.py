@@ -48,6 +48,7 @@ _PACKAGES = (
     "io",
     "lib",
     "linalg",
+    "metal",
     "polynomial",
     "random",
     "signal",
@@ -75,6 +76,7 @@ if TYPE_CHECKING:
     from numr import io as io
     from numr import lib as lib
     from numr import linalg as linalg
+    from numr import metal as metal
     from numr import polynomial as polynomial
     from numr import random as random
     from numr import signal as signal

@@ -6,14 +6,12 @@ import contextlib
 from typing import Any, Literal, overload
 
 from numr._version import __version__
-from numr.core.device import backend_failures
+from numr.core.device import Device, backend_failures
 from numr.cpu.threads.state import get_num_threads
 from numr.store import disk
 from numr.store.target import host_target
 
 _LIBRARIES = ("numpy", "numba", "llvmlite", "ml_dtypes")
-#: The devices that users may look for, though no backend serves them.
-_UNSERVED = {"metal": "this version has no Metal backend"}
 
 
 @overload
@@ -74,5 +72,12 @@ def _store() -> dict[str, Any]:
 
 
 def _backends() -> dict[str, Any]:
-    failures = _UNSERVED | backend_failures()
-    return {name: f"unusable: {failures[name]}" if failures[name] else "usable" for name in sorted(failures)}
+    failures = backend_failures()
+    return {
+        name: f"unusable: {failures[name]}" if failures[name] else _usable(name) for name in sorted(failures)
+    }
+
+
+def _usable(name: str) -> str:
+    failure = getattr(Device(name)._unwrapped, "last_failure", None)
+    return f"usable, but a command buffer failed: {failure}" if failure else "usable"

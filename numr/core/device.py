@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import importlib
+import os
 import re
+import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -16,12 +18,17 @@ _factories: dict[str, Callable[..., Backend]] = {}
 _counters: dict[str, Callable[[], int]] = {}
 _devices: dict[str, Device] = {}
 _wrapper: Callable[[str, Backend], Backend] | None = None
+#: Two threads that ask for a new device at once must not start two runtimes.
+_starting = threading.RLock()
+os.register_at_fork(
+    before=_starting.acquire, after_in_parent=_starting.release, after_in_child=_starting.release
+)
 
 
 class Device:
     """Where an array's memory is and its kernels run. Each exists once, and equals its name.
 
-    The names are "cpu", and "cuda" or "cuda:0", "cuda:1" and so on.
+    The names are "cpu", "metal", and "cuda" or "cuda:0", "cuda:1" and so on.
 
     >>> Device("cpu") is Device("cpu"), Device("cpu") == "cpu"
     (True, True)
@@ -43,12 +50,13 @@ class Device:
             is_numbered = family in _counters and re.fullmatch("[1-9][0-9]{0,8}", number)
             if name not in _factories and not is_numbered:
                 raise ValueError(f"there is no device {name!r}; the devices are {', '.join(_factories)}")
-            if name not in _devices:
-                device = super().__new__(cls)
-                device.name = name
-                device._unwrapped = _factories[family](int(number)) if is_numbered else _factories[name]()
-                device._wrap()
-                _devices.setdefault(name, device)
+            with _starting:
+                if name not in _devices:
+                    device = super().__new__(cls)
+                    device.name = name
+                    device._unwrapped = _factories[family](int(number)) if is_numbered else _factories[name]()
+                    device._wrap()
+                    _devices[name] = device
         return _devices[name]
 
     def _wrap(self) -> None:
@@ -78,13 +86,13 @@ def register_backend(
 ) -> None:
     """Make `Device(name)` exist. `factory` is called on first use, and may raise `DeviceUnavailableError`.
 
-    If there is a `count` of such devices, `factory(number)` makes "name:1" and on.
+    If there is a `count` of such devices, `factory(number)` makes "name:1" and on. Registering the same
+    factory again changes nothing.
     """
-    if name in _factories:
-        raise ValueError(f"a backend named {name!r} is already registered")
-    _factories[name] = factory
+    if _factories.setdefault(name, factory) is not factory:
+        raise ValueError(f"another backend named {name!r} is already registered")
     if count:
-        _counters[name] = count
+        _counters.setdefault(name, count)
 
 
 def wrap_backends(wrapper: Callable[[str, Backend], Backend] | None) -> None:
@@ -136,4 +144,9 @@ register_backend(
     "cuda",
     lambda number=0: importlib.import_module("numr.cuda.backend").CudaBackend(number),
     lambda: importlib.import_module("numr.cuda.driver").device_count(),
+)
+register_backend(
+    "metal",
+    lambda number=0: importlib.import_module("numr.metal.backend").MetalBackend(number),
+    lambda: importlib.import_module("numr.metal.driver").device_count(),
 )

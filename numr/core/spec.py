@@ -59,4 +59,8 @@ def spec_of(shape: Shape, dtype: DType, device: Device) -> Spec:
 
 def check_supported(dtype: DType, device: Device) -> None:
     if dtype not in device._backend.dtypes:
-        raise TypeError(f"the device {device} has no {dtype}; convert with astype() first")
+        narrower = "complex64" if dtype.kind == "c" else "float32"
+        raise TypeError(
+            f"the device {device} has no {dtype}, and numr never narrows by itself; use {narrower}, "
+            "by astype() or dtype="
+        )

@@ -1,4 +1,4 @@
-"""A caching arena allocator. Work on a device runs in one order, so a block may be lent again at once."""
+"""A caching arena allocator. A block may be lent again as soon as nothing holds it."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class MemoryStatistics(NamedTuple):
 class Block:
     """Memory that goes back to its pool when the last view of it dies."""
 
-    __slots__ = ("_cache", "address", "pool")
+    __slots__ = ("__weakref__", "_cache", "address", "pool")
 
     def __init__(self, address: int, cache: list[int], pool: Pool) -> None:
         self.address, self._cache, self.pool = address, cache, pool

@@ -3,10 +3,7 @@ import pytest
 
 import numr as nr
 from tests.backend_parity.pretend import BACKEND
-from tests.support.cases import assert_close, case_parameters, leaves
-
-#: Where a float comes from integers alone, it is the device's default float.
-NARROWED = {nr.float64: nr.float32, nr.complex128: nr.complex64}
+from tests.support.cases import NARROWED, assert_close, case_parameters, leaves
 
 
 @pytest.mark.parametrize(("case", "dtype"), case_parameters([x.name for x in BACKEND.dtypes]))

@@ -9,7 +9,7 @@ from numr.cuda import cubins
 
 
 @pytest.fixture
-def late_levels(gpu, monkeypatch):
+def late_levels(cuda_gpu, monkeypatch):
     """In a warp's first round, no level has been written yet."""
     from numr.cuda.jit import Variable, select
     from numr.cuda.kernels.sparse import levels
@@ -37,17 +37,17 @@ def late_levels(gpu, monkeypatch):
     monkeypatch.setattr(
         cubins, "cubin_of", lambda x, y: (cubins.build if x.function == "find_levels" else cubin_of)(x, y)
     )
-    monkeypatch.setattr(nr.Device(gpu)._backend.runtime, "_kernels", {})
+    monkeypatch.setattr(nr.Device(cuda_gpu)._backend.runtime, "_kernels", {})
     forget_prepared_calls()
     yield rounds
     forget_prepared_calls()
 
 
 @pytest.mark.parametrize("density", [0.03, 0.5])
-def test_levels_are_right_when_rows_have_had_to_wait(gpu, late_levels, density):
+def test_levels_are_right_when_rows_have_had_to_wait(cuda_gpu, late_levels, density):
     a = np.eye(128) - np.tril(np.random.default_rng(0).random((128, 128)) < density, -1) / 8
     a[33, 32] = a[34, 33] = a[35, 0] = a[35, 34] = -1
-    matrix = nr.sparse.csr_array(nr.asarray(a)).to_device(gpu)
-    x = nr.sparse.linalg.spsolve_triangular(matrix, nr.ones(128, device=gpu))
+    matrix = nr.sparse.csr_array(nr.asarray(a)).to_device(cuda_gpu)
+    x = nr.sparse.linalg.spsolve_triangular(matrix, nr.ones(128, device=cuda_gpu))
     assert late_levels
     np.testing.assert_allclose(x.to_numpy(), np.linalg.solve(a, np.ones(128)), rtol=1e-12)

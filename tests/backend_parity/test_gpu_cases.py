@@ -4,11 +4,21 @@ import numpy as np
 import pytest
 
 import numr as nr
-from tests.support.cases import assert_close, case_parameters, leaves
+from numr.metal.backend import MetalBackend
+from tests.support.cases import NARROWED, assert_close, case_parameters, leaves
 
 
 @pytest.mark.parametrize(("case", "dtype"), case_parameters())
-def test_case_matches_the_cpu_and_the_device_does_the_work(case, dtype, gpu):
+def test_case_on_cuda(case, dtype, cuda_gpu):
+    assert_matches_the_cpu_and_the_device_does_the_work(case, dtype, cuda_gpu, {})
+
+
+@pytest.mark.parametrize(("case", "dtype"), case_parameters([x.name for x in MetalBackend.dtypes]))
+def test_case_on_metal(case, dtype, metal_gpu):
+    assert_matches_the_cpu_and_the_device_does_the_work(case, dtype, metal_gpu, NARROWED)
+
+
+def assert_matches_the_cpu_and_the_device_does_the_work(case, dtype, gpu, narrowed):
     inputs = [x.to_device(gpu) for x in case.arrays(dtype)]
     with nr.tally() as counts:
         results = leaves(case.call(nr, *inputs))
@@ -25,5 +35,5 @@ def test_case_matches_the_cpu_and_the_device_does_the_work(case, dtype, gpu):
         if not isinstance(cpus, nr.Array):
             assert ours == cpus
         elif inputs:
-            assert (ours.device, ours.dtype) == (gpu, cpus.dtype)
-            assert_close(ours, np.asarray(cpus), case.epsilons)
+            assert (ours.device, ours.dtype) == (gpu, narrowed.get(cpus.dtype, cpus.dtype))
+            assert_close(ours, np.asarray(cpus), max(case.epsilons, 4 * (cpus.dtype in narrowed)))

@@ -5,6 +5,7 @@ import pytest
 
 import numr as nr
 from tests.support.gpu import cuda
+from tests.support.gpu.devices import settings
 
 ORDER, PITCH = 70, 1 << 24
 CALLS = {
@@ -37,4 +38,4 @@ def test_each_primitive(gpu, monkeypatch):
         found, expected = call(nr, far).to_numpy(), call(np, near)
         np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5 * abs(expected).max(), err_msg=name)
     del far
-    nr.cuda.empty_cache(gpu)
+    settings(gpu).empty_cache(gpu)

@@ -35,16 +35,6 @@ def test_it_comes_before_a_wrapping_write(gpu):
     assert x.tolist() == [2**31 - 1, 0]
 
 
-def test_a_failed_replay_does_not_stop_later_ones(gpu):
-    x = nr.zeros(4, device=gpu)
-    step = nr.cuda.capture(lambda at: x.__setitem__(at, 1.0), nr.asarray([0], device=gpu))
-    for at in (9, 2, 8, 3):
-        step(nr.asarray([at], device=gpu))
-    with pytest.raises(IndexError, match="index 9"):
-        nr.synchronize(gpu)
-    assert x.tolist() == [1, 0, 1, 1]
-
-
 def test_reports_are_settled_before_another_thread_may_wait(gpu, monkeypatch):
     lock, deliver, was_free = nr.Device(gpu)._backend.runtime.lock, base.deliver, []
 

@@ -7,6 +7,7 @@ import numr as nr
 from numr.core.op import forget_prepared_calls
 from numr.gpu import mapping
 from tests.support.cases import EVERY
+from tests.support.gpu.devices import default_float, may_flush_subnormals
 
 
 @pytest.fixture
@@ -128,7 +129,7 @@ def test_a_product_and_a_sum_round_twice(gpu):
     x = nr.asarray([near], "float32", device=gpu)
     assert nr.add_mul(x, x * 0, x).item() == np.float32(near) * np.float32(near)
     assert nr.fma(x, x, -1 - 2.0**-11).item() == 2.0**-24
-    assert (nr.asarray([1e-45], "float32", device=gpu) * 2).item() > 0
+    assert may_flush_subnormals(gpu) or (nr.asarray([1e-45], "float32", device=gpu) * 2).item() > 0
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -161,4 +162,5 @@ def test_counter_based_draws_are_the_cpus(gpu, generator):
         drawn = ours.random(1001, device=gpu), ours.standard_normal(70, device=gpu)
     assert not counts.handovers
     assert {device for device, _ in counts.kernels} == {gpu}
-    assert [x.tobytes() for x in drawn] == [cpus.random(1001).tobytes(), cpus.standard_normal(70).tobytes()]
+    expected = cpus.random(1001, default_float(gpu)), cpus.standard_normal(70, default_float(gpu))
+    assert [x.tobytes() for x in drawn] == [x.tobytes() for x in expected]

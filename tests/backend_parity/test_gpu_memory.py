@@ -8,6 +8,7 @@ import pytest
 
 import numr as nr
 from numr.gpu.memory import Pool, block_size
+from tests.support.gpu.devices import settings
 
 MIB = 1 << 20
 
@@ -87,18 +88,20 @@ def test_a_loop_reuses_memory_and_a_view_keeps_it(gpu):
     x = nr.ones(300_000, device=gpu)
     view = (x + x)[5:7]
     x = x + x + x
-    before = nr.cuda.memory_statistics(gpu)
+    nr.synchronize(gpu)
+    before = settings(gpu).memory_statistics(gpu)
     for _ in range(5):
         x = x + x + x
-    assert nr.cuda.memory_statistics(gpu) == before
+        nr.synchronize(gpu)
+    assert settings(gpu).memory_statistics(gpu) == before
     assert view.tolist() == [2, 2]
 
 
 def test_emptying_the_cache_waits_for_queued_work(gpu):
-    total = nr.zeros(5 * MIB, device=gpu)[::MIB].sum()
-    before = nr.cuda.memory_statistics(gpu).reserved
-    nr.cuda.empty_cache(gpu)
-    assert nr.cuda.memory_statistics(gpu).reserved <= before - 40 * MIB
+    total = nr.zeros(5 * MIB, "int64", device=gpu)[::MIB].sum()
+    before = settings(gpu).memory_statistics(gpu).reserved
+    settings(gpu).empty_cache(gpu)
+    assert settings(gpu).memory_statistics(gpu).reserved <= before - 40 * MIB
     assert total.item() == 0
 
 

@@ -20,6 +20,8 @@ NUMERIC = (*REAL, *COMPLEX)
 ORDERED, EVERY = (*REAL, "bool"), (*NUMERIC, "bool")
 assert sorted(EVERY) == sorted(x.name for x in ALL_DTYPES)
 
+#: Where a float comes from integers alone, it is the device's default float.
+NARROWED = {nr.float64: nr.float32, nr.complex128: nr.complex64}
 _EPSILON = {"bfloat16": 2.0**-7, "float8_e4m3fn": 2.0**-3, "float8_e5m2": 2.0**-2}
 _SMALLEST = {"float16": 2.0**-24, "float8_e4m3fn": 2.0**-9, "float8_e5m2": 2.0**-16}
 

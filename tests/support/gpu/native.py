@@ -6,12 +6,15 @@ import platform
 import subprocess
 import sys
 import tempfile
+import threading
 from functools import cache
 from pathlib import Path
 
 from numr.store import disk
 
 HERE = Path(__file__).parent
+#: A library has one set of fibers, which two devices must not use at once.
+running = threading.Lock()
 
 
 @cache
