@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import NamedTuple, TypeAlias
 
@@ -25,8 +25,6 @@ FEW_TARGETS, TARGETS_PER_POSITION = 1 << 22, 32
 MANY_KEYS = (1 << 32) - 1
 #: The longest run that one thread folds: alone, and where its neighbours have the next columns.
 LONGEST_RUN, LONGEST_RUN_OF_ROWS = 32, 256
-#: The integers that a block keeps in shared memory.
-SHARED_TOTALS = 4096
 _FOLD_THREADS = 128
 _MOST_UNROLLED_STEPS = 40
 
@@ -59,6 +57,11 @@ def _first_report() -> Expression:
 
 
 class Scattering(Sorting):
+    #: The widest integers that atomics take.
+    atomic_bits = 64
+    #: The integers that a block keeps in shared memory, by their bytes.
+    shared_totals: Mapping[int, int] = {4: 4096, 8: 4096}
+
     def scatter(
         self, selection: Selection, update: Expression | None, inputs: Specs, outputs: Specs
     ) -> Launch:
@@ -142,6 +145,8 @@ class Scattering(Sorting):
         count, targets = split.positions.size, split.targets.size
         if not any(split.positions.strides[0]):
             route = "all"
+        elif key.bits > self.atomic_bits:
+            route = "sorted"
         elif targets <= 2 * count:
             route = "targets"
         else:
@@ -188,15 +193,20 @@ class Scattering(Sorting):
     def _joining(self, how: str, dtype: DType, source: DType, job: _Job) -> _Run:
         split, find = job.split, self._finding(job)
         count, elements = (each.size * split.slices.size for each in (split.positions, split.targets))
-        room = SHARED_TOTALS if 0 < elements <= min(SHARED_TOTALS, count // 4) else 0
+        most = self.shared_totals[dtype.itemsize if how == "sum" else 4]
+        room = most if 0 < elements <= min(most, count // 4) else 0
         copies = min(1 << (room // elements).bit_length() - 1, WARP) if room and how != "count" else 1
         span = self.span_for(count, elements) if room else THREADS * ROUNDS
-        form = how, dtype, source, job.key, split.ndims, room
-        kernel, places = self.kernel("index.atomics", "join_atomically", THREADS, *form), split.words()
+        form, places = (dtype, source, job.key, split.ndims, room), split.words()
+        is_by_words = how in ("max", "min") and dtype.bits > self.atomic_bits
+        passes = (f"upper_{how}", f"lower_{how}") if is_by_words else (how,)
+        kernels = [self.kernel("index.atomics", "join_atomically", THREADS, each, *form) for each in passes]
         sizes = count, span, elements, copies, *divisor_words(split.slices.size)
 
         def run(x: View, values: View, indices: list[View], slot: View) -> None:
-            kernel(blocks_for(count, span), x, values, slot, *places, *find(indices, slot), *sizes)
+            (keys,) = find(indices, slot)
+            for kernel in kernels:
+                kernel(blocks_for(count, span), x, values, slot, *places, keys, *sizes)
 
         return run
 

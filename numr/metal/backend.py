@@ -12,11 +12,12 @@ from numr.core.op import forget_prepared_calls
 from numr.gpu.backend import GpuBackend
 from numr.gpu.views import View
 from numr.metal.commands import Operands
+from numr.metal.indexing import MetalIndexing
 from numr.metal.runtime import MetalRuntime
 from numr.scalar.expression import Expression
 
 
-class MetalBackend(GpuBackend):
+class MetalBackend(MetalIndexing, GpuBackend):
     """See `numr.core.backend.Backend`."""
 
     dtypes: Collection[DType] = frozenset(ALL_DTYPES) - {float64, complex128}
