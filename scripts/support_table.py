@@ -9,10 +9,11 @@ from numr.contract import ALL_DTYPES
 from numr.core.backend import Backend
 from numr.cpu.backend import CpuBackend
 from numr.cuda.backend import CudaBackend
+from numr.metal.backend import MetalBackend
 from numr.ops.host import HOST_OPERATIONS
 
 PAGE = Path(__file__).parents[1] / "docs" / "support.md"
-BACKENDS = {"CPU": CpuBackend, "CUDA": CudaBackend}
+BACKENDS = {"CPU": CpuBackend, "CUDA": CudaBackend, "Metal": MetalBackend}
 
 
 def primitives(kind):

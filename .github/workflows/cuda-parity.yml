@@ -20,4 +20,4 @@ jobs:
       - uses: astral-sh/setup-uv@v6
         with:
           python-version: "3.11"
-      - run: uv run --group test pytest -n auto -m full
+      - run: uv run --group test pytest -n auto -m full -k "not metal"

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.spec import Spec
 
 #: A cache of prepared calls starts afresh at this size.
 MOST_READY = 1024
-#: The caches of all operations that have prepared a call.
-_caches: dict[int, dict[Any, Any]] = {}
+#: What empties the cache of each operation that has prepared a call.
+_clearers: dict[int, Callable[[], None]] = {}
+_Cached = TypeVar("_Cached")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -36,12 +37,18 @@ class Op:
 
 def enrol(cache: dict[Any, Any]) -> None:
     """Note a cache that holds launches, so that `forget_prepared_calls` empties it."""
-    _caches[id(cache)] = cache
+    _clearers[id(cache)] = cache.clear
+
+
+def enrolled(cached: _Cached) -> _Cached:
+    """As `enrol`, for an `lru_cache` of arrays that kernels computed, which a GPU's failure may spoil."""
+    _clearers[id(cached)] = cached.cache_clear  # type: ignore[attr-defined]
+    return cached
 
 
 def forget_prepared_calls() -> None:
-    for cache in list(_caches.values()):
-        cache.clear()
+    for clear in list(_clearers.values()):
+        clear()
 
 
 @dataclass(frozen=True, eq=False, slots=True)

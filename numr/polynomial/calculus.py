@@ -9,6 +9,7 @@ from typing import Any, SupportsIndex
 from numr import ops
 from numr.contract import compute_dtype, real_dtype
 from numr.core.array import Array, ArrayLike
+from numr.core.op import enrolled
 from numr.core.shapes import as_integer, normalize_axis
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
@@ -95,6 +96,7 @@ def _powers(c: Spec) -> Array:
     return _kept_powers(c) if c.shape[0] <= 1024 else _kept_powers.__wrapped__(c)
 
 
+@enrolled
 @lru_cache(maxsize=64)
 def _kept_powers(c: Spec) -> Array:
     powers = ops.arange(1, c.shape[0] + 1, dtype=compute_dtype(real_dtype(c.dtype)), device=c.device)

@@ -12,6 +12,7 @@ from numr.contract import DType, complex_dtype, real_dtype
 from numr.core.array import Array, ArrayLike
 from numr.core.device import Device
 from numr.core.errors import warn
+from numr.core.op import enrolled
 from numr.ops.conversion import as_operand
 from numr.ops.manipulation.operands import as_count
 from numr.ops.manipulation.windows import sliding_window_view
@@ -86,6 +87,7 @@ def window_for(name: str, window: Any, count: int | None, like: Array) -> Array:
     return values.astype((complex_dtype if values.dtype.kind == "c" else real_dtype)(like.dtype), copy=False)
 
 
+@enrolled
 @lru_cache(maxsize=16)
 def _kept_window(name: str, count: int, dtype: DType, device: Device) -> Array:
     """For a short signal, making the window takes longer than the transforms. No caller writes to it."""

@@ -1,11 +1,12 @@
 """What makes arrays from no array, and so is not in the table of cases: ranges, windows and random draws."""
 
-import numpy as np
 import pytest
 
 import numr as nr
+from tests.backend_parity import pretend  # noqa: F401
 from tests.random.test_draws import PARAMETERS, draw
 from tests.support.cases import assert_close, leaves
+from tests.support.gpu.devices import is_metal
 
 MAKERS = {
     "arange": lambda **on: [nr.arange(5000, **on), nr.arange(1, 9, 0.3, **on)],
@@ -28,10 +29,15 @@ ARRANGEMENTS = {
 }
 
 
+def twin(gpu):
+    """Return a device with the CPU's kernels, and this one's default float."""
+    return "pretend" if is_metal(gpu) else "cpu"
+
+
 def assert_same(ours, cpus, gpu, epsilons):
     for found, expected in zip(leaves(ours), leaves(cpus), strict=True):
         assert (found.device, found.dtype) == (gpu, expected.dtype)
-        assert_close(found, np.asarray(expected), epsilons)
+        assert_close(found, expected.to_numpy(), epsilons)
 
 
 @pytest.mark.parametrize("name", MAKERS)
@@ -39,7 +45,7 @@ def test_a_new_array_is_made_on_the_device(gpu, name):
     with nr.tally() as counts:
         made = MAKERS[name](device=gpu)
     assert not counts.handovers
-    assert_same(made, MAKERS[name](), gpu, 0)
+    assert_same(made, MAKERS[name](device=twin(gpu)), gpu, 0)
 
 
 @pytest.mark.parametrize("method", PARAMETERS)
@@ -48,12 +54,12 @@ def test_a_seed_gives_the_cpus_draws(gpu, method):
         drawn = draw(nr.random.default_rng(3), method, size=300, device=gpu)
     assert counts.kernels[gpu, "counter_blocks"]
     assert not counts.handovers
-    assert_same(drawn, draw(nr.random.default_rng(3), method, size=300), gpu, 0)
+    assert_same(drawn, draw(nr.random.default_rng(3), method, size=300, device=twin(gpu)), gpu, 0)
 
 
 @pytest.mark.parametrize("name", ARRANGEMENTS)
 def test_a_seed_gives_the_cpus_arrangements(gpu, name):
     ours, cpus = (
-        ARRANGEMENTS[name](nr.random.default_rng(3), nr.arange(1.0, 41.0, device=x)) for x in (gpu, "cpu")
+        ARRANGEMENTS[name](nr.random.default_rng(3), nr.arange(1.0, 41.0, device=x)) for x in (gpu, twin(gpu))
     )
     assert_same(ours, cpus, gpu, 4)

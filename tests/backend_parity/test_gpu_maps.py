@@ -159,8 +159,8 @@ def test_views_have_numpys_shapes_and_values(gpu, seed):
 def test_counter_based_draws_are_the_cpus(gpu, generator):
     ours, cpus = (nr.random.Generator(getattr(nr.random, generator)(7)) for _ in range(2))
     with nr.tally() as counts:
-        drawn = ours.random(1001, device=gpu), ours.standard_normal(70, device=gpu)
+        drawn = ours.random(1001, device=gpu), ours.integers(-5, 1 << 40, 70, device=gpu)
     assert not counts.handovers
     assert {device for device, _ in counts.kernels} == {gpu}
-    expected = cpus.random(1001, default_float(gpu)), cpus.standard_normal(70, default_float(gpu))
+    expected = cpus.random(1001, default_float(gpu)), cpus.integers(-5, 1 << 40, 70)
     assert [x.tobytes() for x in drawn] == [x.tobytes() for x in expected]

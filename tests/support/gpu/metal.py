@@ -2,6 +2,8 @@
 
 import os
 import sys
+from hashlib import sha256
+from pathlib import Path
 
 from numr.core.errors import DeviceUnavailableError
 from numr.gpu.views import View
@@ -41,8 +43,22 @@ def _install_stand_in():
     MetalKernel.__call__ = announced
 
 
+def _save_sources(folder):
+    """Keep each kernel's source, for Apple's own compiler to judge."""
+    folder.mkdir(parents=True, exist_ok=True)
+    pipeline_of = driver.pipeline_of
+
+    def saving(gpu, source, entry, threads):
+        (folder / f"{entry}_{sha256(source.encode()).hexdigest()[:16]}.metal").write_text(source)
+        return pipeline_of(gpu, source, entry, threads)
+
+    driver.pipeline_of = saving
+
+
 IS_REAL = not os.environ.get("NUMR_TEST_STAND_IN") and _has_gpu()
 #: The stand-in's second is an older GPU.
 GPUS = ("metal",) if IS_REAL else ("metal", "metal:1")
 if not IS_REAL:
     _install_stand_in()
+if _folder := os.environ.get("NUMR_TEST_SHADERS"):
+    _save_sources(Path(_folder))

@@ -9,11 +9,12 @@ from tests.support.gpu import metal_executor
 audits_all = False
 _audited = set()
 
-_CAST = r"ImplicitCastExpr .* '(?:const )?__generic .*<AddressSpaceConversion>\n"
-_IN_MEMORY = r"(?:.*ImplicitCastExpr .*<NoOp>\n)?.*'(?:const )?__(?:global|local|constant) "
+_CAST = r"ImplicitCastExpr .* '(?:const )?__generic .*<AddressSpaceConversion>.*\n"
+_IN_MEMORY = r"(?:.*ImplicitCastExpr .*<NoOp>.*\n)?.*'(?:const )?__(?:global|local|constant) "
 _FAULTS = {
     "a pointer or a reference without an address space": (
         r"(?:ParmVar|Var|Field)Decl .*> \S+ (?:used |referenced )?(?!used|referenced)\w+ '[^']*__generic"
+        r"|(?:Function|CXXMethod)Decl (?!.* implicit ).*? '[^'(]*__generic|CStyleCastExpr .*__generic"
     ),
     "a method of an object in memory": (
         rf"MemberExpr .*'<bound member function type>' (?!.*operator=).*\n.*{_CAST}{_IN_MEMORY}"
