@@ -14,10 +14,11 @@ from numr.gpu.views import View
 from numr.metal.commands import Operands
 from numr.metal.indexing import MetalIndexing
 from numr.metal.runtime import MetalRuntime
+from numr.metal.sparse import MetalSparse
 from numr.scalar.expression import Expression
 
 
-class MetalBackend(MetalIndexing, GpuBackend):
+class MetalBackend(MetalSparse, MetalIndexing, GpuBackend):
     """See `numr.core.backend.Backend`."""
 
     dtypes: Collection[DType] = frozenset(ALL_DTYPES) - {float64, complex128}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from numr.contract import int64
 from numr.core.backend import Launch, Specs
 from numr.core.primitives.sparse import Layout
-from numr.gpu.base import GpuBase, nothing
+from numr.gpu.base import nothing
 from numr.gpu.sparse.regrouping import Rows, Types
 from numr.gpu.sparse.solving import SparseSolving
 from numr.gpu.sparse.terms import Terms, Tiling
@@ -23,6 +23,10 @@ _MOST_WIDTH = 4
 
 
 class SparseMultiplying(SparseSolving):
+    def vector_share(self, sum_bytes: int) -> int:
+        """Return how many products with a vector a thread keeps in shared memory."""
+        return VECTOR_SHARE // (1 + (sum_bytes > 8))
+
     def sparse_product(self, layout: Layout, inputs: Specs, outputs: Specs) -> Launch:
         if not outputs[0].size:
             return nothing
@@ -65,13 +69,15 @@ class SparseMultiplying(SparseSolving):
 class _Product:
     """The kernels and the sizes of one shape of product."""
 
-    def __init__(self, backend: GpuBase, layout: Layout, types: Types, inputs: Specs, outputs: Specs) -> None:
+    def __init__(
+        self, backend: SparseMultiplying, layout: Layout, types: Types, inputs: Specs, outputs: Specs
+    ) -> None:
         (data, *_, dense), (out,) = inputs, outputs
         self._backend, self._terms = backend, Terms.of(data.dtype, dense.dtype, out.dtype, data.size)
         self._columns, self._sizes = out.size // layout.rows, (layout.rows, data.size)
         sum_bytes = sum(x.itemsize for x in self._terms.state)
         self._width = width = _width(self._columns, sum_bytes, dense.dtype.kind)
-        room = THREADS * (MATRIX_SHARE if width else VECTOR_SHARE // (1 + (sum_bytes > 8)))
+        room = THREADS * (MATRIX_SHARE if width else backend.vector_share(sum_bytes))
         tiling = Tiling(room, min(room // 8, 128))
         self._tiles = blocks_for(layout.rows + data.size, tiling.steps)
         lane_bits = min((self._columns // max(width, 1) - 1).bit_length(), WARP_BITS)

@@ -55,6 +55,9 @@ class _System(NamedTuple):
 
 
 class SparseSolving(Regrouping):
+    #: The most levels that one launch may take, if a device limits how long it runs.
+    most_levels: int | None = None
+
     def sparse_triangular_solve(
         self, layout: Layout, lower: bool, unit_diagonal: bool, inputs: Specs, outputs: Specs
     ) -> Launch:
@@ -86,8 +89,7 @@ class SparseSolving(Regrouping):
             rows = self.as_rows(system.layout, system.types, vectors, status.slot)
             check = self.kernel("sparse.regroup", "check_pointers", THREADS, types.indices)
             check(blocks_for(size + 1, THREADS), *rows.pattern, status.slot)
-            find = self.kernel("sparse.levels", "find_levels", WARP, types.indices, types.key)
-            find(blocks_for(size, WARP), *rows.pattern, status.slot, levels, counters, system.lower)
+            self.find_levels(rows, types, system.lower, status.slot, levels, counters)
         if self.now(status):
             return None
         count = int(self.download(counters)[1])
@@ -99,6 +101,13 @@ class SparseSolving(Regrouping):
         finish = self.kernel("sparse.levels", "count_entries", THREADS, types.new_index)
         finish(blocks_for(count + 1, THREADS), triangle.pointers, table, count)
         return _Schedule(triangle, table, order, ranks, self._launches(system, self.download(table)))
+
+    def find_levels(
+        self, rows: Rows, types: Types, lower: bool, slot: View, levels: View, counters: View
+    ) -> None:
+        """Write each row's level, from 1, and the highest in the second counter. All start as zeros."""
+        find = self.kernel("sparse.levels", "find_levels", WARP, types.indices, types.key)
+        find(blocks_for(levels.size, WARP), *rows.pattern, slot, levels, counters, lower)
 
     def _ranked(self, system: _System, types: Types, rows: Rows, ranks: View) -> Rows:
         keys, columns = (self.empty(rows.data.shape, x) for x in (types.key, types.new_index))
@@ -118,15 +127,16 @@ class SparseSolving(Regrouping):
         """A wide level is a launch of many blocks, and a run of narrow ones a launch of one."""
         work = (table[:, 0] + table[:, 1]) << system.lane_bits
         dtypes, count = (system.types.data, system.types.new_index, system.dtype), len(table) - 1
-        launches, first = [], 0
+        launches, first, most = [], 0, self.most_levels or count
 
         def kernel(threads: int) -> Kernel:
             return self.kernel("sparse.substitution", "solve_levels", threads, *dtypes)
 
         for wide in (*np.flatnonzero(np.diff(work) > NARROW_WORK).tolist(), count):
-            if wide > first:
-                is_thin = work[wide] - work[first] <= 4 * FEW_THREADS * (wide - first)
-                launches.append((kernel(FEW_THREADS if is_thin else MANY_THREADS), first, wide, 1))
+            for start in range(first, wide, most):
+                end = min(start + most, wide)
+                is_thin = work[end] - work[start] <= 4 * FEW_THREADS * (end - start)
+                launches.append((kernel(FEW_THREADS if is_thin else MANY_THREADS), start, end, 1))
             if wide < count:
                 rows, entries = (table[wide + 1] - table[wide]).tolist()
                 blocks = min(rows, blocks_for(max(rows, entries // 4) << system.lane_bits, MANY_THREADS))

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from numr.contract import DType, ExactInteger, is_integer, matmul_accumulator, uint64
+from numr.contract import DType, ExactInteger, int64, is_integer, matmul_accumulator, real_dtype, uint64
+from numr.scalar import wide
+from numr.scalar.language import Value, Values, convert
 
 
 class Terms(NamedTuple):
@@ -22,6 +24,25 @@ class Terms(NamedTuple):
         return cls(
             data, dense, result, (uint64,) * exact.limbs if isinstance(exact, ExactInteger) else (dense,)
         )
+
+
+def factor_dtype(data: DType, dense: DType) -> DType:
+    """Return what an entry is multiplied as. A real one stays real."""
+    if is_integer(dense):
+        return data
+    return real_dtype(dense) if dense.kind == "c" and data.kind != "c" else dense
+
+
+def exact_product(entry: Value, element: Value, limbs: int) -> Values:
+    if limbs > 1 and max(entry.dtype.bits, element.dtype.bits) == 64:
+        return wide.full_product(entry, element)[:limbs]
+    room = int64 if element.dtype.kind == "i" else uint64
+    return wide.extend(convert(entry, room) * convert(element, room), limbs)
+
+
+def add_limbs(*both: Value) -> Values:
+    """Add two exact sums, which are given end to end."""
+    return wide.add(both[: len(both) // 2], both[len(both) // 2 :])
 
 
 class Tiling(NamedTuple):

@@ -37,8 +37,8 @@ from numr.cuda.jit import (
     when,
     wide,
 )
-from numr.cuda.kernels.sparse.sums import factor_dtype
 from numr.cuda.kernels.team import Team
+from numr.gpu.sparse.terms import factor_dtype
 from numr.scalar import functions
 
 #: The entries that a thread loads before it needs the first.

@@ -4,21 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from numr.contract import DType, bool_, int64, is_integer, real_dtype, uint64
-from numr.cuda.jit import Number, Pointer, Status, added, cast, constant, convert, fma, scalar
-from numr.gpu.sparse.terms import Terms
+from numr.contract import bool_, is_integer
+from numr.cuda.jit import Number, Pointer, Status, added, cast, constant, evaluate, fma, scalar
+from numr.gpu.sparse.terms import Terms, add_limbs, exact_product, factor_dtype
 from numr.scalar import wide
+from numr.scalar.elements import record
 from numr.scalar.folds import CLAMPED
-from numr.scalar.language import Value as Recorded
 
 State = Sequence[Number]
-
-
-def factor_dtype(data: DType, dense: DType) -> DType:
-    """Return what an entry is multiplied as. A real one stays real."""
-    if is_integer(dense):
-        return data
-    return real_dtype(dense) if dense.kind == "c" and data.kind != "c" else dense
 
 
 class Sums:
@@ -37,15 +30,12 @@ class Sums:
     def product(self, factor: Number, element: Number) -> State:
         if not self._limbs:
             return [factor & element if self.terms.dense is bool_ else factor * element]
-        if self._limbs > 1 and max(self.terms.data.bits, self.terms.dense.bits) == 64:
-            return scalar(wide.full_product, factor, element)[: self._limbs]
-        room = int64 if self.terms.dense.kind == "i" else uint64
-        product = convert(factor, room) * convert(element, room)
-        return [convert(x, uint64) for x in (product, product >> 63 if room is int64 else 0)[: self._limbs]]
+        exact = record(lambda a, b: exact_product(a, b, self._limbs), factor.dtype, element.dtype)
+        return evaluate(exact, factor, element)
 
     def add(self, a: State, b: State) -> State:
         if self._limbs > 1:
-            return scalar(_add_limbs, *a, *b)
+            return scalar(add_limbs, *a, *b)
         return [a[0] | b[0]] if self.terms.dense is bool_ else added(a, b)
 
     def add_product(self, total: State, factor: Number, element: Number) -> State:
@@ -63,7 +53,3 @@ class Sums:
             target.store(results)
         else:
             target[0] = results[0]
-
-
-def _add_limbs(*both: Recorded) -> Sequence[Recorded]:
-    return wide.add(both[: len(both) // 2], both[len(both) // 2 :])
