@@ -14,11 +14,14 @@ from numr.gpu.views import View
 from numr.metal.commands import Operands
 from numr.metal.indexing import MetalIndexing
 from numr.metal.runtime import MetalRuntime
+from numr.metal.scanning import MetalScanning
+from numr.metal.sorting import MetalSorting
 from numr.metal.sparse import MetalSparse
+from numr.metal.spectra import MetalDiagonalising
 from numr.scalar.expression import Expression
 
 
-class MetalBackend(MetalSparse, MetalIndexing, GpuBackend):
+class MetalBackend(MetalSparse, MetalIndexing, MetalScanning, MetalSorting, MetalDiagonalising, GpuBackend):
     """See `numr.core.backend.Backend`."""
 
     dtypes: Collection[DType] = frozenset(ALL_DTYPES) - {float64, complex128}

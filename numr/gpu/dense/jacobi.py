@@ -5,7 +5,7 @@ Both sides' vectors are products of rotations, so they are orthonormal whatever 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,21 +18,35 @@ from numr.gpu.words import blocks_for, divisor_words, power_of_two_from, stack_w
 
 #: A matrix that has not converged by then is an error. Graded spectra take the most.
 MOST_SWEEPS = 80
-#: The greatest order that one block solves alone, if its squares fit so many bytes of shared memory.
-SMALL_ORDER, _SHARED_BYTES = 64, 96 << 10
+#: The greatest order that one block solves alone, if its squares fit shared memory.
+SMALL_ORDER = 64
 #: The order of a pair of blocks.
 PAIR_ORDER = 32
-#: For each size of tile, its groups of threads: when few matrices must end soon, and when many share the GPU.
-GROUPS = {4: (2, 1), 8: (4, 2), 16: (8, 4), 32: (16, 4), 64: (8, 8)}
 #: How many tiles to a processor count as many.
 MANY_TILES = 4
-#: The rows and columns of a tile's update that one thread keeps, by the bytes of an element.
-SHARES = {4: (4, 4), 8: (4, 4), 16: (4, 2)}
 _WARP, _THREADS, _TURNS = 32, 128, 8
 
 #: `(a, sizes, values, *sides)`, all stacks, returns the status. `values` has one row, and the sides' columns
 #: are vectors. `sizes` is None, or else it is what `measure` found before `a` was scaled.
 Solver = Callable[..., Pending]
+
+
+class Tuning(NamedTuple):
+    """What depends on the kind of GPU."""
+
+    #: The shared memory that the squares of a small matrix may take.
+    shared_bytes: int
+    #: For each size of tile, its groups of threads: when few matrices must end soon, and when there are many.
+    groups: Mapping[int, tuple[int, int]]
+    #: The rows and columns of a tile's update that one thread keeps, by the bytes of an element.
+    shares: Mapping[int, tuple[int, int]]
+
+
+TUNING = Tuning(
+    shared_bytes=96 << 10,
+    groups={4: (2, 1), 8: (4, 2), 16: (8, 4), 32: (16, 4), 64: (8, 8)},
+    shares={4: (4, 4), 8: (4, 4), 16: (4, 2)},
+)
 
 
 class Problem(NamedTuple):
@@ -45,6 +59,7 @@ class Problem(NamedTuple):
     is_hermitian: bool
     with_vectors: bool
     lenient: bool
+    tuning: Tuning
 
     @property
     def sides(self) -> int:
@@ -57,8 +72,8 @@ class Problem(NamedTuple):
 
     @property
     def is_small(self) -> bool:
-        size = power_of_two_from(self.rows)
-        return self.rows <= SMALL_ORDER and self.planes * size**2 * self.dtype.itemsize <= _SHARED_BYTES
+        needed = self.planes * power_of_two_from(self.rows) ** 2 * self.dtype.itemsize
+        return self.rows <= SMALL_ORDER and needed <= self.tuning.shared_bytes
 
 
 def solver(gpu: GpuBase, problem: Problem) -> Solver:
@@ -66,9 +81,9 @@ def solver(gpu: GpuBase, problem: Problem) -> Solver:
     return _small_solver(gpu, problem) if problem.is_small else _Blocked(gpu, problem).solve
 
 
-def _groups(gpu: GpuBase, size: int, tiles: int) -> int:
+def _groups(gpu: GpuBase, tuning: Tuning, size: int, tiles: int) -> int:
     """The choice changes no bits."""
-    return GROUPS[size][tiles >= MANY_TILES * gpu.runtime.processors]
+    return tuning.groups[size][tiles >= MANY_TILES * gpu.runtime.processors]
 
 
 def result_words(problem: Problem, results: Sequence[View], status: Pending) -> list[View | int]:
@@ -76,9 +91,9 @@ def result_words(problem: Problem, results: Sequence[View], status: Pending) -> 
 
 
 def _small_solver(gpu: GpuBase, problem: Problem) -> Solver:
-    dtype, count, rows, columns, is_hermitian, with_vectors, _ = problem
-    size = max(power_of_two_from(rows), min(GROUPS))
-    groups = _groups(gpu, size, count)
+    dtype, count, rows, columns, is_hermitian, with_vectors, _, tuning = problem
+    size = max(power_of_two_from(rows), min(tuning.groups))
+    groups = _groups(gpu, tuning, size, count)
     team = groups * size // 2
     threads = max(team, _WARP)
     kernel = gpu.kernel(
@@ -127,10 +142,8 @@ class _Blocked:
         self.tables = blocks_for(problem.rows, self.size)
         self.order = self.tables * self.size
         kind, size = (problem.dtype, problem.is_hermitian), self.size
-        groups, (height, breadth) = (
-            _groups(gpu, size, problem.matrices * self.tables),
-            SHARES[kind[0].itemsize],
-        )
+        groups = _groups(gpu, problem.tuning, size, problem.matrices * self.tables)
+        height, breadth = problem.tuning.shares[problem.dtype.itemsize]
         self._solve = gpu.kernel(
             "dense.jacobi_blocks", "solve_meetings", groups * size // 2, *kind, size, groups
         )
@@ -146,7 +159,7 @@ class _Blocked:
 
     def solve(self, a: View, sizes: View | None, *results: View) -> Pending:
         gpu, problem, order = self.gpu, self.problem, self.order
-        dtype, count, rows, _, is_hermitian, with_vectors, _ = problem
+        dtype, count, rows, _, is_hermitian, with_vectors = problem[:6]
         copies = gpu.empty((2, count, problem.planes, order, order), dtype)
         is_scaled, sizes = sizes is not None, sizes or measure(gpu, problem, a)
         load(gpu, problem, a, sizes, copies[0], is_scaled)

@@ -23,15 +23,18 @@ PRECONDITIONED_ORDER = 512
 
 
 class Diagonalising(Reflecting):
+    jacobi_tuning = jacobi.TUNING
+
     def eigh(self, lenient: bool, inputs: Specs, outputs: Specs) -> Launch:
         (spec,) = inputs
         if not spec.size:
             return nothing
         batch, order = spec.shape[:-2], spec.shape[-1]
         count = math.prod(batch)
-        solve = jacobi.solver(
-            self, jacobi.Problem(spec.dtype, count, order, order, True, len(outputs) > 1, lenient)
+        problem = jacobi.Problem(
+            spec.dtype, count, order, order, True, len(outputs) > 1, lenient, self.jacobi_tuning
         )
+        solve = jacobi.solver(self, problem)
 
         def launch(a: View, values: View, *vectors: View) -> int:
             sides = (x.reshape((count, order, order)) for x in vectors)
@@ -46,7 +49,9 @@ class Diagonalising(Reflecting):
             return nothing
         batch, (columns, rows) = spec.shape[:-2], sorted(spec.shape[-2:])
         count, is_wide = math.prod(batch), spec.shape[-2] < rows
-        problem = jacobi.Problem(spec.dtype, count, rows, columns, False, len(outputs) > 1, lenient)
+        problem = jacobi.Problem(
+            spec.dtype, count, rows, columns, False, len(outputs) > 1, lenient, self.jacobi_tuning
+        )
         is_direct = (
             rows < PRECONDITIONED_ORDER if rows == columns else rows <= DIRECT_ROWS and problem.is_small
         )
