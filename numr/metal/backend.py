@@ -12,6 +12,7 @@ from numr.core.op import forget_prepared_calls
 from numr.gpu.backend import GpuBackend
 from numr.gpu.views import View
 from numr.metal.commands import Operands
+from numr.metal.fft import MetalTransforming
 from numr.metal.indexing import MetalIndexing
 from numr.metal.runtime import MetalRuntime
 from numr.metal.scanning import MetalScanning
@@ -21,7 +22,9 @@ from numr.metal.spectra import MetalDiagonalising
 from numr.scalar.expression import Expression
 
 
-class MetalBackend(MetalSparse, MetalIndexing, MetalScanning, MetalSorting, MetalDiagonalising, GpuBackend):
+class MetalBackend(
+    MetalTransforming, MetalSparse, MetalIndexing, MetalScanning, MetalSorting, MetalDiagonalising, GpuBackend
+):
     """See `numr.core.backend.Backend`."""
 
     dtypes: Collection[DType] = frozenset(ALL_DTYPES) - {float64, complex128}

@@ -12,6 +12,7 @@ from numr.core.shapes import Shape
 from numr.gpu.base import GpuBase, nothing
 from numr.gpu.fft.planner import INPUT, OUTPUT, Operand, Plan
 from numr.gpu.fft.tables import Tables
+from numr.gpu.fft.tiles import Limits
 from numr.gpu.views import Strides, View, row_major_strides
 
 #: How many layouts of its input a prepared call remembers.
@@ -19,6 +20,8 @@ _MOST_LAYOUTS = 16
 
 
 class Transforming(GpuBase):
+    fourier_limits = Limits(held_bytes=256, tile_bytes=128 << 10, paired_bytes=64 << 10, longest_pass=2048)
+
     @cached_property
     def fourier_tables(self) -> Tables:
         return Tables(self, self._invert_line)
@@ -68,7 +71,7 @@ class Transforming(GpuBase):
 
     def _runner(self, dtype: DType, transform: Transform, x: Operand, y: Operand) -> Callable[..., None]:
         """Return what runs a plan. It holds no device memory, so prepared calls cost none."""
-        plan = Plan(self.runtime, dtype, transform, x, y)
+        plan = Plan(self.runtime, self.fourier_limits, dtype, transform, x, y)
         allocators = [self._allocator(shape, dtype.storage) for shape in plan.working]
         tables = list(dict.fromkeys(table for step in plan.steps for table in step.tables))
         fetch, first = partial(self.fourier_tables.fetch, tables, dtype), OUTPUT + 1 + len(allocators)

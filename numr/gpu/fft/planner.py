@@ -77,8 +77,16 @@ def _digits(passes: tuple[int, ...], at: int) -> _Digits:
 class Plan:
     """The steps of a transform, and the shapes of the complex working arrays that they need."""
 
-    def __init__(self, runtime: Runtime, dtype: DType, transform: Transform, x: Operand, y: Operand) -> None:
-        self.runtime, self.dtype = runtime, dtype
+    def __init__(
+        self,
+        runtime: Runtime,
+        limits: tiles.Limits,
+        dtype: DType,
+        transform: Transform,
+        x: Operand,
+        y: Operand,
+    ) -> None:
+        self.runtime, self.limits, self.dtype = runtime, limits, dtype
         self.steps: list[Step] = []
         self.working: list[Shape] = []
         lengths = dict(zip(transform.axes, transform.lengths, strict=True))
@@ -106,7 +114,7 @@ class _Axis:
 
     def __init__(self, plan: Plan, axis: int, length: int, source: Operand, target: Operand) -> None:
         self._plan, self._axis, self._source, self._target = plan, axis, source, target
-        self._dtype, self._itemsize = plan.dtype, plan.dtype.itemsize
+        self._dtype, self._itemsize, self._limits = plan.dtype, plan.dtype.itemsize, plan.limits
         self._others = [at for at in range(len(source.shape)) if at != axis]
         is_half = target.is_real or (source.is_real and target.shape[axis] < length)
         #: An even number of reals are transformed as half as many complex numbers.
@@ -134,7 +142,7 @@ class _Axis:
         lines = self._batch(self._source, self._target)
         steps = self._source.strides[self._axis], self._target.strides[self._axis]
         choose = tiles.passes_for if tiles.is_smooth(self._length) else tiles.convolution_passes
-        return choose(self._length, self._itemsize, any(_arranged(lines, steps)[1]))
+        return choose(self._length, self._itemsize, any(_arranged(lines, steps)[1]), self._limits)
 
     def _transform(self, source: _End, target: _End) -> None:
         passes = self._passes()
@@ -167,9 +175,9 @@ class _Axis:
         """`size` is the length of the whole line, of which the pass may take parts."""
         ends, is_partial = (self._as_complex(source), self._as_complex(target)), digits.length < size
         lines, crossings = self._lines(ends[0].operand, ends[1].operand, digits, is_partial)
-        tile = tiles.tile_for(digits.length, self._itemsize, any(crossings))
+        tile = tiles.tile_for(digits.length, self._itemsize, any(crossings), self._limits)
         # Windows that overlap may lie closer than their pairs of reals, though not than the reals.
-        tile = tile or tiles.tile_for(digits.length, self._itemsize, False)
+        tile = tile or tiles.tile_for(digits.length, self._itemsize, False, self._limits)
         assert tile is not None
         reading, writing = (self._side(*pair, size) for pair in zip(ends, crossings, strict=True))
         is_busy = convolves or reading.form == "folded"

@@ -13,15 +13,21 @@ WARP = 32
 PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31)
 WIDEST_RADIX = 16
 FEW_THREADS, MOST_THREADS = 128, 512
-#: The most bytes that a thread keeps in registers, and that a block does.
-HELD_BYTES, MOST_TILE_BYTES = 256, 128 << 10
-#: Two tiles of this size fit a multiprocessor, so that one computes while the other waits for memory.
-PAIRED_TILE_BYTES = 64 << 10
 #: Lines that lie side by side are taken so many bytes abreast: a line of cache, or at least a sector.
 WIDE_BYTES, NARROW_BYTES = 128, 32
-#: The longest of several passes.
-LONGEST_PASS = 2048
 PROCESSOR_REGISTERS = 1 << 16
+
+
+class Limits(NamedTuple):
+    """What a kind of GPU has room for."""
+
+    #: The most bytes that a thread of a full block keeps in registers, and that a block does.
+    held_bytes: int
+    tile_bytes: int
+    #: Two tiles of this size fit a multiprocessor, so that one computes while the other waits for memory.
+    paired_bytes: int
+    #: The longest of several passes.
+    longest_pass: int
 
 
 class Tile(NamedTuple):
@@ -55,29 +61,31 @@ def is_smooth(length: int) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def tile_for(length: int, itemsize: int, is_across: bool) -> Tile | None:
+def tile_for(length: int, itemsize: int, is_across: bool, limits: Limits) -> Tile | None:
     """Return the tile of a smooth length, if one holds it. `is_across` says that lines lie side by side."""
     lines = NARROW_BYTES // itemsize if is_across else 1
-    if length * lines * itemsize > MOST_TILE_BYTES:
+    if length * lines * itemsize > limits.tile_bytes:
         return None
-    while is_across and lines * itemsize < WIDE_BYTES and 2 * lines * length * itemsize <= PAIRED_TILE_BYTES:
+    while (
+        is_across and lines * itemsize < WIDE_BYTES and 2 * lines * length * itemsize <= limits.paired_bytes
+    ):
         lines *= 2
-    radices = _radices(length, itemsize, is_across, lines)
-    for share in range(max(radices), 2 * HELD_BYTES // itemsize + 1):
+    radices = _radices(length, itemsize, is_across, lines, limits)
+    for share in range(max(radices), 2 * limits.held_bytes // itemsize + 1):
         tile = Tile(radices, max(blocks_for(length // x, round(share / x)) for x in radices), lines)
         # A block of half the threads has twice the registers for each.
-        room = HELD_BYTES * min(MOST_THREADS // tile.threads, 2)
+        room = limits.held_bytes * min(MOST_THREADS // tile.threads, 2)
         if tile.held * itemsize <= room:
             return _filled(tile, is_across)
     return None
 
 
-def _radices(length: int, itemsize: int, is_across: bool, lines: int) -> tuple[int, ...]:
+def _radices(length: int, itemsize: int, is_across: bool, lines: int, limits: Limits) -> tuple[int, ...]:
     """Return the fewest stages, largest first."""
     # A thread that had a whole line to itself would use a small part of each access to memory.
     widest = WIDEST_RADIX if is_across else min(WIDEST_RADIX, length - 1)
-    if length * lines * itemsize >= PAIRED_TILE_BYTES and length.bit_count() == 1:
-        widest = HELD_BYTES // itemsize
+    if length * lines * itemsize >= limits.paired_bytes and length.bit_count() == 1:
+        widest = limits.held_bytes // itemsize
     return _fewest_factors(length, widest) or (1,)
 
 
@@ -107,23 +115,23 @@ def resident_blocks(tile: Tile, itemsize: int, is_busy: bool) -> int:
     return max(blocks - (is_busy and blocks > 2), 1)
 
 
-def passes_for(length: int, itemsize: int, is_across: bool) -> tuple[int, ...]:
+def passes_for(length: int, itemsize: int, is_across: bool, limits: Limits) -> tuple[int, ...]:
     """Return the lengths of the passes that transform a smooth length."""
-    if tile_for(length, itemsize, is_across):
+    if tile_for(length, itemsize, is_across, limits):
         return (length,)
-    longest = LONGEST_PASS
+    longest = limits.longest_pass
     while True:
         passes = _fewest_factors(length, longest)
-        if all(tile_for(each, itemsize, True) for each in passes):
+        if all(tile_for(each, itemsize, True, limits) for each in passes):
             return passes
         longest = passes[0] - 1
 
 
-def convolution_passes(length: int, itemsize: int, is_across: bool) -> tuple[int, ...]:
+def convolution_passes(length: int, itemsize: int, is_across: bool, limits: Limits) -> tuple[int, ...]:
     """Return the passes of the padded length in Bluestein's method. The last is a power of two."""
     least = 2 * length - 1
-    if tile_for(padded := power_of_two_from(least), itemsize, is_across):
+    if tile_for(padded := power_of_two_from(least), itemsize, is_across, limits):
         return (padded,)
     padded = min(odd * power_of_two_from(blocks_for(least, odd)) for odd in (1, 3, 5))
-    passes = _fewest_factors(padded, LONGEST_PASS // 2)
+    passes = _fewest_factors(padded, limits.longest_pass // 2)
     return tuple(sorted(passes, key=lambda each: each.bit_count() == 1))

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from numr.contract import bool_
 from numr.cuda.jit import Complex, Pointer, Value, constant, minimum, select, thread_index
 from numr.cuda.kernels.fft.butterflies import butterfly
-from numr.cuda.kernels.fft.exchanges import Exchange, Run, best_layout, seat_of
+from numr.cuda.kernels.fft.exchanges import Exchange, Run, exchanged_dtype
+from numr.gpu.fft.layouts import best_layout, seat_of
 from numr.gpu.fft.passes import Pass
 from numr.gpu.fft.tiles import Tile
 
@@ -64,16 +65,17 @@ class Stockham:
         self.first_seat, self.last_seat = Seat.of(tile, reading), Seat.of(tile, writing)
 
         # A layout depends on how its writers and its readers are seated.
-        self._layouts = [best_layout(tile, kind.dtype, at, (reading, reading)) for at in range(stages - 1)]
+        itemsize = exchanged_dtype(tile, kind.dtype).itemsize
+        self._layouts = [best_layout(tile, itemsize, at, (reading, reading)) for at in range(stages - 1)]
         self._last_layouts = self._layouts
         if writing != reading:
             self._last_layouts = [
                 *self._layouts[:-1],
-                best_layout(tile, kind.dtype, stages - 2, (reading, writing)),
+                best_layout(tile, itemsize, stages - 2, (reading, writing)),
             ]
         used = [*self._layouts, *self._last_layouts]
         if kind.target.form == "folded":
-            self._mirror_layout = best_layout(tile, kind.dtype, stages - 1, (writing, writing))
+            self._mirror_layout = best_layout(tile, itemsize, stages - 1, (writing, writing))
             used.append(self._mirror_layout)
         self._exchange = Exchange(tile, kind.dtype, max((each.pitch for each in used), default=0))
 
