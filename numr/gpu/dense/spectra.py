@@ -30,10 +30,8 @@ class Diagonalising(Reflecting):
         if not spec.size:
             return nothing
         batch, order = spec.shape[:-2], spec.shape[-1]
-        count = math.prod(batch)
-        problem = jacobi.Problem(
-            spec.dtype, count, order, order, True, len(outputs) > 1, lenient, self.jacobi_tuning
-        )
+        count, tuning = math.prod(batch), self.jacobi_tuning
+        problem = jacobi.Problem(spec.dtype, count, order, order, True, len(outputs) > 1, lenient, tuning)
         solve = jacobi.solver(self, problem)
 
         def launch(a: View, values: View, *vectors: View) -> int:
@@ -48,10 +46,8 @@ class Diagonalising(Reflecting):
         if not any(x.size for x in outputs):
             return nothing
         batch, (columns, rows) = spec.shape[:-2], sorted(spec.shape[-2:])
-        count, is_wide = math.prod(batch), spec.shape[-2] < rows
-        problem = jacobi.Problem(
-            spec.dtype, count, rows, columns, False, len(outputs) > 1, lenient, self.jacobi_tuning
-        )
+        count, is_wide, tuning = math.prod(batch), spec.shape[-2] < rows, self.jacobi_tuning
+        problem = jacobi.Problem(spec.dtype, count, rows, columns, False, len(outputs) > 1, lenient, tuning)
         is_direct = (
             rows < PRECONDITIONED_ORDER if rows == columns else rows <= DIRECT_ROWS and problem.is_small
         )
