@@ -16,7 +16,8 @@ template <class Layout, class Next> struct Twiddling {
         return place_in<Layout>(seat.line, seat.butterfly(round)) + row * place_in<Layout>(0, Next::SPACING);
     }
     Complex take(int round, int row, Complex x) const {
-        return row ? x * entry(twiddles + seat.butterfly(round) % Next::DONE, row * Next::DONE) : x;
+        if (row == 0) return x;
+        return x * entry(twiddles + seat.butterfly(round) % Next::DONE, row * Next::DONE);
     }
 };
 

@@ -50,6 +50,8 @@ template <class Series, int POINT> struct fill_chirp {
         if (at >= size) return;
         // In two parts, the square cannot overflow at any length that memory holds.
         long square = (((distance >> 16) * distance % circle.order) << 16) + (distance & 0xFFFF) * distance;
-        set_entry(table, at, 2 * distance < circle.order ? circle.root(square, 0) : Complex{0.0f, 0.0f});
+        Complex chirp = {0.0f, 0.0f};
+        if (2 * distance < circle.order) chirp = circle.root(square, 0);
+        set_entry(table, at, chirp);
     }
 };
