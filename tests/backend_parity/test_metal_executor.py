@@ -86,7 +86,8 @@ def test_what_metal_lacks_does_not_compile(body, top, words):
 
 
 def test_older_families_have_no_simdgroup_matrices():
-    assert metal_executor.build(text := source("metal::simdgroup_float8x8 tile;"), 7)
+    text = source("metal::simdgroup_float8x8 tile;")
+    assert metal_executor.build(text, 7)
     with pytest.raises(metal_executor.CompileError, match="simdgroup_float8x8"):
         metal_executor.build(text, 5)
 
