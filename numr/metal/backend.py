@@ -13,6 +13,7 @@ from numr.gpu.backend import GpuBackend
 from numr.gpu.views import View
 from numr.metal.commands import Operands
 from numr.metal.fft import MetalTransforming
+from numr.metal.gemm import MetalMultiplying
 from numr.metal.indexing import MetalIndexing
 from numr.metal.runtime import MetalRuntime
 from numr.metal.scanning import MetalScanning
@@ -23,7 +24,14 @@ from numr.scalar.expression import Expression
 
 
 class MetalBackend(
-    MetalTransforming, MetalSparse, MetalIndexing, MetalScanning, MetalSorting, MetalDiagonalising, GpuBackend
+    MetalTransforming,
+    MetalSparse,
+    MetalIndexing,
+    MetalScanning,
+    MetalSorting,
+    MetalDiagonalising,
+    MetalMultiplying,
+    GpuBackend,
 ):
     """See `numr.core.backend.Backend`."""
 

@@ -7,13 +7,13 @@ import numr as nr
 from numr.gpu.gemm import plans, tiles
 from numr.gpu.gemm.recipes import DEEPEST
 from tests.support.gpu import products
-from tests.support.gpu.products import fetched, placed, small_numbers
+from tests.support.gpu.products import check, fetched, placed, small_numbers, tiles_of, use_tile
 
 patch = products.patch
 
 NARROW = "float8_e4m3fn", "float8_e5m2", "bfloat16", "float16"
 WIDE = "float32", "float64", "complex64", "complex128"
-#: A dtype that takes each table of tiles.
+#: A dtype that takes each of CUDA's tables of tiles.
 OF_TABLE = {
     (False, 4): "float32",
     (False, 8): "complex64",
@@ -25,25 +25,13 @@ OF_TABLE = {
 }
 
 
-def check(gpu, dtype, a_shape, b_shape, layouts=("rows", "rows"), other=None):
-    """The terms are small whole numbers, so every sum is exact, and is rounded once."""
-    a, b = small_numbers(a_shape, dtype, 1), small_numbers(b_shape, other or dtype, 2)
-    x, y = placed(a, dtype, gpu, layouts[0]), placed(b, other or dtype, gpu, layouts[1])
-    with nr.tally() as counts:
-        product = x @ y
-    assert counts.kernels == {(gpu, "gemm"): 1}
-    assert not counts.transfers
-    expected = placed(a @ b, product.dtype, gpu)
-    np.testing.assert_array_equal(fetched(product), fetched(expected), strict=True)
-
-
 @pytest.mark.parametrize("dtype", NARROW + WIDE)
 def test_every_dtype_multiplies_directly_and_by_tiles(gpu, dtype):
     check(gpu, dtype, (5, 7), (7, 3))
     check(gpu, dtype, (31, 70), (70, 29))
 
 
-@pytest.mark.parametrize("dtypes", [("float16", "bfloat16"), ("int32", "float32"), ("float32", "complex64")])
+@pytest.mark.parametrize("dtypes", [("float16", "bfloat16"), ("int16", "float32"), ("float32", "complex64")])
 def test_operands_of_two_dtypes_are_converted(gpu, dtypes):
     check(gpu, dtypes[0], (31, 70), (70, 29), other=dtypes[1])
 
@@ -105,8 +93,8 @@ def test_a_stack_that_repeats_one_row_with_gaps(gpu):
 
 @pytest.mark.parametrize("team", plans._TEAMS)
 def test_any_number_of_parts_is_joined(gpu, patch, team):
-    tile = min(tiles.TILES[False, 4], key=lambda x: x.rows * x.columns)
-    patch(tiles, "choose_tile", lambda *_: (tile, tile.depth))
+    tile = min(tiles_of(gpu, "float32"), key=lambda x: x.rows * x.columns)
+    patch(type(nr.Device(gpu)._backend.tiling), "choose_tile", lambda *_: (tile, tile.depth))
     depth = (team + 1) * 14 * tile.depth // 2 - 1
     check(gpu, "float32", (2, 5, depth), (2, depth, 7))
 
@@ -127,31 +115,24 @@ def tile_cases(chosen):
     ]
 
 
-def use_tile(patch, gpu, tile, tf32):
-    patch(tiles, "tiles_for", lambda _: {tile: 1.0})
-    patch(plans, "SHALLOW", 0)
-    patch(plans, "MANY_TERMS", 0)
-    patch(nr.Device(gpu)._backend, "allows_tf32", tf32)
-
-
 @pytest.mark.parametrize(("dtype", "tf32", "tile"), tile_cases(slice(1)))
-def test_the_largest_tiles_stop_at_the_edges(gpu, patch, dtype, tf32, tile):
-    use_tile(patch, gpu, tile, tf32)
+def test_the_largest_tiles_stop_at_the_edges(cuda_gpu, patch, dtype, tf32, tile):
+    use_tile(patch, cuda_gpu, tile, tf32)
     depth = tile.depth * (tile.stages + 1) + 1
-    check(gpu, dtype, (tile.rows + 1, depth), (depth, tile.columns - 1))
+    check(cuda_gpu, dtype, (tile.rows + 1, depth), (depth, tile.columns - 1))
 
 
 @pytest.mark.full
 @pytest.mark.parametrize(("dtype", "tf32", "tile"), tile_cases(slice(None)))
-def test_each_tile_reads_transposes_by_whole_vectors(gpu, patch, dtype, tf32, tile):
-    use_tile(patch, gpu, tile, tf32)
+def test_each_tile_reads_transposes_by_whole_vectors(cuda_gpu, patch, dtype, tf32, tile):
+    use_tile(patch, cuda_gpu, tile, tf32)
     depth = tile.depth * (tile.stages + 1) + 16
-    check(gpu, dtype, (tile.rows + 16, depth), (depth, tile.columns + 16), ("columns", "columns"))
+    check(cuda_gpu, dtype, (tile.rows + 16, depth), (depth, tile.columns + 16), ("columns", "columns"))
 
 
 def test_bands_of_tiles_cover_the_result(gpu, patch):
-    tile = min(tiles.TILES[False, 4], key=lambda x: x.rows * x.columns)
-    use_tile(patch, gpu, tile, False)
+    tile = min(tiles_of(gpu, "float32"), key=lambda x: x.rows * x.columns)
+    use_tile(patch, gpu, tile)
     check(gpu, "float32", (11 * tile.rows - 3, 9), (9, 2 * tile.columns + 1))
 
 
@@ -175,11 +156,11 @@ def test_sums_keep_their_digits_and_their_bits_at_any_alignment(gpu, patch, dtyp
     assert (abs(first - exact) <= 4 * np.finfo(dtype).eps * (abs(a) @ abs(b.T))).all()
 
 
-def test_tf32_is_used_only_when_allowed(gpu, patch):
+def test_tf32_is_used_only_when_allowed(cuda_gpu, patch):
     a, identity = np.full((40, 70), 1 + 3 * 2.0**-12), np.eye(70, 40)
-    x, y = placed(a, "float32", gpu), placed(identity, "float32", gpu)
+    x, y = placed(a, "float32", cuda_gpu), placed(identity, "float32", cuda_gpu)
     assert (fetched(x @ y) == a[0, 0]).all()
-    patch(backend := nr.Device(gpu)._backend, "allows_tf32", True)
+    patch(backend := nr.Device(cuda_gpu)._backend, "allows_tf32", True)
     assert (fetched(x @ y) == 1 + 2.0**-10).all()
     c = backend.empty((1, 40, 40), x.dtype)
     backend.multiply(x.dtype, x._storage[None], y._storage[None], c)
@@ -198,8 +179,7 @@ def test_an_epilogue_sees_its_own_extras(gpu, sides):
 @pytest.mark.full
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 def test_a_long_epilogue_fits_the_largest_tile(gpu, patch, dtype):
-    table = next(key for key, name in OF_TABLE.items() if name == dtype)
-    use_tile(patch, gpu, next(iter(tiles.TILES[table])), False)
+    use_tile(patch, gpu, tiles_of(gpu, dtype)[0])
     a, b, bias = (small_numbers(x, dtype, seed) / 4 for seed, x in enumerate([(130, 40), (40, 70), (70,)]))
     result = nr.matmul_bias_activation(*(placed(x, dtype, gpu) for x in (a, b, bias)), "tanh")
     np.testing.assert_allclose(fetched(result), np.tanh(a @ b + bias), rtol=4 * np.finfo(dtype).eps)

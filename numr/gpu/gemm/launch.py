@@ -17,13 +17,14 @@ from numr.gpu.gemm.plans import (
     plan_product,
     update_words,
 )
-from numr.gpu.gemm.recipes import DEEPEST, EXACT_IN_FLOAT64, Recipe, of_floats, recipes_for
+from numr.gpu.gemm.recipes import IN_FLOAT64, Recipe, Shortcut, of_floats, recipes_for
+from numr.gpu.gemm.tiles import Tiling
 from numr.gpu.reducing import Reducing
 from numr.gpu.runtime import Runtime
 from numr.gpu.views import VECTOR_BYTES, View
 from numr.scalar import Expression, monoids, record
 from numr.scalar.contractions import SELECTIVE, Contraction, terms_of
-from numr.scalar.language import convert
+from numr.scalar.language import Value, constant, convert
 
 #: From so many terms, a look at the sizes of long integers should repay its launches.
 SURVEYED_TERMS = 1 << 24
@@ -33,9 +34,13 @@ _MOST_PLANS = 1 << 14
 class Multiplying(Reducing):
     #: Whether products of float32 may round their operands to 11 bits. It is read when a call is prepared.
     allows_tf32 = False
+    #: For long integers, the quickest first, and the float in which their sizes are compared.
+    shortcuts: tuple[Shortcut, ...] = (IN_FLOAT64,)
+    size_dtype = float64
 
     def __init__(self, runtime: Runtime) -> None:
         super().__init__(runtime)
+        self.tiling = Tiling()
         self._update_plans: dict[object, Plan] = {}
 
     def multiply(
@@ -66,7 +71,7 @@ class Multiplying(Reducing):
             first, second = (flag and dtype.kind == "c" for flag in conjugates)
             recipe = of_floats(dtype, (dtype, dtype), None, (second, first) if is_turned else (first, second))
             views, triangle = ((b.mT, a, c.mT), -lower) if is_turned else ((a, b.mT, c), +lower)
-            plan = self._update_plans[key] = plan_product(self.runtime, recipe, views, triangle)
+            plan = self._update_plans[key] = plan_product(self.runtime, self.tiling, recipe, views, triangle)
         self._follow(plan, (b, a) if is_turned else (a, b), (c, *update_words(dtype, scale, adds)))
 
     def gemm(self, contraction: Contraction, inputs: Specs, outputs: Specs) -> Launch:
@@ -76,8 +81,9 @@ class Multiplying(Reducing):
         depth = a.shape[-1]
         rows, columns = a.shape[-2] if a.ndim > 1 else 1, b.shape[-1] if b.ndim > 1 else 1
         may_survey = result.size * depth >= SURVEYED_TERMS and min(rows, columns, depth) > SHORT_SIDE // 2
+        dtypes = a.dtype, b.dtype, result.dtype
         recipes = recipes_for(
-            contraction, a.dtype, b.dtype, result.dtype, depth, tf32=self.allows_tf32, may_survey=may_survey
+            contraction, *dtypes, depth, self.shortcuts, tf32=self.allows_tf32, may_survey=may_survey
         )
         if _is_a_reduction(contraction, result.size, rows, columns, depth):
             return self._by_reduction(contraction, inputs, outputs)
@@ -85,7 +91,7 @@ class Multiplying(Reducing):
         if not ending.reports and len(recipes) == 1:
             update = () if ending.finish else update_words(ending.sums[0], 1.0, False)
             return lambda *views: products[0](views, update)
-        survey = self._survey(inputs[:2]) if len(recipes) > 1 else lambda *_: [()]
+        survey = self._survey(inputs[:2], len(recipes)) if len(recipes) > 1 else lambda *_: [()]
 
         def launch(*views: View) -> int:
             gates = survey(*views[:2])
@@ -104,7 +110,7 @@ class Multiplying(Reducing):
             a, b, *rest = views
             key = a.address % VECTOR_BYTES, b.address % VECTOR_BYTES, *[x.strides for x in views]
             if (plan := plans.get(key)) is None:
-                plan = plans[key] = plan_product(self.runtime, recipe, _as_matrices(a, b, *rest))
+                plan = plans[key] = plan_product(self.runtime, self.tiling, recipe, _as_matrices(a, b, *rest))
             self._follow(plan, (a, b), (*rest, *last), last[-1:] if recipe.tiled_ending.is_gated else ())
             return 0
 
@@ -135,16 +141,22 @@ class Multiplying(Reducing):
         )
         return packed
 
-    def _survey(self, operands: Specs) -> Callable[..., Sequence[Sequence[View]]]:
-        """Return what leaves two gates on the device, of which the first is open if float64 is exact."""
-        greatest, size = monoids.extreme(float64, "max"), (self.spec((), float64),)
+    def _survey(self, operands: Specs, count: int) -> Callable[..., Sequence[Sequence[View]]]:
+        """Return what leaves so many gates on the device, and opens that of the first exact recipe."""
+        dtype, depth = self.size_dtype, operands[0].shape[-1]
+        greatest, size = monoids.extreme(dtype, "max"), (self.spec((), dtype),)
         reductions = [
-            self.reduce(greatest, _size(x.dtype), tuple(range(x.ndim)), (x,), size) for x in operands
+            self.reduce(greatest, _size(x.dtype, dtype), tuple(range(x.ndim)), (x,), size) for x in operands
         ]
-        deciding = _deciding((min(operands[0].shape[-1], DEEPEST) - 1).bit_length())
+        deciding = _deciding(
+            dtype, *((x.term_limit(depth), x.greatest_element) for x in self.shortcuts[: count - 1])
+        )
 
         def survey(*views: View) -> Sequence[Sequence[View]]:
-            sizes, gates = ([self.empty((), dtype) for _ in range(2)] for dtype in (float64, bool_))
+            sizes, gates = (
+                [self.empty((), dtype) for _ in views],
+                [self.empty((), bool_) for _ in range(count)],
+            )
             for reduce, view, found in zip(reductions, views, sizes, strict=True):
                 reduce(view, found)
             self.run_map(deciding, *sizes, *gates)
@@ -187,11 +199,20 @@ def _as_matrices(a: View, b: View, *rest: View) -> list[View]:
 
 
 @cache
-def _size(dtype: DType) -> Expression:
-    return record(lambda x: abs(convert(x, float64)), dtype)
+def _size(dtype: DType, size_dtype: DType) -> Expression:
+    return record(lambda x: abs(convert(x, size_dtype)), dtype)
 
 
 @cache
-def _deciding(depth_bits: int) -> Expression:
-    limit = float(EXACT_IN_FLOAT64 >> depth_bits)
-    return record(lambda a, b: (a * b < limit, a * b >= limit), float64, float64)
+def _deciding(dtype: DType, *limits: tuple[int, float]) -> Expression:
+    """Each shortcut has a limit on the terms, and one on the elements."""
+
+    def gates(a: Value, b: Value) -> tuple[Value, ...]:
+        opened, is_undecided = [], constant(bool_, True)
+        for term, element in limits:
+            serves = (a * b < float(term)) & (a < float(element)) & (b < float(element))
+            opened.append(is_undecided & serves)
+            is_undecided &= ~serves
+        return *opened, is_undecided
+
+    return record(gates, dtype, dtype)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from numr.contract import DType, real_dtype
 from numr.core.shapes import Shape
-from numr.gpu.gemm import tiles
 from numr.gpu.gemm.forms import BAND, Arithmetic, Ending, Reading, Tile
 from numr.gpu.gemm.recipes import Recipe
+from numr.gpu.gemm.tiles import Tiling
 from numr.gpu.runtime import Kernel, Runtime
 from numr.gpu.views import VECTOR_BYTES, Strides, View, row_major_strides
 from numr.gpu.words import Axes, blocks_for, divisor_words, number_words
@@ -109,7 +109,9 @@ class Geometry(NamedTuple):
         return self._replace(batch=batch, strides=(*self.strides[:2], *(x[-2:] for x in strides)))
 
 
-def plan_product(runtime: Runtime, recipe: Recipe, views: Sequence[View], triangle: int = 0) -> Plan:
+def plan_product(
+    runtime: Runtime, tiling: Tiling, recipe: Recipe, views: Sequence[View], triangle: int = 0
+) -> Plan:
     """The views are those of a `Geometry`."""
     geometry = Geometry.of(views, triangle)
     rows, columns, depth = geometry[1:4]
@@ -119,15 +121,16 @@ def plan_product(runtime: Runtime, recipe: Recipe, views: Sequence[View], triang
         return Plan(_direct(runtime, recipe, geometry))
     # Alignment decides what is packed, and must not change the order of the sums.
     sizes = geometry.batch.size, rows, columns, depth
-    tile, span = tiles.choose_tile(recipe.tiled, runtime.processors, *sizes, geometry.share)
+    tile, span = tiling.choose_tile(recipe.tiled, runtime.processors, sizes, geometry.share)
     operands, packings = list(views[:2]), []
     for side, dtypes in enumerate(zip(recipe.direct.words, recipe.tiled.words, strict=True)):
-        packings.append(packing := _packing(operands[side], dtypes, geometry, side))
+        packings.append(packing := _packing(tiling, operands[side], dtypes, geometry, side))
         if packing:
             operands[side] = View(None, None, 0, packing.shape, packing.target_strides, dtypes[1].storage)
     if any(packings):
         geometry = Geometry.of([*operands, *views[2:]], triangle)
-    plan = _tiled(runtime, recipe, geometry, tile, span, _readings(recipe.tiled, geometry, operands))
+    readings = _readings(tiling, recipe.tiled, geometry, operands)
+    plan = _tiled(runtime, tiling, recipe, geometry, tile, span, readings)
     return plan._replace(packings=tuple(packings)) if any(packings) else plan
 
 
@@ -159,14 +162,18 @@ def _has_vectors(view: View, is_along: bool) -> bool:
     return runs.is_aligned(VECTOR_BYTES) and not runs.shape[-1] * view.itemsize % VECTOR_BYTES
 
 
-def _packing(view: View, dtypes: tuple[DType, DType], geometry: Geometry, side: int) -> Packing | None:
+def _packing(
+    tiling: Tiling, view: View, dtypes: tuple[DType, DType], geometry: Geometry, side: int
+) -> Packing | None:
     """Return None if the kernel can read the operand where it is."""
     (*batch, lines, depth), size = view.shape, dtypes[1].itemsize
     strides, is_one_line = geometry.strides[side], (geometry.rows, geometry.columns)[side] == 1
     is_along = _is_along(strides, depth, size)
-    is_contiguous = is_along or (size > 1 and (strides[0] == size or is_one_line))
-    is_aligned = view[..., None].is_aligned(size) if size >= 4 else _has_vectors(view, is_along)
-    if dtypes[0] is dtypes[1] and is_contiguous and is_aligned:
+    is_readable = is_along or strides[0] == size or is_one_line
+    if tiling.copies_asynchronously:
+        is_aligned = view[..., None].is_aligned(size) if size >= 4 else _has_vectors(view, is_along)
+        is_readable &= is_aligned and (is_along or size > 1)
+    if dtypes[0] is dtypes[1] and is_readable:
         return None
     # Tensor cores take bytes only along the depth. Others keep their order, which is quicker to copy.
     is_along = size == 1 or lines == 1 or abs(view.strides[-1]) <= abs(view.strides[-2])
@@ -175,25 +182,33 @@ def _packing(view: View, dtypes: tuple[DType, DType], geometry: Geometry, side: 
     padded = *distinct, runs, blocks_for(length * size, VECTOR_BYTES) * VECTOR_BYTES // size
     *outer, slow, fast = row_major_strides(padded, size)
     target = (*outer, slow, fast) if is_along else (*outer, fast, slow)
-    clears = is_along and padded[-1] != depth and size < 4
+    clears = is_along and padded[-1] != depth and size < 4 and tiling.copies_asynchronously
     return Packing(dtypes, (*distinct, lines, depth), view.strides, target, padded, clears)
 
 
-def _readings(arithmetic: Arithmetic, geometry: Geometry, operands: Sequence[View]) -> tuple[Reading, ...]:
+def _readings(
+    tiling: Tiling, arithmetic: Arithmetic, geometry: Geometry, operands: Sequence[View]
+) -> tuple[Reading, ...]:
     readings, is_aligned = [], geometry.results * geometry.depth >= MANY_TERMS
     for view, strides in zip(operands, geometry.strides, strict=False):
         is_along = _is_along(strides, geometry.depth, view.itemsize)
         # The lanes' own arithmetic wants tiles across the lines, so others are turned element by element.
-        is_turned = is_along and not arithmetic.uses_tensor_cores
+        is_turned = is_along and tiling.copies_asynchronously and not arithmetic.uses_tensor_cores
         readings.append(Reading(is_along, 1 if is_turned else VECTOR_BYTES // view.itemsize))
         is_aligned &= is_turned or _has_vectors(view, is_along)
-    if operands[0].itemsize < 4 or (is_aligned and not arithmetic.fold):
+    if (operands[0].itemsize < 4 and tiling.copies_asynchronously) or (is_aligned and not arithmetic.fold):
         return tuple(readings)
     return tuple(x._replace(width=1) for x in readings)
 
 
 def _tiled(
-    runtime: Runtime, recipe: Recipe, geometry: Geometry, tile: Tile, span: int, readings: tuple[Reading, ...]
+    runtime: Runtime,
+    tiling: Tiling,
+    recipe: Recipe,
+    geometry: Geometry,
+    tile: Tile,
+    span: int,
+    readings: tuple[Reading, ...],
 ) -> Plan:
     (rows, columns, depth), count, arithmetic = geometry[1:4], geometry.batch.size, recipe.tiled
     parts, down, across = (
@@ -210,7 +225,7 @@ def _tiled(
         update = () if ending.finish else update_words(ending.sums[0], 1.0, False)
         first = *update, *geometry.into_parts(ending.sums).result_words()
     form = arithmetic, ending, geometry.batch.ndim, tile, readings
-    kernel = runtime.kernel("gemm.tiled", "tiled_product", tile.threads, *form)
+    kernel = runtime.kernel(*tiling.kernel_for(arithmetic), tile.threads, *form)
     product = Call(kernel, parts * count * down * across, (*first, *words))
     if parts == 1:
         return Plan(product)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from numr.contract import (
     DType,
@@ -31,10 +32,32 @@ from numr.scalar.replay import replay
 
 #: The most terms that one block sums. An int32 holds so many products of bytes, and floats err little.
 DEEPEST = 1 << 15
-#: A float64 holds every integer up to this.
-EXACT_IN_FLOAT64 = 1 << 53
 
 Pair = tuple[DType, DType]
+
+
+class Shortcut(NamedTuple):
+    """A quick way with integers that are small: as these words, so many terms at a time."""
+
+    word: DType
+    terms: int
+    #: It is exact up to this.
+    greatest_sum: int
+    #: So many hold the sum of any depth.
+    limbs: int = LIMBS
+    #: The words hold every size below this.
+    greatest_element: float = math.inf
+
+    def always_serves(self, a: DType, b: DType, depth: int) -> bool:
+        x, y = greatest_size(a), greatest_size(b)
+        return x * y * min(depth, self.terms) <= self.greatest_sum and max(x, y) < self.greatest_element
+
+    def term_limit(self, depth: int) -> int:
+        """Return a power of two below which terms are summed exactly."""
+        return self.greatest_sum >> (min(depth, self.terms) - 1).bit_length()
+
+
+IN_FLOAT64 = Shortcut(float64, DEEPEST, 1 << 53)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +80,17 @@ def greatest_size(dtype: DType) -> int:
 
 
 def recipes_for(
-    contraction: Contraction, a: DType, b: DType, result: DType, depth: int, *, tf32: bool, may_survey: bool
+    contraction: Contraction,
+    a: DType,
+    b: DType,
+    result: DType,
+    depth: int,
+    shortcuts: Sequence[Shortcut],
+    *,
+    tf32: bool,
+    may_survey: bool,
 ) -> list[Recipe]:
-    """Return one recipe, or two gated ones: for integers that prove small enough for float64, and for any."""
+    """Return one recipe, or gated ones: for some shortcuts, and last one that always serves."""
     dtype, semiring, epilogue = contraction
     if semiring == "or_and":
         return [of_truths(a, b)]
@@ -71,12 +102,11 @@ def recipes_for(
     fits = not epilogue and depth * term <= greatest and (least < 0 or "i" not in (a.kind, b.kind))
     limbs = 1 if depth * term < 1 << 63 else 2 if depth * term < 1 << 127 else LIMBS
     if max(a.itemsize, b.itemsize) == 1:
-        choices = [(a, b)]
-    elif term * min(depth, DEEPEST) <= EXACT_IN_FLOAT64:
-        choices = [(float64, float64)]
-    else:
-        choices = [*[(float64, float64)] * may_survey, (_word(a), _word(b))]
-    return [exact((a, b), words, limbs, result, epilogue, fits, len(choices) > 1) for words in choices]
+        return [exact((a, b), (a, b), limbs, result, epilogue, fits)]
+    choices = [*(((x.word, x.word), min(x.limbs, limbs)) for x in shortcuts), ((_word(a), _word(b)), limbs)]
+    last = next((at for at, x in enumerate(shortcuts) if x.always_serves(a, b, depth)), len(shortcuts))
+    choices = choices[0 if may_survey else last : last + 1]
+    return [exact((a, b), *choice, result, epilogue, fits, len(choices) > 1) for choice in choices]
 
 
 def _word(dtype: DType) -> DType:
@@ -177,7 +207,7 @@ def exact(
         return Ending(sums, record(finish, *sums, *extras), not fits, is_gated)
 
     state = (uint64,) * limbs
-    if words[0] is float64 or words[0].itemsize == 1:
+    if words[0].kind == "f" or words[0].itemsize == 1:
         tiled = Arithmetic(words, (float64 if words[0] is float64 else int32,), uses_tensor_cores=True)
     else:
         tiled = Arithmetic(words, state, in_limbs(product, *words))

@@ -5,6 +5,8 @@ import pytest
 
 import numr as nr
 from numr.core.op import forget_prepared_calls
+from numr.gpu.gemm import plans
+from numr.gpu.gemm.recipes import of_floats
 
 
 @pytest.fixture
@@ -48,3 +50,30 @@ def placed(values, dtype, gpu, layout="rows"):
 def fetched(array):
     is_narrow = array.dtype.kind == "f" and array.dtype.itemsize <= 2
     return np.asarray((array.astype("float32") if is_narrow else array).to_device("cpu"))
+
+
+def check(gpu, dtype, a_shape, b_shape, layouts=("rows", "rows"), other=None):
+    """The terms are small whole numbers, so every sum is exact, and is rounded once."""
+    a, b = small_numbers(a_shape, dtype, 1), small_numbers(b_shape, other or dtype, 2)
+    x, y = placed(a, dtype, gpu, layouts[0]), placed(b, other or dtype, gpu, layouts[1])
+    with nr.tally() as counts:
+        product = x @ y
+    assert counts.kernels == {(gpu, "gemm"): 1}
+    assert not counts.transfers
+    expected = placed(a @ b, product.dtype, gpu)
+    np.testing.assert_array_equal(fetched(product), fetched(expected), strict=True)
+
+
+def tiles_of(gpu, dtype):
+    """Return the tiles of a product of floats, the largest first."""
+    dtype = nr.dtype(dtype)
+    recipe = of_floats(dtype if dtype.itemsize >= 4 else nr.float32, (dtype, dtype))
+    return list(nr.Device(gpu)._backend.tiling.tiles_for(recipe.tiled))
+
+
+def use_tile(patch, gpu, tile, tf32=False):
+    backend = nr.Device(gpu)._backend
+    patch(type(backend.tiling), "tiles_for", lambda *_: {tile: 1.0})
+    patch(plans, "SHALLOW", 0)
+    patch(plans, "MANY_TERMS", 0)
+    patch(backend, "allows_tf32", tf32)
