@@ -28,10 +28,10 @@ _GENERAL_AXES = 3
 _MOST_PLAIN_STEPS, _MOST_UNROLLED_STEPS = 6, 80
 
 #: Takes the inputs, the output, and then any status's slot.
-_Run = Callable[..., None]
+Scanner = Callable[..., None]
 
 
-class _Lines(NamedTuple):
+class Lines(NamedTuple):
     """The operands as lines along one axis. The output is the last."""
 
     others: Axes
@@ -41,7 +41,7 @@ class _Lines(NamedTuple):
     is_along: bool
 
     @classmethod
-    def of(cls, views: Sequence[View], axis: int, leader: int) -> _Lines:
+    def of(cls, views: Sequence[View], axis: int, leader: int) -> Lines:
         """The first view has the shape of the elements. The order of memory is that of the `leader`."""
         shape = views[0].shape
         whole = Axes.of(shape, views)
@@ -76,12 +76,24 @@ class _Lines(NamedTuple):
         return self.cut(count, steps, (*self.others.strides, self.numbering, (0,) * self.others.ndim))
 
 
+class Tiling(NamedTuple):
+    """How an associative scan cuts its lines."""
+
+    walk: Axes
+    #: A thread's elements, the logarithm of those on one line, and how it reaches them.
+    form: tuple[int, int, str]
+    team: tuple[int, int]
+    #: The blocks that share the lines, and the tiles along each.
+    groups: int
+    tiles: int
+
+
 class Scanning(GpuBase):
     def scan(self, scan: Scan, expression: Expression, axis: int, inputs: Specs, outputs: Specs) -> Launch:
         if not outputs[0].size:
             return nothing
         leads, before = outputs[0].shape[axis] > inputs[0].shape[axis], (slice(None),) * axis
-        reports, plans = may_be_true(scan.finish, -1), dict[object, _Run]()
+        reports, plans = may_be_true(scan.finish, -1), dict[object, Scanner]()
 
         def launch(*views: View) -> int:
             if leads:
@@ -90,7 +102,7 @@ class Scanning(GpuBase):
                 if not inputs[0].size:
                     return 0
             if (run := plans.get(key := tuple([x.strides for x in views]))) is None:
-                run = plans[key] = self._scanner(scan, expression, _Lines.of(views, axis, -1), reports)
+                run = plans[key] = self._scanner(scan, expression, Lines.of(views, axis, -1), reports)
             if not reports:
                 run(views)
                 return 0
@@ -100,7 +112,7 @@ class Scanning(GpuBase):
 
         return launch
 
-    def _scanner(self, scan: Scan, expression: Expression, lines: _Lines, reports: bool) -> _Run:
+    def _scanner(self, scan: Scan, expression: Expression, lines: Lines, reports: bool) -> Scanner:
         if scan.tree:
             return self._by_tiles(scan.tree, expression, lines, reports)
         walk, run = lines.others.padded(_GENERAL_AXES), _unrolled(16, expression, scan.step)
@@ -110,17 +122,25 @@ class Scanning(GpuBase):
         blocks, words = blocks_for(walk.size, THREADS), (walk.size, lines.length, *lines.steps, *walk.words())
         return lambda views, *slot: kernel(blocks, *views, *slot, *words)
 
-    def _by_tiles(self, tree: Tree, expression: Expression, lines: _Lines, reports: bool) -> _Run:
-        length, pieces = lines.length, sum(blocks_for(x.itemsize, 4) for x in tree.state)
-        walk, run, depth, access = _tiling(tree, expression, lines, pieces)
-        bits, shift = lines.team(max(_bits_for(length) - depth, 0))
+    def _longest_run(self, tree: Tree) -> int:
+        return RUN if _words_of_state(tree) <= 2 else RUN // 2
+
+    def _tiling(self, tree: Tree, expression: Expression, lines: Lines) -> Tiling:
+        walk, run, depth, access = _access(tree, expression, lines, self._longest_run(tree))
+        bits, shift = lines.team(max(_bits_for(lines.length) - depth, 0))
         groups = blocks_for(walk.size, THREADS * run >> bits + depth)
-        tiles, radix_bits = blocks_for(length, 1 << bits + depth), bits if shift else WARP_BITS
+        tiles = blocks_for(lines.length, 1 << bits + depth)
+        return Tiling(walk, (run, depth, access), (bits, shift), groups, tiles)
+
+    def _by_tiles(self, tree: Tree, expression: Expression, lines: Lines, reports: bool) -> Scanner:
+        """Scan in one pass, in which a tile waits for the totals of earlier ones."""
+        walk, form, (bits, shift), groups, tiles = self._tiling(tree, expression, lines)
+        length, pieces, radix_bits = lines.length, _words_of_state(tree), bits if shift else WARP_BITS
         links, count = 0, tiles
         while count > 1:
             links, count = links + count * walk.size * pieces, blocks_for(count, 1 << radix_bits)
         resident = RESIDENT.get(pieces, 1) if walk.ndim == 1 and _is_plain(tree) else 1
-        options = walk.ndim, run, depth, access, reports, resident
+        options = walk.ndim, *form, reports, resident
         kernel = self.kernel("scan.tiles", "scan_tiles", THREADS, tree, expression, *options)
         words = (
             walk.size,
@@ -143,7 +163,7 @@ class Scanning(GpuBase):
     def segment_reduce(
         self, scan: Scan, expression: Expression, axis: int, inputs: Specs, outputs: Specs
     ) -> Launch:
-        count, plans = inputs[-1].size, dict[object, _Run]()
+        count, plans = inputs[-1].size, dict[object, Scanner]()
         if not outputs[0].size:
             return nothing
 
@@ -151,7 +171,7 @@ class Scanning(GpuBase):
             *sources, starts, output = views
             if (run := plans.get(key := tuple([x.strides for x in views]))) is None:
                 run = plans[key] = self._folder(
-                    scan, expression, _Lines.of((*sources, output), axis, 0), count
+                    scan, expression, Lines.of((*sources, output), axis, 0), count
                 )
             with self.status() as status:
                 run(sources, output, status.slot, (starts, *starts.strides, count, inputs[0].shape[axis]))
@@ -159,7 +179,7 @@ class Scanning(GpuBase):
 
         return launch
 
-    def _folder(self, scan: Scan, expression: Expression, lines: _Lines, count: int) -> _Run:
+    def _folder(self, scan: Scan, expression: Expression, lines: Lines, count: int) -> Scanner:
         if scan.tree:
             return self._by_teams(scan.tree, expression, lines, count)
         walk, run = lines.segments(count).padded(_GENERAL_AXES), _unrolled(16, expression, scan.step)
@@ -171,7 +191,7 @@ class Scanning(GpuBase):
             blocks, *sources, output, slot, *segments, *words
         )
 
-    def _by_teams(self, tree: Tree, expression: Expression, lines: _Lines, count: int) -> _Run:
+    def _by_teams(self, tree: Tree, expression: Expression, lines: Lines, count: int) -> Scanner:
         """A team's size suits the mean segment. The pyramid is built only if some segment is far longer."""
         mean_bits = max(lines.length // count, 1).bit_length() - 1
         team = lines.team(max(min(mean_bits - 3, WARP_BITS) * lines.is_along, mean_bits - 5, 0))
@@ -190,7 +210,7 @@ class Scanning(GpuBase):
         return fold
 
     def _pyramid_builder(
-        self, tree: Tree, expression: Expression, lines: _Lines, chunk_bits: int, run: int
+        self, tree: Tree, expression: Expression, lines: Lines, chunk_bits: int, run: int
     ) -> Callable[..., list[View]]:
         """Each level has the totals of all the lines for one chunk, and then for the next."""
         chunk, width, passes, size = 1 << chunk_bits, lines.others.size, [], 0
@@ -205,7 +225,7 @@ class Scanning(GpuBase):
             passes.append((kernel, blocks_for(walk.size, THREADS >> team[0]), size, words))
             sizes, size, reader = (*(x.itemsize for x in tree.state), 0), size + walk.size, None
             others = Axes((width,), tuple((x,) for x in sizes))
-            lines = _Lines(others, tuple(width * x for x in sizes), chunks, width == 1)
+            lines = Lines(others, tuple(width * x for x in sizes), chunks, width == 1)
         survey = self.kernel("scan.segments", "find_long_segment", THREADS)
 
         def build(sources: Sequence[View], segments: tuple[View | int, ...], count: int) -> list[View]:
@@ -222,17 +242,21 @@ class Scanning(GpuBase):
         return build
 
 
-def _tiling(tree: Tree, expression: Expression, lines: _Lines, pieces: int) -> tuple[Axes, int, int, str]:
-    """Return the walk over the lines, a thread's elements, log2 of those on one line, and the access."""
+def _access(tree: Tree, expression: Expression, lines: Lines, longest: int) -> tuple[Axes, int, int, str]:
+    """Return the walk over the lines, and a `Tiling`'s form."""
     walk, length = lines.others, lines.length
     if walk.size * length < MANY_ELEMENTS:
         return walk.padded(_GENERAL_AXES), 4, 2, "direct"
-    run = max(_unrolled(RUN if pieces <= 2 else RUN // 2, expression, tree.merge), 2)
+    run = max(_unrolled(longest, expression, tree.merge), 2)
     depth = _bits_for(min(length, run))
     if not lines.is_along or walk.ndim > 1:
         return walk, 1 << depth, depth, "direct"
     is_contiguous = lines.steps == tuple(x.itemsize for x in (*expression.inputs, tree.finish.outputs[0]))
     return walk, run, depth, "streamed" if is_contiguous and 2 * length > run << WARP_BITS else "turned"
+
+
+def _words_of_state(tree: Tree) -> int:
+    return sum(blocks_for(x.itemsize, 4) for x in tree.state)
 
 
 def _is_plain(tree: Tree) -> bool:

@@ -119,20 +119,27 @@ class Sorting(Gathering):
         length = x.shape[-1]
         lines, team = x.size // length, blocks_for(length, MERGE_RUN)
         position = uint32 if positions is not None and positions.itemsize == 4 else int64
-        if team > MERGE_THREADS[-1]:
+        sizes = self._merge_threads(x.itemsize)
+        if team > sizes[-1]:
             return self._radix_sort(x, order, elements, positions, position)
-        threads = next(each for each in MERGE_THREADS if team <= each)
+        threads = next(each for each in sizes if team <= each)
         kernel = self.kernel("sort.merge", "sort_lines", threads, *order[:2], MERGE_RUN, position)
         outputs = elements or x, positions or x, elements is not None, positions is not None
         teams = threads // team
         return kernel(blocks_for(lines, teams), x, *outputs, *order.words, lines, length, team, teams)
+
+    def _merge_threads(self, key_bytes: int) -> tuple[int, ...]:
+        return MERGE_THREADS
+
+    def _radix_tile(self, key_bytes: int, origin_bytes: int) -> tuple[int, int]:
+        return RADIX_TILES[max(key_bytes, 2), origin_bytes]
 
     def _radix_sort(
         self, x: View, order: Order, elements: View | None, positions: View | None, position: DType
     ) -> None:
         length, passes = x.shape[-1], blocks_for(order.bits, DIGIT_BITS) or 1
         lines, place = x.size // length, uint32 if length < LONG_LINE else uint64
-        run, resident = RADIX_TILES[max(x.itemsize, 2), place.itemsize if positions else 0]
+        run, resident = self._radix_tile(x.itemsize, place.itemsize if positions else 0)
         tiles = blocks_for(length, DIGITS * run)
         wanted = min(blocks_for(_WAVES * self.runtime.processors, lines), _MOST_CHUNKS)
         span = blocks_for(tiles, wanted) if tiles > FEW_TILES else tiles
