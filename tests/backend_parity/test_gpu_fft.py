@@ -7,25 +7,21 @@ import scipy.fft
 import numr as nr
 from numr.core.op import forget_prepared_calls
 from numr.gpu.fft import tiles
+from tests.support.gpu.devices import default_complex, default_float
 
 full = pytest.mark.full
-PRECISIONS = ["float32", "float64"]
 TAKES_REALS = ("rfft", "ihfft", "rfftn", "ihfftn")
 
 
 @pytest.fixture
-def small_tiles(monkeypatch):
+def small_tiles(gpu, monkeypatch):
     """A line of a few hundred then takes two or three passes."""
-
-    def forget():
-        tiles.tile_for.cache_clear()
-        forget_prepared_calls()
-
-    monkeypatch.setattr(tiles, "MOST_TILE_BYTES", 512)
-    monkeypatch.setattr(tiles, "LONGEST_PASS", 16)
-    forget()
+    backend = nr.Device(gpu)._backend
+    limits = backend.fourier_limits._replace(tile_bytes=512, longest_pass=16)
+    monkeypatch.setattr(backend, "fourier_limits", limits)
+    forget_prepared_calls()
     yield
-    forget()
+    forget_prepared_calls()
 
 
 def signal(shape, precision, *, is_real=False):
@@ -68,7 +64,7 @@ def test_some_lengths(gpu, length, precision):
 @full
 @pytest.mark.parametrize("length", range(1, 65))
 def test_every_short_length(gpu, length):
-    check_lines(gpu, "fft", length, PRECISIONS[length.bit_count() % 2], 40)
+    check_lines(gpu, "fft", length, default_float(gpu) if length.bit_count() % 2 else "float32", 40)
 
 
 @full
@@ -173,7 +169,7 @@ def test_a_real_input_gives_a_whole_spectrum(gpu):
 def test_empty_arrays(gpu):
     assert nr.fft.fft(nr.zeros((0, 8), "complex64", device=gpu)).shape == (0, 8)
     assert nr.fft.fft(nr.zeros((2, 0), "complex64", device=gpu), n=3).tolist() == [[0] * 3] * 2
-    assert nr.fft.irfft(nr.zeros((2, 0), "complex128", device=gpu), n=3).tolist() == [[0] * 3] * 2
+    assert nr.fft.irfft(nr.zeros((2, 0), default_complex(gpu), device=gpu), n=3).tolist() == [[0] * 3] * 2
 
 
 @pytest.mark.parametrize("name", ["fft", "rfft", "irfft"])
@@ -196,3 +192,55 @@ def test_a_nan_stays_in_its_line(gpu, length):
     a[[1, 36], 3] = np.nan
     result = nr.fft.fft(nr.asarray(a, device=gpu)).to_numpy()
     np.testing.assert_array_equal(np.isnan(result), np.isnan(scipy.fft.fft(a)))
+
+
+@pytest.mark.parametrize(
+    ("name", "length"),
+    [
+        ("fft", 31 * 29),
+        ("rfft", 8192),
+        *(pytest.param("fft", x, marks=full) for x in (29 * 11, 3125, 3968, 2039, 2053, 1 << 21)),
+        *(pytest.param(x, y, marks=full) for x in ("rfft", "irfft") for y in (62, 2 * 3968, 8194, 16384)),
+    ],
+)
+def test_metal_at_the_limits_of_a_tile(metal_gpu, name, length):
+    check_lines(metal_gpu, name, length, "float32", 1 if length > 1 << 20 else 3)
+
+
+@full
+@pytest.mark.parametrize("name", ["fft", "rfft", "irfft"])
+@pytest.mark.parametrize("length", [32, 62, 256, 1024, 2048])
+def test_metal_across_lines(metal_gpu, name, length):
+    a = signal((length, 19), "float32", is_real=name in TAKES_REALS)
+    check(name, a, nr.asarray(a, device=metal_gpu), n=length, axis=0)
+    check(name, a.T, nr.asarray(a, device=metal_gpu).T, n=length)
+
+
+@pytest.mark.parametrize(
+    ("name", "length", "is_turned"),
+    [
+        *(("fft", x, False) for x in (13, 64, 37)),
+        ("fft", 64, True),
+        *((x, 120, False) for x in ("rfft", "irfft")),
+    ],
+)
+def test_metal_keeps_the_digits_of_faint_lines(metal_gpu, name, length, is_turned):
+    """Scaling by a power of two changes no digit, even on a GPU that flushes subnormals."""
+    a = signal((37, length // 2 + 1 if name == "irfft" else length), "float32", is_real=name == "rfft")
+    parts = a.view("float32")
+    parts += np.copysign(0.02, parts)  # so that no input becomes subnormal
+    scales = np.resize(np.float32([2.0**-120, 1, 2.0**-120, 2.0**-61, 2.0**100]), (37, 1))
+
+    def transformed(lines):
+        x = (
+            nr.asarray(lines.T.copy(), device=metal_gpu).T
+            if is_turned
+            else nr.asarray(lines, device=metal_gpu)
+        )
+        norm = "forward" if name == "irfft" else "backward"
+        return getattr(nr.fft, name)(x, length, norm=norm).to_numpy().view("float32")
+
+    found, expected = transformed(a * scales), transformed(a) * scales
+    is_normal = abs(expected) >= np.finfo("float32").tiny
+    np.testing.assert_array_equal(found[is_normal], expected[is_normal])
+    assert np.all(abs(found[~is_normal]) <= np.finfo("float32").tiny)
