@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cache, partial
 from typing import NamedTuple, TypeAlias
 
@@ -59,8 +59,8 @@ def _first_report() -> Expression:
 class Scattering(Sorting):
     #: The widest integers that atomics take.
     atomic_bits = 64
-    #: The integers that a block keeps in shared memory, by their bytes.
-    shared_totals: Mapping[int, int] = {4: 4096, 8: 4096}
+    #: The integers that a block keeps in shared memory.
+    shared_totals = 4096
 
     def scatter(
         self, selection: Selection, update: Expression | None, inputs: Specs, outputs: Specs
@@ -193,8 +193,7 @@ class Scattering(Sorting):
     def _joining(self, how: str, dtype: DType, source: DType, job: _Job) -> _Run:
         split, find = job.split, self._finding(job)
         count, elements = (each.size * split.slices.size for each in (split.positions, split.targets))
-        most = self.shared_totals[dtype.itemsize if how == "sum" else 4]
-        room = most if 0 < elements <= min(most, count // 4) else 0
+        room = self.shared_totals if 0 < elements <= min(self.shared_totals, count // 4) else 0
         copies = min(1 << (room // elements).bit_length() - 1, WARP) if room and how != "count" else 1
         span = self.span_for(count, elements) if room else THREADS * ROUNDS
         form, places = (dtype, source, job.key, split.ndims, room), split.words()

@@ -5,6 +5,7 @@ import pytest
 
 import numr as nr
 from tests.support.cases import EVERY, INTEGERS
+from tests.support.gpu.devices import default_complex, default_float
 from tests.support.gpu.selecting import any_bits, assert_same_bits, awkward
 
 
@@ -37,9 +38,9 @@ def test_rows_at_each_alignment(first, width, gpu):
 
 
 def test_a_complex_view_that_is_aligned_only_to_its_parts(gpu):
-    values = np.arange(21.0)
-    x = nr.asarray(values, device=gpu)[1:].view("complex128")
-    assert_same_bits(x[[3, 0, 9]], values[1:].view(complex)[[3, 0, 9]])
+    values = np.arange(21, dtype=default_float(gpu))
+    x = nr.asarray(values, device=gpu)[1:].view(default_complex(gpu))
+    assert_same_bits(x[[3, 0, 9]], values[1:].view(default_complex(gpu))[[3, 0, 9]])
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,9 @@ import pytest
 
 import numr as nr
 from numr.cuda.graphs import capture
-from numr.gpu import indexing, scattering
+from numr.gpu import scattering
 from tests.support.cases import EVERY
+from tests.support.gpu.devices import default_float
 from tests.support.gpu.selecting import any_bits, assert_same_bits, awkward, tune  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("few_targets")
@@ -174,19 +175,21 @@ def test_modes_of_put(mode, place, gpu):
 @pytest.mark.parametrize("bins", [3, 5000])
 def test_bincount(bins, gpu):
     rng = np.random.default_rng(8)
-    values, weights = rng.integers(0, bins, 5000), spread(rng, 5000, "float64")
+    values, weights = rng.integers(0, bins, 5000), spread(rng, 5000, default_float(gpu))
     x = nr.asarray(values, device=gpu)
     assert_same_bits(nr.bincount(x), np.bincount(values))
-    assert_same_bits(nr.bincount(x, weights), np.bincount(values, weights))
+    np.add.at(totals := np.zeros(values.max() + 1, weights.dtype), values, weights)
+    assert_same_bits(nr.bincount(x, weights), totals)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("shared_bins", [indexing.SHARED_BINS, ()], ids=["shared", "global"])
+@pytest.mark.parametrize("is_shared", [True, False], ids=["shared", "global"])
 @pytest.mark.parametrize(
     "edges", [np.linspace(-1, 1, 11), [-2, -1.9, 0, 0, 0.1, 0.5, 3, 3], [-np.inf, 0, 1, np.inf], [0, 0]]
 )
-def test_histogram(few_targets, edges, shared_bins, dtype, gpu):
-    few_targets(indexing, SHARED_BINS=shared_bins)
+def test_histogram(few_targets, edges, is_shared, dtype, gpu):
+    if not is_shared:
+        few_targets(nr.Device(gpu)._backend, shared_bins=())
     edges = np.array(edges, dtype)
     values = np.concatenate(
         [np.random.default_rng(9).standard_normal(5000), edges, [np.nan, np.inf]], dtype=dtype
@@ -208,7 +211,9 @@ def test_the_device_scatters_without_the_host(gpu):
     assert not counts.transfers
 
 
-def test_a_recording_sorts_gathers_and_scatters_afresh(gpu):
+def test_a_recording_sorts_gathers_and_scatters_afresh(cuda_gpu):
+    gpu = cuda_gpu
+
     def step(x, index):
         totals = nr.zeros(5, "float32", device=gpu)
         totals[index] = x

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import numr as nr
+from tests.support.gpu.devices import default_float
 
 DTYPES = "float32", "float64", "complex64", "complex128"
 
@@ -41,9 +42,10 @@ def check_update(gpu, dtype, shape, turned=(False,) * 3, **options):
 SHAPES = (3, 5, 7, 4), (2, 45, 70, 39), (1, 20, 3000, 25), (2, 4, 0, 3), (2, 0, 4, 3)
 
 
-@pytest.mark.parametrize("dtype", ["float64", "complex64"])
+@pytest.mark.parametrize("is_complex", [False, True], ids=["real", "complex"])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_an_update_scales_adds_and_keeps_to_its_triangle(gpu, dtype, shape):
+def test_an_update_scales_adds_and_keeps_to_its_triangle(gpu, is_complex, shape):
+    dtype = "complex64" if is_complex else default_float(gpu)
     for adds, lower in itertools.product((False, True), repeat=2):
         check_update(gpu, dtype, shape, scale=-0.5, adds=adds, lower=lower, conjugates=(False, True))
 

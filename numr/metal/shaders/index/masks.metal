@@ -1,4 +1,5 @@
 // Compaction by a contiguous mask that is aligned to 16 bytes. Each block takes a span of it, twice.
+#include "sort/prefix.metal"
 
 // A block's part of a mask.
 struct Span {
@@ -56,19 +57,13 @@ struct Compaction {
 
     // Lists where in the tile its true elements are, and returns their number.
     static int stage(uint flags, Thread me, threadgroup Shared& shared) {
-        int own = count_ones(flags), through = warp_scan<Added>(own, me), slot = through - own, total = 0;
-        if (me.lane == WARP - 1) shared.totals[me.warp] = through;
-        barrier();
-        UNROLL for (int warp = 0; warp < THREADS / WARP; warp++) {
-            int count = shared.totals[warp];
-            slot += warp < me.warp ? count : 0;
-            total += count;
-        }
+        Sums<int> sums = sums_before(count_ones(flags), me, shared.totals);
+        int slot = sums.before;
         UNROLL for (int at = 0; at < Span::RUN; at++) {
             if (flags >> at & 1) shared.staged[slot++] = ushort(me.index * Span::RUN + at);
         }
         barrier();
-        return total;
+        return sums.all;
     }
 
     // The mover has `take(position, rank)`, and `put(position, rank, what was taken)`.
