@@ -7,7 +7,8 @@ import numr as nr
 from numr.core.op import forget_prepared_calls
 from numr.cuda import capture
 from numr.gpu.dense import jacobi, spectra
-from tests.support.matrices import DTYPES, gaussian, general_families, with_spectrum
+from tests.support.gpu.devices import default_complex, default_float
+from tests.support.matrices import DTYPES, gaussian, general_families, norm, wide, with_spectrum
 from tests.support.spectra import eigh_ratios, from_lower, hermitian_families, is_good, svd_ratios
 
 full = pytest.mark.full
@@ -125,12 +126,53 @@ def test_the_ends_of_the_range(route, gpu):
         u, s, vh = host(nr.linalg.svd(ones * float(limits.max), full_matrices=False))
         assert s[0] == np.inf
         np.testing.assert_allclose(u[:, :1] * vh[:1], np.prod(shape) ** -0.5, rtol=1e-5)
-        s = host(nr.linalg.svd(ones * (1000 * float(limits.smallest_subnormal))))[1]
+        s = host(nr.linalg.svd(nr.asarray(host(ones) * (1000 * limits.smallest_subnormal), device=gpu)))[1]
         assert s[0] / limits.smallest_subnormal == round(1000 * np.prod(shape) ** 0.5)
 
 
+@pytest.mark.parametrize("dtype", ["float32", pytest.param("complex64", marks=full)])
+def test_subnormal_elements_and_values_count_though_arithmetic_flushes_them(dtype, route, rng, metal_gpu):
+    tiny, noise = np.finfo(dtype).tiny, gaussian(rng, (7, 7), dtype)
+    families = {
+        "astride the least normal": noise * tiny,
+        "graded into the subnormals": with_spectrum(rng, 7, 7, np.geomspace(8, 1e-4, 7), dtype, True) * tiny,
+        "wild": noise * (tiny ** (1.1 * rng.random((7, 7)))).astype(dtype),
+    }
+    check_eigh({name: from_lower(a) for name, a in families.items()}, metal_gpu)
+    check_svd(families, metal_gpu)
+
+
+def test_a_complex_diagonal_that_scaling_makes_subnormal_keeps_unit_phases(route, metal_gpu):
+    diagonals = {"subnormal": [1, 1e-40j, -1e-38 + 1e-39j, 0, 2j], "scaled": [1e30, 1e-10j, -3e-9, 1e-8j, 0]}
+    check_svd({name: np.diag(x).astype("complex64") for name, x in diagonals.items()}, metal_gpu)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "order"),
+    [
+        ("eigh", "float32", 64),
+        ("eigh", "complex64", 32),
+        ("eigvalsh", "complex64", 64),
+        ("svd", "float32", 32),
+        ("svd", "complex64", 32),
+        ("svdvals", "complex64", 64),
+    ],
+)
+@pytest.mark.parametrize("beyond", [0, pytest.param(1, marks=full)])
+def test_the_largest_matrices_that_fit_threadgroup_memory(name, dtype, order, beyond, rng, metal_gpu):
+    # A few dense rows and columns reach the tile's edges, and leave most steps idle.
+    a, dense = np.diag(rng.standard_normal(order + beyond)).astype(dtype), [0, 13, -2, -1]
+    a[np.ix_(dense, dense)] = from_lower(gaussian(rng, (4, 4), dtype))
+    found = on_device(getattr(nr.linalg, name), nr.asarray(a, device=metal_gpu))
+    if name in ("eigh", "svd"):
+        assert is_good(*(eigh_ratios if name == "eigh" else svd_ratios)(a, *found))
+    else:
+        expected = getattr(np.linalg, name)(wide(a))
+        np.testing.assert_allclose(found, expected, rtol=0, atol=16 * np.finfo(dtype).eps * norm(a))
+
+
 def test_eigh_reads_only_the_lower_triangle(route, rng, gpu):
-    a = from_lower(gaussian(rng, (6, 6), "complex128"))
+    a = from_lower(gaussian(rng, (6, 6), default_complex(gpu)))
     damaged = np.where(np.tri(6), a, np.nan)
     damaged.imag[range(6), range(6)] = 5
     assert_same_bits(*(host(nr.linalg.eigh(nr.asarray(x, device=gpu))) for x in (a, damaged)))
@@ -190,26 +232,27 @@ def test_running_out_of_sweeps_is_reported(function, route, rng, tune, gpu):
 
 
 @BOTH
-def test_a_recording_queues_every_sweep_and_gives_the_same_bits(function, route, rng, tune, gpu):
+def test_a_recording_queues_every_sweep_and_gives_the_same_bits(function, route, rng, tune, cuda_gpu):
     tune(MOST_SWEEPS=10)
-    replay = capture(function, nr.zeros((2, 7, 7), dtype="float32", device=gpu))
-    a = nr.asarray(gaussian(rng, (2, 7, 7), "float32"), device=gpu)
+    replay = capture(function, nr.zeros((2, 7, 7), dtype="float32", device=cuda_gpu))
+    a = nr.asarray(gaussian(rng, (2, 7, 7), "float32"), device=cuda_gpu)
     assert_same_bits(host(replay(a)), host(function(a)))
 
 
 @full
 def test_what_is_built_on_the_svd(rng, gpu):
-    a, b = with_spectrum(rng, 7, 5, np.array([3.0, 2, 1]), "float64"), rng.standard_normal(7)
+    dtype = default_float(gpu)
+    a, b = with_spectrum(rng, 7, 5, np.array([3.0, 2, 1]), dtype), gaussian(rng, 7, dtype)
     x, _, rank, _ = nr.linalg.lstsq(nr.asarray(a, device=gpu), nr.asarray(b, device=gpu))
     assert int(rank) == 3
-    np.testing.assert_allclose(host(x), np.linalg.lstsq(a, b)[0], atol=1e-13)
+    np.testing.assert_allclose(host(x), np.linalg.lstsq(a, b, 1e-3)[0], atol=450 * np.finfo(dtype).eps)
 
 
 @full
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("order", [4, 16, 31, 64])
 def test_each_tile_in_every_dtype_with_few_threads_and_many(order, dtype, rng, tune, gpu):
-    if gpu != "cuda":
+    if gpu.endswith(":1"):
         tune(MANY_TILES=0)
     names = ["clustered"] if order > 32 else ["zero", "graded", "clustered"]
     check_eigh(some(hermitian_families(rng, order, dtype), *names), gpu)
@@ -218,10 +261,11 @@ def test_each_tile_in_every_dtype_with_few_threads_and_many(order, dtype, rng, t
 
 @full
 def test_the_largest_tile_without_vectors(rng, gpu):
-    a = from_lower(gaussian(rng, (64, 64), "complex128"))
-    values, x = np.linalg.eigvalsh(a), nr.asarray(a, device=gpu)
-    np.testing.assert_allclose(host(nr.linalg.eigvalsh(x)), values, atol=1e-12)
-    np.testing.assert_allclose(host(nr.linalg.svdvals(x)), np.sort(abs(values))[::-1], atol=1e-12)
+    a = from_lower(gaussian(rng, (64, 64), default_complex(gpu)))
+    values, x = np.linalg.eigvalsh(wide(a)), nr.asarray(a, device=gpu)
+    tolerance = 4500 * np.finfo(a.dtype).eps
+    np.testing.assert_allclose(host(nr.linalg.eigvalsh(x)), values, atol=tolerance)
+    np.testing.assert_allclose(host(nr.linalg.svdvals(x)), np.sort(abs(values))[::-1], atol=tolerance)
 
 
 @full
