@@ -10,6 +10,7 @@ from numr.contract import ALL_DTYPES
 from numr.core.op import forget_prepared_calls
 from numr.gpu.sparse import launch, regrouping, solving
 from numr.sparse.linalg import spsolve_triangular
+from tests.support.gpu.devices import default_float
 
 FORMATS = "csr", "csc", "coo"
 
@@ -136,7 +137,11 @@ def test_strided_vectors_of_a_matrix(gpu):
 
 
 @pytest.mark.parametrize(
-    ("data", "dense"), [("f4", "c8"), *in_full(("i2", "f8"), ("c8", "c16"), ("u4", "i8"), ("?", "i4"))]
+    ("data", "dense"),
+    [
+        ("f4", "c8"),
+        *in_full(("i2", "f4"), ("i2", "float64"), ("c8", "complex128"), ("u4", "i8"), ("?", "i4")),
+    ],
 )
 def test_mixed_dtypes(data, dense, gpu):
     a = with_lengths([3] * 50)
@@ -201,7 +206,7 @@ def test_damage_is_reported_when_the_host_waits(format, columns, gpu):
         assert caught.type is ValueError
 
 
-def triangular(name, order=300, dtype="f8"):
+def triangular(name, order, dtype):
     """Both triangles have entries, and the diagonal dominates."""
     rng = np.random.default_rng(0)
     if name == "bidiagonal":
@@ -234,10 +239,10 @@ def assert_solves(ours, values, b, lower=True, unit_diagonal=False):
 @pytest.mark.parametrize("name", ["arrow", *in_full("scattered", "diagonal", "bidiagonal", "grid", "dense")])
 def test_triangles_of_any_shape(name, narrow, gpu, tune):
     tune(solving, NARROW_WORK=narrow)
-    values = triangular(name, 97 if name == "dense" else 300)
+    values = triangular(name, 97 if name == "dense" else 300, default_float(gpu))
     ours, b = (
         moved(scipy.sparse.csr_array(values), gpu),
-        np.random.default_rng(1).normal(size=(len(values), 9)),
+        np.random.default_rng(1).normal(size=(len(values), 9)).astype(values.dtype),
     )
     assert_solves(ours, values, b[:, 0])
     assert_solves(ours, values, b[:, 0], lower=False, unit_diagonal=True)
@@ -249,7 +254,7 @@ def test_triangles_of_any_shape(name, narrow, gpu, tune):
     [
         ("f4", "f4", "csc", "i4"),
         ("c8", "c8", "csr", "i4"),
-        ("c16", "c16", "csr", "i4"),
+        ("complex128", "complex128", "csr", "i4"),
         *in_full(("f4", "c8", "csc", "i8")),
     ],
 )
@@ -260,24 +265,28 @@ def test_solves_in_every_dtype(data, dense, format, index, gpu):
 
 
 def test_a_solve_sums_duplicates_and_sees_edits(gpu):
+    ones = np.ones(3, default_float(gpu))
     parts = (
-        np.array([1.0, 1, 3, 1, 1, 1, 5]),
+        np.array([1, 1, 3, 1, 1, 1, 5], ones.dtype),
         np.array([0, 0, 1, 0, 1, 0, 2], "i4"),
         np.array([0, 2, 5, 7], "i4"),
     )
     ours = moved(scipy.sparse.csr_array(parts), gpu)
-    assert_solves(ours, np.array([[2.0, 0, 0], [1, 4, 0], [1, 0, 5]]), np.ones(3))
+    assert_solves(ours, np.array([[2.0, 0, 0], [1, 4, 0], [1, 0, 5]]), ones)
     ours.indices[5] = 1
-    assert_solves(ours, np.array([[2.0, 0, 0], [1, 4, 0], [0, 1, 5]]), np.ones(3))
+    assert_solves(ours, np.array([[2.0, 0, 0], [1, 4, 0], [0, 1, 5]]), ones)
     assert spsolve_triangular(ours, nr.ones((3, 0), device=gpu)).shape == (3, 0)
     assert_solves(
-        moved(scipy.sparse.csr_array((3, 3)), gpu), np.zeros((3, 3)), np.ones(3), unit_diagonal=True
+        moved(scipy.sparse.csr_array((3, 3), dtype=ones.dtype), gpu),
+        np.zeros((3, 3)),
+        ones,
+        unit_diagonal=True,
     )
 
 
 @pytest.mark.parametrize("bad", [0, np.nan, np.inf])
 def test_the_first_bad_pivot_is_raised_at_the_call(bad, gpu):
-    values = triangular("scattered")
+    values = triangular("scattered", 300, default_float(gpu))
     values[[40, 41, 250], [40, 41, 250]] = bad
     for lower, first in ((True, 40), (False, 250)):
         with pytest.raises(nr.linalg.SingularMatrixError) as caught:
@@ -287,7 +296,7 @@ def test_the_first_bad_pivot_is_raised_at_the_call(bad, gpu):
 
 @pytest.mark.parametrize("format", ["csr", *in_full("csc")])
 def test_a_damaged_triangle_is_raised_at_the_call(format, gpu):
-    a = with_lengths([4] * 600, 600, "f8").asformat(format)
+    a = with_lengths([4] * 600, 600, default_float(gpu)).asformat(format)
     for name, at, value in damages(a):
         ours = damaged(a, gpu, name, at, value)
         with pytest.raises(ValueError, match="spsolve_triangular"):

@@ -9,6 +9,7 @@ import scipy.sparse
 import numr as nr
 from numr import sparse
 from numr.sparse import linalg
+from tests.support.gpu.devices import default_float, is_metal
 
 FULL = pytest.mark.full
 
@@ -24,13 +25,27 @@ def all_on(gpu):
     assert {device for device, _ in counts.kernels} == {gpu}
 
 
-def scattered(seed):
-    return scipy.sparse.random_array((30, 30), density=0.15, format="csr", rng=seed)
+def epsilon(gpu):
+    return float(np.finfo(default_float(gpu)).eps)
 
 
-def laplacian(side):
+def residual_goal(gpu):
+    return 1e-5 if is_metal(gpu) else 1e-9
+
+
+def normal(shape, gpu):
+    return np.random.default_rng(0).normal(size=shape).astype(default_float(gpu))
+
+
+def scattered(seed, gpu):
+    return scipy.sparse.random_array((30, 30), density=0.15, format="csr", rng=seed).astype(
+        default_float(gpu)
+    )
+
+
+def laplacian(side, gpu):
     line = scipy.sparse.diags_array([-1.0, 2, -1], offsets=[-1, 0, 1], shape=(side, side))
-    return scipy.sparse.csr_array(scipy.sparse.kronsum(line, 1.5 * line))
+    return scipy.sparse.csr_array(scipy.sparse.kronsum(line, 1.5 * line), dtype=default_float(gpu))
 
 
 OPERATIONS = {
@@ -51,21 +66,21 @@ OPERATIONS = {
 @FULL
 @pytest.mark.parametrize("name", OPERATIONS)
 def test_operations(name, gpu):
-    theirs = scattered(0), scattered(1)
+    theirs = scattered(0, gpu), scattered(1, gpu)
     ours = [sparse.csr_array(x).to_device(gpu) for x in theirs]
     with all_on(gpu):
         result = OPERATIONS[name](*ours)
         result = result.toarray() if sparse.issparse(result) else result
     expected = OPERATIONS[name](*theirs)
     np.testing.assert_allclose(
-        host(result), expected.toarray() if scipy.sparse.issparse(expected) else expected, 1e-14
+        host(result), expected.toarray() if scipy.sparse.issparse(expected) else expected, 45 * epsilon(gpu)
     )
 
 
 @FULL
 def test_construction(gpu):
     rng = np.random.default_rng(0)
-    data, row, col = rng.integers(-3, 4, 500).astype("f8"), *rng.integers(0, 20, (2, 500))
+    data, row, col = rng.integers(-3, 4, 500).astype(default_float(gpu)), *rng.integers(0, 20, (2, 500))
     expected = scipy.sparse.coo_array((data, (row, col)), (20, 20)).toarray()
     data, row, col, dense = (nr.asarray(x, device=gpu) for x in (data, row, col, expected))
     with all_on(gpu):
@@ -96,47 +111,50 @@ PRECONDITIONERS = {
     ],
 )
 def test_iterative_solvers_take_the_steps_of_the_cpu(solver, preconditioner, gpu):
-    matrix, results = laplacian(4 if solver == "sor" else 9), []
-    b = np.random.default_rng(0).normal(size=matrix.shape[0])
+    matrix, results = laplacian(4 if solver == "sor" else 9, gpu), []
+    b, goal = normal(matrix.shape[0], gpu), residual_goal(gpu)
     for device in (gpu, "cpu") if preconditioner != "none" else (gpu,):
         a = sparse.csr_array(matrix).to_device(device)
         inverse = PRECONDITIONERS[preconditioner](a)
-        results.append(getattr(linalg, solver)(a, nr.asarray(b, device=device), rtol=1e-9, M=inverse))
+        results.append(getattr(linalg, solver)(a, nr.asarray(b, device=device), rtol=goal, M=inverse))
     assert results[0].x.device == gpu
     assert results[0].iterations == results[-1].iterations
-    assert np.linalg.norm(matrix @ host(results[0].x) - b) <= 1e-9 * np.linalg.norm(b)
+    assert np.linalg.norm(matrix @ host(results[0].x) - b) <= goal * np.linalg.norm(b)
 
 
 @FULL
 def test_a_preconditioner_takes_matrices_after_vectors(gpu):
-    a, b = sparse.csr_array(laplacian(5)), np.random.default_rng(0).normal(size=(25, 3))
+    a, b = sparse.csr_array(laplacian(5, gpu)), normal((25, 3), gpu)
     ours, cpus = linalg.spilu(a.to_device(gpu)), linalg.spilu(a)
     for right in (b[:, 0], b, b[:, 1]):
         np.testing.assert_allclose(
-            host(ours.solve(nr.asarray(right, device=gpu))), host(cpus.solve(right)), atol=1e-14
+            host(ours.solve(nr.asarray(right, device=gpu))), host(cpus.solve(right)), atol=45 * epsilon(gpu)
         )
 
 
 @FULL
 def test_eigsh(gpu):
-    matrix = laplacian(7)
+    matrix = laplacian(7, gpu)
     values, vectors = linalg.eigsh(sparse.csr_array(matrix).to_device(gpu), 2)
     assert vectors.device == gpu
-    np.testing.assert_allclose(host(values), np.linalg.eigvalsh(matrix.toarray())[-2:], 1e-12)
-    np.testing.assert_allclose(matrix @ host(vectors), host(vectors) * host(values), atol=1e-10)
+    of_values, of_vectors = (16 * epsilon(gpu), 100 * epsilon(gpu)) if is_metal(gpu) else (1e-12, 1e-10)
+    np.testing.assert_allclose(
+        host(values), np.linalg.eigvalsh(matrix.toarray().astype("f8"))[-2:], of_values
+    )
+    np.testing.assert_allclose(matrix @ host(vectors), host(vectors) * host(values), atol=of_vectors)
 
 
 def test_a_solver_on_a_matrix_with_a_long_row(gpu):
-    matrix = scipy.sparse.lil_array(scipy.sparse.eye_array(3000) * 100)
+    matrix = scipy.sparse.lil_array(scipy.sparse.eye_array(3000, dtype=default_float(gpu)) * 100)
     matrix[7, 8:] = matrix[8:, [7]] = 0.5
-    b = np.random.default_rng(0).normal(size=3000)
-    x = linalg.cg(sparse.csr_array(matrix.tocsr()).to_device(gpu), nr.asarray(b, device=gpu), rtol=1e-9).x
-    assert np.linalg.norm(matrix @ host(x) - b) <= 1e-9 * np.linalg.norm(b)
+    b, goal = normal(3000, gpu), residual_goal(gpu)
+    x = linalg.cg(sparse.csr_array(matrix.tocsr()).to_device(gpu), nr.asarray(b, device=gpu), rtol=goal).x
+    assert np.linalg.norm(matrix @ host(x) - b) <= goal * np.linalg.norm(b)
 
 
 @FULL
 def test_damage_during_a_solve(gpu):
-    a = sparse.csr_array(laplacian(9)).to_device(gpu)
+    a = sparse.csr_array(laplacian(9, gpu)).to_device(gpu)
 
     def damage(_):
         a.indices[3] = -1
