@@ -12,6 +12,7 @@ from numr.core.op import forget_prepared_calls
 from numr.gpu.backend import GpuBackend
 from numr.gpu.views import View
 from numr.metal.commands import Operands
+from numr.metal.dense import MetalFactoring
 from numr.metal.fft import MetalTransforming
 from numr.metal.gemm import MetalMultiplying
 from numr.metal.indexing import MetalIndexing
@@ -30,6 +31,7 @@ class MetalBackend(
     MetalScanning,
     MetalSorting,
     MetalDiagonalising,
+    MetalFactoring,
     MetalMultiplying,
     GpuBackend,
 ):

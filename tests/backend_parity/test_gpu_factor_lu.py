@@ -7,10 +7,11 @@ import pytest
 import scipy.linalg
 
 import numr as nr
-from numr.gpu.dense import sizes
+from numr.gpu.dense.sizes import Sizes
 from numr.linalg import SingularMatrixError
 from tests.support import matrices
-from tests.support.gpu.factorisations import on, shrunk, stack_of, views_of
+from tests.support.gpu.devices import may_flush_subnormals
+from tests.support.gpu.factorisations import check_lu, check_pivots, on, shrunk, stack_of, views_of
 from tests.support.matrices import DTYPES, LIMIT, gaussian
 
 full = pytest.mark.full
@@ -19,23 +20,6 @@ full = pytest.mark.full
 @pytest.fixture
 def rng():
     return np.random.default_rng(11)
-
-
-def check_lu(gpu, stack):
-    factors, swaps = on(gpu, nr.linalg.lu_factor, stack)
-    for a, packed, exchanges in zip(stack, factors, swaps, strict=True):
-        assert matrices.lu_ratio(a, packed, exchanges) < LIMIT
-        assert abs(np.tril(packed, -1)).max() <= (1.5 if a.dtype.kind == "c" else 1)
-    return factors, swaps
-
-
-def check_pivots(gpu, rng, rows, columns, dtype):
-    """Two entries of 1 or -1 to a row keep elimination exact, so there are ties at most steps."""
-    tied = np.zeros((rows, columns), dtype)
-    tied[np.arange(rows)[:, None], rng.integers(0, columns, (rows, 2))] = rng.choice([-1, 1], (rows, 2))
-    stack = np.stack([gaussian(rng, (rows, columns), dtype), tied])
-    for a, swaps in zip(stack, check_lu(gpu, stack)[1], strict=True):
-        assert swaps.tolist() == scipy.linalg.get_lapack_funcs("getrf", (a,))(a)[1].tolist()
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -110,7 +94,7 @@ def test_equal_rows_cancel_and_subnormal_pivots_divide(gpu, rng, dtype):
     a = gaussian(rng, (40, 4, 4), dtype)
     a[:, 3] = a[:, 1]
     assert not on(gpu, nr.linalg.lu_factor, a)[0][:, 3, 3].any()
-    least = np.finfo(dtype).smallest_subnormal
+    least = np.finfo(dtype).tiny if may_flush_subnormals(gpu) else np.finfo(dtype).smallest_subnormal
     factors, _ = on(gpu, nr.linalg.lu_factor, np.array([[2, 2], [4, 2]], dtype) * least)
     assert factors.tolist() == [[4 * least, 2 * least], [0.5, least]]
 
@@ -171,13 +155,13 @@ def test_lu_solve_checks_its_swaps_and_pivots(gpu, rng, order):
     ("slots", "dtype"),
     [
         pytest.param(*x, marks=[] if x == (12, "float32") else full)
-        for x in itertools.product(sizes.STRIP_SLOTS, DTYPES)
+        for x in itertools.product(Sizes().strip_slots, DTYPES)
     ],
 )
-def test_pivots_in_the_last_rows_of_each_height_of_strip(gpu, rng, slots, dtype):
-    a = gaussian(rng, (slots * sizes.STRIP_THREADS - 3, 18), dtype)
+def test_pivots_in_the_last_rows_of_each_height_of_strip(cuda_gpu, rng, slots, dtype):
+    a = gaussian(rng, (slots * Sizes().strip_threads - 3, 18), dtype)
     a[-100:] *= 10
-    (swaps,) = check_lu(gpu, a[None])[1]
+    (swaps,) = check_lu(cuda_gpu, a[None])[1]
     assert swaps.tolist() == scipy.linalg.lu_factor(a)[1].tolist()
 
 

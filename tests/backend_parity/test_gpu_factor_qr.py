@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import numr as nr
-from numr.gpu.dense import sizes
+from numr.gpu.dense.sizes import Sizes
 from tests.support import matrices
-from tests.support.gpu.factorisations import on, shrunk, stack_of, views_of
-from tests.support.matrices import DTYPES, LIMIT, gaussian
+from tests.support.gpu.factorisations import check_qr, check_signs, on, shrunk, stack_of, views_of
+from tests.support.matrices import DTYPES, gaussian
 
 full = pytest.mark.full
 
@@ -15,21 +15,6 @@ full = pytest.mark.full
 @pytest.fixture
 def rng():
     return np.random.default_rng(13)
-
-
-def check_qr(gpu, stack, mode="reduced"):
-    q, r = on(gpu, nr.linalg.qr, stack, mode=mode)
-    assert not np.tril(r, -1).any()
-    for each in zip(stack, q, r, strict=True):
-        assert max(matrices.qr_ratios(*each)) < LIMIT
-    return q, r
-
-
-def check_signs(gpu, rng, shape, dtype, mode="reduced"):
-    """A column that is zero under a real diagonal is not reflected."""
-    stack = np.stack([gaussian(rng, shape, dtype), np.eye(*shape, dtype=dtype)])
-    for ours, lapacks in zip(check_qr(gpu, stack, mode), np.linalg.qr(stack, mode), strict=True):
-        assert abs(ours - lapacks).max() <= 1000 * np.finfo(dtype).eps * abs(lapacks).max()
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -101,6 +86,6 @@ def test_empty_matrices(gpu, shape, mode):
 
 @full
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("slots", sizes.STRIP_SLOTS)
-def test_each_height_of_strip(gpu, rng, slots, dtype):
-    check_qr(gpu, gaussian(rng, (1, slots * sizes.STRIP_THREADS - 3, 18), dtype))
+@pytest.mark.parametrize("slots", Sizes().strip_slots)
+def test_each_height_of_strip(cuda_gpu, rng, slots, dtype):
+    check_qr(cuda_gpu, gaussian(rng, (1, slots * Sizes().strip_threads - 3, 18), dtype))

@@ -6,8 +6,8 @@ import pytest
 import numr as nr
 from numr.linalg import NotPositiveDefiniteError, SingularMatrixError
 from tests.support import matrices
-from tests.support.gpu.factorisations import on, shrunk, stack_of, views_of
-from tests.support.matrices import DTYPES, LIMIT, gaussian
+from tests.support.gpu.factorisations import check_cholesky, check_triangular, on, shrunk, stack_of, views_of
+from tests.support.matrices import DTYPES, gaussian
 
 full = pytest.mark.full
 BLOCKED_DTYPES = ["float32", *(pytest.param(x, marks=full) for x in DTYPES[1:])]
@@ -16,29 +16,6 @@ BLOCKED_DTYPES = ["float32", *(pytest.param(x, marks=full) for x in DTYPES[1:])]
 @pytest.fixture
 def rng():
     return np.random.default_rng(12)
-
-
-def check_cholesky(gpu, rng, order, dtype):
-    stack = stack_of(matrices.definite_families(rng, order, dtype))
-    unread = np.where(np.tri(order, dtype=bool), stack, np.nan)
-    if stack.dtype.kind == "c":
-        unread.imag[:, range(order), range(order)] = 3
-    for a, factor in zip(stack, on(gpu, nr.linalg.cholesky, unread), strict=True):
-        assert matrices.cholesky_ratio(a, factor) < LIMIT
-        assert not np.triu(factor, 1).any()
-        assert (factor.diagonal().real > 0).all()
-        assert not factor.diagonal().imag.any()
-
-
-def check_triangular(gpu, rng, order, columns, dtype, lower, is_unit):
-    mask = np.tri(order, k=-is_unit, dtype=bool)
-    mask, scales = mask if lower else mask.T, [1, 1] if is_unit else matrices.extreme_scales(dtype).values()
-    scales = np.array(list(scales), dtype)[:, None, None]
-    a = (gaussian(rng, (2, order, order), dtype) / order + np.eye(order, dtype=dtype)) * scales
-    b = gaussian(rng, (2, order, columns), dtype) * scales
-    x = on(gpu, nr.linalg.solve_triangular, np.where(mask, a, np.nan), b, lower=lower, unit_diagonal=is_unit)
-    for each in zip(np.where(mask, a, np.eye(order, dtype=dtype)), x, b, strict=True):
-        assert matrices.solve_ratio(*each) < LIMIT
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

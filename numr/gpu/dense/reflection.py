@@ -8,7 +8,7 @@ from typing import NamedTuple
 from numr.contract import DType, int32, real_dtype
 from numr.core.launch import Launch, Specs
 from numr.gpu.base import nothing
-from numr.gpu.dense import sizes
+from numr.gpu.dense.sizes import Strips, first_half
 from numr.gpu.dense.substitution import Substituting, stacked
 from numr.gpu.views import View
 from numr.gpu.words import blocks_for, divisor_words, stack_words
@@ -17,7 +17,7 @@ from numr.gpu.words import blocks_for, divisor_words, stack_words
 _TALL_GROUP, _TALL_BYTES = 4, 32
 
 
-class _Work(NamedTuple):
+class Work(NamedTuple):
     """Stacks whose columns are contiguous: R over the reflectors' tails, and the reflectors written out."""
 
     dtype: DType
@@ -41,7 +41,10 @@ class Reflecting(Substituting):
         inner, q_columns = outputs[-1].shape[-2], outputs[0].shape[-1] * (len(outputs) > 1)
         if not any(x.size for x in outputs):
             return nothing
-        size, height = sizes.team_size(dtype, columns, q_columns), sizes.team_size(dtype, rows)
+        size, height = (
+            self.dense_sizes.team_size(dtype, columns, q_columns),
+            self.dense_sizes.team_size(dtype, rows),
+        )
 
         def launch(a: View, *results: View) -> int:
             q = stacked(results[0], rows, q_columns) if q_columns else None
@@ -49,10 +52,14 @@ class Reflecting(Substituting):
                 self.copy_lower(dtype, q, q, rows)
                 return 0
             a, r = self.as_stack(a, tuple(batch)), stacked(results[-1], inner, columns)
-            if size and 0 < height * dtype.itemsize <= sizes.SMALL_COLUMN_BYTES:
-                kernel = self.kernel("dense.reflectors", "small_qr", sizes.SMALL_THREADS, dtype, size, height)
+            if size and 0 < height * dtype.itemsize <= self.dense_sizes.small_column_bytes:
+                kernel = self.kernel(
+                    "dense.reflectors", "small_qr", self.dense_sizes.small_threads, dtype, size, height
+                )
                 words = *stack_words(a), *stack_words(q or r), *stack_words(r), a.shape[0], rows, columns
-                kernel(blocks_for(a.shape[0] * size, sizes.SMALL_THREADS), *words, inner, q_columns)
+                kernel(
+                    blocks_for(a.shape[0] * size, self.dense_sizes.small_threads), *words, inner, q_columns
+                )
             else:
                 self._factor_and_unpack(dtype, a, q, r)
             return 0
@@ -65,7 +72,9 @@ class Reflecting(Substituting):
 
         def launch(a: View, _: View, packed: View, taus: View, order: View) -> int:
             self.copy(a.mT, packed)
-            self._factor(dtype, stacked(packed, columns, rows).mT, taus, False)
+            stack = stacked(packed, columns, rows).mT
+            with self.enlarged(dtype, stack, stack, is_upper=True):
+                self._factor(dtype, stack, taus, False)
             return 0
 
         return launch if inputs[0].size else None
@@ -73,8 +82,9 @@ class Reflecting(Substituting):
     def _factor_and_unpack(self, dtype: DType, a: View, q: View | None, r: View) -> None:
         count, rows, columns = a.shape
         packed, taus = self.copy_of(a.mT).mT, self.empty((count, min(rows, columns)), dtype)
-        blocks = self._factor(dtype, packed, taus, q is not None)
-        self.copy_lower(dtype, packed.mT, r.mT)
+        with self.enlarged(dtype, packed, r):
+            blocks = self._factor(dtype, packed, taus, q is not None)
+            self.copy_lower(dtype, packed.mT, r.mT)
         if q:
             self.copy_lower(dtype, q, q, rows)
             for block in reversed(blocks):
@@ -82,9 +92,9 @@ class Reflecting(Substituting):
 
     def _factor(self, dtype: DType, a: View, taus: View, keeps_blocks: bool) -> list[_Block]:
         (count, rows, columns), steps, blocks = a.shape, taus.shape[-1], []
-        work = _Work(dtype, a, self.cleared((count, steps, rows), dtype).mT, taus)
-        for first in range(0, steps, sizes.REFLECTOR_BLOCK):
-            stop = min(first + sizes.REFLECTOR_BLOCK, steps)
+        work = Work(dtype, a, self.cleared((count, steps, rows), dtype).mT, taus)
+        for first in range(0, steps, self.dense_sizes.reflector_block):
+            stop = min(first + self.dense_sizes.reflector_block, steps)
             self._factor_columns(work, first, stop)
             if stop < columns or keeps_blocks:
                 blocks.append(self._joined(work, first, stop))
@@ -92,11 +102,11 @@ class Reflecting(Substituting):
                 self._apply(dtype, blocks[-1], a[:, first:, stop:], True)
         return blocks
 
-    def _factor_columns(self, work: _Work, first: int, stop: int) -> None:
-        strips = sizes.Strips.of(work.dtype, work.a.shape[1] - first)
-        widest = strips.columns if strips else sizes.TALL_QR_PANEL
+    def _factor_columns(self, work: Work, first: int, stop: int) -> None:
+        strips = self.dense_sizes.strips(work.dtype, work.a.shape[1] - first)
+        widest = strips.columns if strips else self.dense_sizes.tall_qr_panel
         if stop - first > widest:
-            middle = first + sizes.first_half(stop - first, widest)
+            middle = first + first_half(stop - first, widest)
             self._factor_columns(work, first, middle)
             self._apply(work.dtype, self._joined(work, first, middle), work.a[:, first:, middle:stop], True)
             self._factor_columns(work, middle, stop)
@@ -105,35 +115,33 @@ class Reflecting(Substituting):
         else:
             self._factor_tall(work, first, stop)
 
-    def _factor_in_strips(self, work: _Work, first: int, steps: int, strips: sizes.Strips) -> None:
-        (dtype, a, vectors, taus), (threads, slots, width) = work, strips
+    def _factor_in_strips(self, work: Work, first: int, steps: int, strips: Strips) -> None:
+        (dtype, a, vectors, taus), (threads, slots, width, _) = work, strips
         (count, rows, _), each = a.shape, blocks_for(steps, width)
         words = *stack_words(a), *stack_words(vectors), self.cleared((1 + count,), int32), taus
         handed = (self.empty((count * each, width, x), dtype) for x in (slots * threads, width))
         kernel = self.kernel("dense.qr_panel", "qr_strips", threads, dtype, slots, width)
         kernel(count * each, *words, *handed, taus.shape[-1], rows - first, steps, first, count)
 
-    def _factor_tall(self, work: _Work, first: int, stop: int) -> None:
-        (dtype, a, vectors, taus), threads = work, sizes.TALL_THREADS
+    def _factor_tall(self, work: Work, first: int, stop: int) -> None:
+        (dtype, a, vectors, taus), threads = work, self.dense_sizes.tall_threads
         (count, rows, _), slots = a.shape, _TALL_BYTES // dtype.itemsize
         parts, width = blocks_for(rows - first, slots * threads), stop - first + _TALL_GROUP
         words = (
-            *stack_words(a),
-            self.cleared((count,), int32),
             self.empty((count, parts), real_dtype(dtype)),
             taus,
             *(self.empty((count, length), dtype) for length in (2 * rows, width + 2, parts * width)),
             rows,
             taus.shape[-1],
         )
-        kernel = self.kernel("dense.qr_tall", "qr_column", threads, dtype, slots, _TALL_GROUP)
+        take_step = self.tall_step(a, "dense.qr_tall", "qr_column", dtype, slots, _TALL_GROUP)
         for step in range(first, stop + 1):
             groups = max(blocks_for(stop - step, _TALL_GROUP), 1)
             divisors = *divisor_words(groups), *divisor_words(parts)
-            kernel(count * parts * groups, *words, step, stop, step > first, width, *divisors)
+            take_step(parts * groups, *words, step, stop, step > first, width, *divisors, ends=step < stop)
         self.copy_lower(dtype, a[:, first:, first:stop], vectors[:, first:, first:stop], 1)
 
-    def _joined(self, work: _Work, first: int, stop: int) -> _Block:
+    def _joined(self, work: Work, first: int, stop: int) -> _Block:
         """Find T from the reflectors' products with each other, by a triangular solve."""
         dtype, vectors, order = work.dtype, work.vectors[:, first:, first:stop], stop - first
         shape = vectors.shape[0], order, order

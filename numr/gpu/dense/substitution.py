@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from typing import Protocol
 
 from numr.contract import DType, int32
 from numr.core.launch import Launch, Specs
 from numr.gpu.base import nothing
-from numr.gpu.dense import sizes
+from numr.gpu.dense.sizes import TILE, Sizes, first_half
 from numr.gpu.gemm.launch import Multiplying
 from numr.gpu.statuses import Pending
 from numr.gpu.views import View
 from numr.gpu.words import blocks_for, divisor_words, stack_words
+
+TILE_THREADS = 128
+
+
+class TallStep(Protocol):
+    def __call__(self, parts: int, *words: View | int, ends: bool) -> None:
+        """Launch so many blocks for each matrix. If the step `ends`, one more then joins their findings."""
 
 
 def stacked(output: View, rows: int, columns: int) -> View:
@@ -28,6 +37,23 @@ def _as_lower(lower: bool, a: View, *sides: View) -> tuple[View, ...]:
 
 
 class Substituting(Multiplying):
+    dense_sizes = Sizes()
+
+    def enlarged(
+        self, dtype: DType, operand: View, result: View, degree: float = 1, *, is_upper: bool = False
+    ) -> contextlib.AbstractContextManager[None]:
+        """On a GPU that flushes subnormals, scale up a stack's tiny matrices for the work queued inside.
+
+        That work makes the result, or just its upper triangle, grow by the scale to the power `degree`.
+        """
+        return contextlib.nullcontext()
+
+    def tall_step(self, a: View, module: str, function: str, *parameters: Hashable) -> TallStep:
+        """Return a step of a tall panel of `a`. The last of a matrix's blocks to finish does the joining."""
+        kernel = self.kernel(module, function, self.dense_sizes.tall_threads, *parameters)
+        first = *stack_words(a), self.cleared(a.shape[:1], int32)
+        return lambda parts, *words, ends: kernel(a.shape[0] * parts, *first, *words)
+
     def triangular_solve(
         self, lower: bool, unit_diagonal: bool, lenient: bool, inputs: Specs, outputs: Specs
     ) -> Launch:
@@ -48,11 +74,12 @@ class Substituting(Multiplying):
     ) -> None:
         """`weight` multiplies the status of a zero pivot."""
         a, b, x = system
-        if sizes.team_size(dtype, a.shape[1]):
+        if self.dense_sizes.team_size(dtype, a.shape[1]):
             self.solve_small(dtype, system, status, weight, (lower, is_unit))
             return
         self.copy(b, x)
-        self.substitute(dtype, a, x, lower, is_unit)
+        with self.enlarged(dtype, x, x):
+            self.substitute(dtype, a, x, lower, is_unit)
         if not is_unit:
             self.judge(dtype, a, x, status, weight, 0)
 
@@ -74,9 +101,9 @@ class Substituting(Multiplying):
         lower, is_unit = triangle or (True, False)
         a, b, x = _as_lower(lower, *system)
         count, order, columns = x.shape
-        size = sizes.team_size(dtype, order)
+        size = self.dense_sizes.team_size(dtype, order)
         parts = blocks_for(columns, size)
-        threads = sizes.SMALL_THREADS
+        threads = self.dense_sizes.small_threads
         kernel = self.kernel("dense.small", "small_solve", threads, dtype, size, not triangle, columns == 1)
         words = *stack_words(a), *stack_words(b), *stack_words(x), status.slot, weight, 0
         lengths = count * parts, columns, order, is_unit, not lower, *divisor_words(parts)
@@ -84,19 +111,22 @@ class Substituting(Multiplying):
 
     def substitute(self, dtype: DType, a: View, x: View, lower: bool, is_unit: bool) -> None:
         """Overwrite a stack with the solutions for a stack of triangles. Nothing is checked."""
-        count, order, columns = x.shape
-        if order > sizes.SOLVE_LEAF and columns > sizes.TILE:
-            half = sizes.first_half(order, sizes.SOLVE_LEAF)
+        _, order, columns = x.shape
+        if order > self.dense_sizes.solve_leaf and columns > self.dense_sizes.few_sides:
+            half = first_half(order, self.dense_sizes.solve_leaf)
             first, second = (slice(half), slice(half, None))[:: 1 if lower else -1]
             self.substitute(dtype, a[:, first, first], x[:, first], lower, is_unit)
             self.multiply(dtype, a[:, second, first], x[:, first], x[:, second], scale=-1.0, adds=True)
             return self.substitute(dtype, a[:, second, second], x[:, second], lower, is_unit)
-        (a, x), breadth = _as_lower(lower, a, x), blocks_for(columns, sizes.TILE)
+        a, x = _as_lower(lower, a, x)
+        return self._substitute_in_tiles(dtype, a, x, is_unit)
+
+    def _substitute_in_tiles(self, dtype: DType, a: View, x: View, is_unit: bool) -> None:
+        count, order, columns = x.shape
+        breadth = blocks_for(columns, TILE)
         words = *stack_words(a), *stack_words(x), self.cleared((1 + count * breadth,), int32)
-        kernel = self.kernel("dense.tiles", "solve_tiles", sizes.TILE_THREADS, dtype)
-        return kernel(
-            count * breadth * blocks_for(order, sizes.TILE), *words, columns, order, count, breadth, is_unit
-        )
+        kernel = self.kernel("dense.tiles", "solve_tiles", TILE_THREADS, dtype)
+        kernel(count * breadth * blocks_for(order, TILE), *words, columns, order, count, breadth, is_unit)
 
     def judge(self, dtype: DType, a: View, results: View, status: Pending, *weights: int) -> None:
         """Make NaN the results of each triangle with a bad pivot. The weights are for zero, and the rest."""
@@ -106,7 +136,7 @@ class Substituting(Multiplying):
     def copy_lower(self, dtype: DType, source: View, target: View, depth: int = 0) -> None:
         """Copy what lies at least `depth` below the diagonal, and fill the rest as the identity."""
         count, rows, columns = target.shape
-        down, across = blocks_for(rows, sizes.TILE), blocks_for(columns, sizes.TILE)
+        down, across = blocks_for(rows, TILE), blocks_for(columns, TILE)
         words = *stack_words(source), *stack_words(target), rows, columns, depth
         kernel = self.kernel("dense.triangles", "copy_lower", 256, dtype)
         kernel(count * down * across, *words, *divisor_words(across), *divisor_words(down))
