@@ -1,8 +1,5 @@
 """Matrix products of integers and over semirings on a GPU, against Python's own integers."""
 
-import contextlib
-import warnings
-
 import numpy as np
 import pytest
 
@@ -10,7 +7,7 @@ import numr as nr
 from numr.gpu.gemm import launch
 from numr.gpu.gemm.recipes import DEEPEST
 from tests.support.gpu import products
-from tests.support.gpu.products import fetched, placed
+from tests.support.gpu.products import clamps_are_reported, fetched, full_on_metal, placed
 
 patch = products.patch
 
@@ -35,15 +32,6 @@ def of_all_sizes(sides, dtypes):
         values[0, : sides[1] // 2], values[0, sides[1] // 2 :] = limits.min, limits.max
         operands.append(values)
     return operands[0], operands[1].T
-
-
-@contextlib.contextmanager
-def clamps_are_reported(gpu, expected):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        yield
-        nr.synchronize(gpu)
-    assert [x.category for x in caught] == [nr.SaturationWarning] * bool(expected)
 
 
 def check(gpu, call, exact, dtype, *operands):
@@ -101,6 +89,7 @@ def test_sums_beyond_128_bits_cancel(gpu):
     check_product(gpu, a, b, "int64")
 
 
+@full_on_metal
 def test_bytes_do_not_overflow_the_tensor_cores(gpu):
     a = np.full((5, 2 * DEEPEST + 9), 255, np.uint8)
     check_product(gpu, a, a.T, "int64")
@@ -108,7 +97,8 @@ def test_bytes_do_not_overflow_the_tensor_cores(gpu):
 
 @pytest.mark.parametrize("sides", [TILED, full_unless(False, (17, 3000, 17))], ids=str)
 @pytest.mark.parametrize("size", [1000, 2**20 - 1, 2**23 - 1, 2**25 + 1, 2**40])
-def test_the_device_finds_whether_float64_is_exact(gpu, patch, sides, size):
+@full_on_metal
+def test_the_device_finds_whether_a_shortcut_is_exact(gpu, patch, sides, size):
     patch(launch, "SURVEYED_TERMS", 0)
     rng = np.random.default_rng(0)
     a, b = (size - rng.integers(0, 9, shape) for shape in (sides[:2], sides[1:]))
@@ -145,6 +135,7 @@ def semiring_cases(dtypes, usual):
     ("name", "dtype"),
     semiring_cases(["int8", "uint32", "int64", "uint64"], [("min_plus", "int64"), ("max_min", "int8")]),
 )
+@full_on_metal
 def test_semirings_of_integers_saturate(gpu, name, dtype):
     total, term = SEMIRINGS[name]
     for sides in (DIRECT, TILED, IN_PARTS):

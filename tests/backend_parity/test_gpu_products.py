@@ -31,8 +31,16 @@ def test_every_dtype_multiplies_directly_and_by_tiles(gpu, dtype):
     check(gpu, dtype, (31, 70), (70, 29))
 
 
-@pytest.mark.parametrize("dtypes", [("float16", "bfloat16"), ("int16", "float32"), ("float32", "complex64")])
+@pytest.mark.parametrize(
+    "dtypes",
+    [
+        ("float16", "bfloat16", "float32"),
+        ("int32", "float32", "float64"),
+        ("float32", "complex64", "complex64"),
+    ],
+)
 def test_operands_of_two_dtypes_are_converted(gpu, dtypes):
+    assert nr.matmul_output_dtype(*dtypes[:2]) == dtypes[2]
     check(gpu, dtypes[0], (31, 70), (70, 29), other=dtypes[1])
 
 

@@ -1,5 +1,8 @@
 """What the tests of a GPU's matrix products share."""
 
+import contextlib
+import warnings
+
 import numpy as np
 import pytest
 
@@ -7,6 +10,11 @@ import numr as nr
 from numr.core.op import forget_prepared_calls
 from numr.gpu.gemm import plans
 from numr.gpu.gemm.recipes import of_floats
+from tests.support.gpu.devices import GPUS, is_metal
+
+full_on_metal = pytest.mark.parametrize(
+    "gpu", [pytest.param(x, marks=[pytest.mark.full] * is_metal(x)) for x in GPUS], indirect=True
+)
 
 
 @pytest.fixture
@@ -50,6 +58,15 @@ def placed(values, dtype, gpu, layout="rows"):
 def fetched(array):
     is_narrow = array.dtype.kind == "f" and array.dtype.itemsize <= 2
     return np.asarray((array.astype("float32") if is_narrow else array).to_device("cpu"))
+
+
+@contextlib.contextmanager
+def clamps_are_reported(gpu, expected):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        yield
+        nr.synchronize(gpu)
+    assert [x.category for x in caught] == [nr.SaturationWarning] * bool(expected)
 
 
 def check(gpu, dtype, a_shape, b_shape, layouts=("rows", "rows"), other=None):
