@@ -43,7 +43,8 @@ _ACCESS = re.compile(
 _COPY = re.compile(
     r"(?m)^  call void @llvm\.mem(?:cpy|set|move)\S*\((?P<operands>.*), i64 (?P<size>\S+), i1 false\).*$"
 )
-_COPIED = re.compile(r"ptr addrspace\(([134])\) (?:align (\d+) )?(%[\w.]+|@[\w.$]+|\w+ [^@%]*[@%][^()]*\)+)")
+_NESTED = r"\((?:[^()]|" * 6 + r"\(\d\)" + r")*\)" * 6
+_COPIED = re.compile(rf"ptr addrspace\(([134])\) (?:align (\d+) )?(%[\w.]+|@[\w.$]+|[\w ]+{_NESTED})")
 _SHARED = re.compile(r"(?m)^(@\S+) = internal addrspace\(3\) global (.*) (?:undef|poison)")
 _BYTES = {"half": 2, "float": 4, "ptr": 8}
 

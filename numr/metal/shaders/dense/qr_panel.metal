@@ -168,7 +168,7 @@ template <class T> struct weigh_products {
         Divisor order = given.divisor();
         long column = order.take_remainder(number), row = order.take_remainder(number);
         T tau = taus[number * steps + offset + row], product = products[at];
-        weights[at] = row == column ? conj(tau) : T{};
+        weights[at] = either(row == column, conj(tau), T{});
         if (column < row) products[at] = conj(tau) * product;
     }
 };

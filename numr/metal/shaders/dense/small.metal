@@ -27,7 +27,7 @@ template <class T, int SIZE> struct Elimination {
         warp_barrier();
         position = exchanged(position, step, chosen);
         if (team.member == step) swap = chosen;
-        T pivot = upper[0], multiplier = position > step ? divided(head, elimination_pivot(pivot)) : T{};
+        T pivot = upper[0], multiplier = either(position > step, divided(head, elimination_pivot(pivot)), T{});
         Square<T, SIZE>{room->tile.elements}.column(step)[team.member] = either(position > step, multiplier, head);
         row = slid_less_multiple<WIDTH>(row, multiplier, upper);
     }
@@ -158,7 +158,7 @@ template <class T, int SIZE, bool IS_GENERAL, bool IS_SINGLE> struct small_solve
         // A triangle is only read, so it needs no gain.
         bool is_enlarged = team.fill(tile, a.matrix(number), order, order, IS_GENERAL ? -SIZE : is_unit) && IS_GENERAL;
         if constexpr (IS_GENERAL) eliminate(team, room, gain(is_enlarged, 2), order);
-        T divisor = team.member < order && !is_unit ? tile.at(team.member, team.member) : from_real<T>(1.0f);
+        T divisor = either(team.member < order && !is_unit, tile.at(team.member, team.member), from_real<T>(1.0f));
         int place = is_reversed ? order - 1 - team.member : team.member;
         float finish = judged(team, verdict, divisor, place, number, order) * gain(is_enlarged, 2);
         room.pivots[team.member] = pivot_of(divisor);

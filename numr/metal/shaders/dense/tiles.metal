@@ -28,7 +28,7 @@ template <class T, int WIDTH> struct solve_tiles {
         SmallTeam<WARP> team = SmallTeam<WARP>::of(me);
         Square<T, WARP> tile = {shared.tile.elements};
         team.fill(tile, corner, order, order, is_unit);
-        Pivot<T> pivot = pivot_of(me.lane < order && !is_unit ? tile.at(me.lane, me.lane) : from_real<T>(1.0f));
+        Pivot<T> pivot = pivot_of(either(me.lane < order && !is_unit, tile.at(me.lane, me.lane), from_real<T>(1.0f)));
         if constexpr (WIDTH == 1) {
             T side = solved[me.lane];
             solved[me.lane] = solve_one_column<true>(team, tile, pivot, side, order);
