@@ -10,6 +10,8 @@ import numr as nr
 from numr.contract import ALL_DTYPES
 from numr.core.op import forget_prepared_calls
 from numr.gpu import scanning
+from numr.metal import scanning as metal_scanning
+from tests.support.gpu.devices import default_float
 from tests.support.numbers import assert_same
 
 FULL = pytest.mark.full
@@ -102,6 +104,44 @@ def test_groups_of_groups_of_tiles(gpu):
     assert_same(host(nr.cumsum(nr.asarray(values, device=gpu), 0)), np.cumsum(values, 0, "i4"))
 
 
+@pytest.mark.parametrize("link_bits", [1, 2])
+def test_the_totals_of_tiles_give_the_same_bits_in_any_number_of_launches(link_bits, metal_gpu, monkeypatch):
+    terms = np.random.default_rng(0).standard_normal((2, 17 * 1024 + 1), "f4")
+    monkeypatch.setattr(metal_scanning, "LINK_BITS", link_bits)
+    forget_prepared_calls()
+    for length in (2048, 2049, 4096, 4097, 5 * 1024 + 1, terms.shape[1]):
+        sums = nr.cumsum(nr.asarray(terms[:, :length], device=metal_gpu), 1)
+        np.testing.assert_array_equal(host(sums), by_sklanskys_tree(terms[:, :length]))
+    forget_prepared_calls()
+
+
+def by_sklanskys_tree(terms):
+    sums, places = terms.copy(), np.arange(terms.shape[1])
+    for half in 1 << np.arange(len(places).bit_length()):
+        upper = places[places & half != 0]
+        sums[:, upper] += sums[:, (upper & -half) - 1]
+    return sums
+
+
+@FULL
+def test_more_tiles_than_one_block_joins(metal_gpu):
+    terms = np.random.default_rng(0).standard_normal((1, 600 * 4096 + 3), "f4")
+    np.testing.assert_array_equal(
+        host(nr.cumsum(nr.asarray(terms, device=metal_gpu), 1)), by_sklanskys_tree(terms)
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [("maximum", "i8"), pytest.param("add", "c8", marks=FULL), pytest.param("add", "i4", marks=FULL)],
+)
+def test_wide_elements_are_turned_within_a_threadgroups_memory(name, dtype, metal_gpu, tune):
+    tune(MANY_ELEMENTS=0)
+    values = (small_integers(9000) + np.arange(9000) // 99).astype(dtype)
+    found = getattr(nr, name).accumulate(nr.asarray(values, device=metal_gpu))
+    np.testing.assert_array_equal(host(found), getattr(np, name).accumulate(values))
+
+
 @pytest.mark.usefixtures("route")
 def test_out_may_be_the_input_and_results_may_start_with_that_of_none(gpu):
     values = small_integers((2, 5000))
@@ -115,7 +155,9 @@ def test_out_may_be_the_input_and_results_may_start_with_that_of_none(gpu):
 def test_empty_axes(gpu):
     empty = nr.zeros((0, 3), device=gpu)
     assert [nr.cumsum(empty, axis).shape for axis in (None, 0, 1)] == [(0,), (0, 3), (0, 3)]
-    assert_same(host(nr.cumulative_prod(empty, axis=0, include_initial=True)), np.ones((1, 3)))
+    assert_same(
+        host(nr.cumulative_prod(empty, axis=0, include_initial=True)), np.ones((1, 3), default_float(gpu))
+    )
     assert nr.add.reduceat(empty, [0, 1], axis=1).shape == (0, 2)
 
 
@@ -169,7 +211,7 @@ def test_integers_are_exact_and_warn_when_the_host_waits(function, step, terms, 
 
 @pytest.mark.parametrize("name", ["maximum", "subtract", pytest.param("multiply", marks=FULL)])
 def test_other_functions(name, gpu):
-    values = np.random.default_rng(0).uniform(0.9, 1.1, (1100, 3))
+    values = np.random.default_rng(0).uniform(0.9, 1.1, (1100, 3)).astype(default_float(gpu))
     values[1050, 1] = np.nan
     x, ours, numpys = nr.asarray(values, device=gpu), getattr(nr, name), getattr(np, name)
     for axis, starts in ((0, [0, 5, 5, 900, 17]), (1, [0, 2])):
@@ -180,7 +222,8 @@ def test_other_functions(name, gpu):
 @FULL
 @pytest.mark.usefixtures("route")
 @pytest.mark.parametrize(
-    ("name", "dtype"), [("logaddexp", "f8"), ("hypot", "f4"), ("gcd", "i8"), ("bitwise_xor", "i1")]
+    ("name", "dtype"),
+    [("logaddexp", "float64"), ("logaddexp", "f4"), ("hypot", "f4"), ("gcd", "i8"), ("bitwise_xor", "i1")],
 )
 def test_costly_and_narrow_functions(name, dtype, gpu):
     values = small_integers(5000, dtype) * 6
@@ -190,7 +233,7 @@ def test_costly_and_narrow_functions(name, dtype, gpu):
 
 
 def test_a_fold_from_an_initial_value_with_a_mask(gpu):
-    values, mask = small_integers((40, 5), "f8"), small_integers(5) > 0
+    values, mask = small_integers((40, 5), default_float(gpu)), small_integers(5) > 0
     x, kept = nr.asarray(values, device=gpu), nr.asarray(mask, device=gpu)
     expected = np.subtract.reduce(values, 1, initial=9, where=mask)
     assert_same(host(nr.subtract.reduce(x, 1, initial=9, where=kept)), expected)

@@ -6,6 +6,7 @@ import pytest
 import numr as nr
 from numr.gpu import sorting
 from tests.support.cases import EVERY
+from tests.support.gpu.devices import default_float
 from tests.support.gpu.selecting import any_bits, assert_same_bits, awkward, tune  # noqa: F401
 
 SMALL_TILE = 2 * sorting.DIGITS
@@ -69,7 +70,7 @@ def test_every_dtype_sorts_stably_in_the_contracts_order(small_tiles, shape, dty
 )
 def test_every_dtype_sorts_in_the_real_tiles(shape, dtype, gpu):
     values = hard_values(np.random.default_rng(2), shape, dtype)
-    check(nr.asarray(values, device=gpu), values, descending=gpu == "cuda")
+    check(nr.asarray(values, device=gpu), values, descending=":" not in gpu)
 
 
 @pytest.mark.parametrize(
@@ -101,6 +102,26 @@ def test_lines_around_each_edge_of_a_tile(small_tiles, shape, gpu):
     check(nr.asarray(values, device=gpu), values)
 
 
+@pytest.mark.parametrize(
+    ("length", "dtype"),
+    [
+        *((x, "float32") for x in (4608, 4609, 2 * 3072, 5 * 3072 + 1)),
+        *((x, "int64") for x in (2304, 2305)),
+        *(pytest.param(x, "complex64", marks=pytest.mark.full) for x in (2304, 2 * 2048, 5 * 2048 + 1)),
+    ],
+)
+def test_lines_around_metals_own_edges(length, dtype, metal_gpu):
+    values = hard_values(np.random.default_rng(8), length, dtype)
+    check(nr.asarray(values, device=metal_gpu), values)
+
+
+@pytest.mark.parametrize("length", [60, 700])
+def test_subnormals_keep_their_order_and_their_bits(small_tiles, length, metal_gpu):
+    rng = np.random.default_rng(9)
+    values = np.ldexp(rng.integers(0, 9, length) * rng.choice([-1.0, 1.0], length), -149).astype("f4")
+    check(nr.asarray(values, device=metal_gpu), values)
+
+
 def test_a_line_of_more_chunks_than_one_thread_sums(small_tiles, monkeypatch, gpu):
     monkeypatch.setattr(nr.Device(gpu)._backend.runtime, "processors", 100)
     values = hard_values(np.random.default_rng(5), 40 * SMALL_TILE, "int16")
@@ -114,7 +135,17 @@ def test_places_of_64_bits(small_tiles, gpu):
     check(nr.asarray(values, device=gpu), values)
 
 
-@pytest.mark.parametrize(("axis", "dtype"), [(0, "complex128"), (1, "int16"), (2, "float32")])
+@pytest.mark.full
+@pytest.mark.parametrize("dtype", ["int8", "int64"])
+def test_places_of_64_bits_fit_a_threadgroup(tune, dtype, metal_gpu):  # noqa: F811
+    tune(sorting, LONG_LINE=100)
+    values = hard_values(np.random.default_rng(6), 11_000, dtype)
+    check(nr.asarray(values, device=metal_gpu), values)
+
+
+@pytest.mark.parametrize(
+    ("axis", "dtype"), [(0, "complex128"), (0, "complex64"), (1, "int16"), (2, "float32")]
+)
 def test_any_axis_of_any_view(small_tiles, axis, dtype, gpu):
     rng = np.random.default_rng(axis)
     values = hard_values(rng, (2, 100, 3), dtype)
@@ -125,7 +156,7 @@ def test_any_axis_of_any_view(small_tiles, axis, dtype, gpu):
 
 @pytest.mark.parametrize("shape", [(0,), (0, 4), (4, 0)])
 def test_empty_arrays(shape, gpu):
-    check(nr.zeros(shape, device=gpu), np.zeros(shape))
+    check(nr.zeros(shape, device=gpu), np.zeros(shape, default_float(gpu)))
 
 
 @pytest.mark.parametrize(

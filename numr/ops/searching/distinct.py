@@ -12,6 +12,7 @@ from numr.core.array import Array, ArrayLike
 from numr.core.shapes import normalize_axis
 from numr.ops.conversion import as_operand
 from numr.ops.mapping import binary, elementwise
+from numr.ops.searching.operation import kept_apart
 from numr.ops.searching.places import searchsorted
 from numr.ops.signatures import predicate
 from numr.scalar import functions
@@ -39,10 +40,15 @@ class UniqueInverseResult(NamedTuple):
     inverse_indices: Array
 
 
+def _differs(a: Number, b: Number) -> Value:
+    return functions.not_equal(*kept_apart(a, b))
+
+
 def _differs_beyond_nan(a: Number, b: Number) -> Value:
-    return functions.not_equal(a, b) & ~(functions.isnan(a) & functions.isnan(b))
+    return _differs(a, b) & ~(functions.isnan(a) & functions.isnan(b))
 
 
+_DIFFERS = elementwise(_differs, predicate, "unique")
 _DIFFERS_BEYOND_NAN = elementwise(_differs_beyond_nan, predicate, "unique")
 
 
@@ -156,8 +162,8 @@ def _runs_of_elements(items: Array, with_order: bool, equal_nan: bool) -> _Runs:
     order = ops.argsort(items, stable=True) if with_order else None
     ordered = ops.sort(items) if order is None else ops.take(items, order)
     begins = _first_marked(items)
-    if equal_nan and is_inexact(items.dtype):
-        binary(_DIFFERS_BEYOND_NAN, ordered[1:], ordered[:-1], begins[1:])
+    if is_inexact(items.dtype):
+        binary(_DIFFERS_BEYOND_NAN if equal_nan else _DIFFERS, ordered[1:], ordered[:-1], begins[1:])
     else:
         ops.not_equal(ordered[1:], ordered[:-1], out=begins[1:])
     return _Runs(items, ordered, order, begins)
@@ -169,7 +175,7 @@ def _runs_of_slices(items: Array) -> _Runs:
     order = ops.lexsort(columns[::-1]) if width else ops.arange(count, device=items.device)
     ordered, begins = ops.take(items, order, axis=0), _first_marked(items)
     rows = ordered.reshape(count, width)
-    begins[1:] = ops.any(rows[1:] != rows[:-1], axis=1)
+    begins[1:] = ops.any(binary(_DIFFERS, rows[1:], rows[:-1], None), axis=1)
     return _Runs(items, ordered, order, begins)
 
 

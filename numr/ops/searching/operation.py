@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-from numr.contract import DType, complex_dtype, int64, promote
+from numr.contract import DType, complex_dtype, float32, int32, int64, promote
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.op import Op
@@ -16,8 +16,8 @@ from numr.ops.mapping import PYTHON_SCALARS
 from numr.ops.signatures import predicate
 from numr.scalar import Expression, functions, record
 from numr.scalar.casts import cast, computable
-from numr.scalar.elements import Complex, Element, Number
-from numr.scalar.language import Value, select
+from numr.scalar.elements import Complex, Element, Number, from_parts, parts_of
+from numr.scalar.language import Value, bitcast, branch, convert, select
 
 
 class Rules(NamedTuple):
@@ -61,6 +61,24 @@ def operand_pair(first: ArrayLike, second: ArrayLike) -> tuple[Array, Array]:
     return a.astype(dtype, copy=False), b.astype(dtype, copy=False)
 
 
+def kept_apart(a: Number, b: Number) -> tuple[Number, Number]:
+    """Return numbers that compare as these do, even on a device that takes float32 subnormals as zero."""
+    if parts_of(a)[0].dtype is not float32:
+        return a, b
+    first, second = zip(*map(_magnified, parts_of(a), parts_of(b)), strict=True)
+    return from_parts(a.dtype, first), from_parts(b.dtype, second)
+
+
+def _magnified(a: Value, b: Value) -> tuple[Value, ...]:
+    """Where neither has an exponent, count in units of the least subnormal. Beside a normal, zero will do."""
+    both = bitcast(a, int32), bitcast(b, int32)
+    return branch(
+        (both[0] | both[1]) & 0x7F800000 == 0,
+        lambda: tuple(convert(select(x < 0, -(x & 0x7FFFFF), x), float32) for x in both),
+        (a, b),
+    )
+
+
 def sorts_before(a: Number, b: Number) -> Value:
     """The strict order of sorting. NaN is last; so is a complex number with one, the real part's later."""
     if isinstance(a, Complex) and isinstance(b, Complex):
@@ -88,15 +106,17 @@ def _expressions(rules: Rules, inputs: Specs) -> tuple[Expression, Expression]:
     for dtype in compared:
         check_supported(dtype, keys.device)
     neighbours = tuple(x.dtype for x in (table, *columns) for _ in range(1 + x.ndim))
-    return _record(rules, keys.dtype, neighbours, *compared)
+    may_flush = keys.default_float is float32  # as Apple's GPUs do
+    return _record(rules, keys.dtype, neighbours, may_flush, *compared)
 
 
 @cache
 def _record(
-    rules: Rules, keys: DType, neighbours: tuple[DType, ...], key_as: DType, entry_as: DType
+    rules: Rules, keys: DType, neighbours: tuple[DType, ...], may_flush: bool, key_as: DType, entry_as: DType
 ) -> tuple[Expression, Expression]:
     def before(entry: Element, key: Element) -> Value:
-        return rules.before(computable(cast(entry, entry_as)), computable(cast(key, key_as)))
+        pair = computable(cast(entry, entry_as)), computable(cast(key, key_as))
+        return rules.before(*kept_apart(*pair) if may_flush else pair)
 
     def finish(key: Element, place: Element, below: Element, above: Element, *others: Element) -> Element:
         entries = (computable(cast(x, entry_as)) for x in (below, above))

@@ -12,6 +12,7 @@ from numr.ops.conversion import as_operand
 from numr.ops.mapping import elementwise
 from numr.ops.searching.operation import (
     Rules,
+    kept_apart,
     operand_pair,
     place_itself,
     search,
@@ -21,7 +22,7 @@ from numr.ops.searching.operation import (
 from numr.ops.signatures import predicate
 
 _SEARCHSORTED, _DIGITIZE = search("searchsorted"), search("digitize")
-_SORTS_BEFORE = elementwise(sorts_before, predicate)
+_SORTS_BEFORE = elementwise(lambda a, b: sorts_before(*kept_apart(a, b)), predicate, "digitize")
 _SIDES = {"left": Rules(sorts_before, place_itself), "right": Rules(sorts_no_later, place_itself)}
 #: The same for a table that falls, whose entries are counted while they lie above the key.
 _FALLING_SIDES = {

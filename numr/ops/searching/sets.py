@@ -12,7 +12,7 @@ from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.ops.mapping import elementwise
 from numr.ops.searching.distinct import unique
-from numr.ops.searching.operation import Rules, operand_pair, search, sorts_before
+from numr.ops.searching.operation import Rules, kept_apart, operand_pair, search, sorts_before
 from numr.ops.searching.places import searchsorted
 from numr.ops.signatures import Signature, predicate
 from numr.scalar import functions
@@ -52,8 +52,8 @@ _COMPARED = (
     elementwise(lambda *operands: ~_is_one_of(*operands), predicate, "isin"),
 )
 _SEARCHED = (
-    Rules(sorts_before, lambda key, _place, _below, above: functions.equal(key, above)),
-    Rules(sorts_before, lambda key, _place, _below, above: functions.not_equal(key, above)),
+    Rules(sorts_before, lambda key, _place, _below, above: functions.equal(*kept_apart(key, above))),
+    Rules(sorts_before, lambda key, _place, _below, above: functions.not_equal(*kept_apart(key, above))),
 )
 
 
