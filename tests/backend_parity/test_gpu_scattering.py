@@ -129,6 +129,12 @@ def test_integers_join_in_any_order(dtype, shape, gpu):
         assert_same_bits(x, values)
 
 
+def test_any_true_byte_adds_one(gpu):
+    x, flags = nr.zeros(2, "int64", device=gpu), nr.asarray([2, 0, 255, 1], "uint8", device=gpu).view(bool)
+    nr.add.at(x, [0, 0, 1, 1], flags)
+    assert x.tolist() == [1, 2]
+
+
 @pytest.mark.parametrize(
     "dtype", ["int64", *(pytest.param(x, marks=pytest.mark.full) for x in ("int8", "int32"))]
 )

@@ -85,7 +85,7 @@ struct LowerMin { using Way = LowerExtreme<false>; };
 
 // A block joins a span of the values: see `Scattering.scatter_integers`.
 // With ROOM, it first joins them in threadgroup memory, where lanes have copies of each element to meet less.
-template <class How, class T, class Source, class Key, class Ndims, int ROOM> struct join_atomically {
+template <class How, class T, class Source, bool IS_BOOL, class Key, class Ndims, int ROOM> struct join_atomically {
     CONSTANT int BATCH = 4;
     using Way = typename How::Way;
     using Partial = typename Way::template Partial<T>;
@@ -108,7 +108,7 @@ template <class How, class T, class Source, class Key, class Ndims, int ROOM> st
                 elements[at] = places.element(target, column);
                 slots[at] = ROOM > 0 ? int(target * columns.value + column) * copies + (me.lane & (copies - 1)) : 0;
                 Source value = *places.value(position, column);
-                terms[at] = Way::term(T(value), elements[at]);
+                terms[at] = Way::term(IS_BOOL ? T(value != 0) : T(value), elements[at]);
             }
             UNROLL for (int at = 0; at < BATCH; at++) {
                 if (first + at * THREADS >= end || terms[at] == identity()) continue;
