@@ -50,7 +50,7 @@ def test_the_most_index_arrays_each_in_a_buffer_of_its_own(count, metal_gpu):
 
 @REPEATS
 @pytest.mark.parametrize("dtype", WIDE)
-@pytest.mark.parametrize("name", ["maximum", "minimum"])
+@pytest.mark.parametrize("name", ["minimum", pytest.param("maximum", marks=pytest.mark.full)])
 def test_extremes_of_64_bits_are_settled_word_by_word(name, dtype, repeats, metal_gpu):
     rng = np.random.default_rng(2)
     edges = np.array([0, 1, 2**31 - 1, 2**31, 2**32 - 1], "uint64")
@@ -92,6 +92,7 @@ def test_a_carry_alone_may_overflow(is_term_greatest, dtype, metal_gpu):
     assert x.tolist() == [greatest]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("beyond", [0, 1])
 def test_totals_that_fill_threadgroup_memory(beyond, metal_gpu):
     rng, length = np.random.default_rng(4), MetalIndexing.shared_totals + beyond
