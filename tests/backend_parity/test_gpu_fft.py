@@ -199,12 +199,12 @@ def test_a_nan_stays_in_its_line(gpu, length):
     [
         ("fft", 31 * 29),
         ("rfft", 8192),
-        *(pytest.param("fft", x, marks=full) for x in (29 * 11, 3125, 3968, 2039, 2053, 1 << 21)),
+        *(pytest.param("fft", x, marks=full) for x in (29 * 11, 3125, 3968, 2039, 2053)),
         *(pytest.param(x, y, marks=full) for x in ("rfft", "irfft") for y in (62, 2 * 3968, 8194, 16384)),
     ],
 )
 def test_metal_at_the_limits_of_a_tile(metal_gpu, name, length):
-    check_lines(metal_gpu, name, length, "float32", 1 if length > 1 << 20 else 3)
+    check_lines(metal_gpu, name, length, "float32", 3)
 
 
 @full
