@@ -16,7 +16,7 @@ from numr.ops.mapping import PYTHON_SCALARS
 from numr.ops.signatures import predicate
 from numr.scalar import Expression, functions, record
 from numr.scalar.casts import cast, computable
-from numr.scalar.elements import Complex, Element, Number, from_parts, parts_of
+from numr.scalar.elements import Complex, Element, Number
 from numr.scalar.language import Value, bitcast, branch, convert, select
 
 
@@ -63,20 +63,23 @@ def operand_pair(first: ArrayLike, second: ArrayLike) -> tuple[Array, Array]:
 
 def kept_apart(a: Number, b: Number) -> tuple[Number, Number]:
     """Return numbers that compare as these do, even on a device that takes float32 subnormals as zero."""
-    if parts_of(a)[0].dtype is not float32:
-        return a, b
-    first, second = zip(*map(_magnified, parts_of(a), parts_of(b)), strict=True)
-    return from_parts(a.dtype, first), from_parts(b.dtype, second)
+    if isinstance(a, Complex) and isinstance(b, Complex):
+        real, imag = _magnified(a.real, b.real), _magnified(a.imag, b.imag)
+        return Complex(real[0], imag[0]), Complex(real[1], imag[1])
+    return _magnified(a, b) if isinstance(a, Value) and isinstance(b, Value) else (a, b)
 
 
-def _magnified(a: Value, b: Value) -> tuple[Value, ...]:
+def _magnified(a: Value, b: Value) -> tuple[Value, Value]:
     """Where neither has an exponent, count in units of the least subnormal. Beside a normal, zero will do."""
+    if a.dtype is not float32:
+        return a, b
     both = bitcast(a, int32), bitcast(b, int32)
-    return branch(
+    a, b = branch(
         (both[0] | both[1]) & 0x7F800000 == 0,
         lambda: tuple(convert(select(x < 0, -(x & 0x7FFFFF), x), float32) for x in both),
         (a, b),
     )
+    return a, b
 
 
 def sorts_before(a: Number, b: Number) -> Value:
