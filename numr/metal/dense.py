@@ -37,10 +37,8 @@ class MetalFactoring(Reflecting, Eliminating):
         marks = self.empty(operand.shape[:1], int32)
 
         def launch(function: str, stack: View, *more: int) -> None:
-            (count, rows, columns), kernel = (
-                stack.shape,
-                self.kernel("dense.gains", function, _SCALING_THREADS, dtype),
-            )
+            count, rows, columns = stack.shape
+            kernel = self.kernel("dense.gains", function, _SCALING_THREADS, dtype)
             kernel(count, *stack_words(stack), marks, rows, *divisor_words(columns), *more)
 
         launch("enlarge", operand)
@@ -71,9 +69,8 @@ class MetalFactoring(Reflecting, Eliminating):
     def tall_step(self, a: View, module: str, function: str, *parameters: Hashable) -> TallStep:
         """The joining is a launch of its own."""
         count, threads = a.shape[0], self.dense_sizes.tall_threads
-        kernel, ending = (
-            self.kernel(module, x, threads, *parameters) for x in (function, f"{function}_ending")
-        )
+        kernel = self.kernel(module, function, threads, *parameters)
+        ending = self.kernel(module, f"{function}_ending", threads, *parameters)
 
         def take_step(parts: int, *words: View | int, ends: bool) -> None:
             kernel(count * parts, *stack_words(a), *words)

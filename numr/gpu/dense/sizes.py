@@ -12,7 +12,7 @@ TILE = 32
 
 
 class Strips(NamedTuple):
-    """How a panel is held in registers, a few columns to a block."""
+    """How a block holds a few columns of a panel in its registers."""
 
     threads: int
     slots: int
