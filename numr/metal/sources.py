@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from numr.metal.driver import WARP
 from numr.metal.spelling import Spelling
 
 PACK = Path(__file__).parent / "shaders"
@@ -67,13 +68,15 @@ def source_of(request: Request) -> str:
         "Thread me = {int(warp * WARP + lane), int(lane), int(warp), words[0] + block, words[1]};",
         f"Kernel::run(Arguments{{views, words + {2 + views * (1 + is_sharing)}}}, me, shared);",
     ]
+    # Told of a single SIMD-group, Apple's compiler breaks threadgroup barriers (MoltenVK issue 2711).
+    most_threads = "THREADS" if request.threads > WARP else 2 * WARP
     return "\n".join(
         [
             f"#define THREADS {request.threads}",
             _with_includes(request.module.replace(".", "/") + ".metal"),
             '#line 1 "generated"',
             *spelling.definitions,
-            f"[[max_total_threads_per_threadgroup(THREADS)]] kernel void {request.entry}(",
+            f"[[max_total_threads_per_threadgroup({most_threads})]] kernel void {request.entry}(",
             "    " + ",\n    ".join(parameters) + ") {",
             *(f"    {line}" for line in body),
             "}\n",

@@ -129,6 +129,11 @@ def test_threadgroup_memory_is_declared_only_where_its_size_is_checked():
     assert [x.name for x in sources.PACK.rglob("*.metal") if variable.search(x.read_text())] == []
 
 
+def test_the_compiler_is_never_told_of_a_single_simd_group():
+    text = sources.source_of(sources.Request("clear", "clear", 32, (), 1))
+    assert "[[max_total_threads_per_threadgroup(64)]]" in text
+
+
 def test_each_cuda_kernel_file_has_a_shader_of_its_name():
     kernels = Path(numr.__file__).parent / "cuda" / "kernels"
     names = {str(x.relative_to(kernels).with_suffix("")) for x in kernels.rglob("[a-z]*.py")}
