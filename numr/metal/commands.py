@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import ctypes
 import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -128,8 +129,9 @@ class Commands:
         return self._taken() - oldest.taken if oldest else 0
 
     def abandon(self) -> None:
-        """In a forked child, where Metal must not be called."""
+        """In a forked child, where Metal must not be called, and an open encoder must outlive Python."""
         atexit.unregister(self.commit)
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
 
     def _retire_oldest(self) -> None:
         batch, failure = self._committed[0], None

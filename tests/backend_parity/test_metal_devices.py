@@ -109,6 +109,19 @@ else:
     assert output_of(script).endswith("start workers by 'spawn'\n[2.0, 2.0]")
 
 
+def test_a_forked_child_never_releases_the_open_encoder():
+    script = """
+import functools, os, numr as nr
+from tests.support.gpu import metal
+queue = (nr.ones(2, device="metal") + 1).device._backend.runtime.commands
+if os.fork():
+    print(os.wait()[1])
+else:
+    queue._open.witness = type("Witness", (), {"__del__": functools.partial(os.write, 1, b"released")})()
+"""
+    assert output_of(script) == "0"
+
+
 def test_the_encoder_is_ended_before_python_exits():
     script = """
 import atexit, numr as nr
