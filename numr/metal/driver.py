@@ -68,6 +68,7 @@ def exact_options() -> Any:
     if hasattr(options, "setMathMode_"):  # since macOS 15
         options.setMathMode_(metal.MTLMathModeSafe)
         options.setMathFloatingPointFunctions_(metal.MTLMathFloatingPointFunctionsPrecise)
+    # From 4.1 on, `this` is generic, and methods would need the qualifier `thread`.
     options.setLanguageVersion_(metal.MTLLanguageVersion3_0)
     return options
 
