@@ -53,7 +53,8 @@ class Spelling:
             return f"Tuple<{', '.join(map(self._type, value))}>"
         if not isinstance(value, tuple) and not dataclasses.is_dataclass(value):
             raise TypeError(f"a shader cannot be specialised on {value!r}")
-        if (key := (type(value), value)) not in self._names:
+        key: tuple[Any, Any] = type(value), value
+        if key not in self._names:
             name = self._names[key] = f"{type(value).__name__}{len(self._names)}"
             self.definitions.append(self._definition(value, name))
         return self._names[key]
@@ -66,7 +67,7 @@ class Spelling:
         return "\n    ".join([f"struct {name} {{", *self._members(value)]) + "\n};"
 
     def _members(self, record: Any) -> Iterator[str]:
-        fields = record._fields if isinstance(record, tuple) else [x.name for x in dataclasses.fields(record)]
+        fields = getattr(record, "_fields", None) or [x.name for x in dataclasses.fields(record)]
         properties = [name for name, x in vars(type(record)).items() if isinstance(x, property)]
         for name in (*fields, *properties):
             if isinstance(member := getattr(record, name), int):

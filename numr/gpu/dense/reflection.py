@@ -127,7 +127,7 @@ class Reflecting(Substituting):
         (dtype, a, vectors, taus), threads = work, self.dense_sizes.tall_threads
         (count, rows, _), slots = a.shape, _TALL_BYTES // dtype.itemsize
         parts, width = blocks_for(rows - first, slots * threads), stop - first + _TALL_GROUP
-        words = (
+        words: tuple[View | int, ...] = (
             self.empty((count, parts), real_dtype(dtype)),
             taus,
             *(self.empty((count, length), dtype) for length in (2 * rows, width + 2, parts * width)),
