@@ -45,6 +45,7 @@ _PACKAGES = (
     "cuda",
     "exceptions",
     "fft",
+    "graph",
     "io",
     "lib",
     "linalg",
@@ -60,9 +61,21 @@ _PACKAGES = (
     "testing",
 )
 _FROM_IO = ("genfromtxt", "load", "loadtxt", "save", "savetxt", "savez", "savez_compressed")
-#: NumPy's names that are built on more than `ops`, and the module of each.
+_FROM_AUTOGRAD = (
+    "checkpoint",
+    "custom_vjp",
+    "grad",
+    "hessian",
+    "jacobian",
+    "jvp",
+    "stop_gradient",
+    "value_and_grad",
+    "vjp",
+)
+#: The names that are built on more than `ops`, and the module of each.
 _HOMES = {
     **dict.fromkeys(_FROM_IO, "numr.io"),
+    **dict.fromkeys(_FROM_AUTOGRAD, "numr.autograd"),
     **dict.fromkeys(("convolve", "correlate"), "numr.signal.vectors"),
     **dict.fromkeys(("polyfit", "polyval", "roots"), "numr.polynomial.descending"),
     **dict.fromkeys(("bartlett", "blackman", "hamming", "hanning", "kaiser"), "numr.signal.named_windows"),
@@ -73,6 +86,7 @@ if TYPE_CHECKING:
     from numr import cuda as cuda
     from numr import exceptions as exceptions
     from numr import fft as fft
+    from numr import graph as graph
     from numr import io as io
     from numr import lib as lib
     from numr import linalg as linalg
@@ -86,6 +100,15 @@ if TYPE_CHECKING:
     from numr import stats as stats
     from numr import tensor as tensor
     from numr import testing as testing
+    from numr.autograd import checkpoint as checkpoint
+    from numr.autograd import custom_vjp as custom_vjp
+    from numr.autograd import grad as grad
+    from numr.autograd import hessian as hessian
+    from numr.autograd import jacobian as jacobian
+    from numr.autograd import jvp as jvp
+    from numr.autograd import stop_gradient as stop_gradient
+    from numr.autograd import value_and_grad as value_and_grad
+    from numr.autograd import vjp as vjp
     from numr.io import genfromtxt as genfromtxt
     from numr.io import load as load
     from numr.io import loadtxt as loadtxt

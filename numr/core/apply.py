@@ -11,7 +11,7 @@ from numr.core.backend import Launch, Specs
 from numr.core.launch import Deferred
 from numr.core.op import MOST_READY, Op, View, enrol
 from numr.core.spec import Spec, spec_of
-from numr.core.tracing import Traced, tracer_of
+from numr.core.tracing import Traced, Tracer, plain_spec, tracer_of
 
 _new = object.__new__
 _spec_of_array, _storage_of_array = attrgetter("_spec"), attrgetter("_storage")
@@ -88,7 +88,7 @@ def apply_into(op: Op, options: Any, out: Array, *operands: Array) -> None:
     direct = op.direct.get(key)
     if direct is None or direct[2] is not out._spec or type(out) is not Array:
         if tracer := tracer_of((out, *operands)):
-            return tracer.write(out, apply(op, options, *operands))
+            return _write_traced(tracer, op, options, out, operands)
         launch = _launch_into(op, options, out, operands)
     else:
         launch = direct[0]
@@ -105,6 +105,14 @@ def apply_into(op: Op, options: Any, out: Array, *operands: Array) -> None:
     return None
 
 
+def _write_traced(tracer: Tracer, op: Op, options: Any, out: Array, operands: tuple[Array, ...]) -> None:
+    check_writable(op.name, out)
+    check_same_device(op, (*operands[:1], out))
+    result = apply(op, options, *operands)
+    _check_fit(op, result._spec, out)
+    tracer.write(out, result)
+
+
 def prepared(op: Op, options: Any, *operands: Array) -> Launch:
     """Return the launch of `op` for such operands, for a loop that keeps its own outputs."""
     if tracer_of(operands):
@@ -117,13 +125,17 @@ def prepared(op: Op, options: Any, *operands: Array) -> Launch:
 def _launch_into(op: Op, options: Any, out: Array, operands: tuple[Array, ...]) -> Launch:
     ready = op.ready.get(_key(options, operands)) or _prepare(op, options, operands)
     (spec,) = ready.outputs
-    _check_same_device(op, (*operands[:1], out))
-    if (spec.shape, spec.dtype) != (out.shape, out.dtype):
-        result = f"{spec.dtype} result of shape {spec.shape}"
-        raise ValueError(f"{op.name}: a {result} does not fit a {out.dtype} array of shape {out.shape}")
+    check_same_device(op, (*operands[:1], out))
+    _check_fit(op, spec, out)
     check_writable(op.name, out)
     assert ready.launch is not None
     return ready.launch
+
+
+def _check_fit(op: Op, spec: Spec, out: Array) -> None:
+    if (spec.shape, spec.dtype) != (out.shape, out.dtype):
+        result = f"{spec.dtype} result of shape {spec.shape}"
+        raise ValueError(f"{op.name}: a {result} does not fit a {out.dtype} array of shape {out.shape}")
 
 
 def _key(options: Any, operands: tuple[Array, ...]) -> tuple[Any, ...]:
@@ -134,7 +146,7 @@ def apply_view(view: View, options: Any, source: Array) -> Array:
     """Return a view, which shares its source's owner. A view of a `Scalar` is of a copy."""
     if type(source) is not Array:
         if isinstance(source, Traced):
-            return source.tracer.process(view, options, (source,))
+            return source.tracer.view(view, options, source)
         source = wrap(source._storage.copy(), source._spec)
     spec = source._spec
     result = _new(Array)
@@ -150,18 +162,22 @@ def apply_view(view: View, options: Any, source: Array) -> Array:
 def check_writable(name: str, target: Array) -> None:
     if isinstance(target, Scalar):
         raise TypeError(f"{name}: a scalar result cannot be changed; use copy() for a 0-d array that can")
-    if not isinstance(target, Traced) and not target._spec.device._backend.is_writable(target._storage):
+    if isinstance(target, Traced) and target._owner.refusal:
+        raise ValueError(f"{name}: {target._owner.refusal}; write to a copy()")
+    if not target._is_writable():
         raise ValueError(f"{name}: the target of shape {target.shape} is read-only; write to a copy()")
 
 
 def _prepare(op: Op, options: Any, operands: tuple[Array, ...]) -> Ready:
-    _check_same_device(op, operands)
-    inputs = tuple(x._spec for x in operands)
+    check_same_device(op, operands)
+    inputs = tuple(plain_spec(x._spec) for x in operands)
     ruled = op.rule(options, *inputs)
-    outputs = ruled if isinstance(ruled, tuple) else (ruled,)
+    outputs = tuple(map(plain_spec, ruled if isinstance(ruled, tuple) else (ruled,)))
     backend = outputs[0].device._backend
     allocators = tuple(map(backend.allocator, outputs))
-    ready = Ready(op.prepare(backend, options, inputs, outputs), outputs, allocators, ruled is outputs)
+    ready = Ready(
+        op.prepare(backend, options, inputs, outputs), outputs, allocators, isinstance(ruled, tuple)
+    )
     if not op.ready:
         enrol(op.ready)
         enrol(op.direct)
@@ -175,7 +191,7 @@ def _prepare(op: Op, options: Any, operands: tuple[Array, ...]) -> Ready:
     return ready
 
 
-def _check_same_device(op: Op, operands: tuple[Array, ...]) -> None:
+def check_same_device(op: Op, operands: tuple[Array, ...]) -> None:
     for operand in operands:
         if operand.device is not operands[0].device:
             raise ValueError(

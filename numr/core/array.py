@@ -34,13 +34,21 @@ _SEQUENCES = (list, tuple)
 class Owner:
     """The record that all views of one buffer share. Their storage keeps the memory itself alive."""
 
-    __slots__ = ("is_exposed", "writes")
+    __slots__ = ("is_exposed", "savers", "writes")
 
     def __init__(self) -> None:
         #: Counts numr's writes, so that whoever saves an array can tell that it has since changed.
         self.writes = 0
         #: NumPy can write this memory too, uncounted, so whoever saves it must copy it.
         self.is_exposed = False
+        #: Weak references to whatever has saved this memory for a derivative, if anything has.
+        self.savers: list[Any] | None = None
+
+    def expose(self) -> None:
+        self.is_exposed = True
+        while self.savers:
+            if (saver := self.savers.pop()()) is not None:
+                saver.keep_a_copy()
 
 
 class Array(Methods, Exports):
@@ -52,12 +60,13 @@ class Array(Methods, Exports):
     Array([2., 6.])
     """
 
-    __slots__ = ("__weakref__", "_owner", "_spec", "_storage", "_unfrozen")
+    __slots__ = ("__weakref__", "_owner", "_place", "_spec", "_storage", "_unfrozen")
 
     _storage: Any  # not `_data`, which NumPy's masked arrays would take for the values
     _spec: Spec
     _owner: Owner | None  # made on first need, as most results are never viewed or written
     _unfrozen: Any  # the writable storage, set only once `flags.writeable` has been cleared
+    _place: Any  # set only in a traced array: how it is a view of its memory
     _is_mutable = True
 
     def __init__(self, *_: Any, **__: Any) -> None:
@@ -70,6 +79,13 @@ class Array(Methods, Exports):
         if self._owner is None:
             self._owner = Owner()
         return self._owner
+
+    def _thawed(self) -> Array:
+        """Return a fresh result as an array that can be written, though it has no axes."""
+        return self
+
+    def _is_writable(self) -> bool:
+        return self._is_mutable and self._spec.device._backend.is_writable(self._storage)
 
     @property
     def shape(self) -> Shape:
@@ -306,6 +322,9 @@ class Scalar(Array):
 
     def __getitem__(self, index: Any) -> Array:
         return ops.get_item(self, index)
+
+    def _thawed(self) -> Array:
+        return wrap(self._storage, self._spec)
 
     def __hash__(self) -> int:
         number = self.item()

@@ -51,7 +51,7 @@ class Exports:
         describe = getattr(self.device._backend, "cuda_interface", None)
         if describe is None or self.dtype.storage.kind != self.dtype.kind:
             raise AttributeError(f"an array of {self.dtype} on {self.device} has no __cuda_array_interface__")
-        self._owned().is_exposed = True
+        self._owned().expose()
         described = describe(self._storage)
         return described if self._is_mutable else described | {"data": (described["data"][0], True)}
 
@@ -67,5 +67,5 @@ class Exports:
                 raise ValueError("a scalar result is immutable, so NumPy must copy it")
             copy = True
         if not copy:
-            self._owned().is_exposed = True
+            self._owned().expose()
         return np.array(values, dtype=dtype, copy=copy)

@@ -63,8 +63,7 @@ class Flags:
     @property
     def writeable(self) -> bool:
         """Setting this to False makes the array, and the views made of it later, read-only."""
-        x = self._array
-        return x._is_mutable and x.device._backend.is_writable(x._storage)
+        return self._array._is_writable()
 
     @writeable.setter
     def writeable(self, wanted: bool) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import Derivative
 from numr.core.spec import Spec
 
 #: A cache of prepared calls starts afresh at this size.
@@ -29,7 +30,7 @@ class Op:
     on_status: Callable[[int, Any, Specs], None] | None = None
     #: `(options, *arrays)`: the same result from other operations, where a backend has no override.
     composed: Callable[..., Any] | None = None
-    derivative: Callable[..., Any] | None = None
+    derivative: Derivative | None = None
     #: What `apply` has prepared, by `(options, *specs)`. `direct` is the part with one output.
     ready: dict[tuple[Any, ...], Any] = field(default_factory=dict, init=False, repr=False)
     direct: dict[tuple[Any, ...], Any] = field(default_factory=dict, init=False, repr=False)
@@ -60,4 +61,4 @@ class View:
     take: Callable[[Backend, Any, Any], Any]
     #: `(dtype)`: the view's dtype, if it is not the source's.
     dtype: Callable[[Any], Any] | None = None
-    derivative: Callable[..., Any] | None = None
+    derivative: Derivative | None = None

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+import threading
+from functools import lru_cache
+from typing import Any, NoReturn, Protocol
 
-from numr.core.array import Array
+from numr.core.array import Array, ArrayLike, Owner, Scalar
+from numr.core.device import Device, DeviceLike
 from numr.core.late import ops
 from numr.core.op import Op, View
 from numr.core.spec import Spec
@@ -14,36 +17,144 @@ class Tracer(Protocol):
     #: Where traces nest, the highest level is asked first.
     level: int
 
-    def process(self, op: Op | View, options: Any, operands: tuple[Array, ...]) -> Any:
+    def process(self, op: Op, options: Any, operands: tuple[Array, ...]) -> Any:
         """Return the result of an operation, one of whose operands is this tracer's."""
 
+    def view(self, view: View, options: Any, source: Traced) -> Array: ...
+
     def write(self, target: Array, value: Array) -> None:
-        """Record `target[...] = value`, where either is this tracer's."""
+        """Record `target[...] = value`, which has its shape and dtype. Either is this tracer's."""
+
+    def adopt(self, target: Array) -> None:
+        """Make an array, and all that share its memory, this tracer's."""
+
+    def alone(self, x: Traced, kind: type[Traced]) -> Traced:
+        """Return an array with the present value of `x`, which no write to either can change in the other."""
+
+    def layout(self, x: Traced) -> Any:
+        """Return the strides that `x` would have, and `is_writable`."""
+
+    def truth(self, x: Traced) -> bool: ...
+
+    def describe(self, x: Traced) -> str: ...
+
+    def refuse_reading(self, x: Traced) -> NoReturn: ...
+
+
+class Memory(Owner):
+    """What a traced array and its views share. A write gives it a new `value`, and counts."""
+
+    __slots__ = ("__weakref__", "is_private", "refusal", "spec", "tracer", "value")
+
+    def __init__(self, tracer: Tracer, spec: Spec, value: Any) -> None:
+        super().__init__()
+        self.tracer, self.spec, self.value = tracer, spec, value
+        #: Why it must not be written.
+        self.refusal: str | None = None
+        #: A write made the value, and nothing but this holds it.
+        self.is_private = False
+
+
+class TracedSpec(Spec):
+    """No prepared launch is ever kept under one of these, so plain calls pay nothing for the seam."""
+
+    __slots__ = ()
+
+
+@lru_cache(maxsize=4096)
+def traced_spec(spec: Spec) -> TracedSpec:
+    return TracedSpec(spec.shape, spec.dtype, spec.device)
+
+
+def plain_spec(spec: Spec) -> Spec:
+    return spec.replace(spec.shape) if type(spec) is TracedSpec else spec
 
 
 class Traced(Array):
-    """An array that stands for a value in a trace. It has no memory of its own."""
+    """An array that stands for a value in a trace. It has no storage.
 
-    __slots__ = ("tracer",)
+    It adds no slots, so that a plain array can become one when a traced value is written into it.
+    """
 
-    def __init__(self, tracer: Tracer, like: Spec) -> None:
-        self.tracer = tracer
-        # No prepared launch is ever kept under a private spec, so plain calls pay nothing for the seam.
-        self._spec = Spec(like.shape, like.dtype, like.device)
+    __slots__ = ()
+
+    _owner: Memory
+
+    @property
+    def tracer(self) -> Tracer:
+        return self._owner.tracer
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        return self.tracer.layout(self).strides
+
+    def _is_writable(self) -> bool:
+        return self._is_mutable and not self._owner.refusal and self.tracer.layout(self).is_writable
 
     def __getitem__(self, index: Any) -> Array:
         return ops.get_item(self, index)
 
+    def to_device(self, device: DeviceLike, /, *, stream: None = None) -> Array:
+        if stream is not None or Device(device) is self.device:
+            return super().to_device(device, stream=stream)
+        moved = ops.transfer(self, Device(device))
+        return moved._thawed() if self._is_mutable else moved
+
+    def __bool__(self) -> bool:
+        return self.tracer.truth(self) if self.size == 1 else super().__bool__()
+
+    def __repr__(self) -> str:
+        return self.tracer.describe(self)
+
+    __str__ = __repr__
+
+    def __format__(self, specification: str) -> str:
+        return repr(self)
+
+    def _repr_html_(self) -> None:
+        return None
+
     def __getattr__(self, name: str) -> Any:
         if name == "_storage":
-            raise TypeError("a traced array has no values to read; use numr's operations on it")
+            self.tracer.refuse_reading(self)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
 
-def tracer_of(operands: tuple[Array, ...]) -> Tracer | None:
+class TracedScalar(Traced, Scalar):
+    __slots__ = ()
+
+    _is_mutable = False
+
+    def _thawed(self) -> Array:
+        return self.tracer.alone(self, Traced)
+
+    def __mul__(self, other: ArrayLike) -> Any:
+        return Array.__mul__(self, other)
+
+    def __rmul__(self, other: ArrayLike) -> Any:
+        return Array.__rmul__(self, other)
+
+
+class TracedNumber(TracedScalar):
+    """It stands for a Python float or complex, and so takes the dtype of the arrays that it meets."""
+
+    __slots__ = ()
+
+
+def tracer_of(operands: tuple[Any, ...]) -> Tracer | None:
     """Return the innermost tracer among the operands', or None."""
     innermost = None
     for operand in operands:
-        if isinstance(operand, Traced) and (innermost is None or operand.tracer.level > innermost.level):
-            innermost = operand.tracer
+        if isinstance(operand, Traced):
+            tracer = operand._owner.tracer
+            if innermost is None or tracer.level > innermost.level:
+                innermost = tracer
     return innermost
+
+
+class _Recordings(threading.local):
+    #: How many graphs this thread is recording. What would differ in each run of one must be refused.
+    count = 0
+
+
+recordings = _Recordings()

@@ -90,7 +90,7 @@ class CpuBackend(
     def restride(
         self, storage: HostArray, shape: Shape, strides: tuple[int, ...], writable: bool
     ) -> HostArray:
-        if not (storage.flags.c_contiguous and storage.size):
+        if not (storage.flags.c_contiguous and storage.size and storage.ndim):
             return np.lib.stride_tricks.as_strided(storage, shape, strides, writeable=writable)
         view: HostArray = np.ndarray(shape, storage.dtype, storage, 0, strides)  # several times quicker
         if not writable:

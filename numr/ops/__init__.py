@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from numr.ops.dlpack import dlpack_device as dlpack_device
 from numr.ops.dlpack import to_capsule as to_capsule
+from numr.ops.functional import transfer as transfer
 from numr.ops.shortcuts import find_shortcut as find_shortcut
 from numr.ops.subscripts import get_item as get_item
 from numr.ops.subscripts import set_item as set_item

@@ -9,8 +9,9 @@ from numpy.exceptions import ComplexWarning
 
 from numr.contract import DType, DTypeLike, as_dtype
 from numr.core.apply import apply, apply_into, check_writable
-from numr.core.array import Array, ArrayLike, Scalar, wrap
+from numr.core.array import Array, ArrayLike, Scalar
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import PASSED_ON
 from numr.core.device import Device, DeviceLike
 from numr.core.errors import warn
 from numr.core.layout import wants_columns
@@ -45,7 +46,7 @@ def cast_expression(source: DType, target: DType, saturate: bool = False) -> Exp
     return record(lambda x: cast(x, target, saturate=saturate), source)
 
 
-CAST = Op("assignment", _cast_rule, _prepare_cast)
+CAST = Op("assignment", _cast_rule, _prepare_cast, derivative=PASSED_ON)
 
 
 def astype(
@@ -74,7 +75,7 @@ def astype(
         return x
     warn_if_imaginary_is_lost("astype", x.dtype, target)
     result = apply(CAST, (target, bool(saturate), None), x)
-    return result if isinstance(x, Scalar) else _mutable(result)
+    return result if isinstance(x, Scalar) else result._thawed()
 
 
 def copy(a: ArrayLike, order: str = "K", subok: bool = False) -> Array:
@@ -86,7 +87,7 @@ def copy(a: ArrayLike, order: str = "K", subok: bool = False) -> Array:
     a = as_operand(a)
     if order != "C" and wants_columns("copy", a, order):
         return copy(a.T).T
-    return _mutable(apply(CAST, (a._spec.dtype, False, None), a))
+    return apply(CAST, (a._spec.dtype, False, None), a)._thawed()
 
 
 def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
@@ -97,9 +98,7 @@ def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None) -> Array:
     """
     a = as_operand(a)
     a = a if a.ndim else a.reshape(1)
-    return astype(
-        a, a.dtype if dtype is None else dtype, copy=type(a) is not Array or not a.flags.c_contiguous
-    )
+    return astype(a, a.dtype if dtype is None else dtype, copy=not a.flags.c_contiguous)
 
 
 def as_stored_value(name: str, value: Any, target: Array) -> Array:
@@ -134,7 +133,3 @@ def _is_same_view(a: Array, b: Array) -> bool:
 def warn_if_imaginary_is_lost(name: str, source: DType, target: DType) -> None:
     if source.kind == "c" and target.kind not in "bc":
         warn(f"{name}: casting {source} to {target} discards the imaginary part; use real()", ComplexWarning)
-
-
-def _mutable(fresh: Array) -> Array:
-    return wrap(fresh._storage, fresh._spec) if type(fresh) is Scalar else fresh

@@ -90,7 +90,7 @@ def _as_asked(
     if not is_ready or (copy and not is_copy):
         rows = _converted(rows, wanted, target)
         result = rows.T if by_columns else rows
-    return result.copy() if type(result) is Scalar and copy is not False else result
+    return result.copy() if isinstance(result, Scalar) and copy is not False else result
 
 
 def array(

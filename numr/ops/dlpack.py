@@ -170,7 +170,7 @@ def to_capsule(
         if (copy or must_copy) and (versioned := _versioned_in(capsule)) is not None:
             versioned.flags |= _IS_COPIED
     if not (copy or must_copy):
-        x._owned().is_exposed = True
+        x._owned().expose()
     if x.dtype in _CODES:
         _tensor_in(capsule).code = _CODES[x.dtype]
         if x.itemsize == 1 and (versioned := _versioned_in(capsule)) is not None:

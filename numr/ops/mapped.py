@@ -11,6 +11,7 @@ from numpy.exceptions import ComplexWarning
 
 from numr.contract import DType, Promotable, bool_, can_cast, promote
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import Derivative
 from numr.core.device import Device
 from numr.core.errors import warn
 from numr.core.op import Op
@@ -61,6 +62,9 @@ class Elementwise(Op):
     #: `function` takes a narrow float as its bits, and not as a float32.
     keeps_narrow: bool = field(default=False, kw_only=True)
 
+    def signature(self, options: Keywords | Spec | None, inputs: Specs) -> Signature:
+        return _signature_of_specs(self, _in_full(options), inputs)
+
     def evaluate(self, signature: Signature, *elements: Element) -> tuple[Element, ...]:
         """Record the function with the casts that `signature` asks for, before it and after it."""
         operands = map(cast, elements, signature.operands)
@@ -75,6 +79,7 @@ def elementwise(
     *,
     results: int = 1,
     keeps_narrow: bool = False,
+    derivative: Derivative | None = None,
 ) -> Elementwise:
     """Return the operation that applies a function of the scalar language to broadcast operands."""
 
@@ -98,6 +103,7 @@ def elementwise(
         name or function.__name__,
         rule,
         prepare,
+        derivative=derivative,
         function=function,
         typing=typing,
         results=results,

@@ -13,6 +13,7 @@ from numr.core.array import Array, ArrayLike, wrap
 from numr.core.backend import HostArray
 from numr.core.shapes import broadcast_together
 from numr.ops.conversion import CPU, as_operand, asarray
+from numr.ops.gradients import slopes
 from numr.ops.mapped import Elementwise as Elementwise
 from numr.ops.mapped import Keywords, check_fits, warn_of_lost_parts
 from numr.ops.mapped import elementwise as elementwise
@@ -28,7 +29,9 @@ _CASTINGS = ("no", "equiv", "safe", "same_kind", "unsafe")
 _KEYWORDS = frozenset({"where", "dtype", "casting"})
 _new = object.__new__
 
-COPY = elementwise(lambda x: x, promoted(), "copy", keeps_narrow=True)
+COPY = elementwise(
+    lambda x: x, promoted(), "copy", keeps_narrow=True, derivative=slopes(lambda g: g, holomorphic=False)
+)
 
 
 class Options(TypedDict, total=False):

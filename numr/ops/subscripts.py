@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from numr import ops
-from numr.core.apply import apply_view, check_writable
+from numr.core.apply import apply, apply_view, check_writable
 from numr.core.array import Array, ArrayLike, Scalar, wrap
 from numr.core.errors import raise_if_late
-from numr.ops.casting import assign
+from numr.core.tracing import Traced
+from numr.ops.casting import CAST, assign
 from numr.ops.conversion import CPU
 from numr.ops.views import SLICE
 
@@ -28,8 +29,10 @@ def get_item(x: Array, index: Any) -> Array:
     view = _view(x, parts)
     if view._spec.shape and any(map(_is_an_array, index if isinstance(index, tuple) else (index,))):
         return view.copy()
-    if view._spec.shape or ... in parts or type(view) is not Array:
+    if view._spec.shape or ... in parts:
         return view
+    if type(view) is not Array:
+        return apply(CAST, (view.dtype, False, None), view)
     return wrap(view._storage.copy(), view._spec, Scalar)
 
 
@@ -39,8 +42,10 @@ def _is_an_array(part: Any) -> bool:
 
 
 def set_item(x: Array, index: Any, value: ArrayLike) -> None:
-    if type(x) is Scalar:
+    if not x._is_mutable:
         check_writable("assignment", x)
+    if isinstance(value, Traced):
+        value.tracer.adopt(x)  # before any view is taken, when that is quickest
     if type(index) is slice or (type(index) is int and len(x._spec.shape) > 1):  # sure to give a view
         return assign(x[index], value)
     parts, is_basic = _parts(index)
@@ -99,7 +104,7 @@ def _parts(index: Any) -> tuple[tuple[Any, ...], bool]:
 
 
 def _integer_or_array(part: Any) -> Any:
-    if isinstance(part, bool | list | tuple | range) or getattr(part, "ndim", 0) > 0:
+    if isinstance(part, bool | list | tuple | range | Traced) or getattr(part, "ndim", 0) > 0:
         return part
     if getattr(getattr(part, "dtype", None), "kind", None) == "b":
         return part

@@ -9,9 +9,11 @@ import math
 from functools import cache, lru_cache
 from typing import SupportsIndex
 
+from numr import ops
 from numr.contract import DType, DTypeLike, as_dtype
 from numr.core.apply import apply_view
 from numr.core.array import Array, ArrayLike, Scalar
+from numr.core.derivative import PASSED_ON, Call, Derivative, Gradient, Update, derivative, reads_nothing
 from numr.core.layout import is_row_major, wants_columns
 from numr.core.op import View
 from numr.core.shapes import (
@@ -40,10 +42,45 @@ __all__ = [
     "transpose",
 ]
 
-RESHAPE = View("reshape", lambda _, storage, shape: storage.reshape(shape, copy=False))
-TRANSPOSE = View("transpose", lambda _, storage, axes: storage.transpose(axes))
-BROADCAST = View("broadcast_to", lambda backend, storage, shape: backend.broadcast(storage, shape))
-SLICE = View("index", lambda _, storage, index: storage[index])
+
+@derivative(reads_nothing)
+def PLACED_BACK(g: Array, call: Call) -> list[Gradient]:
+    """Of any view that takes no element twice."""
+
+    def add_into(total: Array, values: Array) -> None:
+        part = apply_view(call.op, call.options, total)
+        part += values
+
+    return [Update(add_into, g)]
+
+
+@derivative(reads_nothing)
+def GATHERED_BACK(g: Array, call: Call) -> list[Gradient]:
+    """Of any view that keeps the dtype."""
+    (source,) = call.inputs
+    numbered = ops.arange(source.size, device=source.device).reshape(source.shape)
+    positions = apply_view(call.op, call.options, numbered)
+    return [Update(lambda total, values: ops.add.at(total.reshape(-1), positions, values), g)]
+
+
+def _inverse(axes: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(map(axes.index, range(len(axes))))
+
+
+RESHAPE = View(
+    "reshape",
+    lambda _, storage, shape: storage.reshape(shape, copy=False),
+    derivative=Derivative(lambda g, call: [reshape(g, call.inputs[0].shape)], reads_nothing),
+)
+TRANSPOSE = View(
+    "transpose",
+    lambda _, storage, axes: storage.transpose(axes),
+    derivative=Derivative(lambda g, call: [transpose(g, _inverse(call.options))], reads_nothing),
+)
+BROADCAST = View(
+    "broadcast_to", lambda backend, storage, shape: backend.broadcast(storage, shape), derivative=PASSED_ON
+)
+SLICE = View("index", lambda _, storage, index: storage[index], derivative=PLACED_BACK)
 
 WHOLE = slice(None)
 
@@ -103,7 +140,7 @@ def _completed(source: Spec, lengths: tuple[int, ...]) -> Spec:
 
 def _reshaped(a: Array, target: Spec) -> Array:
     if type(a) is not Array:
-        return a if type(a) is Scalar and not target.shape else apply_view(RESHAPE, target.shape, a)
+        return a if isinstance(a, Scalar) and not target.shape else apply_view(RESHAPE, target.shape, a)
     # What `apply_view` does, for a spec that is already known.
     result = _new(Array)
     result._storage = a._storage.reshape(target.shape, copy=False)
@@ -127,9 +164,9 @@ def ravel(a: ArrayLike, order: str = "C") -> Array:
             a = transpose(a, _memory_order(a))
         elif wants_columns("ravel", a, order):
             a = transpose(a)
-    if type(a) is not Array:
+    if type(a) is Scalar:
         return reshape(a, -1)
-    flat, is_view = _flattened(a._spec, a._storage.strides)
+    flat, is_view = _flattened(a._spec, a._storage.strides if type(a) is Array else a.strides)
     return _reshaped(a if is_view else a.copy(), flat)
 
 
@@ -156,7 +193,7 @@ def transpose(a: ArrayLike, axes: ShapeLike | None = None) -> Array:
         a = as_operand(a)
     order, target = _permuted(a._spec, None if axes is None else as_integers("transpose", axes, "axes"))
     if type(a) is not Array:
-        return a if type(a) is Scalar else apply_view(TRANSPOSE, order, a)
+        return a if isinstance(a, Scalar) else apply_view(TRANSPOSE, order, a)
     result = _new(Array)
     result._storage, result._spec, result._owner = a._storage.transpose(order), target, a._owner or a._owned()
     return result

@@ -45,6 +45,20 @@ class Values:
 
 
 @dataclass(frozen=True)
+class Slopes:
+    """How tests/autograd/test_cases.py differentiates a case, with respect to its `Values`."""
+
+    #: The places of the inputs that have no derivative, such as a special function's order.
+    fixed: tuple = ()
+    #: Why it has no derivative at all. The test lists the reasons that count.
+    exempt: str = ""
+    #: Of the central differences.
+    step: float = 1e-6
+    #: The operation that makes a shape or a choice from values, and so cannot be recorded.
+    unrecordable: str = ""
+
+
+@dataclass(frozen=True)
 class Case:
     """`call(xp, *inputs)` must give what it gives on NumPy, or what `reference(*inputs)` gives.
 
@@ -65,6 +79,7 @@ class Case:
     reads_device: bool = False
     #: Tells apart the cases of one name.
     label: str = ""
+    slopes: Slopes = Slopes()
 
     def __str__(self):
         return "-".join([self.names.split()[0], *self.label.split()])

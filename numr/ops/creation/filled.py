@@ -13,6 +13,7 @@ from numr.core.array import Array, ArrayLike, wrap
 from numr.core.device import Device, DeviceLike
 from numr.core.shapes import Shape, ShapeLike, as_integers, as_shape, broadcasts_to
 from numr.core.spec import Spec, spec_of
+from numr.core.tracing import plain_spec
 from numr.ops.conversion import CPU, as_operand, asarray
 from numr.ops.manipulation.axes import with_leading_axes
 from numr.ops.manipulation.operands import spread
@@ -123,7 +124,7 @@ def _reversed(spec: Spec) -> Spec:
 
 def _like(name: str, a: ArrayLike, dtype: Any, order: str, shape: Any, device: Any) -> tuple[Spec, str]:
     """Return the spec and the order that the `_like` function `name` is asked for."""
-    spec = as_operand(a)._spec
+    spec = plain_spec(as_operand(a)._spec)
     if not (dtype is None and shape is None and device is None):
         lengths = spec.shape if shape is None else as_integers(name, shape, "the shape")
         spec = new_spec(name, lengths, spec.dtype if dtype is None else dtype, device or spec.device)

@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Unpack
 
 from numr.core.array import Array, ArrayLike
+from numr.ops.gradients import slopes
 from numr.ops.mapping import Options, binary, elementwise, unary
 from numr.ops.signatures import floating, inexact
 from numr.ops.ufuncs import ufunc
 from numr.scalar import elementary, functions, trigonometric
 
-SIN = elementwise(functions.sin, inexact)
+SIN = elementwise(functions.sin, inexact, derivative=slopes(lambda g, x: g * cos(x)))
 
 
 @ufunc(SIN)
@@ -23,7 +24,7 @@ def sin(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -
     return unary(SIN, x, out, options)
 
 
-COS = elementwise(functions.cos, inexact)
+COS = elementwise(functions.cos, inexact, derivative=slopes(lambda g, x: -(g * sin(x))))
 
 
 @ufunc(COS)

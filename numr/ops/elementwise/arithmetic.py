@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Unpack
 
 from numr.core.array import Array, ArrayLike
+from numr.ops.gradients import slopes
 from numr.ops.mapping import Options, Out, binary, elementwise, unary, variadic
 from numr.ops.signatures import floating, inexact, magnitude, promoted
 from numr.ops.ufuncs import ufunc
 from numr.scalar import functions
 
-ADD = elementwise(functions.add, promoted())
+ADD = elementwise(functions.add, promoted(), derivative=slopes(lambda g: g, lambda g: g, holomorphic=False))
 
 
 @ufunc(ADD)
@@ -23,7 +24,9 @@ def add(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Opti
     return binary(ADD, x1, x2, out, options)
 
 
-SUBTRACT = elementwise(functions.subtract, promoted("iufc"))
+SUBTRACT = elementwise(
+    functions.subtract, promoted("iufc"), derivative=slopes(lambda g: g, lambda g: -g, holomorphic=False)
+)
 
 
 @ufunc(SUBTRACT)
@@ -36,7 +39,9 @@ def subtract(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack
     return binary(SUBTRACT, x1, x2, out, options)
 
 
-MULTIPLY = elementwise(functions.multiply, promoted())
+MULTIPLY = elementwise(
+    functions.multiply, promoted(), derivative=slopes(lambda g, b: g * b, lambda g, a: g * a)
+)
 
 
 @ufunc(MULTIPLY)
@@ -50,7 +55,9 @@ def multiply(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack
     return binary(MULTIPLY, x1, x2, out, options)
 
 
-DIVIDE = elementwise(functions.divide, inexact)
+DIVIDE = elementwise(
+    functions.divide, inexact, derivative=slopes(lambda g, b: g / b, lambda g, b, y: -(g * y) / b)
+)
 
 
 @ufunc(DIVIDE)
@@ -89,7 +96,9 @@ def square(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Arra
     return unary(SQUARE, x, out, options)
 
 
-NEGATIVE = elementwise(functions.negative, promoted("iufc"))
+NEGATIVE = elementwise(
+    functions.negative, promoted("iufc"), derivative=slopes(lambda g: -g, holomorphic=False)
+)
 
 
 @ufunc(NEGATIVE)

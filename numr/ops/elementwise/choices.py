@@ -11,6 +11,7 @@ from numr.contract import bool_, integer_range, is_integer, promote
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import broadcast_together
 from numr.ops.conversion import as_operand, asarray
+from numr.ops.gradients import slopes
 from numr.ops.mapping import (
     COPY,
     PYTHON_SCALARS,
@@ -119,7 +120,12 @@ def clip(
     return variadic(CLIP, (a, a_min, a_max), out, options)
 
 
-WHERE = elementwise(elements.where, choice, keeps_narrow=True)
+WHERE = elementwise(
+    elements.where,
+    choice,
+    keeps_narrow=True,
+    derivative=slopes(None, lambda g, a: where(a, g, 0), lambda g, a: where(a, 0, g), holomorphic=False),
+)
 
 
 @overload

@@ -7,15 +7,19 @@ from typing import Unpack
 from numr.contract import real_dtype
 from numr.core.apply import apply_view
 from numr.core.array import Array, ArrayLike, Scalar
+from numr.core.derivative import PASSED_ON, Derivative, reads_nothing
 from numr.core.op import View
 from numr.ops.conversion import as_operand, asarray
+from numr.ops.gradients import slopes
 from numr.ops.mapping import Options, Out, elementwise, unary
 from numr.ops.signatures import predicate, promoted
 from numr.ops.ufuncs import ufunc
 from numr.ops.views import broadcast_to
 from numr.scalar import functions
 
-CONJ = elementwise(functions.conj, promoted(bools_as_int8=True))
+CONJ = elementwise(
+    functions.conj, promoted(bools_as_int8=True), derivative=slopes(lambda g: conj(g), holomorphic=False)
+)
 
 
 @ufunc(CONJ)
@@ -30,7 +34,7 @@ def conj(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
 
 conjugate = conj
 
-REAL = View("real", lambda _, storage, __: storage.real, real_dtype)
+REAL = View("real", lambda _, storage, __: storage.real, real_dtype, PASSED_ON)
 
 
 def real(val: ArrayLike) -> Array:
@@ -43,7 +47,9 @@ def real(val: ArrayLike) -> Array:
     return _like(val, apply_view(REAL, None, val)) if val.dtype.kind == "c" else val
 
 
-IMAG = View("imag", lambda _, storage, __: storage.imag, real_dtype)
+IMAG = View(
+    "imag", lambda _, storage, __: storage.imag, real_dtype, Derivative(lambda g, _: [g * 1j], reads_nothing)
+)
 
 
 def imag(val: ArrayLike) -> Array:

@@ -11,6 +11,7 @@ from numr.contract import DType, DTypeLike, as_dtype, can_cast, promote
 from numr.core.apply import apply, check_writable
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import Call, Gradient, derivative, reads_nothing
 from numr.core.op import Op
 from numr.core.shapes import as_integer, as_shape, normalize_axis
 from numr.core.spec import Spec
@@ -102,8 +103,17 @@ def _weaving(source: DType, target: DType, count: int) -> Expression:
     return record(lambda *elements: tuple(cast(x, target) for x in elements), *(source,) * count)
 
 
-JOIN = Op("concatenate", _join_rule, _prepare_join)
-_JOIN_MANY = Op("concatenate", _join_rule, _prepare_join)
+@derivative(reads_nothing)
+def _join_derivative(g: Array, call: Call) -> list[Gradient]:
+    axis, end, parts = call.options.axis % g.ndim, 0, list[Gradient]()
+    for at, (piece, needed) in enumerate(zip(call.inputs, call.needs, strict=True)):
+        place = at if call.options.is_new_axis else slice(end, end := end + piece.shape[axis])
+        parts.append(along(g, axis, place) if needed else None)
+    return parts
+
+
+JOIN = Op("concatenate", _join_rule, _prepare_join, derivative=_join_derivative)
+_JOIN_MANY = Op("concatenate", _join_rule, _prepare_join, derivative=_join_derivative)
 
 
 def join(

@@ -7,8 +7,9 @@ from typing import Any
 
 from numr.contract import promote
 from numr.core.apply import apply
-from numr.core.array import Array, Scalar, wrap
+from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import PASSED_ON
 from numr.core.device import Device
 from numr.core.op import Op
 from numr.core.shapes import as_integer
@@ -51,15 +52,14 @@ def copier(source: Spec, target: Spec) -> Launch:
     return source.device._backend.map(cast_expression(source.dtype, target.dtype), (source,), (target,))
 
 
-def _prepare_spread(_: Backend, result: Spec, inputs: Specs, outputs: Specs) -> Launch:
-    return copier(inputs[0], result)
+def _prepare_spread(backend: Backend, result: Spec, inputs: Specs, outputs: Specs) -> Launch:
+    return backend.map(cast_expression(inputs[0].dtype, result.dtype), inputs, outputs)
 
 
 #: A copy that broadcasts to the spec that is its option. The caller has checked that it can.
-SPREAD = Op("spread", lambda result, _: result, _prepare_spread)
+SPREAD = Op("spread", lambda result, _: result, _prepare_spread, derivative=PASSED_ON)
 
 
 def spread(a: Array, result: Spec) -> Array:
     """Return a new array of that spec, to whose shape `a` must broadcast."""
-    copy = apply(SPREAD, result, a)
-    return wrap(copy._storage, result) if type(copy) is Scalar else copy
+    return apply(SPREAD, result, a)._thawed()

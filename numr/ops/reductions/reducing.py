@@ -10,6 +10,7 @@ from numr.contract import DType, is_inexact
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import Call, Derivative
 from numr.core.errors import warn
 from numr.core.op import Op
 from numr.core.spec import Spec
@@ -62,6 +63,7 @@ def reduction(
     skips_nan: bool = False,
     needs_elements: bool = False,
     too_few: Callable[[str], None] | None = None,
+    derivative: Derivative | None = None,
 ) -> Reduction:
     """Return the operation. `too_few(name)` is called when a result had too few elements."""
 
@@ -96,7 +98,14 @@ def reduction(
         if status & TOO_FEW and too_few:
             too_few(name)
 
-    return Reduction(name, rule, prepare, on_status, monoid=monoid)
+    return Reduction(name, rule, prepare, on_status, derivative=derivative, monoid=monoid)
+
+
+def with_kept_axes(x: Array, call: Call) -> Array:
+    """Return a reduction's result, or its gradient, with an axis of length 1 for each that was reduced."""
+    shape = call.inputs[0].shape
+    axes = reduced_axes(call.op.name, call.options[0], shape)
+    return x.reshape(tuple(1 if at in axes else length for at, length in enumerate(shape)))
 
 
 def varied(request: Request, monoid: Monoid) -> Monoid:

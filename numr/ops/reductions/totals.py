@@ -19,9 +19,10 @@ from numr.contract import (
     uint64,
 )
 from numr.core.array import Array, ArrayLike, Axes
+from numr.core.derivative import Call, Gradient, derivative
 from numr.ops.conversion import as_operand
 from numr.ops.reductions.arguments import Out, total_dtype
-from numr.ops.reductions.reducing import Reduction, Request, reduce_by, reduction, varied
+from numr.ops.reductions.reducing import Reduction, Request, reduce_by, reduction, varied, with_kept_axes
 from numr.scalar import monoids
 from numr.scalar.folds import Monoid
 
@@ -85,7 +86,15 @@ def total_by(
     return reduce_by(op, a, axis, out, keepdims, dtype, initial, where)
 
 
-SUM = reduction("sum", choose_sum)
+@derivative(lambda options, _: [1] * options[3])
+def _sum_derivative(g: Array, call: Call) -> list[Gradient]:
+    *_, masked, has_initial = call.options
+    spread = with_kept_axes(g, call)
+    spread = ops.where(call.operands[1], spread, 0) if masked and call.needs[0] else spread
+    return [spread, *[None] * masked, *[g] * has_initial]
+
+
+SUM = reduction("sum", choose_sum, derivative=_sum_derivative)
 
 
 def sum(

@@ -1,0 +1,212 @@
+"""Reverse mode: a list of the operations that ran, walked backwards."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from numr import ops
+from numr.autograd.saving import Saver, restored
+from numr.core.apply import apply
+from numr.core.array import Array
+from numr.core.derivative import (
+    COMPOSED,
+    FLAT,
+    RESULT,
+    Call,
+    Derivative,
+    Fresh,
+    Gradient,
+    Update,
+    no_derivative,
+)
+from numr.core.op import Op, View
+from numr.core.spec import Spec
+from numr.core.tracing import Memory, Traced, plain_spec, tracer_of
+from numr.graph.trace import Trace, Value, Variable
+from numr.ops.casting import assign
+from numr.ops.functional import WRITE, Place, follow, take_view
+from numr.ops.gradients import fitted, zeros_beside
+
+
+class Tracked(Variable):
+    __slots__ = ("number", "primal")
+
+    def __init__(self, primal: Array, number: int) -> None:
+        self._spec, self.primal, self.number = plain_spec(primal._spec), primal, number
+
+
+class _Entry(NamedTuple):
+    """An operation that ran. A value that has no gradient has the number -1."""
+
+    op: Any
+    rule: Callable[[Any, Call], Sequence[Gradient]] | None
+    options: Any
+    inputs: tuple[int, ...]
+    specs: tuple[Spec, ...]
+    #: What the rule reads, saved, and specs for the rest.
+    operands: Sequence[Any]
+    outputs: tuple[int, ...]
+    results: Sequence[Any]
+    is_tuple: bool
+
+
+class Tape(Trace):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._entries: list[_Entry] = []
+        self._count, self.saver = 0, Saver()
+
+    def track(self, primal: Array) -> Tracked:
+        self._count += 1
+        return Tracked(primal, self._count - 1)
+
+    def outer_value(self, value: Variable) -> Array:
+        assert isinstance(value, Tracked)
+        return value.primal
+
+    def primal_of(self, x: Any) -> Any:
+        """Return what anything is outside the trace."""
+        value = self.value_of(x) if isinstance(x, Array) else x
+        if isinstance(x, Traced) and x.tracer is self:
+            x._owner.is_private = False
+            primal = value.primal if isinstance(value, Tracked) else value
+            return (
+                primal
+                if primal._is_mutable == x._is_mutable
+                else primal.copy()
+                if x._is_mutable
+                else primal[()]
+            )
+        return value
+
+    def explain_reading(self, value: Value, function: str) -> str:
+        return (
+            f"{function}: a traced array's values cannot leave {self.name}, or its gradient would be "
+            "lost. Use numr's functions on it, or take stop_gradient() of it first if it is to be a constant"
+        )
+
+    def process(self, op: Op, options: Any, operands: tuple[Array, ...]) -> Any:
+        if op.derivative is COMPOSED and op.composed:
+            op.rule(options, *[plain_spec(x._spec) for x in operands])
+            return op.composed(options, *operands)
+        return super().process(op, options, operands)
+
+    def compute(self, op: Op | View, options: Any, values: Sequence[Value], view: Spec | None = None) -> Any:
+        primals: Any = [x.primal if type(x) is Tracked else x for x in values]
+        result = take_view(op, options, *primals) if isinstance(op, View) else apply(op, options, *primals)
+        return result if op.derivative is FLAT else self.note(op, op.derivative, options, values, result)
+
+    def note(
+        self, op: Any, derivative: Derivative | None, options: Any, values: Sequence[Value], result: Any
+    ) -> Any:
+        """Enter an operation that has run, and return its results as values."""
+        results = result if isinstance(result, tuple) else (result,)
+        made = [self.track(x) if x._spec.dtype.kind in "fc" else x for x in results]
+        outputs = tuple([x.number if type(x) is Tracked else -1 for x in made])
+        if max(outputs, default=-1) >= 0:
+            inputs = tuple([x.number if type(x) is Tracked else -1 for x in values])
+            specs = tuple([plain_spec(x._spec) for x in values])
+            read = derivative.reads(options, [x >= 0 for x in inputs]) if derivative else ()
+            operands, save = list[Any](specs), self.saver.save
+            for at in {*read} - {RESULT}:
+                operands[at] = save(getattr(values[at], "primal", values[at]))  # type: ignore[arg-type]
+            kept = [save(x) if RESULT in read else plain_spec(x._spec) for x in results]
+            rule, is_tuple = derivative.rule if derivative else None, results is result
+            self._entries.append(_Entry(op, rule, options, inputs, specs, operands, outputs, kept, is_tuple))
+        return tuple(made) if results is result else made[0]
+
+    def overwritten(self, memory: Memory, place: Place, value: Value) -> Value:
+        """An array that is filled in a loop is not copied for each element."""
+        values = memory.value, value
+        base, new = (x.primal if type(x) is Tracked else x for x in values)
+        if not memory.is_private or type(base) is not Array or tracer_of((new,)) or base._owned().savers:
+            return super().overwritten(memory, place, value)
+        assign(follow(place.steps, base), new)  # type: ignore[arg-type]
+        return self.note(WRITE, WRITE.derivative, place, values, base)
+
+    def pull_back(
+        self, seeds: Sequence[tuple[Tracked, Array]], wanted: Sequence[Tracked], keeps: bool
+    ) -> list[Array]:
+        """Return the wanted values' gradients, from the seeds'. Unless it `keeps`, the tape is used up."""
+        totals = _Totals()
+        for value, g in seeds:
+            totals.add(value.number, g, value._spec)
+        entries = list(self._entries) if keeps else self._entries
+        while entries:
+            _pull_through(entries.pop(), totals)
+        given = {id(g) for _, g in seeds}
+        return [totals.finished(x.number, x._spec, given) for x in wanted]
+
+
+def _pull_through(entry: _Entry, totals: _Totals) -> None:
+    is_owned = entry.outputs[0] in totals.owned
+    gradients = tuple([totals.take(x) for x in entry.outputs])
+    if all(x is None for x in gradients):
+        return
+    name = entry.op.name
+    if entry.rule is None:
+        raise no_derivative(name)
+    operands = tuple([restored(x, name) for x in entry.operands])
+    results = tuple([restored(x, name) for x in entry.results])
+    g, result = (gradients, results) if entry.is_tuple else (gradients[0], results[0])
+    needs = tuple([x >= 0 for x in entry.inputs])
+    found = entry.rule(g, Call(entry.op, entry.options, operands, result, needs, entry.specs, is_owned))
+    for number, gradient, spec in zip(entry.inputs, found, entry.specs, strict=True):
+        if number >= 0 and gradient is not None:
+            totals.add(number, gradient, spec)
+
+
+class _Totals:
+    """The gradient of each value so far."""
+
+    def __init__(self) -> None:
+        self._arrays: dict[int, Array] = {}
+        #: Those that nothing else holds, which can be added to in place.
+        self.owned: set[int] = set()
+
+    def take(self, number: int) -> Array | None:
+        self.owned.discard(number)
+        return self._arrays.pop(number, None)
+
+    def add(self, number: int, gradient: Array | Update | Fresh, spec: Spec) -> None:
+        total = self._arrays.get(number)
+        if isinstance(gradient, Update):
+            return self._update(number, total, gradient, spec)
+        g = gradient.array if isinstance(gradient, Fresh) else gradient
+        if total is None:
+            self._arrays[number] = fit = fitted(g, spec)
+            if isinstance(gradient, Fresh) and fit is g and g._is_mutable:
+                self.owned.add(number)
+        elif number in self.owned and type(total) is Array and not tracer_of((g,)):
+            total += fitted(g, spec)
+        else:
+            self._arrays[number] = total + fitted(g, spec)
+            self.owned |= {number} if spec.shape else set()
+        return None
+
+    def _update(self, number: int, total: Array | None, update: Update, spec: Spec) -> None:
+        tracer: Any = tracer_of((update.values, total))
+        if total is None and tracer is None:
+            total = ops.zeros(spec.shape, spec.dtype, device=spec.device)
+        elif total is None:
+            total = tracer.array(zeros_beside(spec), Traced)
+        elif number not in self.owned:
+            total = total.copy()
+        if tracer:
+            tracer.adopt(total)
+        update.add_into(total, update.values)
+        self._arrays[number] = total
+        self.owned.add(number)
+
+    def finished(self, number: int, spec: Spec, taken: set[int]) -> Array:
+        """Return a gradient that shares no memory. `taken` has the ids of those that others hold."""
+        is_owned, total = number in self.owned, self.take(number)
+        if total is None:
+            total = ops.zeros(spec.shape, spec.dtype, device=spec.device)
+        elif isinstance(total, Traced):
+            total = total.tracer.alone(total, Traced) if total._place is None else total.copy()
+        elif spec.shape and not is_owned and (total._owner is not None or id(total) in taken):
+            total = total.copy()
+        taken.add(id(total))
+        return total if spec.shape else total[()]

@@ -1,0 +1,80 @@
+"""A recorded program: numbered values, and the operations that make them."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from numr.core.array import Array
+from numr.core.op import Op, View
+from numr.core.spec import Spec
+from numr.graph import interpreter
+from numr.graph.signatures import Signature
+from numr.graph.trees import Tree
+
+
+class Node(NamedTuple):
+    """One operation. Its inputs and outputs are the numbers of values."""
+
+    op: Op | View
+    options: Any
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+
+    @property
+    def name(self) -> str:
+        return self.op.name
+
+
+class Result(NamedTuple):
+    """A leaf of what the function returns: the number of a value, or else a Python object."""
+
+    kind: Literal["array", "scalar", "object"]
+    value: Hashable
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """What `record` returns. Calling it runs each operation in turn, as the function did.
+
+    >>> import numr as nr
+    >>> graph = nr.graph.record(lambda x: nr.sin(x) * x, nr.zeros(3))
+    >>> [node.name for node in graph.nodes], graph(nr.asarray([0.0, 1.0, 2.0])).round(2)
+    (['sin', 'multiply'], Array([0.  , 0.84, 1.82]))
+    """
+
+    name: str
+    signature: Signature
+    #: The shape, dtype and device of each value.
+    specs: tuple[Spec, ...]
+    inputs: tuple[int, ...]
+    _constants: Mapping[int, Array]
+    nodes: tuple[Node, ...]
+    results: tuple[Result, ...]
+    result_tree: Tree
+
+    @property
+    def outputs(self) -> tuple[int, ...]:
+        return tuple(x.value for x in self.results if x.kind != "object")  # type: ignore[misc]
+
+    @property
+    def constants(self) -> dict[int, Array]:
+        """Copies of the arrays that the function used but was not given."""
+        return {number: x.copy() for number, x in self._constants.items()}
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.returned(interpreter.run(self, self.signature.arrays(self.name, arguments, keywords)))
+
+    def returned(self, outputs: Sequence[Array]) -> Any:
+        """Return the outputs, nested as the function's were."""
+        found = iter(outputs)
+        return self.result_tree.build(
+            value if kind == "object" else _as_kind(next(found), kind) for kind, value in self.results
+        )
+
+
+def _as_kind(x: Array, kind: str) -> Array:
+    if kind == "scalar":
+        return x[()] if x._is_mutable else x
+    return x if x._is_mutable else x.copy()

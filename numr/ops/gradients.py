@@ -1,0 +1,89 @@
+"""What the rules of derivatives share. See `numr.core.derivative`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from numr import ops
+from numr.contract import compute_dtype, is_inexact
+from numr.core.array import Array, Scalar, wrap
+from numr.core.derivative import RESULT, Call, Derivative, Gradient, no_derivative
+from numr.core.spec import Spec
+
+#: The names by which a slope asks for each operand, and for the result.
+_PLACES = {"x": 0, "a": 0, "b": 1, "c": 2, "d": 3, "e": 4, "y": RESULT}
+
+
+def conjugated(x: Array) -> Array:
+    return ops.conj(x) if x.dtype.kind == "c" else x
+
+
+def fitted(g: Array, operand: Spec) -> Array:
+    """Return a gradient in its operand's shape and dtype: summed over any broadcast, and real if it is."""
+    if g.dtype.kind == "c" and operand.dtype.kind != "c":
+        g = g.real
+    if g.shape != operand.shape:
+        shape = ops.broadcast_shapes(g.shape, operand.shape)
+        g, own = ops.broadcast_to(g, shape), (1,) * (len(shape) - operand.ndim) + operand.shape
+        if axes := tuple(axis for axis, length in enumerate(shape) if own[axis] != length):
+            g = ops.sum(g, axes)
+        g = g.reshape(operand.shape)
+    return g if g.dtype is operand.dtype else g.astype(operand.dtype)
+
+
+def zeros_beside(spec: Spec) -> Array:
+    """Return read-only zeros that take no memory."""
+    return ops.broadcast_to(ops.zeros((), spec.dtype, device=spec.device), spec.shape)
+
+
+def slopes(*formulas: Callable[..., Array | None] | str | None, holomorphic: bool = True) -> Derivative:
+    """Return the derivative of an element-wise operation, from a formula for each operand.
+
+    A formula returns `g` times the partial derivative. It names what it reads: `g`, the operands `a` (or
+    `x`), `b`, `c`, `d` and `e`, and the result `y`. Where there are several results, `g` and `y` are tuples.
+    None is a zero, and a string describes an operand that has no derivative. A holomorphic formula is
+    conjugated for complex numbers; any other must be the adjoint itself.
+    """
+    names = [x.__code__.co_varnames[1 : x.__code__.co_argcount] if callable(x) else () for x in formulas]
+    places = [[_PLACES[name] for name in each] for each in names]
+
+    def reads(options: Any, needs: Sequence[bool]) -> list[int]:
+        read = [at for each, needed in zip(places, needs, strict=False) if needed for at in each]
+        return [*read, len(formulas)] if len(needs) > len(formulas) else read
+
+    def rule(g: Any, call: Call) -> list[Gradient]:
+        signature, found = call.op.signature(call.options, call.inputs), list[Gradient]()
+        mask = call.operands[len(formulas)] if len(call.needs) > len(formulas) else None
+        turned = conjugated if holomorphic else lambda x: x
+        own = _each(lambda x, dtype: turned(_as_worked(x, dtype)), g, signature.results)
+
+        def read(at: int) -> Any:
+            if at == RESULT:
+                return _each(_as_worked, call.result, signature.results)
+            return _as_worked(call.operands[at], signature.operands[at])
+
+        for formula, wanted, needed in zip(formulas, places, call.needs, strict=False):
+            if needed and isinstance(formula, str):
+                raise no_derivative(call.op.name, formula)
+            slope = formula(own, *map(read, wanted)) if needed and callable(formula) else None
+            slope = None if slope is None else turned(slope)
+            found.append(slope if mask is None or slope is None else ops.where(mask, slope, 0))
+        kept = [ops.where(mask, 0, g) if needed else None for needed in call.needs[len(formulas) + 1 :]]  # type: ignore[arg-type]
+        return [*found, *[None] * (mask is not None), *kept]
+
+    return Derivative(rule, reads)
+
+
+def _each(change: Callable[[Array, Any], Array], values: Any, dtypes: Sequence[Any]) -> Any:
+    if not isinstance(values, tuple):
+        return change(values, dtypes[0])
+    return tuple(None if x is None else change(x, dtype) for x, dtype in zip(values, dtypes, strict=True))
+
+
+def _as_worked(x: Array, dtype: Any) -> Array:
+    """Return an operand in the dtype that the function works in. A Python number is no longer weak."""
+    if type(x) is Scalar:
+        x = wrap(x._storage, x._spec.replace(()), Scalar)
+    dtype = compute_dtype(dtype) if is_inexact(dtype) else dtype
+    return x if x.dtype is dtype else (x if dtype.kind == "c" else x.real).astype(dtype)
