@@ -35,6 +35,7 @@ from numr.contract import bool_ as bool
 from numr.core.array import Array
 from numr.core.device import Device, devices, synchronize
 from numr.core.errors import DeviceUnavailableError, SaturationWarning
+from numr.core.numerics import numerics
 from numr.core.tally import tally
 from numr.cpu.threads.state import get_num_threads, set_num_threads
 
@@ -160,6 +161,7 @@ else:
         "mean_output_dtype",
         "nan",
         "newaxis",
+        "numerics",
         "pi",
         "polynomial",
         "random",
