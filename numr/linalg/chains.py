@@ -17,6 +17,7 @@ from numr.linalg.systems import inv
 from numr.ops.contractions.precision import Goal, goal_of
 from numr.ops.contractions.steps import Plan, Step, run_steps
 from numr.ops.conversion import as_operand
+from numr.ops.meeting import met
 from numr.ops.operands import first_array
 from numr.ops.outputs import deliver
 from numr.ops.products import result_dtype
@@ -68,7 +69,7 @@ def multi_dot(arrays: Iterable[ArrayLike], *, out: Out = None) -> Array:
     if len(given) < 2:
         raise ValueError(f"multi_dot: needs at least two arrays, not {len(given)}")
     beside = first_array(given)
-    factors = [as_operand(x, beside) for x in given]
+    factors = list(met(given, [as_operand(x, beside) for x in given]))
     if len(factors) == 2:
         return ops.dot(factors[0], factors[1], out)
     specs = tuple(x._spec for x in factors)

@@ -10,7 +10,7 @@ from numr.contract import DTypeLike
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import ShapeLike, normalize_axis
 from numr.ops import matmul, matrix_transpose
-from numr.ops.conversion import as_operand
+from numr.ops.meeting import as_pair
 
 __all__ = ["cross", "diagonal", "matmul", "matrix_transpose", "outer", "tensordot", "trace", "vecdot"]
 
@@ -21,7 +21,7 @@ def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: SupportsIndex = -1) -> Array
     >>> cross([1, 0, 0], [0, 2, 0])
     Array([0, 0, 2])
     """
-    a, b = as_operand(x1, x2), as_operand(x2, x1)
+    a, b = as_pair(x1, x2)
     if any(x.shape[normalize_axis("cross", axis, x.shape)] != 3 for x in (a, b)):
         raise ValueError(
             f"cross: the shapes {a.shape} and {b.shape} must have the length 3 along axis {axis}"
@@ -44,7 +44,7 @@ def outer(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     >>> outer([1, 10], [1, 2]).tolist()
     [[1, 2], [10, 20]]
     """
-    a, b = as_operand(x1, x2), as_operand(x2, x1)
+    a, b = as_pair(x1, x2)
     if a.ndim != 1 or b.ndim != 1:
         raise ValueError(
             f"outer: needs two vectors, not the shapes {a.shape} and {b.shape}; numr.outer flattens"

@@ -15,7 +15,7 @@ from numr.linalg.norms import matrix_norm
 from numr.linalg.operands import as_floating, check_matrix, check_square
 from numr.linalg.singular import SVD, Decomposition, svd
 from numr.linalg.systems import inv
-from numr.ops.conversion import as_operand
+from numr.ops.meeting import as_pair
 
 __all__ = ["cond", "matrix_rank", "null_space", "orth", "pinv", "polar"]
 
@@ -53,7 +53,7 @@ def _are_kept(name: str, a: Array, values: Array, rtol: Any, atol: Any = None) -
 
     def beside_values(tolerance: Any) -> Any:
         if not isinstance(tolerance, int | float):
-            return as_operand(tolerance, values)[..., None]
+            return as_pair(tolerance, values)[0][..., None]
         if math.isnan(tolerance):
             raise ValueError(f"{name}: a tolerance must be a number, not {tolerance}")
         return tolerance

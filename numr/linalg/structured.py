@@ -8,6 +8,7 @@ from numr.core.array import Array, ArrayLike
 from numr.core.shapes import broadcast_together
 from numr.ops.conversion import as_operand
 from numr.ops.manipulation.windows import sliding_window_view
+from numr.ops.meeting import as_pair, met
 from numr.ops.operands import first_array
 
 __all__ = ["block_diag", "khatri_rao", "toeplitz"]
@@ -20,7 +21,8 @@ def block_diag(*arrs: ArrayLike) -> Array:
     [[1, 2, 0, 0], [3, 4, 0, 0], [0, 0, 5, 6]]
     """
     beside = first_array(arrs)
-    operands = [as_operand(x, beside) for x in arrs or ([],)]
+    given = arrs or ([],)
+    operands = met(given, [as_operand(x, beside) for x in given])
     blocks, first = [x if x.ndim > 1 else x.reshape(1, x.size) for x in operands], operands[0]
     stack = broadcast_together("block_diag", [x.shape[:-2] for x in blocks], [x.shape for x in operands])
     shape = (*stack, sum(x.shape[-2] for x in blocks), sum(x.shape[-1] for x in blocks))
@@ -41,7 +43,8 @@ def toeplitz(c: ArrayLike, r: ArrayLike | None = None) -> Array:
     >>> toeplitz([1, 2], [0, 3, 4]).tolist()
     [[1, 3, 4], [2, 1, 3]]
     """
-    column = ops.atleast_1d(as_operand(c, r))
+    c, r = (c, r) if r is None else as_pair(c, r)
+    column = ops.atleast_1d(as_operand(c))
     row = column.conj() if r is None else ops.atleast_1d(as_operand(r, column))
     stack = broadcast_together("toeplitz", (column.shape[:-1], row.shape[:-1]), (column.shape, row.shape))
     parts = [column[..., ::-1], row[..., 1:]]
@@ -61,7 +64,7 @@ def khatri_rao(a: ArrayLike, b: ArrayLike) -> Array:
     >>> khatri_rao([[1, 2], [10, 20]], [[1, 1], [3, 4]]).tolist()
     [[1, 2], [3, 8], [10, 20], [30, 80]]
     """
-    a, b = as_operand(a, b), as_operand(b, a)
+    a, b = as_pair(a, b)
     if min(a.ndim, b.ndim) < 2 or a.shape[-1] != b.shape[-1]:
         raise ValueError(
             f"khatri_rao: needs matrices with equally many columns, not the shapes {a.shape} and {b.shape}"

@@ -128,7 +128,8 @@ def signature_of(op: Elementwise, keywords: Keywords, device: Device, *operands:
         answer = "" if dtype is None else f" with dtype={dtype}"
         raise TypeError(f"{op.name} is not defined for {names}{answer}; convert with astype() first")
     for operand, wanted in zip(operands, signature.operands, strict=True):
-        check_supported(wanted, device)
+        if wanted not in device._backend.dtypes:
+            _refuse_wide(op.name, operands, wanted, device)
         if signature != natural or keywords.casting in ("no", "equiv"):
             _check_cast(op.name, operand, wanted, keywords.casting)
     return signature
@@ -142,6 +143,15 @@ def warn_of_lost_parts(op: Elementwise, keywords: Keywords, inputs: Specs) -> No
     for source, target in casts:
         if source.kind == "c" and target.kind not in "bc":
             warn(f"{op.name}: casting {source} to {target} discards the imaginary part", ComplexWarning)
+
+
+def _refuse_wide(name: str, operands: tuple[Promotable, ...], wanted: DType, device: Device) -> None:
+    """Name the operands, since the caller may never have written the dtype that they meet in."""
+    try:
+        check_supported(wanted, device)
+    except TypeError as error:
+        names = " and ".join(map(_describe, operands))
+        raise TypeError(f"{name} of {names} works in {wanted}, but {error}") from None
 
 
 def _check_cast(name: str, operand: Promotable, wanted: DType, casting: str) -> None:

@@ -16,6 +16,7 @@ from numr.core.errors import warn
 from numr.core.spec import Spec, spec_of
 from numr.ops.conversion import CPU, as_operand, asarray
 from numr.ops.mapped import NO_KEYWORDS, Elementwise, Keywords, WeakSpec, signature_of
+from numr.ops.meeting import met
 from numr.scalar.representation import greatest_float
 
 #: Exactly these types are weak. NumPy's float64 is a subclass of float, and is not.
@@ -66,7 +67,9 @@ def operands_of(
     if places is None:
         anchor = first_array((*values, beside))
         if not all(isinstance(x, Array) or type(x) in _NUMBERS for x in values):
-            converted = (x if type(x) in _NUMBERS else as_operand(x, anchor) for x in values)
+            converted = [x if type(x) in _NUMBERS else as_operand(x, anchor) for x in values]
+            if anchor is not None and not (keywords and keywords.dtype):
+                meet_lists(op, anchor, values, converted)
             return operands_of(op, keywords, tuple(converted))
         kinds: list[Any] = [x.dtype.name if isinstance(x, Array) else type(x) for x in values]
         places = _places(op, keywords or NO_KEYWORDS, (CPU if anchor is None else anchor.device).name, *kinds)
@@ -79,6 +82,24 @@ def operands_of(
         position = place.position
         operands[position] = array if number is values[position] else place.convert(values[position])
     return operands
+
+
+def meet_lists(op: Elementwise, anchor: Array, given: tuple[ArrayLike, ...], operands: list[Any]) -> None:
+    """Cast, in their places, the operands that only a list would take to a dtype that the device lacks."""
+    if anchor._spec.device is CPU:
+        return
+    kinds = [type(x) if type(x) in PYTHON_SCALARS else as_dtype(x.dtype) for x in operands]
+    if (signature := op.typing(anchor._spec.default_float, *kinds)) is None:
+        return
+    places = [
+        place
+        for place, wanted in enumerate(signature.operands)
+        if wanted not in anchor.device._backend.dtypes and isinstance(operands[place], Array)
+    ]
+    if places:
+        ready = met([given[place] for place in places], [operands[place] for place in places])
+        for place, x in zip(places, ready, strict=True):
+            operands[place] = x
 
 
 def first_array(values: Iterable[Any]) -> Array | None:

@@ -25,8 +25,8 @@ from numr.core.backend import Specs
 from numr.core.op import Op
 from numr.core.shapes import Shape, broadcast_together, broadcasts_to
 from numr.core.spec import Spec
-from numr.ops.conversion import as_operand
 from numr.ops.mapping import as_target, written
+from numr.ops.meeting import as_pair
 from numr.ops.outputs import can_receive, deliver, dtype_of_out, warn_of_clamping
 from numr.ops.views import remembered
 from numr.scalar.contractions import Contraction
@@ -124,7 +124,7 @@ def matmul(
         return apply(MATMUL, None, x1, x2)
     if own := own_product(x1, x2):
         return deliver("matmul", own("matmul", x1, x2, dtype, out), out)
-    a, b = as_operand(x1, x2), as_operand(x2, x1)
+    a, b = as_pair(x1, x2)
     if dtype is None and out is None:
         return apply(MATMUL, None, a, b)
     return product("matmul", a, b, dtype, out)

@@ -12,6 +12,7 @@ from numr.contract import DTypeLike
 from numr.core.array import Array, ArrayLike, Axes
 from numr.ops.conversion import as_operand
 from numr.ops.mapping import Elementwise, Options, Out
+from numr.ops.operands import meet_lists
 
 P = ParamSpec("P")
 R_co = TypeVar("R_co", covariant=True)
@@ -79,9 +80,11 @@ class Methods:
         """Apply the function to every pair, giving the shape `a.shape + b.shape`. Integers wrap."""
         if self._operands != 2:
             raise ValueError(f"{self._op.name}.outer: only a function of two operands has this method")
-        a = as_operand(a, b)
-        b = as_operand(b, a)
-        return self._function(a[(..., *[None] * b.ndim)], b, out=out, **options)
+        given, a = (a, b), as_operand(a, b)
+        pair = [a, as_operand(b, a)]
+        if options.get("dtype") is None:
+            meet_lists(self._op, a, given, pair)
+        return self._function(pair[0][(..., *[None] * pair[1].ndim)], pair[1], out=out, **options)
 
     def at(self, a: Array, indices: Any, b: ArrayLike | None = None, /) -> None:
         """Apply the function in place at `a[indices]`, once for each time that an element is named."""

@@ -10,7 +10,7 @@ from numr.contract import linalg_dtype
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import Axes, as_integers, normalize_axes
 from numr.core.spec import Spec
-from numr.ops.conversion import as_operand
+from numr.ops.meeting import as_pair
 from numr.ops.views import remembered
 from numr.signal.direct import reverse
 from numr.signal.fourier import Layout, choose_layout, convolve_by_fft, transformed_axes
@@ -30,7 +30,7 @@ def convolve(in1: ArrayLike, in2: ArrayLike, mode: Mode = "full", method: Method
     Array([[1, 3, 2],
            [3, 7, 4]])
     """
-    return _convolve("convolve", as_operand(in1, in2), as_operand(in2, in1), mode, method)
+    return _convolve("convolve", *as_pair(in1, in2), mode, method)
 
 
 def correlate(in1: ArrayLike, in2: ArrayLike, mode: Mode = "full", method: Method = "auto") -> Array:
@@ -39,7 +39,8 @@ def correlate(in1: ArrayLike, in2: ArrayLike, mode: Mode = "full", method: Metho
     >>> correlate([1.0, 2.0, 3.0], [0.0, 1.0, 0.5])
     Array([0.5, 2. , 3.5, 3. , 0. ])
     """
-    return _convolve("correlate", as_operand(in1, in2), mirrored(as_operand(in2, in1)), mode, method)
+    x, taps = as_pair(in1, in2)
+    return _convolve("correlate", x, mirrored(taps), mode, method)
 
 
 def mirrored(x: Array) -> Array:
@@ -85,7 +86,7 @@ def fftconvolve(in1: ArrayLike, in2: ArrayLike, mode: Mode = "full", axes: Axes 
     >>> fftconvolve([1, 2, 3], [1, 1]).round(12)
     Array([1., 3., 5., 3.])
     """
-    return _by_fft("fftconvolve", as_operand(in1, in2), as_operand(in2, in1), mode, axes)
+    return _by_fft("fftconvolve", *as_pair(in1, in2), mode, axes)
 
 
 def oaconvolve(in1: ArrayLike, in2: ArrayLike, mode: Mode = "full", axes: Axes = None) -> Array:
@@ -94,7 +95,7 @@ def oaconvolve(in1: ArrayLike, in2: ArrayLike, mode: Mode = "full", axes: Axes =
     >>> oaconvolve([1, 2, 3], [1, 1], "same").round(12)
     Array([1., 3., 5.])
     """
-    return _by_fft("oaconvolve", as_operand(in1, in2), as_operand(in2, in1), mode, axes)
+    return _by_fft("oaconvolve", *as_pair(in1, in2), mode, axes)
 
 
 def _by_fft(name: str, a: Array, b: Array, mode: str, axes: Axes) -> Array:

@@ -8,7 +8,7 @@ from numr import ops
 from numr.contract import is_inexact
 from numr.core.array import Array, ArrayLike
 from numr.core.spec import Spec
-from numr.ops.conversion import as_operand
+from numr.ops.meeting import as_pair
 from numr.ops.views import remembered
 from numr.signal.convolution import check_not_empty, mirrored
 from numr.signal.methods import plan_convolution
@@ -27,7 +27,7 @@ def convolve(a: ArrayLike, v: ArrayLike, mode: Mode = "full") -> Array:
     >>> convolve([1, 2, 3], [0, 1, 0.5])
     Array([0. , 1. , 2.5, 4. , 1.5])
     """
-    return _of_vectors("convolve", as_operand(a, v), as_operand(v, a), mode)
+    return _of_vectors("convolve", *as_pair(a, v), mode)
 
 
 def correlate(a: ArrayLike, v: ArrayLike, mode: Mode = "valid") -> Array:
@@ -36,7 +36,7 @@ def correlate(a: ArrayLike, v: ArrayLike, mode: Mode = "valid") -> Array:
     >>> correlate([1, 2, 3], [0, 1, 0.5], "same")
     Array([2. , 3.5, 3. ])
     """
-    return _of_vectors("correlate", as_operand(a, v), as_operand(v, a), mode)
+    return _of_vectors("correlate", *as_pair(a, v), mode)
 
 
 def _of_vectors(name: str, a: Array, v: Array, mode: str) -> Array:

@@ -15,6 +15,7 @@ from numr.core.operators import is_array_like
 from numr.core.primitives.patterns import CANONICAL
 from numr.core.shapes import broadcast_together
 from numr.ops.conversion import as_operand
+from numr.ops.meeting import met
 from numr.ops.operands import PYTHON_SCALARS
 from numr.sparse.arguments import as_sparse_shape, is_scipys
 from numr.sparse.forms import from_array, from_scipy
@@ -84,8 +85,10 @@ def is_number(other: Any) -> bool:
 
 def binary(name: str, a: Any, other: Any, reflected: bool = False) -> Any:
     """Return `name(a, other)`, or with `reflected` `name(other, a)`, for an element-wise function."""
-    if (other := as_other(name, a, other)) is None:
+    if (other := as_other(name, a, given := other)) is None:
         return NotImplemented
+    if other is not given:
+        a, other = met((a, given), (a, other))
     function = getattr(ops, name)
     if isinstance(other, Stored):
         return _of_sparse(name, function, *((other, a) if reflected else (a, other)))

@@ -9,6 +9,7 @@ from numr import ops
 from numr.contract import DTypeLike
 from numr.core.array import Array
 from numr.ops.conversion import as_operand
+from numr.ops.meeting import met
 from numr.sparse.arguments import as_sparse_shape, dtype_on
 from numr.sparse.diagonals import eye_array
 from numr.sparse.forms import checked_format, empty, from_array
@@ -94,7 +95,8 @@ def _as_blocks(name: str, given: list[Any]) -> list[Any]:
         dense = as_operand(block, *own[:1])
         return from_array(name, "coo", dense if dense.ndim else dense.reshape(1, 1))
 
-    return list(map(convert, given))
+    blocks = list(map(convert, given))
+    return list(met(given, blocks)) if own else blocks
 
 
 def _of_grid(name: str, grid: list[list[Any]], format: str | None, dtype: DTypeLike | None) -> Any:

@@ -11,6 +11,7 @@ from numr.core.device import Device, DeviceLike
 from numr.core.primitives.patterns import CANONICAL
 from numr.core.shapes import ShapeLike, as_integer, as_integers
 from numr.ops.conversion import asarray
+from numr.ops.meeting import met
 from numr.sparse.arguments import as_sparse_shape, device_of, dtype_on
 from numr.sparse.arithmetic import drop_zeros
 from numr.sparse.forms import checked_format
@@ -48,7 +49,7 @@ def diags_array(
     if len(set(shifts)) < len(shifts):
         raise ValueError(f"{name}: the offsets {shifts} name a diagonal twice")
     target = device_of(device, *given)
-    lines = [_as_diagonal(name, line, dtype, target) for line in given]
+    lines = met(given, [_as_diagonal(name, line, dtype, target) for line in given])
     sides = as_sparse_shape(name, (len(lines[0]) + abs(shifts[0]),) * 2 if shape is None else shape)
     if len(sides) != 2:
         raise ValueError(f"{name}: the shape must have two axes, not be {sides}")

@@ -9,6 +9,7 @@ from numr.core.array import Array
 from numr.core.operators import is_array_like
 from numr.core.shapes import Shape
 from numr.ops.conversion import as_operand
+from numr.ops.meeting import met
 from numr.ops.products import result_dtype
 from numr.sparse.arguments import dtype_on, is_scipys
 from numr.sparse.forms import from_scipy
@@ -79,7 +80,10 @@ def _as_factor(name: str, value: Any, beside: Stored) -> Any:
 
 
 def _product(name: str, a: Any, b: Any, dtype: DType | None = None) -> Any:
+    given = a, b
     a, b = (a, _as_factor(name, b, a)) if isinstance(a, Stored) else (_as_factor(name, a, b), b)
+    if dtype is None and not (a is given[0] and b is given[1]):
+        a, b = met(given, (a, b))
     left, right = a.shape, b.shape
     if name == "dot" and not (left and right):
         return a * b

@@ -10,6 +10,7 @@ from numr.contract import DType, compute_dtype, float32, float64
 from numr.core.array import Array, ArrayLike, Axes
 from numr.ops.conversion import as_operand
 from numr.ops.mapping import binary, elementwise, ternary
+from numr.ops.meeting import met
 from numr.ops.operands import operands_of
 from numr.ops.reductions.arguments import as_axes, reduced_axes
 from numr.ops.reductions.reducing import Reduction, reduce_by, reduction
@@ -57,7 +58,7 @@ def logsumexp(
     if b is None:
         x, dtype = _computable("logsumexp", as_operand(a))
     else:
-        a, b = operands_of(UNLESS_WEIGHTLESS, None, (a, b))
+        a, b = met((a, b), operands_of(UNLESS_WEIGHTLESS, None, (a, b)))
         x, dtype = _computable("logsumexp", a, b)
         weights = (ops.astype(b, x.dtype, copy=False),)
         x = binary(UNLESS_WEIGHTLESS, x, *weights)

@@ -8,6 +8,7 @@ import numr.ops as ops
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import ShapeLike, as_shape, normalize_axis
 from numr.ops.conversion import as_operand
+from numr.ops.meeting import as_pair
 
 
 def unfold(tensor: ArrayLike, mode: int) -> Array:
@@ -45,7 +46,7 @@ def mode_dot(tensor: ArrayLike, matrix_or_vector: ArrayLike, mode: int, transpos
     >>> mode_dot([[1.0, 2.0], [3.0, 4.0]], [[1.0, 1.0]], 0)
     Array([[4., 6.]])
     """
-    x, factor = as_operand(tensor, matrix_or_vector), as_operand(matrix_or_vector, tensor)
+    x, factor = as_pair(tensor, matrix_or_vector)
     return checked_mode_product("mode_dot", x, factor, mode, transpose)
 
 

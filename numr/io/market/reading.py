@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import IO, Any
 
 from numr import ops
+from numr.contract import as_dtype
 from numr.core.array import Array, wrap
 from numr.core.backend import HostArray
 from numr.core.device import Device, DeviceLike
@@ -31,6 +32,7 @@ def mmread(source: FilePath | IO[Any], *, spmatrix: bool = False, device: Device
 
     The file may be compressed. Values are float64, complex128, int64 or uint64, as its field says, and a
     symmetric matrix gets both triangles. numr has no matrix classes, so `spmatrix` makes no difference.
+    On a device without float64, the text is read as its default float or complex, as in `loadtxt`.
 
     >>> import io
     >>> mmread(io.StringIO("%%MatrixMarket matrix coordinate real symmetric\\n2 2 1\\n2 1 1.5\\n")).toarray()
@@ -46,6 +48,9 @@ def mmread(source: FilePath | IO[Any], *, spmatrix: bool = False, device: Device
         matrix = _coordinates(entries, header) if header.is_sparse else _dense(entries.values, header)
     if target is not CPU:
         count_handover(target, "mmread")
+        if matrix.dtype not in target._backend.dtypes:
+            field = complex if matrix.dtype.kind == "c" else float
+            matrix = matrix.astype(as_dtype(field, target._backend.default_float))
     return matrix.to_device(target)
 
 

@@ -14,6 +14,7 @@ from numr.ops.calculus.lines import shifted, stretch, with_length
 from numr.ops.casting import assign
 from numr.ops.conversion import as_operand
 from numr.ops.mapping import PYTHON_SCALARS, elementwise
+from numr.ops.meeting import met
 from numr.ops.signatures import promoted
 from numr.scalar import functions
 from numr.scalar.elements import Number
@@ -119,7 +120,8 @@ def _common_dtype(x: Array, given: list[ArrayLike], parts: list[Array]) -> DType
     if dtype in backend.dtypes:
         return dtype
     kinds = (type(a) if type(a) in PYTHON_SCALARS else b.dtype for a, b in zip(given, parts, strict=True))
-    return promote(*kinds, default_float=backend.default_float)
+    dtype = promote(*kinds, default_float=backend.default_float)
+    return dtype if dtype in backend.dtypes else ops.result_type(*met(given, parts))
 
 
 def _across_parts(parts: list[Array], axis: int) -> Array:

@@ -24,6 +24,7 @@ from numr.core.spec import Spec, spec_of
 from numr.ops.calculus.lines import laid_along, shifted, times
 from numr.ops.conversion import as_operand
 from numr.ops.mapping import PYTHON_SCALARS, from_number
+from numr.ops.meeting import as_pair
 from numr.scalar import Expression, functions, monoids, record
 from numr.scalar.casts import cast
 from numr.scalar.language import Value, constant, convert, select
@@ -83,11 +84,11 @@ def trapezoid(
     >>> trapezoid([1, 3, 5]), trapezoid([1, 3, 5], x=[0, 1, 4])
     (Array(6.), Array(14.))
     """
-    samples = as_operand(y, x)
+    samples, x = (as_operand(y), None) if x is None else as_pair(y, x)
     spec = samples._spec
     along = normalize_axis("trapezoid", axis, spec.shape)
     if x is not None:
-        widths = shifted(*_coordinates(as_operand(x, samples), samples, along, axis), 2)
+        widths = shifted(*_coordinates(x, samples, along, axis), 2)
         dtype = _result_dtype(spec, widths[0].dtype)
     elif type(dx) in PYTHON_SCALARS:
         dtype = _result_dtype(spec, type(dx))

@@ -20,7 +20,7 @@ from numr.core.spec import Spec
 from numr.ops.contractions.planning import Equation, plan_contraction
 from numr.ops.contractions.precision import Goal, goal_of
 from numr.ops.contractions.steps import Labels, Plan
-from numr.ops.conversion import as_operand
+from numr.ops.meeting import as_pair
 from numr.ops.outputs import deliver
 from numr.ops.products import own_product, product, result_dtype
 from numr.ops.reductions.arguments import Out
@@ -38,7 +38,7 @@ def dot(a: ArrayLike, b: ArrayLike, out: Out = None) -> Array:
     if type(a) is not Array or type(b) is not Array:
         if own := own_product(a, b):
             return deliver("dot", own("dot", a, b, None, out), out)
-        a, b = as_operand(a, b), as_operand(b, a)
+        a, b = as_pair(a, b)
     if out is None:
         return _plan_dot(a._spec, b._spec, None)(a, b)
     if 0 < len(a._spec.shape) <= 2 and 0 < len(b._spec.shape) <= 2:
@@ -63,7 +63,7 @@ def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
     >>> inner([[1.0, 2.0], [3.0, 4.0]], [[1.0, 10.0]]).tolist()
     [[21.0], [43.0]]
     """
-    a, b = as_operand(a, b), as_operand(b, a)
+    a, b = as_pair(a, b)
     axes = (-1,) if a._spec.shape and b._spec.shape else ()
     return _plan_tensordot("inner", a._spec, b._spec, axes, axes)(a, b)
 
@@ -74,7 +74,7 @@ def tensordot(a: ArrayLike, b: ArrayLike, axes: SupportsIndex | Sequence[ShapeLi
     >>> tensordot([[1.0, 2.0], [3.0, 4.0]], [1.0, 10.0], axes=(0, 0))
     Array([31., 42.])
     """
-    a, b = as_operand(a, b), as_operand(b, a)
+    a, b = as_pair(a, b)
     return _plan_tensordot("tensordot", a._spec, b._spec, *_paired_axes(axes, a, b))(a, b)
 
 
@@ -114,7 +114,7 @@ def vdot(a: ArrayLike, b: ArrayLike, /) -> Array:
     >>> vdot([[1, 2], [3, 4]], [1, 0, 0, 10]), vdot([1j], [1j])
     (Array(41), Array(1.+0.j))
     """
-    a, b = as_operand(a, b), as_operand(b, a)
+    a, b = as_pair(a, b)
     if a._spec.shape != b._spec.shape:
         if a.size != b.size:
             raise ValueError(f"vdot: the shapes {a.shape} and {b.shape} differ in their number of elements")
@@ -198,7 +198,7 @@ def _plan_stacked(name: str, a: Spec, a_core: str, b: Spec, b_core: str, dtype: 
 def _operands(
     name: str, x1: ArrayLike, x2: ArrayLike, dtype: DTypeLike | None, out: Out
 ) -> tuple[Array, Array, DType | None]:
-    a, b = as_operand(x1, x2), as_operand(x2, x1)
+    a, b = as_pair(x1, x2)
     return a, b, None if dtype is None and out is None else result_dtype(name, (a._spec, b._spec), dtype, out)
 
 

@@ -8,8 +8,8 @@ from numr import ops
 from numr.contract import bool_, promote
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import Shape, as_integers, broadcast_together, normalize_axis
-from numr.ops.conversion import as_operand
 from numr.ops.mapping import Out, elementwise, variadic
+from numr.ops.meeting import as_pair
 from numr.ops.signatures import promoted
 from numr.ops.views import along, remembered
 from numr.scalar.functions import multiply, subtract
@@ -23,7 +23,7 @@ def outer(a: ArrayLike, b: ArrayLike, out: Out = None) -> Array:
     >>> outer([1, 10], [1, 2, 3]).tolist()
     [[1, 2, 3], [10, 20, 30]]
     """
-    a, b = as_operand(a, b), as_operand(b, a)
+    a, b = as_pair(a, b)
     column = (a if len(a._spec.shape) == 1 else ops.ravel(a))[:, None]
     return ops.multiply(column, b if len(b._spec.shape) == 1 else ops.ravel(b), out)
 
@@ -34,7 +34,7 @@ def kron(a: ArrayLike, b: ArrayLike) -> Array:
     >>> kron([[1, 10]], [[1, 2], [3, 4]]).tolist()
     [[1, 2, 10, 20], [3, 4, 30, 40]]
     """
-    a, b = as_operand(a, b), as_operand(b, a)
+    a, b = as_pair(a, b)
     of_a, of_b, merged = _interleaved(a.shape, b.shape)
     return ops.reshape(ops.multiply(ops.reshape(a, of_a), ops.reshape(b, of_b)), merged)
 
@@ -63,7 +63,7 @@ def cross(
     >>> cross([1, 0, 0], [[0, 1, 0], [0, 0, 2]]).tolist(), cross([1, 2], [3, 4])
     ([[0, 0, 1], [0, -2, 0]], Array(-2))
     """
-    a, b = as_operand(a, b), as_operand(b, a)
+    a, b = as_pair(a, b)
     if a.dtype is b.dtype is bool_:
         raise TypeError(
             "cross: bools have no difference, and so no cross product; convert with astype() first"

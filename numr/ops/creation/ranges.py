@@ -12,6 +12,7 @@ from numr.contract import (
     DTypeLike,
     as_dtype,
     bool_,
+    can_cast,
     compute_dtype,
     float64,
     int64,
@@ -190,13 +191,35 @@ def linspace(
     options = _spaced_options(count, step._spec, natural if dtype is None else dtype)
     if dtype is not None:
         warn_if_imaginary_is_lost("linspace", natural, options[2].dtype)
-    values = _placed("linspace", apply(SEQUENCE, options, step, origin, scale, last, final), axis)
+    if working.default_float is not float64 and is_integer(options[2].dtype) and _are_whole(start, stop):
+        values = _spaced_integers(start, stop, intervals, options[2])
+    else:
+        values = apply(SEQUENCE, options, step, origin, scale, last, final)
+    values = _placed("linspace", values, axis)
     if not retstep:
         return values
     if intervals < 1:
         return values, math.nan
     step = step * scale if natural.kind == "f" else (last - first) / intervals
     return values, step.astype(natural, copy=False)
+
+
+def _are_whole(*ends: Any) -> bool:
+    return all(
+        abs(x) < 2**63 and x == int(x)
+        if type(x) in (int, float)
+        else isinstance(x, Array) and can_cast(x.dtype, int64)
+        for x in ends
+    )
+
+
+def _spaced_integers(start: Any, stop: Any, intervals: int, result: Spec) -> Array:
+    """Exact, where float32 would skip integers and overshoot the end. Dividing first avoids overflow."""
+    first, last = (asarray(x, int64, device=result.device) for x in (start, stop))
+    places = arange(result.shape[0], device=result.device)[(..., *[None] * (result.ndim - 1))]
+    intervals = max(intervals, 1)
+    whole, part = last // intervals - first // intervals, last % intervals - first % intervals
+    return (first + places * whole + places * part // intervals).astype(result.dtype, saturate=True)
 
 
 def _plain_step(start: Any, stop: Any, intervals: int) -> float:

@@ -22,6 +22,7 @@ from numr.ops.mapping import (
     unary,
     variadic,
 )
+from numr.ops.meeting import met
 from numr.ops.operands import first_array
 from numr.ops.signatures import choice, promoted
 from numr.ops.ufuncs import ufunc
@@ -155,9 +156,13 @@ def select(condlist: Sequence[ArrayLike], choicelist: Sequence[ArrayLike], defau
     for position, condition in enumerate(conditions):
         if condition.dtype is not bool_:
             raise TypeError(f"select: condition {position} must be of bool, not of {condition.dtype}")
-    values = [x if type(x) in PYTHON_SCALARS else as_operand(x, beside) for x in (*choicelist, default)]
+    given = (*choicelist, default)
+    values = [x if type(x) in PYTHON_SCALARS else as_operand(x, beside) for x in given]
     kinds = (x.dtype if isinstance(x, Array) else type(x) for x in values)
     dtype = promote(*kinds, default_float=conditions[0]._spec.default_float)
+    if dtype not in conditions[0].device._backend.dtypes:
+        arrays = met(given, [as_operand(x, beside) for x in values])
+        values, dtype = list(arrays), ops.result_type(*arrays)
     shape = broadcast_together("select", [x.shape for x in (*conditions, *values) if isinstance(x, Array)])
     result = ops.empty(shape, dtype, device=conditions[0].device)
     # Going backward lets an earlier condition overwrite a later one.

@@ -22,6 +22,7 @@ from numr.contract import (
 from numr.core.array import Array, ArrayLike
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.mapping import Elementwise, Options, Out, binary, elementwise, variadic
+from numr.ops.meeting import as_compared_pair, comparable, would_round
 from numr.ops.signatures import Signature, inexact, predicate
 from numr.ops.ufuncs import ufunc
 from numr.scalar import functions
@@ -105,6 +106,12 @@ def greater_equal(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: U
 
 
 def _compare(op: Elementwise, x1: ArrayLike, x2: ArrayLike, out: Out, options: Options) -> Array:
+    if type(x2) is float:
+        x2 = _as_limit(x2, op, LESS, GREATER_EQUAL) if would_round(x1) else x2
+    elif type(x1) is float:
+        x1 = _as_limit(x1, op, GREATER, LESS_EQUAL) if would_round(x2) else x1
+    elif type(x1) is not type(x2) and type(x2) is not int:
+        x1, x2 = comparable(op.name, x1, x2), comparable(op.name, x2, x1)
     if type(x2) is int:
         x1 = as_operand(x1, out)
         x2 = _comparable(x2, x1)
@@ -112,6 +119,15 @@ def _compare(op: Elementwise, x1: ArrayLike, x2: ArrayLike, out: Out, options: O
         x2 = as_operand(x2, out)
         x1 = _comparable(x1, x2)
     return binary(op, x1, x2, out, options)
+
+
+def _as_limit(number: float, op: Elementwise, *upward: Elementwise) -> float:
+    """Return what any integer compares with as it does with `number`. The `upward` ops take the ceiling."""
+    if not math.isfinite(number):
+        return number
+    if op in (EQUAL, NOT_EQUAL) and not number.is_integer():
+        return math.nan
+    return math.ceil(number) if op in upward else math.floor(number)
 
 
 def _comparable(number: int, other: Array) -> ArrayLike:
@@ -190,4 +206,4 @@ def _as_pair(a1: ArrayLike, a2: ArrayLike) -> tuple[Array, Array] | None:
     """Return both as arrays; or None if just one is None or text, which equals no array of numbers."""
     if isinstance(a1, str | bytes | None) != isinstance(a2, str | bytes | None):
         return None
-    return as_operand(a1, a2), as_operand(a2, a1)
+    return as_compared_pair("array_equal", a1, a2)

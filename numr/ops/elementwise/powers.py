@@ -35,6 +35,7 @@ from numr.ops.mapping import (
     elementwise,
     unary,
 )
+from numr.ops.meeting import met
 from numr.ops.operands import first_array
 from numr.ops.signatures import Signature, floating, promoted
 from numr.ops.ufuncs import ufunc
@@ -73,7 +74,10 @@ def power(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Op
             dtype = _operator_dtype(dtype, x2, base._spec.default_float)
         return _scalar_power(POWER, base, x2, dtype, out, options)
     beside = first_array((x1, x2, out))
-    x1, x2 = (x if type(x) in PYTHON_SCALARS else as_operand(x, beside) for x in (x1, x2))
+    if options.get("dtype") is None and PYTHON_SCALARS.isdisjoint((type(x1), type(x2))):
+        x1, x2 = met((x1, x2), (as_operand(x1, beside), as_operand(x2, beside)))
+    else:
+        x1, x2 = (x if type(x) in PYTHON_SCALARS else as_operand(x, beside) for x in (x1, x2))
     _refuse_negative_powers_of_integers(x1, x2, options)
     return binary(POWER, x1, x2, out, options)
 

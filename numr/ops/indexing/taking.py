@@ -16,6 +16,7 @@ from numr.ops.indexing.flat import to_read
 from numr.ops.indexing.masks import select_true, true_positions
 from numr.ops.indexing.operations import Picked, gather, selection_along, selection_of
 from numr.ops.mapping import PYTHON_SCALARS
+from numr.ops.meeting import met
 from numr.ops.operands import first_array
 from numr.ops.outputs import deliver
 from numr.ops.reductions.arguments import Out
@@ -145,6 +146,8 @@ def _stacked(choices: Any, beside: object) -> Array:
         device = as_operand(False, beside).device
         kinds = (x.dtype if isinstance(x, Array) else type(x) for x in parts)
         dtype = promote(*kinds, default_float=device._backend.default_float)
+        if dtype not in device._backend.dtypes:
+            dtype = ops.result_type(*met(choices, [as_operand(x, beside) for x in parts]))
         shape = broadcast_together("choose", [getattr(x, "shape", ()) for x in parts])
         if not shape and not any(isinstance(x, Array) for x in parts):
             return asarray(parts, dtype, device=device)

@@ -13,7 +13,16 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from numr.contract import DType, compute_dtype, float32, integer_range, is_integer, is_narrow_float, uint64
+from numr.contract import (
+    DType,
+    compute_dtype,
+    float32,
+    integer_range,
+    is_inexact,
+    is_integer,
+    is_narrow_float,
+    uint64,
+)
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.errors import raise_if_late
@@ -24,6 +33,7 @@ from numr.ops.conversion import asarray
 from numr.ops.indexing.arguments import as_index_operand
 from numr.ops.indexing.operations import MAP, Picked, apart_from, gather, scatter, selection_of, unflagged
 from numr.ops.indexing.positions import ravel_multi_index, unravel_index
+from numr.ops.meeting import met
 from numr.ops.outputs import warn_of_clamping
 from numr.scalar import Expression, functions, record, wide
 from numr.scalar.casts import cast, clamp_to
@@ -40,6 +50,8 @@ def as_terms(values: ArrayLike, x: Array) -> Array:
     if isinstance(values, Array):
         return values
     terms = as_index_operand(values, x)
+    if is_inexact(x.dtype):
+        return met((x, values), (x, terms))[1]
     if isinstance(values, np.ndarray | np.generic) or not (is_integer(terms.dtype) and is_integer(x.dtype)):
         return terms
     try:

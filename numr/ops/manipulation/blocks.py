@@ -12,7 +12,7 @@ from numr.core.array import Array
 from numr.core.shapes import Shape
 from numr.ops.casting import assign
 from numr.ops.manipulation.axes import with_leading_axes
-from numr.ops.manipulation.operands import as_operands
+from numr.ops.manipulation.operands import as_pieces
 from numr.ops.views import SLICE
 
 #: Each block, with the index of its first element in the whole.
@@ -31,7 +31,7 @@ def block(arrays: Any) -> Array:
         raise ValueError(
             f"block: all blocks must be nested equally deep, not {min(depths)} and {max(depths)}"
         )
-    blocks = as_operands(leaves)
+    blocks = as_pieces(leaves)
     ndim = max(depths[0], *(x.ndim for x in blocks))
     shape, placed = _lay_out(arrays, (with_leading_axes(x, ndim) for x in blocks), ndim - depths[0])
     dtype = promote(*{x.dtype for x in blocks}, default_float=blocks[0]._spec.default_float)

@@ -14,7 +14,7 @@ from numr.ops.casting import assign
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.manipulation.axes import flip, moveaxis, with_leading_axes
 from numr.ops.manipulation.joining import join
-from numr.ops.manipulation.operands import as_operands
+from numr.ops.manipulation.operands import as_pieces
 from numr.ops.views import SLICE, WHOLE, along, broadcast_to, reshape
 
 
@@ -24,7 +24,7 @@ def append(arr: ArrayLike, values: ArrayLike, axis: SupportsIndex | None = None)
     >>> append([1, 2], 3)
     Array([1, 2, 3])
     """
-    pieces = as_operands((arr, values))
+    pieces = as_pieces((arr, values))
     if axis is None:
         return join("append", [x if x.ndim == 1 else reshape(x, -1) for x in pieces], 0)
     return join("append", pieces, axis)

@@ -17,7 +17,7 @@ from numr.core.spec import Spec
 from numr.core.tracing import tracer_of
 from numr.ops.casting import assign, warn_if_imaginary_is_lost
 from numr.ops.manipulation.axes import with_depth, with_leading_axes
-from numr.ops.manipulation.operands import as_operands, copier, promote_numbers
+from numr.ops.manipulation.operands import as_operands, as_pieces, copier, promote_numbers
 from numr.ops.mapping import Out, as_target, written
 from numr.ops.views import WHOLE, along, remembered, reshape
 from numr.scalar import Expression, record
@@ -159,14 +159,15 @@ def _lies_apart(piece: Array, out: Array) -> bool:
     return out.device._backend.overlap(piece._storage, out._storage) == "none"
 
 
-def _pieces(name: str, arrays: Any) -> Sequence[Array]:
+def _pieces(name: str, arrays: Any, target: object = None) -> Sequence[Array]:
     if type(arrays) is not list and type(arrays) is not tuple:
         if not hasattr(arrays, "__getitem__") or not hasattr(arrays, "__len__") or isinstance(arrays, dict):
             raise TypeError(f"{name}: the arrays must be in a list or a tuple, not a {type(arrays).__name__}")
         arrays = list(arrays)
     if not arrays:
         raise ValueError(f"{name}: needs at least one array")
-    return as_operands(arrays)
+    # Each piece is cast straight to a dtype or an output that is given.
+    return as_pieces(arrays) if target is None else as_operands(arrays)
 
 
 def concatenate(
@@ -183,7 +184,7 @@ def concatenate(
     >>> concatenate([[1, 2], [0.5]])
     Array([1. , 2. , 0.5])
     """
-    pieces = _pieces("concatenate", arrays)
+    pieces = _pieces("concatenate", arrays, out if dtype is None else dtype)
     if axis is None:
         if dtype is None and out is None and isinstance(arrays, list | tuple):
             pieces = promote_numbers(arrays, pieces[0].device)
@@ -222,7 +223,9 @@ def stack(
     Array([[1, 3],
            [2, 4]])
     """
-    return join("stack", _pieces("stack", arrays), axis, dtype, casting, out, True)
+    return join(
+        "stack", _pieces("stack", arrays, out if dtype is None else dtype), axis, dtype, casting, out, True
+    )
 
 
 def vstack(tup: ArrayLike, *, dtype: DTypeLike | None = None, casting: str = "same_kind") -> Array:
@@ -232,7 +235,7 @@ def vstack(tup: ArrayLike, *, dtype: DTypeLike | None = None, casting: str = "sa
     Array([[1, 2],
            [3, 4]])
     """
-    pieces = _pieces("vstack", tup)
+    pieces = _pieces("vstack", tup, dtype)
     if _are_equal_vectors(pieces):
         return join("vstack", pieces, 0, dtype, casting, is_new_axis=True)
     return join("vstack", [with_leading_axes(x, 2) for x in pieces], 0, dtype, casting)
@@ -244,7 +247,7 @@ def hstack(tup: ArrayLike, *, dtype: DTypeLike | None = None, casting: str = "sa
     >>> hstack([[1, 2], 3])
     Array([1, 2, 3])
     """
-    pieces = [with_leading_axes(x, 1) for x in _pieces("hstack", tup)]
+    pieces = [with_leading_axes(x, 1) for x in _pieces("hstack", tup, dtype)]
     return join("hstack", pieces, min(pieces[0].ndim - 1, 1), dtype, casting)
 
 

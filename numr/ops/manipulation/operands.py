@@ -16,6 +16,7 @@ from numr.core.spec import Spec
 from numr.ops.casting import cast_expression
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.mapping import PYTHON_SCALARS
+from numr.ops.meeting import met
 from numr.ops.operands import first_array
 
 
@@ -28,6 +29,12 @@ def as_operands(values: Sequence[Any]) -> Sequence[Array]:
     return values
 
 
+def as_pieces(values: Sequence[Any]) -> Sequence[Array]:
+    """As `as_operands`, for arrays that will be joined in one dtype."""
+    arrays = as_operands(values)
+    return arrays if arrays is values else met(values, arrays)
+
+
 def as_count(name: str, what: str, value: Any) -> int:
     """Return an integer, or a whole float such as `ceil` gives, as an int."""
     number = value.item() if getattr(value, "ndim", None) == 0 else value
@@ -36,13 +43,15 @@ def as_count(name: str, what: str, value: Any) -> int:
     )
 
 
-def promote_numbers(values: Sequence[Any], device: Device) -> list[Array]:
+def promote_numbers(given: Sequence[Any], device: Device) -> list[Array]:
     """Return the values as arrays, with Python's numbers in the dtype in which all of them meet."""
     values = [
-        x if type(x) in PYTHON_SCALARS or isinstance(x, Array) else asarray(x, device=device) for x in values
+        x if type(x) in PYTHON_SCALARS or isinstance(x, Array) else asarray(x, device=device) for x in given
     ]
     kinds = {x.dtype if isinstance(x, Array) else type(x) for x in values}
     dtype = promote(*kinds, default_float=device._backend.default_float)
+    if dtype not in device._backend.dtypes:
+        return list(as_pieces(given))
     return [x if isinstance(x, Array) else asarray(x, dtype, device=device) for x in values]
 
 

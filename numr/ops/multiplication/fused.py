@@ -26,7 +26,9 @@ from numr.core.array import Array, ArrayLike
 from numr.core.shapes import Shape
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
+from numr.ops.meeting import as_pair
 from numr.ops.multiplication.matrices import Multiplier, multiplier
+from numr.ops.operands import first_array
 from numr.ops.products import ProductOptions, product, product_shape
 from numr.ops.views import remembered
 from numr.scalar import functions, record, wide
@@ -119,7 +121,7 @@ def scaled_matmul(
     >>> scaled_matmul(x, x.T, 0.5, 0.25, out_dtype="float32")
     Array([[25088.5]], dtype=float32)
     """
-    name, (a, b) = "scaled_matmul", (as_operand(a, b), as_operand(b, a))
+    name, (a, b) = "scaled_matmul", as_pair(a, b)
     usual = matmul_output_dtype(a.dtype, b.dtype, a._spec.default_float)
     result = usual if out_dtype is None else as_dtype(out_dtype, a._spec.default_float)
     if {a.dtype.kind, b.dtype.kind, result.kind} != {"f"}:
@@ -158,7 +160,9 @@ def _beside(value: ArrayLike, dtype: DType, operand: Array) -> Array:
 
 
 def _operands(a: ArrayLike, b: ArrayLike, *extras: ArrayLike) -> list[Array]:
-    a, b = as_operand(a, b), as_operand(b, a)
+    if (beside := first_array(extras)) is not None and not isinstance(b, Array):
+        a = as_operand(a, beside)
+    a, b = as_pair(a, b)
     dtype = matmul_output_dtype(a.dtype, b.dtype, a._spec.default_float)
     return [a, b, *(_beside(x, dtype, a) for x in extras)]
 

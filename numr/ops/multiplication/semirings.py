@@ -8,7 +8,7 @@ from numr.contract import bool_, promote
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.spec import Spec
-from numr.ops.conversion import as_operand
+from numr.ops.meeting import as_pair
 from numr.ops.multiplication.matrices import Multiplier, multiplier
 from numr.ops.products import MATMUL, kept_options
 from numr.ops.views import remembered
@@ -30,7 +30,7 @@ def semiring_matmul(a: ArrayLike, b: ArrayLike, semiring: str) -> Array:
     """
     if not isinstance(semiring, str) or semiring not in (*SELECTIVE, "or_and"):
         raise ValueError(f"{_NAME}: the semiring must be {', '.join(SELECTIVE)} or or_and, not {semiring!r}")
-    a, b = as_operand(a, b), as_operand(b, a)
+    a, b = as_pair(a, b)
     return _plan(semiring, a._spec, b._spec)(a, b)
 
 

@@ -24,6 +24,7 @@ from numr.core.array import Array, ArrayLike, Axes
 from numr.core.device import Device
 from numr.core.shapes import normalize_axes
 from numr.ops.conversion import as_operand, asarray
+from numr.ops.meeting import as_pair
 from numr.ops.reductions.arguments import Out, as_axes, count_terms, fitting, reduced_axes, total_dtype
 from numr.ops.reductions.reducing import Reduction, Request, reduce_by, reduction, warning
 from numr.ops.reductions.totals import sum, sum_monoid, term_dtype
@@ -240,7 +241,8 @@ def average(
     >>> average([[1.0, 3.0], [2.0, 6.0]], axis=1, weights=[3.0, 1.0])
     Array([1.5, 3. ])
     """
-    a, axis = as_operand(a, weights), as_axes("average", axis)
+    a, weights = (as_operand(a), None) if weights is None else as_pair(a, weights)
+    axis = as_axes("average", axis)
     if weights is None:
         result = mean(a, axis, keepdims=keepdims)
         if not returned:
@@ -248,7 +250,7 @@ def average(
         count = count_terms(reduced_axes("average", axis, a.shape), a.shape)
         counts = ops.full(result.shape, count, result.dtype, device=a.device)
         return result, counts if counts.ndim else counts[()]
-    weights, default_float = lined_up("average", as_operand(weights, a), a, axis), a._spec.default_float
+    weights, default_float = lined_up("average", weights, a, axis), a._spec.default_float
     if is_inexact(a.dtype):
         dtype = promote(a.dtype, weights.dtype, default_float=default_float)
     else:

@@ -6,13 +6,10 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-from numr.contract import DType, complex_dtype, float32, int32, int64, promote
-from numr.core.array import Array, ArrayLike
+from numr.contract import DType, float32, int32, int64
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.op import Op
 from numr.core.spec import Spec, check_supported
-from numr.ops.conversion import CPU, as_operand
-from numr.ops.mapping import PYTHON_SCALARS
 from numr.ops.signatures import predicate
 from numr.scalar import Expression, functions, record
 from numr.scalar.casts import cast, computable
@@ -46,19 +43,6 @@ def search(name: str) -> Op:
         )
 
     return Op(name, rule, prepare, on_status)
-
-
-def operand_pair(first: ArrayLike, second: ArrayLike) -> tuple[Array, Array]:
-    """Return both on one device. Where that lacks float64, a Python number uses the default float."""
-    a = as_operand(first, second)
-    b = as_operand(second, a)
-    if a._spec.device is CPU or PYTHON_SCALARS.isdisjoint((type(first), type(second))):
-        return a, b
-    default, kinds = a._spec.default_float, {a.dtype.kind, b.dtype.kind}
-    if kinds.isdisjoint("fc") or promote(a.dtype, b.dtype, default_float=default) in a.device._backend.dtypes:
-        return a, b
-    dtype = complex_dtype(default) if "c" in kinds else default
-    return a.astype(dtype, copy=False), b.astype(dtype, copy=False)
 
 
 def kept_apart(a: Number, b: Number) -> tuple[Number, Number]:

@@ -10,10 +10,10 @@ from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.ops.conversion import as_operand
 from numr.ops.mapping import elementwise
+from numr.ops.meeting import as_compared_pair
 from numr.ops.searching.operation import (
     Rules,
     kept_apart,
-    operand_pair,
     place_itself,
     search,
     sorts_before,
@@ -42,7 +42,7 @@ def searchsorted(
     >>> searchsorted([1, 3, 3, 7], [0, 3, 9]), searchsorted([1, 3, 3, 7], [0, 3, 9], side="right")
     (Array([0, 1, 4]), Array([0, 3, 4]))
     """
-    table, keys = operand_pair(a, v)
+    table, keys = as_compared_pair("searchsorted", a, v)
     rules = _SIDES.get(side) if isinstance(side, str) else None
     if rules is None:
         kind = ValueError if isinstance(side, str) else TypeError
@@ -66,7 +66,7 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
     >>> digitize([0.5, 1.0, 7.0], [1, 2, 3]), digitize([0.5, 1.0, 7.0], [1, 2, 3], right=True)
     (Array([0, 1, 3]), Array([0, 0, 3]))
     """
-    values, edges = operand_pair(x, bins)
+    values, edges = as_compared_pair("digitize", x, bins)
     if "c" in (values.dtype.kind, edges.dtype.kind):
         raise TypeError(f"digitize: x and bins must be real, not {values.dtype} and {edges.dtype}")
     if edges.ndim != 1:

@@ -11,8 +11,9 @@ from numr.contract import DType, Promotable, bool_, int32, is_inexact, promote, 
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.ops.mapping import elementwise
+from numr.ops.meeting import as_compared_pair, as_pair
 from numr.ops.searching.distinct import unique
-from numr.ops.searching.operation import Rules, kept_apart, operand_pair, search, sorts_before
+from numr.ops.searching.operation import Rules, kept_apart, search, sorts_before
 from numr.ops.searching.places import searchsorted
 from numr.ops.signatures import Signature, predicate
 from numr.scalar import functions
@@ -74,7 +75,7 @@ def isin(
     Array([[ True, False],
            [False,  True]])
     """
-    x, members = operand_pair(element, test_elements)
+    x, members = as_compared_pair("isin", element, test_elements)
     members, invert = members.reshape(-1), bool(invert)
     if kind not in (None, "sort", "table"):
         raise ValueError(f"isin: kind must be None, 'sort' or 'table', not {kind!r}")
@@ -104,7 +105,7 @@ def intersect1d(
     >>> intersect1d([4, 1, 3, 4], [3, 5, 4], return_indices=True)
     (Array([3, 4]), Array([2, 0]), Array([0, 2]))
     """
-    a, b = operand_pair(ar1, ar2)
+    a, b = as_pair(ar1, ar2)
     dtype = promote(a.dtype, b.dtype, default_float=a._spec.default_float)
     if not return_indices:
         a = _as_set(a, assume_unique)
@@ -121,7 +122,7 @@ def union1d(ar1: ArrayLike, ar2: ArrayLike) -> Array:
     >>> union1d([3, 1], [[2, 3]])
     Array([1, 2, 3])
     """
-    return unique(ops.concatenate([x.reshape(-1) for x in operand_pair(ar1, ar2)]))
+    return unique(ops.concatenate([x.reshape(-1) for x in as_pair(ar1, ar2)]))
 
 
 def setdiff1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Array:
@@ -130,9 +131,9 @@ def setdiff1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Ar
     >>> setdiff1d([5, 1, 2, 1], [2, 7])
     Array([1, 5])
     """
-    a, b = operand_pair(ar1, ar2)
+    a = ar1 if isinstance(ar1, Array) else as_pair(ar1, ar2)[0]
     a = a.reshape(-1) if assume_unique else unique(a)
-    return a[isin(a, b, invert=True)]
+    return a[isin(a, ar2, invert=True)]
 
 
 def setxor1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Array:
@@ -141,7 +142,7 @@ def setxor1d(ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False) -> Arr
     >>> setxor1d([5, 1, 2, 1], [2, 3])
     Array([1, 3, 5])
     """
-    a, b = (_as_set(x, assume_unique) for x in operand_pair(ar1, ar2))
+    a, b = (_as_set(x, assume_unique) for x in as_pair(ar1, ar2))
     return ops.sort(ops.concatenate([x[_among_sorted(x, other, True)] for x, other in ((a, b), (b, a))]))
 
 

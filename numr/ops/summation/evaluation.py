@@ -12,6 +12,7 @@ from numr.ops.contractions.planning import plan_contraction
 from numr.ops.contractions.precision import goal_of
 from numr.ops.contractions.steps import Plan
 from numr.ops.conversion import as_operand
+from numr.ops.meeting import met
 from numr.ops.operands import first_array
 from numr.ops.outputs import deliver, dtype_of_out
 from numr.ops.products import converts, result_dtype
@@ -52,7 +53,7 @@ def einsum(
     for x in arrays:
         if type(x) is not Array:
             beside = first_array((*arrays, out))
-            arrays = tuple(as_operand(value, beside) for value in arrays)
+            arrays = tuple(met(arrays, [as_operand(value, beside) for value in arrays]))
             break
     strategy = QUICK if type(optimize) is bool else as_strategy(optimize)
     if not arrays or (out is None and dtype is None and casting == "safe" and order == "K"):

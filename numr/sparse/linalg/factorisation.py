@@ -17,7 +17,8 @@ from numr.core.spec import spec_of
 from numr.core.tally import count_handover
 from numr.cpu.memory import allocator
 from numr.cpu.sparse.symbolic.analysis import NUMBER, POSITION, all_below, is_permutation, never_falls
-from numr.ops.conversion import CPU, as_operand
+from numr.ops.conversion import CPU, as_operand, asarray
+from numr.ops.meeting import is_pythons
 
 _Result = TypeVar("_Result", bound=type)
 #: `kernel(b, x)` writes the solution `x`. Both are row-major, 2-d and not empty, in the factor's dtype.
@@ -78,7 +79,8 @@ class Factorisation:
 
     def _solve(self, b: ArrayLike, kernel: SolveKernel, rows: int, unknowns: int) -> Array:
         """Solve for a vector or a matrix of any layout, dtype and device, that must have so many `rows`."""
-        b = as_operand(b)
+        is_weak = self._device is not CPU and is_pythons(b)
+        b = asarray(b, device=self._device) if is_weak else as_operand(b)
         if not 1 <= b.ndim <= 2 or b.shape[0] != rows:
             raise ValueError(f"{self._name}: solve needs b of shape ({rows},) or ({rows}, k), not {b.shape}")
         device = b._spec.device if b._spec.device is not CPU else self._device

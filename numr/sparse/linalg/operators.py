@@ -18,6 +18,7 @@ from numr.core.shapes import as_integer, as_shape
 from numr.core.spec import Spec
 from numr.ops.conversion import CPU, as_operand
 from numr.ops.mapping import COPY
+from numr.ops.meeting import as_pair, is_pythons
 from numr.sparse.operands import issparse
 
 #: `(x, out)` writes an operator's product with `x` into `out`. They are distinct contiguous vectors.
@@ -137,7 +138,10 @@ class LinearOperator:
             return x
         if issparse(x):
             raise TypeError(f"{_NAME}: a sparse operand needs toarray(), or else aslinearoperator()")
-        return ops.asarray(x, device=self.device)
+        array = ops.asarray(x, device=self.device)
+        if array.device is CPU or self.dtype is None or not is_pythons(x):
+            return array
+        return as_pair(x, ops.empty(0, self.dtype, device=self.device))[0]
 
     def _with_vector(self, name: str, multiply: Product, given: Any, rows: int, columns: int) -> Array:
         x = self._operand(given)

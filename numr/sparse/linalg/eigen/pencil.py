@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from numr import linalg, ops
-from numr.contract import complex_dtype
+from numr.contract import complex_dtype, promote
 from numr.core.array import Array
 from numr.core.errors import SingularMatrixError
 from numr.sparse.diagonals import eye_array
@@ -227,6 +227,8 @@ def times_columns(operator: LinearOperator, columns: Array, space: Space) -> Arr
         real, imaginary = (times_columns(operator, x.copy(), space) for x in (columns.real, columns.imag))
         return real + 1j * imaginary
     if isinstance(operator, MatrixOperator):
+        if promote(operator.dtype, columns.dtype) not in space.device._backend.dtypes:
+            operator = MatrixOperator(operator.A.astype(space.dtype))
         return operator.matmat(columns).astype(space.dtype, copy=False)
     # Vector by vector, as in the iteration: a `matvec` is seldom written for anything else.
     rows, multiply = (

@@ -13,6 +13,7 @@ from numr.core.errors import LinAlgError
 from numr.core.shapes import as_integer
 from numr.core.spec import Spec
 from numr.ops.conversion import CPU
+from numr.ops.meeting import is_pythons
 from numr.sparse.linalg.factorisation import Factorisation
 from numr.sparse.linalg.matrix_operators import MatrixOperator, as_operator, from_functions
 from numr.sparse.linalg.operators import Applier, LinearOperator, dtype_of
@@ -30,8 +31,8 @@ def device_among(name: str, *operands: object) -> Device:
     return devices.pop() if devices else CPU
 
 
-def operator_on(name: str, a: object, device: Device) -> LinearOperator:
-    operator = as_operator(name, a)
+def operator_on(name: str, a: Any, device: Device) -> LinearOperator:
+    operator = as_operator(name, ops.asarray(a, device=device) if is_pythons(a) else a)
     if isinstance(operator, MatrixOperator) and operator.device is not device:
         return MatrixOperator(operator.A.to_device(device))
     return operator
@@ -87,7 +88,9 @@ def working_dtype(device: Device, deciding: tuple[Any, ...], others: tuple[Any, 
     """Return the dtype of the `deciding` operands, made complex if any of the `others` is."""
     default_float = device._backend.default_float
     common = promote(*_dtypes(deciding), default_float=default_float)
-    dtype = linalg_dtype(common, default_float=default_float)
+    # A device without float64 takes integers as its default float, as the dense solvers do.
+    taken = [common] if common in device._backend.dtypes else _dtypes(deciding)
+    dtype = linalg_dtype(*taken, default_float=default_float)
     return complex_dtype(dtype) if any(x.kind == "c" for x in _dtypes(others)) else dtype
 
 
