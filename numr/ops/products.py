@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -22,12 +22,14 @@ from numr.contract import (
 from numr.core.apply import apply, apply_into
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
+from numr.core.derivative import Derivative, no_derivative
 from numr.core.op import Op
 from numr.core.shapes import Shape, broadcast_together, broadcasts_to
 from numr.core.spec import Spec
 from numr.ops.mapping import as_target, written
 from numr.ops.meeting import as_pair
 from numr.ops.outputs import can_receive, deliver, dtype_of_out, warn_of_clamping
+from numr.ops.product_derivatives import plain_derivative
 from numr.ops.views import remembered
 from numr.scalar.contractions import Contraction
 from numr.scalar.expression import Expression
@@ -48,6 +50,8 @@ class ProductOptions:
     semiring: str = "plus_times"
     #: See `Contraction`. Its extras follow the operands.
     epilogue: Expression | None = None
+    #: Whoever gives a semiring or an epilogue of floats gives this too.
+    derivative: Derivative | None = field(default=None, repr=False)
 
 
 kept_options = cache(ProductOptions)
@@ -99,6 +103,13 @@ def _on_status(status: int, options: ProductOptions | None, inputs: Specs) -> No
     report_clamp(options.name, _rule(options, *inputs).dtype, options.strict)
 
 
+def _derivative_of(options: ProductOptions | None) -> Derivative:
+    options = options or _MATMUL
+    if options.derivative is None and (options.epilogue or options.semiring != "plus_times"):
+        raise no_derivative(options.name)
+    return options.derivative or plain_derivative
+
+
 #: The options None are those of a bare `matmul`, and are the quickest to look up.
 MATMUL = Op(
     "matmul",
@@ -107,6 +118,10 @@ MATMUL = Op(
         contraction_of(options, outputs[0].dtype), inputs, outputs
     ),
     on_status=_on_status,
+    derivative=Derivative(
+        lambda g, call: _derivative_of(call.options).rule(g, call),
+        lambda options, needs: _derivative_of(options).reads(options, needs),
+    ),
 )
 
 
