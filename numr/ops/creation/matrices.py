@@ -21,7 +21,7 @@ from numr.ops.creation.triangles import BAND
 from numr.ops.manipulation.axes import flip, moveaxis
 from numr.ops.manipulation.windows import diagonal_of
 from numr.ops.mapping import PYTHON_SCALARS
-from numr.ops.views import check_order, reshape, transpose
+from numr.ops.views import PLACED_BACK, check_order, reshape, transpose
 
 
 def _take_diagonal(_: Any, storage: Any, k: int) -> Any:
@@ -33,7 +33,7 @@ def _take_diagonal(_: Any, storage: Any, k: int) -> Any:
 
 
 #: The diagonal of row-major matrices is a plain slice, which is quicker to take than new strides are.
-_ROW_MAJOR_DIAGONAL = View("diagonal", _take_diagonal)
+_ROW_MAJOR_DIAGONAL = View("diagonal", _take_diagonal, derivative=PLACED_BACK)
 
 
 def _with_diagonal(spec: Spec, k: int, values: Array) -> Array:

@@ -11,6 +11,7 @@ from numr.contract import DType, DTypeLike, bool_, int32, int64
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import Derivative, reads_nothing
 from numr.core.device import DeviceLike
 from numr.core.op import Op
 from numr.core.shapes import as_integer, as_integers
@@ -55,7 +56,12 @@ def _prepare_band(backend: Backend, options: Any, inputs: Specs, outputs: Specs)
 
 
 #: Zeros outside a band. The options are its first and last diagonals, or None, and the result's spec.
-BAND = Op("band", lambda options, _: options[2], _prepare_band)
+BAND = Op(
+    "band",
+    lambda options, _: options[2],
+    _prepare_band,
+    derivative=Derivative(lambda g, call: [apply(BAND, call.options, g)], reads_nothing),
+)
 
 
 def _keep_triangle(name: str, a: Array, k: Any, is_upper: bool, result: Spec) -> Array:

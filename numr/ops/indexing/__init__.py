@@ -2,6 +2,7 @@
 
 from numr.ops.indexing import advanced as advanced
 from numr.ops.indexing import at as at
+from numr.ops.indexing import derivatives as derivatives
 from numr.ops.indexing.binning import bincount, scatter_reduce
 from numr.ops.indexing.positions import argwhere, flatnonzero, ix_, nonzero, ravel_multi_index, unravel_index
 from numr.ops.indexing.putting import copyto, place, put, put_along_axis, putmask

@@ -11,13 +11,12 @@ from numr.core.device import Device
 from numr.ops.casting import warn_if_imaginary_is_lost
 from numr.ops.indexing.advanced import pick
 from numr.ops.indexing.arguments import as_target
-from numr.ops.indexing.operations import Commuting, scatter, unflagged
-from numr.ops.indexing.totals import Joining, accumulate, as_terms
+from numr.ops.indexing.operations import Commuting, joining, scatter
+from numr.ops.indexing.totals import Total, accumulate, as_terms
 from numr.ops.mapped import NO_KEYWORDS, Elementwise, signature_of
-from numr.scalar import Expression, record
-from numr.scalar.casts import cast
+from numr.scalar import Expression
 
-_ACCUMULATING: dict[str, Joining] = {"add": "sum", "multiply": "prod"}
+_ACCUMULATING: dict[str, Total] = {"add": "sum", "multiply": "prod"}
 _EXTREMES: dict[str, Commuting] = {"maximum": "max", "minimum": "min"}
 
 
@@ -35,7 +34,7 @@ def at(op: Elementwise, a: Array, indices: Any, b: ArrayLike | None = None) -> N
     if how := _accumulation(op.name, target, source):
         accumulate(picked, values, how)
         return
-    update, result = _update(op, a._spec.device, target, source, b is None)
+    update, result = update_by(op, a._spec.device, target, source, b is None)
     if op.name == "power" and is_integer(result) and source.kind == "i" and values.size and values.min() < 0:
         raise ValueError(f"{name}: integers cannot be raised to negative powers; use floats")
     warn_if_imaginary_is_lost(name, result, target)
@@ -43,21 +42,21 @@ def at(op: Elementwise, a: Array, indices: Any, b: ArrayLike | None = None) -> N
 
 
 @cache
-def _accumulation(name: str, target: DType, source: DType) -> Joining | None:
+def _accumulation(name: str, target: DType, source: DType) -> Total | None:
     """Return how the values are joined, if the contract asks for more than one step after another."""
     is_exact = is_integer(target) and source.kind in "biu"
     return _ACCUMULATING.get(name) if is_exact or (is_narrow_float(target) and source.kind != "c") else None
 
 
 @cache
-def _update(
+def update_by(
     op: Elementwise, device: Device, target: DType, source: DType, is_unary: bool
 ) -> tuple[Expression, DType]:
     """Return the update, and the dtype that its result is cast from."""
     count = 1 if is_unary else 2
     signature = signature_of(op, NO_KEYWORDS, device, *(target, source)[:count])
 
-    def update(*elements: Any) -> tuple[Any, Any]:
-        return unflagged(cast(op.evaluate(signature, *elements[:count])[0], target))
+    def update(*elements: Any) -> Any:
+        return op.evaluate(signature, *elements[:count])[0]
 
-    return record(update, target, source), signature.result
+    return joining(update, target, source, op.name, op, is_unary), signature.result

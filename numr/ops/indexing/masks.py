@@ -10,6 +10,7 @@ from numr.contract import DType, bool_, int64
 from numr.core.apply import apply, apply_into, check_writable
 from numr.core.array import Array, wrap
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import NO_FLOAT_RESULTS, Call, Gradient, derivative
 from numr.core.late import ops
 from numr.core.op import Op, enrol
 from numr.core.spec import spec_of
@@ -29,6 +30,7 @@ NONZERO = Op(
     "nonzero",
     lambda shape, mask: mask.replace(shape, int64),
     lambda backend, _, inputs, outputs: backend.nonzero(inputs, outputs),
+    derivative=NO_FLOAT_RESULTS,
 )
 
 
@@ -40,8 +42,17 @@ def _prepare_copy_where(backend: Backend, _: None, inputs: Specs, outputs: Specs
     return backend.map(_choosing(target.dtype, values.dtype), inputs, outputs)
 
 
+@derivative(lambda *_: (1,))
+def _copy_where_derivative(g: Array, call: Call) -> list[Gradient]:
+    mask, (of_target, _, of_values) = call.operands[1], call.needs
+    return [ops.where(mask, 0, g) if of_target else None, None, ops.where(mask, g, 0) if of_values else None]
+
+
 COPY_WHERE = Op(
-    "assignment", lambda _, target, mask, values: target.replace(target.shape), _prepare_copy_where
+    "assignment",
+    lambda _, target, mask, values: target.replace(target.shape),
+    _prepare_copy_where,
+    derivative=_copy_where_derivative,
 )
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias
 
@@ -10,13 +11,17 @@ from numr.contract import DType, bool_, uint64
 from numr.core.apply import apply, apply_into
 from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import NO_FLOAT_RESULTS, Derivative
+from numr.core.late import ops
 from numr.core.launch import Late
 from numr.core.op import Op
 from numr.core.primitives.indexing import BAD_INDEX, FLAGGED, MOST_INDEX_ARRAYS, Mode, Selection
 from numr.core.shapes import MOST_DIMENSIONS, Shape, broadcast_together, broadcasts_to, unravel
 from numr.core.spec import Spec
 from numr.core.tracing import Traced
+from numr.ops.casting import CAST
 from numr.ops.conversion import CPU
+from numr.ops.mapped import Elementwise
 from numr.scalar import Expression, record
 from numr.scalar.casts import cast
 from numr.scalar.language import constant
@@ -27,6 +32,16 @@ _FEW_VALUES = 1 << 14
 #: What an update does to integers, where any order gives one result. A sum raises its flag if it overflows.
 Commuting: TypeAlias = Literal["sum", "count", "max", "min"]
 _ScatterOptions: TypeAlias = tuple[Selection, Expression | None, Commuting | None]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Joining(Expression):
+    """An update of floats, which says what it does for the sake of its derivative."""
+
+    #: That of the element-wise function, or "assignment".
+    name: str
+    op: Elementwise | None = None
+    is_unary: bool = False
 
 
 class Picked(NamedTuple):
@@ -125,18 +140,26 @@ GATHER = Op(
     lambda selection, x, *indices: x.replace(_selected_shape(selection, x, indices)),
     lambda backend, selection, inputs, outputs: backend.gather(selection, inputs, outputs),
     lambda status, selection, inputs: _raise_status("index", status, selection, inputs[0], inputs[1:]),
+    derivative=Derivative(
+        lambda g, call: ops.indexing.derivatives.of_gather(g, call), lambda _, needs: range(1, len(needs))
+    ),
 )
 SCATTER = Op(
     "assignment",
     _scatter_rule,
     _prepare_scatter,
     lambda status, options, inputs: _raise_status("assignment", status, options[0], inputs[0], inputs[2:]),
+    derivative=Derivative(
+        lambda g, call: ops.indexing.derivatives.of_scatter(g, call),
+        lambda options, needs: ops.indexing.derivatives.read_by_scatter(options, needs),
+    ),
 )
-#: Its options are the expression.
+#: Its options are the expression. It has no rule, so it is not for floats that depend on other floats.
 MAP = Op(
     "assignment",
     _map_rule,
     lambda backend, expression, inputs, outputs: backend.map(expression, inputs, outputs),
+    derivative=NO_FLOAT_RESULTS,
 )
 
 
@@ -160,7 +183,7 @@ def scatter(
     if update is None and given.dtype is not spec.dtype:
         # A GPU sorts the indices for an update, but not for a plain assignment.
         if given.size <= _FEW_VALUES or spec.device is not CPU:
-            values = apply(MAP, _converting(given.dtype, spec.dtype), values)
+            values = apply(CAST, (spec.dtype, False, None), values)
         else:
             update = _overwriting(spec.dtype, given.dtype)
     # `apply_into` copies what overlaps the target, unless it is the very same view.
@@ -200,11 +223,12 @@ def unflagged(element: Any) -> tuple[Any, Any]:
     return element, constant(bool_, False)
 
 
-@cache
-def _converting(source: DType, target: DType) -> Expression:
-    return record(lambda x: cast(x, target), source)
+def joining(function: Callable[[Any, Any], Any], target: DType, source: DType, *what: Any) -> Joining:
+    """Return the update that casts a function of an element and a value. `what` is as in `Joining`."""
+    found = record(lambda element, value: unflagged(cast(function(element, value), target)), target, source)
+    return Joining(found.inputs, found.outputs, found.body, *what)
 
 
 @cache
 def _overwriting(target: DType, source: DType) -> Expression:
-    return record(lambda _, value: unflagged(cast(value, target)), target, source)
+    return joining(lambda _, value: value, target, source, "assignment")

@@ -31,7 +31,16 @@ from numr.core.tracing import tracer_of
 from numr.ops.casting import assign
 from numr.ops.conversion import asarray
 from numr.ops.indexing.arguments import as_index_operand
-from numr.ops.indexing.operations import MAP, Picked, apart_from, gather, scatter, selection_of, unflagged
+from numr.ops.indexing.operations import (
+    MAP,
+    Picked,
+    apart_from,
+    gather,
+    joining,
+    scatter,
+    selection_of,
+    unflagged,
+)
 from numr.ops.indexing.positions import ravel_multi_index, unravel_index
 from numr.ops.meeting import met
 from numr.ops.outputs import warn_of_clamping
@@ -39,7 +48,7 @@ from numr.scalar import Expression, functions, record, wide
 from numr.scalar.casts import cast, clamp_to
 from numr.scalar.language import Value, Values, convert
 
-Joining: TypeAlias = Literal["sum", "prod"]
+Total: TypeAlias = Literal["sum", "prod"]
 
 #: An array this many times larger than the selection is not widened as a whole.
 _SPARSE = 8
@@ -65,18 +74,17 @@ def as_terms(values: ArrayLike, x: Array) -> Array:
 def updating(function: Callable[..., Any], target: DType, source: DType) -> Expression:
     """Return the update that applies a scalar function in the arithmetic of `target`."""
     working = compute_dtype(target)
-    return record(
-        lambda a, b: unflagged(cast(function(cast(a, working), cast(b, working)), target)), target, source
-    )
+    name = function.__name__
+    return joining(lambda a, b: function(cast(a, working), cast(b, working)), target, source, name)
 
 
-def accumulate(picked: Picked, values: Array, how: Joining) -> None:
+def accumulate(picked: Picked, values: Array, how: Total) -> None:
     """Add or multiply the values into the picked elements. For an array of integers they must be whole."""
     dtype, function = picked.x.dtype, functions.add if how == "sum" else functions.multiply
     if is_integer(dtype):
         _accumulate_integers(picked, values, how)
     elif is_narrow_float(dtype):
-        touched, store = _touched(picked)
+        touched, store = _touched(picked, values)
         totals = touched.x.astype(float32)
         scatter(touched.of(totals), values, updating(function, float32, values.dtype))
         store(totals)
@@ -84,21 +92,21 @@ def accumulate(picked: Picked, values: Array, how: Joining) -> None:
         scatter(picked, values, updating(function, dtype, values.dtype))
 
 
-def _accumulate_integers(picked: Picked, values: Array, how: Joining) -> None:
+def _accumulate_integers(picked: Picked, values: Array, how: Total) -> None:
     name, x, selection, indices, axes = picked
     values = apart_from(x, values)
     picked = Picked(name, x, selection, [apart_from(x, index) for index in indices], axes)
     # A trace cannot take back a write.
     if not tracer_of((x, values, *indices)) and _joins_without_overflow(picked, values, how):
         return
-    touched, store = _touched(picked)
+    touched, store = _touched(picked, values)
     totals, is_clamped = exact_totals(touched, values, how, x.dtype)
     store(totals)
     if is_clamped:
         warn_of_clamping(name, x.dtype, takes_dtype=name == "scatter_reduce")
 
 
-def _joins_without_overflow(picked: Picked, values: Array, how: Joining) -> bool:
+def _joins_without_overflow(picked: Picked, values: Array, how: Total) -> bool:
     """Join the values in place; but if a step overflows, put everything back and return False."""
     x = picked.x
     is_small = how == "prod" and x.size <= math.prod(picked.shape)
@@ -114,10 +122,10 @@ def _joins_without_overflow(picked: Picked, values: Array, how: Joining) -> bool
     return False
 
 
-def _touched(picked: Picked) -> tuple[Picked, Callable[[Array], object]]:
+def _touched(picked: Picked, values: Array) -> tuple[Picked, Callable[[Array], object]]:
     """Return the same selection from an array not much larger than it, and what stores that array back."""
     name, x, selection = picked[:3]
-    if x.size <= _SPARSE * math.prod(picked.shape):
+    if x.size <= _SPARSE * math.prod(picked.shape) or tracer_of((x, values, *picked.indices)):
         return picked, lambda totals: assign(x, totals)
     gather(picked)  # refuses an index out of range: on a GPU, when `unique_inverse` waits for it
     lengths = [x.shape[axis] for axis in selection.indexed]
@@ -134,7 +142,7 @@ def _touched(picked: Picked) -> tuple[Picked, Callable[[Array], object]]:
 
 
 def exact_totals(
-    picked: Picked, values: Array, how: Joining, dtype: DType, counts: Array | None = None
+    picked: Picked, values: Array, how: Total, dtype: DType, counts: Array | None = None
 ) -> tuple[Array, bool]:
     """Return `x` with the values joined, divided by any counts and clamped; and whether any was clamped."""
     x = picked.x
@@ -147,7 +155,7 @@ def exact_totals(
 
 
 @cache
-def _wrapping(how: Joining, target: DType, source: DType) -> Expression:
+def _wrapping(how: Total, target: DType, source: DType) -> Expression:
     """The flag is raised at every overflow, and may be at a product that comes near one."""
 
     def join(a: Value, given: Value) -> tuple[Value, Value]:
@@ -163,7 +171,7 @@ def _wrapping(how: Joining, target: DType, source: DType) -> Expression:
     return record(join, target, source)
 
 
-def _words(how: Joining, x: Value) -> Values:
+def _words(how: Total, x: Value) -> Values:
     """Return an integer as the state of a total, in uint64 words."""
     return wide.extend(x, 2) if how == "sum" else _as_words(wide.factor(x))
 
@@ -177,12 +185,12 @@ def _as_product(words: Sequence[Value]) -> Values:
 
 
 @cache
-def _starting(how: Joining, dtype: DType) -> Expression:
+def _starting(how: Total, dtype: DType) -> Expression:
     return record(lambda x: _words(how, x), dtype)
 
 
 @cache
-def _extending(how: Joining, dtype: DType) -> Expression:
+def _extending(how: Total, dtype: DType) -> Expression:
     def extend(*operands: Value) -> Values:
         *state, value = operands
         if how == "sum":
@@ -195,7 +203,7 @@ def _extending(how: Joining, dtype: DType) -> Expression:
 
 
 @cache
-def _finishing(how: Joining, dtype: DType, *counts: DType) -> Expression:
+def _finishing(how: Total, dtype: DType, *counts: DType) -> Expression:
     def finish(*words: Value) -> tuple[Value, Value]:
         if how == "prod":
             return wide.clamp_product(_as_product(words), dtype)

@@ -7,6 +7,8 @@ from typing import Any, SupportsIndex
 from numr.core.apply import apply_view
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend
+from numr.core.derivative import Call, Gradient, Update, derivative, reads_nothing
+from numr.core.late import ops
 from numr.core.op import View
 from numr.core.shapes import (
     Shape,
@@ -18,7 +20,8 @@ from numr.core.shapes import (
     normalize_axis,
 )
 from numr.ops.conversion import as_operand
-from numr.ops.views import remembered, transpose
+from numr.ops.gradients import zeros_beside
+from numr.ops.views import along, remembered, transpose
 
 
 def _take_diagonal(backend: Backend, storage: Any, options: tuple[int, bool]) -> Any:
@@ -29,8 +32,17 @@ def _take_diagonal(backend: Backend, storage: Any, options: tuple[int, bool]) ->
     return backend.restride(corner, (*batch, min(rows, columns)), (*outer, down + across), writable)
 
 
+@derivative(reads_nothing)
+def _diagonal_derivative(g: Array, call: Call) -> list[Gradient]:
+    def add_into(total: Array, values: Array) -> None:
+        part = apply_view(DIAGONAL, (call.options[0], True), total)
+        part += values
+
+    return [Update(add_into, g)]
+
+
 #: Of the last two axes. The options are the offset, and whether the view may be written.
-DIAGONAL = View("diagonal", _take_diagonal)
+DIAGONAL = View("diagonal", _take_diagonal, derivative=_diagonal_derivative)
 
 
 def diagonal_of(name: str, a: Array, offset: Any, axis1: Any, axis2: Any, writable: bool = False) -> Array:
@@ -65,8 +77,30 @@ def _take_windows(backend: Backend, storage: Any, options: tuple[Shape, tuple[in
     return backend.restride(storage, shape, (*storage.strides, *(storage.strides[at] for at in axes)), False)
 
 
+@derivative(reads_nothing)
+def _windows_derivative(g: Array, call: Call) -> list[Gradient]:
+    for axis in reversed(call.options[1]):
+        g = _overlapped(g, axis)
+    return [g]
+
+
+def _overlapped(windows: Array, axis: int) -> Array:
+    """Return the sum of the windows of the last axis, each laid along `axis` from its own position."""
+    rows = ops.moveaxis(windows, axis, -1)
+    # Position and offset count alike, and the shorter of them makes the less padding.
+    rows = rows if rows.shape[-2] <= rows.shape[-1] else rows.mT
+    *batch, count, width = rows.shape
+    length = count + width - 1
+    if not rows.size:
+        return zeros_beside(rows._spec.replace((*batch[:axis], length, *batch[axis:])))
+    # Read with one element fewer to a row, each row of a padded matrix starts one place later.
+    padded = ops.concatenate([rows, zeros_beside(rows._spec.replace((*batch, count, count)))], -1)
+    sheared = along(padded.reshape(*batch, -1), len(batch), slice(count * length))
+    return ops.moveaxis(ops.sum(sheared.reshape(*batch, count, length), -2), -1, axis)
+
+
 #: The options are the view's shape, and the source's axis that each of its new axes runs along.
-WINDOWS = View("sliding_window_view", _take_windows)
+WINDOWS = View("sliding_window_view", _take_windows, derivative=_windows_derivative)
 
 
 def sliding_window_view(
