@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from typing import Unpack
 
+from numr import ops
 from numr.contract import DType, Promotable, real_dtype
 from numr.core.array import Array, ArrayLike
+from numr.ops.chain import over, times
+from numr.ops.gradients import slopes
 from numr.ops.mapping import Options, elementwise, unary
 from numr.ops.signatures import Signature, floating, inexact
 from numr.ops.ufuncs import ufunc
 from numr.scalar import elementary
 
-DEG2RAD = elementwise(elementary.deg2rad, floating)
+DEG2RAD = elementwise(elementary.deg2rad, floating, derivative=slopes(lambda g: deg2rad(g)))
 
 
 @ufunc(DEG2RAD)
@@ -24,7 +27,7 @@ def deg2rad(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options
     return unary(DEG2RAD, x, out, options)
 
 
-RAD2DEG = elementwise(elementary.rad2deg, floating)
+RAD2DEG = elementwise(elementary.rad2deg, floating, derivative=slopes(lambda g: rad2deg(g)))
 
 
 @ufunc(RAD2DEG)
@@ -42,8 +45,17 @@ def _real_result(default_float: DType, operand: Promotable) -> Signature:
     return Signature(signature.operands, real_dtype(signature.result))
 
 
-ANGLE = elementwise(elementary.angle, _real_result)
-ANGLE_IN_DEGREES = elementwise(elementary.angle_in_degrees, _real_result, "angle")
+def _through_angle(g: Array, x: Array) -> Array | None:
+    return over(times(g, ops.sign(x) * 1j), abs(x)) if x.dtype.kind == "c" else None
+
+
+ANGLE = elementwise(elementary.angle, _real_result, derivative=slopes(_through_angle, holomorphic=False))
+ANGLE_IN_DEGREES = elementwise(
+    elementary.angle_in_degrees,
+    _real_result,
+    "angle",
+    derivative=slopes(lambda g, x: _through_angle(rad2deg(g), x), holomorphic=False),
+)
 
 
 def angle(z: ArrayLike, deg: bool = False) -> Array:

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from typing import Unpack
 
 from numr.core.array import Array, ArrayLike
+from numr.core.derivative import Derivative
+from numr.ops.chain import over, times
+from numr.ops.gradients import slopes
 from numr.ops.mapping import Options, binary, elementwise, unary
 from numr.ops.signatures import floating, inexact
 from numr.ops.ufuncs import ufunc
 from numr.scalar import elementary, exponential, functions
+from numr.scalar.language import Value, select
 
-EXP = elementwise(functions.exp, inexact)
+EXP = elementwise(functions.exp, inexact, derivative=slopes(lambda g, y: times(g, y)))
 
 
 @ufunc(EXP)
@@ -23,7 +28,7 @@ def exp(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -
     return unary(EXP, x, out, options)
 
 
-EXP2 = elementwise(elementary.exp2, inexact)
+EXP2 = elementwise(elementary.exp2, inexact, derivative=slopes(lambda g, y: times(g, y * math.log(2))))
 
 
 @ufunc(EXP2)
@@ -38,7 +43,7 @@ def exp2(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) 
     return unary(EXP2, x, out, options)
 
 
-EXPM1 = elementwise(elementary.expm1, inexact)
+EXPM1 = elementwise(elementary.expm1, inexact, derivative=slopes(lambda g, x: times(g, exp(x))))
 
 
 @ufunc(EXPM1)
@@ -51,7 +56,7 @@ def expm1(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options])
     return unary(EXPM1, x, out, options)
 
 
-LOG = elementwise(functions.log, inexact)
+LOG = elementwise(functions.log, inexact, derivative=slopes(lambda g, x: over(g, x)))
 
 
 @ufunc(LOG)
@@ -64,7 +69,7 @@ def log(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -
     return unary(LOG, x, out, options)
 
 
-LOG2 = elementwise(elementary.log2, inexact)
+LOG2 = elementwise(elementary.log2, inexact, derivative=slopes(lambda g, x: over(g / math.log(2), x)))
 
 
 @ufunc(LOG2)
@@ -77,7 +82,7 @@ def log2(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) 
     return unary(LOG2, x, out, options)
 
 
-LOG10 = elementwise(elementary.log10, inexact)
+LOG10 = elementwise(elementary.log10, inexact, derivative=slopes(lambda g, x: over(g / math.log(10), x)))
 
 
 @ufunc(LOG10)
@@ -90,7 +95,7 @@ def log10(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options])
     return unary(LOG10, x, out, options)
 
 
-LOG1P = elementwise(elementary.log1p, inexact)
+LOG1P = elementwise(elementary.log1p, inexact, derivative=slopes(lambda g, x: over(g, x + 1)))
 
 
 @ufunc(LOG1P)
@@ -103,7 +108,26 @@ def log1p(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options])
     return unary(LOG1P, x, out, options)
 
 
-LOGADDEXP = elementwise(exponential.logaddexp, floating)
+def _of_sum_of_powers(base: float) -> Derivative:
+    """A term's share comes from the operands' difference, which a large result has rounded away."""
+    rate = math.log(base)
+
+    def share_of_sum(own: Value, other: Value) -> Value:
+        lead = select(own == other, 0.0, own - other) * rate
+        ratio = exponential.exp(-abs(lead))
+        return select(lead < 0.0, ratio, 1.0) / (1.0 + ratio)
+
+    def through_share(g: Array, a: Array, b: Array, y: Array) -> Array:
+        return times(g, rate * y * binary(share, b, a))
+
+    of_share = slopes(through_share, lambda g, a, b, y: -through_share(g, a, b, y))
+    share = elementwise(share_of_sum, floating, derivative=of_share)
+    return slopes(
+        lambda g, a, b: times(g, binary(share, a, b)), lambda g, a, b: times(g, binary(share, b, a))
+    )
+
+
+LOGADDEXP = elementwise(exponential.logaddexp, floating, derivative=_of_sum_of_powers(math.e))
 
 
 @ufunc(LOGADDEXP)
@@ -119,7 +143,7 @@ def logaddexp(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **optio
     return binary(LOGADDEXP, x1, x2, out, options)
 
 
-LOGADDEXP2 = elementwise(exponential.logaddexp2, floating)
+LOGADDEXP2 = elementwise(exponential.logaddexp2, floating, derivative=_of_sum_of_powers(2))
 
 
 @ufunc(LOGADDEXP2)

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from typing import Unpack
 
+from numr import ops
 from numr.core.array import Array, ArrayLike
+from numr.ops.chain import over, times
+from numr.ops.elementary.derivatives import SECH_SQUARED, cosh_of_asinh, plus_one
+from numr.ops.gradients import slopes
 from numr.ops.mapping import Options, elementwise, unary
 from numr.ops.signatures import inexact
 from numr.ops.ufuncs import ufunc
 from numr.scalar import elementary
 
-SINH = elementwise(elementary.sinh, inexact)
+SINH = elementwise(elementary.sinh, inexact, derivative=slopes(lambda g, x: times(g, cosh(x))))
 
 
 @ufunc(SINH)
@@ -23,7 +27,7 @@ def sinh(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) 
     return unary(SINH, x, out, options)
 
 
-COSH = elementwise(elementary.cosh, inexact)
+COSH = elementwise(elementary.cosh, inexact, derivative=slopes(lambda g, x: times(g, sinh(x))))
 
 
 @ufunc(COSH)
@@ -36,7 +40,7 @@ def cosh(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) 
     return unary(COSH, x, out, options)
 
 
-TANH = elementwise(elementary.tanh, inexact)
+TANH = elementwise(elementary.tanh, inexact, derivative=slopes(lambda g, x: times(g, unary(SECH_SQUARED, x))))
 
 
 @ufunc(TANH)
@@ -49,7 +53,7 @@ def tanh(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) 
     return unary(TANH, x, out, options)
 
 
-ASINH = elementwise(elementary.asinh, inexact)
+ASINH = elementwise(elementary.asinh, inexact, derivative=slopes(lambda g, x: over(g, cosh_of_asinh(x))))
 
 
 @ufunc(ASINH)
@@ -62,7 +66,11 @@ def asinh(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options])
     return unary(ASINH, x, out, options)
 
 
-ACOSH = elementwise(elementary.acosh, inexact)
+ACOSH = elementwise(
+    elementary.acosh,
+    inexact,
+    derivative=slopes(lambda g, x: over(g, ops.sqrt(x - 1) * ops.sqrt(plus_one(x)))),
+)
 
 
 @ufunc(ACOSH)
@@ -75,7 +83,7 @@ def acosh(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options])
     return unary(ACOSH, x, out, options)
 
 
-ATANH = elementwise(elementary.atanh, inexact)
+ATANH = elementwise(elementary.atanh, inexact, derivative=slopes(lambda g, x: over(g, (1 - x) * (1 + x))))
 
 
 @ufunc(ATANH)

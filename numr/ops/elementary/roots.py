@@ -5,12 +5,14 @@ from __future__ import annotations
 from typing import Unpack
 
 from numr.core.array import Array, ArrayLike
+from numr.ops.chain import over, times
+from numr.ops.gradients import slopes
 from numr.ops.mapping import Options, binary, elementwise, unary
 from numr.ops.signatures import floating, inexact
 from numr.ops.ufuncs import ufunc
 from numr.scalar import elementary, functions, roots
 
-SQRT = elementwise(functions.sqrt, inexact)
+SQRT = elementwise(functions.sqrt, inexact, derivative=slopes(lambda g, y: over(g, y + y)))
 
 
 @ufunc(SQRT)
@@ -23,7 +25,7 @@ def sqrt(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) 
     return unary(SQRT, x, out, options)
 
 
-RSQRT = elementwise(elementary.rsqrt, inexact)
+RSQRT = elementwise(elementary.rsqrt, inexact, derivative=slopes(lambda g, x, y: times(g, over(y * -0.5, x))))
 
 
 @ufunc(RSQRT)
@@ -36,7 +38,7 @@ def rsqrt(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options])
     return unary(RSQRT, x, out, options)
 
 
-CBRT = elementwise(roots.cbrt, floating)
+CBRT = elementwise(roots.cbrt, floating, derivative=slopes(lambda g, y: over(g, 3 * y * y)))
 
 
 @ufunc(CBRT)
@@ -49,7 +51,11 @@ def cbrt(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) 
     return unary(CBRT, x, out, options)
 
 
-HYPOT = elementwise(roots.hypot, floating)
+HYPOT = elementwise(
+    roots.hypot,
+    floating,
+    derivative=slopes(lambda g, a, y: times(g, over(a, y)), lambda g, b, y: times(g, over(b, y))),
+)
 
 
 @ufunc(HYPOT)

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from typing import Unpack
 
+from numr import ops
 from numr.core.array import Array, ArrayLike
+from numr.ops.chain import over, times
+from numr.ops.elementary.derivatives import cos_of_asin, of_sinc
 from numr.ops.gradients import slopes
 from numr.ops.mapping import Options, binary, elementwise, unary
 from numr.ops.signatures import floating, inexact
 from numr.ops.ufuncs import ufunc
 from numr.scalar import elementary, functions, trigonometric
 
-SIN = elementwise(functions.sin, inexact, derivative=slopes(lambda g, x: g * cos(x)))
+SIN = elementwise(functions.sin, inexact, derivative=slopes(lambda g, x: times(g, cos(x))))
 
 
 @ufunc(SIN)
@@ -24,7 +27,7 @@ def sin(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -
     return unary(SIN, x, out, options)
 
 
-COS = elementwise(functions.cos, inexact, derivative=slopes(lambda g, x: -(g * sin(x))))
+COS = elementwise(functions.cos, inexact, derivative=slopes(lambda g, x: times(g, -sin(x))))
 
 
 @ufunc(COS)
@@ -37,7 +40,7 @@ def cos(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -
     return unary(COS, x, out, options)
 
 
-TAN = elementwise(elementary.tan, inexact)
+TAN = elementwise(elementary.tan, inexact, derivative=slopes(lambda g, y: times(g, 1 + y * y)))
 
 
 @ufunc(TAN)
@@ -50,7 +53,7 @@ def tan(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -
     return unary(TAN, x, out, options)
 
 
-ASIN = elementwise(elementary.asin, inexact)
+ASIN = elementwise(elementary.asin, inexact, derivative=slopes(lambda g, x: over(g, cos_of_asin(x))))
 
 
 @ufunc(ASIN)
@@ -63,7 +66,7 @@ def asin(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) 
     return unary(ASIN, x, out, options)
 
 
-ACOS = elementwise(elementary.acos, inexact)
+ACOS = elementwise(elementary.acos, inexact, derivative=slopes(lambda g, x: over(-g, cos_of_asin(x))))
 
 
 @ufunc(ACOS)
@@ -76,7 +79,7 @@ def acos(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) 
     return unary(ACOS, x, out, options)
 
 
-ATAN = elementwise(elementary.atan, inexact)
+ATAN = elementwise(elementary.atan, inexact, derivative=slopes(lambda g, x: over(g, 1 + x * x)))
 
 
 @ufunc(ATAN)
@@ -89,7 +92,17 @@ def atan(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) 
     return unary(ATAN, x, out, options)
 
 
-ATAN2 = elementwise(trigonometric.atan2, floating)
+def _turning(g: Array, moved: Array, fixed: Array) -> Array:
+    """The radius divides twice, because its square may be out of range."""
+    radius = ops.hypot(moved, fixed)
+    return times(g, over(over(fixed, radius), radius))
+
+
+ATAN2 = elementwise(
+    trigonometric.atan2,
+    floating,
+    derivative=slopes(lambda g, a, b: _turning(g, a, b), lambda g, a, b: -_turning(g, b, a)),
+)
 
 
 @ufunc(ATAN2)
@@ -102,7 +115,7 @@ def atan2(x1: ArrayLike, x2: ArrayLike, /, out: Array | None = None, **options: 
     return binary(ATAN2, x1, x2, out, options)
 
 
-SINC = elementwise(elementary.sinc, inexact)
+SINC = elementwise(elementary.sinc, inexact, derivative=of_sinc(0))
 
 
 def sinc(x: ArrayLike) -> Array:

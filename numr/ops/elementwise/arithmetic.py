@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Unpack
 
+from numr import ops
 from numr.core.array import Array, ArrayLike
+from numr.ops.chain import CHAIN_DIVIDE, over, times
 from numr.ops.gradients import slopes
 from numr.ops.mapping import Options, Out, binary, elementwise, unary, variadic
 from numr.ops.signatures import floating, inexact, magnitude, promoted
@@ -40,7 +42,7 @@ def subtract(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack
 
 
 MULTIPLY = elementwise(
-    functions.multiply, promoted(), derivative=slopes(lambda g, b: g * b, lambda g, a: g * a)
+    functions.multiply, promoted(), derivative=slopes(lambda g, b: times(g, b), lambda g, a: times(g, a))
 )
 
 
@@ -55,9 +57,7 @@ def multiply(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack
     return binary(MULTIPLY, x1, x2, out, options)
 
 
-DIVIDE = elementwise(
-    functions.divide, inexact, derivative=slopes(lambda g, b: g / b, lambda g, b, y: -(g * y) / b)
-)
+DIVIDE = elementwise(functions.divide, inexact, derivative=CHAIN_DIVIDE.derivative)
 
 
 @ufunc(DIVIDE)
@@ -70,7 +70,9 @@ def divide(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[O
     return binary(DIVIDE, x1, x2, out, options)
 
 
-RECIPROCAL = elementwise(functions.reciprocal, promoted(bools_as_int8=True))
+RECIPROCAL = elementwise(
+    functions.reciprocal, promoted(bools_as_int8=True), derivative=slopes(lambda g, y: times(times(g, y), -y))
+)
 
 
 @ufunc(RECIPROCAL)
@@ -83,7 +85,9 @@ def reciprocal(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> 
     return unary(RECIPROCAL, x, out, options)
 
 
-SQUARE = elementwise(functions.square, promoted(bools_as_int8=True))
+SQUARE = elementwise(
+    functions.square, promoted(bools_as_int8=True), derivative=slopes(lambda g, x: times(g, x + x))
+)
 
 
 @ufunc(SQUARE)
@@ -111,7 +115,9 @@ def negative(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Ar
     return unary(NEGATIVE, x, out, options)
 
 
-POSITIVE = elementwise(functions.positive, promoted("iufc"))
+POSITIVE = elementwise(
+    functions.positive, promoted("iufc"), derivative=slopes(lambda g: g, holomorphic=False)
+)
 
 
 @ufunc(POSITIVE)
@@ -124,7 +130,9 @@ def positive(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Ar
     return unary(POSITIVE, x, out, options)
 
 
-ABS = elementwise(functions.absolute, magnitude, "abs")
+ABS = elementwise(
+    functions.absolute, magnitude, "abs", derivative=slopes(lambda g, x: times(g, sign(x)), holomorphic=False)
+)
 
 
 @ufunc(ABS)
@@ -141,7 +149,7 @@ absolute = abs
 true_divide = divide
 
 
-FABS = elementwise(functions.absolute, floating, "fabs")
+FABS = elementwise(functions.absolute, floating, "fabs", derivative=ABS.derivative)
 
 
 @ufunc(FABS)
@@ -154,7 +162,15 @@ def fabs(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
     return unary(FABS, x, out, options)
 
 
-SIGN = elementwise(functions.sign, promoted("iufc"))
+def _through_sign(g: Array, x: Array) -> Array | None:
+    """A complex sign follows only the motion along the circle."""
+    if x.dtype.kind != "c":
+        return None
+    tangent = sign(x) * 1j
+    return over(times(times(g, ops.conj(tangent)).real, tangent), abs(x))
+
+
+SIGN = elementwise(functions.sign, promoted("iufc"), derivative=slopes(_through_sign, holomorphic=False))
 
 
 @ufunc(SIGN)
@@ -167,7 +183,9 @@ def sign(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
     return unary(SIGN, x, out, options)
 
 
-HEAVISIDE = elementwise(functions.heaviside, floating)
+HEAVISIDE = elementwise(
+    functions.heaviside, floating, derivative=slopes(None, lambda g, a: ops.where(a == 0, g, 0))
+)
 
 
 @ufunc(HEAVISIDE)
@@ -180,7 +198,11 @@ def heaviside(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpac
     return binary(HEAVISIDE, x1, x2, out, options)
 
 
-FMA = elementwise(functions.fma, promoted())
+FMA = elementwise(
+    functions.fma,
+    promoted(),
+    derivative=slopes(lambda g, b: times(g, b), lambda g, a: times(g, a), lambda g: g),
+)
 
 
 @ufunc(FMA)
@@ -193,7 +215,11 @@ def fma(a: ArrayLike, b: ArrayLike, c: ArrayLike, /, out: Out = None, **options:
     return variadic(FMA, (a, b, c), out, options)
 
 
-ADD_MUL = elementwise(functions.add_mul, promoted())
+ADD_MUL = elementwise(
+    functions.add_mul,
+    promoted(),
+    derivative=slopes(lambda g, c: times(g, c), lambda g, c: times(g, c), lambda g, a, b: times(g, a + b)),
+)
 
 
 @ufunc(ADD_MUL)

@@ -6,12 +6,13 @@ from typing import Unpack
 
 from numr.contract import DType, Promotable, uint8
 from numr.core.array import Array, ArrayLike
+from numr.core.derivative import NO_FLOAT_RESULTS
 from numr.ops.mapping import Options, Out, binary, elementwise, unary
 from numr.ops.signatures import Signature, promoted
 from numr.ops.ufuncs import ufunc
 from numr.scalar import functions, integers
 
-BITWISE_AND = elementwise(functions.bitwise_and, promoted("biu"))
+BITWISE_AND = elementwise(functions.bitwise_and, promoted("biu"), derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(BITWISE_AND)
@@ -24,7 +25,7 @@ def bitwise_and(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unp
     return binary(BITWISE_AND, x1, x2, out, options)
 
 
-BITWISE_OR = elementwise(functions.bitwise_or, promoted("biu"))
+BITWISE_OR = elementwise(functions.bitwise_or, promoted("biu"), derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(BITWISE_OR)
@@ -37,7 +38,7 @@ def bitwise_or(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpa
     return binary(BITWISE_OR, x1, x2, out, options)
 
 
-BITWISE_XOR = elementwise(functions.bitwise_xor, promoted("biu"))
+BITWISE_XOR = elementwise(functions.bitwise_xor, promoted("biu"), derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(BITWISE_XOR)
@@ -50,7 +51,7 @@ def bitwise_xor(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unp
     return binary(BITWISE_XOR, x1, x2, out, options)
 
 
-BITWISE_INVERT = elementwise(functions.bitwise_invert, promoted("biu"))
+BITWISE_INVERT = elementwise(functions.bitwise_invert, promoted("biu"), derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(BITWISE_INVERT)
@@ -63,7 +64,9 @@ def bitwise_invert(x: ArrayLike, /, out: Out = None, **options: Unpack[Options])
     return unary(BITWISE_INVERT, x, out, options)
 
 
-BITWISE_LEFT_SHIFT = elementwise(functions.bitwise_left_shift, promoted("iu", bools_as_int8=True))
+BITWISE_LEFT_SHIFT = elementwise(
+    functions.bitwise_left_shift, promoted("iu", bools_as_int8=True), derivative=NO_FLOAT_RESULTS
+)
 
 
 @ufunc(BITWISE_LEFT_SHIFT)
@@ -76,7 +79,9 @@ def bitwise_left_shift(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **optio
     return binary(BITWISE_LEFT_SHIFT, x1, x2, out, options)
 
 
-BITWISE_RIGHT_SHIFT = elementwise(functions.bitwise_right_shift, promoted("iu", bools_as_int8=True))
+BITWISE_RIGHT_SHIFT = elementwise(
+    functions.bitwise_right_shift, promoted("iu", bools_as_int8=True), derivative=NO_FLOAT_RESULTS
+)
 
 
 @ufunc(BITWISE_RIGHT_SHIFT)
@@ -102,7 +107,7 @@ def _counting(default_float: DType, x: Promotable) -> Signature | None:
     return signature and signature._replace(result=uint8)
 
 
-BITWISE_COUNT = elementwise(integers.bitwise_count, _counting)
+BITWISE_COUNT = elementwise(integers.bitwise_count, _counting, derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(BITWISE_COUNT)

@@ -11,6 +11,7 @@ from numr.contract import bool_, integer_range, is_integer, promote
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import broadcast_together
 from numr.ops.conversion import as_operand, asarray
+from numr.ops.elementwise.shares import CLIPPED, shared
 from numr.ops.gradients import slopes
 from numr.ops.mapping import (
     COPY,
@@ -29,7 +30,7 @@ from numr.ops.signatures import choice, promoted
 from numr.ops.ufuncs import ufunc
 from numr.scalar import elements, functions
 
-MAXIMUM = elementwise(functions.maximum, promoted())
+MAXIMUM = elementwise(functions.maximum, promoted(), derivative=shared(functions.maximum))
 
 
 @ufunc(MAXIMUM)
@@ -42,7 +43,7 @@ def maximum(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[
     return binary(MAXIMUM, x1, x2, out, options)
 
 
-MINIMUM = elementwise(functions.minimum, promoted())
+MINIMUM = elementwise(functions.minimum, promoted(), derivative=shared(functions.minimum))
 
 
 @ufunc(MINIMUM)
@@ -55,7 +56,7 @@ def minimum(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[
     return binary(MINIMUM, x1, x2, out, options)
 
 
-FMAX = elementwise(functions.fmax, promoted())
+FMAX = elementwise(functions.fmax, promoted(), derivative=shared(functions.fmax))
 
 
 @ufunc(FMAX)
@@ -68,7 +69,7 @@ def fmax(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Opt
     return binary(FMAX, x1, x2, out, options)
 
 
-FMIN = elementwise(functions.fmin, promoted())
+FMIN = elementwise(functions.fmin, promoted(), derivative=shared(functions.fmin))
 
 
 @ufunc(FMIN)
@@ -81,7 +82,7 @@ def fmin(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Opt
     return binary(FMIN, x1, x2, out, options)
 
 
-CLIP = elementwise(functions.clip, promoted())
+CLIP = elementwise(functions.clip, promoted(), derivative=CLIPPED)
 
 
 def clip(

@@ -20,6 +20,7 @@ from numr.contract import (
     uint64,
 )
 from numr.core.array import Array, ArrayLike
+from numr.core.derivative import NO_FLOAT_RESULTS
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.mapping import Elementwise, Options, Out, binary, elementwise, variadic
 from numr.ops.meeting import as_compared_pair, comparable, would_round
@@ -27,7 +28,7 @@ from numr.ops.signatures import Signature, inexact, predicate
 from numr.ops.ufuncs import ufunc
 from numr.scalar import functions
 
-EQUAL = elementwise(functions.equal, predicate)
+EQUAL = elementwise(functions.equal, predicate, derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(EQUAL)
@@ -40,7 +41,7 @@ def equal(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Op
     return _compare(EQUAL, x1, x2, out, options)
 
 
-NOT_EQUAL = elementwise(functions.not_equal, predicate)
+NOT_EQUAL = elementwise(functions.not_equal, predicate, derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(NOT_EQUAL)
@@ -53,7 +54,7 @@ def not_equal(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpac
     return _compare(NOT_EQUAL, x1, x2, out, options)
 
 
-LESS = elementwise(functions.less, predicate)
+LESS = elementwise(functions.less, predicate, derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(LESS)
@@ -66,7 +67,7 @@ def less(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Opt
     return _compare(LESS, x1, x2, out, options)
 
 
-LESS_EQUAL = elementwise(functions.less_equal, predicate)
+LESS_EQUAL = elementwise(functions.less_equal, predicate, derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(LESS_EQUAL)
@@ -79,7 +80,7 @@ def less_equal(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpa
     return _compare(LESS_EQUAL, x1, x2, out, options)
 
 
-GREATER = elementwise(functions.greater, predicate)
+GREATER = elementwise(functions.greater, predicate, derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(GREATER)
@@ -92,7 +93,7 @@ def greater(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[
     return _compare(GREATER, x1, x2, out, options)
 
 
-GREATER_EQUAL = elementwise(functions.greater_equal, predicate)
+GREATER_EQUAL = elementwise(functions.greater_equal, predicate, derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(GREATER_EQUAL)
@@ -149,7 +150,7 @@ def _closeness(
     return None if promote(*tolerances).kind == "c" else Signature((common, common, real, real, bool_), bool_)
 
 
-ISCLOSE = elementwise(functions.isclose, _closeness)
+ISCLOSE = elementwise(functions.isclose, _closeness, derivative=NO_FLOAT_RESULTS)
 
 
 def isclose(
@@ -174,7 +175,7 @@ def allclose(
     return bool(ops.all(isclose(a, b, rtol, atol, equal_nan)))
 
 
-_EQUAL_OR_NAN = elementwise(functions.equal_or_nan, predicate, "array_equal")
+_EQUAL_OR_NAN = elementwise(functions.equal_or_nan, predicate, "array_equal", derivative=NO_FLOAT_RESULTS)
 
 
 def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:

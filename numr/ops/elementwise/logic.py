@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Unpack
 
 from numr.core.array import Array, ArrayLike
+from numr.core.derivative import NO_FLOAT_RESULTS
 from numr.ops.mapping import Options, Out, binary, elementwise, unary
 from numr.ops.signatures import logical, predicate, real_predicate
 from numr.ops.ufuncs import ufunc
 from numr.scalar import functions
 
-ISNAN = elementwise(functions.isnan, predicate)
+ISNAN = elementwise(functions.isnan, predicate, derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(ISNAN)
@@ -23,7 +24,7 @@ def isnan(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array
     return unary(ISNAN, x, out, options)
 
 
-ISINF = elementwise(functions.isinf, predicate)
+ISINF = elementwise(functions.isinf, predicate, derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(ISINF)
@@ -36,7 +37,7 @@ def isinf(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array
     return unary(ISINF, x, out, options)
 
 
-ISFINITE = elementwise(functions.isfinite, predicate)
+ISFINITE = elementwise(functions.isfinite, predicate, derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(ISFINITE)
@@ -49,7 +50,7 @@ def isfinite(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Ar
     return unary(ISFINITE, x, out, options)
 
 
-ISPOSINF = elementwise(functions.isposinf, real_predicate)
+ISPOSINF = elementwise(functions.isposinf, real_predicate, derivative=NO_FLOAT_RESULTS)
 
 
 def isposinf(x: ArrayLike, out: Out = None) -> Array:
@@ -61,7 +62,7 @@ def isposinf(x: ArrayLike, out: Out = None) -> Array:
     return unary(ISPOSINF, x, out)
 
 
-ISNEGINF = elementwise(functions.isneginf, real_predicate)
+ISNEGINF = elementwise(functions.isneginf, real_predicate, derivative=NO_FLOAT_RESULTS)
 
 
 def isneginf(x: ArrayLike, out: Out = None) -> Array:
@@ -73,7 +74,7 @@ def isneginf(x: ArrayLike, out: Out = None) -> Array:
     return unary(ISNEGINF, x, out)
 
 
-LOGICAL_AND = elementwise(functions.logical_and, logical)
+LOGICAL_AND = elementwise(functions.logical_and, logical, derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(LOGICAL_AND)
@@ -86,7 +87,7 @@ def logical_and(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unp
     return binary(LOGICAL_AND, x1, x2, out, options)
 
 
-LOGICAL_OR = elementwise(functions.logical_or, logical)
+LOGICAL_OR = elementwise(functions.logical_or, logical, derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(LOGICAL_OR)
@@ -99,7 +100,7 @@ def logical_or(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpa
     return binary(LOGICAL_OR, x1, x2, out, options)
 
 
-LOGICAL_XOR = elementwise(functions.logical_xor, logical)
+LOGICAL_XOR = elementwise(functions.logical_xor, logical, derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(LOGICAL_XOR)
@@ -112,7 +113,7 @@ def logical_xor(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unp
     return binary(LOGICAL_XOR, x1, x2, out, options)
 
 
-LOGICAL_NOT = elementwise(functions.logical_not, logical)
+LOGICAL_NOT = elementwise(functions.logical_not, logical, derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(LOGICAL_NOT)

@@ -7,7 +7,7 @@ from typing import Unpack
 from numr.contract import real_dtype
 from numr.core.apply import apply_view
 from numr.core.array import Array, ArrayLike, Scalar
-from numr.core.derivative import PASSED_ON, Derivative, reads_nothing
+from numr.core.derivative import NO_FLOAT_RESULTS, PASSED_ON, Derivative, reads_nothing
 from numr.core.op import View
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.gradients import slopes
@@ -64,7 +64,7 @@ def imag(val: ArrayLike) -> Array:
     return _like(val, broadcast_to(asarray(0, val.dtype, device=val.device), val.shape))
 
 
-ISREAL = elementwise(functions.isreal, predicate)
+ISREAL = elementwise(functions.isreal, predicate, derivative=NO_FLOAT_RESULTS)
 
 
 def isreal(x: ArrayLike) -> Array:
@@ -76,7 +76,7 @@ def isreal(x: ArrayLike) -> Array:
     return unary(ISREAL, x)
 
 
-ISCOMPLEX = elementwise(functions.iscomplex, predicate)
+ISCOMPLEX = elementwise(functions.iscomplex, predicate, derivative=NO_FLOAT_RESULTS)
 
 
 def iscomplex(x: ArrayLike) -> Array:

@@ -22,9 +22,12 @@ from numr.contract import (
     promote,
 )
 from numr.core.array import Array, ArrayLike
+from numr.core.derivative import Derivative
 from numr.core.tracing import Traced
+from numr.ops.chain import over, times
 from numr.ops.conversion import as_operand
 from numr.ops.elementwise.arithmetic import RECIPROCAL, SQUARE
+from numr.ops.gradients import slopes
 from numr.ops.mapping import (
     COPY,
     PYTHON_SCALARS,
@@ -41,19 +44,35 @@ from numr.ops.signatures import Signature, floating, promoted
 from numr.ops.ufuncs import ufunc
 from numr.scalar import functions, powers
 
-POWER = elementwise(functions.power, promoted(bools_as_int8=True))
+
+def _of_product(exponent: int) -> Derivative:
+    return slopes(lambda g, x: times(g, exponent * x ** (exponent - 1)))
+
+
+#: A base of zero has no slope by the exponent, not even where `0 ** 0` jumps.
+_OF_POWER = slopes(
+    lambda g, a, b: times(g, times(b, a ** (b - 1))),
+    lambda g, a, y: times(g, times(y, ops.log(ops.where(a == 0, 1, a)))),
+)
+
+POWER = elementwise(functions.power, promoted(bools_as_int8=True), derivative=_OF_POWER)
 
 _PRODUCTS: dict[float, Elementwise] = {
     1: COPY,
     2: SQUARE,
-    3: elementwise(powers.cube, promoted(), "power"),
-    4: elementwise(powers.fourth_power, promoted(), "power"),
+    3: elementwise(powers.cube, promoted(), "power", derivative=_of_product(3)),
+    4: elementwise(powers.fourth_power, promoted(), "power", derivative=_of_product(4)),
     -1: RECIPROCAL,
 }
 _FLOAT_PRODUCTS: dict[float, Elementwise] = {
     **_PRODUCTS,
-    **{n: elementwise(partial(powers.compensated_power, n), floating, "power") for n in range(5, 17)},
-    -2: elementwise(powers.inverse_square, floating, "power"),
+    **{
+        n: elementwise(partial(powers.compensated_power, n), floating, "power", derivative=_of_product(n))
+        for n in range(5, 17)
+    },
+    -2: elementwise(
+        powers.inverse_square, floating, "power", derivative=slopes(lambda g, x, y: times(g, over(y, x) * -2))
+    ),
 }
 _operator_dtype = lru_cache(256, typed=True)(power_operator_dtype)
 
@@ -91,7 +110,7 @@ def _with_wide_exponent(default_float: DType, base: Promotable, exponent: Promot
     return Signature((dtype, compute_dtype(dtype)), dtype)
 
 
-POW_SCALAR = elementwise(functions.power, _with_wide_exponent, "pow_scalar")
+POW_SCALAR = elementwise(functions.power, _with_wide_exponent, "pow_scalar", derivative=_OF_POWER)
 
 
 def pow_scalar(x: ArrayLike, exponent: float, /, out: Out = None) -> Array:
@@ -148,7 +167,7 @@ def _in_double_precision(_default_float: DType, *operands: Promotable) -> Signat
     return Signature((dtype, dtype), dtype)
 
 
-FLOAT_POWER = elementwise(functions.power, _in_double_precision, "float_power")
+FLOAT_POWER = elementwise(functions.power, _in_double_precision, "float_power", derivative=_OF_POWER)
 
 
 @ufunc(FLOAT_POWER)

@@ -8,12 +8,16 @@ from typing import NamedTuple, Unpack
 
 import numpy as np
 
+from numr import ops
 from numr.contract import DType, as_dtype, integer_range, is_integer, promote
 from numr.core.array import Array, ArrayLike
+from numr.core.derivative import FLAT, NO_FLOAT_RESULTS
 from numr.core.device import Device
 from numr.core.spec import spec_of
 from numr.core.tracing import Traced
+from numr.ops.chain import times
 from numr.ops.conversion import asarray
+from numr.ops.gradients import slopes
 from numr.ops.mapping import Elementwise, Options, Out, binary, elementwise, several, variadic
 from numr.ops.operands import from_number
 from numr.ops.signatures import Signature, promoted, twice
@@ -27,7 +31,7 @@ _LEAST_FOR_FIXED = {8: 4096, 16: 4096, 32: 4096, 64: 512}
 _REAL = promoted("iuf", bools_as_int8=True)
 
 
-FLOOR_DIVIDE = elementwise(functions.floor_divide, _REAL)
+FLOOR_DIVIDE = elementwise(functions.floor_divide, _REAL, derivative=FLAT)
 
 
 @ufunc(FLOOR_DIVIDE)
@@ -40,7 +44,9 @@ def floor_divide(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Un
     return _divide(FLOOR_DIVIDE, x1, x2, out, options)
 
 
-REMAINDER = elementwise(functions.remainder, _REAL)
+REMAINDER = elementwise(
+    functions.remainder, _REAL, derivative=slopes(lambda g: g, lambda g, a, b: times(g, -(a // b)))
+)
 
 
 @ufunc(REMAINDER)
@@ -56,7 +62,7 @@ def remainder(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpac
 mod = remainder
 
 
-TRUNC_DIVIDE = elementwise(functions.trunc_divide, _REAL)
+TRUNC_DIVIDE = elementwise(functions.trunc_divide, _REAL, derivative=FLAT)
 
 
 @ufunc(TRUNC_DIVIDE)
@@ -69,7 +75,9 @@ def trunc_divide(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Un
     return _divide(TRUNC_DIVIDE, x1, x2, out, options)
 
 
-FMOD = elementwise(functions.fmod, _REAL)
+FMOD = elementwise(
+    functions.fmod, _REAL, derivative=slopes(lambda g: g, lambda g, a, b, y: times(g, ops.rint((y - a) / b)))
+)
 
 
 @ufunc(FMOD)
@@ -82,7 +90,12 @@ def fmod(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Opt
     return _divide(FMOD, x1, x2, out, options)
 
 
-DIVMOD = elementwise(functions.divmod, twice(_REAL), results=2)
+DIVMOD = elementwise(
+    functions.divmod,
+    twice(_REAL),
+    results=2,
+    derivative=slopes(lambda g: g[1], lambda g, y: None if g[1] is None else times(g[1], -ops.floor(y[0]))),
+)
 
 
 @ufunc(DIVMOD)
@@ -174,10 +187,10 @@ def _multiplying(op: Elementwise, dtype: DType, quotient: Callable[..., Value] |
     def typing(_default_float: DType, _dividend: DType, *constants: DType) -> Signature:
         return Signature((dtype, *constants), dtype, (dtype,) * (op.results - 1))
 
-    return elementwise(function, typing, op.name, results=op.results)
+    return elementwise(function, typing, op.name, results=op.results, derivative=NO_FLOAT_RESULTS)
 
 
-GCD = elementwise(integers.gcd, promoted("iu"))
+GCD = elementwise(integers.gcd, promoted("iu"), derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(GCD)
@@ -190,7 +203,7 @@ def gcd(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[Opti
     return binary(GCD, x1, x2, out, options)
 
 
-LCM = elementwise(integers.lcm, promoted("iu"))
+LCM = elementwise(integers.lcm, promoted("iu"), derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(LCM)

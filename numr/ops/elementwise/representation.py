@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache
 from typing import Unpack
 
 import numpy as np
 
+from numr import ops
 from numr.contract import DType, Promotable, bool_, int32, is_inexact, promote, real_dtype, uint8
 from numr.core.array import Array, ArrayLike
+from numr.core.derivative import FLAT, NO_FLOAT_RESULTS
+from numr.ops.chain import times
 from numr.ops.conversion import as_operand
+from numr.ops.gradients import slopes
 from numr.ops.mapping import COPY, Options, Out, binary, elementwise, several, unary, variadic
 from numr.ops.signatures import Signature, floating, real_predicate
 from numr.ops.ufuncs import ufunc
 from numr.scalar import floats, representation
 
-SIGNBIT = elementwise(representation.signbit, real_predicate)
+SIGNBIT = elementwise(representation.signbit, real_predicate, derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(SIGNBIT)
@@ -28,7 +33,9 @@ def signbit(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Arr
     return unary(SIGNBIT, x, out, options)
 
 
-COPYSIGN = elementwise(floats.copysign, floating)
+COPYSIGN = elementwise(
+    floats.copysign, floating, derivative=slopes(lambda g, a, b: times(g, ops.sign(a) * copysign(1, b)), None)
+)
 
 
 @ufunc(COPYSIGN)
@@ -41,7 +48,9 @@ def copysign(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack
     return binary(COPYSIGN, x1, x2, out, options)
 
 
-NEXTAFTER = elementwise(representation.nextafter, floating, keeps_narrow=True)
+NEXTAFTER = elementwise(
+    representation.nextafter, floating, keeps_narrow=True, derivative=slopes(lambda g: g, None)
+)
 
 
 @ufunc(NEXTAFTER)
@@ -54,7 +63,7 @@ def nextafter(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpac
     return binary(NEXTAFTER, x1, x2, out, options)
 
 
-SPACING = elementwise(representation.spacing, floating, keeps_narrow=True)
+SPACING = elementwise(representation.spacing, floating, keeps_narrow=True, derivative=FLAT)
 
 
 @ufunc(SPACING)
@@ -76,7 +85,7 @@ def _with_shift(default_float: DType, x: Promotable, shift: Promotable) -> Signa
     return Signature((single.result, uint8 if whole is bool_ else whole), single.result)
 
 
-LDEXP = elementwise(representation.ldexp, _with_shift)
+LDEXP = elementwise(representation.ldexp, _with_shift, derivative=slopes(lambda g, b: ldexp(g, b), None))
 
 
 @ufunc(LDEXP)
@@ -94,7 +103,9 @@ def _with_exponent(default_float: DType, x: Promotable) -> Signature | None:
     return single and single._replace(further=(int32,))
 
 
-FREXP = elementwise(representation.frexp, _with_exponent, results=2)
+FREXP = elementwise(
+    representation.frexp, _with_exponent, results=2, derivative=slopes(lambda g, y: ldexp(g[0], -y[1]))
+)
 
 
 @ufunc(FREXP)
@@ -113,7 +124,23 @@ def _with_replacements(_default_float: DType, x: DType, *replacements: Promotabl
     return None if promote(*replacements).kind == "c" else Signature((x, *[real_dtype(x)] * 3), x)
 
 
-NAN_TO_NUM = elementwise(representation.nan_to_num, _with_replacements)
+def _where_parts(holds: Callable[[Array], Array], g: Array, x: Array, unit: complex) -> Array:
+    """Return the parts of `g` where those of `x` pass a test. The imaginary one is added in this unit."""
+    real = ops.where(holds(x.real), g.real, 0)
+    return real + unit * ops.where(holds(x.imag), g.imag, 0) if x.dtype.kind == "c" else real
+
+
+NAN_TO_NUM = elementwise(
+    representation.nan_to_num,
+    _with_replacements,
+    derivative=slopes(
+        lambda g, x: _where_parts(ops.isfinite, g, x, 1j),
+        lambda g, x: _where_parts(ops.isnan, g, x, 1),
+        lambda g, x: _where_parts(ops.isposinf, g, x, 1),
+        lambda g, x: _where_parts(ops.isneginf, g, x, 1),
+        holomorphic=False,
+    ),
+)
 
 
 @cache

@@ -18,14 +18,16 @@ from numr.contract import (
     real_dtype,
 )
 from numr.core.array import Array, ArrayLike
+from numr.core.derivative import FLAT, NO_FLOAT_RESULTS
 from numr.core.shapes import as_integer
 from numr.ops.conversion import as_operand
+from numr.ops.gradients import slopes
 from numr.ops.mapping import COPY, Options, Out, binary, elementwise, several, unary, variadic
 from numr.ops.signatures import Signature, floating, inexact, promoted, twice
 from numr.ops.ufuncs import ufunc
 from numr.scalar import fixed_division, rounding
 
-FLOOR = elementwise(rounding.floor, promoted("biuf"))
+FLOOR = elementwise(rounding.floor, promoted("biuf"), derivative=FLAT)
 
 
 @ufunc(FLOOR)
@@ -38,7 +40,7 @@ def floor(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array
     return unary(FLOOR, x, out, options)
 
 
-CEIL = elementwise(rounding.ceil, promoted("biuf"))
+CEIL = elementwise(rounding.ceil, promoted("biuf"), derivative=FLAT)
 
 
 @ufunc(CEIL)
@@ -51,7 +53,7 @@ def ceil(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
     return unary(CEIL, x, out, options)
 
 
-TRUNC = elementwise(rounding.trunc, promoted("biuf"))
+TRUNC = elementwise(rounding.trunc, promoted("biuf"), derivative=FLAT)
 
 
 @ufunc(TRUNC)
@@ -73,7 +75,7 @@ def fix(x: ArrayLike, out: Out = None) -> Array:
     return unary(TRUNC, x, out)
 
 
-RINT = elementwise(rounding.rint, inexact)
+RINT = elementwise(rounding.rint, inexact, derivative=FLAT)
 
 
 @ufunc(RINT)
@@ -86,7 +88,7 @@ def rint(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array:
     return unary(RINT, x, out, options)
 
 
-MODF = elementwise(rounding.modf, twice(floating), results=2)
+MODF = elementwise(rounding.modf, twice(floating), results=2, derivative=slopes(lambda g: g[0]))
 
 
 @ufunc(MODF)
@@ -112,9 +114,9 @@ def _with_divisor(_default_float: DType, x: DType, *_constants: Promotable) -> S
     return Signature((x, integer_dtype(x.bits, signed=False), constants, constants), x)
 
 
-_TO_FRACTION = elementwise(rounding.round_to_fraction, _with_unit, "round")
-_TO_MULTIPLE = elementwise(rounding.round_to_multiple, _with_unit, "round")
-_INTEGER = elementwise(rounding.round_integer, _with_divisor, "round")
+_TO_FRACTION = elementwise(rounding.round_to_fraction, _with_unit, "round", derivative=FLAT)
+_TO_MULTIPLE = elementwise(rounding.round_to_multiple, _with_unit, "round", derivative=FLAT)
+_INTEGER = elementwise(rounding.round_integer, _with_divisor, "round", derivative=NO_FLOAT_RESULTS)
 #: The greatest power of ten that each type of arithmetic holds.
 _GREATEST_DECADE = {float32: 38, float64: 308}
 

@@ -1,0 +1,45 @@
+"""The product and quotient of the chain rule, in which a zero outweighs an infinity or a NaN.
+
+So a branch that `where` leaves out adds nothing to a gradient, whatever was computed in it.
+"""
+
+from __future__ import annotations
+
+from numr.core.array import Array
+from numr.ops.gradients import slopes
+from numr.ops.mapping import binary, elementwise
+from numr.ops.signatures import inexact
+from numr.scalar.casts import truth
+from numr.scalar.elements import Element, Number, from_parts, parts_of
+from numr.scalar.functions import divide, isinf, isnan, multiply
+from numr.scalar.language import Value, select
+
+
+def chain_multiply(a: Number, b: Number) -> Element:
+    return _settled(multiply(a, b), ~(truth(a) & truth(b)))
+
+
+def chain_divide(a: Number, b: Number) -> Element:
+    return _settled(divide(a, b), ~truth(a) | isinf(b))
+
+
+def _settled(x: Number, vanishes: Value) -> Element:
+    return from_parts(x.dtype, [select(vanishes & isnan(part), 0.0, part) for part in parts_of(x)])
+
+
+CHAIN_MULTIPLY = elementwise(
+    chain_multiply, inexact, derivative=slopes(lambda g, b: times(g, b), lambda g, a: times(g, a))
+)
+CHAIN_DIVIDE = elementwise(
+    chain_divide, inexact, derivative=slopes(lambda g, b: over(g, b), lambda g, b, y: over(times(g, y), -b))
+)
+
+
+def times(a: Array, b: Array) -> Array:
+    """Return `a * b`, and zero where either is zero."""
+    return binary(CHAIN_MULTIPLY, a, b)
+
+
+def over(a: Array, b: Array) -> Array:
+    """Return `a / b`, and zero where `a` is zero or `b` is infinite."""
+    return binary(CHAIN_DIVIDE, a, b)
