@@ -6,10 +6,12 @@ import math
 from functools import cache, partial
 
 from numr.core.launch import HostArray, Launch, Specs
+from numr.core.numerics import is_exact
 from numr.cpu.drivers import driver
 from numr.cpu.gemm.general.integers import exact_launch
 from numr.cpu.gemm.general.recipes import casting, launch_of, of_floats
 from numr.cpu.gemm.general.semirings import semiring_launch
+from numr.cpu.gemm.reproducible import reproducible
 from numr.cpu.gemm.sizes import THREAD_WORK
 from numr.cpu.gemm.thin import by_reduction, sparse_by_reduction
 from numr.cpu.lanes.launch import in_lanes
@@ -54,6 +56,8 @@ def _product(contraction: Contraction, inputs: Specs, outputs: Specs) -> Launch:
     if semiring != "plus_times":
         is_reduced = is_thin and (dtype.kind == "f" or semiring == "or_and")
         return (by_reduction if is_reduced else semiring_launch)(contraction, inputs, outputs)
+    if dtype.kind in "fc" and is_exact():
+        return reproducible(contraction, inputs, outputs, is_thin)
     is_plain = dtype.kind in "fc" and a.dtype is b.dtype is result.dtype is dtype
     if epilogue is None and is_plain:
         return _plain(rows, columns, inputs, outputs)
