@@ -22,6 +22,7 @@ from numr.core.op import Op
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
 from numr.ops.reductions.arguments import Out, one_axis, total_dtype
+from numr.ops.reductions.recurrences import of_running_product, of_running_sum
 from numr.ops.reductions.scanning import scan_into, scanning
 from numr.ops.reductions.totals import term_dtype
 from numr.scalar import Expression, functions, record, scans
@@ -75,7 +76,8 @@ def scan_by(
     return apply(op, options, a) if out is None else scan_into(op, options, a, out)
 
 
-CUMSUM, CUMPROD = scanning("cumsum", choose_running_sum), scanning("cumprod", choose_running_product)
+CUMSUM = scanning("cumsum", choose_running_sum, derivative=of_running_sum(False))
+CUMPROD = scanning("cumprod", choose_running_product, derivative=of_running_product(False))
 
 
 def cumsum(
@@ -105,8 +107,8 @@ def cumprod(
     return scan_by(CUMPROD, a, axis, dtype, out)
 
 
-CUMULATIVE_SUM = scanning("cumulative_sum", choose_running_sum)
-CUMULATIVE_PROD = scanning("cumulative_prod", choose_running_product)
+CUMULATIVE_SUM = scanning("cumulative_sum", choose_running_sum, derivative=of_running_sum(False))
+CUMULATIVE_PROD = scanning("cumulative_prod", choose_running_product, derivative=of_running_product(False))
 
 
 def cumulative_sum(
@@ -151,8 +153,10 @@ def _along_a_stated_axis(
     return scan_by(op, x, axis, dtype, out, bool(include_initial))
 
 
-NANCUMSUM = scanning("nancumsum", choose_running_sum, partial(_replacing_nan, 0))
-NANCUMPROD = scanning("nancumprod", choose_running_product, partial(_replacing_nan, 1))
+NANCUMSUM = scanning("nancumsum", choose_running_sum, partial(_replacing_nan, 0), of_running_sum(True))
+NANCUMPROD = scanning(
+    "nancumprod", choose_running_product, partial(_replacing_nan, 1), of_running_product(True)
+)
 
 
 def nancumsum(

@@ -7,8 +7,10 @@ from typing import Literal, SupportsIndex
 
 from numr.contract import bool_
 from numr.core.array import Array, ArrayLike, Axes
+from numr.core.derivative import NO_FLOAT_RESULTS
 from numr.ops.conversion import as_operand
 from numr.ops.reductions.arguments import Out, one_axis
+from numr.ops.reductions.derivatives import of_extreme, of_spread
 from numr.ops.reductions.reducing import Reduction, Request, reduce_by, reduction, varied
 from numr.scalar import monoids
 from numr.scalar.folds import Monoid
@@ -23,21 +25,35 @@ def extreme(
         monoid = monoids.extreme(element, which, skip_nan=request.skips_nan and element.kind in "fc")
         return varied(request._replace(skips_nan=False), monoid)
 
-    return reduction(name, choose, skips_nan=skips_nan, needs_elements=True, too_few=too_few)
+    return reduction(
+        name,
+        choose,
+        skips_nan=skips_nan,
+        needs_elements=True,
+        too_few=too_few,
+        derivative=of_extreme(skips_nan),
+    )
 
 
 def position(name: str, which: Which, *, all_nan: Callable[[str], None] | None = None) -> Reduction:
     def choose(request: Request) -> Monoid:
         return monoids.position_of_extreme(request.source, which, skip_nan=request.skips_nan)
 
-    return reduction(name, choose, skips_nan=all_nan is not None, needs_elements=True, too_few=all_nan)
+    return reduction(
+        name,
+        choose,
+        skips_nan=all_nan is not None,
+        needs_elements=True,
+        too_few=all_nan,
+        derivative=NO_FLOAT_RESULTS,
+    )
 
 
 def logical(name: str, which: Literal["any", "all"]) -> Reduction:
     def choose(request: Request) -> Monoid:
         return varied(request, monoids.logical(bool_ if request.has_initial else request.source, which))
 
-    return reduction(name, choose)
+    return reduction(name, choose, derivative=NO_FLOAT_RESULTS)
 
 
 MAX, MIN = extreme("max", "max"), extreme("min", "min")
@@ -84,7 +100,7 @@ def _choose_spread(request: Request) -> Monoid:
     return monoids.spread(request.source)
 
 
-PTP = reduction("ptp", _choose_spread, needs_elements=True)
+PTP = reduction("ptp", _choose_spread, needs_elements=True, derivative=of_spread)
 
 
 def ptp(a: ArrayLike, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Array:

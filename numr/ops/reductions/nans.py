@@ -8,6 +8,8 @@ from numr.contract import DTypeLike
 from numr.core.array import Array, ArrayLike, Axes
 from numr.ops.conversion import as_operand
 from numr.ops.reductions.arguments import Out, one_axis
+from numr.ops.reductions.cofactors import of_product
+from numr.ops.reductions.derivatives import of_sum
 from numr.ops.reductions.extremes import extreme, position
 from numr.ops.reductions.reducing import reduce_by, reduction, warning
 from numr.ops.reductions.statistics import averaging, dispersion, dispersion_by, mean_by
@@ -20,8 +22,8 @@ def _no_position(name: str) -> None:
     raise ValueError(f"All-NaN slice encountered: {name} has no number to choose; check isnan() first")
 
 
-NANSUM = reduction("nansum", choose_sum, skips_nan=True)
-NANPROD = reduction("nanprod", choose_product, skips_nan=True)
+NANSUM = reduction("nansum", choose_sum, skips_nan=True, derivative=of_sum(True))
+NANPROD = reduction("nanprod", choose_product, skips_nan=True, derivative=of_product(True))
 NANMEAN = averaging("nanmean", skips_nan=True)
 NANVAR = dispersion("nanvar", root=False, skips_nan=True)
 NANSTD = dispersion("nanstd", root=True, skips_nan=True)

@@ -11,6 +11,7 @@ from numr.contract import DType
 from numr.core.apply import apply, apply_into
 from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import Derivative
 from numr.core.op import Op
 from numr.core.shapes import normalize_axis
 from numr.core.spec import Spec
@@ -46,10 +47,10 @@ def _chosen(name: str, choose: Choice, options: Options, source: Spec) -> _Chose
     return _Chosen(choose(source, options[1], source.shape[axis]), axis)
 
 
-def scanning(name: str, choose: Choice, read: Reader = casts) -> Op:
+def scanning(name: str, choose: Choice, read: Reader = casts, derivative: Derivative | None = None) -> Op:
     """Return the operation that gives every running result."""
 
-    def rule(options: Options, source: Spec) -> Spec:
+    def rule(options: Options, source: Spec, *_: Spec) -> Spec:
         chosen = _chosen(name, choose, options, source)
         return chosen.output(source, source.shape[chosen.axis] + options[2])
 
@@ -60,7 +61,7 @@ def scanning(name: str, choose: Choice, read: Reader = casts) -> Op:
     def on_status(_: int, options: Options, inputs: Specs) -> None:
         warn_of_clamping(name, rule(options, *inputs).dtype)
 
-    return Op(name, rule, prepare, on_status)
+    return Op(name, rule, prepare, on_status, derivative=derivative)
 
 
 def scan_into(op: Op, options: Options, a: Array, out: Out) -> Array:
@@ -79,7 +80,7 @@ def scan_into(op: Op, options: Options, a: Array, out: Out) -> Array:
     return deliver(op.name, apply(op, options, a), out)
 
 
-def segment_folding(name: str, choose: Choice) -> Op:
+def segment_folding(name: str, choose: Choice, derivative: Derivative | None = None) -> Op:
     """Return the operation that gives one result for each segment. Its last operand holds their starts."""
 
     def rule(options: Options, *inputs: Spec) -> Spec:
@@ -98,4 +99,4 @@ def segment_folding(name: str, choose: Choice) -> Op:
             )
         warn_of_clamping(name, rule(options, *inputs).dtype)
 
-    return Op(name, rule, prepare, on_status)
+    return Op(name, rule, prepare, on_status, derivative=derivative)

@@ -26,6 +26,8 @@ from numr.core.shapes import normalize_axes
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.meeting import as_pair
 from numr.ops.reductions.arguments import Out, as_axes, count_terms, fitting, reduced_axes, total_dtype
+from numr.ops.reductions.derivatives import of_mean
+from numr.ops.reductions.deviations import of_dispersion, of_weighted_mean
 from numr.ops.reductions.reducing import Reduction, Request, reduce_by, reduction, warning
 from numr.ops.reductions.totals import sum, sum_monoid, term_dtype
 from numr.scalar import moments, variations
@@ -45,7 +47,7 @@ def averaging(name: str, *, skips_nan: bool = False) -> Reduction:
         monoid = sum_monoid(term_dtype(request.source, result), result, request.terms, mean=True)
         return request.filtered(variations.counted(monoid)) if request.masked or request.skips_nan else monoid
 
-    return reduction(name, choose, skips_nan=skips_nan, too_few=_NO_ELEMENTS)
+    return reduction(name, choose, skips_nan=skips_nan, too_few=_NO_ELEMENTS, derivative=of_mean(skips_nan))
 
 
 def mean_by(
@@ -106,8 +108,11 @@ def dispersion(name: str, *, root: bool, skips_nan: bool = False) -> Dispersion:
         needs_integers = source.kind in "iu" and source.bits >= real.bits
         return request.filtered(moments.variance(source if needs_integers else work, real, answer))
 
-    ways = (partial(choose, is_given=is_given) for is_given in (False, True))
-    return Dispersion(*(reduction(name, way, skips_nan=skips_nan, too_few=_NO_FREEDOM) for way in ways))
+    def about(is_given: bool) -> Reduction:
+        chosen, rule = partial(choose, is_given=is_given), of_dispersion(root, skips_nan, is_given)
+        return reduction(name, chosen, skips_nan=skips_nan, too_few=_NO_FREEDOM, derivative=rule)
+
+    return Dispersion(about(False), about(True))
 
 
 def dispersion_by(
@@ -204,7 +209,10 @@ def _weights_cancel(name: str) -> None:
 
 
 AVERAGE = reduction(
-    "average", lambda request: moments.weighted_mean(request.dtype or request.source), too_few=_weights_cancel
+    "average",
+    lambda request: moments.weighted_mean(request.dtype or request.source),
+    too_few=_weights_cancel,
+    derivative=of_weighted_mean,
 )
 
 

@@ -19,10 +19,12 @@ from numr.contract import (
     uint64,
 )
 from numr.core.array import Array, ArrayLike, Axes
-from numr.core.derivative import Call, Gradient, derivative
+from numr.core.derivative import NO_FLOAT_RESULTS
 from numr.ops.conversion import as_operand
 from numr.ops.reductions.arguments import Out, total_dtype
-from numr.ops.reductions.reducing import Reduction, Request, reduce_by, reduction, varied, with_kept_axes
+from numr.ops.reductions.cofactors import of_product
+from numr.ops.reductions.derivatives import of_sum
+from numr.ops.reductions.reducing import Reduction, Request, reduce_by, reduction, varied
 from numr.scalar import monoids
 from numr.scalar.folds import Monoid
 
@@ -86,15 +88,7 @@ def total_by(
     return reduce_by(op, a, axis, out, keepdims, dtype, initial, where)
 
 
-@derivative(lambda options, _: [1] * options[3])
-def _sum_derivative(g: Array, call: Call) -> list[Gradient]:
-    *_, masked, has_initial = call.options
-    spread = with_kept_axes(g, call)
-    spread = ops.where(call.operands[1], spread, 0) if masked and call.needs[0] else spread
-    return [spread, *[None] * masked, *[g] * has_initial]
-
-
-SUM = reduction("sum", choose_sum, derivative=_sum_derivative)
+SUM = reduction("sum", choose_sum, derivative=of_sum(False))
 
 
 def sum(
@@ -116,7 +110,7 @@ def sum(
     return total_by(SUM, a, axis, dtype, out, keepdims, initial, where)
 
 
-PROD = reduction("prod", choose_product)
+PROD = reduction("prod", choose_product, derivative=of_product(False))
 
 
 def prod(
@@ -138,7 +132,9 @@ def prod(
     return total_by(PROD, a, axis, dtype, out, keepdims, initial, where)
 
 
-COUNT_NONZERO = reduction("count_nonzero", lambda request: monoids.nonzero_count(request.source))
+COUNT_NONZERO = reduction(
+    "count_nonzero", lambda request: monoids.nonzero_count(request.source), derivative=NO_FLOAT_RESULTS
+)
 
 
 def count_nonzero(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
@@ -150,7 +146,7 @@ def count_nonzero(a: ArrayLike, axis: Axes = None, *, keepdims: bool = False) ->
     return reduce_by(COUNT_NONZERO, as_operand(a), axis, None, keepdims)
 
 
-TRACE = reduction("trace", choose_sum)
+TRACE = reduction("trace", choose_sum, derivative=of_sum(False))
 
 
 def trace(
