@@ -12,17 +12,15 @@ from numr.autograd.tape import Tape
 from numr.autograd.transforms import Pullback, like
 from numr.core.apply import apply
 from numr.core.array import Array
-from numr.core.derivative import FLAT, Call, Derivative, Gradient, derivative, reads_nothing, reads_operands
+from numr.core.derivative import Call, Derivative, Gradient, derivative, reads_nothing, reads_operands
 from numr.core.op import Op
 from numr.core.tracing import Traced, plain_spec, tracer_of
 from numr.graph import interpreter
 from numr.graph.calls import Inner, graph_call, recorded_inner
 from numr.graph.signatures import as_input, device_of
 from numr.graph.trees import Tree, flatten, map_leaves
-from numr.ops.casting import CAST
+from numr.ops.functional import STOP_GRADIENT
 from numr.ops.gradients import zeros_beside
-
-STOP_GRADIENT = dataclasses.replace(CAST, name="stop_gradient", derivative=FLAT)
 
 
 def stop_gradient(x: Any) -> Any:

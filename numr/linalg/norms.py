@@ -12,7 +12,9 @@ from numr import ops
 from numr.contract import DType, linalg_dtype, real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike, Axes, Scalar
+from numr.core.derivative import Derivative
 from numr.core.shapes import normalize_axes
+from numr.linalg.norm_derivatives import of_euclidean, of_extreme_size, of_power_norm, of_total_size
 from numr.linalg.singular import svdvals
 from numr.ops.conversion import as_operand
 from numr.ops.operands import from_number
@@ -25,18 +27,25 @@ from numr.scalar.folds import Monoid
 __all__ = ["matrix_norm", "norm", "vector_norm"]
 
 
-def _norm(monoid: Callable[[DType], Monoid], needs_elements: bool = False) -> Reduction:
+def _norm(
+    monoid: Callable[[DType], Monoid], derivative: Derivative, needs_elements: bool = False
+) -> Reduction:
     return reduction(
         "norm",
         lambda request: monoid(linalg_dtype(request.source, default_float=request.default_float)),
         needs_elements=needs_elements,
+        derivative=derivative,
     )
 
 
-EUCLIDEAN, POWER_NORM = _norm(norms.euclidean), _norm(norms.power_norm)
-TOTAL_SIZE = _norm(partial(norms.of_sizes, function=functions.add, identity=0.0))
-GREATEST_SIZE = _norm(partial(norms.of_sizes, function=functions.maximum, identity=0.0))
-LEAST_SIZE = _norm(partial(norms.of_sizes, function=functions.minimum, identity=math.inf), True)
+EUCLIDEAN, POWER_NORM = _norm(norms.euclidean, of_euclidean), _norm(norms.power_norm, of_power_norm)
+TOTAL_SIZE = _norm(partial(norms.of_sizes, function=functions.add, identity=0.0), of_total_size)
+GREATEST_SIZE = _norm(
+    partial(norms.of_sizes, function=functions.maximum, identity=0.0), of_extreme_size(True)
+)
+LEAST_SIZE = _norm(
+    partial(norms.of_sizes, function=functions.minimum, identity=math.inf), of_extreme_size(False), True
+)
 
 _BY_ORDER = {2: EUCLIDEAN, 1: TOTAL_SIZE, math.inf: GREATEST_SIZE, -math.inf: LEAST_SIZE}
 _FROBENIUS = (None, "fro", "f")

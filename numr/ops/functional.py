@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 from numr.core.apply import apply, apply_view
 from numr.core.array import Array, Scalar
 from numr.core.backend import Backend
-from numr.core.derivative import Call, Derivative, Fresh, Gradient, derivative, reads_nothing
+from numr.core.derivative import FLAT, Call, Derivative, Fresh, Gradient, derivative, reads_nothing
 from numr.core.device import Device
 from numr.core.op import Op, View
 from numr.core.shapes import Shape
 from numr.core.spec import spec_of
 from numr.core.tracing import tracer_of
-from numr.ops.casting import assign
+from numr.ops.casting import CAST, assign
 from numr.ops.operands import from_number
 from numr.ops.views import GATHERED_BACK
 
@@ -79,6 +80,9 @@ WRITE = Op(
     composed=_written,
     derivative=_write_derivative,
 )
+
+#: Its options are those of a cast.
+STOP_GRADIENT = replace(CAST, name="stop_gradient", derivative=FLAT)
 
 #: Its options are the device.
 TRANSFER = Op(

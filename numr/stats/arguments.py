@@ -8,6 +8,7 @@ from numr import ops
 from numr.contract import is_inexact
 from numr.core.array import Array, ArrayLike
 from numr.ops.conversion import as_operand
+from numr.ops.reductions.arguments import surely
 
 NanPolicy: TypeAlias = Literal["propagate", "omit", "raise"]
 
@@ -21,6 +22,6 @@ def read_sample(
     sample = as_operand(a)
     if sample.dtype.kind == "c" and not takes_complex:
         raise TypeError(f"{name}: the values must be real, not {sample.dtype}")
-    if nan_policy == "raise" and ops.any(ops.isnan(sample)):
+    if nan_policy == "raise" and surely(ops.any(ops.isnan(sample))):
         raise ValueError(f"{name}: The input contains nan values; pass nan_policy='omit' to leave them out")
     return sample, nan_policy == "omit" and is_inexact(sample.dtype)

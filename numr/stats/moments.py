@@ -3,19 +3,29 @@
 from __future__ import annotations
 
 import math
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple, SupportsFloat
 
 from numr import ops
 from numr.contract import DType, compute_dtype, inexact_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike, Axes
+from numr.core.derivative import FLAT, Call, Derivative, Gradient, reads_operands
 from numr.core.errors import warn
+from numr.ops.gradients import slopes
 from numr.ops.mapping import elementwise
 from numr.ops.reductions.arguments import as_axes, count_terms, reduced_axes
+from numr.ops.reductions.derivatives import Terms
 from numr.ops.reductions.reducing import Reduction, Request, reduce_by, reduction
 from numr.ops.signatures import inexact
-from numr.ops.statistics.centring import as_divisor, as_shifted_floats, less_both, mean_in_parts, origin_of
+from numr.ops.statistics.centring import (
+    as_divisor,
+    as_shifted_floats,
+    less_both,
+    mean_in_parts,
+    origin_of,
+    over_where_defined,
+)
 from numr.scalar.casts import cast
 from numr.scalar.elements import Element, Number, from_parts, parts_of
 from numr.scalar.floats import at_least, at_most
@@ -87,7 +97,16 @@ def _score(x: Number, origin: Number, offset: Number, deviation: Number) -> Elem
     return from_parts(x.dtype, [part / unit for part in parts_of(less_both(x, origin, offset))])
 
 
-_SCORE = elementwise(_score, inexact, "zscore")
+_SCORE = elementwise(
+    _score,
+    inexact,
+    "zscore",
+    derivative=slopes(
+        lambda g, d, y: over_where_defined(g, d, y),
+        *[lambda g, d, y: -over_where_defined(g, d, y)] * 2,
+        lambda g, d, y: -over_where_defined(g, d, y, by_quotient=True),
+    ),
+)
 
 
 def _as_floats(name: str, a: Array, axis: Axes) -> tuple[Array, Any, DType]:
@@ -128,8 +147,11 @@ def _scale(real: DType) -> Monoid:
     )
 
 
-#: By whether they skip NaN.
-_SCALES = [reduction("skew", lambda r: r.filtered(_scale(r.source)), skips_nan=x) for x in (False, True)]
+#: By whether they skip NaN. A standardised moment is the same in any unit, so this one counts as a constant.
+_SCALES = [
+    reduction("skew", lambda r: r.filtered(_scale(r.source)), skips_nan=x, derivative=FLAT)
+    for x in (False, True)
+]
 
 
 @cache
@@ -137,7 +159,27 @@ def _moments(moment: _Moment, skips_nan: bool) -> Reduction:
     def choose(request: Request) -> Monoid:
         return request.filtered(_sums_of_powers(moment, request.source, request.dtype))
 
-    return reduction("skew" if moment.order == 3 else "kurtosis", choose, skips_nan=skips_nan)
+    name, rule = "skew" if moment.order == 3 else "kurtosis", partial(_moment_derivative, moment, skips_nan)
+    return reduction(name, choose, skips_nan=skips_nan, derivative=Derivative(rule, reads_operands))
+
+
+def _moment_derivative(moment: _Moment, skips_nan: bool, g: Array, call: Call) -> list[Gradient]:
+    """With scores `z`, the slope of `mean(z**k)` is `k (z**(k-1) - mean(z**(k-1)) - z mean(z**k)) / (n std)`."""
+    terms, (x, origin, scale) = Terms(call, skips_nan), call.operands
+    n = terms.count(x.dtype)
+    distances = terms.only(x - origin) * scale
+    distances = terms.only(distances - terms.total(distances) / n)
+    deviation = ops.sqrt(terms.total(distances * distances) / n)
+    scores = distances / deviation
+    powers = scores * scores if moment.order == 3 else scores * scores * scores
+    slope = powers - terms.total(powers) / n - scores * (terms.total(powers * scores) / n)
+    factor = moment.order * scale / (n * deviation)
+    if not moment.is_biased:
+        correction = (
+            ops.sqrt(n * (n - 1)) / (n - 2) if moment.order == 3 else (n * n - 1) / ((n - 2) * (n - 3))
+        )
+        factor = factor * ops.where(n >= moment.order, correction, 1)
+    return [terms.only(slope * (terms.lifted(g) * factor)), None, None]
 
 
 @cache

@@ -9,9 +9,10 @@ from numr import ops
 from numr.contract import DType, bool_, inexact_dtype, int32, int64, is_inexact
 from numr.core.apply import apply_into
 from numr.core.array import Array, ArrayLike, Axes
+from numr.core.derivative import NO_FLOAT_RESULTS
 from numr.core.errors import warn
 from numr.ops.mapping import elementwise
-from numr.ops.reductions.arguments import as_axes, count_terms, one_axis, reduced_axes
+from numr.ops.reductions.arguments import as_axes, count_terms, one_axis, reduced_axes, surely
 from numr.ops.signatures import predicate
 from numr.ops.sorting.arranging import along_axis, arranged, arrangement
 from numr.ops.sorting.middle import merged_axes
@@ -22,7 +23,9 @@ from numr.stats.arguments import NanPolicy, read_sample
 _METHODS = ("average", "min", "max", "dense", "ordinal")
 #: A short vector is ranked in fewer calls by finding its values among the sorted ones.
 _LONGEST_SEARCHED = 2048
-_DIFFERS = elementwise(lambda a, b: ~functions.equal_or_nan(a, b), predicate, "not_equal")
+_DIFFERS = elementwise(
+    lambda a, b: ~functions.equal_or_nan(a, b), predicate, "not_equal", derivative=NO_FLOAT_RESULTS
+)
 
 
 class ModeResult(NamedTuple):
@@ -52,7 +55,7 @@ def mode(
         dtype = a.dtype if count_terms(axes, a.shape) else inexact_dtype(a.dtype, a._spec.default_float)
         values = ops.full(shape, math.nan if is_inexact(dtype) else 0, dtype, device=a.device)
         counts = ops.zeros(shape, int64, device=a.device)
-    if (skips_nan or not a.size) and not ops.all(counts):
+    if (skips_nan or not a.size) and surely(~ops.all(counts)):
         warn("mode: a sample has no values, so its mode is NaN", RuntimeWarning)
     return ModeResult(*(x.reshape(shape) if shape else x.reshape(1)[0] for x in (values, counts)))
 

@@ -8,8 +8,10 @@ from numr import ops
 from numr.contract import DType, complex_dtype, promote
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
+from numr.ops.calculus.interpolation_derivative import of_interp
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.operands import first_array
+from numr.ops.reductions.arguments import surely
 from numr.ops.searching.operation import Rules, search
 from numr.scalar.elements import Element, from_parts, parts_of, where
 from numr.scalar.floats import is_nan
@@ -39,7 +41,7 @@ def _interpolate(
     return where(x < x0, ends[0], where(x > x1, ends[1], y)) if ends else y
 
 
-_INTERP, _RULES = search("interp"), Rules(operator.le, _interpolate)
+_INTERP, _RULES = search("interp", of_interp), Rules(operator.le, _interpolate)
 
 
 def interp(
@@ -100,7 +102,7 @@ def _number(what: str, value: ArrayLike, like: Array) -> Array:
 
 def _within_period(keys: Array, knots: Array, values: Array, period: Array) -> tuple[Array, Array, Array]:
     """Fold everything into one period, and add the nearest knot of the periods on either side."""
-    if not period:
+    if surely(period == 0):
         raise ValueError("interp: the period must not be 0; leave it out if there is none")
     period = abs(period)
     knots = knots % period

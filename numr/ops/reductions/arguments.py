@@ -15,6 +15,7 @@ from numr.core.array import Array, ArrayLike
 from numr.core.backend import HostArray
 from numr.core.errors import raise_if_late
 from numr.core.shapes import Shape, as_integers, broadcasts_to, normalize_axes
+from numr.core.tracing import Traced
 from numr.ops.casting import astype, warn_if_imaginary_is_lost
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.outputs import dtype_of_out
@@ -49,6 +50,11 @@ def reduced_axes(name: str, axis: int | tuple[int, ...] | None, shape: Shape) ->
     if axis is None or (not shape and axis in (0, -1)):
         return tuple(range(len(shape)))
     return tuple(sorted(normalize_axes(name, axis, shape)))
+
+
+def surely(condition: Array | bool) -> bool:
+    """Return whether a bool is known to be true. While a graph is recorded, it may have no value."""
+    return not isinstance(condition, Traced) and bool(condition)
 
 
 def count_terms(axes: tuple[int, ...], shape: Shape) -> int:

@@ -56,7 +56,7 @@ def _recurrence_derivative(g: Array, call: Call) -> list[Gradient]:
     return [carried, carried * conjugated(delayed(call.result, axis, 0)) if call.needs[1] else None]
 
 
-#: `terms, factors`, of one shape and dtype: `y[k] = terms[k] + factors[k] * y[k - 1]`. Nothing crosses a zero.
+#: `terms, factors`, which are alike: `y[k] = terms[k] + factors[k] * y[k - 1]`. Nothing crosses a zero.
 _RECURRENCE = scanning(
     "recurrence", lambda source, *_: _linear(source.dtype), derivative=_recurrence_derivative
 )

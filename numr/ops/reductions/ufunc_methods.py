@@ -27,9 +27,11 @@ from numr.contract import (
 )
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike, Axes
+from numr.core.derivative import NO_FLOAT_RESULTS
 from numr.core.op import Op
 from numr.core.shapes import normalize_axis
 from numr.core.spec import Spec
+from numr.core.tracing import Traced
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.mapped import Elementwise
 from numr.ops.outputs import deliver, dtype_of_out
@@ -40,22 +42,32 @@ from numr.ops.reductions.arguments import (
     as_mask,
     one_axis,
     reduced_axes,
+    surely,
     total_dtype,
 )
+from numr.ops.reductions.cofactors import of_product
 from numr.ops.reductions.cumulative import choose_running_product, choose_running_sum
+from numr.ops.reductions.derivatives import of_sum
 from numr.ops.reductions.extremes import extreme, logical
+from numr.ops.reductions.folds import (
+    OF_TREES,
+    of_accumulation,
+    of_fold,
+    of_segments,
+    scalar_function,
+    without_overlap,
+)
+from numr.ops.reductions.recurrences import of_running_product, of_running_sum
 from numr.ops.reductions.reducing import Reduction, Request, reduce_by, reduction, varied
 from numr.ops.reductions.scanning import scan_into, scanning, segment_folding
 from numr.ops.reductions.totals import choose_product, choose_sum
-from numr.ops.signatures import Signature
 from numr.scalar import monoids, scans
-from numr.scalar.casts import computable
 from numr.scalar.folds import Monoid, Scan
 
 #: These have reductions of their own, each made from a name.
 _REDUCTIONS = {
-    "add": partial(reduction, choose=choose_sum),
-    "multiply": partial(reduction, choose=choose_product),
+    "add": partial(reduction, choose=choose_sum, derivative=of_sum(False)),
+    "multiply": partial(reduction, choose=choose_product, derivative=of_product(False)),
     "maximum": partial(extreme, which="max"),
     "minimum": partial(extreme, which="min"),
     "fmax": partial(extreme, which="max", skips_nan=True),
@@ -70,6 +82,7 @@ _IDENTITIES = {
     "bitwise_and": -1,
 }
 _TOTALS = {"add": choose_running_sum, "multiply": choose_running_product}
+_OF_TOTALS = {"add": of_running_sum(False), "multiply": of_running_product(False)}
 
 
 def reduce(
@@ -129,6 +142,8 @@ def reduceat(
     if not is_integer(starts.dtype) and (starts.size or isinstance(indices, Array | np.ndarray)):
         raise TypeError(f"{name}: the indices must be integers, not {starts.dtype}")
     starts = starts.astype(int64, copy=False)
+    if isinstance(a, Traced) and is_inexact(work):
+        a, starts = without_overlap(a, indices, starts, along)
     result = apply(_segments(op, "reduceat"), (along, work, False), a, starts)
     _refuse_negative_exponents(op, a, along, work, bases=starts)
     return deliver(name, result, out)
@@ -190,19 +205,8 @@ def _refuse_negative_exponents(
         return
     negative = ops.less(a.astype(work, copy=False), 0)
     negative[(*[slice(None)] * axis, bases)] = False
-    if ops.any(negative, where=True if mask is None else mask):
+    if surely(ops.any(negative, where=True if mask is None else mask)):
         raise ValueError("power: integers cannot be raised to negative powers; pass dtype=float")
-
-
-@cache
-def _function(op: Elementwise, dtype: DType) -> monoids.Function:
-    """Return `op` as a function of two numbers in the type of the arithmetic on `dtype`.
-
-    A narrow float is not rounded between steps, unless the function is about its very format.
-    """
-    taken = dtype if op.keeps_narrow else compute_dtype(dtype)
-    signature = Signature((taken, taken), taken)
-    return lambda a, b: computable(*op.evaluate(signature, a, b))
 
 
 @cache
@@ -215,9 +219,10 @@ def _reduction(op: Elementwise) -> Reduction:
             return varied(request, monoids.logical(bool_, "all" if identity else "any"))
         if identity == -1 and dtype.kind == "u":
             identity = integer_range(dtype)[1]
-        return varied(request, monoids.of_function(_function(op, dtype), dtype, identity))
+        return varied(request, monoids.of_function(scalar_function(op, dtype), dtype, identity))
 
-    make: Any = _REDUCTIONS.get(op.name, partial(reduction, choose=choose))
+    rule = OF_TREES.get(op.name, NO_FLOAT_RESULTS)
+    make: Any = _REDUCTIONS.get(op.name, partial(reduction, choose=choose, derivative=rule))
     return make(f"{op.name}.reduce")
 
 
@@ -225,12 +230,13 @@ def _choose_scan(op: Elementwise, source: Spec, dtype: DType | None, length: int
     if op.name in _TOTALS:
         return _TOTALS[op.name](source, dtype, length)
     work = dtype or source.dtype
-    return scans.running(_function(op, work), work, associative=_is_orderless(op))
+    return scans.running(scalar_function(op, work), work, associative=_is_orderless(op))
 
 
 @cache
 def _accumulation(op: Elementwise) -> Op:
-    return scanning(f"{op.name}.accumulate", partial(_choose_scan, op))
+    rule = _OF_TOTALS.get(op.name) or of_accumulation(op)
+    return scanning(f"{op.name}.accumulate", partial(_choose_scan, op), derivative=rule)
 
 
 @cache
@@ -240,13 +246,15 @@ def _segments(op: Elementwise, method: str) -> Op:
             return scans.running_float_sum(dtype, overflows_in_order=False)
         return _choose_scan(op, source, dtype, length)
 
-    return segment_folding(f"{op.name}.{method}", choose)
+    return segment_folding(
+        f"{op.name}.{method}", choose, (of_fold if method == "reduce" else of_segments)(op)
+    )
 
 
 @cache
 def _fold_from_initial(op: Elementwise) -> Op:
     def choose(source: Spec, dtype: DType | None, _: int) -> Scan:
         work = dtype or source.dtype
-        return scans.running_from(_function(op, work), work)
+        return scans.running_from(scalar_function(op, work), work)
 
-    return segment_folding(f"{op.name}.reduce", choose)
+    return segment_folding(f"{op.name}.reduce", choose, of_fold(op))

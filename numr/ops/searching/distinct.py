@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, SupportsIndex
 from numr import ops
 from numr.contract import bool_, int64, is_inexact
 from numr.core.array import Array, ArrayLike
+from numr.core.derivative import NO_FLOAT_RESULTS
 from numr.core.shapes import normalize_axis
 from numr.ops.conversion import as_operand
 from numr.ops.mapping import binary, elementwise
@@ -48,8 +49,8 @@ def _differs_beyond_nan(a: Number, b: Number) -> Value:
     return _differs(a, b) & ~(functions.isnan(a) & functions.isnan(b))
 
 
-_DIFFERS = elementwise(_differs, predicate, "unique")
-_DIFFERS_BEYOND_NAN = elementwise(_differs_beyond_nan, predicate, "unique")
+_DIFFERS = elementwise(_differs, predicate, "unique", derivative=NO_FLOAT_RESULTS)
+_DIFFERS_BEYOND_NAN = elementwise(_differs_beyond_nan, predicate, "unique", derivative=NO_FLOAT_RESULTS)
 
 
 def unique(

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from numr.contract import DType, float32, int32, int64
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import NO_FLOAT_RESULTS, Derivative
 from numr.core.op import Op
 from numr.core.spec import Spec, check_supported
 from numr.ops.signatures import predicate
@@ -28,7 +29,7 @@ class Rules(NamedTuple):
     indirect: bool = False
 
 
-def search(name: str) -> Op:
+def search(name: str, derivative: Derivative = NO_FLOAT_RESULTS) -> Op:
     """Return the operation of `keys, table, *columns`. The table must be 1-d, and not empty."""
 
     def rule(rules: Rules, *inputs: Spec) -> Spec:
@@ -42,7 +43,7 @@ def search(name: str) -> Op:
             f"{name}: sorter holds an index outside 0 to {inputs[1].size - 1}; pass what argsort(a) returns"
         )
 
-    return Op(name, rule, prepare, on_status)
+    return Op(name, rule, prepare, on_status, derivative=derivative)
 
 
 def kept_apart(a: Number, b: Number) -> tuple[Number, Number]:

@@ -8,6 +8,8 @@ from numr import ops
 from numr.contract import int64, is_integer
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
+from numr.core.derivative import NO_FLOAT_RESULTS
+from numr.core.tracing import Traced
 from numr.ops.conversion import as_operand
 from numr.ops.mapping import elementwise
 from numr.ops.meeting import as_compared_pair
@@ -22,7 +24,9 @@ from numr.ops.searching.operation import (
 from numr.ops.signatures import predicate
 
 _SEARCHSORTED, _DIGITIZE = search("searchsorted"), search("digitize")
-_SORTS_BEFORE = elementwise(lambda a, b: sorts_before(*kept_apart(a, b)), predicate, "digitize")
+_SORTS_BEFORE = elementwise(
+    lambda a, b: sorts_before(*kept_apart(a, b)), predicate, "digitize", derivative=NO_FLOAT_RESULTS
+)
 _SIDES = {"left": Rules(sorts_before, place_itself), "right": Rules(sorts_no_later, place_itself)}
 #: The same for a table that falls, whose entries are counted while they lie above the key.
 _FALLING_SIDES = {
@@ -73,13 +77,16 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
         raise ValueError(f"digitize: bins must be a vector, not of shape {edges.shape}")
     if not edges.size:
         return _all_first(values)
-    earlier, later = edges[:-1], edges[1:]
-    falls = bool(ops.any(apply(_SORTS_BEFORE, None, later, earlier)))
+    earlier, later, side = edges[:-1], edges[1:], "left" if right else "right"
+    falling = ops.any(apply(_SORTS_BEFORE, None, later, earlier))
+    if isinstance(falling, Traced):
+        return ops.where(
+            falling, *(apply(_DIGITIZE, x[side], values, edges) for x in (_FALLING_SIDES, _SIDES))
+        )
+    falls = bool(falling)
     if falls and ops.any(apply(_SORTS_BEFORE, None, earlier, later)):
         raise ValueError("digitize: bins must be monotonically increasing or decreasing; sort them")
-    return apply(
-        _DIGITIZE, (_FALLING_SIDES if falls else _SIDES)["left" if right else "right"], values, edges
-    )
+    return apply(_DIGITIZE, (_FALLING_SIDES if falls else _SIDES)[side], values, edges)
 
 
 def _as_order(sorter: ArrayLike, table: Array) -> Array:

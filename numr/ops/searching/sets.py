@@ -10,6 +10,8 @@ from numr import ops
 from numr.contract import DType, Promotable, bool_, int32, is_inexact, promote, uint64
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
+from numr.core.derivative import NO_FLOAT_RESULTS
+from numr.core.tracing import Traced
 from numr.ops.mapping import elementwise
 from numr.ops.meeting import as_compared_pair, as_pair
 from numr.ops.searching.distinct import unique
@@ -46,11 +48,11 @@ def _as_position(default_float: DType, *operands: Promotable) -> Signature:
 
 
 _ISIN = search("isin")
-_MARK_POSITION = elementwise(_mark_position, _as_position, "isin")
+_MARK_POSITION = elementwise(_mark_position, _as_position, "isin", derivative=NO_FLOAT_RESULTS)
 #: Both are indexed by `invert`.
 _COMPARED = (
-    elementwise(_is_one_of, predicate, "isin"),
-    elementwise(lambda *operands: ~_is_one_of(*operands), predicate, "isin"),
+    elementwise(_is_one_of, predicate, "isin", derivative=NO_FLOAT_RESULTS),
+    elementwise(lambda *operands: ~_is_one_of(*operands), predicate, "isin", derivative=NO_FLOAT_RESULTS),
 )
 _SEARCHED = (
     Rules(sorts_before, lambda key, _place, _below, above: functions.equal(*kept_apart(key, above))),
@@ -87,7 +89,8 @@ def isin(
     is_large = x.size + members.size >= _MANY_ELEMENTS
     if kind is None and 0 < members.size <= (_MOST_COMPARED if is_large else _SMALL_GROUP):
         return _among_few(x, members, invert)
-    if are_whole and members.size and (kind == "table" or (kind is None and is_large)):
+    has_range = are_whole and members.size and not isinstance(members, Traced)
+    if has_range and (kind == "table" or (kind is None and is_large)):
         least, greatest = ops.min(members), ops.max(members)
         span = int(greatest) - int(least) + 1
         if span <= _MOST_MARKS and (kind or span <= _MARKS_PER_VALUE * (x.size + members.size)):

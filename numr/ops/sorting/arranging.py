@@ -3,27 +3,55 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from numr import ops
 from numr.contract import int64
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
+from numr.core.derivative import NO_FLOAT_RESULTS, Call, Gradient, derivative, reads_all, reads_operands
 from numr.core.op import Op
 from numr.core.primitives.sorting import Ordering
 from numr.core.shapes import normalize_axis
 from numr.ops.conversion import as_operand
+
+
+def _returned(g: Array, order: Array, axis: int) -> Array:
+    """Send each gradient to the place that its value came from."""
+    found = ops.empty(g.shape, g.dtype, device=g.device)
+    ops.put_along_axis(found, order, g, axis)
+    return found
+
+
+@derivative(lambda options, needs: (reads_operands if options[3] is None else reads_all)(options, needs))
+def _sort_derivative(g: Array, call: Call) -> list[Gradient]:
+    """Equal values are taken to keep their order."""
+    axis, descending, _, ranks = call.options
+    if ranks is not None:  # between the ranks, only the result itself tells where each value went
+        g = ops.take_along_axis(g, arrangement(call.result, axis, descending), axis)
+    return [_returned(g, arrangement(call.operands[0], axis, descending), axis)]
+
+
+@derivative(reads_operands)
+def _selection_derivative(g: Array, call: Call) -> list[Gradient]:
+    axis, descending, _, ranks = call.options
+    return [_returned(g, arrangement(call.operands[0], axis, descending, ranks), axis)]
+
 
 #: Their options are the fields of an `Ordering`, whose axis has been checked.
 SORT = Op(
     "sort",
     lambda _, source: source.replace(),
     lambda backend, options, inputs, outputs: backend.sort(Ordering(*options), inputs, outputs),
+    derivative=_sort_derivative,
 )
+_SELECT = replace(SORT, derivative=_selection_derivative)
 ARGSORT = Op(
     "argsort",
     lambda _, source: source.replace(dtype=int64),
     lambda backend, options, inputs, outputs: backend.argsort(Ordering(*options), inputs, outputs),
+    derivative=NO_FLOAT_RESULTS,
 )
 
 Ranks = tuple[tuple[int, int], ...]
@@ -60,6 +88,13 @@ def arranged(
     if a._spec.dtype.kind == "c":
         return ops.take_along_axis(a, arrangement(a, axis, descending, ranks), axis)
     return apply(SORT, (axis, descending, stable, ranks), a)
+
+
+def selected(a: Array, axis: int, ranks: Ranks | None) -> Array:
+    """As `arranged`, for a caller that reads only the ranks. So its gradient needs no sort either."""
+    if a._spec.dtype.kind == "c":
+        return arranged(a, axis, ranks=ranks)
+    return apply(_SELECT, (axis, False, False, ranks), a)
 
 
 def arrangement(a: Array, axis: int, descending: bool = False, ranks: Ranks | None = None) -> Array:

@@ -10,12 +10,14 @@ from numr import ops
 from numr.contract import DType, bool_, mean_output_dtype, uint8
 from numr.core.apply import apply, apply_view
 from numr.core.array import Array, ArrayLike, Axes
-from numr.core.op import Op, View
+from numr.core.derivative import Call, Gradient, derivative
+from numr.core.op import Op
 from numr.core.shapes import normalize_axes
 from numr.ops.conversion import as_operand
 from numr.ops.outputs import deliver
 from numr.ops.reductions.arguments import Out
-from numr.ops.sorting.arranging import arranged, as_ranks
+from numr.ops.sorting.arranging import as_ranks, selected
+from numr.ops.views import SLICE
 from numr.scalar import Expression, record
 from numr.scalar.casts import cast, computable
 from numr.scalar.elements import Complex, Element, parts_of, where
@@ -48,7 +50,13 @@ def _median_expression(source: DType, result: DType) -> Expression:
     return record(from_ranks, source, source, source)
 
 
-_ELEMENTS = View("median", lambda _, storage, index: storage[index])
+@derivative(lambda *_: [2])
+def _midpoint_derivative(g: Array, call: Call) -> list[Gradient]:
+    is_spoilt = ops.isnan(call.operands[2])
+    half = ops.where(is_spoilt, 0, g * 0.5)
+    return [half, half, ops.where(is_spoilt, g, 0)]
+
+
 #: `lower, upper, greatest`: the midpoint of the first two, or the third if that is NaN.
 MIDPOINT = Op(
     "median",
@@ -56,6 +64,7 @@ MIDPOINT = Op(
     lambda backend, _, inputs, outputs: backend.map(
         _median_expression(inputs[0].dtype, outputs[0].dtype), inputs, outputs
     ),
+    derivative=_midpoint_derivative,
 )
 
 
@@ -82,8 +91,8 @@ def median(
         return ops.mean(a, tuple(axes), out=out, keepdims=keepdims)
     lines, along = merged_axes(a, axes)
     places = (length - 1) // 2, length // 2, length - 1 if a.dtype.kind in "fc" else length // 2
-    selected, before = arranged(lines, along, ranks=as_ranks(places)), (slice(None),) * along
-    result = apply(MIDPOINT, None, *(apply_view(_ELEMENTS, (*before, at, ...), selected) for at in places))
+    ranked, before = selected(lines, along, as_ranks(places)), (slice(None),) * along
+    result = apply(MIDPOINT, None, *(apply_view(SLICE, (*before, at, ...), ranked) for at in places))
     if keepdims and shape:
         result = ops.reshape(result, [1 if at in axes else n for at, n in enumerate(shape)])
     return deliver("median", result, out)

@@ -13,7 +13,9 @@ from numr import ops
 from numr.contract import DType, integer_dtype, is_integer, real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array
+from numr.ops.gradients import slopes
 from numr.ops.mapping import elementwise
+from numr.ops.reductions.derivatives import of_mean
 from numr.ops.reductions.reducing import Reduction, Request, reduce_by, reduction
 from numr.ops.signatures import inexact
 from numr.scalar import functions
@@ -46,7 +48,10 @@ def _means(has_origin: bool) -> list[Reduction]:
     def choose(request: Request) -> Monoid:
         return request.filtered(_mean_distance(request.source, has_origin))
 
-    return [reduction("mean", choose, skips_nan=skips) for skips in (False, True)]
+    return [
+        reduction("mean", choose, skips_nan=skips, derivative=of_mean(skips, has_origin))
+        for skips in (False, True)
+    ]
 
 
 _ORIGIN, _OFFSET = _means(False), _means(True)
@@ -62,7 +67,19 @@ def as_divisor(length: Value) -> Value:
     return select((length >= least) & (length < math.inf), length, math.nan)
 
 
-_LESS_BOTH = elementwise(less_both, inexact, "subtract")
+def over_where_defined(g: Array, divisor: Array, quotient: Array, by_quotient: bool = False) -> Array:
+    """Return a quotient's slope in its numerator, or less that in its divisor. A NaN counts as a constant.
+
+    So a variable that is constant or has gaps cannot spoil the gradients of the others.
+    """
+    is_nan = ops.isnan(quotient)
+    share = ops.where(is_nan, 0, g) / ops.where(is_nan, 1, divisor)
+    return share * ops.where(is_nan, 0, quotient) if by_quotient else share
+
+
+_LESS_BOTH = elementwise(
+    less_both, inexact, "subtract", derivative=slopes(lambda g: g, lambda g: -g, lambda g: -g)
+)
 
 
 def as_shifted_floats(a: Array, axis: int | tuple[int, ...] | None, dtype: DType) -> Array:

@@ -10,8 +10,10 @@ from numr.contract import DType, compute_dtype, float32, int64, is_inexact, prom
 from numr.core.apply import apply, apply_into
 from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import COMPOSED, NO_FLOAT_RESULTS
 from numr.core.op import Op
 from numr.core.spec import Spec, spec_of
+from numr.core.tracing import Traced, tracer_of
 from numr.ops.mapping import elementwise
 from numr.ops.mixing import common_dtype, kept_number
 from numr.ops.searching.operation import Rules, search
@@ -51,7 +53,9 @@ def count_in_grid(coordinates: Sequence[Array], edges: Sequence[Array], weights:
     assert cells is not None
     # Points outside the grid go to one more cell, at the end.
     apply_into(_OR_SPARE, cells._spec, cells, cells, kept_number(size, whole))
-    if weights is None or weights.dtype.kind == "f":
+    if isinstance(cells, Traced) and weights is None:  # the length of a bincount depends on its values
+        totals = ops.scatter_reduce(ops.zeros(size + 1, int64, device=device), cells, 1)
+    elif weights is None or (weights.dtype.kind == "f" and not isinstance(cells, Traced)):
         totals = ops.bincount(cells, weights, size + 1)
     else:
         dtype = _total_dtype(weights._spec)
@@ -64,7 +68,7 @@ def _or_spare(cell: Value, spare: Value) -> Value:
     return select(cell < 0, spare, cell)
 
 
-_OR_SPARE = elementwise(_or_spare, promoted(), "histogram")
+_OR_SPARE = elementwise(_or_spare, promoted(), "histogram", derivative=NO_FLOAT_RESULTS)
 
 
 def _total_dtype(weights: Spec) -> DType:
@@ -87,11 +91,14 @@ HISTOGRAM = Op(
     _rule,
     _prepare,
     composed=lambda _, x, edges, weights=None: count_in_grid([x], [edges], weights),
+    derivative=COMPOSED,
 )
 
 
 def count_in_bins(x: Array, edges: Array, weights: Array | None = None) -> Array:
     """As `count_in_grid`, for the vector `x`."""
+    if tracer_of((x, edges, weights)):  # a trace does not know whether they are contiguous
+        return count_in_grid([x], [edges], weights)
     default = x._spec.default_float
     dtype = edges.dtype if x.dtype is edges.dtype is default else _exact_float(x, edges)
     if dtype is None or not x.size or (weights is not None and weights.dtype.kind != "f"):

@@ -11,15 +11,18 @@ from numr.contract import DType, DTypeLike, as_dtype, compute_dtype, is_inexact,
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import Call, Gradient, derivative
 from numr.core.op import Op
+from numr.core.tracing import Traced
 from numr.ops.casting import warn_if_imaginary_is_lost
 from numr.ops.conversion import as_operand
+from numr.ops.gradients import conjugated, slopes
 from numr.ops.mapping import elementwise
 from numr.ops.mixing import common_dtype, kept_number
-from numr.ops.reductions.arguments import casts
+from numr.ops.reductions.arguments import casts, surely
 from numr.ops.reductions.reducing import warning
 from numr.ops.signatures import inexact
-from numr.ops.statistics.centring import as_divisor, as_shifted_floats, centred, origin_of
+from numr.ops.statistics.centring import as_divisor, as_shifted_floats, centred, origin_of, over_where_defined
 from numr.scalar.elements import Element, Number, from_parts, parts_of
 from numr.scalar.floats import at_least, at_most
 from numr.scalar.folds import Monoid
@@ -56,12 +59,15 @@ def cov(
     lowered = int(not bias) if ddof is None else int(ddof)
     parts, result = _variables("cov", m, y, rowvar, dtype)
     work, count = compute_dtype(result), parts[0].shape[1]
-    shares, freedom = None, float(count - lowered)
+    shares: Array | None = None
+    freedom: Array | float = float(count - lowered)
     if fweights is not None or aweights is not None:
         shares, freedom = _shares(fweights, aweights, parts[0], real_dtype(work), lowered)
-    if not freedom > 0:
+    if surely((freedom <= 0) | (freedom != freedom)):
         _NO_FREEDOM("cov")
     sums = _sums_of_products(parts, work, shares)
+    if isinstance(freedom, Array):
+        return _squeezed(sums / ops.maximum(freedom, 0), result)
     ops.multiply(sums, kept_number(1 / freedom if freedom > 0 else math.inf, sums.real._spec), out=sums)
     return _squeezed(sums, result)
 
@@ -90,7 +96,16 @@ def _correlation(product: Number, first: Number, second: Number) -> Element:
     return from_parts(product.dtype, [at_least(at_most(x / lengths, 1.0), -1.0) for x in parts_of(product)])
 
 
-_CORRELATION = elementwise(_correlation, inexact, "corrcoef")
+_CORRELATION = elementwise(
+    _correlation,
+    inexact,
+    "corrcoef",
+    derivative=slopes(
+        lambda g, b, c, y: over_where_defined(g, b * c, y),
+        lambda g, b, y: -over_where_defined(g, b, y, by_quotient=True),
+        lambda g, c, y: -over_where_defined(g, c, y, by_quotient=True),
+    ),
+)
 
 
 def _variables(name: str, m: Any, y: Any, rowvar: bool, dtype: DTypeLike | None) -> tuple[list[Array], DType]:
@@ -116,22 +131,23 @@ def _variables(name: str, m: Any, y: Any, rowvar: bool, dtype: DTypeLike | None)
     return [x if wanted.kind == "c" else x.real for x in parts], wanted
 
 
-def _shares(fweights: Any, aweights: Any, data: Array, real: DType, ddof: int) -> tuple[Array, float]:
+def _shares(fweights: Any, aweights: Any, data: Array, real: DType, ddof: int) -> tuple[Array, Any]:
     """Return each observation's share of the weight, and the share that is left after `ddof`."""
     repeats, trust = (
         None if x is None else _as_weights(what, x, data, real)
         for what, x in (("fweights", fweights), ("aweights", aweights))
     )
-    if repeats is not None and not ops.array_equal(repeats, ops.rint(repeats)):
+    if repeats is not None and surely(ops.any(repeats != ops.rint(repeats))):
         raise TypeError("cov: fweights must be whole numbers; pass other weights as aweights")
     weights: Any = trust if repeats is None else repeats if trust is None else repeats * trust
-    total = float(ops.sum(weights))
-    if total == 0:
+    number: Any = ops.asarray if isinstance(weights, Traced) else float
+    total = number(ops.sum(weights))
+    if surely(total == 0):
         raise ZeroDivisionError("cov: the weights sum to zero, so there is no mean")
     shares = weights / total
     if trust is None:
         return shares, (total - ddof) / total
-    return shares, (total - ddof * float(ops.vecdot(shares, trust))) / total
+    return shares, (total - ddof * number(ops.vecdot(shares, trust))) / total
 
 
 def _as_weights(what: str, given: Any, data: Array, real: DType) -> Array:
@@ -142,7 +158,7 @@ def _as_weights(what: str, given: Any, data: Array, real: DType) -> Array:
         raise ValueError(
             f"cov: {what} must be a vector of the {data.shape[1]} observations, not of shape {weights.shape}"
         )
-    if weights.size and ops.min(weights) < 0:
+    if weights.size and surely(ops.min(weights) < 0):
         raise ValueError(f"cov: {what} must not be negative, but one is {ops.min(weights)}")
     return weights.astype(real, copy=False)
 
@@ -156,6 +172,9 @@ def _sums_of_products(parts: list[Array], dtype: DType, shares: Array | None) ->
         origin = origin_of(x, 1)
         return apply(_PRODUCTS, None, x[:, None], x, origin[:, None], origin)
     data = centred(x.T, 0, shares).T if is_by_columns else centred(x, 1, shares)
+    if isinstance(shares, Traced):  # the root of a zero share has no slope
+        sums = (data * shares) @ conjugated(data).T
+        return (sums + conjugated(sums.T)) * 0.5
     if shares is not None:
         data *= ops.sqrt(shares)
     if dtype.kind != "c":
@@ -185,7 +204,15 @@ def _prepare_products(backend: Backend, _: None, inputs: Specs, outputs: Specs) 
     return backend.reduce(monoid, casts(monoid.elements, monoid.elements), (2,), inputs, outputs)
 
 
-_PRODUCTS = Op("cov", lambda _, x, *__: x.replace(x.shape[:1] * 2), _prepare_products)
+@derivative(lambda *_: [1])
+def _products_derivative(g: Array, call: Call) -> list[Gradient]:
+    return [None, (g + g.T) @ centred(call.operands[1], 1), None, None]
+
+
+#: `x[:, None], x` and their origins, which do not change the result. The second takes all the gradient.
+_PRODUCTS = Op(
+    "cov", lambda _, x, *__: x.replace(x.shape[:1] * 2), _prepare_products, derivative=_products_derivative
+)
 
 
 def _squeezed(matrix: Array, dtype: DType) -> Array:

@@ -10,9 +10,13 @@ from typing import Any, NamedTuple
 
 from numr import ops
 from numr.contract import DType, inexact_dtype, is_inexact, promote
+from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.errors import raise_if_late, warn
+from numr.core.tracing import Traced, TracedNumber, tracer_of
 from numr.ops.conversion import as_operand, asarray
+from numr.ops.functional import STOP_GRADIENT
+from numr.ops.reductions.arguments import surely
 from numr.ops.statistics.counting import count_in_bins
 
 #: More bins than this along one axis are taken for a mistake, and refused before any memory is asked for.
@@ -28,6 +32,8 @@ class Span(NamedTuple):
 
 def edges_of(name: str, x: Array, bins: Any, limits: Any, keeps_dtype: bool = True) -> Array:
     """Return the edges for the vector `x`. Unless it `keeps_dtype`, even ones take that of the range."""
+    if isinstance(x, Traced) or (limits is not None and _are_traced(limits)):
+        return _traced_edges(name, x, bins, limits, keeps_dtype)
     if isinstance(bins, str):
         span = span_of(name, x, limits)
         return even_edges(name, span, _estimated_count(name, x, bins, span, limits is not None), x)
@@ -35,6 +41,36 @@ def edges_of(name: str, x: Array, bins: Any, limits: Any, keeps_dtype: bool = Tr
         return _checked_edges(name, edges)
     count = count_of_bins(name, bins)
     return even_edges(name, span_of(name, x, limits), count, x, keeps_dtype)
+
+
+def _are_traced(limits: Any) -> bool:
+    return tracer_of(tuple(limits) if isinstance(limits, list | tuple) else (limits,)) is not None
+
+
+def _constant(x: Any) -> Any:
+    return apply(STOP_GRADIENT, (x.dtype, False, None), x) if isinstance(x, Traced) else x
+
+
+def _traced_edges(name: str, x: Array, bins: Any, limits: Any, keeps_dtype: bool) -> Array:
+    """Even edges move with the ends of their range. That is checked only if it has values."""
+    if type(bins) not in (int, str) and bins is not None and (edges := as_operand(bins, x)).ndim:
+        return _checked_edges(name, edges)
+    values, moves = _constant(x), _are_traced(limits) or (limits is None and x.size > 0)
+    fixed = tuple(map(_constant, limits)) if _are_traced(limits) else limits
+    if isinstance(bins, str) or not moves or not tracer_of((values, *(() if fixed is None else fixed))):
+        span = span_of(name, values, fixed)
+        is_estimated = isinstance(bins, str)
+        bins = _estimated_count(name, values, bins, span, limits is not None) if is_estimated else bins
+        edges = even_edges(name, span, count_of_bins(name, bins), x, keeps_dtype)
+        if not moves:
+            return edges
+    first, last = (ops.min(x), ops.max(x)) if limits is None else limits
+    typed = [end.dtype for end in (first, last) if hasattr(end, "dtype") and type(end) is not TracedNumber]
+    kind = promote(*typed) if typed else float
+    spaced, stored, *_ = _dtypes(x.dtype, kind, x._spec.default_float, keeps_dtype)
+    first, last = (asarray(end, spaced, device=x.device) for end in (first, last))
+    margin = (first == last).astype(spaced) * 0.5
+    return ops.linspace(first - margin, last + margin, count_of_bins(name, bins) + 1).astype(stored)
 
 
 def count_of_bins(name: str, bins: Any) -> int:
@@ -58,7 +94,7 @@ def _checked_edges(name: str, edges: Array) -> Array:
         raise TypeError(f"{name}: the edges must be real, not {edges.dtype}")
     if edges.ndim != 1 or len(edges) < 2:
         raise ValueError(f"{name}: the edges must be a vector of at least two, not of shape {edges.shape}")
-    if not ops.all(edges[:-1] <= edges[1:]):
+    if surely(~ops.all(edges[:-1] <= edges[1:])):
         raise ValueError(f"{name}: the edges of the bins must increase monotonically, and hold no NaN")
     return edges
 

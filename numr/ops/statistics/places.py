@@ -8,15 +8,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numr import ops
 from numr.contract import DType, float64, int64
 from numr.core.apply import apply
 from numr.core.array import Array
+from numr.core.derivative import Call, Gradient, derivative
 from numr.core.device import Device
+from numr.core.op import Op
+from numr.core.spec import Spec
+from numr.core.tracing import Traced
 from numr.ops.conversion import asarray
-from numr.ops.indexing.operations import MAP
 from numr.ops.sorting.arranging import Ranks
 from numr.scalar import Expression, record
 from numr.scalar.floats import at_least, at_most
@@ -55,15 +58,19 @@ CHOOSING: dict[str, _Place] = {
     "higher": lambda q, n: _ceil(_linear(q, n)),
     "nearest": lambda q, n: rint(_linear(q, n)),
 }
-METHODS: dict[str, _Place] = {
-    **CHOOSING,
-    "averaged_inverted_cdf": _averaged_inverted_cdf,
+#: These move steadily with `q`, and the others in jumps.
+_STEADY: dict[str, _Place] = {
     "interpolated_inverted_cdf": _plotting_position(0.0, 1.0),
     "hazen": _plotting_position(0.5, 0.5),
     "weibull": _plotting_position(0.0, 0.0),
     "linear": _linear,
     "median_unbiased": _plotting_position(1 / 3, 1 / 3),
     "normal_unbiased": _plotting_position(3 / 8, 3 / 8),
+}
+METHODS: dict[str, _Place] = {
+    **CHOOSING,
+    "averaged_inverted_cdf": _averaged_inverted_cdf,
+    **_STEADY,
     "midpoint": lambda q, n: (floor(_linear(q, n)) + _ceil(_linear(q, n))) * 0.5,
 }
 
@@ -79,17 +86,40 @@ class Places(NamedTuple):
 
 
 @cache
-def _expression(method: str, fraction: DType) -> Expression:
+def _expression(method: str, fraction: DType, spans: bool) -> Expression:
     def locate(q: Value, count: Value) -> Values:
         n = convert(count, float64)
         place = at_least(at_most(METHODS[method](q, n), n - 1.0), 0.0)
-        return (
-            convert(floor(place), int64),
-            convert(_ceil(place), int64),
-            convert(place - floor(place), fraction),
-        )
+        lower = at_least(at_most(floor(place), n - 2.0), 0.0) if spans else floor(place)
+        upper = at_least(at_most(lower + 1.0, n - 1.0), 0.0) if spans else _ceil(place)
+        return convert(lower, int64), convert(upper, int64), convert(place - lower, fraction)
 
     return record(locate, float64, int64)
+
+
+def _rule(options: tuple[str, DType, bool], q: Spec, counts: Spec) -> tuple[Spec, ...]:
+    shape = ops.broadcast_shapes(q.shape, counts.shape)
+    return tuple(q.replace(shape, dtype) for dtype in (int64, int64, options[1]))
+
+
+@derivative(lambda *_: [0, 1])
+def _locate_derivative(g: tuple[Any, ...], call: Call) -> list[Gradient]:
+    """A steady method's formula is linear in `q`, and serves for arrays too."""
+    if (place_of := _STEADY.get(call.options[0])) is None:
+        return [None, None]
+    q, n = call.operands[0], call.operands[1].astype(float64)
+    place, slope = place_of(q, n), place_of(ops.ones_like(n), n) - place_of(ops.zeros_like(n), n)  # type: ignore[arg-type]
+    return [ops.where((place >= 0) & (place <= n - 1), g[2] * slope, 0), None]  # type: ignore[arg-type]
+
+
+#: `q, counts`. The options: the method, the fraction's dtype, and whether a quantile that lands on a value
+#: still spans two, as its slope in `q` needs.
+_LOCATE = Op(
+    "quantile",
+    _rule,
+    lambda backend, options, inputs, outputs: backend.map(_expression(*options), inputs, outputs),
+    derivative=_locate_derivative,
+)
 
 
 def find_places(method: str, q: Array, counts: Array, length: int, fraction: DType, device: Device) -> Places:
@@ -97,9 +127,9 @@ def find_places(method: str, q: Array, counts: Array, length: int, fraction: DTy
 
     The first axis of `q` is its only long one, and the counts broadcast along the others.
     """
-    found = apply(MAP, _expression(method, fraction), q, counts)
+    found = apply(_LOCATE, (method, fraction, isinstance(q, Traced) and method in _STEADY), q, counts)
     ranks = None
-    if length >= _SHORTEST_SELECTED and 0 < len(q) <= _MOST_SELECTED:
+    if length >= _SHORTEST_SELECTED and 0 < len(q) <= _MOST_SELECTED and not isinstance(found[0], Traced):
         ends = found[0].reshape(len(q), -1), found[1].reshape(len(q), -1)
         spans = list(zip(ops.min(ends[0], 1).tolist(), ops.max(ends[1], 1).tolist(), strict=True))
         # A NaN, if there is one, comes last.

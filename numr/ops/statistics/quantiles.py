@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from numr import ops
@@ -11,21 +11,17 @@ from numr.contract import DType, compute_dtype, float64, inexact_dtype, int64, i
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike, Axes
 from numr.core.spec import Spec
+from numr.core.tracing import Traced, TracedNumber
 from numr.ops.conversion import CPU, as_operand, asarray
-from numr.ops.indexing.operations import MAP
 from numr.ops.mixing import common_dtype
 from numr.ops.outputs import deliver
-from numr.ops.reductions.arguments import Out, as_axes, count_terms, reduced_axes
+from numr.ops.reductions.arguments import Out, as_axes, count_terms, reduced_axes, surely
 from numr.ops.reductions.reducing import warning
 from numr.ops.reductions.statistics import lined_up
-from numr.ops.sorting.arranging import arranged, arrangement
+from numr.ops.sorting.arranging import arrangement, selected
 from numr.ops.sorting.middle import MIDPOINT, merged_axes
+from numr.ops.statistics.blending import BLEND
 from numr.ops.statistics.places import CHOOSING, METHODS, Places, find_places, places_in_equal_lines
-from numr.scalar import Expression, record
-from numr.scalar.casts import cast, computable
-from numr.scalar.elements import Element, parts_of, where
-from numr.scalar.floats import is_finite, is_nan
-from numr.scalar.language import Value, select
 
 #: The places of up to so many quantiles are remembered.
 _FEW = 128
@@ -178,6 +174,11 @@ def _read_fractions(name: str, q: Any) -> _Fractions:
         if given.dtype.kind == "c":
             raise TypeError(f"{name}: q must be real, not {given.dtype}")
         flat, shape, kind = given.reshape(-1), given.shape, given.dtype
+        if isinstance(flat, Traced):
+            if surely(~ops.all((flat >= 0) & (flat <= whole))):
+                raise ValueError(f"{name}: q must be in the range [0, {whole}], but is {flat}")
+            kind = float if type(q) is TracedNumber else kind
+            return _Fractions(flat.astype(float64) / whole, shape, kind)
         numbers = flat.tolist() if flat.size <= _FEW else [flat.min().item(), flat.max().item()]
     for number in numbers:
         if not 0 <= number <= whole:
@@ -228,14 +229,14 @@ def _selected(
         places = _places_among_numbers(name, method, q, lines, along, fraction)
     else:
         places = _places(method, q, lines, along, fraction)
-    lower, upper, selected = _neighbours(lines, along, places)
-    expression = _interpolation(lines.dtype, fraction, dtype, method in CHOOSING)
-    return apply(MAP, expression, lower, upper, places.fraction, upper if skips_nan else selected[-1:])
+    lower, upper, ranked = _neighbours(lines, along, places)
+    greatest = upper if skips_nan else ranked[-1:]
+    return apply(BLEND, (dtype, method in CHOOSING), lower, upper, places.fraction, greatest)
 
 
 def _places(method: str, q: Any, lines: Array, along: int, fraction: DType, counts: Any = None) -> Places:
     length = lines.shape[along]
-    if type(q) is tuple and (counts is None or lines.ndim == 1):
+    if type(q) is tuple and (counts is None or (lines.ndim == 1 and not isinstance(counts, Traced))):
         count = length if counts is None else int(counts)
         return places_in_equal_lines(method, q, count, length, lines.ndim, fraction, lines.device.name)
     column = asarray(q, float64).reshape(len(q), *[1] * (lines.ndim - 1))
@@ -247,6 +248,8 @@ def _places_among_numbers(
     name: str, method: str, q: Any, lines: Array, along: int, fraction: DType
 ) -> Places:
     counts = ops.count_nonzero(ops.equal(lines, lines), along).to_device(CPU)
+    if isinstance(counts, Traced):
+        return _places(method, q, lines, along, fraction, counts)
     fewest = int(ops.min(counts))
     if fewest == 0:
         _ALL_NAN(name)
@@ -255,36 +258,14 @@ def _places_among_numbers(
 
 def _neighbours(lines: Array, along: int, places: Places) -> tuple[Array, Array, Array]:
     """Return the values on both sides of each quantile, and the arranged lines, all along the first axis."""
-    selected = _to_front(arranged(lines, along, ranks=places.ranks), along)
-    if selected.ndim == 1:
-        return selected[places.lower], selected[places.upper], selected
-    return (
-        ops.take_along_axis(selected, places.lower, 0),
-        ops.take_along_axis(selected, places.upper, 0),
-        selected,
-    )
+    ranked = _to_front(selected(lines, along, places.ranks), along)
+    if ranked.ndim == 1:
+        return ranked[places.lower], ranked[places.upper], ranked
+    return ops.take_along_axis(ranked, places.lower, 0), ops.take_along_axis(ranked, places.upper, 0), ranked
 
 
 def _to_front(x: Array, axis: int) -> Array:
     return ops.moveaxis(x, axis, 0) if axis else x
-
-
-def _between(a: Value, b: Value, t: Value) -> Value:
-    """Step from the nearer end, so that the result is exact at both. An infinite end outweighs the other."""
-    gap = b - a
-    stepped = select(t < 0.5, a + gap * t, b - gap * (1.0 - t))
-    weighed = select(t == 0.0, a, select(t == 1.0, b, a * (1.0 - t) + b * t))
-    return select(is_finite(gap), stepped, weighed)
-
-
-@cache
-def _interpolation(source: DType, fraction: DType, result: DType, chooses: bool) -> Expression:
-    def interpolate(lower: Element, upper: Element, t: Value, greatest: Element) -> Element:
-        a, b = (parts_of(cast(x, fraction))[0] for x in (lower, upper))
-        value = lower if chooses else cast(_between(a, b, t), result)
-        return where(is_nan(parts_of(computable(greatest))[0]), cast(greatest, result), value)
-
-    return record(interpolate, source, source, fraction, source)
 
 
 def _weighted(name: str, lines: Array, weights: Array, along: int, q: Any, skips_nan: bool) -> Array:
@@ -292,7 +273,7 @@ def _weighted(name: str, lines: Array, weights: Array, along: int, q: Any, skips
     real = lines._spec.default_float
     if weights.dtype.kind == "c":
         raise TypeError(f"{name}: the weights must be real, not {weights.dtype}")
-    if not ops.min(weights) >= 0:
+    if surely(~(ops.min(weights) >= 0)):
         raise ValueError(f"{name}: the weights must not be negative or NaN, but one is {ops.min(weights)}")
     if skips_nan:
         weights = ops.where(ops.isnan(lines), False, weights)
@@ -302,9 +283,9 @@ def _weighted(name: str, lines: Array, weights: Array, along: int, q: Any, skips
     # What spoils a line is a NaN at its end or, if NaNs are skipped, at its start.
     end = ops.take_along_axis(lines, order[:1] if skips_nan else order[-1:], 0)
     is_spoilt = ops.isnan(end)
-    if not ops.all(((totals[-1:] > 0) & (totals[-1:] < math.inf)) | (is_spoilt & skips_nan)):
+    if surely(~ops.all(((totals[-1:] > 0) & (totals[-1:] < math.inf)) | (is_spoilt & skips_nan))):
         raise ValueError(f"{name}: the weights of each line must have a finite sum that is not zero")
-    if skips_nan and ops.any(is_spoilt):
+    if skips_nan and surely(ops.any(is_spoilt)):
         _ALL_NAN(name)
     least = ops.maximum(asarray(q, real, device=lines.device), float(ops.finfo(real).smallest_subnormal))
     totals /= totals[-1].copy()
