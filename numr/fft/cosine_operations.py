@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 from typing import TypeAlias
 
 from numr import ops
 from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import Call, Derivative, Gradient, reads_nothing
 from numr.core.op import Op
 from numr.core.primitives.fourier import Cosines
 from numr.core.spec import Spec
+from numr.fft.adjoints import OPPOSITE_NORMS, inverse_name, resized, weighted
 from numr.fft.arguments import Options, axes_and_lengths, scale_of
 from numr.fft.operations import FFT, float_dtype
 
@@ -23,6 +26,7 @@ _SHIFTS = {1: (0.0, 0.0), 2: (0.5, 0.0), 3: (0.0, 0.5), 4: (0.5, 0.5)}
 _INVERSE_TYPES = {1: 1, 2: 3, 3: 2, 4: 4}
 
 
+@cache
 def cosine_op(name: str, *, is_sine: bool, inverse: bool) -> Op:
     return _Definition(name, is_sine, inverse).op
 
@@ -30,7 +34,8 @@ def cosine_op(name: str, *, is_sine: bool, inverse: bool) -> Op:
 class _Definition:
     def __init__(self, name: str, is_sine: bool, inverse: bool) -> None:
         self._name, self._is_sine, self._inverse = name, is_sine, inverse
-        self.op = Op(name, self._rule, self._prepare, composed=self._composed)
+        derivative = Derivative(self._adjoint, reads_nothing)
+        self.op = Op(name, self._rule, self._prepare, composed=self._composed, derivative=derivative)
 
     def _rule(self, settings: _Settings, x: Spec) -> Spec:
         options, number, _ = settings
@@ -76,6 +81,33 @@ class _Definition:
         result.imag[...] = apply(self.op, settings, x.imag)
         return result
 
+    def _adjoint(self, g: Array, call: Call) -> list[Gradient]:
+        """Unless it is orthogonalised, a transform halves its input on the mirrors, as does its inverse."""
+        transform, lengths = self._resolve(call.options, call.inputs[0])
+        (_, _, norm), *rest = call.options
+        inverse = cosine_op(inverse_name(self._name), is_sine=self._is_sine, inverse=not self._inverse)
+
+        def on_mirrors(x: Array, shift: float, factor: float) -> Array:
+            for axis in () if transform.orthogonalize else transform.axes:
+                if ends := _mirrored_ends(transform, shift, x.shape[axis]):
+                    x = weighted(x, axis, ends, factor)
+            return x
+
+        of_input, of_result = _shifts(transform)
+        g = apply(
+            inverse, ((lengths, transform.axes, OPPOSITE_NORMS[norm]), *rest), on_mirrors(g, of_result, 2.0)
+        )
+        return [resized(on_mirrors(g, of_input, 0.5), call.inputs[0].shape)]
+
+
+def _shifts(transform: Cosines) -> list[float]:
+    return [shift or float(transform.is_sine) for shift in _SHIFTS[transform.type]]
+
+
+def _mirrored_ends(transform: Cosines, shift: float, length: int) -> list[int]:
+    half = _half_period(transform.type, transform.is_sine, length)
+    return [end for end in {0, length - 1} if end + shift in (0, half)]
+
 
 def _half_period(number: int, is_sine: bool, length: int) -> int:
     return length if number != 1 else length + 1 if is_sine else length - 1
@@ -85,7 +117,7 @@ def _by_fourier(transform: Cosines, length: int, x: Array) -> Array:
     """Take a Fourier transform over a whole period, with the shifts as phases before and after it."""
     (axis,), is_sine = transform.axes, transform.is_sine
     half = _half_period(transform.type, is_sine, length)
-    a, b = (shift or float(is_sine) for shift in _SHIFTS[transform.type])
+    a, b = _shifts(transform)
     x = ops.moveaxis(x, axis, -1)[..., :length]
     positions = ops.arange(length, dtype=x.dtype, device=x.device)
     before = ops.exp(positions * (-1j * math.pi * b / half))
@@ -93,8 +125,7 @@ def _by_fourier(transform: Cosines, length: int, x: Array) -> Array:
     # An element on a mirror of the period has no twin there, so it counts half.
     weights = (math.sqrt(0.5), math.sqrt(0.5)) if transform.orthogonalize else (0.5, 1.0)
     for factors, shift, weight in zip((before, after), (a, b), weights, strict=True):
-        for end in {0, length - 1}:
-            if end + shift in (0, half):
-                factors[end] *= weight
+        for end in _mirrored_ends(transform, shift, length):
+            factors[end] *= weight
     terms = apply(FFT, (2 * half, -1, None), x * before[: x.shape[-1]])[..., :length] * after
     return ops.moveaxis(-terms.imag if is_sine else terms.real, -1, axis).copy()

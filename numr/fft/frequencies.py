@@ -8,6 +8,7 @@ from typing import Any, SupportsIndex
 from numr.core.array import Array, ArrayLike
 from numr.core.device import DeviceLike
 from numr.core.shapes import Axes, as_integer, as_integers, normalize_axis
+from numr.core.tracing import Traced
 from numr.ops import arange, roll
 from numr.ops.conversion import as_operand
 
@@ -40,11 +41,13 @@ def rfftfreq(n: SupportsIndex, d: Any = 1.0, *, device: DeviceLike | None = None
     return arange(count // 2 + 1, device=device) * (1 / duration)
 
 
-def _window(name: str, n: SupportsIndex, d: Any) -> tuple[int, float]:
+def _window(name: str, n: SupportsIndex, d: Any) -> tuple[int, float | Array]:
     """Return the count of samples and the time that they span."""
     count = as_integer(name, "n", n)
     if count < 1:
         raise ValueError(f"{name}: the length must be at least 1, but is {count}")
+    if isinstance(d, Traced) and not d.ndim and d.dtype.kind != "c":
+        return count, count * d
     spacing = d.item() if getattr(d, "ndim", None) == 0 else d
     if not isinstance(spacing, numbers.Real):
         raise TypeError(f"{name}: the spacing d must be a real number, not {d!r}")

@@ -11,9 +11,11 @@ from numr.contract import DType, linalg_dtype, real_dtype, spectrum_dtype
 from numr.core.apply import apply, apply_into
 from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import Call, Derivative, Gradient, reads_nothing
 from numr.core.op import Op
 from numr.core.primitives.fourier import Transform
 from numr.core.spec import Spec
+from numr.fft.adjoints import OPPOSITE_NORMS, inverse_name, resized, weighted
 from numr.fft.arguments import Norm, Options, axes_and_lengths, scale_of
 from numr.ops.mapping import as_target, written
 from numr.ops.outputs import can_receive, deliver
@@ -26,6 +28,7 @@ class Form(Enum):
     WHOLE, TO_HALF, FROM_HALF = range(3)
 
 
+@cache
 def transform_op(name: str, form: Form, *, inverse: bool) -> Op:
     return _Definition(name, form, inverse).op
 
@@ -52,7 +55,8 @@ class _Definition:
     def __init__(self, name: str, form: Form, inverse: bool) -> None:
         self._name, self._inverse = name, inverse
         self._to_half, self._from_half = form is Form.TO_HALF, form is Form.FROM_HALF
-        self.op = Op(name, self._rule, self._prepare, composed=self._composed)
+        derivative = Derivative(self._adjoint, reads_nothing)
+        self.op = Op(name, self._rule, self._prepare, composed=self._composed, derivative=derivative)
 
     def _resolve(self, options: Options, x: Spec) -> Transform:
         axes, lengths = axes_and_lengths(self._name, options, x.shape, from_half=self._from_half)
@@ -105,11 +109,27 @@ class _Definition:
             x = apply(op, step, x)
         return _real_from_half(op, x, *steps[-1]) if self._from_half else x
 
+    def _adjoint(self, g: Array, call: Call) -> list[Gradient]:
+        """In half a spectrum, each term but those at the ends stands for its conjugate too."""
+        axes, lengths, _, _ = self._resolve(call.options, call.inputs[0])
+        form = Form.FROM_HALF if self._to_half else Form.TO_HALF if self._from_half else Form.WHOLE
+        inverse = transform_op(inverse_name(self._name), form, inverse=not self._inverse)
+        if self._to_half:
+            g = weighted(g, axes[-1], _unpaired(lengths[-1]), 1.0, 0.5)
+        g = apply(inverse, (lengths, axes, OPPOSITE_NORMS[call.options[2]]), g)
+        if self._from_half:
+            g = weighted(g, axes[-1], _unpaired(lengths[-1]), 1.0, 2.0)
+        return [resized(g, call.inputs[0].shape)]
+
+
+def _unpaired(length: int) -> tuple[int, ...]:
+    return (0,) if length % 2 else (0, length // 2)
+
 
 def _real_from_half(op: Op, x: Array, length: int, axis: int, norm: Norm) -> Array:
     """A term and its missing conjugate add up to twice its real part; the two ends have no such partner."""
     terms = along(x, axis, slice(length // 2 + 1)) * 2
-    for end in (0,) if length % 2 else (0, length // 2):
+    for end in _unpaired(length):
         own = slice(end, end + 1)
         along(terms, axis, own)[...] = along(x, axis, own).real
     return apply(op, (length, axis, norm), terms).real.copy()

@@ -8,13 +8,19 @@ from numr import ops
 from numr.contract import bool_, promote
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import Shape, as_integers, broadcast_together, normalize_axis
+from numr.ops.gradients import slopes
 from numr.ops.mapping import Out, elementwise, variadic
 from numr.ops.meeting import as_pair
 from numr.ops.signatures import promoted
 from numr.ops.views import along, remembered
 from numr.scalar.functions import multiply, subtract
 
-MINOR = elementwise(lambda a, b, c, d: subtract(multiply(a, b), multiply(c, d)), promoted(), "cross")
+MINOR = elementwise(
+    lambda a, b, c, d: subtract(multiply(a, b), multiply(c, d)),
+    promoted(),
+    "cross",
+    derivative=slopes(lambda g, b: g * b, lambda g, a: g * a, lambda g, d: -g * d, lambda g, c: -g * c),
+)
 
 
 def outer(a: ArrayLike, b: ArrayLike, out: Out = None) -> Array:
