@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import warnings
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,10 @@ class DeviceUnavailableError(RuntimeError):
     """A backend cannot be used on this machine. The message says why."""
 
     __module__ = "numr.exceptions"
+
+
+class TracedReadError(TypeError):
+    """A traced array's values were asked for. Users know it only as a TypeError."""
 
 
 class LinAlgError(np.linalg.LinAlgError):
@@ -53,9 +58,16 @@ def mark_as_late(error: Exception) -> None:
     error.add_note(_LATE)
 
 
+class OperandError(Exception):
+    """Raised for a kernel's status from specs alone. Whoever has the operands lets it say more."""
+
+    def describe(self, operands: Any) -> None:
+        raise NotImplementedError
+
+
 def raise_if_late() -> None:
-    """Call this first in a handler whose `try` may read a value, lest it swallow an earlier error."""
-    if _LATE in getattr(sys.exception(), "__notes__", ()):
+    """Call this first in a handler whose `try` may read a value, lest it swallow the error of that read."""
+    if _LATE in getattr(error := sys.exception(), "__notes__", ()) or isinstance(error, TracedReadError):
         raise
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from numr.core.array import Array
 from numr.core.op import Op, View
 from numr.core.spec import Spec
-from numr.graph import interpreter
+from numr.graph import interpreter, printing
 from numr.graph.signatures import Signature
 from numr.graph.trees import Tree
 
@@ -65,6 +65,21 @@ class Graph:
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self.returned(interpreter.run(self, self.signature.arrays(self.name, arguments, keywords)))
+
+    def __repr__(self) -> str:
+        return printing.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return printing.graph_card(self)
+
+    def to_stablehlo(self) -> str:
+        """Return a StableHLO module, whose `main` takes the inputs in order and returns the outputs.
+
+        An operation that has no equivalent raises NotImplementedError.
+        """
+        from numr.graph.stablehlo.module import to_stablehlo  # it is built on this module
+
+        return to_stablehlo(self)
 
     def returned(self, outputs: Sequence[Array]) -> Any:
         """Return the outputs, nested as the function's were."""

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias
 from numr.contract import is_inexact
 from numr.core.apply import apply, check_same_device
 from numr.core.array import Array, Owner
+from numr.core.errors import TracedReadError
 from numr.core.op import Op, View
 from numr.core.spec import Spec
 from numr.core.tracing import Memory, Traced, TracedNumber, TracedScalar, plain_spec, traced_spec
@@ -105,6 +106,8 @@ class Trace:
         if not isinstance(x, Traced) or (memory := x._owner).tracer is not self:
             return x
         self.check_open()
+        if memory.mirror:
+            memory.mirror.refresh(memory)
         if (place := x._place) is None:
             return memory.value
         if place.writes != memory.writes:
@@ -179,11 +182,14 @@ class Trace:
         new = self.value_of(value)
         self.adopt(target)
         assert isinstance(target, Traced)
-        memory = target._owner
+        if (memory := target._owner).mirror:
+            memory.mirror.refresh(memory)
         if target._place is not None:
             new = self.overwritten(memory, Place(target._place.steps), new)
-        memory.value, memory.is_private = new, True
+        memory.value, memory.is_private = new, not memory.mirror
         memory.writes += 1
+        if memory.mirror:
+            memory.mirror.store(self.array(new, Traced))
 
     def overwritten(self, memory: Memory, place: Place, value: Value) -> Value:
         return self.bind(WRITE, place, [memory.value, value])
@@ -258,12 +264,12 @@ class Trace:
             assign(adopted.outer, value)
         return value is not None or not alive
 
-    def truth(self, x: Traced) -> bool:
+    def known(self, x: Traced, function: str) -> Array:
         value = self.value_of(x)
         outer = self.outer_value(value) if isinstance(value, Variable) else value
         if outer is None:
-            raise TypeError(self.explain_reading(value, "bool"))
-        return bool(outer)
+            raise TypeError(self.explain_reading(value, function))
+        return outer
 
     def describe(self, x: Traced) -> str:
         value = self.value_of(x) if self.is_open else None
@@ -273,7 +279,7 @@ class Trace:
         )
 
     def refuse_reading(self, x: Traced) -> NoReturn:
-        raise TypeError(self.explain_reading(self.value_of(x), _called_function()))
+        raise TracedReadError(self.explain_reading(self.value_of(x), _called_function()))
 
 
 def _as_constant(part: Any) -> Any:

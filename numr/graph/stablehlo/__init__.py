@@ -1,0 +1,1 @@
+"""Writing a graph as StableHLO, the input of XLA and IREE."""

@@ -1,0 +1,148 @@
+"""A graph's module. Each node is written as the backend primitive that it would run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from numr.core.array import Array
+from numr.core.op import Op, View
+from numr.core.spec import Spec
+from numr.core.tracing import Traced, TracedScalar
+from numr.graph.graph import Graph, Node
+from numr.graph.recording import record_call
+from numr.graph.signatures import Input, Signature
+from numr.graph.stablehlo import folds, places
+from numr.graph.stablehlo.scalars import cast, evaluate, native
+from numr.graph.stablehlo.text import Tensor, Unsupported, Writer
+from numr.ops.casting import cast_expression
+from numr.ops.functional import WRITE
+from numr.ops.host import HOST_OPERATIONS
+from numr.ops.manipulation.joining import Join
+from numr.ops.mapped import Elementwise
+
+_PRIMITIVES: dict[str, Callable[..., Tensor]] = {
+    **{x.__name__: x for x in (folds.reduce, folds.scan, folds.sort, folds.argsort, folds.gemm, folds.fft)},
+    **{x.__name__: x for x in (folds.cholesky, folds.triangular_solve, places.gather, places.scatter)},
+}
+#: Their monoids compute `exp` by a polynomial, which needs fused arithmetic.
+_NOT_BY_MONOID = {"logsumexp"}
+
+
+class _Asked:
+    """Stands in for a launch, and says which primitive was asked for."""
+
+    def __init__(self, primitive: str, *arguments: Any) -> None:
+        self.primitive, (*self.options, self.inputs, self.outputs) = primitive, arguments
+
+
+class _Asking:
+    """A backend with no overrides, that only notes what it is asked."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _PRIMITIVES and name != "map":
+            raise AttributeError(name)
+        return partial(_Asked, name)
+
+
+def to_stablehlo(graph: Graph) -> str:
+    write = Writer()
+    inputs = [write.fresh(graph.specs[x].shape, graph.specs[x].dtype) for x in graph.inputs]
+    outputs = _written_graph(write, graph, inputs, True)
+    names, types = ", ".join(x.name for x in outputs), ", ".join(x.type for x in outputs)
+    lines = [
+        f"module @numr_{re.sub(r'[^A-Za-z0-9_]+', '_', graph.name).strip('_')} {{",
+        f"  func.func public @main({', '.join(f'{x.name}: {x.type}' for x in inputs)}) -> ({types}) {{",
+        *(f"    {line}" for line in (*write.lines, f'"func.return"({names}) : ({types}) -> ()')),
+        "  }",
+        "}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _written_graph(write: Writer, graph: Graph, inputs: Sequence[Tensor], is_outermost: bool) -> list[Tensor]:
+    needed, nodes = set(graph.outputs), []
+    for node in reversed(graph.nodes):
+        if not needed.isdisjoint(node.outputs):
+            needed.update(node.inputs)
+            nodes.append(node)
+    values = dict(zip(graph.inputs, inputs, strict=True))
+    values.update((number, _constant(write, x)) for number, x in graph._constants.items() if number in needed)
+    for node in reversed(nodes):
+        try:
+            made = _written_node(write, graph, node, [values[x] for x in node.inputs])
+        except Unsupported:
+            if not is_outermost:
+                raise
+            dtypes = " and ".join(dict.fromkeys(str(graph.specs[x].dtype) for x in node.inputs))
+            raise NotImplementedError(
+                f"to_stablehlo: {node.name} of {dtypes} has no equivalent in StableHLO; "
+                "do that step outside the recorded function, and pass in its result"
+            ) from None
+        values.update(zip(node.outputs, made, strict=True))
+    return [values[x] for x in graph.outputs]
+
+
+def _constant(write: Writer, x: Array) -> Tensor:
+    distinct = x[(*(slice(None) if stride else slice(1) for stride in x.strides), ...)]
+    return write.broadcast(write.literal(distinct.tobytes(), distinct.shape, x.dtype), x.shape)
+
+
+def _written_node(write: Writer, graph: Graph, node: Node, operands: list[Tensor]) -> list[Tensor]:
+    op, options = node.op, node.options
+    inputs, outputs = (tuple(graph.specs[x] for x in each) for each in (node.inputs, node.outputs))
+    if isinstance(op, View):
+        return [places.view(write, op, options, operands[0], inputs[0], outputs[0])]
+    if op is WRITE:
+        return [places.written(write, options.steps, *operands, inputs[0])]  # type: ignore[call-arg, arg-type]
+    if isinstance(options, Join):
+        return [_joined(write, options, operands, outputs[0])]
+    if (found := _elementary(write, op, options, operands, inputs, outputs[0])) is not None:
+        return [found]
+    try:
+        asked: Any = op.prepare(_Asking(), options, inputs, outputs)  # type: ignore[arg-type]
+    except AttributeError:  # a primitive that StableHLO lacks
+        raise Unsupported from None
+    if asked is None and op.composed and op.name not in HOST_OPERATIONS and op.name != "to_device":
+        return _written_graph(write, _composed(op, options, inputs), operands, False)
+    if not isinstance(asked, _Asked) or len(asked.inputs) != len(inputs) or op.name in _NOT_BY_MONOID:
+        raise Unsupported
+    # An operation may describe its operands in other shapes that they broadcast to.
+    operands = [write.broadcast(x, spec.shape) for x, spec in zip(operands, asked.inputs, strict=True)]
+    if asked.primitive != "map":
+        return [_PRIMITIVES[asked.primitive](write, *asked.options, operands, outputs[0])]
+    if asked.options[0] == cast_expression(inputs[0].dtype, outputs[0].dtype):
+        return [write.broadcast(cast(write, operands[0], outputs[0].dtype), outputs[0].shape)]
+    return evaluate(write, asked.options[0], operands, outputs[0].shape)
+
+
+def _elementary(
+    write: Writer, op: Op, options: Any, operands: list[Tensor], inputs: tuple[Spec, ...], out: Spec
+) -> Tensor | None:
+    if not isinstance(op, Elementwise) or op.results > 1:
+        return None
+    signature = op.signature(options, inputs)
+    own = [write.broadcast(x, out.shape) for x in operands]
+    count = len(signature.operands)
+    if (found := native(write, op.name, own[:count], signature.operands)) is None:
+        return None
+    found, (mask, *old) = cast(write, cast(write, found, signature.result), out.dtype), own[count:] or [None]
+    return found if mask is None else write("select", mask, found, *(old or [write.like(0, found)]))
+
+
+def _joined(write: Writer, join: Join, pieces: Sequence[Tensor], out: Spec) -> Tensor:
+    axis, parts = join.axis % out.ndim, [cast(write, x, out.dtype) for x in pieces]
+    if join.is_new_axis:
+        parts = [write.reshape(x, (*out.shape[:axis], 1, *out.shape[axis + 1 :])) for x in parts]
+    return write.concatenate(parts, axis)
+
+
+def _composed(op: Op, options: Any, inputs: Sequence[Spec]) -> Graph:
+    assert op.composed
+    examples = [Input(x, Traced if x.shape else TracedScalar) for x in inputs]
+    try:
+        return record_call(op.name, partial(op.composed, options), Signature.of(op.name, examples, {})[0])
+    except TypeError:  # it reads values
+        raise Unsupported from None
