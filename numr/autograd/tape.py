@@ -12,6 +12,7 @@ from numr.core.array import Array
 from numr.core.derivative import (
     COMPOSED,
     FLAT,
+    NO_FLOAT_RESULTS,
     RESULT,
     Call,
     Derivative,
@@ -26,7 +27,8 @@ from numr.core.tracing import Memory, Traced, plain_spec, tracer_of
 from numr.graph.trace import Trace, Value, Variable
 from numr.ops.casting import assign
 from numr.ops.functional import WRITE, Place, follow, take_view
-from numr.ops.gradients import fitted, zeros_beside
+from numr.ops.gradients import fitted, kept_by_mask, zeros_beside
+from numr.ops.mapped import Elementwise, Keywords
 
 
 class Tracked(Variable):
@@ -95,7 +97,11 @@ class Tape(Trace):
     def compute(self, op: Op | View, options: Any, values: Sequence[Value], view: Spec | None = None) -> Any:
         primals: Any = [x.primal if type(x) is Tracked else x for x in values]
         result = take_view(op, options, *primals) if isinstance(op, View) else apply(op, options, *primals)
-        return result if op.derivative is FLAT else self.note(op, op.derivative, options, values, result)
+        derivative = op.derivative
+        if isinstance(op, Elementwise) and (derivative is FLAT or derivative is NO_FLOAT_RESULTS):
+            # With out=, even a comparison may give floats.
+            derivative = kept_by_mask if type(options) is Keywords and options.added_operands == 2 else FLAT
+        return result if derivative is FLAT else self.note(op, derivative, options, values, result)
 
     def note(
         self, op: Any, derivative: Derivative | None, options: Any, values: Sequence[Value], result: Any

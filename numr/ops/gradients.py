@@ -8,7 +8,7 @@ from typing import Any
 from numr import ops
 from numr.contract import compute_dtype, is_inexact
 from numr.core.array import Array, Scalar, wrap
-from numr.core.derivative import RESULT, Call, Derivative, Gradient, no_derivative
+from numr.core.derivative import RESULT, Call, Derivative, Gradient, derivative, no_derivative
 from numr.core.spec import Spec
 
 #: The names by which a slope asks for each operand, and for the result.
@@ -73,6 +73,12 @@ def slopes(*formulas: Callable[..., Array | None] | str | None, holomorphic: boo
         return [*found, *[None] * (mask is not None), *kept]
 
     return Derivative(rule, reads)
+
+
+@derivative(lambda _, needs: (len(needs) - 2,))
+def kept_by_mask(g: Array, call: Call) -> list[Gradient]:
+    """Of a flat function with `where=` and `out=`: the old values that it keeps still have a gradient."""
+    return [*[None] * (len(call.needs) - 1), ops.where(call.operands[-2], 0, g)]
 
 
 def _each(change: Callable[[Array, Any], Array], values: Any, dtypes: Sequence[Any]) -> Any:

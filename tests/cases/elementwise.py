@@ -12,6 +12,7 @@ from tests.support.cases import (
     ORDERED,
     REAL,
     Case,
+    Slopes,
     Values,
 )
 
@@ -52,6 +53,8 @@ def by_scalars(xp, a):
 def pieces(xp, a):
     return xp.piecewise(a, [a < 1, a > 2], [lambda part: part + part, 1, xp.abs])
 
+
+PYTHON_BOOL = Slopes(unrecordable="record")
 
 CASES = [
     *each("add", TWO, EVERY),
@@ -109,27 +112,40 @@ CASES = [
         NUMERIC,
     ),
     Case("where", lambda xp, a, b, m: [xp.where(m, a, b), xp.where(m, a, False)], (*TWO, MASK)),
-    Case("where", lambda xp, a: xp.where(a > 1), dtypes=REAL, reads_device=True, label="alone"),
+    Case(
+        "where",
+        lambda xp, a: xp.where(a > 1),
+        dtypes=REAL,
+        reads_device=True,
+        label="alone",
+        slopes=Slopes(unrecordable="where"),
+    ),
     Case("select", lambda xp, a, b, m: xp.select([m, a > b], [a, b], 1), (*TWO, MASK)),
-    Case("piecewise", pieces, dtypes=REAL, reads_device=True),
+    Case("piecewise", pieces, dtypes=REAL, reads_device=True, slopes=Slopes(unrecordable="piecewise")),
     *each("equal not_equal less less_equal greater greater_equal", NANS, EVERY),
     *each("logical_and logical_or logical_xor", TWO, ("bool", *NUMERIC)),
     *each("logical_not isnan isinf isfinite isreal iscomplex isrealobj iscomplexobj", NANS[:1], EVERY),
     *each("isposinf isneginf", (SPECIAL,), ("float32",)),
     Case("isclose", lambda xp, a, b: [xp.isclose(a, b), xp.isclose(a, b, 0.25, 1, equal_nan=True)], NANS),
     Case(
-        "allclose", lambda xp, a, b: [xp.allclose(a, b), xp.allclose(a, b, atol=20)], TWO, reads_device=True
+        "allclose",
+        lambda xp, a, b: [xp.allclose(a, b), xp.allclose(a, b, atol=20)],
+        TWO,
+        reads_device=True,
+        slopes=PYTHON_BOOL,
     ),
     Case(
         "array_equal",
         lambda xp, a, b: [xp.array_equal(a, a), xp.array_equal(a, a, equal_nan=True), xp.array_equal(a, b)],
         NANS,
+        slopes=PYTHON_BOOL,
         reads_device=True,
     ),
     Case(
         "array_equiv",
         lambda xp, a, b: [xp.array_equiv(a, b), xp.array_equiv(b, b[None])],
         TWO,
+        slopes=PYTHON_BOOL,
         reads_device=True,
     ),
     Case("real imag", lambda xp, a: [xp.real(a), xp.imag(a)], dtypes=(*COMPLEX, *ORDERED)),
