@@ -34,7 +34,8 @@ class Tracer(Protocol):
     def layout(self, x: Traced) -> Any:
         """Return the strides that `x` would have, and `is_writable`."""
 
-    def truth(self, x: Traced) -> bool: ...
+    def known(self, x: Traced, function: str) -> Array:
+        """Return what `x` is outside the trace, for a function that no gradient can pass, or raise."""
 
     def describe(self, x: Traced) -> str: ...
 
@@ -44,7 +45,7 @@ class Tracer(Protocol):
 class Memory(Owner):
     """What a traced array and its views share. A write gives it a new `value`, and counts."""
 
-    __slots__ = ("__weakref__", "is_private", "refusal", "spec", "tracer", "value")
+    __slots__ = ("__weakref__", "is_private", "mirror", "refusal", "spec", "tracer", "value")
 
     def __init__(self, tracer: Tracer, spec: Spec, value: Any) -> None:
         super().__init__()
@@ -53,6 +54,8 @@ class Memory(Owner):
         self.refusal: str | None = None
         #: A write made the value, and nothing but this holds it.
         self.is_private = False
+        #: What keeps it equal to a part of another array: see `numr.ops.indexing.mirrors`.
+        self.mirror: Any = None
 
 
 class TracedSpec(Spec):
@@ -101,7 +104,7 @@ class Traced(Array):
         return moved._thawed() if self._is_mutable else moved
 
     def __bool__(self) -> bool:
-        return self.tracer.truth(self) if self.size == 1 else super().__bool__()
+        return bool(self.tracer.known(self, "bool")) if self.size == 1 else super().__bool__()
 
     def __repr__(self) -> str:
         return self.tracer.describe(self)
@@ -158,3 +161,15 @@ class _Recordings(threading.local):
 
 
 recordings = _Recordings()
+
+
+def refuse_drawing() -> NoReturn:
+    raise TypeError(
+        "random: numbers drawn while a graph is recorded would be the same in every run of it. "
+        "Draw them outside the function, and pass them in as an argument"
+    )
+
+
+def is_recorded(x: object) -> bool:
+    """Return whether this may be an array with no values, so that a check of them must be left out."""
+    return isinstance(x, Traced) and recordings.count > 0
