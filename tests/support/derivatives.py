@@ -74,3 +74,8 @@ def assert_derivatives(function, arrays, step=1e-6, order=2):
         assert abs(forward - backward) <= 1e-10 * size, "⟨Jv, w⟩ is not ⟨v, Jᴴw⟩"
     if order > 1:
         assert_derivatives(gradients, arrays, step, order - 1)
+
+
+def drawn(*shapes, dtype="float64"):
+    """Return arrays of these shapes, with parts between -1 and 1."""
+    return directions([nr.zeros(shape, dtype) for shape in shapes], 0)
