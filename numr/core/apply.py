@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from numr.core.array import Array, Scalar, wrap
 from numr.core.backend import Launch, Specs
+from numr.core.errors import OperandError
 from numr.core.launch import Deferred
 from numr.core.op import MOST_READY, Op, View, enrol
 from numr.core.spec import Spec, spec_of
@@ -210,5 +211,9 @@ def _report(op: Op, status: int, options: Any, operands: tuple[Array, ...]) -> N
     on_status, inputs = op.on_status, tuple(x._spec for x in operands)
     if isinstance(status, Deferred):
         status.then(lambda found: on_status(found, options, inputs))
-    else:
+        return
+    try:
         on_status(status, options, inputs)
+    except OperandError as error:
+        error.describe(operands)
+        raise

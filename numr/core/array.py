@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import itertools
 import math
 import numbers
 import operator
@@ -216,7 +217,8 @@ class Array(Methods, Exports):
         return self._spec.shape[0]
 
     def __iter__(self) -> Iterator[Array]:
-        return map(self.__getitem__, range(len(self)))
+        # No bound method is kept, since a write in the loop may make this array a traced one.
+        return map(operator.getitem, itertools.repeat(self), range(len(self)))
 
     def __contains__(self, value: Any) -> bool:
         matches = self == value

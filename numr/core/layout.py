@@ -88,7 +88,10 @@ class Flags:
 
 
 def _is_one_integer(index: Any) -> bool:
-    return type(index) is int or (getattr(index, "ndim", None) == 0 and index.dtype.kind in "iu")
+    """A traced one, whose value may not be known, goes the way of arrays."""
+    if type(index) is int:
+        return True
+    return getattr(index, "ndim", None) == 0 and index.dtype.kind in "iu" and not hasattr(index, "tracer")
 
 
 def _comparison(name: str) -> Callable[[Any, Any], Any]:

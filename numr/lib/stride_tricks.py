@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from numr.core.apply import apply_view
-from numr.core.array import Array, ArrayLike
-from numr.core.op import View
+from numr.core.array import Array, ArrayLike, wrap
 from numr.core.shapes import Shape, ShapeLike, as_integers, as_shape
+from numr.core.tracing import Traced, traced_spec
 from numr.ops.conversion import as_operand
+from numr.ops.functional import STRIDED
+from numr.ops.gradients import zeros_beside
 from numr.ops.manipulation.windows import refuse_writeable, sliding_window_view
 
 __all__ = ["as_strided", "sliding_window_view"]
-
-_STRIDED = View(
-    "as_strided", lambda backend, storage, layout: backend.restride(storage, layout[0], layout[1], False)
-)
 
 
 def as_strided(
@@ -41,7 +39,24 @@ def as_strided(
             f"as_strided: the shape {lengths} with strides {steps} reaches outside the source, "
             f"whose shape is {x.shape} and strides {x.strides}"
         )
-    return apply_view(_STRIDED, (lengths, steps), x)
+    if isinstance(x, Traced):
+        return _of_traced(x, lengths, steps)
+    source = x if x._is_mutable else x.copy()
+    view = wrap(x.device._backend.restride(source._storage, lengths, steps, False), x._spec.replace(lengths))
+    view._owner = source._owned()
+    return view
+
+
+def _of_traced(x: Traced, shape: Shape, strides: tuple[int, ...]) -> Array:
+    """The view may reach between the elements of `x`, so it is taken of all the memory that `x` lies in."""
+    if 0 in shape:
+        return zeros_beside(x._spec.replace(shape))
+    whole = object.__new__(Traced)
+    whole._spec, whole._owner, whole._place = traced_spec(x._owner.spec), x._owner, None
+    line = whole.reshape(-1) if x._is_mutable else x.reshape(-1)
+    first, *steps = (count // x.itemsize for count in (x.tracer.layout(x).address, *strides))
+    line = line if line.dtype is x.dtype else line.view(x.dtype)
+    return apply_view(STRIDED, (first, shape, tuple(steps), False), line)
 
 
 def _reach(shape: Shape, strides: tuple[int, ...]) -> tuple[int, int]:

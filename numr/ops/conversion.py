@@ -12,7 +12,7 @@ from numr.contract import DType, DTypeLike, as_dtype
 from numr.core.array import Array, ArrayLike, Owner, Scalar, wrap
 from numr.core.backend import HostArray
 from numr.core.device import Device, DeviceLike
-from numr.core.layout import may_overlap_itself, wants_columns
+from numr.core.layout import Flat, may_overlap_itself, wants_columns
 from numr.core.shapes import MOST_DIMENSIONS, as_integer
 from numr.core.spec import spec_of
 from numr.ops.nesting import NATIVE, NUMBERS, SEQUENCES, from_plain_list, from_python
@@ -72,6 +72,8 @@ def _as_asked(
         (result, target), is_copy = from_python(a, dtype, target), True
         if dtype is None and order is None and target is CPU and copy is not False:
             return result
+    elif type(a) is Flat:
+        result, is_copy = a.copy(), True
     elif type(a) is not np.ndarray and hasattr(a, "__cuda_array_interface__"):
         from numr.ops.cuda_arrays import borrowed  # so that the CPU's users never import the backend
 

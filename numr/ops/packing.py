@@ -8,6 +8,7 @@ from typing import SupportsIndex
 from numr import ops
 from numr.contract import bool_, uint8, uint64
 from numr.core.array import Array, ArrayLike
+from numr.core.derivative import NO_FLOAT_RESULTS
 from numr.core.shapes import as_integer, normalize_axis
 from numr.ops.conversion import as_operand
 from numr.ops.mapping import binary, elementwise
@@ -35,8 +36,12 @@ def _nonzero_bytes(word: Value) -> Value:
     return ((((word & lower) + lower) | word) >> 7) & _LOW_BITS
 
 
-PACK = elementwise(_gather_bits, lambda *_: Signature((uint64, uint64), uint8), "packbits")
-UNPACK = elementwise(_spread_bits, lambda *_: Signature((uint64, uint64), uint64), "unpackbits")
+PACK = elementwise(
+    _gather_bits, lambda *_: Signature((uint64, uint64), uint8), "packbits", derivative=NO_FLOAT_RESULTS
+)
+UNPACK = elementwise(
+    _spread_bits, lambda *_: Signature((uint64, uint64), uint64), "unpackbits", derivative=NO_FLOAT_RESULTS
+)
 
 
 def packbits(a: ArrayLike, /, axis: SupportsIndex | None = None, bitorder: str = "big") -> Array:

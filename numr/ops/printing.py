@@ -9,6 +9,7 @@ import numpy as np
 
 from numr.core import printing
 from numr.core.array import ArrayLike
+from numr.core.tracing import Traced
 from numr.ops.conversion import as_operand
 
 __all__ = ["array2string", "get_printoptions", "printoptions", "set_printoptions"]
@@ -55,7 +56,8 @@ def array2string(
     >>> array2string([0.25, 1], precision=1, separator=", ")
     '[0.2, 1. ]'
     """
+    a = as_operand(a)
+    while isinstance(a, Traced):
+        a = a.tracer.known(a, "array2string")
     layout = {"max_line_width": max_line_width, "separator": separator, "prefix": prefix}
-    return printing.as_text(
-        as_operand(a), precision=precision, suppress_small=suppress_small, **layout, **options
-    )
+    return printing.as_text(a, precision=precision, suppress_small=suppress_small, **layout, **options)

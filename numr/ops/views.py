@@ -10,10 +10,19 @@ from functools import cache, lru_cache
 from typing import SupportsIndex
 
 from numr import ops
-from numr.contract import DType, DTypeLike, as_dtype
+from numr.contract import DType, DTypeLike, as_dtype, real_dtype
 from numr.core.apply import apply_view
 from numr.core.array import Array, ArrayLike, Scalar
-from numr.core.derivative import PASSED_ON, Call, Derivative, Gradient, Update, derivative, reads_nothing
+from numr.core.derivative import (
+    PASSED_ON,
+    Call,
+    Derivative,
+    Gradient,
+    Update,
+    derivative,
+    no_derivative,
+    reads_nothing,
+)
 from numr.core.layout import is_row_major, wants_columns
 from numr.core.op import View
 from numr.core.shapes import (
@@ -335,6 +344,20 @@ def _obstacle_to_rescaling(a: Array, itemsize: int) -> str | None:
     return None
 
 
+@derivative(reads_nothing)
+def _reinterpretation_derivative(g: Array, call: Call) -> list[Gradient]:
+    """A complex number is its two parts. In any other format, the bits mean something unrelated."""
+    source = call.inputs[0].dtype
+    if real_dtype(source) is not real_dtype(g.dtype):
+        raise no_derivative(f"view of {source} as {g.dtype}")
+    return [g if source is g.dtype else view(g.copy(), source)]
+
+
 @cache
 def _reinterpretation(dtype: DType) -> View:
-    return View("view", lambda backend, storage, _: backend.reinterpret(storage, dtype), lambda _: dtype)
+    return View(
+        "view",
+        lambda backend, storage, _: backend.reinterpret(storage, dtype),
+        lambda _: dtype,
+        _reinterpretation_derivative,
+    )

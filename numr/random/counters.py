@@ -12,6 +12,7 @@ from numr.contract import uint64
 from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.backend import Backend, HostArray, Launch, Specs
+from numr.core.derivative import NO_FLOAT_RESULTS
 from numr.core.device import Device
 from numr.core.op import Op
 from numr.core.shapes import as_integer
@@ -51,7 +52,7 @@ def _prepare_blocks(backend: Backend, options: tuple[str, int], inputs: Specs, o
 
 
 #: Its options are the cipher's name and the number of blocks.
-BLOCKS = Op("random blocks", _blocks_rule, _prepare_blocks)
+BLOCKS = Op("random blocks", _blocks_rule, _prepare_blocks, derivative=NO_FLOAT_RESULTS)
 
 
 class _CounterBased(BitGenerator):

@@ -15,6 +15,7 @@ from numr.contract import DType, DTypeLike, complex128, uint64
 from numr.core.apply import apply, apply_into, check_writable
 from numr.core.array import Array, Scalar, wrap
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import RANDOM_DRAW
 from numr.core.device import Device, DeviceLike
 from numr.core.op import MOST_READY, Op, enrol
 from numr.core.shapes import Shape, ShapeLike, as_shape
@@ -71,7 +72,7 @@ def _prepare(backend: Backend, options: tuple[Law, DType], inputs: Specs, output
 
 #: The operands are one or two arrays of words in the result's shape, and then the parameters.
 #: Where a device can, it reads a pair of words as one complex128, since a map is quickest without strides.
-DRAW = Op("draw", _rule, _prepare)
+DRAW = Op("draw", _rule, _prepare, derivative=RANDOM_DRAW)
 
 
 class _Shortcut:

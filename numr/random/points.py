@@ -13,6 +13,7 @@ from numr.core.array import Array, ArrayLike
 from numr.core.device import Device
 from numr.core.shapes import broadcasts_to
 from numr.core.spec import spec_of
+from numr.core.tracing import recordings, refuse_drawing
 from numr.random.arguments import Kind, Place, device_of, dtype_of, everywhere, whole_array
 from numr.random.drawing import digits_of
 from numr.random.generator import Generator, default_rng
@@ -38,6 +39,8 @@ class Design(ABC):
 
     def random(self, n: int = 1, *, workers: int = 1, dtype: Kind = None, device: Place = None) -> Array:
         """Return the next `n` points as rows, with coordinates in [0, 1). `workers` has no effect."""
+        if recordings.count:
+            refuse_drawing()
         count, target = as_count("random", "n", n), device_of(device)
         spec = spec_of((count, self.d), dtype_of("random", dtype, target), target)
         target._backend.allocator(spec)  # refuses an absurd size

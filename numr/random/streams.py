@@ -17,6 +17,7 @@ from numr.core.device import Device, DeviceLike
 from numr.core.launch import HostArray
 from numr.core.shapes import ShapeLike, as_integer, as_shape
 from numr.core.spec import spec_of
+from numr.core.tracing import recordings, refuse_drawing
 from numr.ops.conversion import CPU
 from numr.random.seeding import (
     PICKLE_VERSION,
@@ -125,12 +126,16 @@ class BitGenerator(ABC):
         if device is CPU:
             words, start = self._take_on_host(count)
             return wrap(words[start : start + count + 1], spec_of((count + 1,), uint64, CPU))
+        if recordings.count:
+            refuse_drawing()
         taken, origin = self._generate_on(device, self._here(), count)
         self._move_to(origin)
         return taken
 
     def _take_on_host(self, count: int) -> tuple[HostArray, int]:
         """As `_take`, but return memory and the index of the first word."""
+        if recordings.count:
+            refuse_drawing()
         start = self._used
         if start + count < len(self._ahead):
             self._used = start + count

@@ -12,6 +12,7 @@ from numr.core.array import Array
 from numr.core.device import DeviceLike
 from numr.core.primitives.patterns import UNSORTED
 from numr.core.shapes import ShapeLike
+from numr.core.tracing import recordings, refuse_drawing
 from numr.ops.seeds import Bits, seed_of, uniform
 from numr.sparse.arguments import as_sparse_shape, as_vector, device_of, dtype_on, plane_of
 from numr.sparse.forms import check_axes, checked_format
@@ -55,6 +56,8 @@ def random_array(
         raise ValueError(f"{_NAME}: the density must be from 0 to 1, not {density}")
     if rng is not None and random_state is not None:
         raise TypeError(f"{_NAME}: pass rng or random_state, not both")
+    if recordings.count:
+        refuse_drawing()
     bits, size = Bits(seed_of(_NAME, "rng", random_state if rng is None else rng), target), math.prod(shape)
     count, wanted = min(round(density * size), size), dtype_on(target, dtype)
     if data_sampler is None:

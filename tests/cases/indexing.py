@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.support.cases import INEXACT, INTEGERS, ORDERED, Case, Values
+from tests.support.cases import INEXACT, INTEGERS, ORDERED, Case, Slopes, Values
 
 _RNG = np.random.default_rng(5)
 COLUMNS = np.array([5, -1, 0, 5, 36, -37, 12])
@@ -108,6 +108,7 @@ CASES = [
         (Values(low=-1, high=1, nans=True),),
         ("int32", *(x for x in Case.dtypes if x != "int32")),
         reads_device=True,
+        slopes=Slopes(unrecordable="nonzero"),
     ),
     Case("ix_", lambda xp, a, i, j: [xp.ix_(i, j), a[xp.ix_(i, j)]], (A, ROWS, COLUMNS)),
     Case(
@@ -133,6 +134,7 @@ CASES = [
         (Values((37,), low=0), _RNG.random(37).astype("float32")),
         (*INTEGERS, "bool"),
         reads_device=True,
+        slopes=Slopes(unrecordable="bincount"),
     ),
     *map(_scatter_reduce, ("sum", "prod", "mean", "max", "min")),
     Case("add.at", _after(lambda xp, a, i, v: xp.add.at(a, i, v)), (A, ROWS, Values((4, 37)))),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.support.cases import ORDERED, REAL, Case, Values
+from tests.support.cases import ORDERED, REAL, Case, Slopes, Values
 
 CUBE, VECTOR, MATRIX = Values((4, 2, 6)), Values((7,)), Values((3, 5))
 PAIR = (MATRIX, MATRIX)
@@ -15,7 +15,6 @@ def _joined(xp, a, b):
         xp.concat((a, b.T), axis=None),
         xp.concatenate([a, b], -1, out),
         out,
-        xp.concatenate([a, b], dtype="complex64", casting="unsafe"),
     ]
 
 
@@ -78,6 +77,13 @@ CASES = [
         (CUBE,),
     ),
     Case("concatenate concat", _joined, PAIR),
+    Case(
+        "concatenate",
+        lambda xp, a, b: xp.concatenate([a, b], dtype="complex64", casting="unsafe"),
+        PAIR,
+        label="cast",
+        slopes=Slopes(fixed=(0, 1)),
+    ),
     Case("stack", lambda xp, a, b: [xp.stack([a, b], -1), xp.stack([a[0, 0], b[0, 0]]), xp.stack(a)], PAIR),
     Case(
         "vstack hstack dstack column_stack",
@@ -139,7 +145,7 @@ CASES = [
         reads_device=True,
     ),
     Case("resize", lambda xp, a: [xp.resize(a, (5, 7)), xp.resize(a, 4)], (MATRIX,)),
-    Case("trim_zeros", _trimmed, (VECTOR,), reads_device=True),
+    Case("trim_zeros", _trimmed, (VECTOR,), reads_device=True, slopes=Slopes(unrecordable="trim_zeros")),
     Case("shape ndim size iterable isscalar", _questions),
     Case("ndindex ndenumerate", lambda xp, a: [list(xp.ndindex(2, 3)), list(xp.ndenumerate(a))], (MATRIX,)),
     Case("apply_along_axis", lambda xp, a: xp.apply_along_axis(xp.diag, 1, a, k=1), (CUBE,)),

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tests.support.cases import FLOATS, REAL, Case, Values
+from tests.cases.core import NARROWED
+from tests.support.cases import FLOATS, REAL, Case, Slopes, Values
 
 
 def in_place(a):
@@ -21,7 +22,9 @@ CASES = [
     ),
     Case("Array.squeeze", lambda xp, a: [a[:1].squeeze(), a.diagonal(1), a.copy("F"), a.repeat(2, axis=0)]),
     Case("Array.view", lambda xp, a: [a.view(), a.view(np.uint8)], dtypes=("float32", "int64", "complex64")),
-    Case("Array.astype", lambda xp, a: [a.astype("complex64", "F", "same_kind")], dtypes=REAL),
+    Case(
+        "Array.astype", lambda xp, a: [a.astype("complex64", "F", "same_kind")], dtypes=REAL, slopes=NARROWED
+    ),
     Case(
         "Array.sum",
         lambda xp, a: [a.sum(0), a.prod(0), a.mean(1), a.var(1, ddof=1), a.std(keepdims=True), a.trace(1)],
@@ -46,6 +49,7 @@ CASES = [
         lambda xp, a, i: [a.take(i, axis=1), a.nonzero(), a.compress(i > 0, axis=0), i.choose(a[:, :3])],
         (Values(), np.array([2, 0, 1])),
         reads_device=True,
+        slopes=Slopes(unrecordable="nonzero"),
     ),
     Case(
         "Array.choose",
@@ -58,5 +62,6 @@ CASES = [
         lambda xp, a: xp.array2string(a, precision=2, separator=";"),
         dtypes=("float32", "int64", "complex128"),
         reads_device=True,
+        slopes=Slopes(unrecordable="array2string"),
     ),
 ]

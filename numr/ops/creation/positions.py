@@ -16,7 +16,9 @@ from numr.contract import DType
 from numr.core.apply import apply
 from numr.core.array import Array, wrap
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import Derivative, reads_operands
 from numr.core.device import Device
+from numr.core.late import ops
 from numr.core.op import Op
 from numr.core.spec import Spec, spec_of
 from numr.scalar import Expression, record
@@ -91,4 +93,9 @@ def _sequence_rule(options: tuple[Formula, Spec, Spec], *_: Spec) -> Spec:
 
 #: The options are the formula, the spec of a position, and that of the result. Positions run along its
 #: first axis, and the operands, which are the formula's parameters, broadcast to its other axes.
-SEQUENCE = Op("sequence", _sequence_rule, _prepare_sequence)
+SEQUENCE = Op(
+    "sequence",
+    _sequence_rule,
+    _prepare_sequence,
+    derivative=Derivative(lambda g, call: ops.creation.ranges.sequence_derivative(g, call), reads_operands),
+)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import cache
 from typing import Any, SupportsIndex
 
@@ -26,14 +27,17 @@ from numr.contract import (
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import RESULT, Call, Gradient, derivative, no_derivative
 from numr.core.device import Device, DeviceLike
 from numr.core.op import Op
 from numr.core.shapes import as_integer, as_shape, broadcast_together, normalize_axis
 from numr.core.spec import Spec, spec_of
 from numr.ops.casting import assign, warn_if_imaginary_is_lost
+from numr.ops.checks import checked, refuse
 from numr.ops.conversion import CPU, as_operand, asarray
 from numr.ops.creation.filled import new_spec
-from numr.ops.creation.positions import SEQUENCE, position_itself
+from numr.ops.creation.positions import SEQUENCE, counting, position_itself
+from numr.ops.gradients import fitted, zeros_beside
 from numr.ops.manipulation.axes import moveaxis
 from numr.ops.mapping import PYTHON_SCALARS, from_number
 from numr.ops.views import along, remembered
@@ -152,7 +156,37 @@ def _spacing_expression(dtype: DType) -> Expression:
     return record(spacing, dtype, dtype, real_dtype(dtype))
 
 
-SPACING = Op("linspace", _spacing_rule, _prepare_spacing)
+def _by_parts(function: Callable[[Array, Array], Array], x: Array, scale: Array) -> Array:
+    """Each part of a complex number has a scale of its own."""
+    if scale.dtype.kind != "c":
+        return function(x, scale)
+    return function(x.real, scale.real) + 1j * function(x.imag, scale.imag)
+
+
+@derivative(lambda *_: (2, RESULT))
+def _spacing_derivative(g: tuple[Array | None, ...], call: Call) -> list[Gradient]:
+    """The scale is a power of two, which is constant between its jumps."""
+    scale = call.result[2]
+    step, first = (zeros_beside(scale._spec) if x is None else x for x in g[:2])
+    stop = step / call.operands[2]
+    return [_by_parts(ops.divide, first - stop, scale), _by_parts(ops.divide, stop, scale), None]
+
+
+SPACING = Op("linspace", _spacing_rule, _prepare_spacing, derivative=_spacing_derivative)
+
+
+def sequence_derivative(g: Array, call: Call) -> list[Gradient]:
+    """The parameters of any sequence but `spaced` are numbers from the host."""
+    formula, counter, _ = call.options
+    if formula is not spaced:
+        raise no_derivative(call.op.name)
+    step, _, scale, _, last = call.operands
+    g = fitted(g, step._spec.replace(g.shape))
+    positions = counting(len(g), counter.dtype, g.device)[(..., *[None] * (g.ndim - 1))]
+    is_last = positions == last
+    inner = ops.where(is_last, 0, g)
+    slopes = (_by_parts(ops.multiply, ops.sum(x, 0), scale) for x in (inner * positions, inner))
+    return [*slopes, None, ops.where(is_last, g, 0) if call.needs[3] else None, None]
 
 
 def _spaced_and_floored(position: Value, *parameters: Any) -> Number:
@@ -323,8 +357,7 @@ def geomspace(
     count, device = _count_of_values("geomspace", num), Device(device or _device_of(start, stop))
     wanted = as_dtype(float if dtype is None else dtype, device._backend.default_float)
     first, last, natural = _ends(start, stop, device, wanted)
-    if _has_zero(start) or _has_zero(stop):
-        raise ValueError("geomspace: no geometric sequence begins or ends at zero")
+    first, last = _not_zero(start, first), _not_zero(stop, last)
     # Turned so that it begins on the positive real axis, where the logarithm has no cut.
     size = ops.abs(first)
     direction = first / size
@@ -337,5 +370,6 @@ def geomspace(
     return _placed("geomspace", values.astype(natural if dtype is None else wanted, copy=False), axis)
 
 
-def _has_zero(end: Any) -> bool:
-    return bool(end == 0 if type(end) in PYTHON_SCALARS else ops.any(ops.equal(end, 0)))
+def _not_zero(given: Any, end: Array) -> Array:
+    has_zero: Any = given == 0 if type(given) in PYTHON_SCALARS else ops.any(ops.equal(given, 0))
+    return checked(end, has_zero, refuse, "geomspace: no geometric sequence begins or ends at zero")

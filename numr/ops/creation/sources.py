@@ -12,6 +12,7 @@ from numr.contract import DTypeLike, is_narrow_float
 from numr.core.array import Array
 from numr.core.device import DeviceLike
 from numr.core.shapes import as_integer
+from numr.core.tracing import Traced
 from numr.ops.conversion import asarray
 from numr.ops.creation.filled import new_spec
 from numr.ops.views import view
@@ -28,7 +29,11 @@ def fromiter(
     spec, count = new_spec("fromiter", (), dtype, device), as_integer("fromiter", "count", count)
     # A narrow float is rounded once, by our own cast.
     read_as = np.dtype(float) if is_narrow_float(spec.dtype) else spec.dtype.storage
-    values = np.fromiter(iter if count < 0 else itertools.islice(iter, count), read_as)
+    items = iter if count < 0 else itertools.islice(iter, count)
+    # NumPy cannot read traced values. The first item tells, so that plain ones are never listed.
+    first = [*itertools.islice(items := itertools.chain(items), 1)]
+    items = itertools.chain(first, items)
+    values = [*items] if first and isinstance(first[0], Traced) else np.fromiter(items, read_as)
     if len(values) < count:
         raise ValueError(f"fromiter: count is {count}, but the iterable ended after {len(values)}")
     return asarray(values, spec.dtype, device=spec.device)

@@ -11,13 +11,16 @@ import numpy as np
 
 from numr.contract import bool_
 from numr.core.apply import apply
-from numr.core.array import Array, ArrayLike
+from numr.core.array import Array, ArrayLike, Scalar
 from numr.core.errors import raise_if_late
 from numr.core.primitives.indexing import Selection
+from numr.core.shapes import broadcasts_to
+from numr.core.tracing import Traced
 from numr.ops.casting import as_stored_value
 from numr.ops.conversion import asarray
 from numr.ops.indexing.arguments import as_index_operand
 from numr.ops.indexing.masks import assign_true, coordinates, copy_where, select_true, true_positions
+from numr.ops.indexing.mirrors import Mirror
 from numr.ops.indexing.operations import GATHER, Picked, Status, gather, out_of_range, scatter, selection_of
 
 _ALL = slice(None)
@@ -47,7 +50,10 @@ def read(x: Array, index: tuple[Any, ...]) -> Array:
     view, arrays, plan = _split(x, index)
     if plan.is_one_mask and plan.axes[0] == 0 and arrays[0].shape in (view.shape, view.shape[:1]):
         return select_true(view, arrays[0])
-    return gather(_picked("index", view, arrays, plan))
+    result = gather(_picked("index", view, arrays, plan))
+    if type(result) is Traced and all(isinstance(part, Scalar) for part in arrays):
+        result._owner.mirror = Mirror(x, index)
+    return result
 
 
 def write(x: Array, index: tuple[Any, ...], value: ArrayLike) -> None:
@@ -76,11 +82,15 @@ def pick(name: str, x: Array, index: tuple[Any, ...]) -> Picked:
 
 def _writes_through_mask(view: Array, mask: Array, axis: int, values: Array) -> bool:
     """Write without listing the mask's positions, if that is quicker, and return whether it was done."""
+    after = view.ndim - mask.ndim - axis
+    # A recorded mask has no positions to list, and needs none if each of them gets the same.
+    if isinstance(mask, Traced) and values.ndim <= after and broadcasts_to(values.shape, view.shape):
+        copy_where(view, mask[(..., *[None] * after)], values)
+        return True
     if values.size != 1:
         return mask.shape == view.shape and assign_true(view, mask, values)
-    if not 0 < view.size <= _MOST_MASKED_TOGETHER * mask.size:
+    if not (0 < view.size <= _MOST_MASKED_TOGETHER * mask.size or isinstance(mask, Traced)):
         return False
-    after = view.ndim - mask.ndim - axis
     copy_where(view, mask[(..., *[None] * after)] if after else mask, values.reshape(()))
     return True
 
@@ -141,7 +151,7 @@ def _plan(ndim: int, *kinds: _Kind) -> _Plan | None:
             arrays, axes, first_named = (*arrays, at), (*axes, axis), (*first_named, own)
             indexed += tuple(range(axis, axis + count))
             named += tuple(range(own, own + count))
-            index_ndim = max(index_ndim, kind if isinstance(kind, int) else 1, 1)
+            index_ndim = max(index_ndim, kind if isinstance(kind, int) and kind >= 0 else 1)
             basic += (whole,) * taken or (new,)
         else:
             count = spare if kind is ... else int(kind is not int)
@@ -186,7 +196,7 @@ def _checked(part: Array | bool, x: Array, axis: int) -> Array:
 
 
 def _classified(part: Any, x: Array) -> Any:
-    """Return a part of an index as a basic one, a Python bool, or an Array that has axes."""
+    """Return a part of an index as a basic one, a Python bool, or an Array that has axes or is recorded."""
     if part is None or part is ... or type(part) in (slice, int, bool):
         return part
     array = part
@@ -200,7 +210,8 @@ def _classified(part: Any, x: Array) -> Any:
             raise IndexError(f"this {type(part).__name__} cannot be an index: {error}") from None
     if array._spec.dtype.kind not in "biu":
         raise IndexError(f"an array of indices holds integers or bools, not {array.dtype}; use astype(int)")
-    return array if array._spec.shape else array.item()
+    is_recorded_integer = isinstance(array, Traced) and array.dtype is not bool_
+    return array if array._spec.shape or is_recorded_integer else array.item()
 
 
 def _axes_taken(kind: _Kind) -> int:

@@ -9,6 +9,7 @@ from numr.contract import DType, is_integer, is_narrow_float
 from numr.core.array import Array, ArrayLike
 from numr.core.device import Device
 from numr.ops.casting import warn_if_imaginary_is_lost
+from numr.ops.checks import checked, refuse
 from numr.ops.indexing.advanced import pick
 from numr.ops.indexing.arguments import as_target
 from numr.ops.indexing.operations import Commuting, joining, scatter
@@ -35,8 +36,9 @@ def at(op: Elementwise, a: Array, indices: Any, b: ArrayLike | None = None) -> N
         accumulate(picked, values, how)
         return
     update, result = update_by(op, a._spec.device, target, source, b is None)
-    if op.name == "power" and is_integer(result) and source.kind == "i" and values.size and values.min() < 0:
-        raise ValueError(f"{name}: integers cannot be raised to negative powers; use floats")
+    if op.name == "power" and is_integer(result) and source.kind == "i" and values.size:
+        problem = f"{name}: integers cannot be raised to negative powers; use floats"
+        values = checked(values, values.min() < 0, refuse, problem)
     warn_if_imaginary_is_lost(name, result, target)
     scatter(picked, values, update, _EXTREMES.get(op.name))
 

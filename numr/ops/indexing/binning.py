@@ -28,6 +28,7 @@ from numr.core.late import ops
 from numr.core.shapes import as_integer, normalize_axis
 from numr.ops.casting import as_stored_value
 from numr.ops.conversion import as_operand, asarray
+from numr.ops.gradients import slopes
 from numr.ops.indexing.arguments import as_index_operand, as_indices
 from numr.ops.indexing.operations import (
     MAP,
@@ -40,10 +41,11 @@ from numr.ops.indexing.operations import (
     unflagged,
 )
 from numr.ops.indexing.taking import picked_along
-from numr.ops.indexing.totals import accumulate, as_terms, exact_totals, updating
-from numr.ops.outputs import warn_of_clamping
+from numr.ops.indexing.totals import accumulate, as_terms, exact_totals, updating, with_warning
+from numr.ops.mapped import Elementwise, elementwise
+from numr.ops.signatures import Signature
 from numr.scalar import Expression, functions, record
-from numr.scalar.casts import cast, clamp_to
+from numr.scalar.casts import clamp_to
 from numr.scalar.elements import Complex, Element, Number
 from numr.scalar.floats import at_least
 from numr.scalar.language import Value, convert
@@ -149,13 +151,10 @@ def scatter_reduce(
     how: Any = "prod" if reduce == "prod" else "sum"
     counts = _counts(picked, include_self) if reduce == "mean" else None
     if is_integer(result) and (counts is not None or working is not result):
-        totals, is_clamped = exact_totals(picked, terms, how, result, counts)
-        if is_clamped:
-            warn_of_clamping(_NAME, result)
-        return totals
+        return with_warning(_NAME, *exact_totals(picked, terms, how, result, counts))
     accumulate(picked, terms, how)
     if counts is not None:
-        return apply(MAP, _averaging(working, result), picked.x, counts)
+        return apply(AVERAGE, None, picked.x, counts).astype(result, copy=False)
     return picked.x.astype(result, copy=False)
 
 
@@ -195,10 +194,7 @@ def _extremes(picked: Picked, terms: Array, reduce: Commuting, include_self: boo
     scatter(picked, terms, updating(function, working, terms.dtype), reduce)
     if working is result:
         return picked.x
-    extremes, clamped = apply(MAP, _clamping(working, result), picked.x)
-    if ops.any(clamped):
-        warn_of_clamping(_NAME, result)
-    return extremes
+    return with_warning(_NAME, *apply(MAP, _clamping(working, result), picked.x))
 
 
 def _counts(picked: Picked, include_self: bool) -> Array:
@@ -220,15 +216,18 @@ def _counting() -> Expression:
     return record(lambda count, _: unflagged(count + 1), int64, int64)
 
 
-@cache
-def _averaging(total: DType, result: DType) -> Expression:
-    def average(x: Number, count: Value) -> Element:
-        divisor = convert(at_least(count, 1), real_dtype(total))
-        return cast(
-            Complex(x.real / divisor, x.imag / divisor) if isinstance(x, Complex) else x / divisor, result
-        )
+def _average(x: Number, count: Value) -> Element:
+    divisor = convert(at_least(count, 1), real_dtype(x.dtype))
+    return Complex(x.real / divisor, x.imag / divisor) if isinstance(x, Complex) else x / divisor
 
-    return record(average, total, int64)
+
+#: A total over its number of terms, if it has any.
+AVERAGE: Elementwise = elementwise(
+    _average,
+    lambda _, total, count: Signature((total, int64), total),
+    "average",
+    derivative=slopes(lambda g, b: apply(AVERAGE, None, g, b), None),
+)
 
 
 @cache

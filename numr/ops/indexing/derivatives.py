@@ -104,9 +104,9 @@ def _is_last(picked: Picked) -> Array:
 def _of_extremes(picked: Picked, call: Call) -> tuple[Gradient, Gradient]:
     """An element's gradient goes to the last value that equals it, and to the old element if none does."""
     g, values, extremes = picked.x, call.operands[1].astype(picked.x.dtype), _taken(picked, call.result)
-    equals = (values == extremes) | ops.isnan(values)
-    if picked.name in ("fmax", "fmin"):
-        equals = values == extremes
+    equals = values == extremes
+    if picked.name in ("maximum", "minimum"):  # which pass on a NaN
+        equals |= ops.isnan(values)
     numbers = _numbered(picked.shape, g, 1)
     none = zeros_beside(numbers._spec.replace(g.shape))
     update = ops.indexing.at.update_by(ops.maximum._op, g.device, numbers.dtype, numbers.dtype, False)[0]
@@ -156,7 +156,7 @@ def _product_before(factors: Array, groups: Array) -> Array:
 def _of_steps(picked: Picked, call: Call) -> tuple[Gradient, Gradient]:
     """Run any function's `at` again, in rounds that name no element twice, and go back through those."""
     op, is_unary = call.options[1].op, call.options[1].is_unary
-    if any(map(_is_recorded, picked.indices)):
+    if tracer_of(tuple(picked.indices)):
         raise no_derivative(f"{op.name}.at with recorded indices")
     order, places = _in_groups(picked)
     ranks = ops.arange(len(places), device=places.device) - ops.searchsorted(places, places)
@@ -178,10 +178,6 @@ def _of_steps(picked: Picked, call: Call) -> tuple[Gradient, Gradient]:
         found += others
     taken = _in_selection_order(picked, order, ops.concatenate(found[::-1])) if call.needs[1] else None
     return g.reshape(picked.x.shape), taken
-
-
-def _is_recorded(index: Array) -> bool:
-    return tracer_of((index,)) is not None
 
 
 def _pulled_back(

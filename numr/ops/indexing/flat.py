@@ -9,7 +9,6 @@ from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.late import ops
 from numr.core.primitives.indexing import MOST_INDEX_ARRAYS, Mode
-from numr.core.tracing import Traced
 from numr.ops.conversion import as_operand
 from numr.ops.indexing.operations import MAP, Picked, gather, selection_of
 from numr.ops.indexing.positions import as_int64, coordinates_of, ravel_multi_index
@@ -61,7 +60,6 @@ def _flat_view(x: Array) -> Array | None:
     if len(x._spec.shape) == 1:
         return x
     try:
-        # Only a view is safe to write, and a traced array has no strides that would tell.
-        return None if isinstance(x, Traced) and x.shape else ops.reshape(x, -1, copy=False)
+        return ops.reshape(x, -1, copy=False)
     except ValueError:
         return None

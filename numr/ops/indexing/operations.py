@@ -12,6 +12,7 @@ from numr.core.apply import apply, apply_into
 from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.derivative import NO_FLOAT_RESULTS, Derivative
+from numr.core.errors import OperandError
 from numr.core.late import ops
 from numr.core.launch import Late
 from numr.core.op import Op
@@ -62,8 +63,21 @@ class Picked(NamedTuple):
         return Picked(self.name, x, *self[2:])
 
 
-class Status(Exception):
-    """Carries a kernel's status from `apply` to a caller that still has the operands."""
+class Status(OperandError, IndexError):
+    """A kernel's status. A caller words it in its own terms; from a graph, it is the error itself."""
+
+    def __init__(self, name: str, status: int, selection: Selection, shape: Shape) -> None:
+        self.name, self.status, self.selection = name, status, selection
+        super().__init__(f"{name}: an index is out of bounds for an array of shape {shape}")
+
+    def describe(self, operands: Sequence[Array]) -> None:
+        if self.status != FLAGGED:
+            axes = self.selection.indexed
+            picked = Picked(self.name, operands[0], self.selection, operands[-len(axes) :], axes)
+            self.args = out_of_range(picked, self).args
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return IndexError, self.args
 
 
 class _MisfitError(Exception):
@@ -128,7 +142,7 @@ def _prepare_scatter(backend: Backend, options: _ScatterOptions, inputs: Specs, 
 def _raise_status(name: str, status: int, selection: Selection, x: Spec, indices: Specs) -> NoReturn:
     """A GPU reports a bad index when the caller is gone, so the error is worded from the specs alone."""
     if not isinstance(status, Late) or status == FLAGGED:
-        raise Status(status)
+        raise Status(name, status, selection, x.shape)
     which = status - BAD_INDEX
     found = status.detail % 2**64 if indices[which].dtype is uint64 else status.detail
     size = x.shape[selection.indexed[which]]
@@ -196,7 +210,7 @@ def scatter(
         message = "{}: a value of shape {} does not fit the selection's shape {}"
         raise ValueError(message.format(name, *error.args)) from None
     except Status as status:
-        if status.args[0] != FLAGGED:
+        if status.status != FLAGGED:
             raise out_of_range(picked, status) from None
         return True
     return False
@@ -211,7 +225,7 @@ def apart_from(target: Array, operand: Array) -> Array:
 
 
 def out_of_range(picked: Picked, status: Status) -> IndexError:
-    element, which = divmod(status.args[0] - BAD_INDEX, MOST_INDEX_ARRAYS)
+    element, which = divmod(status.status - BAD_INDEX, MOST_INDEX_ARRAYS)
     index, size = picked.indices[which], picked.x.shape[picked.selection.indexed[which]]
     found = index[unravel(element, index.shape)].item()
     where = f"axis {picked.axes[which]} with size {size}"

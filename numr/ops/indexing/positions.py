@@ -12,6 +12,8 @@ from numr.core.array import Array, ArrayLike
 from numr.core.late import ops
 from numr.core.primitives.indexing import Mode
 from numr.core.shapes import Shape, ShapeLike, as_shape, broadcast_together
+from numr.core.tracing import Traced
+from numr.ops.checks import checked, refuse
 from numr.ops.conversion import as_operand
 from numr.ops.indexing.arguments import as_index_operand, as_indices, as_mask, as_mode, signed_for
 from numr.ops.indexing.masks import coordinates, true_positions
@@ -85,9 +87,13 @@ def unravel_index(indices: ArrayLike, shape: ShapeLike, order: str = "C") -> tup
     rest = as_indices("unravel_index", indices, None)
     lengths = _in_order("unravel_index", shape, order)
     size = math.prod(lengths)
-    for end in (rest.item(),) if rest.size == 1 else (rest.min(), rest.max()) if rest.size else ():
-        if not 0 <= int(end) < size:
-            raise ValueError(f"unravel_index: index {end} is out of bounds for an array with size {size}")
+    problem = f"is out of bounds for an array with size {size}"
+    if isinstance(rest, Traced):
+        rest = checked(rest, is_any_outside(rest, size), refuse, f"unravel_index: an index {problem}")
+    else:
+        for end in (rest.item(),) if rest.size == 1 else (rest.min(), rest.max()) if rest.size else ():
+            if not 0 <= int(end) < size:
+                raise ValueError(f"unravel_index: index {end} {problem}")
     if not lengths:
         if rest.ndim:
             raise ValueError(
@@ -96,6 +102,11 @@ def unravel_index(indices: ArrayLike, shape: ShapeLike, order: str = "C") -> tup
         return ()
     found = coordinates_of(rest, lengths)
     return tuple(found[::-1] if order == "F" else found)
+
+
+def is_any_outside(indices: Array, length: int) -> Array:
+    wide = indices.astype(int64, copy=False, saturate=True)
+    return ops.any((wide < 0) | (wide >= length))
 
 
 def coordinates_of(positions: Array, shape: Shape) -> list[Array]:
@@ -141,10 +152,11 @@ def ravel_multi_index(
     for (index, how), length in zip(pairs[:: -1 if order == "F" else 1], lengths, strict=True):
         index = signed_for(how, index, length)
         total = apply(MAP, _joining(index.dtype, how), total, index, as_int64(max(length, 1), total))
-    if "raise" in listed and total.size and int(total.min() if shape else total) < 0:
-        raise ValueError(
-            f"{name}: a coordinate lies outside the shape {as_shape(name, dims)}; see mode='wrap' or 'clip'"
-        )
+    if "raise" in listed and total.size:
+        least = total.min() if shape else total
+        if isinstance(least, Traced) or int(least) < 0:
+            problem = f"a coordinate lies outside the shape {as_shape(name, dims)}; see mode='wrap' or 'clip'"
+            total = checked(total, least < 0, refuse, f"{name}: {problem}")
     return total if shape else total[()]
 
 

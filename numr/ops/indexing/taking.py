@@ -10,11 +10,14 @@ from numr.core.array import Array, ArrayLike
 from numr.core.late import ops
 from numr.core.primitives.indexing import Mode, Selection
 from numr.core.shapes import broadcast_together, normalize_axis
+from numr.core.tracing import Traced
+from numr.ops.checks import checked, refuse
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.indexing.arguments import as_index_operand, as_indices, as_mask, as_mode, signed_for
 from numr.ops.indexing.flat import to_read
 from numr.ops.indexing.masks import select_true, true_positions
 from numr.ops.indexing.operations import Picked, gather, selection_along, selection_of
+from numr.ops.indexing.positions import is_any_outside
 from numr.ops.mapping import PYTHON_SCALARS
 from numr.ops.meeting import met
 from numr.ops.operands import first_array
@@ -130,7 +133,10 @@ def choose(
     table = _stacked(choices, a)
     index = signed_for(how, as_indices("choose", a, table), len(table))
     ndim = len(broadcast_together("choose", [index.shape, table.shape[1:]]))
-    if how == "raise" and index.size and not 0 <= int(index.min()) <= int(index.max()) < len(table):
+    if how == "raise" and isinstance(index, Traced):
+        problem = f"choose: an index is negative, or beyond the {len(table)} choices"
+        index = checked(index, is_any_outside(index, len(table)), refuse, problem)
+    elif how == "raise" and index.size and not 0 <= int(index.min()) <= int(index.max()) < len(table):
         found = f"{index.min()} to {index.max()}"
         raise ValueError(f"choose: the indices run from {found}, but there are {len(table)} choices")
     kept = tuple((axis, axis + ndim - table.ndim) for axis in range(1, table.ndim))

@@ -27,8 +27,9 @@ from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.errors import raise_if_late
 from numr.core.late import ops
-from numr.core.tracing import tracer_of
+from numr.core.tracing import Traced, tracer_of
 from numr.ops.casting import assign
+from numr.ops.checks import checked
 from numr.ops.conversion import asarray
 from numr.ops.indexing.arguments import as_index_operand
 from numr.ops.indexing.operations import (
@@ -100,10 +101,21 @@ def _accumulate_integers(picked: Picked, values: Array, how: Total) -> None:
     if not tracer_of((x, values, *indices)) and _joins_without_overflow(picked, values, how):
         return
     touched, store = _touched(picked, values)
-    totals, is_clamped = exact_totals(touched, values, how, x.dtype)
-    store(totals)
-    if is_clamped:
-        warn_of_clamping(name, x.dtype, takes_dtype=name == "scatter_reduce")
+    totals, clamped = exact_totals(touched, values, how, x.dtype)
+    if isinstance(totals, Traced):
+        store(with_warning(name, totals, clamped))
+    else:  # a warning that is made an error must not leave the totals unwritten
+        store(totals)
+        with_warning(name, totals, clamped)
+
+
+def with_warning(name: str, totals: Array, clamped: Array) -> Array:
+    """Return the totals, after a warning if any of them was clamped."""
+    return checked(totals, ops.any(clamped), _warn, name, totals.dtype)
+
+
+def _warn(name: str, dtype: DType) -> None:
+    warn_of_clamping(name, dtype, takes_dtype=name == "scatter_reduce")
 
 
 def _joins_without_overflow(picked: Picked, values: Array, how: Total) -> bool:
@@ -143,15 +155,14 @@ def _touched(picked: Picked, values: Array) -> tuple[Picked, Callable[[Array], o
 
 def exact_totals(
     picked: Picked, values: Array, how: Total, dtype: DType, counts: Array | None = None
-) -> tuple[Array, bool]:
-    """Return `x` with the values joined, divided by any counts and clamped; and whether any was clamped."""
+) -> tuple[Array, Array]:
+    """Return `x` with the values joined, divided by any counts and clamped; and where it was clamped."""
     x = picked.x
     state = ops.stack(apply(MAP, _starting(how, x.dtype), x), axis=-1)
     scatter(picked.of(state), values, _extending(how, values.dtype))
     divisors = () if counts is None else (counts,)
     finish = _finishing(how, dtype, *(each.dtype for each in divisors))
-    totals, clamped = apply(MAP, finish, *(state[..., at] for at in range(state.shape[-1])), *divisors)
-    return totals, bool(ops.any(clamped))
+    return apply(MAP, finish, *(state[..., at] for at in range(state.shape[-1])), *divisors)
 
 
 @cache

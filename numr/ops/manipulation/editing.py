@@ -168,7 +168,7 @@ def trim_zeros(filt: ArrayLike, trim: str = "fb", axis: ShapeLike | None = None)
     kept = [WHOLE] * a.ndim
     for at in range(a.ndim) if axis is None else normalize_axes("trim_zeros", axis, a.shape):
         occupied = ops.any(a, axis=tuple(other for other in range(a.ndim) if other != at))
-        if not ops.any(occupied):
+        if not ops.any(occupied).item():
             kept[at] = slice(0)
             continue
         front = int(ops.argmax(occupied)) if "f" in ends else 0

@@ -11,6 +11,7 @@ from numr.contract import DTypeLike
 from numr.core.array import Array, ArrayLike
 from numr.core.operators import is_array_like
 from numr.core.shapes import Shape, ShapeLike, as_shape, normalize_axis
+from numr.core.tracing import Traced
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.manipulation.axes import broadcast_arrays, moveaxis
 from numr.ops.manipulation.joining import join
@@ -86,7 +87,7 @@ def vectorize(
         if not keys:
             return pyfunc(*args, **kwargs)
         arrays, results = broadcast_arrays(*(given[key] for key in keys)), []
-        for numbers in zip(*(reshape(x, -1).tolist() for x in arrays), strict=True):
+        for numbers in zip(*map(_elements, arrays), strict=True):
             given.update(zip(keys, numbers, strict=True))
             results.append(pyfunc(*(given[at] for at in range(len(args))), **{x: given[x] for x in kwargs}))
         outputs = _outputs(results, otypes, arrays[0])
@@ -94,6 +95,10 @@ def vectorize(
 
     vars(vectorized)["pyfunc"] = pyfunc
     return vectorized
+
+
+def _elements(x: Array) -> list[Any]:
+    return list(reshape(x, -1)) if isinstance(x, Traced) else reshape(x, -1).tolist()
 
 
 def _outputs(results: list[Any], otypes: Sequence[Any] | None, like: Array) -> tuple[Array, ...]:

@@ -13,6 +13,7 @@ from numr.contract import is_integer
 from numr.core.apply import apply_view
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import Shape, as_integer, normalize_axis
+from numr.core.tracing import Traced
 from numr.ops.casting import assign
 from numr.ops.conversion import as_operand
 from numr.ops.manipulation.axes import BACKWARD, moveaxis
@@ -79,7 +80,7 @@ def _pairs(what: str, value: Any, ndim: int) -> list[tuple[Any, Any]]:
     """Return `value`, broadcast to a (before, after) pair for each axis."""
 
     def listed(x: Any) -> Any:
-        return x.tolist() if getattr(x, "ndim", 0) else x
+        return x if not getattr(x, "ndim", 0) else list(x) if isinstance(x, Traced) else x.tolist()
 
     def broadcast(x: Any, count: int) -> list[Any]:
         items = list(x) if isinstance(x, list | tuple) else [x]
