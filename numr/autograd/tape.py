@@ -89,9 +89,9 @@ class Tape(Trace):
         )
 
     def process(self, op: Op, options: Any, operands: tuple[Array, ...]) -> Any:
-        if op.derivative is COMPOSED and op.composed:
+        if form := op.composed if op.derivative is COMPOSED else op.derivative and op.derivative.form:
             op.rule(options, *[plain_spec(x._spec) for x in operands])
-            return op.composed(options, *operands)
+            return form(options, *operands)
         return super().process(op, options, operands)
 
     def compute(self, op: Op | View, options: Any, values: Sequence[Value], view: Spec | None = None) -> Any:

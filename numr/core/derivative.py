@@ -58,6 +58,8 @@ class Derivative:
 
     rule: Callable[[Any, Call], Sequence[Gradient]]
     reads: Reads
+    #: `(options, *operands)`: the same result from other operations, which are differentiated in its place.
+    form: Callable[..., Any] | None = None
 
 
 def reads_nothing(options: Any, needs: Sequence[bool]) -> Sequence[int]:
@@ -92,6 +94,11 @@ FLAT = Derivative(lambda _, call: [None] * len(call.needs), reads_nothing)
 PASSED_ON = Derivative(lambda g, _: [g], reads_nothing)
 #: The operation's `composed` form is differentiated in its place.
 COMPOSED = Derivative(FLAT.rule, reads_nothing)
+
+
+def through(form: Callable[..., Any]) -> Derivative:
+    """As `COMPOSED`, for a form that only derivatives use: one that keeps a factorisation, for example."""
+    return Derivative(FLAT.rule, reads_nothing, form)
 
 
 def _refusing(g: Any, call: Call) -> Sequence[Gradient]:
