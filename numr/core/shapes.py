@@ -8,6 +8,8 @@ from typing import Any, SupportsIndex, TypeAlias
 
 from numpy.exceptions import AxisError
 
+from numr.core.errors import raise_if_late
+
 Shape: TypeAlias = tuple[int, ...]
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 Axes: TypeAlias = ShapeLike | None
@@ -19,6 +21,7 @@ def as_integer(name: str, what: str, value: Any) -> int:
     try:
         return operator.index(value)
     except TypeError:
+        raise_if_late()
         raise TypeError(f"{name}: {what} must be an integer, not {value!r}") from None
 
 
@@ -37,6 +40,7 @@ def as_integers(name: str, value: Any, what: str) -> tuple[int, ...]:
             return tuple(map(operator.index, value))
         return (operator.index(value),)
     except TypeError:
+        raise_if_late()
         raise TypeError(f"{name}: {what} must be an integer or a sequence of them, not {value!r}") from None
 
 

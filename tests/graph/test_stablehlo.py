@@ -1,7 +1,6 @@
 """Exported modules, compiled and run by XLA."""
 
 import warnings
-from functools import cache
 
 import numpy as np
 import pytest
@@ -12,19 +11,14 @@ from tests.support.cases import Values, all_cases, assert_close, leaves
 X = np.random.default_rng(0).uniform(-2, 2, (4, 5))
 
 
-@cache
-def client():
-    from jaxlib import xla_client
-
-    return xla_client, xla_client.make_cpu_client(asynchronous=False)
-
-
 def run_by_xla(graph, *arrays):
-    xla, cpu = client()
-    devices = xla.DeviceList(tuple(cpu.local_devices()[:1]))
-    program = cpu.compile_and_load(graph.to_stablehlo(), devices, xla.CompileOptions())
-    given = [cpu.buffer_from_pyval(np.asarray(x)) for x in arrays]
-    return [np.asarray(x) for x in program.execute(given)]
+    import jax  # slow to import
+    import jax.extend
+
+    cpu = jax.extend.backend.get_backend("cpu")
+    with jax.enable_x64():
+        program = cpu.compile_and_load(graph.to_stablehlo(), cpu.devices()[:1])
+        return [np.asarray(x) for x in program.execute([jax.device_put(np.asarray(x)) for x in arrays])]
 
 
 def assert_exports(function, *arrays, epsilons=0):
