@@ -10,6 +10,7 @@ from numr import linalg, ops
 from numr.contract import DType, linalg_dtype, promote, real_dtype
 from numr.core.array import Array, ArrayLike
 from numr.core.errors import LinAlgError, raise_if_late
+from numr.core.tracing import Traced
 from numr.ops.conversion import as_operand, asarray
 from numr.polynomial.evaluation import as_coefficients
 from numr.scalar.floats import FORMATS
@@ -130,7 +131,8 @@ def _as_series(name: str, c: Array) -> Array:
 
 
 def _without_top_zeros(c: Array) -> Array:
-    if c[-1].item():
+    """A traced zero is kept, since it has a gradient like any other coefficient."""
+    if isinstance(c, Traced) or c[-1].item():
         return c
     powers = ops.flatnonzero(c)
     return c[: int(powers[-1]) + 1 if powers.size else 1]

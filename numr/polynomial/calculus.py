@@ -12,6 +12,7 @@ from numr.core.array import Array, ArrayLike
 from numr.core.op import enrolled
 from numr.core.shapes import as_integer, normalize_axis
 from numr.core.spec import Spec
+from numr.core.tracing import Traced
 from numr.ops.conversion import as_operand
 from numr.polynomial.evaluation import as_coefficients, polyval
 
@@ -51,12 +52,12 @@ def polyint(
         _check_kind("polyint", "k", constant, result)
     for step in range(steps):
         terms = _scaled(result, scl)
-        # As in NumPy, the integral of the zero polynomial is a constant.
-        rows = len(terms) + int(len(terms) > 1 or bool(ops.any(terms)))
+        # As in NumPy, the integral of the zero polynomial is a constant, unless that would lose a gradient.
+        rows = len(terms) + int(len(terms) > 1 or isinstance(terms, Traced) or bool(ops.any(terms)))
         result = ops.zeros((rows, *terms.shape[1:]), terms.dtype, device=terms.device)
         if rows > 1:
             ops.divide(terms, _powers(terms._spec), out=result[1:])
-        if lbnd != 0:
+        if isinstance(lbnd, Traced) or lbnd != 0:
             result[:1] -= polyval(lbnd, result)
         if step < len(constants):
             result[:1] += constants[step]

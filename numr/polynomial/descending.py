@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from numr import linalg, ops
 from numr.core.array import Array, ArrayLike
+from numr.core.tracing import is_recorded
 from numr.ops.conversion import as_operand
 from numr.polynomial.algebra import find_roots
 from numr.polynomial.evaluation import evaluate
@@ -66,7 +67,7 @@ def _covariance(found: Fit, is_scaled: bool) -> Array:
     count, order = found.basis.shape
     if count < order + is_scaled:
         raise ValueError(f"polyfit: the covariance of {order} coefficients needs more points than {count}")
-    if int(found.rank) < order:
+    if not is_recorded(found.rank) and int(found.rank) < order:
         raise linalg.LinAlgError("polyfit: the fit lacks rank, so it has no covariance; lower the degree")
     inverse = linalg.inv(linalg.qr(found.basis, mode="r")) / found.lengths[:, None]
     unscaled = inverse @ ops.conj(inverse).T

@@ -4,21 +4,28 @@ from __future__ import annotations
 
 from typing import Any
 
-from numr.contract import bool_, compute_dtype, inexact_dtype, promote
+from numr import ops
+from numr.contract import bool_, compute_dtype, inexact_dtype, int32, promote, real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import Call, Gradient, derivative, reads_operands
 from numr.core.op import Op
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
+from numr.ops.gradients import conjugated
 from numr.ops.mapping import PYTHON_SCALARS, elementwise, from_number
-from numr.ops.mixing import common_dtype
+from numr.ops.mixing import common_dtype, kept_number
 from numr.ops.signatures import promoted
 from numr.ops.views import remembered
+from numr.ops.weighted_sums import weighted_sum
+from numr.polynomial.powers import weighted_power
 from numr.scalar import functions
 from numr.scalar.elements import Number
 
 _STEPS_AT_ONCE = 8
+#: The options of `POLYVAL` for points that may not be row-major, as those behind a traced array. Else None.
+_ANY_LAYOUT = "any layout"
 
 
 def polyval(x: ArrayLike, c: ArrayLike, tensor: bool = True) -> Array:
@@ -62,9 +69,15 @@ def evaluate(c: Array, x: Array) -> Array:
         result = common_dtype(x._spec, c.dtype)
         work = compute_dtype(result)
         c, x = c.astype(work, copy=False), x.astype(work, copy=False)
-    is_single = len(c._spec.shape) == 1 and (not x._spec.shape or x.flags.c_contiguous)
-    values = apply(POLYVAL, None, c, x) if is_single else _composed(None, c, x)
+    if len(c._spec.shape) == 1:
+        values = apply(POLYVAL, None if _is_row_major(x) else _ANY_LAYOUT, c, x)
+    else:
+        values = _composed(None, c, x)
     return values if result is work else values.astype(result)
+
+
+def _is_row_major(x: Array) -> bool:
+    return not x._spec.shape or (type(x) is Array and x.flags.c_contiguous)
 
 
 def _steps(x: Number, total: Number, *coefficients: Number) -> Number:
@@ -73,19 +86,49 @@ def _steps(x: Number, total: Number, *coefficients: Number) -> Number:
     return total
 
 
-_STEPS = elementwise(_steps, promoted(), "polyval")
+@derivative(reads_operands)
+def _steps_derivative(g: Array, call: Call) -> list[Gradient]:
+    x, *coefficients = call.operands
+    degree = len(coefficients) - 1
+    for_x = None
+    if call.needs[0] and degree:
+        slopes = (c * (degree - at) for at, c in enumerate(coefficients[:-1]))
+        for_x = g * conjugated(apply(_STEPS, None, x, *slopes))
+    ascending = [g]
+    for _ in range(degree if any(call.needs[1:]) else 0):
+        ascending.append(ascending[-1] * conjugated(x))
+    return [for_x, *[None] * (degree + 1 - len(ascending)), *reversed(ascending)]
 
 
-def _composed(_: Any, c: Array, x: Array) -> Array:
+_STEPS = elementwise(_steps, promoted(), "polyval", derivative=_steps_derivative)
+
+
+def _composed(layout: str | None, c: Array, x: Array) -> Array:
+    if layout and _is_row_major(x):
+        return apply(POLYVAL, None, c, x)
     total = c[0]
     for first in range(1, max(2, len(c)), _STEPS_AT_ONCE):
         total = apply(_STEPS, None, x, total, *c[first : first + _STEPS_AT_ONCE])
     return total
 
 
-def _prepare(backend: Backend, _: None, inputs: Specs, outputs: Specs) -> Launch | None:
+def _prepare(backend: Backend, layout: str | None, inputs: Specs, outputs: Specs) -> Launch | None:
     override = getattr(backend, "polyval", None)
-    return override(inputs, outputs) if override and outputs[0].dtype is not bool_ else None
+    return override(inputs, outputs) if override and not layout and outputs[0].dtype is not bool_ else None
 
 
-POLYVAL = Op("polyval", lambda _, c, x: x.replace(), _prepare, composed=_composed)
+@derivative(lambda _, needs: (0, 1) if needs[1] else (1,))
+def _derivative(g: Array, call: Call) -> list[Gradient]:
+    c, x = call.operands
+    degree, found = c.shape[0] - 1, list[Gradient]((None, None))
+    exponents = ops.arange(degree, -1, -1, dtype=int32, device=g.device)
+    if call.needs[0]:
+        column = exponents.reshape(c.shape + (1,) * x.ndim)
+        operands = conjugated(x), column, kept_number(1, g._spec)
+        found[0] = weighted_sum(weighted_power(degree), column.shape, g, *operands).reshape(c.shape)
+    if call.needs[1] and degree:
+        found[1] = g * conjugated(evaluate(c[:-1] * exponents[:-1].astype(real_dtype(g.dtype)), x))
+    return found
+
+
+POLYVAL = Op("polyval", lambda _, c, x: x.replace(), _prepare, composed=_composed, derivative=_derivative)

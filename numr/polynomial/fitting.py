@@ -12,16 +12,15 @@ from numr.contract import DType, int32, linalg_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.errors import LinAlgError, warn
+from numr.core.op import Op
 from numr.core.shapes import as_integer, as_integers
 from numr.core.spec import Spec
+from numr.core.tracing import Traced, is_recorded
 from numr.ops.conversion import as_operand, asarray
-from numr.ops.indexing.operations import MAP
 from numr.ops.mixing import kept_number
 from numr.ops.operands import first_array
 from numr.ops.views import remembered
-from numr.scalar import Expression, functions, record
-from numr.scalar.elements import Element, Number, where
-from numr.scalar.language import Value
+from numr.polynomial.powers import weighted_power
 
 #: A higher degree is taken for a mistake: no float tells so many powers apart.
 _HIGHEST_DEGREE = 1 << 16
@@ -81,26 +80,30 @@ def fit(x: Any, y: Any, powers: Any, rcond: float | None, w: Any, *, warns: bool
     beside = first_array((x, y, w))
     x, y, weights = as_operand(x, beside), as_operand(y, beside), None if w is None else as_operand(w, beside)
     specs = x._spec, y._spec, None if weights is None else weights._spec
-    dtype, epsilon, exponents, expression = _plan(*specs, powers, widens)
+    dtype, epsilon, exponents, power = _plan(*specs, powers, widens)
     rcond = len(x) * epsilon if rcond is None else rcond
     if not x.dtype is y.dtype is dtype:
         x, y = x.astype(dtype, copy=False), y.astype(dtype, copy=False)
     if weights is not None:
         weights = weights.astype(dtype, copy=False)
         y = y * (weights if y.ndim == 1 else weights[:, None])
-    basis = apply(MAP, expression, x, exponents, kept_number(1, x._spec) if weights is None else weights)
+    basis = apply(power, None, x, exponents, kept_number(1, x._spec) if weights is None else weights)
     basis = basis.T
     lengths = linalg.vector_norm(basis, axis=0)
-    sizes = lengths.tolist()
-    if not all(map(math.isfinite, sizes)):
+    if isinstance(lengths, Traced):
+        is_finite, has_zero = is_recorded(lengths) or bool(ops.isfinite(lengths).all()), True
+    else:
+        sizes = lengths.tolist()
+        is_finite, has_zero = all(map(math.isfinite, sizes)), not all(sizes)
+    if not is_finite:
         raise LinAlgError(f"polyfit: x, its powers up to {max(powers)} and w must be finite in {dtype}")
-    if not all(sizes):
+    if has_zero:
         lengths = ops.where(lengths, lengths, 1)
     basis /= lengths
     scaled, residuals, rank, values = linalg.lstsq(basis, y, rcond)
-    if warns and int(rank) < len(sizes):
+    if warns and not is_recorded(rank) and int(rank) < len(powers):
         problem = (
-            f"The fit may be poorly conditioned: polyfit found the rank {int(rank)} for {len(sizes)} powers"
+            f"The fit may be poorly conditioned: polyfit found the rank {int(rank)} for {len(powers)} powers"
         )
         warn(f"{problem}; lower the degree, or move x to lie around 0", RankWarning)
     coefficients = scaled / (lengths if y.ndim == 1 else lengths[:, None])
@@ -108,27 +111,16 @@ def fit(x: Any, y: Any, powers: Any, rcond: float | None, w: Any, *, warns: bool
 
 
 @remembered
-def _plan(
-    x: Spec, y: Spec, w: Spec | None, powers: Any, widens: bool
-) -> tuple[DType, float, Array, Expression]:
-    """Return the dtype, the epsilon of `x`, the powers as a column, and the expression that takes them."""
+def _plan(x: Spec, y: Spec, w: Spec | None, powers: Any, widens: bool) -> tuple[DType, float, Array, Op]:
+    """Return the dtype, the epsilon of `x`, the powers as a column, and the operation that takes them."""
     _check_samples(x, y, w)
     default = x.default_float
     dtype = linalg_dtype(
         x.dtype, y.dtype, (y if w is None else w).dtype, *[default] * widens, default_float=default
     )
     epsilon = float(ops.finfo(linalg_dtype(x.dtype, default_float=default)).eps)
-    bits = 4 if max(powers) < 16 else _HIGHEST_DEGREE.bit_length()
-
-    def weighted_power(base: Number, exponent: Value, weight: Number) -> Element:
-        result: Any = weight
-        for bit in range(bits):
-            result = where((exponent & (1 << bit)) != 0, functions.multiply(result, base), result)
-            base = functions.square(base)
-        return result
-
     exponents = asarray(list(powers), int32, device=x.device)[:, None]
-    return dtype, epsilon, exponents, record(weighted_power, dtype, int32, dtype)
+    return dtype, epsilon, exponents, weighted_power(max(powers))
 
 
 def _check_samples(x: Spec, y: Spec, weights: Spec | None) -> None:

@@ -12,7 +12,7 @@ from numr.core.shapes import Axes, as_integers, normalize_axes
 from numr.core.spec import Spec
 from numr.ops.meeting import as_pair
 from numr.ops.views import remembered
-from numr.signal.direct import reverse
+from numr.signal.direct import mirrored
 from numr.signal.fourier import Layout, choose_layout, convolve_by_fft, transformed_axes
 from numr.signal.methods import METHODS, plan_convolution
 from numr.signal.regions import MODES, Mode, Region, check_choice, region_of
@@ -41,11 +41,6 @@ def correlate(in1: ArrayLike, in2: ArrayLike, mode: Mode = "full", method: Metho
     """
     x, taps = as_pair(in1, in2)
     return _convolve("correlate", x, mirrored(taps), mode, method)
-
-
-def mirrored(x: Array) -> Array:
-    """Return what a correlation with `x` convolves with."""
-    return reverse(x.conj() if x.dtype.kind == "c" else x)
 
 
 def _convolve(name: str, a: Array, b: Array, mode: str, method: str) -> Array:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -10,8 +12,11 @@ from numr.contract import DType, bool_, compute_dtype, is_inexact
 from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import Call, Gradient, derivative, reads_operands, reads_others
 from numr.core.op import Op
+from numr.core.shapes import Shape
 from numr.core.spec import Spec
+from numr.ops.gradients import conjugated
 from numr.ops.manipulation.windows import sliding_window_view
 from numr.ops.outputs import warn_of_clamping
 from numr.ops.views import along
@@ -34,6 +39,11 @@ Options = tuple[str, Region, DType]
 def reverse(x: Array) -> Array:
     """Return the view with every axis backwards."""
     return x[(slice(None, None, -1),) * x.ndim]
+
+
+def mirrored(x: Array) -> Array:
+    """Return what a correlation with `x` convolves with."""
+    return reverse(conjugated(x))
 
 
 def stretch_with_zeros(x: Array, axis: int, start: int, stop: int) -> Array:
@@ -68,12 +78,24 @@ def _prepare_sums(backend: Backend, options: tuple[str, DType], inputs: Specs, o
     return backend.reduce(*_masked_products(*dtypes), tuple(range(ndim, 2 * ndim)), inputs, outputs)
 
 
+@derivative(reads_operands)
+def _sums_derivative(g: Array, call: Call) -> list[Gradient]:
+    windows, taps, is_inside = call.operands
+    g = g.reshape(g.shape + (1,) * taps.ndim)
+    return [
+        g * conjugated(ops.where(is_inside, taps, 0)) if call.needs[0] else None,
+        ops.where(is_inside, g * conjugated(windows), 0) if call.needs[1] else None,
+        None,
+    ]
+
+
 #: Of the windows of `x`, the reversed taps, and windows that say which elements are not padding.
 _WINDOW_SUMS = Op(
     "convolve",
     _sums_rule,
     _prepare_sums,
     lambda _, options, __: warn_of_clamping(*options, takes_dtype=False),
+    derivative=_sums_derivative,
 )
 
 
@@ -101,7 +123,42 @@ def _prepare(backend: Backend, options: Options, inputs: Specs, outputs: Specs) 
     return override(options[1].starts, inputs, outputs) if override and is_plain else None
 
 
-CONVOLVE = Op("convolve", _rule, _prepare, composed=_composed)
+def correlations(
+    convolve: Callable[[Region, Array, Array], Array], region: Region, g: Array, call: Call
+) -> list[Gradient]:
+    """Return the gradients of a convolution: for each operand, the correlation of `g` with the other."""
+
+    def correlation(other: Array, own: Shape) -> Array:
+        starts = [length - 1 - start for length, start in zip(other.shape, region.starts, strict=True)]
+        # Elements that are a term of no result lie beyond the full correlation.
+        firsts = tuple(max(start, 0) for start in starts)
+        stops = (
+            min(start + n, m + count - 1)
+            for start, n, m, count in zip(starts, own, other.shape, g.shape, strict=True)
+        )
+        result = convolve(Region(firsts, tuple(map(operator.sub, stops, firsts))), g, mirrored(other))
+        for axis, start in enumerate(map(operator.sub, starts, firsts)):
+            if result.shape[axis] != own[axis]:
+                result = stretch_with_zeros(result, axis, start, start + own[axis])
+        return result
+
+    return [
+        correlation(call.operands[1 - at], own.shape) if call.needs[at] else None
+        for at, own in enumerate(call.inputs)
+    ]
+
+
+@derivative(reads_others)
+def _derivative(g: Array, call: Call) -> list[Gradient]:
+    name, region, dtype = call.options
+
+    def convolve(region: Region, a: Array, b: Array) -> Array:
+        return convolve_directly(name, region, dtype, *((a, b) if a.size >= b.size else (b, a)))
+
+    return correlations(convolve, region, g, call)
+
+
+CONVOLVE = Op("convolve", _rule, _prepare, composed=_composed, derivative=_derivative)
 
 
 def convolve_directly(name: str, region: Region, dtype: DType, x: Array, taps: Array) -> Array:

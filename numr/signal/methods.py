@@ -18,10 +18,14 @@ from numr.contract import (
     is_inexact,
     matmul_output_dtype,
 )
+from numr.core.apply import apply
 from numr.core.array import Array
+from numr.core.derivative import Call, Gradient, derivative, reads_others
+from numr.core.op import Op
 from numr.core.spec import Spec
 from numr.ops.outputs import warn_of_clamping
-from numr.signal.direct import convolve_directly
+from numr.ops.views import remembered
+from numr.signal.direct import convolve_directly, correlations
 from numr.signal.fourier import Layout, choose_layout, convolve_by_fft, transformed_axes
 from numr.signal.regions import Region
 
@@ -62,8 +66,29 @@ def plan_convolution(
             layout = None
     if layout is None and is_inexact(dtype) and a.dtype is b.dtype is compute_dtype(dtype):
         return partial(convolve_directly, name, region, dtype)
-    plan = _Plan(name, region, dtype, layout, method == "auto")
-    return partial(_of_floats if is_inexact(dtype) else _of_integers, plan)
+    return partial(apply, _PLANNED, _Plan(name, region, dtype, layout, method == "auto"))
+
+
+@derivative(reads_others)
+def _derivative(g: Array, call: Call) -> list[Gradient]:
+    plan: _Plan = call.options
+    method = "auto" if plan.is_automatic else "fft" if plan.layout else "direct"
+
+    def convolve(region: Region, a: Array, b: Array) -> Array:
+        return _kept_plan(plan.name, a._spec, b._spec, region, method)(a, b)
+
+    return correlations(convolve, plan.region, g, call)
+
+
+_kept_plan = remembered(plan_convolution)
+#: One operation, so that a graph leaves the choices that depend on values until it runs.
+_PLANNED = Op(
+    "convolve",
+    lambda plan, x, _: x.replace(plan.region.shape, plan.dtype),
+    lambda *_: None,
+    composed=lambda plan, x, taps: (_of_floats if is_inexact(plan.dtype) else _of_integers)(plan, x, taps),
+    derivative=_derivative,
+)
 
 
 def _direct_time(a: Spec, b: Spec, region: Region, dtype: DType) -> float:

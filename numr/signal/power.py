@@ -9,6 +9,7 @@ from numr import ops
 from numr.contract import real_dtype
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import normalize_axis
+from numr.ops.gradients import slopes
 from numr.ops.mapping import elementwise, variadic
 from numr.ops.signatures import magnitude
 from numr.scalar.elements import Complex
@@ -26,7 +27,9 @@ def _power(z: Complex) -> Value:
     return z.real * z.real + z.imag * z.imag
 
 
-_POWER = elementwise(_power, magnitude, "welch")
+_POWER = elementwise(
+    _power, magnitude, "welch", derivative=slopes(lambda g, x: (g + g) * x, holomorphic=False)
+)
 
 
 def welch(

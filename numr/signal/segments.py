@@ -13,6 +13,7 @@ from numr.core.array import Array, ArrayLike
 from numr.core.device import Device
 from numr.core.errors import warn
 from numr.core.op import enrolled
+from numr.core.tracing import Traced, is_recorded
 from numr.ops.conversion import as_operand
 from numr.ops.manipulation.operands import as_count
 from numr.ops.manipulation.windows import sliding_window_view
@@ -50,7 +51,7 @@ class Framing(NamedTuple):
             tapered = detrend(segments) * self.window
         return (fft.rfft if self.is_onesided else fft.fft)(tapered, self.length)
 
-    def frequencies(self, rate: float) -> Array:
+    def frequencies(self, rate: float | Array) -> Array:
         listed = fft.rfftfreq if self.is_onesided else fft.fftfreq
         return listed(self.length, 1 / rate, device=self.window.device)
 
@@ -59,7 +60,9 @@ def is_named(window: Any) -> bool:
     return isinstance(window, str | tuple | Real)
 
 
-def as_rate(name: str, fs: Any) -> float:
+def as_rate(name: str, fs: Any) -> float | Array:
+    if isinstance(fs, Traced) and not fs.ndim and (is_recorded(fs) or fs > 0):
+        return fs
     if not float(fs) > 0:
         raise ValueError(f"{name}: the sampling frequency fs must be positive, not {fs}")
     return float(fs)
@@ -121,6 +124,6 @@ def analysis_window(name: str, window: Any, nperseg: Any, x: Array) -> Array:
     return values
 
 
-def scale_of(window: Array, rate: float, is_density: bool) -> Array:
+def scale_of(window: Array, rate: float | Array, is_density: bool) -> Array:
     """Return what a segment's spectrum is divided by, for its square to be a density or a power."""
     return ops.sqrt(rate * (window * window.conj()).real.sum()) if is_density else window.sum()

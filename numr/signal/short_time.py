@@ -9,6 +9,7 @@ from numr.contract import complex_dtype
 from numr.core.array import Array, ArrayLike
 from numr.core.errors import warn
 from numr.core.shapes import normalize_axes, normalize_axis
+from numr.core.tracing import is_recorded
 from numr.ops.manipulation.operands import as_count
 from numr.signal.direct import stretch_with_zeros
 from numr.signal.lines import as_floats
@@ -133,7 +134,9 @@ def istft(
     weights = _overlap_and_add(ops.broadcast_to(taper, segments.shape[-2:]), taper, framing.step)
     kept = slice(count // 2, total.shape[-1] - count // 2) if boundary else slice(None)
     is_weighty = weights[kept].real > _LEAST_WEIGHT
-    if not is_weighty.all():
+    if is_recorded(is_weighty):
+        weights[kept] = ops.where(is_weighty, weights[kept], 1)
+    elif not is_weighty.all():
         remedy = "overlap them more" if boundary else "overlap them more, or give stft and istft a boundary"
         warn(
             f"istft: the NOLA condition fails, as the windows give some points no weight; {remedy}",

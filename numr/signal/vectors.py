@@ -10,7 +10,8 @@ from numr.core.array import Array, ArrayLike
 from numr.core.spec import Spec
 from numr.ops.meeting import as_pair
 from numr.ops.views import remembered
-from numr.signal.convolution import check_not_empty, mirrored
+from numr.signal.convolution import check_not_empty
+from numr.signal.direct import mirrored
 from numr.signal.methods import plan_convolution
 from numr.signal.regions import MODES, Mode, Region, check_choice
 

@@ -9,7 +9,9 @@ from numr import linalg, ops
 from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import Call, Gradient, derivative, reads_all
 from numr.core.op import Op
+from numr.core.tracing import tracer_of
 from numr.ops.statistics.centring import centred
 from numr.spatial.pairs import Pairs
 
@@ -24,6 +26,8 @@ def cosine(pairs: Pairs, w: Array | None = None) -> Array:
     (rows, depth), columns = a._spec.shape, b._spec.shape[0]
     if not depth:
         return ops.full(pairs.shape, math.nan, a.dtype, device=a.device)
+    if tracer_of((a, b)):
+        return pairs.map(_directions).fold("cosine")
     if rows <= _FEW_POINTS < columns and columns * depth >= _MANY_ELEMENTS:
         return _of_few(name, a, b)
     if columns <= _FEW_POINTS < rows and rows * depth >= _MANY_ELEMENTS:
@@ -57,5 +61,12 @@ def _composed(_: None, x: Array) -> Array:
     return x / linalg.vector_norm(x, axis=1, keepdims=True)
 
 
+@derivative(reads_all)
+def _derivative(g: Array, call: Call) -> list[Gradient]:
+    (x,), unit = call.operands, call.result
+    return [(g - unit * ops.vecdot(unit, g, keepdims=True)) / ops.vecdot(unit, x, keepdims=True)]
+
+
+_DIRECTIONS = Op("cdist", lambda _, x: x.replace(), _prepare, composed=_composed, derivative=_derivative)
 #: Return the rows of a float matrix, each divided by its length.
-_directions = partial(apply, Op("cdist", lambda _, x: x.replace(), _prepare, composed=_composed), None)
+_directions = partial(apply, _DIRECTIONS, None)

@@ -8,9 +8,11 @@ from numr import ops
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import Call, Gradient, derivative, reads_nothing
 from numr.core.device import Device
 from numr.core.op import Op
 from numr.core.spec import Spec
+from numr.core.tracing import is_recorded
 from numr.ops.conversion import as_operand
 from numr.ops.manipulation.windows import sliding_window_view
 
@@ -36,6 +38,7 @@ def squareform(X: ArrayLike, force: str = "no", checks: bool = True) -> Array:
             f"squareform: with force={force!r} X must have {axes} dimensions, not the shape {x.shape}"
         )
     result = apply(SQUAREFORM, None, x)
+    checks = checks and not is_recorded(x)
     if checks and x.ndim == 2 and not ops.array_equal(x, x.T):
         raise ValueError("squareform: the matrix must be symmetric; pass checks=False for its upper triangle")
     if checks and x.ndim == 2 and ops.any(ops.diagonal(x)):
@@ -78,4 +81,11 @@ def _composed(_: None, x: Array) -> Array:
     return ops.where(is_above, upper, upper.T)
 
 
-SQUAREFORM = Op("squareform", _rule, _prepare, composed=_composed)
+@derivative(reads_nothing)
+def _derivative(g: Array, call: Call) -> list[Gradient]:
+    if not call.inputs[0].size:
+        return [None]
+    return [apply(SQUAREFORM, None, g + g.T) if g.ndim == 2 else ops.triu(apply(SQUAREFORM, None, g))]
+
+
+SQUAREFORM = Op("squareform", _rule, _prepare, composed=_composed, derivative=_derivative)

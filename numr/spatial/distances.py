@@ -12,6 +12,7 @@ from numr.contract import DType, is_integer, linalg_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.spec import Spec
+from numr.core.tracing import is_recorded, tracer_of
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.mixing import kept_number
 from numr.ops.outputs import deliver
@@ -113,6 +114,8 @@ def _told_apart(pairs: Pairs, real: DType) -> Pairs:
     a, b, limit = pairs.a, pairs.b, 1 << FORMATS[real].precision
     if a.dtype is not b.dtype or not is_integer(a.dtype) or a.dtype.bits < real.bits or not a.size * b.size:
         return pairs
+    if is_recorded(a) or is_recorded(b):
+        return pairs.map(partial(ops.searchsorted, ops.sort(pairs.together(), axis=None)))
     if all(-limit <= int(ops.min(x)) and int(ops.max(x)) <= limit for x in (a, b)):
         return pairs
     return pairs.map(partial(ops.searchsorted, ops.unique(pairs.together())))
@@ -122,8 +125,14 @@ def _by_calls(pairs: Pairs, metric: Any, keywords: dict[str, Any]) -> Array:
     if not callable(metric):
         raise TypeError(f"{pairs.name}: the metric must be a name or a function, not {metric!r}")
     rows = itertools.combinations(pairs.a, 2) if pairs.is_condensed else itertools.product(pairs.a, pairs.b)
-    distances = [float(metric(u, v, **keywords)) for u, v in rows]
-    return asarray(distances, pairs.a._spec.default_float, device=pairs.a.device).reshape(pairs.shape)
+    found, real, device = (
+        [metric(u, v, **keywords) for u, v in rows],
+        pairs.a._spec.default_float,
+        pairs.a.device,
+    )
+    if tracer_of(tuple(found)):
+        return ops.stack([asarray(x, real, device=device) for x in found]).reshape(pairs.shape)
+    return asarray(list(map(float, found)), real, device=device).reshape(pairs.shape)
 
 
 def _per_coordinate(pairs: Pairs, what: str, given: Any) -> Array:
@@ -134,7 +143,7 @@ def _per_coordinate(pairs: Pairs, what: str, given: Any) -> Array:
         raise ValueError(
             f"{pairs.name}: {what} must be a vector of the {depth} columns, not of shape {vector.shape}"
         )
-    if depth and not ops.min(vector) >= 0:
+    if depth and not is_recorded(vector) and not ops.min(vector) >= 0:
         raise ValueError(f"{pairs.name}: {what} must not be negative or NaN, but has {ops.min(vector)}")
     return vector.astype(pairs.a.dtype, copy=False)
 

@@ -12,7 +12,9 @@ from typing import Any
 from numr import linalg, ops
 from numr.core.array import Array
 from numr.core.errors import LinAlgError, raise_if_late
+from numr.core.tracing import tracer_of
 from numr.ops.conversion import as_operand
+from numr.spatial.condensed import squareform
 from numr.spatial.folds import least_trusted
 from numr.spatial.pairs import ELEMENTS_AT_ONCE, Pairs, are_moderate, out_of_range
 
@@ -24,6 +26,8 @@ _PAIRS_PER_POINT, _FEWEST_TERMS = 2, 1 << 12
 
 def mahalanobis(pairs: Pairs, VI: Any = None) -> Array:
     pairs, form = _with_inverse_covariance(pairs) if VI is None else (pairs, _as_form(pairs, VI))
+    if tracer_of((pairs.a, pairs.b, form)):
+        return _by_one_route(pairs, form)
     count, depth = math.prod(pairs.shape), len(form)
     if count * depth < _FEWEST_TERMS or count < _PAIRS_PER_POINT * (len(pairs.a) + len(pairs.b)):
         return _all_from_differences(pairs, form)
@@ -49,6 +53,16 @@ def _lengths(differences: Array, form: Array) -> Array:
         rows = ops.ldexp(rows, -exponents[:, None])
         lengths[doubted] = ops.ldexp(ops.sqrt(ops.vecdot(rows @ form, rows)), exponents)
     return lengths
+
+
+def _by_one_route(pairs: Pairs, form: Array) -> Array:
+    """No choice depends on values, as a trace needs. The gradient is zero where the distance is."""
+    differences = pairs.a[:, None] - pairs.b
+    exponents = ops.frexp(ops.max(abs(differences), -1, initial=0))[1]
+    differences = ops.ldexp(differences, -exponents[..., None])
+    squares = ops.vecdot(differences @ form, differences)
+    lengths = ops.ldexp(ops.where(squares == 0, 0, ops.sqrt(ops.where(squares == 0, 1, squares))), exponents)
+    return squareform(lengths, checks=False) if pairs.is_condensed else lengths
 
 
 def _all_from_differences(pairs: Pairs, form: Array) -> Array:

@@ -11,15 +11,19 @@ from numr.contract import DType
 from numr.core.apply import apply
 from numr.core.array import Array, wrap
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import NO_FLOAT_RESULTS, Call, Gradient, derivative, reads_all
 from numr.core.op import Op
 from numr.core.spec import Spec
+from numr.core.tracing import Traced
+from numr.ops.gradients import slopes
 from numr.ops.mapping import elementwise
 from numr.ops.mixing import kept_number
 from numr.ops.reductions.arguments import casts
 from numr.ops.signatures import floating, predicate
 from numr.scalar.floats import is_finite
 from numr.scalar.language import Value, select
-from numr.spatial.condensed import first_in_rows
+from numr.spatial.condensed import SQUAREFORM, first_in_rows
+from numr.spatial.derivatives import fold_gradients
 from numr.spatial.folds import least_trusted, metric_monoid
 
 #: Differences of points are made by pieces of this size, which stay in the cache.
@@ -80,9 +84,9 @@ class Pairs(NamedTuple):
 
 
 def are_moderate(variances: Array, real: DType) -> bool:
-    """Return whether neither these nor their inverses come near to overflow or underflow."""
+    """Return whether neither these nor their inverses come near to overflow or underflow. Traced ones may."""
     least = least_trusted(real)
-    return all(least < x < 1 / least for x in variances.tolist())
+    return not isinstance(variances, Traced) and all(least < x < 1 / least for x in variances.tolist())
 
 
 def out_of_range(x: Array, least: float) -> Array:
@@ -90,7 +94,9 @@ def out_of_range(x: Array, least: float) -> Array:
     return ops.flatnonzero(apply(_IS_OUT_OF_RANGE, None, x, kept_number(least, x._spec)))
 
 
-_IS_OUT_OF_RANGE = elementwise(lambda x, least: ~((x >= least) & (x < math.inf)), predicate, "cdist")
+_IS_OUT_OF_RANGE = elementwise(
+    lambda x, least: ~((x >= least) & (x < math.inf)), predicate, "cdist", derivative=NO_FLOAT_RESULTS
+)
 
 #: The fold's name, and whether the result is condensed.
 _Options = tuple[str, bool]
@@ -101,7 +107,19 @@ def _prepare_reduction(backend: Backend, name: str, inputs: Specs, outputs: Spec
     return backend.reduce(monoid, casts(monoid.elements, monoid.elements), (2,), inputs, outputs)
 
 
-_REDUCTION = Op("cdist", lambda _, a, b, *__: a.replace((a.shape[0], b.shape[0])), _prepare_reduction)
+@derivative(reads_all)
+def _reduction_derivative(g: Array, call: Call) -> list[Gradient]:
+    a, b, weights, p, _ = call.operands
+    for_a, *rest = fold_gradients(call.options, g, call.result, (a[:, 0], b, weights, p), call.needs)
+    return [None if for_a is None else for_a[:, None], *rest, None, None]
+
+
+_REDUCTION = Op(
+    "cdist",
+    lambda _, a, b, *__: a.replace((a.shape[0], b.shape[0])),
+    _prepare_reduction,
+    derivative=_reduction_derivative,
+)
 
 
 def _is_turned(options: _Options, rows: int, columns: int) -> bool:
@@ -128,7 +146,12 @@ def _scaled_gap(a: Value, b: Value, scale: Value) -> Value:
     return select(is_finite(a - b), (a - b) * scale, (a * 0.5 - b * 0.5) * scale * 2.0)
 
 
-_SCALED_GAP = elementwise(_scaled_gap, floating, "cdist")
+_SCALED_GAP = elementwise(
+    _scaled_gap,
+    floating,
+    "cdist",
+    derivative=slopes(lambda g, c: g * c, lambda g, c: -g * c, lambda g, a, b: g * (a - b)),
+)
 
 
 def _redo_out_of_range(
@@ -179,5 +202,19 @@ def _prepare(backend: Backend, options: _Options, inputs: Specs, outputs: Specs)
     return launch
 
 
+@derivative(reads_all)
+def _derivative(g: Array, call: Call) -> list[Gradient]:
+    name, is_condensed = call.options
+    if not is_condensed:
+        return [*fold_gradients(name, g, call.result, call.operands, call.needs), None]
+    if not g.size:
+        return [None] * 4
+    # A symmetric matrix has each pair twice, so its rows give a point's whole gradient.
+    g, distances = (apply(SQUAREFORM, None, x) for x in (g, call.result))
+    needs = call.needs[0], False, call.needs[2]
+    for_points, _, twice = fold_gradients(name, g, distances, call.operands, needs)
+    return [for_points, None, None if twice is None else twice * 0.5, None]
+
+
 #: `a, b, weights, p`, all of one float dtype. The weights are a vector, or 0-d if there are none.
-DISTANCES = Op("cdist", _rule, _prepare, composed=_composed)
+DISTANCES = Op("cdist", _rule, _prepare, composed=_composed, derivative=_derivative)

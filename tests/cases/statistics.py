@@ -4,7 +4,7 @@ import numpy as np
 import scipy.spatial.distance
 import scipy.stats
 
-from tests.support.cases import Case, Values
+from tests.support.cases import Case, Slopes, Values
 
 FLOATS = ("float32", "float64")
 INEXACT, REAL = (*FLOATS, "complex64", "complex128"), (*FLOATS, "int32", "int64", "uint8")
@@ -41,7 +41,7 @@ def _weighted(xp, a, w):
 
 
 def _histograms(xp, a):
-    return [xp.histogram(a, 7), xp.histogram(a, [-3, 0, 1, 2])[0], xp.histogram_bin_edges(a, "sturges")]
+    return [xp.histogram(a, 7), xp.histogram(a, [-3, 0, 1, 2])[0]]
 
 
 def _grids(xp, a):
@@ -75,7 +75,14 @@ CASES = [
     Case("quantile percentile", _quantiles, (Values((5, 150)),), (*REAL, "float16"), epsilons=4),
     Case("nanquantile nanpercentile nanmedian", _skipping, WITH_NANS, REAL, epsilons=4, **READS),
     Case("quantile", _weighted, (Values(), Values(low=1, high=9)), REAL, label="weighted", **READS),
-    Case("histogram histogram_bin_edges", _histograms, dtypes=REAL, **READS),
+    Case("histogram", _histograms, dtypes=REAL, **READS),
+    Case(
+        "histogram_bin_edges",
+        lambda xp, a: xp.histogram_bin_edges(a, "sturges"),
+        dtypes=REAL,
+        slopes=Slopes(unrecordable="histogram_bin_edges"),
+        **READS,
+    ),
     Case("histogram2d histogramdd", _grids, dtypes=REAL, **READS),
     Case(
         "cov corrcoef",
@@ -91,7 +98,15 @@ CASES = [
         epsilons=8,
     ),
     Case("polyfit", _fit, (Values((37,)), Values((37, 2))), INEXACT, epsilons=64, **READS),
-    Case("roots", _roots, (Values((5,)),), INEXACT, epsilons=32, **READS),
+    Case(
+        "roots",
+        _roots,
+        (Values((5,)),),
+        INEXACT,
+        epsilons=32,
+        slopes=Slopes(exempt="Schur, QZ or eig", unrecordable="roots"),
+        **READS,
+    ),
     _of(
         "stats",
         "skew kurtosis zscore",

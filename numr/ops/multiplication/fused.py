@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, partial
 from operator import attrgetter
 from typing import Any
 
@@ -23,12 +24,16 @@ from numr.contract import (
     uint64,
 )
 from numr.core.array import Array, ArrayLike
+from numr.core.derivative import RESULT, Call, Derivative, Gradient, reads_operands, reads_others
 from numr.core.shapes import Shape
 from numr.core.spec import Spec
+from numr.core.tracing import TracedNumber
 from numr.ops.conversion import as_operand
 from numr.ops.meeting import as_pair
+from numr.ops.multiplication.curvatures import curvature
 from numr.ops.multiplication.matrices import Multiplier, multiplier
 from numr.ops.operands import first_array
+from numr.ops.product_derivatives import factor_gradients, fresh
 from numr.ops.products import ProductOptions, product, product_shape
 from numr.ops.views import remembered
 from numr.scalar import functions, record, wide
@@ -92,8 +97,7 @@ def matmul_bias_activation_backward(
     """
     activation = _checked(_BACKWARD, activation)
     a, b, bias, grad = _operands(a, b, bias, grad)
-    options = _slopes(activation, a._spec.default_float, a.dtype, b.dtype, bias.dtype, grad.dtype)
-    slopes = _kept_multiplier(options, a._spec, b._spec, bias._spec, grad._spec)(a, b, bias, grad)
+    slopes = _times_slopes(activation, a, b, bias, grad)
     work = slopes.dtype
     left, right = a if a.ndim > 1 else a[None], b if b.ndim > 1 else b[:, None]
     matrices = slopes.reshape(product_shape(_BACKWARD, left.shape, right.shape))
@@ -156,6 +160,9 @@ def _beside(value: ArrayLike, dtype: DType, operand: Array) -> Array:
     if type(value) in (bool, int, float, complex):
         weak = promote(dtype, type(value), default_float=operand._spec.default_float)
         return ops.asarray(value, weak, device=operand.device)
+    if type(value) is TracedNumber:
+        number = complex if value.dtype.kind == "c" else float
+        return value.astype(promote(dtype, number, default_float=operand._spec.default_float))
     return as_operand(value, operand)
 
 
@@ -202,7 +209,33 @@ def _adding(name: str, activation: str | None, default_float: DType, *dtypes: DT
             total = functions.add(total, computable(cast(addend, total.dtype)))
         return cast(ACTIVATIONS[activation].value(total) if activation else total, dtype)
 
-    return ProductOptions(name, dtype, epilogue=record(rounded, compute_dtype(dtype), *dtypes[2:]))
+    epilogue = record(rounded, compute_dtype(dtype), *dtypes[2:])
+    return ProductOptions(name, dtype, epilogue=epilogue, derivative=_adding_derivative(activation, dtype))
+
+
+def _adding_derivative(activation: str | None, dtype: DType) -> Derivative:
+    """A wide result of "relu" shows its slope. For any other activation the product is computed again."""
+    shows_slope = activation == "relu" and dtype is compute_dtype(dtype)
+
+    def reads(_: Any, needs: Sequence[bool]) -> Sequence[int]:
+        factors = reads_others(None, needs[:2])
+        return [*factors, RESULT] if shows_slope else range(3) if activation else factors
+
+    def rule(g: Array, call: Call) -> list[Gradient]:
+        a, b, *addends = call.operands
+        if shows_slope:
+            g = ops.where(call.result <= 0, 0, g)
+        elif activation:
+            g = _times_slopes(activation, a, b, addends[0], g)
+        return [*fresh(factor_gradients(g, a, b, call.needs)), *[g] * len(addends)]
+
+    return Derivative(rule, reads)
+
+
+def _times_slopes(activation: str, a: Array, b: Array, bias: Array, grad: Array) -> Array:
+    """Return `grad` times the activation's slope at `a @ b + bias`."""
+    options = _slopes(activation, a._spec.default_float, a.dtype, b.dtype, bias.dtype, grad.dtype)
+    return _kept_multiplier(options, a._spec, b._spec, bias._spec, grad._spec)(a, b, bias, grad)
 
 
 @cache
@@ -215,7 +248,18 @@ def _slopes(activation: str, default_float: DType, *dtypes: DType) -> ProductOpt
             ACTIVATIONS[activation].slope(total + cast(bias, work)), computable(cast(grad, work))
         )
 
-    return ProductOptions(_BACKWARD, work, epilogue=record(chained, work, *dtypes[2:]))
+    derivative = Derivative(partial(_slopes_derivative, activation), reads_operands)
+    return ProductOptions(_BACKWARD, work, epilogue=record(chained, work, *dtypes[2:]), derivative=derivative)
+
+
+def _slopes_derivative(activation: str, g: Array, call: Call) -> list[Gradient]:
+    a, b, bias, grad = call.operands
+    for_grad = _times_slopes(activation, a, b, bias, g) if call.needs[3] else None
+    if activation == "relu" or not any(call.needs[:3]):
+        return [None, None, None, for_grad]
+    sums = product(_BACKWARD, a, b, g.dtype) + bias.astype(g.dtype, copy=False)
+    g = g * (curvature(activation, sums) * grad.astype(g.dtype, copy=False))
+    return [*fresh(factor_gradients(g, a, b, call.needs)), g, for_grad]
 
 
 @cache
@@ -226,7 +270,26 @@ def _scaling(work: DType, result: DType, *scales: DType) -> ProductOptions:
     def scaled(total: Any, of_row: Any, of_column: Any) -> Any:
         return cast(total * cast(of_row, work) * cast(of_column, work), result)
 
-    return ProductOptions("scaled_matmul", result, epilogue=record(scaled, work, *scales))
+    derivative = Derivative(partial(_scaling_derivative, work), reads_others)
+    return ProductOptions(
+        "scaled_matmul", result, epilogue=record(scaled, work, *scales), derivative=derivative
+    )
+
+
+def _scaling_derivative(work: DType, g: Array, call: Call) -> list[Gradient]:
+    a, b, *scales = call.operands
+
+    def times(x: Array, at: int) -> Array:
+        return x * scales[at].astype(work, copy=False)
+
+    found: list[Gradient] = [None] * 4
+    g = g.astype(work, copy=False)
+    if any(call.needs[:2]):
+        found[:2] = fresh(factor_gradients(times(times(g, 0), 1), a, b, call.needs))
+    if any(call.needs[2:]):
+        unscaled = g * product("scaled_matmul", a, b, work)
+        found[2:] = [times(unscaled, 1 - at) if call.needs[2 + at] else None for at in range(2)]
+    return found
 
 
 def _summed_to(shape: Shape, x: Array) -> Array:

@@ -10,10 +10,12 @@ from numr.contract import DType, bool_, matmul_output_dtype, uint8
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import COMPOSED, Call, Derivative, Gradient, derivative, reads_result
 from numr.core.device import Device, DeviceLike
 from numr.core.op import Op
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
+from numr.ops.gradients import zeros_beside
 from numr.ops.outputs import warn_of_clamping
 from numr.ops.products import contraction_of, product_shape
 from numr.scalar import Expression, functions, integers, record
@@ -122,15 +124,38 @@ def prune_2_4(a: ArrayLike) -> Pruned24:
         )
     if a.dtype is bool_:
         raise TypeError("prune_2_4: bool has no magnitudes; convert to an integer or a float")
-    first, second, positions = apply(_MAP, _choosing(a.dtype), *(a[:, place::4] for place in range(4)))
+    first, second, positions = apply(_CHOOSE, _choosing(a.dtype), *(a[:, place::4] for place in range(4)))
     return _pruned(ops.concatenate([first, second], axis=1), positions)
 
 
-_MAP = Op(
-    "prune_2_4",
-    lambda expression, x, *_: tuple(x.replace(dtype=dtype) for dtype in expression.outputs),
-    lambda backend, expression, inputs, outputs: backend.map(expression, inputs, outputs),
-)
+def _mapping(derivative: Derivative) -> Op:
+    return Op(
+        "prune_2_4",
+        lambda expression, x, *_: tuple(x.replace(dtype=dtype) for dtype in expression.outputs),
+        lambda backend, expression, inputs, outputs: backend.map(expression, inputs, outputs),
+        derivative=derivative,
+    )
+
+
+@derivative(reads_result)
+def _spread_back(g: tuple[Array | None, ...], call: Call) -> list[Gradient]:
+    kept = (zeros_beside(call.inputs[0]) if x is None else x for x in g[:2])
+    return list(apply(_SPREAD, _spreading(call.inputs[0].dtype), *kept, call.result[2]))
+
+
+@derivative(lambda *_: (2,))
+def _chosen_back(g: tuple[Array | None, ...], call: Call) -> list[Gradient]:
+    def at(places: Array) -> Array:
+        found = zeros_beside(call.inputs[0])
+        for place, x in enumerate(g):
+            found = found if x is None else ops.where(places == place, x, found)
+        return found
+
+    positions = call.operands[2]
+    return [at(positions & 3), at(positions >> 2), None]
+
+
+_CHOOSE, _SPREAD = _mapping(_spread_back), _mapping(_chosen_back)
 
 
 @cache
@@ -165,7 +190,7 @@ def _spreading(dtype: DType) -> Expression:
 
 def _expanded(values: Array, positions: Array) -> Array:
     rows, groups = positions.shape
-    places = apply(_MAP, _spreading(values.dtype), values[:, :groups], values[:, groups:], positions)
+    places = apply(_SPREAD, _spreading(values.dtype), values[:, :groups], values[:, groups:], positions)
     return ops.stack(places, axis=-1).reshape(rows, 4 * groups)
 
 
@@ -189,4 +214,5 @@ PRUNED_MATMUL = Op(
         "matmul", _rule(options, *inputs).dtype, takes_dtype=False
     ),
     composed=lambda _, values, b, positions: ops.matmul(_expanded(values, positions), b),
+    derivative=COMPOSED,
 )

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cache, partial
 
-from numr.contract import bool_, promote
+from numr import ops
+from numr.contract import bool_, compute_dtype, promote
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
+from numr.core.derivative import FLAT, Call, Gradient, derivative, reads_all
 from numr.core.spec import Spec
+from numr.ops.mapped import Elementwise, elementwise
 from numr.ops.meeting import as_pair
 from numr.ops.multiplication.matrices import Multiplier, multiplier
 from numr.ops.products import MATMUL, kept_options
+from numr.ops.signatures import floating
 from numr.ops.views import remembered
+from numr.ops.weighted_sums import weighted_sum
 from numr.scalar.contractions import SELECTIVE
+from numr.scalar.floats import is_nan
+from numr.scalar.language import Value, convert, select
 
 _NAME = "semiring_matmul"
 
@@ -43,4 +50,38 @@ def _plan(semiring: str, a: Spec, b: Spec) -> Multiplier:
         raise TypeError(
             f"{_NAME}: {semiring} is not defined for {dtype}; convert to an integer or a real float"
         )
-    return multiplier(kept_options(_NAME, dtype, semiring=semiring), a, b)
+    return multiplier(kept_options(_NAME, dtype, semiring=semiring, derivative=_derivative), a, b)
+
+
+@cache
+def _share(semiring: str, of_first: bool) -> Elementwise:
+    """Return `a, b, total -> 1` if their term is the one picked, else 0; or the part of that due to `a`."""
+    selective = SELECTIVE[semiring]
+
+    def share(a: Value, b: Value, total: Value) -> Value:
+        is_picked = convert((selective.term(a, b) == total) | is_nan(a) | is_nan(b), a.dtype)
+        if selective.adds or not of_first:
+            return is_picked
+        return select(a == b, 0.5 * is_picked, is_picked * convert((a == total) | is_nan(a), a.dtype))
+
+    return elementwise(share, floating, _NAME, derivative=FLAT)
+
+
+@derivative(reads_all)
+def _derivative(g: Array, call: Call) -> list[Gradient]:
+    """The terms that tie for a result share its gradient."""
+    semiring, work = call.options.semiring, compute_dtype(g.dtype)
+    a, b = (x.astype(work, copy=False) for x in call.operands)
+    totals = (call.result if g.dtype is work else semiring_matmul(a, b, semiring))[..., None, :]
+    a, b, one = a[..., None], b[..., None, :, :], ops.ones((), work, device=g.device)
+    counts = weighted_sum(_share(semiring, False), totals.shape, one, a, b, totals)
+    shares = g[..., None, :] / ops.maximum(counts, 1)
+
+    def gathered(own: Array, other: Array, spec: Spec) -> Array:
+        shape = (1,) * (totals.ndim - own.ndim) + own.shape
+        return weighted_sum(_share(semiring, True), shape, shares, own, other, totals).reshape(spec.shape)
+
+    return [
+        gathered(a, b, call.inputs[0]) if call.needs[0] else None,
+        gathered(b, a, call.inputs[1]) if call.needs[1] else None,
+    ]
