@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from typing import Unpack
 
+from numr import ops
 from numr.core.array import Array, ArrayLike
-from numr.ops.mapping import Options, binary, elementwise, unary
+from numr.ops.chain import times
+from numr.ops.gradients import slopes
+from numr.ops.mapping import Elementwise, Options, binary, elementwise, unary
 from numr.ops.signatures import floating
 from numr.ops.ufuncs import ufunc
 from numr.scalar.special import any_order
 from numr.scalar.special import bessel as real
+from numr.special.derivatives.series import power_series
 from numr.special.signatures import widened
 
 __all__ = [
@@ -34,7 +39,25 @@ __all__ = [
 ]
 
 
-J0 = elementwise(real.j0, floating)
+_ORDER = "its order"
+#: The slope of `i1` in `x² / 4`, and that of `j1` in its negative.
+_SLOPE_OF_ORDER_ONE = tuple((k + 0.5) / (math.factorial(k) * math.factorial(k + 1)) for k in range(12))
+
+
+def _near_zero(x: Array, sign: int, elsewhere: Array, factor: Array | float = 1) -> Array:
+    """Return the slope of `j1` or `i1`. Its closed form divides by `x`, and derivatives of that cancel."""
+    return ops.where(abs(x) < 1, factor * power_series(_SLOPE_OF_ORDER_ONE, x * x * (sign / 4)), elsewhere)
+
+
+def _through_i1e(g: Array, x: Array, y: Array) -> Array:
+    return times(g, _near_zero(x, 1, i0e(x) - y / x, ops.exp(-abs(x))) - ops.sign(x) * y)
+
+
+def _around(op: Elementwise, order: Array, x: Array) -> Array:
+    return (binary(op, order - 1, x) + binary(op, order + 1, x)) / 2
+
+
+J0 = elementwise(real.j0, floating, derivative=slopes(lambda g, x: times(g, -j1(x))))
 
 
 @ufunc(J0)
@@ -47,7 +70,9 @@ def j0(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) ->
     return unary(J0, x, out, options)
 
 
-J1 = elementwise(real.j1, floating)
+J1 = elementwise(
+    real.j1, floating, derivative=slopes(lambda g, x, y: times(g, _near_zero(x, -1, j0(x) - y / x)))
+)
 
 
 @ufunc(J1)
@@ -60,7 +85,7 @@ def j1(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) ->
     return unary(J1, x, out, options)
 
 
-Y0 = elementwise(real.y0, floating)
+Y0 = elementwise(real.y0, floating, derivative=slopes(lambda g, x: times(g, -y1(x))))
 
 
 @ufunc(Y0)
@@ -73,7 +98,7 @@ def y0(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) ->
     return unary(Y0, x, out, options)
 
 
-Y1 = elementwise(real.y1, floating)
+Y1 = elementwise(real.y1, floating, derivative=slopes(lambda g, x, y: times(g, y0(x) - y / x)))
 
 
 @ufunc(Y1)
@@ -86,7 +111,7 @@ def y1(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) ->
     return unary(Y1, x, out, options)
 
 
-I0 = elementwise(real.i0, floating)
+I0 = elementwise(real.i0, floating, derivative=slopes(lambda g, x: times(g, i1(x))))
 
 
 @ufunc(I0)
@@ -99,7 +124,9 @@ def i0(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) ->
     return unary(I0, x, out, options)
 
 
-I1 = elementwise(real.i1, floating)
+I1 = elementwise(
+    real.i1, floating, derivative=slopes(lambda g, x, y: times(g, _near_zero(x, 1, i0(x) - y / x)))
+)
 
 
 @ufunc(I1)
@@ -112,7 +139,7 @@ def i1(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) ->
     return unary(I1, x, out, options)
 
 
-K0 = elementwise(real.k0, floating)
+K0 = elementwise(real.k0, floating, derivative=slopes(lambda g, x: times(g, -k1(x))))
 
 
 @ufunc(K0)
@@ -125,7 +152,7 @@ def k0(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) ->
     return unary(K0, x, out, options)
 
 
-K1 = elementwise(real.k1, floating)
+K1 = elementwise(real.k1, floating, derivative=slopes(lambda g, x, y: times(g, -k0(x) - y / x)))
 
 
 @ufunc(K1)
@@ -138,7 +165,7 @@ def k1(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) ->
     return unary(K1, x, out, options)
 
 
-I0E = elementwise(real.i0e, floating)
+I0E = elementwise(real.i0e, floating, derivative=slopes(lambda g, x, y: times(g, i1e(x) - ops.sign(x) * y)))
 
 
 @ufunc(I0E)
@@ -151,7 +178,7 @@ def i0e(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -
     return unary(I0E, x, out, options)
 
 
-I1E = elementwise(real.i1e, floating)
+I1E = elementwise(real.i1e, floating, derivative=slopes(_through_i1e))
 
 
 @ufunc(I1E)
@@ -164,7 +191,7 @@ def i1e(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -
     return unary(I1E, x, out, options)
 
 
-K0E = elementwise(real.k0e, floating)
+K0E = elementwise(real.k0e, floating, derivative=slopes(lambda g, x, y: times(g, y - k1e(x))))
 
 
 @ufunc(K0E)
@@ -177,7 +204,7 @@ def k0e(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -
     return unary(K0E, x, out, options)
 
 
-K1E = elementwise(real.k1e, floating)
+K1E = elementwise(real.k1e, floating, derivative=slopes(lambda g, x, y: times(g, y - k0e(x) - y / x)))
 
 
 @ufunc(K1E)
@@ -190,7 +217,11 @@ def k1e(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -
     return unary(K1E, x, out, options)
 
 
-JV = elementwise(any_order.jv, widened)
+JV = elementwise(
+    any_order.jv,
+    widened,
+    derivative=slopes(_ORDER, lambda g, a, b: times(g, (jv(a - 1, b) - jv(a + 1, b)) / 2)),
+)
 
 
 @ufunc(JV)
@@ -203,7 +234,11 @@ def jv(v: ArrayLike, x: ArrayLike, /, out: Array | None = None, **options: Unpac
     return binary(JV, v, x, out, options)
 
 
-YV = elementwise(any_order.yv, widened)
+YV = elementwise(
+    any_order.yv,
+    widened,
+    derivative=slopes(_ORDER, lambda g, a, b: times(g, (yv(a - 1, b) - yv(a + 1, b)) / 2)),
+)
 
 
 @ufunc(YV)
@@ -216,7 +251,9 @@ def yv(v: ArrayLike, x: ArrayLike, /, out: Array | None = None, **options: Unpac
     return binary(YV, v, x, out, options)
 
 
-IV = elementwise(any_order.iv, widened)
+IV = elementwise(
+    any_order.iv, widened, derivative=slopes(_ORDER, lambda g, a, b: times(g, _around(IV, a, b)))
+)
 
 
 @ufunc(IV)
@@ -229,7 +266,9 @@ def iv(v: ArrayLike, x: ArrayLike, /, out: Array | None = None, **options: Unpac
     return binary(IV, v, x, out, options)
 
 
-KV = elementwise(any_order.kv, widened)
+KV = elementwise(
+    any_order.kv, widened, derivative=slopes(_ORDER, lambda g, a, b: times(g, -_around(KV, a, b)))
+)
 
 
 @ufunc(KV)
@@ -242,7 +281,11 @@ def kv(v: ArrayLike, x: ArrayLike, /, out: Array | None = None, **options: Unpac
     return binary(KV, v, x, out, options)
 
 
-IVE = elementwise(any_order.ive, widened)
+IVE = elementwise(
+    any_order.ive,
+    widened,
+    derivative=slopes(_ORDER, lambda g, a, b, y: times(g, _around(IVE, a, b) - ops.sign(b) * y)),
+)
 
 
 @ufunc(IVE)
@@ -255,7 +298,9 @@ def ive(v: ArrayLike, x: ArrayLike, /, out: Array | None = None, **options: Unpa
     return binary(IVE, v, x, out, options)
 
 
-KVE = elementwise(any_order.kve, widened)
+KVE = elementwise(
+    any_order.kve, widened, derivative=slopes(_ORDER, lambda g, a, b, y: times(g, y - _around(KVE, a, b)))
+)
 
 
 @ufunc(KVE)

@@ -2,18 +2,38 @@
 
 from __future__ import annotations
 
+import math
 from typing import Unpack
 
+from numr import ops
 from numr.core.array import Array, ArrayLike
+from numr.ops.chain import over, times
+from numr.ops.gradients import slopes
 from numr.ops.mapping import Options, elementwise, unary
 from numr.ops.signatures import floating, inexact
 from numr.ops.ufuncs import ufunc
 from numr.scalar.special import complex_plane, error
 from numr.scalar.special.complex_plane import for_both
+from numr.special.derivatives.series import power_series
 
 __all__ = ["erf", "erfc", "erfcinv", "erfcx", "erfinv", "log_ndtr", "ndtr", "ndtri"]
 
-ERF = elementwise(for_both(error.erf, complex_plane.erf), inexact)
+_ERF_SLOPE, _ROOT_TAU = 2 / math.sqrt(math.pi), math.sqrt(math.tau)
+#: The slope of `erfcx` in powers of `-64 / x²`, which is asymptotic in the right half-plane.
+_ERFCX_FAR = (0.0, *(_ERF_SLOPE * math.prod(range(1, 2 * k, 2)) / 128**k for k in range(1, 22)))
+
+
+def _through_erfcx(g: Array, x: Array, y: Array) -> Array:
+    """Far out, the two terms of the closed form agree in most of their digits."""
+    far = power_series(_ERFCX_FAR, -((8 / x) ** 2))
+    return times(g, ops.where((abs(x) > 8) & (x.real >= 0), far, 2 * x * y - _ERF_SLOPE))
+
+
+ERF = elementwise(
+    for_both(error.erf, complex_plane.erf),
+    inexact,
+    derivative=slopes(lambda g, x: times(g, _ERF_SLOPE * ops.exp(x * -x))),
+)
 
 
 @ufunc(ERF)
@@ -26,7 +46,11 @@ def erf(z: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -
     return unary(ERF, z, out, options)
 
 
-ERFC = elementwise(for_both(error.erfc, complex_plane.erfc), inexact)
+ERFC = elementwise(
+    for_both(error.erfc, complex_plane.erfc),
+    inexact,
+    derivative=slopes(lambda g, x: times(g, -_ERF_SLOPE * ops.exp(x * -x))),
+)
 
 
 @ufunc(ERFC)
@@ -39,7 +63,7 @@ def erfc(z: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) 
     return unary(ERFC, z, out, options)
 
 
-ERFCX = elementwise(for_both(error.erfcx, complex_plane.erfcx), inexact)
+ERFCX = elementwise(for_both(error.erfcx, complex_plane.erfcx), inexact, derivative=slopes(_through_erfcx))
 
 
 @ufunc(ERFCX)
@@ -52,7 +76,9 @@ def erfcx(z: ArrayLike, /, out: Array | None = None, **options: Unpack[Options])
     return unary(ERFCX, z, out, options)
 
 
-ERFINV = elementwise(error.erfinv, floating)
+ERFINV = elementwise(
+    error.erfinv, floating, derivative=slopes(lambda g, y: times(g, ops.exp(y * y) / _ERF_SLOPE))
+)
 
 
 @ufunc(ERFINV)
@@ -65,7 +91,9 @@ def erfinv(y: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]
     return unary(ERFINV, y, out, options)
 
 
-ERFCINV = elementwise(error.erfcinv, floating)
+ERFCINV = elementwise(
+    error.erfcinv, floating, derivative=slopes(lambda g, y: times(g, ops.exp(y * y) / -_ERF_SLOPE))
+)
 
 
 @ufunc(ERFCINV)
@@ -78,7 +106,9 @@ def erfcinv(y: ArrayLike, /, out: Array | None = None, **options: Unpack[Options
     return unary(ERFCINV, y, out, options)
 
 
-NDTR = elementwise(error.ndtr, floating)
+NDTR = elementwise(
+    error.ndtr, floating, derivative=slopes(lambda g, x: times(g, ops.exp(-0.5 * x * x) / _ROOT_TAU))
+)
 
 
 @ufunc(NDTR)
@@ -91,7 +121,11 @@ def ndtr(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) 
     return unary(NDTR, x, out, options)
 
 
-LOG_NDTR = elementwise(error.log_ndtr, floating)
+LOG_NDTR = elementwise(
+    error.log_ndtr,
+    floating,
+    derivative=slopes(lambda g, x: over(g * (2 / _ROOT_TAU), erfcx(x * -math.sqrt(0.5)))),
+)
 
 
 @ufunc(LOG_NDTR)
@@ -104,7 +138,9 @@ def log_ndtr(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Option
     return unary(LOG_NDTR, x, out, options)
 
 
-NDTRI = elementwise(error.ndtri, floating)
+NDTRI = elementwise(
+    error.ndtri, floating, derivative=slopes(lambda g, y: times(g, ops.exp(0.5 * y * y) * _ROOT_TAU))
+)
 
 
 @ufunc(NDTRI)

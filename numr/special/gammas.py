@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import Unpack
 
 from numr.core.array import Array, ArrayLike
+from numr.ops.chain import times
+from numr.ops.gradients import slopes
 from numr.ops.mapping import Options, binary, elementwise, unary
 from numr.ops.signatures import floating, inexact
 from numr.ops.ufuncs import ufunc
@@ -12,10 +14,15 @@ from numr.scalar.special import beta as real_beta
 from numr.scalar.special import complex_plane
 from numr.scalar.special import gamma as real_gamma
 from numr.scalar.special.complex_plane import for_both
+from numr.special.derivatives.gammas import betaln_slope, of_polygamma, rgamma_slope
 
 __all__ = ["beta", "betaln", "digamma", "gamma", "gammaln", "psi", "rgamma"]
 
-GAMMA = elementwise(for_both(real_gamma.gamma, complex_plane.gamma), inexact)
+GAMMA = elementwise(
+    for_both(real_gamma.gamma, complex_plane.gamma),
+    inexact,
+    derivative=slopes(lambda g, x, y: times(g, y * digamma(x))),
+)
 
 
 @ufunc(GAMMA)
@@ -28,7 +35,9 @@ def gamma(z: ArrayLike, /, out: Array | None = None, **options: Unpack[Options])
     return unary(GAMMA, z, out, options)
 
 
-RGAMMA = elementwise(real_gamma.rgamma, floating)
+RGAMMA = elementwise(
+    real_gamma.rgamma, floating, derivative=slopes(lambda g, x, y: times(g, rgamma_slope(x, y)))
+)
 
 
 @ufunc(RGAMMA)
@@ -41,7 +50,7 @@ def rgamma(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]
     return unary(RGAMMA, x, out, options)
 
 
-GAMMALN = elementwise(real_gamma.gammaln, floating)
+GAMMALN = elementwise(real_gamma.gammaln, floating, derivative=slopes(lambda g, x: times(g, digamma(x))))
 
 
 @ufunc(GAMMALN)
@@ -54,7 +63,9 @@ def gammaln(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options
     return unary(GAMMALN, x, out, options)
 
 
-DIGAMMA = elementwise(for_both(real_gamma.digamma, complex_plane.digamma), inexact)
+DIGAMMA = elementwise(
+    for_both(real_gamma.digamma, complex_plane.digamma), inexact, derivative=of_polygamma(0)
+)
 
 
 @ufunc(DIGAMMA)
@@ -69,7 +80,14 @@ def digamma(z: ArrayLike, /, out: Array | None = None, **options: Unpack[Options
 
 psi = digamma
 
-BETA = elementwise(real_beta.beta, floating)
+BETA = elementwise(
+    real_beta.beta,
+    floating,
+    derivative=slopes(
+        lambda g, a, b, y: times(g, y * betaln_slope(a, b)),
+        lambda g, a, b, y: times(g, y * betaln_slope(b, a)),
+    ),
+)
 
 
 @ufunc(BETA)
@@ -82,7 +100,13 @@ def beta(a: ArrayLike, b: ArrayLike, /, out: Array | None = None, **options: Unp
     return binary(BETA, a, b, out, options)
 
 
-BETALN = elementwise(real_beta.betaln, floating)
+BETALN = elementwise(
+    real_beta.betaln,
+    floating,
+    derivative=slopes(
+        lambda g, a, b: times(g, betaln_slope(a, b)), lambda g, a, b: times(g, betaln_slope(b, a))
+    ),
+)
 
 
 @ufunc(BETALN)

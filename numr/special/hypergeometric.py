@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import Unpack
 
 from numr.core.array import Array, ArrayLike
+from numr.ops.chain import times
+from numr.ops.gradients import slopes
 from numr.ops.mapping import Options, elementwise, variadic
 from numr.ops.ufuncs import ufunc
 from numr.scalar.special import hypergeometric as real
@@ -13,7 +15,13 @@ from numr.special.signatures import widened
 __all__ = ["hyp1f1", "hyp2f1"]
 
 
-HYP1F1 = elementwise(real.hyp1f1, widened)
+_PARAMETERS = tuple(f"its parameter {name}" for name in "abc")
+
+HYP1F1 = elementwise(
+    real.hyp1f1,
+    widened,
+    derivative=slopes(*_PARAMETERS[:2], lambda g, a, b, c: times(g, times(a / b, hyp1f1(a + 1, b + 1, c)))),
+)
 
 
 @ufunc(HYP1F1)
@@ -28,7 +36,13 @@ def hyp1f1(
     return variadic(HYP1F1, (a, b, x), out, options)
 
 
-HYP2F1 = elementwise(real.hyp2f1, widened)
+HYP2F1 = elementwise(
+    real.hyp2f1,
+    widened,
+    derivative=slopes(
+        *_PARAMETERS, lambda g, a, b, c, d: times(g, times(a * b / c, hyp2f1(a + 1, b + 1, c + 1, d)))
+    ),
+)
 
 
 @ufunc(HYP2F1)

@@ -5,14 +5,21 @@ from __future__ import annotations
 from typing import Unpack
 
 from numr.core.array import Array, ArrayLike
+from numr.ops.chain import over, times
+from numr.ops.gradients import slopes
 from numr.ops.mapping import Options, binary, elementwise, variadic
 from numr.ops.signatures import floating
 from numr.ops.ufuncs import ufunc
 from numr.scalar.special import incomplete_beta, incomplete_gamma
+from numr.special.derivatives.densities import SHAPE, beta_density, gamma_density
 
 __all__ = ["betainc", "betaincinv", "gammainc", "gammaincc", "gammainccinv", "gammaincinv"]
 
-GAMMAINC = elementwise(incomplete_gamma.gammainc, floating)
+GAMMAINC = elementwise(
+    incomplete_gamma.gammainc,
+    floating,
+    derivative=slopes(SHAPE, lambda g, a, b: times(g, gamma_density(a, b))),
+)
 
 
 @ufunc(GAMMAINC)
@@ -25,7 +32,11 @@ def gammainc(a: ArrayLike, x: ArrayLike, /, out: Array | None = None, **options:
     return binary(GAMMAINC, a, x, out, options)
 
 
-GAMMAINCC = elementwise(incomplete_gamma.gammaincc, floating)
+GAMMAINCC = elementwise(
+    incomplete_gamma.gammaincc,
+    floating,
+    derivative=slopes(SHAPE, lambda g, a, b: times(-g, gamma_density(a, b))),
+)
 
 
 @ufunc(GAMMAINCC)
@@ -38,7 +49,11 @@ def gammaincc(a: ArrayLike, x: ArrayLike, /, out: Array | None = None, **options
     return binary(GAMMAINCC, a, x, out, options)
 
 
-GAMMAINCINV = elementwise(incomplete_gamma.gammaincinv, floating)
+GAMMAINCINV = elementwise(
+    incomplete_gamma.gammaincinv,
+    floating,
+    derivative=slopes(SHAPE, lambda g, a, y: over(g, gamma_density(a, y))),
+)
 
 
 @ufunc(GAMMAINCINV)
@@ -51,7 +66,11 @@ def gammaincinv(a: ArrayLike, p: ArrayLike, /, out: Array | None = None, **optio
     return binary(GAMMAINCINV, a, p, out, options)
 
 
-GAMMAINCCINV = elementwise(incomplete_gamma.gammainccinv, floating)
+GAMMAINCCINV = elementwise(
+    incomplete_gamma.gammainccinv,
+    floating,
+    derivative=slopes(SHAPE, lambda g, a, y: over(-g, gamma_density(a, y))),
+)
 
 
 @ufunc(GAMMAINCCINV)
@@ -66,7 +85,11 @@ def gammainccinv(
     return binary(GAMMAINCCINV, a, q, out, options)
 
 
-BETAINC = elementwise(incomplete_beta.betainc, floating)
+BETAINC = elementwise(
+    incomplete_beta.betainc,
+    floating,
+    derivative=slopes(SHAPE, SHAPE, lambda g, a, b, c: times(g, beta_density(a, b, c))),
+)
 
 
 @ufunc(BETAINC)
@@ -81,7 +104,11 @@ def betainc(
     return variadic(BETAINC, (a, b, x), out, options)
 
 
-BETAINCINV = elementwise(incomplete_beta.betaincinv, floating)
+BETAINCINV = elementwise(
+    incomplete_beta.betaincinv,
+    floating,
+    derivative=slopes(SHAPE, SHAPE, lambda g, a, b, y: over(g, beta_density(a, b, y))),
+)
 
 
 @ufunc(BETAINCINV)

@@ -2,20 +2,40 @@
 
 from __future__ import annotations
 
+import math
+from functools import reduce
 from typing import Unpack
 
+from numr import ops
 from numr.core.array import Array, ArrayLike
+from numr.ops.chain import over, times
+from numr.ops.gradients import slopes
 from numr.ops.mapping import Options, Out, binary, elementwise, several, unary
 from numr.ops.signatures import floating, twice
 from numr.ops.ufuncs import ufunc
 from numr.scalar.special import airy as waves
 from numr.scalar.special import elliptic
+from numr.special.derivatives.elliptic import (
+    ellipe_slope,
+    ellipeinc_slope,
+    ellipk_slope,
+    ellipkinc_slope,
+    root_of_integrand,
+)
 from numr.special.signatures import four_times
 
 __all__ = ["airy", "ellipe", "ellipeinc", "ellipk", "ellipkinc", "fresnel"]
 
 
-AIRY = elementwise(waves.airy, four_times, results=4)
+def _through_airy(g: tuple[Array | None, ...], x: Array, y: tuple[Array, ...]) -> Array:
+    """Both functions solve `f'' = x f`."""
+    terms = (
+        times(own, x * y[at - 1] if at % 2 else y[at + 1]) for at, own in enumerate(g) if own is not None
+    )
+    return reduce(ops.add, terms)
+
+
+AIRY = elementwise(waves.airy, four_times, results=4, derivative=slopes(_through_airy))
 
 
 @ufunc(AIRY)
@@ -38,7 +58,13 @@ def airy(
     return several(AIRY, (x,), (out1, out2, out3, out4), out, options)
 
 
-FRESNEL = elementwise(waves.fresnel, twice(floating), results=2)
+def _through_fresnel(g: tuple[Array | None, ...], x: Array) -> Array:
+    angle = math.pi / 2 * x * x
+    pairs = zip(g, (ops.sin, ops.cos), strict=True)
+    return reduce(ops.add, (times(own, wave(angle)) for own, wave in pairs if own is not None))
+
+
+FRESNEL = elementwise(waves.fresnel, twice(floating), results=2, derivative=slopes(_through_fresnel))
 
 
 @ufunc(FRESNEL)
@@ -53,7 +79,9 @@ def fresnel(
     return several(FRESNEL, (x,), (out1, out2), out, options)
 
 
-ELLIPK = elementwise(elliptic.ellipk, floating)
+ELLIPK = elementwise(
+    elliptic.ellipk, floating, derivative=slopes(lambda g, x, y: times(g, ellipk_slope(x, y)))
+)
 
 
 @ufunc(ELLIPK)
@@ -66,7 +94,9 @@ def ellipk(m: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]
     return unary(ELLIPK, m, out, options)
 
 
-ELLIPE = elementwise(elliptic.ellipe, floating)
+ELLIPE = elementwise(
+    elliptic.ellipe, floating, derivative=slopes(lambda g, x, y: times(g, ellipe_slope(x, y)))
+)
 
 
 @ufunc(ELLIPE)
@@ -79,7 +109,14 @@ def ellipe(m: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]
     return unary(ELLIPE, m, out, options)
 
 
-ELLIPKINC = elementwise(elliptic.ellipkinc, floating)
+ELLIPKINC = elementwise(
+    elliptic.ellipkinc,
+    floating,
+    derivative=slopes(
+        lambda g, a, b: over(g, root_of_integrand(a, b)),
+        lambda g, a, b, y: times(g, ellipkinc_slope(a, b, y)),
+    ),
+)
 
 
 @ufunc(ELLIPKINC)
@@ -92,7 +129,14 @@ def ellipkinc(phi: ArrayLike, m: ArrayLike, /, out: Array | None = None, **optio
     return binary(ELLIPKINC, phi, m, out, options)
 
 
-ELLIPEINC = elementwise(elliptic.ellipeinc, floating)
+ELLIPEINC = elementwise(
+    elliptic.ellipeinc,
+    floating,
+    derivative=slopes(
+        lambda g, a, b: times(g, root_of_integrand(a, b)),
+        lambda g, a, b, y: times(g, ellipeinc_slope(a, b, y)),
+    ),
+)
 
 
 @ufunc(ELLIPEINC)

@@ -4,7 +4,11 @@ from __future__ import annotations
 
 from typing import Unpack
 
+from numr import ops
 from numr.core.array import Array, ArrayLike
+from numr.ops.chain import over, times
+from numr.ops.elementary.derivatives import SECH_SQUARED
+from numr.ops.gradients import slopes
 from numr.ops.mapping import Options, binary, elementwise, unary
 from numr.ops.signatures import floating, inexact
 from numr.ops.ufuncs import ufunc
@@ -12,7 +16,9 @@ from numr.scalar.special import logistic
 
 __all__ = ["entr", "expit", "logit", "xlogy"]
 
-EXPIT = elementwise(logistic.expit, floating)
+EXPIT = elementwise(
+    logistic.expit, floating, derivative=slopes(lambda g, x: times(g, unary(SECH_SQUARED, x / 2) / 4))
+)
 
 
 @ufunc(EXPIT)
@@ -25,7 +31,7 @@ def expit(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options])
     return unary(EXPIT, x, out, options)
 
 
-LOGIT = elementwise(logistic.logit, floating)
+LOGIT = elementwise(logistic.logit, floating, derivative=slopes(lambda g, x: over(g, x * (1 - x))))
 
 
 @ufunc(LOGIT)
@@ -38,7 +44,7 @@ def logit(p: ArrayLike, /, out: Array | None = None, **options: Unpack[Options])
     return unary(LOGIT, p, out, options)
 
 
-ENTR = elementwise(logistic.entr, floating)
+ENTR = elementwise(logistic.entr, floating, derivative=slopes(lambda g, x: times(g, -1 - ops.log(x))))
 
 
 @ufunc(ENTR)
@@ -51,7 +57,11 @@ def entr(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) 
     return unary(ENTR, x, out, options)
 
 
-XLOGY = elementwise(logistic.xlogy, inexact)
+XLOGY = elementwise(
+    logistic.xlogy,
+    inexact,
+    derivative=slopes(lambda g, b: times(g, ops.log(b)), lambda g, a, b: times(g, over(a, b))),
+)
 
 
 @ufunc(XLOGY)

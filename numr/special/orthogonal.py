@@ -6,10 +6,22 @@ from typing import Unpack
 
 from numr.contract import DType, Promotable, complex_dtype
 from numr.core.array import Array, ArrayLike
+from numr.ops.chain import times
+from numr.ops.gradients import slopes
 from numr.ops.mapping import Options, binary, elementwise, variadic
 from numr.ops.signatures import Signature, floating
 from numr.ops.ufuncs import ufunc
 from numr.scalar.special import orthogonal
+from numr.special.derivatives.polynomials import (
+    DEGREE,
+    ORDER,
+    chebyu_slope,
+    jacobi_slope,
+    laguerre_slope,
+    legendre_slope,
+    lpmv_slope,
+    polar_slope,
+)
 
 __all__ = [
     "eval_chebyt",
@@ -22,7 +34,11 @@ __all__ = [
     "sph_harm_y",
 ]
 
-EVAL_LEGENDRE = elementwise(orthogonal.eval_legendre, floating)
+EVAL_LEGENDRE = elementwise(
+    orthogonal.eval_legendre,
+    floating,
+    derivative=slopes(DEGREE, lambda g, a, b: times(g, legendre_slope(a, b))),
+)
 
 
 @ufunc(EVAL_LEGENDRE)
@@ -37,7 +53,11 @@ def eval_legendre(
     return binary(EVAL_LEGENDRE, n, x, out, options)
 
 
-EVAL_CHEBYT = elementwise(orthogonal.eval_chebyt, floating)
+EVAL_CHEBYT = elementwise(
+    orthogonal.eval_chebyt,
+    floating,
+    derivative=slopes(DEGREE, lambda g, a, b: times(g, a * eval_chebyu(a - 1, b))),
+)
 
 
 @ufunc(EVAL_CHEBYT)
@@ -50,7 +70,9 @@ def eval_chebyt(n: ArrayLike, x: ArrayLike, /, out: Array | None = None, **optio
     return binary(EVAL_CHEBYT, n, x, out, options)
 
 
-EVAL_CHEBYU = elementwise(orthogonal.eval_chebyu, floating)
+EVAL_CHEBYU = elementwise(
+    orthogonal.eval_chebyu, floating, derivative=slopes(DEGREE, lambda g, a, b: times(g, chebyu_slope(a, b)))
+)
 
 
 @ufunc(EVAL_CHEBYU)
@@ -63,7 +85,11 @@ def eval_chebyu(n: ArrayLike, x: ArrayLike, /, out: Array | None = None, **optio
     return binary(EVAL_CHEBYU, n, x, out, options)
 
 
-EVAL_HERMITE = elementwise(orthogonal.eval_hermite, floating)
+EVAL_HERMITE = elementwise(
+    orthogonal.eval_hermite,
+    floating,
+    derivative=slopes(DEGREE, lambda g, a, b: times(g, times(2 * a, eval_hermite(a - 1, b)))),
+)
 
 
 @ufunc(EVAL_HERMITE)
@@ -78,7 +104,11 @@ def eval_hermite(
     return binary(EVAL_HERMITE, n, x, out, options)
 
 
-EVAL_LAGUERRE = elementwise(orthogonal.eval_laguerre, floating)
+EVAL_LAGUERRE = elementwise(
+    orthogonal.eval_laguerre,
+    floating,
+    derivative=slopes(DEGREE, lambda g, a, b: times(g, laguerre_slope(a, b))),
+)
 
 
 @ufunc(EVAL_LAGUERRE)
@@ -93,7 +123,11 @@ def eval_laguerre(
     return binary(EVAL_LAGUERRE, n, x, out, options)
 
 
-EVAL_JACOBI = elementwise(orthogonal.eval_jacobi, floating)
+EVAL_JACOBI = elementwise(
+    orthogonal.eval_jacobi,
+    floating,
+    derivative=slopes(DEGREE, "alpha", "beta", lambda g, a, b, c, d: times(g, jacobi_slope(a, b, c, d))),
+)
 
 
 @ufunc(EVAL_JACOBI)
@@ -114,7 +148,11 @@ def eval_jacobi(
     return variadic(EVAL_JACOBI, (n, alpha, beta, x), out, options)
 
 
-LPMV = elementwise(orthogonal.lpmv, floating)
+LPMV = elementwise(
+    orthogonal.lpmv,
+    floating,
+    derivative=slopes(ORDER, DEGREE, lambda g, a, b, c, y: times(g, lpmv_slope(a, b, c, y))),
+)
 
 
 @ufunc(LPMV)
@@ -134,7 +172,16 @@ def _complex_result(default_float: DType, *operands: Promotable) -> Signature | 
     return signature and signature._replace(result=complex_dtype(signature.result))
 
 
-SPH_HARM_Y = elementwise(orthogonal.sph_harm_y, _complex_result)
+SPH_HARM_Y = elementwise(
+    orthogonal.sph_harm_y,
+    _complex_result,
+    derivative=slopes(
+        DEGREE,
+        ORDER,
+        lambda g, a, b, c, d: times(g, polar_slope(a, b, c, d)),
+        lambda g, b, y: times(g, b * 1j * y),
+    ),
+)
 
 
 @ufunc(SPH_HARM_Y)

@@ -3,12 +3,12 @@
 import numpy as np
 import scipy.special
 
-from tests.support.cases import COMPLEX, FLOATS, Case, Values
+from tests.support.cases import COMPLEX, FLOATS, Case, Slopes, Values
 
 ANY, UNIT, SHAPE = Values(), Values(low=0.01, high=0.9), Values(low=0.2, high=60)
 
 
-def _case(name, *inputs, before=(), dtypes=FLOATS[:2], epsilons=16, **keywords):
+def _case(name, *inputs, before=(), dtypes=FLOATS[:2], epsilons=16, orders=0, **keywords):
     def call(module, *operands):
         return getattr(module, name)(*before, *operands, **keywords)
 
@@ -26,6 +26,7 @@ def _case(name, *inputs, before=(), dtypes=FLOATS[:2], epsilons=16, **keywords):
         reference,
         epsilons,
         label=label,
+        slopes=Slopes(fixed=tuple(range(orders))),
     )
 
 
@@ -34,17 +35,15 @@ CASES = [
     *(_case(name, ANY) for name in ["erfcx", "gamma", "rgamma", "gammaln", "digamma"]),
     *(_case(name, ANY, dtypes=COMPLEX, epsilons=64) for name in ["erf", "erfc", "erfcx", "gamma", "digamma"]),
     *(_case(name, UNIT) for name in ["erfinv", "erfcinv", "ndtri", "logit", "entr"]),
-    *(
-        _case(name, SHAPE, SHAPE, epsilons=64)
-        for name in ["xlogy", "beta", "betaln", "gammainc", "gammaincc"]
-    ),
-    *(_case(name, SHAPE, UNIT) for name in ["gammaincinv", "gammainccinv"]),
-    *(_case(name, SHAPE, SHAPE, UNIT) for name in ["betainc", "betaincinv"]),
+    *(_case(name, SHAPE, SHAPE, epsilons=64) for name in ["xlogy", "beta", "betaln"]),
+    *(_case(name, SHAPE, SHAPE, epsilons=64, orders=1) for name in ["gammainc", "gammaincc"]),
+    *(_case(name, SHAPE, UNIT, orders=1) for name in ["gammaincinv", "gammainccinv"]),
+    *(_case(name, SHAPE, SHAPE, UNIT, orders=2) for name in ["betainc", "betaincinv"]),
     *(
         _case(f"eval_{name}", ANY, before=(7,))
         for name in ["legendre", "chebyt", "chebyu", "hermite", "laguerre"]
     ),
-    _case("eval_jacobi", UNIT, UNIT, ANY, before=(7,)),
+    _case("eval_jacobi", UNIT, UNIT, ANY, before=(7,), orders=2),
     _case("lpmv", UNIT, before=(3, 7)),
     _case("sph_harm_y", ANY, ANY, before=(7, -3)),
     *(_case(name, ANY, dtypes=FLOATS, axis=1) for name in ["logsumexp", "softmax", "log_softmax"]),
@@ -65,10 +64,13 @@ def _several(name):
 CASES += [
     *(_case(name, ANY, dtypes=FLOATS) for name in ["j0", "j1"]),
     *(_case(name, POSITIVE) for name in ["y0", "y1", "i0", "i1", "i0e", "i1e", "k0", "k1", "k0e", "k1e"]),
-    *(_case(name, ORDER, POSITIVE, epsilons=512) for name in ["jv", "yv", "iv", "ive", "kv", "kve"]),
+    *(
+        _case(name, ORDER, POSITIVE, epsilons=512, orders=1)
+        for name in ["jv", "yv", "iv", "ive", "kv", "kve"]
+    ),
     *(_several(name) for name in ["airy", "fresnel"]),
     *(_case(name, UNIT) for name in ["ellipk", "ellipe"]),
     *(_case(name, ANY, UNIT) for name in ["ellipkinc", "ellipeinc"]),
-    _case("hyp1f1", PARAMETER, PARAMETER, ANY, epsilons=128),
-    _case("hyp2f1", PARAMETER, PARAMETER, PARAMETER, Values(high=0.5), epsilons=512),
+    _case("hyp1f1", PARAMETER, PARAMETER, ANY, epsilons=128, orders=2),
+    _case("hyp2f1", PARAMETER, PARAMETER, PARAMETER, Values(high=0.5), epsilons=512, orders=3),
 ]

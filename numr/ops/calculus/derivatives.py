@@ -8,7 +8,12 @@ from typing import Any, SupportsIndex
 from numr import ops
 from numr.contract import DType, Promotable, bool_, float32, inexact_dtype, promote, real_dtype
 from numr.core.array import Array, ArrayLike, Axes
+from numr.core.derivative import (
+    NO_FLOAT_RESULTS,
+    Derivative,
+)
 from numr.core.shapes import as_integer, normalize_axes
+from numr.ops.calculus import stencil_rules
 from numr.ops.calculus.lines import laid_along, over, shifted, stretch, times
 from numr.ops.conversion import as_operand
 from numr.ops.mapping import PYTHON_SCALARS, Elementwise, elementwise, variadic
@@ -46,7 +51,7 @@ def _uneven_middle(f0: Number, f1: Number, f2: Number, x0: Number, x1: Number, x
     return over(chosen, subtract(x2, x0))
 
 
-def _stencil(function: Callable[..., Number], samples: int) -> Elementwise:
+def _stencil(function: Callable[..., Number], samples: int, rule: Derivative) -> Elementwise:
     """Return the operation on so many samples, then their spacing, and then perhaps a flag."""
 
     def typing(default_float: DType, *operands: Promotable) -> Signature | None:
@@ -62,17 +67,21 @@ def _stencil(function: Callable[..., Number], samples: int) -> Elementwise:
         rest = [work if is_complex else real_dtype(work)] * min(len(operands) - samples, samples)
         return Signature((*[work] * samples, *rest, *[bool_] * (len(operands) > 2 * samples)), result)
 
-    return elementwise(function, typing, "gradient")
+    return elementwise(function, typing, "gradient", derivative=rule)
 
 
 def _same_step(x0: Number, x1: Number, first: Number, second: Number) -> Value:
     return equal(subtract(x1, x0), subtract(second, first))
 
 
-_CHORD, _EVEN_EDGE = _stencil(_chord, 2), _stencil(_even_edge, 3)
-_UNEVEN_CHORD, _UNEVEN_EDGE = _stencil(_uneven_chord, 2), _stencil(_uneven_edge, 3)
-_UNEVEN_MIDDLE = _stencil(_uneven_middle, 3)
-_SAME_STEP = elementwise(_same_step, lambda *kinds: inexact(*kinds)._replace(result=bool_), "gradient")
+_CHORD = _stencil(_chord, 2, stencil_rules.evenly_spaced(-1, 1))
+_EVEN_EDGE = _stencil(_even_edge, 3, stencil_rules.evenly_spaced(-3, 4, -1))
+_UNEVEN_CHORD = _stencil(_uneven_chord, 2, stencil_rules.CHORD)
+_UNEVEN_EDGE = _stencil(_uneven_edge, 3, stencil_rules.parabola(0))
+_UNEVEN_MIDDLE = _stencil(_uneven_middle, 3, stencil_rules.parabola(1))
+_SAME_STEP = elementwise(
+    _same_step, lambda *kinds: inexact(*kinds)._replace(result=bool_), "gradient", derivative=NO_FLOAT_RESULTS
+)
 
 
 def gradient(f: ArrayLike, *varargs: ArrayLike, axis: Axes = None, edge_order: SupportsIndex = 1) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from itertools import pairwise
 from typing import SupportsIndex
 
@@ -9,6 +10,12 @@ from numr import ops
 from numr.contract import DType, bool_, can_cast, promote
 from numr.core.apply import apply, apply_into
 from numr.core.array import Array, ArrayLike
+from numr.core.derivative import (
+    Call,
+    Gradient,
+    derivative,
+    reads_nothing,
+)
 from numr.core.shapes import as_integer, normalize_axis
 from numr.ops.calculus.lines import shifted, stretch, with_length
 from numr.ops.casting import assign
@@ -31,7 +38,16 @@ def _difference(*neighbours: Number) -> Number:
     return neighbours[0]
 
 
-_DIFFERENCE = elementwise(_difference, promoted(), "diff")
+@derivative(reads_nothing)
+def _through_difference(g: Array, call: Call) -> list[Gradient]:
+    order = len(call.needs) - 1
+    weights = (math.comb(order, at) * (-1) ** (order - at) for at in range(order + 1))
+    return [
+        None if not needed else g if w == 1 else g * w for w, needed in zip(weights, call.needs, strict=True)
+    ]
+
+
+_DIFFERENCE = elementwise(_difference, promoted(), "diff", derivative=_through_difference)
 
 
 def diff(

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, SupportsIndex
 
+from numr import ops
 from numr.contract import (
     DType,
     Promotable,
     compute_dtype,
     inexact_dtype,
+    int64,
     is_integer,
     promote,
     real_dtype,
@@ -18,11 +21,18 @@ from numr.contract import (
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import (
+    Call,
+    Gradient,
+    derivative,
+)
 from numr.core.op import Op
 from numr.core.shapes import broadcast_together, normalize_axis
 from numr.core.spec import Spec, spec_of
+from numr.ops import chain
 from numr.ops.calculus.lines import laid_along, shifted, times
 from numr.ops.conversion import as_operand
+from numr.ops.gradients import conjugated
 from numr.ops.mapping import PYTHON_SCALARS, from_number
 from numr.ops.meeting import as_pair
 from numr.scalar import Expression, functions, monoids, record
@@ -71,7 +81,32 @@ def _prepare(backend: Backend, options: Options, inputs: Specs, outputs: Specs) 
     return backend.reduce(*_method(dtype, tuple(x.dtype for x in inputs)), axes, inputs, outputs)
 
 
-TRAPEZOID = Op("trapezoid", _rule, _prepare)
+def _reads(_options: Options, needs: Sequence[bool]) -> list[int]:
+    """The heights are read for the width's gradient, and the width for theirs."""
+    return [at for at in range(len(needs)) if any(needs[2:] if at < 2 else needs[:2])]
+
+
+@derivative(_reads)
+def _through_strips(g: Array, call: Call) -> list[Gradient]:
+    back, dtype = call.options
+    work, (y0, y1, *ends) = compute_dtype(dtype), call.operands
+    shape = broadcast_together("trapezoid", [x.shape for x in call.inputs])
+    half = ops.broadcast_to(ops.expand_dims(g.astype(work) / 2, back), shape)
+    by_height = chain.times(half, conjugated(_widths(ends, work))) if any(call.needs[:2]) else None
+    if not any(call.needs[2:]):
+        return [by_height, by_height, *[None] * len(ends)]
+    by_width = chain.times(half, conjugated(y0.astype(work, copy=False) + y1))
+    return [by_height, by_height, *([-by_width, by_width] if len(ends) == 2 else [by_width])]
+
+
+def _widths(ends: Sequence[Array], work: DType) -> Array:
+    if len(ends) == 1:
+        return ends[0].astype(work, copy=False)
+    start, stop = (x.astype(int64 if is_integer(x.dtype) else work, copy=False) for x in ends)
+    return (stop - start).astype(work, copy=False)
+
+
+TRAPEZOID = Op("trapezoid", _rule, _prepare, derivative=_through_strips)
 
 
 def trapezoid(

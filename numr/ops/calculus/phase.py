@@ -11,6 +11,7 @@ from numr.core.array import Array, ArrayLike
 from numr.core.shapes import normalize_axis
 from numr.ops.calculus.lines import shifted, stretch
 from numr.ops.conversion import as_operand
+from numr.ops.gradients import slopes
 from numr.ops.mapping import PYTHON_SCALARS, elementwise, variadic
 from numr.ops.signatures import Signature
 from numr.scalar import functions
@@ -45,9 +46,16 @@ def _typing(
     return Signature((work, work, work, work if is_inexact(work) else default_float), work)
 
 
-_CORRECTION = elementwise(_correction, _typing, "unwrap")
+_CORRECTION = elementwise(
+    _correction, _typing, "unwrap", derivative=slopes(None, None, lambda g, c, y: g * ops.rint(y / c), None)
+)
 #: The corrections come first, and the sum has their dtype.
-_CORRECTED = elementwise(functions.add, lambda _, work, __: Signature((work, work), work), "unwrap")
+_CORRECTED = elementwise(
+    functions.add,
+    lambda _, work, __: Signature((work, work), work),
+    "unwrap",
+    derivative=slopes(lambda g: g, lambda g: g),
+)
 
 
 def unwrap(

@@ -43,14 +43,14 @@ def _quarter_turn(z: Complex) -> Complex:
 _QUARTER_TURN = elementwise(_quarter_turn, inexact, "quarter_turn", derivative=slopes(lambda g: g * 1j))
 
 
-def _scaled(x: Any, factor: float) -> Any:
+def times_constant(x: Any, factor: float) -> Any:
     return from_parts(x.dtype, [part * factor for part in parts_of(x)])
 
 
 def sech_squared(x: Number) -> Number:
     """`1 - tanh(x)²` would have no digits left in the tails."""
-    small = exp(_scaled(where(real(x) < 0.0, x, negative(x)), 2.0))
-    return divide(_scaled(small, 4.0), square(add(small, like(real(x), 1.0))))
+    small = exp(times_constant(where(real(x) < 0.0, x, negative(x)), 2.0))
+    return divide(times_constant(small, 4.0), square(add(small, like(real(x), 1.0))))
 
 
 SECH_SQUARED = elementwise(
@@ -60,7 +60,7 @@ SECH_SQUARED = elementwise(
 
 def _sinc_by_series(order: int, angle: Number, reach: float) -> Number:
     """Return a derivative of `sin(t) / t` at `t = angle`, within `reach` of zero."""
-    ratio = _scaled(angle, 1 / reach)  # so that no coefficient underflows
+    ratio = times_constant(angle, 1 / reach)  # so that no coefficient underflows
     total: Number = like(real(angle), 0.0)
     for power in reversed(range(order % 2, 22 + 4 * order, 2)):
         size = reach**power / (math.factorial(power) * (power + order + 1))
@@ -70,13 +70,15 @@ def _sinc_by_series(order: int, angle: Number, reach: float) -> Number:
 
 def _sinc_derivative(order: int, x: Number) -> Element:
     """Leibniz's rule on `t f(t) = sin t` gives each derivative from the last, but cancels near zero."""
-    angle, reach = _scaled(x, math.pi), 1 + order / 2
-    within_turn = _scaled(add(x, -2.0 * rint(real(x) * 0.5)), math.pi)
+    angle, reach = times_constant(x, math.pi), 1 + order / 2
+    within_turn = times_constant(add(x, -2.0 * rint(real(x) * 0.5)), math.pi)
     far = elementary.sinc(x)
     for k in range(1, order + 1):
-        wave = _scaled((cos if k % 2 else sin)(within_turn), (-1) ** (k // 2))
-        far = divide(add(wave, _scaled(far, -k)), angle)
-    return _scaled(where(absolute(angle) < reach, _sinc_by_series(order, angle, reach), far), math.pi**order)
+        wave = times_constant((cos if k % 2 else sin)(within_turn), (-1) ** (k // 2))
+        far = divide(add(wave, times_constant(far, -k)), angle)
+    return times_constant(
+        where(absolute(angle) < reach, _sinc_by_series(order, angle, reach), far), math.pi**order
+    )
 
 
 def of_sinc(order: int) -> Derivative:

@@ -1,0 +1,1 @@
+"""The derivatives of the special functions, and the further functions that they call for."""
