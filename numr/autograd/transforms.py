@@ -11,7 +11,7 @@ from numr.autograd.tape import Tape, Tracked
 from numr.contract import is_inexact
 from numr.core.array import Array
 from numr.core.spec import Spec
-from numr.core.tracing import Traced, plain_spec
+from numr.core.tracing import Traced, plain_spec, tapes
 from numr.graph.graph import Graph
 from numr.graph.recording import record_call
 from numr.graph.signatures import as_input, device_of, is_input
@@ -32,12 +32,15 @@ class Pullback:
         tape, given = self._tape, [_differentiable(name, leaf, device) for leaf in leaves]
         self._inputs = [tape.track(x) for x, _ in given]
         self.input_specs = [x._spec for x in self._inputs]
+        tapes.count += 1
         try:
             traced = (tape.argument(x, kind) for x, (_, kind) in zip(self._inputs, given, strict=True))
             self._take_apart(function(*self.input_tree.build(traced)), has_aux, device)
         except BaseException:
             tape.close(is_failing=True)
             raise
+        finally:
+            tapes.count -= 1
         tape.close()
 
     def _take_apart(self, returned: Any, has_aux: bool, device: Any) -> None:

@@ -206,9 +206,13 @@ def _result(data: Any, spec: Spec) -> Array:
 
 
 def _report(op: Op, status: int, options: Any, operands: tuple[Array, ...]) -> None:
-    if op.on_status is None:
+    report_status(op, options, tuple(x._spec for x in operands), status)
+
+
+def report_status(op: Op, options: Any, inputs: Specs, status: int) -> None:
+    """Raise or warn as the operation says, now or when a GPU's status is known."""
+    if (on_status := op.on_status) is None:
         raise RuntimeError(f"{op.name}: the kernel returned the unexpected status {status}")
-    on_status, inputs = op.on_status, tuple(x._spec for x in operands)
     if isinstance(status, Deferred):
         status.then(lambda found: on_status(found, options, inputs))
         return

@@ -160,7 +160,12 @@ class _Recordings(threading.local):
     count = 0
 
 
-recordings = _Recordings()
+class _Tapes(threading.local):
+    #: How many functions this thread is running in order to differentiate them.
+    count = 0
+
+
+recordings, tapes = _Recordings(), _Tapes()
 
 
 def refuse_drawing() -> NoReturn:

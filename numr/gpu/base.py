@@ -38,6 +38,8 @@ class GpuBase:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime, self.kernel = runtime, runtime.kernel
         self._casts: dict[tuple[str, str], Expression] = {}
+        #: How often the host has waited for the device, which work that is to be replayed must not do.
+        self.waits = 0
 
     def allocator(self, spec: Spec) -> Callable[[], View]:
         return self._allocator(spec.shape, spec.dtype.storage)
@@ -88,7 +90,7 @@ class GpuBase:
         """Make the copies once all queued work is done, and report its statuses."""
         runtime, reports = self.runtime, []
         with runtime.lock:
-            board = runtime.board
+            board, self.waits = runtime.board, self.waits + 1
             pages = [(each, each.copies()) for each in (*board.replayed, board)]
             runtime.read(*copies, *(pair for _, pairs in pages for pair in pairs))
             for each, pairs in pages:
