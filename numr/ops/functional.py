@@ -14,7 +14,7 @@ from numr.core.device import Device
 from numr.core.op import Op, View
 from numr.core.shapes import Shape
 from numr.core.spec import spec_of
-from numr.core.tracing import tracer_of
+from numr.core.tracing import Traced, tracer_of
 from numr.ops.casting import CAST, assign
 from numr.ops.operands import from_number
 from numr.ops.views import GATHERED_BACK
@@ -83,6 +83,12 @@ WRITE = Op(
 
 #: Its options are those of a cast.
 STOP_GRADIENT = replace(CAST, name="stop_gradient", derivative=FLAT)
+
+
+def held(x: Array) -> Array:
+    """Return the same values, which every derivative takes as constants."""
+    return apply(STOP_GRADIENT, (x.dtype, False, None), x) if isinstance(x, Traced) else x
+
 
 #: Its options are the device.
 TRANSFER = Op(

@@ -9,6 +9,7 @@ from typing import Any
 from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import Derivative
 from numr.core.op import Op
 from numr.core.spec import Spec
 from numr.core.tally import count_handover
@@ -22,6 +23,7 @@ def host_op(
     rule: Callable[..., Spec | Specs],
     method: str,
     on_status: Callable[[int, Any, Specs], None] | None = None,
+    derivative: Derivative | None = None,
 ) -> Op:
     """Return the op that runs the CPU backend's `method(options, inputs, outputs)`.
 
@@ -34,7 +36,7 @@ def host_op(
     def by_way_of_the_cpu(options: Any, *operands: Array) -> Any:
         return hand_over(name, partial(apply, op, options), *operands)
 
-    op = Op(name, rule, prepare, on_status, by_way_of_the_cpu)
+    op = Op(name, rule, prepare, on_status, by_way_of_the_cpu, derivative)
     HOST_OPERATIONS.append(name)
     return op
 
