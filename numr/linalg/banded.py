@@ -8,9 +8,13 @@ from typing import NamedTuple, SupportsIndex
 import numr.ops as ops
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
+from numr.core.derivative import Call, Gradient, derivative
+from numr.core.op import Op
 from numr.core.spec import Spec
+from numr.linalg.gradients import as_columns, as_given, padded
 from numr.linalg.operands import Errors, as_floating_pair, as_pair, check_matrix, is_lenient
-from numr.linalg.substitution import finite_solution, raise_singular, solution_spec
+from numr.linalg.substitution import finite_solution, raise_singular, reads_system, solution_spec
+from numr.ops.gradients import conjugated
 from numr.ops.host import host_op
 
 __all__ = ["solve_banded"]
@@ -35,7 +39,27 @@ def _banded_rule(band: Band, ab: Spec, b: Spec) -> Spec:
     return solution_spec(band.name, ab, b)
 
 
-SOLVE_BANDED = host_op("solve_banded", _banded_rule, "solve_banded", raise_singular)
+def _moved(x: Array, offset: int) -> Array:
+    """Return `x` with element `i + offset` at each place `i` of the last axis, and zero past its ends."""
+    order = x.shape[-1]
+    lost = min(abs(offset), order)
+    return padded(x[..., lost:], 0, lost) if offset > 0 else padded(x[..., : order - lost], lost, 0)
+
+
+@derivative(reads_system)
+def _banded_derivative(g: Array, call: Call) -> list[Gradient]:
+    (name, _, below, above), ab = call.options, call.operands[0]
+    offsets = range(-below, above + 1)
+    back = ops.stack([_moved(ab[..., above - offset, :], offset) for offset in offsets], -2)
+    g_b = apply(SOLVE_BANDED, Band(name, True, above, below), conjugated(back), as_columns(g, call))
+    if not call.needs[0]:
+        return [None, as_given(g_b, call)]
+    x = -conjugated(as_columns(call.result, call).mT)
+    diagonals = [ops.sum(_moved(g_b.mT, -offset) * x, -2) for offset in reversed(offsets)]
+    return [ops.stack(diagonals, -2), as_given(g_b, call)]
+
+
+SOLVE_BANDED: Op = host_op("solve_banded", _banded_rule, "solve_banded", raise_singular, _banded_derivative)
 
 
 def central_diagonals(a: Array, width: int) -> Array:

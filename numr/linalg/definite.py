@@ -6,13 +6,16 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+import numr.ops as ops
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
+from numr.core.derivative import COMPOSED, Call, Gradient, derivative, reads_all, reads_result
 from numr.core.errors import NotPositiveDefiniteError
 from numr.core.op import Op
 from numr.core.shapes import Shape, broadcast_together
 from numr.core.spec import Spec
+from numr.linalg.gradients import lower_half
 from numr.linalg.operands import (
     Errors,
     as_floating,
@@ -32,6 +35,7 @@ from numr.linalg.substitution import (
     raise_singular,
     system_rule,
 )
+from numr.linalg.triangles import cholesky_gradient
 from numr.ops.host import host_op
 
 __all__ = ["CholeskyFactor", "cho_factor", "cho_solve", "cho_update", "cholesky"]
@@ -67,11 +71,17 @@ def _failed_factor(status: int, system: System, inputs: Specs) -> None:
     _raise_indefinite(system.name + ": {}", remedy, status, shape[:-2], shape[-1])
 
 
+@derivative(reads_result)
+def _cholesky_derivative(g: Array, call: Call) -> list[Gradient]:
+    return [lower_half(cholesky_gradient(call.result, g))]
+
+
 CHOLESKY = Op(
     "cholesky",
     _cholesky_rule,
     lambda backend, system, inputs, outputs: backend.cholesky(system.lenient, inputs, outputs),
     on_status=_failed_factor,
+    derivative=_cholesky_derivative,
 )
 _PLAIN_CHOLESKY = System("cholesky")
 
@@ -152,6 +162,7 @@ CHO_SOLVE = Op(
     override("cho_solve", lambda system: (system.lower, system.lenient)),
     raise_singular,
     _cho_solve_composed,
+    COMPOSED,
 )
 
 
@@ -197,8 +208,18 @@ def _failed_update(status: int, update: _Update, inputs: Specs) -> None:
     _raise_indefinite("cho_update: after the change, {}", remedy, status, shape[:-2], shape[-1])
 
 
+@derivative(reads_all)
+def _update_derivative(g: Array, call: Call) -> list[Gradient]:
+    (c, x), lower = call.operands, call.options.lower
+    doubled = cholesky_gradient(*(y.mT if lower else adjoint(y) for y in (call.result, g)))
+    g_c, g_x = None, (doubled @ x[..., None])[..., 0]
+    if call.needs[0]:
+        g_c = ops.tril(doubled @ ops.tril(c)) if lower else ops.triu(ops.triu(c) @ doubled)
+    return [g_c, -g_x if call.options.downdate else g_x]
+
+
 #: The result is always an upper triangle: the transpose of the new factor, if that is lower.
-CHO_UPDATE = host_op("cho_update", _update_rule, "cho_update", _failed_update)
+CHO_UPDATE = host_op("cho_update", _update_rule, "cho_update", _failed_update, _update_derivative)
 
 
 def cho_update(

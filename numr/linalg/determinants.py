@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numr.ops as ops
 from numr.contract import real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
+from numr.core.derivative import Call, Derivative, Gradient, derivative, reads_all, reads_operands, through
 from numr.core.op import Op
 from numr.core.spec import Spec
-from numr.linalg.elimination import LU
+from numr.linalg.cofactors import COFACTORS, scaled_product
+from numr.linalg.elimination import HELD_LU, LU, solve_factored
+from numr.linalg.gradients import adjoint, composed_op, identity_like
 from numr.linalg.operands import as_floating, check_square, override, public_result
-from numr.linalg.substitution import require_finite
+from numr.linalg.substitution import System, require_finite
+from numr.ops.gradients import conjugated
 
 __all__ = ["SlogdetResult", "det", "logdet", "slogdet"]
-
-#: So many fractions of at least a half have a product that float32 holds.
-_FRACTIONS_AT_ONCE = 100
 
 
 @public_result
@@ -27,43 +29,64 @@ class SlogdetResult(NamedTuple):
     logabsdet: Array
 
 
-def _det_rule(name: str, a: Spec) -> Spec:
+def _det_rule(name: str, a: Spec, *factors: Spec) -> Spec:
     check_square(name, a)
     return a.replace(a.shape[:-2])
 
 
-def _slogdet_rule(name: str, a: Spec) -> Specs:
+def _slogdet_rule(name: str, a: Spec, *factors: Spec) -> Specs:
     sign = _det_rule(name, a)
     return sign, sign.replace(dtype=real_dtype(a.dtype))
 
 
-def _sign_and_sizes(name: str, a: Array) -> tuple[Array, Array]:
+def _sign_and_sizes(factors: Array, swaps: Array) -> tuple[Array, Array]:
     """Return the determinant's sign, and the magnitudes of the pivots."""
-    factors, swaps = apply(LU, name, a)
     pivots = ops.diagonal(factors, 0, -2, -1)
-    is_kept = swaps == ops.arange(a.shape[-1], dtype=swaps.dtype, device=a.device)
+    is_kept = swaps == ops.arange(factors.shape[-1], dtype=swaps.dtype, device=factors.device)
     return ops.prod(ops.sign(ops.where(is_kept, pivots, -pivots)), -1), abs(pivots)
 
 
-def _det_composed(name: str, a: Array) -> Array:
-    sign, sizes = _sign_and_sizes(name, a)
-    fractions, exponents = ops.frexp(sizes)
-    product, exponent = ops.ones_like(sign, sizes.dtype), ops.sum(exponents, -1)
-    for start in range(0, a.shape[-1], _FRACTIONS_AT_ONCE):
-        product, gained = ops.frexp(
-            product * ops.prod(fractions[..., start : start + _FRACTIONS_AT_ONCE], -1)
-        )
-        exponent = exponent + gained
-    return sign * ops.ldexp(product, exponent)
+def _det_of_factors(name: str, a: Array, factors: Array, swaps: Array) -> Array:
+    sign, sizes = _sign_and_sizes(factors, swaps)
+    return sign * ops.ldexp(*scaled_product(sizes))
 
 
-def _slogdet_composed(name: str, a: Array) -> tuple[Array, Array]:
-    sign, sizes = _sign_and_sizes(name, a)
+def _slogdet_of_factors(name: str, a: Array, factors: Array, swaps: Array) -> tuple[Array, Array]:
+    sign, sizes = _sign_and_sizes(factors, swaps)
     return sign, ops.sum(ops.log(sizes), -1)
 
 
-DET = Op("det", _det_rule, override("det"), composed=_det_composed)
-SLOGDET = Op("slogdet", _slogdet_rule, override("slogdet"), composed=_slogdet_composed)
+@derivative(reads_operands)
+def _det_derivative(g: Array, call: Call) -> list[Gradient]:
+    return [g[..., None, None] * conjugated(apply(COFACTORS, None, *call.operands)), None, None]
+
+
+@derivative(reads_all)
+def _slogdet_derivative(g: tuple[Array | None, Array | None], call: Call) -> list[Gradient]:
+    (g_sign, weight), (a, factors, swaps) = g, call.operands
+    if g_sign is not None and a.dtype.kind == "c":
+        turn = 1j * (g_sign * ops.conj(call.result[0])).imag
+        weight = turn if weight is None else weight + turn
+    if weight is None:
+        return [None, None, None]
+    inverse = solve_factored(System(call.options, lenient=True), a, factors, swaps, identity_like(a))
+    return [weight[..., None, None] * adjoint(inverse), None, None]
+
+
+def _by_lu(name: str, rule: Callable[..., Any], of_factors: Callable[..., Any], slope: Derivative) -> Op:
+    """Under a derivative the factors are kept."""
+    factored = composed_op(f"{name}_factored", rule, of_factors, slope)
+    return Op(
+        name,
+        rule,
+        override(name),
+        composed=lambda caller, a: of_factors(caller, a, *apply(LU, caller, a)),
+        derivative=through(lambda caller, a: apply(factored, caller, a, *apply(HELD_LU, caller, a))),
+    )
+
+
+DET = _by_lu("det", _det_rule, _det_of_factors, _det_derivative)
+SLOGDET = _by_lu("slogdet", _slogdet_rule, _slogdet_of_factors, _slogdet_derivative)
 
 
 def det(a: ArrayLike, overwrite_a: bool = False, check_finite: bool = False) -> Array:

@@ -16,6 +16,7 @@ import numr.ops as ops
 from numr.contract import complex128, float64, real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array
+from numr.core.derivative import BUILT_ON_SCHUR
 from numr.core.op import Op
 from numr.core.shapes import Shape
 from numr.core.spec import Spec
@@ -42,7 +43,12 @@ def _ratios_rule(_: Any, a: Spec, b: Spec, values: Spec, vectors: Spec) -> Spec:
     return a.replace(vectors.shape[:-1], float64)
 
 
-_RATIOS = Op("eigenpair_ratios", _ratios_rule, override("eigenpair_ratios", lambda options: options))
+_RATIOS = Op(
+    "eigenpair_ratios",
+    _ratios_rule,
+    override("eigenpair_ratios", lambda options: options),
+    derivative=BUILT_ON_SCHUR,
+)
 
 
 def refine_eigenpairs(matrices: list[Array], values: Array, sides: dict[bool, Array]) -> set[Shape]:

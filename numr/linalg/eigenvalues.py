@@ -10,6 +10,7 @@ from numr.contract import complex_dtype, float64
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
+from numr.core.derivative import BUILT_ON_SCHUR
 from numr.core.spec import Spec
 from numr.linalg.eigenpairs import refine_eigenpairs
 from numr.linalg.operands import as_floating, as_floating_pair, check_square, is_lenient, public_result
@@ -39,7 +40,7 @@ def _failed(status: int, options: tuple[Eigenproblem, bool, bool], inputs: Specs
     raise_unsolved(status, options[0], inputs[0].shape[:-2])
 
 
-_EIG = host_op("eig", _eig_rule, "eig", _failed)
+_EIG = host_op("eig", _eig_rule, "eig", _failed, BUILT_ON_SCHUR)
 
 
 def eig(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Literal, NamedTuple, NoReturn, overload
 
 import numr.ops as ops
@@ -9,8 +10,11 @@ from numr.contract import int32, real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
+from numr.core.derivative import COMPOSED, FLAT, Call, Gradient, derivative, reads_result
 from numr.core.op import Op
 from numr.core.spec import Spec
+from numr.core.tracing import Traced
+from numr.linalg.gradients import as_columns, as_given, composed_op
 from numr.linalg.operands import (
     Errors,
     as_floating,
@@ -23,16 +27,18 @@ from numr.linalg.operands import (
     public_result,
 )
 from numr.linalg.substitution import (
-    ALL_FINITE,
     SOLVE_TRIANGULAR,
     System,
     adjoint,
     batch_shape,
     finite_solution,
     raise_singular,
+    reads_system,
+    seems_finite,
     solution_spec,
     transposition,
 )
+from numr.linalg.triangles import lu_gradient
 from numr.ops.conversion import as_operand
 
 __all__ = ["LUFactors", "LUResult", "PermutedLUResult", "lu", "lu_factor", "lu_solve"]
@@ -64,14 +70,29 @@ def _lu_rule(name: str, a: Spec) -> Specs:
     return a, a.replace((*a.shape[:-2], min(a.shape[-2:])), int32)
 
 
-LU = Op("lu_factor", _lu_rule, lambda backend, _, inputs, outputs: backend.lu(inputs, outputs))
+@derivative(reads_result)
+def _lu_derivative(gradients: tuple[Array, None], call: Call) -> list[Gradient]:
+    g, inner = gradients[0], call.result[1].shape[-1]
+    places, _, lower, upper = apply(UNPACK_LU, "indices", *call.result)
+    found = lu_gradient(lower, upper, ops.tril(g[..., :inner], -1), ops.triu(g[..., :inner, :]))
+    return [ops.take_along_axis(found, places[..., None], -2)]
+
+
+LU = Op(
+    "lu_factor",
+    _lu_rule,
+    lambda backend, _, inputs, outputs: backend.lu(inputs, outputs),
+    derivative=_lu_derivative,
+)
+#: The same, with results that derivatives take as constants.
+HELD_LU = dataclasses.replace(LU, derivative=FLAT)
 
 
 def _factor(name: str, a: Array, check_finite: bool) -> tuple[Array, Array]:
     factors, swaps = apply(LU, name, a)
     shape = a._spec.shape
     # In a square matrix, elimination carries any NaN or infinity to the diagonal.
-    if check_finite and not apply(ALL_FINITE, shape[-1] == shape[-2], factors):
+    if check_finite and not seems_finite(factors, shape[-1] == shape[-2]):
         raise ValueError(
             f"{name}: the factors are not finite, because the matrix holds NaN or infinity or "
             "they overflow; pass check_finite=False to get them anyway"
@@ -91,7 +112,7 @@ def lu_factor(a: ArrayLike, overwrite_a: bool = False, check_finite: bool = True
     return LUFactors(*_factor("lu_factor", as_floating(a), check_finite))
 
 
-def _permutation(swaps: Array, rows: int, undo: bool) -> Array:
+def permutation(swaps: Array, rows: int, undo: bool) -> Array:
     """Return the rows in the order that the exchanges leave them, or else their inverse does."""
     places = ops.arange(rows, dtype=int32, device=swaps.device)
     if swaps.shape[-1] == 0:
@@ -117,7 +138,7 @@ def _unpack_rule(form: str, factors: Spec, swaps: Spec) -> Specs:
 
 def _unpack_composed(form: str, factors: Array, swaps: Array) -> tuple[Array, ...]:
     rows, inner, device = factors.shape[-2], swaps.shape[-1], factors.device
-    places = _permutation(swaps, rows, undo=True)
+    places = permutation(swaps, rows, undo=True)
     is_one = places[..., None] == ops.arange(rows if form == "matrix" else 0, dtype=int32, device=device)
     lower = ops.tril(factors[..., :inner], -1) + ops.eye(rows, inner, 0, factors.dtype, device=device)
     lower = ops.take_along_axis(lower, places[..., None], -2) if form == "permuted" else lower
@@ -129,6 +150,7 @@ UNPACK_LU = Op(
     _unpack_rule,
     override("unpack_lu", lambda form: (form == "permuted",)),
     composed=_unpack_composed,
+    derivative=COMPOSED,
 )
 
 
@@ -173,6 +195,7 @@ class _Factored(NamedTuple):
     name: str
     lenient: bool
     trans: str
+    checks_swaps: bool = True
 
 
 def _lu_solve_rule(_: _Factored, factors: Spec, swaps: Spec, b: Spec) -> Spec:
@@ -201,16 +224,17 @@ def _failed_lu_solve(status: int, options: _Factored, inputs: Specs) -> None:
 
 def _lu_solve_composed(options: _Factored, factors: Array, swaps: Array, b: Array) -> Array:
     order, x, is_plain = factors.shape[-1], b if b.ndim > 1 else b[:, None], options.trans == "N"
-    if ops.any((swaps < 0) | (swaps >= order)):
+    if options.checks_swaps and not isinstance(swaps, Traced) and ops.any((swaps < 0) | (swaps >= order)):
         _refuse_swaps(order)
     shape = (*batch_shape("lu_solve", factors.shape, b.shape), *x.shape[-2:])
-    rows = ops.broadcast_to(_permutation(swaps, order, undo=not is_plain)[..., None], shape)
+    rows = ops.broadcast_to(permutation(swaps, order, undo=not is_plain)[..., None], shape)
     if is_plain:
         x = ops.take_along_axis(ops.broadcast_to(x, shape), rows, -2)
     else:
         factors = adjoint(factors) if options.trans == "C" else factors.mT
     for lower in (True, False):
-        x = apply(SOLVE_TRIANGULAR, System("lu_solve", options.lenient, lower, lower == is_plain), factors, x)
+        system = System(options.name, options.lenient, lower, lower == is_plain)
+        x = apply(SOLVE_TRIANGULAR, system, factors, x)
     x = x if is_plain else ops.take_along_axis(x, rows, -2)
     return x if b.ndim > 1 else x[..., 0]
 
@@ -221,7 +245,32 @@ LU_SOLVE = Op(
     override("lu_solve", lambda options: (options.trans != "N", options.trans == "C", options.lenient)),
     _failed_lu_solve,
     _lu_solve_composed,
+    COMPOSED,
 )
+
+
+@derivative(reads_system)
+def _factored_derivative(g: Array, call: Call) -> list[Gradient]:
+    is_plain = call.options.trans == "N"
+    back = call.options._replace(lenient=True, trans="C" if is_plain else "N")
+    g_b = apply(_SOLVE_FACTORED, back, *call.operands[:3], as_columns(g, call))
+    if not call.needs[0]:
+        return [None, None, None, as_given(g_b, call)]
+    x = as_columns(call.result, call)
+    return [-g_b @ adjoint(x) if is_plain else x @ adjoint(-g_b), None, None, as_given(g_b, call)]
+
+
+_SOLVE_FACTORED: Op = composed_op(
+    "solve_factored",
+    lambda options, a, *system: _lu_solve_rule(options, *system),
+    lambda options, a, *system: apply(LU_SOLVE, options, *system),
+    _factored_derivative,
+)
+
+
+def solve_factored(system: System, a: Array, factors: Array, swaps: Array, b: Array) -> Array:
+    """Solve with the results of `HELD_LU`, which every derivative with respect to `a` and `b` reuses."""
+    return apply(_SOLVE_FACTORED, _Factored(system.name, system.lenient, "N", False), a, factors, swaps, b)
 
 
 def lu_solve(

@@ -9,10 +9,14 @@ from numr.contract import real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
+from numr.core.derivative import Call, Derivative, Gradient, derivative, reads_operands
 from numr.core.errors import LinAlgError
 from numr.core.op import Op
 from numr.core.spec import Spec
+from numr.core.tracing import Traced
+from numr.linalg.gradients import adjoint, composed_op, padded
 from numr.linalg.operands import as_floating, check_square, override
+from numr.linalg.triangles import of_blocks
 from numr.scalar.matrix_exponential import (
     HARMLESS_OCTAVES,
     LEAST_OCTAVES,
@@ -159,7 +163,46 @@ def _failed(status: int, name: str, inputs: Specs) -> None:
     raise _UnbalancedError
 
 
-EXPM = Op("expm", _rule, override("expm"), _failed, _composed)
+def _in_blocks(a: Array, direction: Array) -> Array:
+    return of_blocks(a, direction, ops.zeros_like(a), a)
+
+
+def _frechet(name: str, a: Array, direction: Array) -> Array:
+    """It is a corner of the exponential of [A E; 0 A]. E is scaled, so that it adds no squarings."""
+    order, parts = a.shape[-1], ops.maximum(abs(direction.real), abs(direction.imag))
+    largest = ops.max(parts, axis=_MATRIX_AXES, keepdims=True, initial=0)
+    octaves = ops.where(largest == 0, 0, ops.ceil(ops.log2(largest) + math.log2(order + 1)))
+    whole = _exponential(name, _in_blocks(a, _shifted(direction, -octaves)))
+    return _shifted(whole[..., :order, order:], octaves)
+
+
+@derivative(reads_operands)
+def _frechet_derivative(g: Array, call: Call) -> list[Gradient]:
+    (a, direction), order = call.operands, g.shape[-1]
+    g_direction = apply(_FRECHET, call.options, adjoint(a), g) if call.needs[1] else None
+    if not call.needs[0]:
+        return [None, g_direction]
+    corner = padded(padded(g, order, 0).mT, 0, order).mT
+    whole = apply(_FRECHET, call.options, adjoint(_in_blocks(a, direction)), corner)
+    return [whole[..., :order, :order] + whole[..., order:, order:], g_direction]
+
+
+def _exponential(name: str, a: Array) -> Array:
+    try:
+        return apply(EXPM, name, a)
+    except _UnbalancedError:
+        pass
+    return _composed(name, a)
+
+
+#: `a, direction`: the derivative of the exponential.
+_FRECHET: Op = composed_op("expm_frechet", lambda _, a, direction: a, _frechet, _frechet_derivative)
+_DERIVATIVE = Derivative(
+    lambda g, call: [apply(_FRECHET, call.options, adjoint(call.operands[0]), g)], reads_operands
+)
+EXPM = Op("expm", _rule, override("expm"), _failed, _composed, _DERIVATIVE)
+#: A trace sees the first try and the second as one operation.
+_EITHER_WAY = composed_op("expm", _rule, _exponential, _DERIVATIVE)
 
 
 def expm(A: ArrayLike) -> Array:
@@ -173,8 +216,4 @@ def expm(A: ArrayLike) -> Array:
            [0., 1.]])
     """
     a = as_floating(A)
-    try:
-        return apply(EXPM, "expm", a)
-    except _UnbalancedError:
-        pass
-    return _composed("expm", a)
+    return apply(_EITHER_WAY, "expm", a) if isinstance(a, Traced) else _exponential("expm", a)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any, Literal, NamedTuple, overload
 
 import numr.ops as ops
@@ -9,10 +10,15 @@ from numr.contract import real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import COMPOSED, FLAT, Call, Gradient, derivative, reads_result, through
 from numr.core.errors import NotPositiveDefiniteError
 from numr.core.op import Op
 from numr.core.shapes import Shape, broadcast_together, unravel
 from numr.core.spec import Spec
+from numr.core.tracing import Traced
+from numr.linalg.bases import eigen_gradient, picked_pairs
+from numr.linalg.definite import CHOLESKY
+from numr.linalg.gradients import lower_half
 from numr.linalg.operands import (
     as_floating,
     as_floating_pair,
@@ -53,7 +59,21 @@ def _failed(status: int, problem: Eigenproblem, inputs: Specs) -> None:
     raise_unsolved(status, problem, inputs[0].shape[:-2])
 
 
-EIGH = Op("eigh", _eigh_rule, _prepare_eigh, on_status=_failed)
+@derivative(reads_result)
+def _pairs_derivative(g: tuple[Array | None, Array | None], call: Call) -> list[Gradient]:
+    values, vectors = call.result
+    whole = eigen_gradient(values, vectors, *g) @ adjoint(vectors)
+    return [lower_half(whole + adjoint(whole))]
+
+
+def _keeping_vectors(problem: Eigenproblem, a: Array) -> Array | tuple[Array, Array]:
+    pairs = apply(_EIGENPAIRS, problem._replace(with_vectors=True), a)
+    return pairs if problem.with_vectors else pairs[0]
+
+
+EIGH = Op("eigh", _eigh_rule, _prepare_eigh, on_status=_failed, derivative=through(_keeping_vectors))
+_EIGENPAIRS = dataclasses.replace(EIGH, derivative=_pairs_derivative)
+_HELD_EIGH = dataclasses.replace(EIGH, derivative=FLAT)
 
 
 class _Request(NamedTuple):
@@ -97,15 +117,22 @@ def _subset_failed(status: int, request: _Request, inputs: Specs) -> None:
     return _b_is_not_definite(own * order + step, problem, (b,))
 
 
+def _pairs_of_ranks(problem: Eigenproblem, a: Array, ranks: range) -> tuple[Array, ...]:
+    if len(ranks) == a.shape[-1]:
+        return apply(EIGH, problem, a)
+    if not isinstance(a, Traced):
+        return tuple(x[..., ranks.start : ranks.stop].copy() for x in apply(EIGH, problem, a))
+    values, basis = apply(_HELD_EIGH, problem, a)
+    return picked_pairs(completed(a, "hermitian", lower=True), values, basis, ranks)
+
+
 def _subset_composed(request: _Request, a: Array, b: Array | None = None) -> Array | tuple[Array, Array]:
     problem, subset, kind = request
     factor = None if b is None else apply(_FACTOR_B, problem, b)
-    result = apply(EIGH, problem, a if factor is None else _absorb_factor(problem.name, a, factor, kind))
+    a = a if factor is None else _absorb_factor(problem.name, a, factor, kind)
     if not problem.with_vectors:
-        return result
-    values, vectors = result
-    if len(subset.ranks) < a.shape[-1]:
-        values, vectors = (x[..., subset.ranks.start : subset.ranks.stop].copy() for x in result)
+        return apply(EIGH, problem, a)
+    values, vectors = _pairs_of_ranks(problem, a, subset.ranks)
     if factor is not None and kind == 3:
         vectors = factor @ vectors
     elif factor is not None:
@@ -116,7 +143,12 @@ def _subset_composed(request: _Request, a: Array, b: Array | None = None) -> Arr
 #: For `a`, or `a` and `b`: all the values, or the subset's ranks with their vectors as rows. A vector is only
 #: sure to be formed if it is within the bounds too.
 _EIGH_SUBSET = Op(
-    "eigh", _subset_rule, override("eigh_subset", _subset_arguments), _subset_failed, _subset_composed
+    "eigh",
+    _subset_rule,
+    override("eigh_subset", _subset_arguments),
+    _subset_failed,
+    _subset_composed,
+    COMPOSED,
 )
 
 
@@ -137,6 +169,7 @@ _FACTOR_B = Op(
     lambda _, b: b,
     lambda backend, problem, inputs, outputs: backend.cholesky(problem.lenient, inputs, outputs),
     on_status=_b_is_not_definite,
+    derivative=CHOLESKY.derivative,
 )
 
 

@@ -10,13 +10,16 @@ from numr.contract import int32, real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
+from numr.core.derivative import through
 from numr.core.errors import LinAlgError
 from numr.core.op import Op
 from numr.core.shapes import Shape, broadcast_together
 from numr.core.spec import Spec
+from numr.core.tracing import Traced
 from numr.linalg.operands import as_floating_pair, check_matrix, override
 from numr.linalg.ranks import default_tolerance, epsilon
 from numr.linalg.singular import SVD, Decomposition
+from numr.linalg.singular_functions import pseudo_inverse
 from numr.linalg.substitution import require_finite
 
 __all__ = ["lstsq"]
@@ -59,7 +62,27 @@ def _lstsq_composed(cutoff: float, a: Array, b: Array) -> tuple[Array, ...]:
     return x if b.ndim > 1 else x[..., 0], squares, ops.sum(is_kept, axis=-1, dtype=int32), s
 
 
-LSTSQ = Op("lstsq", _lstsq_rule, override("lstsq", lambda cutoff: (cutoff,)), _failed, _lstsq_composed)
+def _by_pseudo_inverse(cutoff: float, a: Array, b: Array) -> tuple[Array, ...]:
+    right, batch = b if b.ndim > 1 else b[:, None], _batch_shape(a.shape, b.shape)
+    u, s, vh = apply(SVD, Decomposition("lstsq", "reduced"), a)
+    is_kept = s > cutoff * s[..., :1]
+    inverse = pseudo_inverse(a, u, s, vh, is_kept)
+    x = inverse @ right
+    x = x + inverse @ (right - a @ x)  # a product with an inverse alone leaves too large a residual
+    residual = right - a @ x
+    squares = ops.sum((residual * residual.conj()).real, axis=-2)
+    s, is_kept = (ops.broadcast_to(y, (*batch, s.shape[-1])) for y in (s, is_kept))
+    return x if b.ndim > 1 else x[..., 0], squares, ops.sum(is_kept, axis=-1, dtype=int32), s.copy()
+
+
+LSTSQ = Op(
+    "lstsq",
+    _lstsq_rule,
+    override("lstsq", lambda cutoff: (cutoff,)),
+    _failed,
+    _lstsq_composed,
+    through(_by_pseudo_inverse),
+)
 
 
 def _cutoff(a: Array, rcond: Any, cond: Any) -> float:
@@ -88,8 +111,8 @@ def lstsq(
 
     Singular values up to `rcond` (SciPy's `cond`) times the greatest count as zero. It defaults to
     `eps * max(m, n)`, and outside (0, 1) means the rounding unit. As in NumPy, the residuals are empty unless
-    `a` is tall and has full rank. Stacks broadcast as in `solve`, with NaN residuals where rank is lacking.
-    Every `lapack_driver` gives the same.
+    `a` is tall and has full rank. Stacks broadcast as in `solve`, with NaN residuals where rank is lacking;
+    so has one matrix in a graph. Every `lapack_driver` gives the same.
 
     >>> x, residuals, rank, _ = lstsq([[1.0, 0.0], [0.0, 2.0], [0.0, 0.0]], [1.0, 4.0, 3.0])
     >>> x, residuals, int(rank)
@@ -103,8 +126,9 @@ def lstsq(
         require_finite("lstsq", a, b)
     x, squares, rank, values = apply(LSTSQ, _cutoff(a, rcond, cond), a, b)
     rows, columns = a.shape[-2:]
-    if rows <= columns or (rank.ndim == 0 and int(rank) < columns):
+    is_known = rank.ndim == 0 and not isinstance(rank, Traced)
+    if rows <= columns or (is_known and int(rank) < columns):
         squares = squares[..., :0]
-    elif rank.ndim > 0:
+    elif not is_known:
         squares = ops.where(rank[..., None] < columns, math.nan, squares)
     return x, squares, rank, values

@@ -13,11 +13,14 @@ from numr.contract import int64
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
+from numr.core.derivative import BUILT_ON_SCHUR, NO_FLOAT_RESULTS
 from numr.core.errors import LinAlgError, SingularMatrixError
 from numr.core.op import Op
 from numr.core.spec import Spec
+from numr.core.tracing import Traced
 from numr.linalg.chains import matrix_power
 from numr.linalg.exponential import expm
+from numr.linalg.gradients import composed_op
 from numr.linalg.hermitian import EIGH
 from numr.linalg.norms import matrix_norm
 from numr.linalg.operands import Errors, as_floating, check_square, is_lenient, locate_failure, override
@@ -96,9 +99,23 @@ def _structure_rule(name: str, a: Spec) -> Spec:
     return a.replace((), int64)
 
 
-_STRUCTURE = Op("matrix_structure", _structure_rule, override("matrix_structure"))
-_OF_MATRIX = Op("function_of_matrix", _rule, override("function_of_matrix", _arguments), _failed)
-_OF_HERMITIAN = Op("function_of_hermitian", _rule, override("function_of_hermitian", _arguments), _failed)
+_STRUCTURE = Op(
+    "matrix_structure", _structure_rule, override("matrix_structure"), derivative=NO_FLOAT_RESULTS
+)
+_OF_MATRIX = Op(
+    "function_of_matrix",
+    _rule,
+    override("function_of_matrix", _arguments),
+    _failed,
+    derivative=BUILT_ON_SCHUR,
+)
+_OF_HERMITIAN = Op(
+    "function_of_hermitian",
+    _rule,
+    override("function_of_hermitian", _arguments),
+    _failed,
+    derivative=BUILT_ON_SCHUR,
+)
 
 
 def structure_of(name: str, a: Array) -> int:
@@ -107,6 +124,8 @@ def structure_of(name: str, a: Array) -> int:
 
 
 def _evaluate(function: _Function, a: Array) -> Array:
+    if isinstance(a, Traced):
+        return apply(_AS_ONE[function.name], function, a)
     spec = a._spec
     if spec.device.name != "cpu":
         return hand_over(function.name, partial(_evaluate, function), a)
@@ -124,6 +143,10 @@ def _evaluate(function: _Function, a: Array) -> Array:
     # Only the real form keeps a real eigenvalue exactly on the axis, and so on the right side of the cut.
     t, z = schur_form(function.name, a.real, as_complex=True)
     return z @ _by_schur_form(function._replace(is_rounded=True), t) @ adjoint(z)
+
+
+#: The route depends on values, so a trace sees each function as one operation.
+_AS_ONE = {name: composed_op(name, _rule, _evaluate, BUILT_ON_SCHUR) for name in __all__}
 
 
 def _sharpen_tail(problem: Eigenproblem, a: Array, w: Array, v: Array) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any, Literal, NamedTuple, overload
 
 import numr.ops as ops
@@ -9,10 +10,13 @@ from numr.contract import int32
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
+from numr.core.derivative import Call, Gradient, derivative, reads_result, through
 from numr.core.op import Op
 from numr.core.spec import Spec
+from numr.core.tracing import Traced
 from numr.linalg.norms import vector_norm
 from numr.linalg.operands import as_floating, check_matrix, override, public_result
+from numr.linalg.reflectors import qr_gradient, raw_gradient
 from numr.linalg.substitution import require_finite
 from numr.ops.host import host_op
 
@@ -44,7 +48,23 @@ def _qr_rule(mode: str, a: Spec) -> Spec | Specs:
     return r if mode == "r" else (a.replace((*batch, rows, inner)), r)
 
 
-QR = Op("qr", _qr_rule, lambda backend, _, inputs, outputs: backend.qr(inputs, outputs))
+@derivative(reads_result)
+def _qr_derivative(g: tuple[Array | None, Array | None], call: Call) -> list[Gradient]:
+    q, r = call.result
+    return [qr_gradient(q, r, *g)]
+
+
+def _keeping_q(mode: str, a: Array) -> Any:
+    return apply(_WITH_Q, "reduced", a)[1] if mode == "r" else apply(_WITH_Q, mode, a)
+
+
+QR = Op(
+    "qr",
+    _qr_rule,
+    lambda backend, _, inputs, outputs: backend.qr(inputs, outputs),
+    derivative=through(_keeping_q),
+)
+_WITH_Q = dataclasses.replace(QR, derivative=_qr_derivative)
 
 
 def _packed_rule(mode: str, a: Spec) -> Specs:
@@ -73,12 +93,27 @@ def _raw_composed(_: str, a: Array) -> tuple[Array, ...]:
     return q, h, taus, order
 
 
-QR_RAW = Op("qr_raw", _packed_rule, override("qr_raw"), composed=_raw_composed)
-QR_PIVOTED = host_op("qr_pivoted", _packed_rule, "qr_pivoted")
+@derivative(reads_result)
+def _packed_derivative(g: tuple[Array | None, ...], call: Call) -> list[Gradient]:
+    q, r, taus, order = call.result
+    g_q, g_r = (None if x is None else x.mT for x in g[:2])
+    if call.options == "raw":
+        found = raw_gradient(r.mT, taus, g_r, g[2])
+    else:
+        found = qr_gradient(q.mT, r.mT, g_q, g_r)
+    if call.op is QR_PIVOTED:
+        found = ops.take_along_axis(found, ops.argsort(order)[..., None, :], -1)
+    return [found]
+
+
+QR_RAW = Op("qr_raw", _packed_rule, override("qr_raw"), composed=_raw_composed, derivative=_packed_derivative)
+QR_PIVOTED: Op = host_op("qr_pivoted", _packed_rule, "qr_pivoted", derivative=_packed_derivative)
 
 
 def _pivoted(a: Array, mode: str) -> tuple[Any, ...]:
-    q, r, taus, order = apply(QR_PIVOTED, "raw" if mode == "r" else mode, a)
+    # A derivative needs Q, and reflectors that leave a column as it is have none.
+    formed = mode if mode != "r" else "reduced" if isinstance(a, Traced) else "raw"
+    q, r, taus, order = apply(QR_PIVOTED, formed, a)
     if mode in ("reduced", "complete"):
         return PivotedQRResult(q.mT, r.mT, order)
     upper = ops.triu(r.mT[..., : taus.shape[-1], :])

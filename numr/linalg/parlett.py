@@ -20,6 +20,7 @@ from numr.contract import complex128, float64, int64, real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
+from numr.core.derivative import BUILT_ON_SCHUR
 from numr.core.errors import LinAlgError, warn
 from numr.core.op import Op
 from numr.core.spec import Spec
@@ -54,9 +55,13 @@ def _parlett_rule(_: None, t: Spec, *others: Spec) -> Specs:
     return t, t.replace((), float64)
 
 
-_LARGEST = Op("largest_part", lambda _, a: a.replace((), float64), override("largest_part"))
-_CLUSTER = Op("cluster", _cluster_rule, override("cluster", lambda width: (width,)))
-_PARLETT = Op("parlett", _parlett_rule, override("parlett"))
+_LARGEST = Op(
+    "largest_part", lambda _, a: a.replace((), float64), override("largest_part"), derivative=BUILT_ON_SCHUR
+)
+_CLUSTER = Op(
+    "cluster", _cluster_rule, override("cluster", lambda width: (width,)), derivative=BUILT_ON_SCHUR
+)
+_PARLETT = Op("parlett", _parlett_rule, override("parlett"), derivative=BUILT_ON_SCHUR)
 
 
 def _largest(a: Array) -> float:

@@ -8,6 +8,7 @@ from numr.contract import spectrum_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
+from numr.core.derivative import BUILT_ON_SCHUR
 from numr.core.errors import LinAlgError
 from numr.core.shapes import Shape, broadcast_together
 from numr.core.spec import Spec
@@ -74,8 +75,8 @@ def _failed(status: int, problem: _Problem, inputs: Specs) -> None:
     raise LinAlgError(f'{problem.name}: {message}, or pass errors="nan" to keep the other results.')
 
 
-_QZ = host_op("qz", _qz_rule, "qz", _failed)
-_EIG = host_op("pencil_eig", _eig_rule, "pencil_eig", _failed)
+_QZ = host_op("qz", _qz_rule, "qz", _failed, BUILT_ON_SCHUR)
+_EIG = host_op("pencil_eig", _eig_rule, "pencil_eig", _failed, BUILT_ON_SCHUR)
 
 
 def qz(

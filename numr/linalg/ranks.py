@@ -11,10 +11,14 @@ from numr.contract.formats import FLOAT_FORMATS
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.errors import LinAlgError
+from numr.core.tracing import Traced
+from numr.linalg.gradients import adjoint
 from numr.linalg.norms import matrix_norm
 from numr.linalg.operands import as_floating, check_matrix, check_square
 from numr.linalg.singular import SVD, Decomposition, svd
-from numr.linalg.systems import inv
+from numr.linalg.singular_functions import polar_factor, pseudo_inverse
+from numr.linalg.systems import completed, inv
+from numr.ops.functional import held
 from numr.ops.meeting import as_pair
 
 __all__ = ["cond", "matrix_rank", "null_space", "orth", "pinv", "polar"]
@@ -92,19 +96,26 @@ def pinv(  # type: ignore[misc]
     if rcond is not None and rtol is not None:
         raise ValueError("pinv: rcond and rtol mean the same; give only one")
     a = as_floating(a)
-    u, values, vh = _decompose("pinv", a, "reduced", hermitian)
+    u, values, vh = _decompose("pinv", held(a), "reduced", hermitian)
     rtol = rtol if rcond is None else rcond
     if rtol is None and atol is None:
         rtol = _inverting_tolerance(a)
     is_kept = _are_kept("pinv", a, values, rtol, atol)
-    divisors = ops.where(is_kept, values, math.inf)
+    if isinstance(a, Traced):
+        inverse = pseudo_inverse(completed(a, "hermitian", True) if hermitian else a, u, values, vh, is_kept)
+    else:
+        inverse = _inverted(u, ops.where(is_kept, values, math.inf), vh)
+    return (inverse, ops.sum(is_kept, axis=-1)) if return_rank else inverse
+
+
+def _inverted(u: Array, divisors: Array, vh: Array) -> Array:
     if u.size < vh.size:  # only the smaller factor is copied
         inverse = vh.mT @ (u.mT / divisors[..., None])
     else:
         inverse = (vh.mT / divisors[..., None, :]) @ u.mT
     if inverse.dtype.kind == "c":
         ops.conj(inverse, out=inverse)
-    return (inverse, ops.sum(is_kept, axis=-1)) if return_rank else inverse
+    return inverse
 
 
 def matrix_rank(
@@ -120,7 +131,7 @@ def matrix_rank(
     a = as_floating(A)
     if a.ndim < 2:
         return ops.sum(ops.any(a != 0), dtype=int64)
-    values = _decompose("matrix_rank", a, "values", hermitian)
+    values = _decompose("matrix_rank", held(a), "values", hermitian)
     return ops.sum(_are_kept("matrix_rank", a, values, rtol if tol is None else 0, tol), axis=-1)
 
 
@@ -144,7 +155,7 @@ def cond(x: ArrayLike, p: Any = None) -> Array:
         return ops.where(ops.isnan(ratio), math.inf, ratio)[()]
     check_square("cond", a._spec)
     # The inverse of a tiny matrix could overflow. A power of two keeps a singular one exactly so.
-    largest = ops.max(ops.abs(a), axis=(-2, -1))
+    largest = ops.max(ops.abs(held(a)), axis=(-2, -1))
     a = a / ops.ldexp(ops.ones_like(largest), ops.frexp(largest)[1] - 1)[..., None, None]
     inverse = inv(a, errors="nan")
     is_lost = ~ops.all(ops.isfinite(inverse), axis=(-2, -1))
@@ -205,7 +216,12 @@ def polar(a: ArrayLike, side: Literal["right", "left"] = "right") -> tuple[Array
     """
     if side not in ("right", "left"):
         raise ValueError(f"polar: side must be 'right' or 'left', not {side!r}")
-    u, values, vh = _decompose("polar", as_floating(a), "reduced")
+    a = as_floating(a)
+    u, values, vh = _decompose("polar", held(a), "reduced")
+    if isinstance(a, Traced):
+        unitary = polar_factor(a, u, values, vh)
+        p = adjoint(unitary) @ a if side == "right" else a @ adjoint(unitary)
+        return unitary, (p + adjoint(p)) / 2
     basis = vh.mT if side == "right" else u
     scaled = basis * (values[..., None, :] / 2)
     if scaled.dtype.kind == "c":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import inspect
 from collections.abc import Callable
 from typing import Any, Literal, TypeAlias, overload
@@ -13,9 +14,11 @@ from numr.contract import complex_dtype, int64
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
+from numr.core.derivative import BUILT_ON_SCHUR, Call, Gradient, derivative, reads_result, through
 from numr.core.errors import LinAlgError, raise_if_late
 from numr.core.spec import Spec
 from numr.linalg.operands import as_floating, as_floating_pair, check_square, locate_failure
+from numr.linalg.reflectors import hessenberg_gradient
 from numr.linalg.spectra import Eigenproblem
 from numr.ops.host import host_op
 
@@ -90,11 +93,23 @@ def _eigenvalues_rule(_: None, t: Spec) -> Spec:
     return t.replace(t.shape[:-1], complex_dtype(t.dtype))
 
 
-_HESSENBERG = host_op("hessenberg", _form_rule, "hessenberg", _form_failed)
-_SCHUR = host_op("schur", _form_rule, "schur", _form_failed)
-_EIGENVALUES = host_op("schur_eigenvalues", _eigenvalues_rule, "schur_eigenvalues")
-_REORDER = host_op("reorder_schur", _reorder_rule, "reorder_schur", _reorder_failed)
-_COMPLEX = host_op("rsf2csf", _complex_rule, "rsf2csf", _complex_failed)
+@derivative(reads_result)
+def _hessenberg_derivative(g: tuple[Array | None, Array | None], call: Call) -> list[Gradient]:
+    h, q = call.result
+    return [hessenberg_gradient(h, q.mT, g[0], None if g[1] is None else g[1].mT)]
+
+
+def _keeping_q(problem: Eigenproblem, a: Array) -> tuple[Array, Array]:
+    h, q = apply(_WITH_Q, problem._replace(with_vectors=True), a)
+    return h, q if problem.with_vectors else q[..., :0]
+
+
+_HESSENBERG = host_op("hessenberg", _form_rule, "hessenberg", _form_failed, through(_keeping_q))
+_WITH_Q = dataclasses.replace(_HESSENBERG, derivative=_hessenberg_derivative)
+_SCHUR = host_op("schur", _form_rule, "schur", _form_failed, BUILT_ON_SCHUR)
+_EIGENVALUES = host_op("schur_eigenvalues", _eigenvalues_rule, "schur_eigenvalues", derivative=BUILT_ON_SCHUR)
+_REORDER = host_op("reorder_schur", _reorder_rule, "reorder_schur", _reorder_failed, BUILT_ON_SCHUR)
+_COMPLEX = host_op("rsf2csf", _complex_rule, "rsf2csf", _complex_failed, BUILT_ON_SCHUR)
 
 
 def schur_form(name: str, a: Array, as_complex: bool = False) -> tuple[Array, Array]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any, Literal, NamedTuple, overload
 
 import numr.ops as ops
@@ -9,9 +10,11 @@ from numr.contract import real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import Call, Gradient, derivative, reads_result, through
 from numr.core.errors import LinAlgError
 from numr.core.op import Op
 from numr.core.spec import Spec
+from numr.linalg.bases import singular_gradient
 from numr.linalg.hermitian import EIGH
 from numr.linalg.operands import as_floating, check_matrix, is_lenient, locate_failure, public_result
 from numr.linalg.spectra import Eigenproblem
@@ -58,7 +61,23 @@ def _failed(status: int, options: Decomposition, inputs: Specs) -> None:
     raise LinAlgError(f"{options.name}: {matrix} holds NaN or infinity. Replace those elements{remedy}.")
 
 
-SVD = Op("svd", _svd_rule, _prepare_svd, on_status=_failed)
+@derivative(reads_result)
+def _svd_derivative(g: tuple[Array | None, ...], call: Call) -> list[Gradient]:
+    (u, values, vh), (g_u, g_values, g_vh) = call.result, g
+    v, g_v = adjoint(vh), None if g_vh is None else adjoint(g_vh)
+    if u.shape[-2] >= v.shape[-2]:
+        return [singular_gradient(u, values, v, g_u, g_values, g_v)]
+    return [adjoint(singular_gradient(v, values, u, g_v, g_values, g_u))]
+
+
+def _keeping_vectors(options: Decomposition, a: Array) -> Any:
+    if options.mode == "values":
+        return apply(_WITH_VECTORS, options._replace(mode="reduced"), a)[1]
+    return apply(_WITH_VECTORS, options, a)
+
+
+SVD = Op("svd", _svd_rule, _prepare_svd, on_status=_failed, derivative=through(_keeping_vectors))
+_WITH_VECTORS = dataclasses.replace(SVD, derivative=_svd_derivative)
 
 
 def _of_hermitian(a: Array, with_vectors: bool, lenient: bool) -> SVDResult | Array:

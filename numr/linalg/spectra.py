@@ -14,6 +14,7 @@ from numr.core.array import Array
 from numr.core.errors import LinAlgError, raise_if_late
 from numr.core.shapes import Shape, as_integer
 from numr.linalg.operands import locate_failure, public_result
+from numr.ops.functional import held
 
 _EVERYWHERE = (-math.inf, math.inf)
 
@@ -98,7 +99,9 @@ def keep_subset(
     if ends is not None:
         values = ops.clip(values, low, high)
     if values.ndim == 1:
-        places = map(partial(bisect_right, values.tolist()), (low, high)) if ends is None else ends.tolist()
+        places = (
+            map(partial(bisect_right, held(values).tolist()), (low, high)) if ends is None else ends.tolist()
+        )
         kept = slice(*places)
         return values[kept], None if rows is None else _keep_rows(rows, kept).mT
     if ends is None:

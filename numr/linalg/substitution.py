@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numr.ops as ops
@@ -10,10 +10,14 @@ from numr.contract import bool_
 from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import NO_FLOAT_RESULTS, RESULT, Call, Gradient, derivative
 from numr.core.errors import SingularMatrixError
 from numr.core.op import Op
 from numr.core.shapes import Shape, broadcast_together
 from numr.core.spec import Spec
+from numr.core.tracing import Traced
+from numr.linalg.gradients import adjoint as adjoint
+from numr.linalg.gradients import as_columns, as_given
 from numr.linalg.operands import check_square, locate_failure, override
 
 _TRANSPOSES: dict[Any, str] = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
@@ -33,10 +37,6 @@ def transposition(name: str, trans: int | str) -> str:
     if not isinstance(trans, Hashable) or trans not in _TRANSPOSES:
         raise ValueError(f"{name}: trans must be 0, 1, 2, 'N', 'T' or 'C', not {trans!r}")
     return _TRANSPOSES[trans]
-
-
-def adjoint(a: Array) -> Array:
-    return a.mT.conj() if a.dtype.kind == "c" else a.mT
 
 
 def batch_shape(name: str, a: Shape, b: Shape) -> Shape:
@@ -75,7 +75,34 @@ def _prepare_triangular(backend: Backend, system: System, inputs: Specs, outputs
     return backend.triangular_solve(system.lower, system.unit_diagonal, system.lenient, inputs, outputs)
 
 
-SOLVE_TRIANGULAR = Op("solve_triangular", system_rule, _prepare_triangular, on_status=raise_singular)
+def left_divided(triangle: Array, b: Array, lower: bool = False, unit_diagonal: bool = False) -> Array:
+    """Return T⁻¹ B, or NaN where there is none."""
+    return apply(SOLVE_TRIANGULAR, System("solve_triangular", True, lower, unit_diagonal), triangle, b)
+
+
+def right_divided(b: Array, triangle: Array, lower: bool = False) -> Array:
+    """Return B T⁻¹, or NaN where there is none."""
+    return left_divided(triangle.mT, b.mT, not lower).mT
+
+
+def reads_system(options: Any, needs: Sequence[bool]) -> Sequence[int]:
+    """A solve's rule reads all but the right-hand sides, and the solution only for the matrix's gradient."""
+    return range(RESULT if needs[0] else 0, len(needs) - 1)
+
+
+@derivative(reads_system)
+def _triangular_derivative(g: Array, call: Call) -> list[Gradient]:
+    lower, is_unit = call.options.lower, call.options.unit_diagonal
+    g_b = left_divided(adjoint(call.operands[0]), as_columns(g, call), not lower, is_unit)
+    if not call.needs[0]:
+        return [None, as_given(g_b, call)]
+    whole = -g_b @ adjoint(as_columns(call.result, call))
+    return [ops.tril(whole, -is_unit) if lower else ops.triu(whole, int(is_unit)), as_given(g_b, call)]
+
+
+SOLVE_TRIANGULAR: Op = Op(
+    "solve_triangular", system_rule, _prepare_triangular, raise_singular, derivative=_triangular_derivative
+)
 
 
 def _all_finite_composed(diagonal_suffices: bool, x: Array) -> Array:
@@ -87,17 +114,24 @@ ALL_FINITE = Op(
     lambda _, x: x.replace((), bool_),
     override("all_finite", lambda diagonal_suffices: (diagonal_suffices,)),
     composed=_all_finite_composed,
+    derivative=NO_FLOAT_RESULTS,
 )
 
 
+def seems_finite(x: Array, diagonal_suffices: bool = False) -> bool:
+    """A recording has no values, and leaves the check out."""
+    found = apply(ALL_FINITE, diagonal_suffices, x)
+    return isinstance(found, Traced) or bool(found)
+
+
 def require_finite(name: str, *operands: Array) -> None:
-    if not all(apply(ALL_FINITE, False, x) for x in operands):
+    if not all(map(seems_finite, operands)):
         raise ValueError(f"{name}: the input holds NaN or infinity; pass check_finite=False to go on anyway")
 
 
 def finite_solution(name: str, x: Array) -> Array:
     """Check a solution, which any NaN or infinity that was read has reached."""
-    if not apply(ALL_FINITE, False, x):
+    if not seems_finite(x):
         raise ValueError(
             f"{name}: the solution is not finite, because the input holds NaN or infinity or "
             "the solution overflows; pass check_finite=False to get it anyway"

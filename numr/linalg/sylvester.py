@@ -7,6 +7,7 @@ from typing import NamedTuple
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
+from numr.core.derivative import BUILT_ON_SCHUR
 from numr.core.errors import LinAlgError, SingularMatrixError
 from numr.core.shapes import Shape, broadcast_together
 from numr.core.spec import Spec
@@ -62,7 +63,7 @@ def _failed(status: int, equation: _Equation, inputs: Specs) -> None:
     raise LinAlgError(f"{name}: the solution of {which} overflows. Scale q.")
 
 
-_SOLVE = host_op("sylvester", _rule, "sylvester", _failed)
+_SOLVE = host_op("sylvester", _rule, "sylvester", _failed, BUILT_ON_SCHUR)
 
 
 def solve_sylvester(a: ArrayLike, b: ArrayLike, q: ArrayLike) -> Array:

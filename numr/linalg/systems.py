@@ -5,11 +5,13 @@ from __future__ import annotations
 import numr.ops as ops
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
+from numr.core.derivative import Call, Gradient, derivative, reads_result, through
 from numr.core.op import Op
 from numr.core.spec import Spec
 from numr.linalg.banded import SOLVE_BANDED, Band, central_diagonals
 from numr.linalg.definite import CHO_SOLVE, CHOLESKY
-from numr.linalg.elimination import LU
+from numr.linalg.elimination import HELD_LU, LU, solve_factored
+from numr.linalg.gradients import identity_like
 from numr.linalg.operands import Errors, as_floating, as_floating_pair, check_square, is_lenient, override
 from numr.linalg.substitution import (
     SOLVE_TRIANGULAR,
@@ -83,7 +85,12 @@ def _solve_composed(system: System, a: Array, b: Array) -> Array:
 
 
 SOLVE = Op(
-    "solve", system_rule, override("solve", lambda system: (system.lenient,)), raise_singular, _solve_composed
+    "solve",
+    system_rule,
+    override("solve", lambda system: (system.lenient,)),
+    raise_singular,
+    _solve_composed,
+    through(lambda system, a, b: solve_factored(system, a, *apply(HELD_LU, system.name, a), b)),
 )
 _PLAIN_SOLVE = System("solve")
 
@@ -161,8 +168,10 @@ def completed(a: Array, structure: str, lower: bool) -> Array:
     return ops.where(rows == rows.T, a.real, ops.where(is_given, a, adjoint(a)))
 
 
-def _identity_like(a: Array) -> Array:
-    return ops.eye(a.shape[-1], dtype=a.dtype, device=a.device)
+@derivative(reads_result)
+def _inverse_derivative(g: Array, call: Call) -> list[Gradient]:
+    back = adjoint(call.result)
+    return [-(back @ g @ back)]
 
 
 def _inverse_rule(system: System, a: Spec) -> Spec:
@@ -175,7 +184,8 @@ INVERSE = Op(
     _inverse_rule,
     override("inv", lambda system: (system.lenient,)),
     raise_singular,
-    lambda system, a: apply(SOLVE, system, a, _identity_like(a)),
+    lambda system, a: apply(SOLVE, system, a, identity_like(a)),
+    _inverse_derivative,
 )
 _PLAIN_INVERSE = System("inv")
 
@@ -207,4 +217,4 @@ def inv(
         lower = structure == "lower triangular"
     if structure in _DENSE:
         return apply(INVERSE, system, completed(a, structure, lower))
-    return _solve_structured(system, structure, bool(lower), a, _identity_like(a))
+    return _solve_structured(system, structure, bool(lower), a, identity_like(a))

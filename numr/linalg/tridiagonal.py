@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Hashable
 from typing import Any, Literal, overload
 
@@ -10,8 +11,11 @@ from numr.contract import int64
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Specs
+from numr.core.derivative import NO_FLOAT_RESULTS, Call, Gradient, derivative, reads_all, through
 from numr.core.shapes import Shape, broadcast_together
 from numr.core.spec import Spec
+from numr.linalg.bases import eigen_gradient
+from numr.linalg.gradients import padded
 from numr.linalg.operands import as_floating_pair, is_lenient
 from numr.linalg.spectra import (
     Eigenproblem,
@@ -61,8 +65,39 @@ def _failed(status: int, options: tuple[Any, ...], inputs: Specs) -> None:
     raise_unsolved(status, options[0], _batch_shape(options[0].name, *inputs))
 
 
-_PAIRS = host_op("eigh_tridiagonal", _pairs_rule, "eigh_tridiagonal", _failed)
-_COUNTS = host_op("count_eigenvalues", _counts_rule, "count_eigenvalues", _failed)
+def _among_all(call: Call) -> tuple[Array, Array]:
+    """Return all the eigenpairs, with the call's own in their places, since signs may differ."""
+    (problem, ranks, _), (values, rows) = call.options, call.result
+    every, basis = apply(_PAIRS, (problem, range(rows.shape[-1]), False), *call.operands)
+    values, vectors = (
+        ops.concatenate([whole[..., : ranks.start], own, whole[..., ranks.stop :]], -1)
+        for whole, own in ((every, values), (basis.mT, rows.mT))
+    )
+    return values, vectors
+
+
+@derivative(reads_all)
+def _pairs_derivative(g: tuple[Array | None, Array | None], call: Call) -> list[Gradient]:
+    """Chosen values need only their own vectors, but chosen vectors turn into all the others."""
+    ranks, values, vectors = call.options[1], call.result[0], call.result[1].mT
+    gradients, order = [g[0], None if g[1] is None else g[1].mT], vectors.shape[-2]
+    if g[1] is not None and len(ranks) < order:
+        values, vectors = _among_all(call)
+        gradients = [None if x is None else padded(x, ranks.start, order - ranks.stop) for x in gradients]
+    left = eigen_gradient(values, vectors, gradients[0], gradients[1])
+    beside = left[..., 1:, :] * vectors[..., :-1, :] + left[..., :-1, :] * vectors[..., 1:, :]
+    return [ops.sum(left * vectors, -1), ops.sum(beside, -1)]
+
+
+def _keeping_vectors(options: tuple[Eigenproblem, range, bool], d: Array, e: Array) -> Any:
+    problem, *rest = options
+    pairs = apply(_WITH_VECTORS, (problem._replace(with_vectors=True), *rest), d, e)
+    return pairs if problem.with_vectors else pairs[0]
+
+
+_PAIRS = host_op("eigh_tridiagonal", _pairs_rule, "eigh_tridiagonal", _failed, through(_keeping_vectors))
+_WITH_VECTORS = dataclasses.replace(_PAIRS, derivative=_pairs_derivative)
+_COUNTS = host_op("count_eigenvalues", _counts_rule, "count_eigenvalues", _failed, NO_FLOAT_RESULTS)
 
 
 @overload

@@ -13,6 +13,7 @@ from numr.core.shapes import Shape, as_integer, as_integers, broadcasts_to
 from numr.linalg import norm
 from numr.linalg.operands import as_floating
 from numr.ops.conversion import as_operand
+from numr.ops.functional import held
 from numr.ops.seeds import Bits, seed_of, uniform
 
 #: A norm within this many powers of two of 1 leaves room for squares, even in single precision.
@@ -90,7 +91,7 @@ def _as_mask(name: str, given: ArrayLike, x: Array) -> Array:
 
 
 def _weighted_norm(x: Array, mask: Array | None) -> float:
-    return float(norm((x if mask is None else x * mask).reshape(-1)))
+    return float(norm(held(x if mask is None else x * mask).reshape(-1)))
 
 
 def _times_power_of_two(x: Array, exponent: int) -> Array:

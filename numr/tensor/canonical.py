@@ -16,6 +16,7 @@ from numr.core.array import Array, ArrayLike
 from numr.core.errors import LinAlgError, SingularMatrixError
 from numr.core.shapes import normalize_axes
 from numr.linalg import norm, pinv, solve
+from numr.ops.functional import held
 from numr.tensor.arguments import Problem, as_amount, as_count, as_problem, as_ranks, is_named_start, refuse
 from numr.tensor.formats import CPTensor, sum_of_outer_products, weighted_factors
 from numr.tensor.modes import conjugate, unfold
@@ -216,8 +217,8 @@ class _Fit:
     def explained(self) -> tuple[float, float]:
         """Return what the model takes off the squared norm, and the size of the terms that cancel in that."""
         last = self._free[-1]
-        overlaps = self._others * self._grams[last]
-        inner = float(ops.vdot(self._rows[last], self._products).real)
+        overlaps = held(self._others * self._grams[last])
+        inner = float(ops.vdot(held(self._rows[last]), held(self._products)).real)
         return 2 * inner - float(ops.sum(overlaps).real), float(ops.sum(ops.abs(overlaps)))
 
     def dense(self) -> Array:

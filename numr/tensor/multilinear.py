@@ -8,6 +8,7 @@ from typing import Any, Literal, overload
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import Shape, normalize_axes
 from numr.linalg import norm, pinv, qr
+from numr.ops.functional import held
 from numr.tensor.arguments import Problem, as_amount, as_count, as_problem, as_ranks, is_named_start, refuse
 from numr.tensor.formats import TuckerTensor
 from numr.tensor.modes import conjugate, mode_product, unfold
@@ -82,7 +83,7 @@ def tucker(  # type: ignore[misc]
         if core is not None and mask is not None:
             reduced = _projected(problem.filled(TuckerTensor(core, factors).to_tensor()), factors, fixed)
         core = _sweep(reduced, factors, ranks, free)
-        explained = float(norm(core.reshape(-1))) ** 2
+        explained = float(norm(held(core).reshape(-1))) ** 2
         progress.record(explained, explained, TuckerTensor(core, factors).to_tensor)
         if sweep >= _FEWEST_SWEEPS and progress.has_converged:
             break

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numr.ops as ops
 from numr.core.array import Array
 from numr.linalg import norm
+from numr.ops.functional import held
 from numr.tensor.arguments import Problem
 
 #: The error of a squared error that comes from inner products, in epsilons of its largest term.
@@ -47,9 +48,10 @@ class Progress:
 
     def measure(self, model: Array) -> float:
         """Return the relative error of a dense model, which is destroyed."""
-        model -= self._problem.x
+        model = held(model)
+        model -= held(self._problem.x)
         if self._problem.mask is not None:
-            model *= self._problem.mask
+            model *= held(self._problem.mask)
         return float(norm(model.reshape(-1))) / (self._problem.norm or 1.0)
 
     @property

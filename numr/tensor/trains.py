@@ -8,6 +8,8 @@ from typing import Any
 
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import Shape
+from numr.core.tracing import Traced
+from numr.ops.functional import held
 from numr.tensor.arguments import as_amount, as_problem, as_ranks, is_sequence, refuse
 from numr.tensor.formats import TTTensor
 from numr.tensor.modes import conjugate
@@ -49,9 +51,10 @@ def tensor_train(
             vectors = leading_vectors(matrix, after)
         else:
             # The steps' errors are orthogonal, so what one leaves of its share passes to the rest.
-            vectors, values = left_singular(matrix)
+            vectors, values = left_singular(held(matrix))
             after, lost = _truncation(values, after, allowance / (len(bounds) - step))
-            vectors, allowance = vectors[:, :after], max(allowance - lost, 0)
+            vectors = leading_vectors(matrix, after) if isinstance(matrix, Traced) else vectors[:, :after]
+            allowance = max(allowance - lost, 0)
         vectors = with_fixed_phases(vectors)
         cores.append(vectors.reshape(before, length, after))
         rest, before = conjugate(vectors).T @ matrix, after

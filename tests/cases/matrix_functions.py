@@ -4,13 +4,14 @@ import mpmath
 import numpy as np
 import scipy.linalg
 
-from tests.support.cases import COMPLEX, FLOATS, Case, Values
+from tests.support.cases import COMPLEX, FLOATS, Case, Slopes, Values
 from tests.support.matrices import wide
 from tests.support.matrix_functions import precisely
 
 _WIDE = (*FLOATS[:2], *COMPLEX)
 
 _SQUARES = Values((2, 19, 19), -1, 1)
+_EXEMPT = Slopes(exempt="Schur, QZ or eig")
 
 
 def _precise_exponentials(stack):
@@ -18,7 +19,7 @@ def _precise_exponentials(stack):
     return np.array([precisely(mpmath.expm, a) for a in stack])
 
 
-def _case(name, call, inputs=1, epsilons=200, oracle=None):
+def _case(name, call, inputs=1, epsilons=200, oracle=None, slopes=_EXEMPT):
     """`call(function, *inputs)` gets its first matrix shifted, clear of the imaginary axis and the cut."""
 
     def run(function, eye, a, *others):
@@ -38,13 +39,18 @@ def _case(name, call, inputs=1, epsilons=200, oracle=None):
         reference,
         epsilons,
         reads_device=True,
+        slopes=slopes,
     )
 
 
 CASES = [
-    _case("expm", lambda f, a: f(a / 2), epsilons=40, oracle=_precise_exponentials),
+    _case("expm", lambda f, a: f(a / 2), epsilons=40, oracle=_precise_exponentials, slopes=Slopes()),
     _case("fractional_matrix_power", lambda f, a: f(a, -0.7)),
-    _case("funm", lambda f, a: f(a, lambda z: 1 / (1 + z))),
+    _case(
+        "funm",
+        lambda f, a: f(a, lambda z: 1 / (1 + z)),
+        slopes=Slopes(exempt=_EXEMPT.exempt, unrecordable="funm"),
+    ),
     _case("logm", lambda f, a: f(a)),
     _case("signm", lambda f, a: f(-a)),
     _case("solve_continuous_lyapunov", lambda f, a, q: f(a, q), 2),

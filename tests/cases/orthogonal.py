@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.linalg
 
-from tests.support.cases import Case, Values
+from tests.support.cases import Case, Slopes, Values
 
 DTYPES = ("float32", "float64", "complex64", "complex128")
 TALL, WIDE, SQUARE = Values((7, 4)), Values((4, 7)), Values((5, 5))
@@ -11,6 +11,12 @@ TALL, WIDE, SQUARE = Values((7, 4)), Values((4, 7)), Values((5, 5))
 
 def projector(basis):
     return basis @ basis.mT.conj()
+
+
+def deficient_fit(xp, a, b):
+    """A singular value has a kink at zero, and the residuals' shape follows from the rank."""
+    x, _, rank, values = xp.linalg.lstsq(xp.concatenate([a, a], axis=1), b, 1e-4)
+    return x, rank, xp.round(values, 3)
 
 
 def case(name, call, *inputs, **options):
@@ -33,7 +39,7 @@ CASES = [
     case("lstsq", lambda xp, a, b: xp.linalg.lstsq(a, b), WIDE, Values((4, 3)), label="wide"),
     case(
         "lstsq",
-        lambda xp, a, b: xp.linalg.lstsq(xp.concatenate([a, a], axis=1), b, 1e-4),
+        deficient_fit,
         Values((9, 3)),
         Values((9, 2)),
         label="deficient",
@@ -42,7 +48,19 @@ CASES = [
     case("pinv", lambda xp, a: xp.linalg.pinv(a), TALL),
     case("matrix_rank", lambda xp, a: xp.linalg.matrix_rank(a), TALL),
     case("cond", lambda xp, a: [xp.linalg.cond(a, p) for p in (None, 1, -np.inf, "fro")], SQUARE),
-    beside_scipy("null_space", lambda la, a: projector(la.null_space(a)), WIDE, reads_device=True),
-    beside_scipy("orth", lambda la, a: projector(la.orth(a)), TALL, reads_device=True),
+    beside_scipy(
+        "null_space",
+        lambda la, a: projector(la.null_space(a)),
+        WIDE,
+        reads_device=True,
+        slopes=Slopes(unrecordable="null_space"),
+    ),
+    beside_scipy(
+        "orth",
+        lambda la, a: projector(la.orth(a)),
+        TALL,
+        reads_device=True,
+        slopes=Slopes(unrecordable="orth"),
+    ),
     beside_scipy("polar", lambda la, a: [la.polar(a), la.polar(a, "left")], TALL),
 ]

@@ -1,6 +1,6 @@
 """Pencils. The Schur form is not unique, so the products that it stands for are compared."""
 
-from tests.support.cases import COMPLEX, FLOATS, Case, Values
+from tests.support.cases import COMPLEX, FLOATS, Case, Slopes, Values
 
 
 def _rebuilt(xp, a, b):
@@ -17,5 +17,6 @@ CASES = [
         reference=lambda a, b: [a, b],
         epsilons=50,
         reads_device=True,
+        slopes=Slopes(exempt="Schur, QZ or eig"),
     ),
 ]

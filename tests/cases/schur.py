@@ -3,10 +3,11 @@
 import numpy as np
 import scipy.linalg
 
-from tests.support.cases import COMPLEX, FLOATS, Case, Values
+from tests.support.cases import COMPLEX, FLOATS, Case, Slopes, Values
 
 _WIDE = (*FLOATS[:2], *COMPLEX)
 _SQUARE = (Values((2, 9, 9)),)
+_EXEMPT = Slopes(exempt="Schur, QZ or eig")
 
 
 def _rebuilt(t, z):
@@ -25,6 +26,7 @@ CASES = [
         _WIDE,
         epsilons=100,
         reads_device=True,
+        slopes=_EXEMPT,
     ),
     Case(
         "linalg.eigvals",
@@ -33,6 +35,7 @@ CASES = [
         _WIDE,
         epsilons=50,
         reads_device=True,
+        slopes=_EXEMPT,
     ),
     Case(
         "linalg.hessenberg",
@@ -51,6 +54,7 @@ CASES = [
         reference=lambda a: a,
         epsilons=50,
         reads_device=True,
+        slopes=_EXEMPT,
     ),
     Case(
         "linalg.rsf2csf",
@@ -60,5 +64,6 @@ CASES = [
         reference=lambda a: a.astype(np.result_type(a, "complex64")),
         epsilons=50,
         reads_device=True,
+        slopes=_EXEMPT,
     ),
 ]

@@ -2,21 +2,33 @@
 
 import numpy as np
 
-from tests.support.cases import COMPLEX, FLOATS, Case, Values
+from tests.support.cases import COMPLEX, FLOATS, Case, Slopes, Values
 
 _WIDE = (*FLOATS[:2], *COMPLEX)
 _FACTORS = (Values((33, 2)), Values((5, 2)), Values((34, 2)))
 
 
 def _recovering(names, **keywords):
+    name = names.split()[0].removeprefix("tensor.")
+
     def call(xp, *factors):
-        decompose = getattr(xp.tensor, names.split()[0].removeprefix("tensor."))
+        decompose = getattr(xp.tensor, name)
         return decompose(xp.tensor.cp_to_tensor((None, factors)), 2, **keywords).to_tensor()
 
     def reference(*factors):
         return np.einsum("ir,jr,kr->ijk", *factors)
 
-    return Case(names, call, _FACTORS, _WIDE, reference, 100, reads_device=True, label=" ".join(keywords))
+    return Case(
+        names,
+        call,
+        _FACTORS,
+        _WIDE,
+        reference,
+        100,
+        reads_device=True,
+        label=" ".join(keywords),
+        slopes=Slopes(unrecordable=name),
+    )
 
 
 CASES = [
