@@ -77,6 +77,8 @@ _FROM_AUTOGRAD = (
 _HOMES = {
     **dict.fromkeys(_FROM_IO, "numr.io"),
     **dict.fromkeys(_FROM_AUTOGRAD, "numr.autograd"),
+    "compile": "numr.graph.compiling",
+    "elementwise": "numr.graph.kernels",
     **dict.fromkeys(("convolve", "correlate"), "numr.signal.vectors"),
     **dict.fromkeys(("polyfit", "polyval", "roots"), "numr.polynomial.descending"),
     **dict.fromkeys(("bartlett", "blackman", "hamming", "hanning", "kaiser"), "numr.signal.named_windows"),
@@ -110,6 +112,8 @@ if TYPE_CHECKING:
     from numr.autograd import stop_gradient as stop_gradient
     from numr.autograd import value_and_grad as value_and_grad
     from numr.autograd import vjp as vjp
+    from numr.graph.compiling import compile as compile
+    from numr.graph.kernels import elementwise as elementwise
     from numr.io import genfromtxt as genfromtxt
     from numr.io import load as load
     from numr.io import loadtxt as loadtxt

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from numr.core.array import Array
 from numr.core.op import Op, View
@@ -12,6 +12,9 @@ from numr.core.spec import Spec
 from numr.graph import interpreter, printing
 from numr.graph.signatures import Signature
 from numr.graph.trees import Tree
+
+if TYPE_CHECKING:
+    from numr.graph.plan import Plan
 
 
 class Node(NamedTuple):
@@ -80,6 +83,21 @@ class Graph:
         from numr.graph.stablehlo.module import to_stablehlo  # it is built on this module
 
         return to_stablehlo(self)
+
+    def compile(self, observe: Iterable[int | Node] | int | Node | None = None) -> Plan:
+        """Return the `Plan` that does this work quickly.
+
+        `observe` names values, by number or by the nodes that make them. The plan then returns a pair: its
+        result, and a dict of those values by number.
+
+        >>> import numr as nr
+        >>> graph = nr.graph.record(lambda x: (x * x + x).sum(), nr.zeros(2))
+        >>> graph.compile(observe=[graph.nodes[0]])(nr.asarray([2.0, 3.0]))
+        (Array(18.), {1: Array([4., 9.])})
+        """
+        from numr.graph.plan import Plan  # noqa: PLC0415  (it is built on this module)
+
+        return Plan(self, observe)
 
     def returned(self, outputs: Sequence[Array]) -> Any:
         """Return the outputs, nested as the function's were."""

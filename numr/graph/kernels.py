@@ -1,0 +1,140 @@
+"""`elementwise`: a user's function of numbers, as one kernel over arrays."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from numr.core.apply import apply
+from numr.core.array import Array
+from numr.core.backend import Backend, Launch, Specs
+from numr.core.numerics import is_exact
+from numr.core.op import Op
+from numr.core.shapes import broadcast_together
+from numr.core.spec import Spec
+from numr.core.tracing import Traced, TracedScalar, recordings, tapes, tracer_of
+from numr.graph.graph import Graph
+from numr.graph.planning import fusing, simplifying, views
+from numr.graph.planning.forms import Mapped, Viewed
+from numr.graph.planning.program import Program, Task
+from numr.graph.recording import record_call
+from numr.graph.signatures import Input, Signature, device_of
+from numr.graph.trees import Tree, map_leaves
+from numr.ops.casting import cast_expression
+from numr.ops.conversion import asarray
+from numr.ops.views import broadcast_to
+from numr.scalar import Expression
+
+_MOST_KERNELS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class _Kernel:
+    name: str
+    expression: Expression
+    #: The operands that follow the function's own.
+    constants: tuple[Array, ...]
+    result_tree: Tree
+
+
+def _rule(kernel: _Kernel, *inputs: Spec) -> Specs:
+    own = inputs[: len(inputs) - len(kernel.constants)]
+    shape = broadcast_together(kernel.name, [x.shape for x in own])
+    return tuple(inputs[0].replace(shape, dtype) for dtype in kernel.expression.outputs)
+
+
+def _prepare(backend: Backend, kernel: _Kernel, inputs: Specs, outputs: Specs) -> Launch:
+    return backend.map(kernel.expression, inputs, outputs)
+
+
+def elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a function of numbers as one of arrays, which broadcast. One kernel does all its work.
+
+    It may use operators and numr's element-wise functions, choose by `where`, and return several numbers.
+
+    >>> import numr as nr
+    >>> @elementwise
+    ... def huber(x, knee):
+    ...     return nr.where(abs(x) < knee, x * x / 2, knee * (abs(x) - knee / 2))
+    >>> huber([0.5, -3.0], 1.0)
+    Array([0.125, 2.5  ])
+    """
+    if not callable(function):
+        raise TypeError(f"elementwise: it takes a function, not a {type(function).__name__}")
+    name = getattr(function, "__name__", type(function).__name__)
+    # It needs no rule: under a trace the function itself runs, and is differentiated as any other.
+    op = Op(name, _rule, _prepare)
+
+    @functools.lru_cache(maxsize=_MOST_KERNELS)
+    def kernel_of(signature: Signature, _is_exact: bool) -> _Kernel:
+        return _kernel(name, record_call("elementwise", function, signature))
+
+    @functools.wraps(function, updated=())
+    def mapped(*arguments: Any, **keywords: Any) -> Any:
+        device = device_of([*arguments, *keywords.values()])
+
+        def whole(x: Any) -> Any:
+            return asarray(x, device=device) if type(x) in (list, tuple) else x
+
+        arguments, keywords = tuple(map(whole, arguments)), {key: whole(x) for key, x in keywords.items()}
+        signature, inputs = Signature.of("elementwise", arguments, keywords)
+        if recordings.count or tapes.count or tracer_of(tuple(inputs)):
+            return _broadcast(name, function(*arguments, **keywords), inputs)
+        if not inputs:
+            raise TypeError(f"{name}: at least one argument must be an array or a float")
+        kernel = kernel_of(_of_elements(signature), is_exact())
+        return kernel.result_tree.build(apply(op, kernel, *inputs, *kernel.constants))
+
+    return mapped
+
+
+def _of_elements(signature: Signature) -> Signature:
+    leaves = (
+        Input(x.spec.replace(()), TracedScalar if x.kind is Traced else x.kind) if isinstance(x, Input) else x
+        for x in signature.leaves
+    )
+    return signature._replace(leaves=tuple(leaves))
+
+
+def _broadcast(name: str, returned: Any, inputs: Sequence[Array]) -> Any:
+    """A result has the shape of all the arguments, whichever it depends on."""
+    shape = broadcast_together(name, [x.shape for x in inputs])
+    return map_leaves(lambda x: broadcast_to(x, shape).copy() if shape else x, returned)
+
+
+def _kernel(name: str, graph: Graph) -> _Kernel:
+    if not graph.results or any(x.kind == "object" for x in graph.results):
+        raise TypeError(f"elementwise: {name} must return numbers that it computes from its arguments")
+    program = Program(graph, graph.outputs, is_exact())
+    simplifying.remove_dead(program)
+    simplifying.remove_repeats(program)
+    simplifying.remove_dead(program)
+    if any(x.shape for x in program.constants.values()):
+        raise TypeError(f"elementwise: {name} uses an array that is not among its arguments; pass it as one")
+    maps = [_as_map(name, program, task) for task in program.tasks]
+    operands = [*program.inputs, *program.constants]
+    operands = fusing.operands_within(program, operands, fusing.MOST_MAPPED - len(program.outputs))
+    if (count := len(operands) + len(program.outputs)) > fusing.MOST_MAPPED:
+        raise ValueError(
+            f"elementwise: {name} has {count} arguments and results, and one kernel takes at most "
+            f"{fusing.MOST_MAPPED}; use numr.compile"
+        )
+    constants = tuple(program.constants[x] for x in operands[len(program.inputs) :])
+    expression = fusing.joined(program, maps, operands, program.outputs)
+    return _Kernel(name, expression, constants, graph.result_tree)
+
+
+def _as_map(name: str, program: Program, task: Task) -> Task:
+    task = views.part_as_map(program, task)
+    if not any(x.shape for x in program.specs_of(task.outputs)):
+        if isinstance(task.form, Mapped):
+            return task
+        if isinstance(task.form, Viewed) and program.are_alike(task.inputs[0], task.outputs[0]):
+            (dtype,) = program.dtypes_of(task.inputs)
+            return task._replace(form=Mapped(cast_expression(dtype, dtype)))
+    raise TypeError(
+        f"elementwise: {name} uses {task.names[0]}, which cannot be part of one element-wise kernel; "
+        "use numr.compile, which takes any operation"
+    )

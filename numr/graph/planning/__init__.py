@@ -1,0 +1,1 @@
+"""From a graph to a quick function: simplify it, move its views, fuse it, give it memory, and launch it."""

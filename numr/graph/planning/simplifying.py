@@ -1,0 +1,115 @@
+"""Removing work that is dead, repeated or constant, and adding the copies that keep results apart."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+
+from numr.core.array import Array
+from numr.graph.interpreter import run_node
+from numr.graph.planning.forms import Filling, Mapped, Viewed, Written
+from numr.graph.planning.program import Program, Task, bytes_of
+from numr.ops.casting import cast_expression
+
+
+def remove_dead(program: Program) -> None:
+    needed, kept = set(program.outputs), []
+    for task in reversed(program.tasks):
+        if not needed.isdisjoint(task.outputs) or task.may_report:
+            needed.update(task.inputs)
+            kept.append(task)
+    program.tasks = kept[::-1]
+    program.constants = {number: x for number, x in program.constants.items() if number in needed}
+
+
+def remove_repeats(program: Program) -> None:
+    """Fold constants too, and drop a copy of what is row-major already."""
+    same = _equal_numbers(program)
+    seen: dict[Hashable, Task] = {}
+    filled: set[int] = set()
+    kept = []
+    for recorded in program.tasks:
+        task = recorded._replace(inputs=tuple(same.get(x, x) for x in recorded.inputs))
+        if _fold(program, task):
+            continue
+        if _is_copy(program, task) and task.inputs[0] in filled:
+            same[task.outputs[0]] = task.inputs[0]
+        elif (first := seen.setdefault(_key(task), task)) is not task:
+            same.update(zip(task.outputs, first.outputs, strict=True))
+        else:
+            kept.append(task)
+            filled.update(task.outputs if isinstance(task.form, Filling) else ())
+    program.tasks, program.outputs = kept, [same.get(x, x) for x in program.outputs]
+
+
+def _key(task: Task) -> Hashable:
+    assert task.node
+    op, options = task.node[:2]
+    return op, repr(options) if isinstance(task.form, Viewed) else options, task.inputs  # slices have no hash
+
+
+def _equal_numbers(program: Program) -> dict[int, int]:
+    """Return, for each 0-d constant, the first that has its type and its bits."""
+    firsts: dict[Hashable, int] = {}
+    same = {}
+    for number, x in program.constants.items():
+        runtime = getattr(x.device._unwrapped, "runtime", None)
+        if not x.shape and not getattr(runtime, "is_recording", False):  # a capture cannot read
+            bits = program.numbers[number] = x.tobytes()
+            weak_kind = getattr(program.specs[number], "kind", None)
+            same[number] = firsts.setdefault((x.dtype.name, x.device.name, weak_kind, bits), number)
+    return same
+
+
+def _fold(program: Program, task: Task) -> bool:
+    """Run the task now, if it reads only constants and makes nothing larger than they are."""
+    if not all(x in program.constants for x in task.inputs) or task.may_report:
+        return False
+    operands = [program.constants[x] for x in task.inputs]
+    made = sum(map(bytes_of, program.specs_of(task.outputs)))
+    if made > sum(map(_bytes_held, operands)) and not isinstance(task.form, Viewed):
+        return False
+    assert task.node
+    program.constants.update(zip(task.outputs, run_node(task.node, operands), strict=True))
+    return True
+
+
+def _bytes_held(x: Array) -> int:
+    return x.itemsize * math.prod(length for length, stride in zip(x.shape, x.strides, strict=True) if stride)
+
+
+def _is_copy(program: Program, task: Task) -> bool:
+    if not isinstance(task.form, Mapped) or (len(task.inputs), len(task.outputs)) != (1, 1):
+        return False
+    body = task.form.expression.body
+    return body.results == body.parameters and program.are_alike(task.inputs[0], task.outputs[0])
+
+
+def _copy(program: Program, source: int) -> Task:
+    dtype = program.specs[source].dtype
+    return Task(("copy",), Mapped(cast_expression(dtype, dtype)), (source,), (program.fresh(source),))
+
+
+def separate_outputs(program: Program) -> None:
+    """Give each output the whole of some memory that the call makes, and that no other output has."""
+    (bases, filled), makers, claimed = program.memories(), program.makers(), set()
+    for at, x in enumerate(program.outputs):
+        base = bases.get(x, x)
+        if base in makers and base not in claimed and (x == base or x in filled):
+            claimed.add(base)
+        else:
+            program.tasks.append(copy := _copy(program, x))
+            program.outputs[at] = copy.outputs[0]
+
+
+def separate_writes(program: Program) -> None:
+    """Copy a value that is written into its own array, or else the whole array would have to be copied."""
+    bases, tasks = program.memories()[0], []
+    for task in program.tasks:
+        if isinstance(task.form, Written):
+            base, value = task.inputs
+            if bases.get(value, value) == bases.get(base, base):
+                tasks.append(copy := _copy(program, value))
+                task = task._replace(inputs=(base, *copy.outputs))  # noqa: PLW2901
+        tasks.append(task)
+    program.tasks = tasks
