@@ -1,4 +1,7 @@
-"""The imports against the layers: `Array`'s methods call `ops` and `interop`, which are built on `Array`."""
+"""The imports against the layers: `Array`'s methods call `ops` and `interop`, which are built on `Array`.
+
+The sparse solvers call `autograd`, but only once they have met a traced array.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,8 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    import numr.autograd as autograd
+    import numr.autograd.closures as closures
     import numr.interop as interop
     import numr.ops as ops
 else:
@@ -24,5 +29,6 @@ else:
         return module
 
     interop, ops = _late("numr.interop"), _late("numr.ops")
+    autograd, closures = _late("numr.autograd"), _late("numr.autograd.closures")
 
-__all__ = ["interop", "ops"]
+__all__ = ["autograd", "closures", "interop", "ops"]

@@ -49,6 +49,10 @@ class Tree(NamedTuple):
             children, label = _opened(value) or ((), None)
             are_sequences = isinstance(value, tuple | list) and issubclass(self.kind, tuple | list)
             is_alike = are_sequences or (type(value) is self.kind and label == self.label)
+            if type(value) is self.kind and hasattr(value, "_from_tree") and not is_alike:
+                raise TypeError(
+                    f"{name}: a {self.kind.__name__} in {what} must keep {self.label!r}, but differs"
+                )
             if not is_alike or len(children) != len(self.children):
                 raise TypeError(f"{name}: {what} must be nested as {self}, not as {flatten(value)[1]}")
         return [

@@ -14,6 +14,7 @@ from numr.core.errors import warn
 from numr.core.operators import is_array_like
 from numr.core.primitives.patterns import CANONICAL
 from numr.core.shapes import broadcast_together
+from numr.core.tracing import Traced
 from numr.ops.conversion import as_operand
 from numr.ops.meeting import met
 from numr.ops.operands import PYTHON_SCALARS
@@ -21,10 +22,9 @@ from numr.sparse.arguments import as_sparse_shape, is_scipys
 from numr.sparse.forms import from_array, from_scipy
 from numr.sparse.reshaping import stretched
 from numr.sparse.stored import SparseEfficiencyWarning, Stored, made_of
-from numr.sparse.structure.assembly import line_numbers
+from numr.sparse.structure.assembly import keep, line_numbers
 from numr.sparse.structure.combination import kronecker, merge
 from numr.sparse.structure.records import Lines
-from numr.sparse.structure.selection import without_zeros
 
 Function: TypeAlias = Callable[[Array], Array]
 
@@ -44,8 +44,10 @@ def map_linearly(name: str, a: Stored, function: Callable[[Any], Array]) -> Any:
     entries, order = a._surveyed(name)
     if order == CANONICAL:
         return _holding(a, entries, function(entries))
-    if entries.data.dtype.name in _DISTRIBUTIVE and ops.isfinite((values := function(entries)).sum()):
-        return _holding(a, entries, values)
+    if entries.data.dtype.name in _DISTRIBUTIVE:
+        values = function(entries)
+        if isinstance(values, Traced) or ops.isfinite(values.sum()):
+            return _holding(a, entries, values)
     entries = a._settled(name)
     return _holding(a, entries, function(entries))
 
@@ -58,10 +60,15 @@ def _holding(a: Stored, entries: Any, values: Array) -> Any:
 
 
 def drop_zeros(entries: Any) -> Any:
+    """As `nonzeros_of`, but a traced zero stays, since its derivative need not be zero."""
+    return entries if isinstance(entries.data, Traced) else nonzeros_of(entries)
+
+
+def nonzeros_of(entries: Any) -> Any:
     """Return checked lines or triplets without their explicit zeros."""
+    mask = entries.data.astype(bool_, copy=False)
     if isinstance(entries, Lines):
-        return without_zeros(entries)
-    mask = entries.data.astype(bool_)
+        return keep(entries, mask)
     return entries if ops.all(mask) else entries.where(mask)
 
 
@@ -105,11 +112,14 @@ def binary(name: str, a: Any, other: Any, reflected: bool = False) -> Any:
 
 
 def _with_number(name: str, a: Any, function: Any, number: Any) -> Any:
+    is_shift = name in ("add", "subtract")
+    if is_shift and isinstance(number, Traced):
+        raise NotImplementedError(f"{name}: a traced number would fill a sparse array; use toarray()")
     if not function(ops.zeros((), a.dtype, device=a.device), number):
         result = map_values(name, a, lambda values: function(values, number))
         result._entries = drop_zeros(result._entries)
         return result
-    if name in ("add", "subtract"):
+    if is_shift:
         raise NotImplementedError(f"{name}: a number other than 0 would fill a sparse array; use toarray()")
     _warn_of_filling(name)
     return from_array(name, a.format, function(a.toarray(), number))

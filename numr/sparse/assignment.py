@@ -6,7 +6,6 @@ import math
 from typing import Any
 
 from numr import ops
-from numr.contract import bool_
 from numr.core.apply import check_writable
 from numr.core.array import Array
 from numr.core.errors import warn
@@ -18,7 +17,7 @@ from numr.sparse.operands import as_sparse, issparse
 from numr.sparse.reshaping import stretched
 from numr.sparse.stored import SparseEfficiencyWarning, made_of
 from numr.sparse.structure.assembly import as_triplets, assemble, line_numbers
-from numr.sparse.structure.records import Lines, Triplets
+from numr.sparse.structure.records import Lines, Triplets, worth_storing
 from numr.sparse.structure.selection import diagonal_length, look_up
 from numr.sparse.subscripts import Subscript, flattened, positions_of, read_subscript
 
@@ -41,10 +40,11 @@ def set_item(a: Any, key: Any, value: Any) -> None:
         return None
     if subscript.is_paired:
         return _write(a, _own_lines(a), rows, columns, flattened(values, subscript.shape))
-    if values.size == 1 and not values:
+    if values.size == 1 and not worth_storing(values):
         return _set_block(a, rows, columns, None)
     block = len(rows), len(columns)
-    if values.size < math.prod(block) and not ops.all(values):  # a row's zeros must not be repeated
+    if values.size < math.prod(block) and not ops.all(worth_storing(values)):
+        # A row's zeros must not be repeated.
         return _set_block(a, rows, columns, stretched(from_array(_NAME, "csr", values), block))
     places = flattened(rows[:, None], block), flattened(columns, block)
     return _write(a, _own_lines(a), *places, flattened(values, subscript.shape))
@@ -70,10 +70,10 @@ def _set_stored(a: Any, subscript: Subscript, value: Array) -> bool:
     values, is_there = stored_at(a._entries, *place)
     if (count := int(is_there.sum())) == 1:
         values[is_there] = value
-    elif count == 0 and value and len(a.data) > _FEW_ENTRIES:
+    elif count == 0 and worth_storing(value) and len(a.data) > _FEW_ENTRIES:
         problem = "inserting one entry rebuilds the array; assign many at once, or build a coo_array"
         warn(f"{_NAME}: {problem}", SparseEfficiencyWarning)
-    return count == 1 or (count == 0 and not value)
+    return count == 1 or (count == 0 and not worth_storing(value))
 
 
 def _own_lines(a: Any) -> Lines:
@@ -121,7 +121,7 @@ def _write(a: Any, lines: Lines, rows: Array, columns: Array, values: Array) -> 
 def _inserted(lines: Lines, major: Array, minor: Array, values: Array) -> Lines:
     order = ops.lexsort((minor, major))
     major, minor, values = major[order], minor[order], values[order]
-    is_kept = values.astype(bool_)
+    is_kept = worth_storing(values).copy()
     is_kept[:-1] &= (major[1:] != major[:-1]) | (minor[1:] != minor[:-1])
     if not ops.any(is_kept):
         return lines

@@ -14,9 +14,10 @@ from numr.ops.outputs import deliver
 from numr.ops.reductions.arguments import Out
 from numr.sparse import assignment, exchange, indexing, reshaping
 from numr.sparse.arguments import dtype_on
-from numr.sparse.arithmetic import drop_zeros, map_values
+from numr.sparse.arithmetic import drop_zeros, map_values, nonzeros_of
 from numr.sparse.forms import check_axes, checked_format, construct
 from numr.sparse.operators import Operators
+from numr.sparse.patterns import Pattern
 from numr.sparse.products import Products
 from numr.sparse.stored import made_of
 from numr.sparse.structure.dense import to_dense
@@ -163,7 +164,7 @@ class sparray(Operators, Products, Summaries):
     def nonzero(self) -> tuple[Array, ...]:
         """Return the coordinates of the elements that are not zero, in row-major order."""
         by_rows = self.tocsr() if self.format == "csc" else self
-        entries = drop_zeros(by_rows._settled("nonzero"))
+        entries = nonzeros_of(by_rows._settled("nonzero"))
         return tuple(x.copy() for x in by_rows._as_triplets(entries)[:2][-self.ndim :])
 
     def check_format(self, full_check: bool = True) -> None:
@@ -175,7 +176,7 @@ class sparray(Operators, Products, Summaries):
         self._entries = self._settled("sum_duplicates")
 
     def eliminate_zeros(self) -> None:
-        """Remove the stored entries that are zero."""
+        """Remove the stored entries that are zero, unless they are traced."""
         self._entries = drop_zeros(self._surveyed("eliminate_zeros")[0])
 
     def setdiag(self, values: Any, k: SupportsIndex = 0) -> None:
@@ -206,6 +207,17 @@ class sparray(Operators, Products, Summaries):
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
         return exchange.call_ufunc(ufunc, method, inputs, keywords)
+
+    def _as_tree(self) -> tuple[list[Array], Pattern]:
+        """Derivatives and graphs take the values as the variable, and the pattern as fixed."""
+        return [self.data], Pattern(self)
+
+    @classmethod
+    def _from_tree(cls, pattern: Pattern, children: list[Any]) -> Any:
+        """What is not one value for each entry, such as a Jacobian's block, stays as it is."""
+        (values,) = children
+        fits = isinstance(values, Array) and values.shape == (pattern.count,)
+        return pattern.rebuilt(values) if fits else values
 
     def __reduce__(self) -> tuple[Any, ...]:
         return exchange.pickled(self)

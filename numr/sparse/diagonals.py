@@ -10,10 +10,11 @@ from numr.core.array import Array
 from numr.core.device import Device, DeviceLike
 from numr.core.primitives.patterns import CANONICAL
 from numr.core.shapes import ShapeLike, as_integer, as_integers
+from numr.core.tracing import tracer_of
 from numr.ops.conversion import asarray
 from numr.ops.meeting import met
 from numr.sparse.arguments import as_sparse_shape, device_of, dtype_on
-from numr.sparse.arithmetic import drop_zeros
+from numr.sparse.arithmetic import drop_zeros, nonzeros_of
 from numr.sparse.forms import checked_format
 from numr.sparse.operands import as_matrix
 from numr.sparse.stored import made_of
@@ -82,7 +83,8 @@ def _banded(name: str, diagonals: dict[int, Array], height: int, width: int, for
     """Taking the diagonals from left to right leaves each row sorted, and from right to left each column."""
     offsets = sorted(diagonals, reverse=format == "csc")
     lines, across, sign = (width, height, -1) if format == "csc" else (height, width, 1)
-    if format != "coo" and len(offsets) * lines <= 2 * sum(map(len, diagonals.values())):
+    is_full = len(offsets) * lines <= 2 * sum(map(len, diagonals.values()))
+    if format != "coo" and is_full and not tracer_of(tuple(diagonals.values())):
         band = _full_band({sign * offset: diagonals[offset] for offset in offsets}, lines, across)
         return made_of(format, (height, width), drop_zeros(band))
     data = ops.concatenate([diagonals[offset] for offset in offsets])
@@ -186,6 +188,6 @@ def find(A: Any) -> tuple[Array, Array, Array]:
     [[0, 1], [1, 0], [5, 7]]
     """
     a = as_matrix("find", A)
-    found = drop_zeros(a._settled("find") if a.format == "coo" else a._lines("find", "csr"))
+    found = nonzeros_of(a._settled("find") if a.format == "coo" else a._lines("find", "csr"))
     row, col, data = (found if a.format == "coo" else as_triplets(found))[:3]
     return row.copy(), col.copy(), data.copy()

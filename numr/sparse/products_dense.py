@@ -2,24 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import dataclasses
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple, NoReturn
 
+from numr import ops
 from numr.contract import DType, bool_, can_cast, compute_dtype, is_inexact, is_narrow_float, promote, uint8
 from numr.core.apply import apply
-from numr.core.array import Array
+from numr.core.array import Array, wrap
+from numr.core.backend import Backend, Launch
+from numr.core.derivative import Call, Gradient, derivative
 from numr.core.launch import Deferred, Late, Specs
 from numr.core.op import Op
 from numr.core.primitives.sparse import Layout
 from numr.core.spec import Spec
+from numr.ops.conversion import CPU
+from numr.ops.gradients import conjugated
 from numr.ops.outputs import warn_of_clamping
 from numr.ops.products import result_dtype
 from numr.ops.views import remembered
 from numr.scalar.folds import CLAMPED
 from numr.sparse.stored import Stored
+from numr.sparse.structure.assembly import line_numbers
+from numr.sparse.structure.checking import last_pointer
+from numr.sparse.structure.records import Lines
 
 _DAMAGE = "the sparse matrix has an index or a pointer out of range"
+#: The format in which the same arrays hold the transpose.
+TRANSPOSED = {"csr": "csc", "csc": "csr", "coo": "coo"}
+#: Sampling gathers about this many elements of each operand at a time.
+_PIECE_ELEMENTS = 1 << 18
 
 
 class DamagedError(ValueError):
@@ -85,12 +98,106 @@ def _on_status(status: int, options: tuple[Any, ...], inputs: Specs) -> None:
     report(options[0], status, options[-1])
 
 
+def _adjoint_times(options: tuple[Any, ...], data: Array, first: Array, second: Array, y: Array) -> Array:
+    name, format, rows, columns, dtype = options
+    turned = name, TRANSPOSED[format], columns, rows, dtype
+    pattern = (second, first) if format == "coo" else (first, second)
+    return apply(STRIDED_PRODUCT, turned, conjugated(data), *pattern, y)
+
+
+def _product_reads(options: Any, needs: Sequence[bool]) -> list[int]:
+    return [1, 2, *[3] * needs[0], *[0] * needs[3]]
+
+
+@derivative(_product_reads)
+def _product_derivative(g: Array, call: Call) -> list[Gradient]:
+    (data, *pattern, x), options = call.operands, call.options
+    return [
+        apply(SAMPLED_PRODUCT, options, *pattern, g, x) if call.needs[0] else None,
+        None,
+        None,
+        _adjoint_times(options, data, pattern[0], pattern[1], g) if call.needs[3] else None,
+    ]
+
+
 #: Its options are the public name, the fields of a `Layout`, and the output's dtype.
 SPARSE_PRODUCT = Op(
     "sparse_product",
     _rule,
     lambda backend, options, inputs, outputs: backend.sparse_product(Layout(*options[1:4]), inputs, outputs),
     on_status=_on_status,
+    derivative=_product_derivative,
+)
+
+
+def with_strided_values(op: Op) -> Op:
+    """Return the operation for traced values and gradients, which need not be contiguous as `data` is."""
+
+    def prepare(backend: Backend, options: Any, inputs: Specs, outputs: Specs) -> Launch:
+        launch, spec = op.prepare(backend, options, inputs, outputs), inputs[0]
+        assert launch is not None
+
+        def run(data: Any, *others: Any) -> Any:
+            is_contiguous = data.strides[0] == spec.dtype.itemsize
+            return launch(data if is_contiguous else wrap(data, spec).copy()._storage, *others)
+
+        return run
+
+    return dataclasses.replace(op, prepare=prepare)
+
+
+STRIDED_PRODUCT = with_strided_values(SPARSE_PRODUCT)
+
+
+def coordinates(format: str, first: Array, second: Array) -> tuple[Array, Array, Array | None]:
+    """Return each entry's row and column, and which are in use if there may be room beyond the last line."""
+    if format == "coo":
+        return first, second, None
+    # Elsewhere, reading the last pointer would stop the device or the recording.
+    if type(second) is Array and second.device is CPU and last_pointer(second) == len(first):
+        lines, is_used = line_numbers(Lines(second, first, first, 0)), None
+    else:
+        numbers = ops.arange(len(first), dtype=second.dtype, device=second.device)
+        lines, is_used = ops.searchsorted(second[1:], numbers, side="right"), numbers < second[-1]
+    return (lines, first, is_used) if format == "csr" else (first, lines, is_used)
+
+
+def _sampled(options: tuple[Any, ...], first: Array, second: Array, y: Array, x: Array) -> Array:
+    if not (first.size and x.size and y.size):
+        return ops.zeros(first.shape, y.dtype, device=y.device)
+    (rows, columns, is_used), x = coordinates(options[1], first, second), conjugated(x)
+    if x.ndim == 2:
+        y, x = ops.ascontiguousarray(y), ops.ascontiguousarray(x)
+    step = max(_PIECE_ELEMENTS * (1 if x.device is CPU else 64) // (x.size // len(x)), 1)
+
+    def piece(at: int) -> Array:
+        terms = ops.take(y, rows[at : at + step], 0, mode="clip")
+        terms *= ops.take(x, columns[at : at + step], 0, mode="clip")
+        return terms if terms.ndim == 1 else terms.sum(1)
+
+    pieces = [piece(at) for at in range(0, len(first), step)]
+    values = ops.concatenate(pieces) if len(pieces) > 1 else pieces[0]
+    return values if is_used is None else ops.where(is_used, values, 0)
+
+
+@derivative(lambda _, needs: [0, 1, *[3] * needs[2], *[2] * needs[3]])
+def _sampled_derivative(g: Array, call: Call) -> list[Gradient]:
+    first, second, y, x = call.operands
+    return [
+        None,
+        None,
+        apply(STRIDED_PRODUCT, call.options, g, first, second, x) if call.needs[2] else None,
+        _adjoint_times(call.options, g, first, second, y) if call.needs[3] else None,
+    ]
+
+
+#: `*pattern, y, x`: the elements of `y @ xᴴ` at the entries. It has the options of `SPARSE_PRODUCT`.
+SAMPLED_PRODUCT = Op(
+    "sampled_product",
+    lambda _, first, second, y, x: y.replace(first.shape),
+    lambda *_: None,
+    composed=_sampled,
+    derivative=_sampled_derivative,
 )
 
 
@@ -138,8 +245,9 @@ def times_dense(
         x = x.astype(common)
     if data._spec.dtype is not common and not is_read_as(data._spec.dtype, common):
         data = data.astype(common)
+    op = SPARSE_PRODUCT if type(data) is Array else STRIDED_PRODUCT
     try:
-        product = apply(SPARSE_PRODUCT, (name, format, rows, columns, stored), data, first, second, x)
+        product = apply(op, (name, format, rows, columns, stored), data, first, second, x)
     except DamagedError:
         explain_damage(name, a)
     return product if stored is result else product.astype(result)

@@ -8,14 +8,15 @@ from numr import ops
 from numr.contract import DType, int64
 from numr.core.apply import apply
 from numr.core.array import Array
+from numr.core.derivative import COMPOSED, NO_FLOAT_RESULTS
 from numr.core.launch import Specs
 from numr.core.op import Op
 from numr.core.spec import Spec
 from numr.core.tracing import tracer_of
-from numr.sparse.products_dense import SPARSE_PRODUCT, arithmetic_of, check_vectors, report
+from numr.sparse.products_dense import STRIDED_PRODUCT, arithmetic_of, check_vectors, report
 from numr.sparse.structure.assembly import kept_before, line_numbers
 from numr.sparse.structure.checking import last_pointer, survey
-from numr.sparse.structure.records import Lines, index_dtype
+from numr.sparse.structure.records import Lines, index_dtype, worth_storing
 
 #: The kernels keep a dense row. Where that would be mostly unused, the columns are numbered afresh.
 _MOST_EMPTY_COLUMNS = 1 << 20
@@ -26,6 +27,7 @@ COUNT = Op(
     lambda _, indices, indptr, *right: indptr.replace(dtype=int64),
     lambda backend, columns, inputs, outputs: backend.count_sparse_product(columns, inputs, outputs),  # type: ignore[attr-defined]
     on_status=lambda status, *_: report("matmul", status, int64),
+    derivative=NO_FLOAT_RESULTS,
 )
 
 
@@ -37,12 +39,22 @@ def _rule(options: tuple[Any, ...], *inputs: Spec) -> Specs:
     return starts.replace((entries,), dtype), starts.replace((entries,), index), starts.replace(dtype=index)
 
 
+def _filled(options: tuple[Any, ...], *operands: Array) -> tuple[Array, Array, Array]:
+    name, width, _, dtype, index = options
+    a_data, a_indices, a_indptr, b_data, b_indices, b_indptr, _ = operands
+    b = Lines(b_indptr, b_indices, b_data, width)
+    product = _by_expansion(name, Lines(a_indptr, a_indices, a_data, b.height), b, dtype).indexed_by(index)
+    return product.data, product.indices, product.indptr
+
+
 #: Its options are the public name, the columns and the entries of the result, and its two dtypes.
 FILL = Op(
     "fill_sparse_product",
     _rule,
     lambda backend, options, inputs, outputs: backend.fill_sparse_product(options[1], inputs, outputs),  # type: ignore[attr-defined]
     on_status=lambda status, options, _: report(options[0], status, options[3]),
+    composed=_filled,
+    derivative=COMPOSED,
 )
 
 
@@ -99,7 +111,7 @@ def _by_expansion(name: str, a: Lines, b: Lines, dtype: DType) -> Lines:
     is_bound[1:-1] = (row[1:] != row[:-1]) | (col[1:] != col[:-1])
     runs = ops.flatnonzero(is_bound)
     options = name, "csr", len(runs) - 1, b.entries, dtype
-    sums: Array = apply(SPARSE_PRODUCT, options, a.data[in_a[order]], in_b[order], runs, b.data)
-    is_kept, index = sums != 0, index_dtype(a.height, b.width, len(sums))
+    sums: Array = apply(STRIDED_PRODUCT, options, a.data[in_a[order]], in_b[order], runs, b.data)
+    is_kept, index = worth_storing(sums), index_dtype(a.height, b.width, len(sums))
     indptr = ops.searchsorted(row[runs[:-1]], ops.arange(a.height + 1, device=device)).astype(index)
     return Lines(kept_before(indptr, is_kept), col[runs[:-1]][is_kept].astype(index), sums[is_kept], b.width)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
 
@@ -26,8 +27,10 @@ from numr.cpu.sparse.symbolic.analysis import (
 )
 from numr.ops.conversion import CPU, as_operand
 from numr.sparse.compressed import csc_array
+from numr.sparse.diagonals import tril, triu
 from numr.sparse.linalg.factorisation import Factorisation, Stored, from_host, public_result, too_much_fill
 from numr.sparse.linalg.hermitian import NAME, checked, if_plausible, on_host, refuse_pivot
+from numr.sparse.linalg.traced_factors import TracedFactors, is_traced, traced_solution
 from numr.sparse.operands import canonical
 
 __all__ = ["SparseCholesky", "cholesky"]
@@ -72,7 +75,12 @@ class SparseCholesky(Factorisation):
 
     def solve(self, b: ArrayLike) -> Array:
         """Return `x` with `A @ x == b`, for a vector or for each column of a matrix."""
+        if is_traced(b):
+            return traced_solution(self, b)
         return self._solve(b, partial(launch.solve, self._dtype, self._layout, self._values), *self._shape)
+
+    def _solve_adjoint(self, b: Array) -> Array:
+        return self.solve(b)
 
     def logdet(self) -> Array:
         """Return the logarithm of the determinant of `A`."""
@@ -81,6 +89,8 @@ class SparseCholesky(Factorisation):
 
     def refactor(self, a: object) -> SparseCholesky:
         """Return the factorisation of another matrix with the same stored entries. This one stays valid."""
+        if is_traced(a):
+            return _of_traced(a, self.refactor, self._lower)
         matrix, device = on_host(a)
         matrix = checked(matrix, self._lower)
         size = len(matrix.graph.indptr) - 1
@@ -137,8 +147,20 @@ def cholesky(
            [0., 1., 0.],
            [1., 0., 2.]])
     """
+    if is_traced(a):
+        return _of_traced(a, partial(cholesky, ordering=ordering, lower=lower), lower)
     matrix, device = on_host(a)
     return _analysed(checked(matrix, lower), ordering, None if lower is None else bool(lower), device)
+
+
+def _of_traced(a: object, factor: Callable[[Any], SparseCholesky], lower: bool | None) -> Any:
+    """If only one triangle is read, its entries stand for their mirror images too."""
+
+    def mirrored(given: Any) -> Any:
+        part, offset = (tril, -1) if lower else (triu, 1)
+        return part(given) + part(given, offset).conj().T
+
+    return TracedFactors(NAME, a, factor, effective=None if lower is None else mirrored)
 
 
 def try_cholesky(a: object) -> SparseCholesky | None:

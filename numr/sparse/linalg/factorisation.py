@@ -95,6 +95,10 @@ class Factorisation:
             device
         )
 
+    def _solve_adjoint(self, b: Array) -> Array:
+        """Apply the adjoint of `solve`, for a derivative."""
+        raise NotImplementedError
+
     def _check_same_pattern(self, shape: tuple[int, ...], *pairs: tuple[HostArray, HostArray]) -> None:
         """For `refactor`. Each pair is an old and a new index vector, of one dtype."""
         if shape != self._shape:

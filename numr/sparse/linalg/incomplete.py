@@ -22,6 +22,7 @@ from numr.sparse.compressed import csc_array, csr_array
 from numr.sparse.diagonals import diags_array
 from numr.sparse.linalg.factorisation import Factorisation, Stored, from_host
 from numr.sparse.linalg.operators import Applier, LinearOperator
+from numr.sparse.linalg.traced_factors import is_traced, traced_solution
 from numr.sparse.linalg.triangular import repeated_unit_solve
 from numr.sparse.operands import canonical
 from numr.sparse.structure.records import index_dtype
@@ -119,6 +120,8 @@ class Incomplete(Factorisation, LinearOperator):  # type: ignore[override]
         """The arithmetic is in the promotion of both dtypes."""
         b = as_operand(given) if self._device is CPU else self._operand(given).to_device(self._device)
         if b._spec is not self._vector:
+            if is_traced(b):
+                return traced_solution(self, b, "H" if adjoint else "N")
             size = self._shape[0]
             if not 1 <= b.ndim <= 2 or b.shape[0] != size:
                 raise ValueError(
@@ -144,6 +147,7 @@ class Incomplete(Factorisation, LinearOperator):  # type: ignore[override]
     def _rmatvec(self, x: Array) -> Array:
         return self._solution(x, True)
 
+    _solve_adjoint = _rmatvec
     _matmat, _rmatmat = _matvec, _rmatvec
 
     def _places(self, order: HostArray | None, device: Device) -> Array:

@@ -19,10 +19,12 @@ from numr.cpu.sparse.lu.refinement import solve_and_refine
 from numr.cpu.sparse.lu.strategy import ORDERINGS, Analysis, Choices
 from numr.cpu.sparse.symbolic.analysis import NUMBER, POSITION, copy_of
 from numr.ops.host import HOST_OPERATIONS
+from numr.sparse.base import sparray
 from numr.sparse.compressed import csc_array
 from numr.sparse.linalg.factorisation import Factorisation, Stored, from_host, public_result
 from numr.sparse.linalg.lu_options import choices_from
 from numr.sparse.linalg.square import USE_QR, Square, as_square, factor, factor_dtype, on_host
+from numr.sparse.linalg.traced_factors import TracedFactors, is_traced, traced_solution
 from numr.sparse.operands import canonical
 from numr.sparse.structure.records import index_dtype
 
@@ -67,6 +69,8 @@ class SuperLU(Factorisation):
         >>> splu(csc_array([[0.0, 2.0], [4.0, 1.0]])).solve([8.0, 4.0], trans="T")
         Array([1., 2.])
         """
+        if is_traced(rhs):
+            return traced_solution(self, rhs, trans)
         flags = _TRANSPOSITIONS.get(trans.upper()) if isinstance(trans, str) else None
         if flags is None:
             raise ValueError(f"splu: trans must be 'N', 'T' or 'H', not {trans!r}")
@@ -74,6 +78,9 @@ class SuperLU(Factorisation):
         if self._matrix is not None:
             kernel = partial(self._solve_with_care, kernel, self._matrix, flags)
         return self._solve(rhs, kernel, *self._shape)
+
+    def _solve_adjoint(self, b: Array) -> Array:
+        return self.solve(b, "H")
 
     def _solve_with_care(self, plain: Any, a: HostArray, flags: Any, b: HostArray, x: HostArray) -> None:
         warn_if_inaccurate(self._name, solve_and_refine(plain, self._analysis.pattern, a, b, x, flags))
@@ -89,6 +96,8 @@ class SuperLU(Factorisation):
         Array([1., 1.])
         """
         matrix = as_square(self._name, a)
+        if is_traced(matrix):
+            return TracedFactors(self._name, matrix, self.refactor)  # type: ignore[return-value]
         square = on_host(self._name, matrix, factor_dtype(matrix))
         self._check_same_pattern(matrix.shape, *zip(self._analysis.pattern, square.pattern, strict=True))
         return SuperLU(square, self._analysis)
@@ -207,6 +216,12 @@ def splu(
     Array([1., 2.])
     """
     choices, matrix = choices_from("splu", permc_spec, diag_pivot_thresh, options), as_square("splu", A)
+    if is_traced(matrix):
+        return TracedFactors("splu", matrix, partial(_factored, choices))  # type: ignore[return-value]
+    return _factored(choices, matrix)
+
+
+def _factored(choices: Choices, matrix: sparray) -> SuperLU:
     square = on_host("splu", matrix, factor_dtype(matrix))
     return SuperLU(square, Analysis(square.pattern, choices))
 

@@ -10,7 +10,7 @@ from numr.core.array import Array
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
 from numr.ops.products import MATMUL
-from numr.sparse.linalg.operators import Applier, LinearOperator
+from numr.sparse.linalg.operators import Applier, LinearOperator, refuse_traced
 from numr.sparse.operands import as_matrix, issparse
 from numr.sparse.products_dense import repeated_product
 
@@ -39,6 +39,7 @@ class MatrixOperator(LinearOperator):
         return MatrixOperator(self.A.T)
 
     def _applier(self, spec: Spec, adjoint: bool = False) -> Applier:
+        refuse_traced(self.A if isinstance(self.A, Array) else self.A.data)
         matrix = self._adjoint().A if adjoint else self.A
         like = ops.empty(matrix.shape[1], spec.dtype, device=spec.device)
         return (_dense_applier if isinstance(matrix, Array) else _sparse_applier)(matrix, like)

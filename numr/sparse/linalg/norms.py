@@ -10,6 +10,8 @@ from numr import linalg, ops
 from numr.contract import linalg_dtype
 from numr.core.array import Array
 from numr.core.shapes import Axes, as_integers, normalize_axes
+from numr.core.tracing import Traced
+from numr.sparse.linalg.eigen.svds import svds
 from numr.sparse.operands import as_sparse
 from numr.sparse.sampling import random_array
 
@@ -75,6 +77,8 @@ def _matrix_norm(a: Any, order: Any) -> Array:
         sums = abs(a).sum(0 if abs(order) == 1 else 1)
         return sums.max(initial=0) if order > 0 else sums.min()
     if order == 2:
+        if isinstance(a.data, Traced) and a.data.size:
+            return svds(a, 1, return_singular_vectors=False)[0]
         return _spectral_norm(a.tocsr())
     if order in (-2, "nuc"):
         raise NotImplementedError(f"{_NAME}: ord={order!r} needs all singular values; use toarray()")

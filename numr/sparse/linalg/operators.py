@@ -12,10 +12,12 @@ from numr import ops
 from numr.contract import DType, DTypeLike, as_dtype, can_cast, int8, promote
 from numr.core.apply import apply, prepared
 from numr.core.array import Array, ArrayLike
+from numr.core.derivative import no_derivative
 from numr.core.device import Device, DeviceLike
 from numr.core.errors import raise_if_late
 from numr.core.shapes import as_integer, as_shape
 from numr.core.spec import Spec
+from numr.core.tracing import Traced
 from numr.ops.conversion import CPU, as_operand
 from numr.ops.mapping import COPY
 from numr.ops.meeting import as_pair, is_pythons
@@ -26,6 +28,16 @@ Applier: TypeAlias = Callable[[Array, Array], None]
 Product: TypeAlias = Callable[[Array], Any]
 
 _NAME = "LinearOperator"
+
+
+class TracedError(NotImplementedError):
+    """An iteration met a traced array. A solver that has a derivative catches this, and goes another way."""
+
+
+def refuse_traced(*values: object, name: str = "this solver") -> None:
+    for value in values:
+        if isinstance(value, Traced):
+            raise TracedError(*no_derivative(name).args)
 
 
 class LinearOperator:
@@ -107,6 +119,7 @@ class LinearOperator:
             product = multiply(apply(COPY, None, x))
             if type(product) is not Array or product._spec is not out._spec:
                 product = _as_vector(name, product, x, rows).to_device(out.device)
+                refuse_traced(product)
                 if not can_cast(product.dtype, out.dtype, "same_kind"):
                     raise TypeError(
                         f"{_NAME}: its dtype is {self.dtype}, but it gave a {product.dtype} product; "
@@ -191,14 +204,14 @@ class LinearOperator:
         return self._scaled(x) if _is_number(x) else self._times(self._operand(x))
 
     def _scaled(self, given: Any) -> LinearOperator:
-        number = given.item() if hasattr(given, "item") else given
+        number = given.item() if hasattr(given, "item") and not isinstance(given, Traced) else given
         return _Derived(
             self.shape,
             (self,),
             lambda x: number * self._times(x),
             lambda x: number.conjugate() * self._adjoint_times(x),
             (operator.mul, (self, number)),
-            type(number),
+            (complex if number.dtype.kind == "c" else float) if isinstance(number, Traced) else type(number),
         )
 
     def __call__(self, x: Any) -> Any:

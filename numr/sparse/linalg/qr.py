@@ -22,6 +22,7 @@ from numr.ops.host import HOST_OPERATIONS
 from numr.sparse.compressed import csr_array
 from numr.sparse.linalg.factorisation import Factorisation, Stored, from_host, public_result
 from numr.sparse.linalg.orderings import host_pattern
+from numr.sparse.linalg.traced_factors import TracedFactors, is_traced, traced_solution
 from numr.sparse.operands import as_sparse
 
 __all__ = ["SparseQR", "qr"]
@@ -108,7 +109,12 @@ class SparseQR(Factorisation):
 
         `b` is a vector, or has a right-hand side in each column.
         """
+        if is_traced(b):
+            return traced_solution(self, b)
         return self._act(LEAST_NORM if self._is_wide else LEAST_SQUARES, b, *self._shape)
+
+    def _solve_adjoint(self, b: Array) -> Array:
+        return self._act(LEAST_SQUARES if self._is_wide else LEAST_NORM, b, self._shape[1], self._shape[0])
 
     def apply_q(self, x: ArrayLike) -> Array:
         """Return `Q @ x`. If `x` has only as many rows as R, Q is the thin factor; otherwise it is square.
@@ -132,6 +138,8 @@ class SparseQR(Factorisation):
 
     def refactor(self, a: object) -> SparseQR:
         """Return the factors of a matrix with the same stored entries, without analysing it again."""
+        if is_traced(a):
+            return TracedFactors(_NAME, a, self.refactor)  # type: ignore[return-value]
         operand, analysis = _operand(a), self._analysis
         self._check_same_pattern(
             operand.shape, (analysis.indptr, operand.indptr), (analysis.indices, operand.indices)
@@ -187,6 +195,8 @@ def qr(A: object, *, rcond: float | None = None) -> SparseQR:
     """
     if rcond is not None and not 0 <= (rcond := float(rcond)) < 1:
         raise ValueError(f"{_NAME}: rcond must be at least 0 and below 1, not {rcond}")
+    if is_traced(A):
+        return TracedFactors(_NAME, A, partial(qr, rcond=rcond))  # type: ignore[return-value]
     a = _operand(A)
     rows = max(a.shape)
     order = colamd_order(a.indptr, a.indices, rows)

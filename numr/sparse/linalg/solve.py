@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from numr.sparse.linalg.factorisation import Factorisation, SolveKernel, from_ho
 from numr.sparse.linalg.lu import warn_if_inaccurate
 from numr.sparse.linalg.lu_options import choices_from
 from numr.sparse.linalg.square import Square, as_square, factor, on_host
+from numr.sparse.linalg.traced_factors import TracedFactors, is_traced
 from numr.sparse.linalg.triangular import spsolve_triangular
 from numr.sparse.operands import as_sparse, canonical, issparse
 from numr.sparse.structure.records import index_dtype
@@ -36,6 +37,8 @@ HOST_OPERATIONS.append(_NAME)
 _POOR_ERROR = 32.0
 #: A sparse right-hand side is made dense by pieces of about this many elements, or of the fewest columns.
 _PIECE_ELEMENTS, _FEWEST_COLUMNS = 1 << 19, 16
+#: For the matrix, and for its adjoint.
+_Kernels = tuple[SolveKernel, SolveKernel]
 
 
 class _Solver(Factorisation):
@@ -47,29 +50,54 @@ class _Solver(Factorisation):
         super().__init__((a.order, a.order), a.dtype, a.device)
         self._a, self._analysis, self._is_strict = a, Analysis(a.pattern, choices), False
         may_be_definite = choices.ordering == AUTOMATIC and a.survey.nonzero_diagonal == a.order > SMALL_ORDER
-        self._kernel = (self._by_cholesky() if may_be_definite else None) or self._by_lu()
+        self._kernels = (self._by_cholesky() if may_be_definite else None) or self._by_lu()
 
-    def _by_cholesky(self) -> SolveKernel | None:
+    def _by_cholesky(self) -> _Kernels | None:
         found = try_cholesky(Hermitian(Graph(*self._a.pattern), self._a.values, self._dtype, False))
-        return None if found is None else lambda b, x: np.copyto(x, found.solve(from_host(b))._storage)
+        if found is None:
+            return None
+        return (lambda b, x: np.copyto(x, found.solve(from_host(b))._storage),) * 2
 
-    def _by_lu(self) -> SolveKernel:
-        return partial(launch.solve, factor(_NAME, self._a, self._analysis, self._is_strict)[0], False, False)
+    def _by_lu(self) -> _Kernels:
+        factors = factor(_NAME, self._a, self._analysis, self._is_strict)[0]
+        return partial(launch.solve, factors, False, False), partial(launch.solve, factors, True, True)
 
     def solve(self, b: Array) -> Array:
         return self._solve(b, self._solve_with_care, *self._shape)
 
-    def _solve_with_care(self, b: HostArray, x: HostArray) -> None:
-        error = solve_and_refine(self._kernel, self._a.pattern, self._a.values, b, x, by_elements=True)
+    def _solve_adjoint(self, b: Array) -> Array:
+        return self._solve(b, partial(self._solve_with_care, is_adjoint=True), *self._shape)
+
+    def _refine(self, b: HostArray, x: HostArray, is_adjoint: bool) -> float:
+        a, flags = self._a, (is_adjoint, is_adjoint)
+        return solve_and_refine(self._kernels[is_adjoint], a.pattern, a.values, b, x, flags, by_elements=True)
+
+    def _solve_with_care(self, b: HostArray, x: HostArray, is_adjoint: bool = False) -> None:
+        error = self._refine(b, x, is_adjoint)
         if error > _POOR_ERROR and not self._is_strict:
             self._is_strict = True
-            self._kernel, other = self._by_lu(), x.copy()
-            again = solve_and_refine(
-                self._kernel, self._a.pattern, self._a.values, b, other, by_elements=True
-            )
-            if again < error:
+            self._kernels, other = self._by_lu(), x.copy()
+            if (again := self._refine(b, other, is_adjoint)) < error:
                 x[...], error = other, again
         warn_if_inaccurate(_NAME, error)
+
+
+class _Triangle(NamedTuple):
+    matrix: sparray
+    lower: bool
+
+    def solve(self, b: Array) -> Array:
+        return spsolve_triangular(self.matrix, b, self.lower)
+
+    def _solve_adjoint(self, b: Array) -> Array:
+        return spsolve_triangular(self.matrix.conj(copy=False).T, b, not self.lower)
+
+
+def _solver_of(matrix: sparray, dtype: DType, choices: Choices) -> _Triangle | _Solver:
+    square = on_host(_NAME, matrix, dtype)
+    if choices.ordering == AUTOMATIC and _is_triangle(square):
+        return _Triangle(matrix, square.survey.above == 0)
+    return _Solver(square, choices)
 
 
 def spsolve(A: object, b: object, permc_spec: str | None = None, use_umfpack: bool = True) -> Any:
@@ -88,11 +116,11 @@ def spsolve(A: object, b: object, permc_spec: str | None = None, use_umfpack: bo
     choices, matrix = choices_from(_NAME, permc_spec, None, None), as_square(_NAME, A)
     values, order = matrix._entries.data, matrix._shape[0]
     right = _right_side(b, values, order)
-    square = on_host(_NAME, matrix, _factor_dtype(values, right.dtype))
-    if choices.ordering == AUTOMATIC and _is_triangle(square):
-        solve: Any = partial(spsolve_triangular, matrix, lower=square.survey.above == 0)
+    dtype = _factor_dtype(values, right.dtype)
+    if is_traced(values) or is_traced(right):
+        solve: Any = TracedFactors(_NAME, matrix, lambda a: _solver_of(a, dtype, choices), dtype).solve
     else:
-        solve = _Solver(square, choices).solve
+        solve = _solver_of(matrix, dtype, choices).solve
     if isinstance(right, Array):
         return solve(right)
     solution = _solve_by_pieces(solve, canonical(_NAME, right, "csc"))

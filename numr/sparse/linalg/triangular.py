@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from numr import ops
 from numr.contract import linalg_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import RESULT, Call, Gradient, derivative
 from numr.core.errors import LinAlgError, SingularMatrixError
 from numr.core.op import Op
 from numr.core.primitives.sparse import BAD_PIVOT, Layout
 from numr.core.spec import Spec
 from numr.ops.conversion import as_operand
+from numr.ops.gradients import conjugated
 from numr.sparse.operands import as_sparse, canonical, issparse
-from numr.sparse.products_dense import DamagedError, check_vectors, explain_damage, is_read_as, report
+from numr.sparse.products_dense import (
+    SAMPLED_PRODUCT,
+    TRANSPOSED,
+    DamagedError,
+    check_vectors,
+    coordinates,
+    explain_damage,
+    is_read_as,
+    report,
+    with_strided_values,
+)
 
 _NAME = "spsolve_triangular"
 
@@ -43,8 +56,27 @@ def _on_status(status: int, options: Any, inputs: Specs) -> None:
     )
 
 
+def _reads(options: Any, needs: Sequence[bool]) -> list[int]:
+    return [0, 1, 2, *[RESULT] * needs[0]]
+
+
+@derivative(_reads)
+def _derivative(g: Array, call: Call) -> list[Gradient]:
+    (format, lower, unit_diagonal), (data, *pattern, _) = call.options, call.operands
+    y = apply(_STRIDED_SOLVE, (TRANSPOSED[format], not lower, unit_diagonal), conjugated(data), *pattern, g)
+    if not call.needs[0]:
+        return [None, None, None, y]
+    values = apply(SAMPLED_PRODUCT, (_NAME, format, len(y), len(y), y.dtype), *pattern, -y, call.result)
+    rows, columns, _ = coordinates(format, *pattern)
+    depths = rows - columns if lower else columns - rows
+    return [ops.where(depths >= int(unit_diagonal), values, 0), None, None, y]
+
+
 #: Its options are the format, `lower` and `unit_diagonal`.
-SPARSE_TRIANGULAR_SOLVE = Op("sparse_triangular_solve", _rule, _prepare, on_status=_on_status)
+SPARSE_TRIANGULAR_SOLVE = Op(
+    "sparse_triangular_solve", _rule, _prepare, on_status=_on_status, derivative=_derivative
+)
+_STRIDED_SOLVE = with_strided_values(SPARSE_TRIANGULAR_SOLVE)
 
 
 def repeated_unit_solve(
@@ -93,7 +125,8 @@ def spsolve_triangular(
     if a.format == "coo" or a.dtype.kind not in "fc" or not is_read_as(a.dtype, dtype):
         a = canonical(_NAME, a, "csc" if a.format == "csc" else "csr", dtype)
     options, (indptr, indices, data, _) = (a.format, bool(lower), bool(unit_diagonal)), a._entries
+    op = SPARSE_TRIANGULAR_SOLVE if type(data) is Array else _STRIDED_SOLVE
     try:
-        return apply(SPARSE_TRIANGULAR_SOLVE, options, data, indices, indptr, right.astype(dtype, copy=False))
+        return apply(op, options, data, indices, indptr, right.astype(dtype, copy=False))
     except DamagedError:
         explain_damage(_NAME, a)

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 from numr import ops
 from numr.core.array import Array
 from numr.core.primitives.patterns import CANONICAL, SORTED, UNSORTED
+from numr.core.tracing import Traced
 from numr.sparse.structure.checking import line_starts
 from numr.sparse.structure.overrides import like, lines_like, override
 from numr.sparse.structure.records import Lines, Triplets
@@ -27,11 +31,20 @@ def as_triplets(lines: Lines) -> Triplets:
     return Triplets(line_numbers(lines), lines.indices, lines.data, lines.height, lines.width)
 
 
+def _moved_by_number(move: Callable[[Any], Lines], entries: Lines | Triplets) -> Lines:
+    """Kernels cannot read traced values, so they move the entries' numbers, and the values follow."""
+    numbers = ops.arange(entries.entries, dtype=entries[1].dtype, device=entries.data.device)
+    moved = move(entries.holding(numbers))
+    return moved.holding(ops.take(entries.data, moved.data))
+
+
 def group(triplets: Triplets) -> Lines:
     """Return new arrays with the entries by rows, each of which keeps its order."""
     row, col, data, height, width = triplets
     if launch := override("group", row, data):
         return lines_like(launch(row._storage, col._storage, data._storage, height), row, data, width)
+    if isinstance(data, Traced):
+        return _moved_by_number(group, triplets)
     order = ops.argsort(row, stable=True)
     bounds = ops.arange(height + 1, dtype=row.dtype, device=row.device)
     return Lines(ops.searchsorted(row[order], bounds).astype(row.dtype), col[order], data[order], width)
@@ -43,7 +56,7 @@ def transpose(lines: Lines) -> Lines:
     if launch := override("transpose", indices, data):
         crossing = launch(indptr._storage, indices._storage, data._storage, width)
         return lines_like(crossing, indices, data, lines.height)
-    return group(as_triplets(lines).T)
+    return _moved_by_number(transpose, lines) if isinstance(data, Traced) else group(as_triplets(lines).T)
 
 
 def sort_own(lines: Lines) -> tuple[Lines, bool]:
@@ -51,6 +64,8 @@ def sort_own(lines: Lines) -> tuple[Lines, bool]:
     indptr, indices, data, width = lines
     if launch := override("sort", indices, data):
         return lines, launch(indptr._storage, indices._storage, data._storage, width) != CANONICAL
+    if isinstance(data, Traced):
+        return _moved_by_number(lambda numbered: sort_own(numbered)[0], lines), True
     order = ops.lexsort((indices, line_numbers(lines)))
     return Lines(indptr, indices[order], data[order], width), True
 

@@ -9,11 +9,12 @@ from numr import ops
 from numr.contract import DType, bool_, int64
 from numr.core.array import Array, wrap
 from numr.core.device import Device
+from numr.core.tracing import Traced
 from numr.ops.mapped import NO_KEYWORDS, Elementwise, signature_of
 from numr.ops.ufuncs import Ufunc
 from numr.scalar import Expression, record
 from numr.scalar.casts import cast
-from numr.sparse.structure.assembly import kept_before, line_numbers, transpose
+from numr.sparse.structure.assembly import keep, kept_before, line_numbers, transpose
 from numr.sparse.structure.overrides import like, override
 from numr.sparse.structure.records import Lines, Triplets, index_dtype
 from numr.sparse.structure.selection import without_zeros
@@ -44,7 +45,13 @@ def _merge(function: Ufunc[..., Array], a: Lines, b: Lines) -> Lines:
     slots[order] = ops.cumsum(is_first) - 1
     x, y = ops.zeros_like(indices, a.data.dtype), ops.zeros_like(indices, b.data.dtype)
     x[slots[: a.entries]], y[slots[a.entries :]] = a.data, b.data
-    return Lines(kept_before(a.indptr + b.indptr, is_first), indices, function(x, y), a.width)
+    merged = Lines(kept_before(a.indptr + b.indptr, is_first), indices, function(x, y), a.width)
+    if function is ops.multiply and isinstance(merged.data, Traced):
+        # Traced zeros stay, so those that the patterns alone make must go now.
+        is_shared = ops.zeros_like(indices, bool_)
+        is_shared[slots[order[~is_first]]] = True
+        return keep(merged, is_shared)
+    return merged
 
 
 def kronecker(a: Triplets, b: Triplets) -> Triplets:

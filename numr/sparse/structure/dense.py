@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from numr import ops
-from numr.contract import bool_
 from numr.core.array import Array, wrap
 from numr.sparse.structure.assembly import line_numbers
 from numr.sparse.structure.overrides import like, override
-from numr.sparse.structure.records import Lines, index_dtype
+from numr.sparse.structure.records import Lines, index_dtype, worth_storing
 
 
 def from_dense(x: Array) -> Lines:
     """Return the canonical rows of a matrix."""
     height, width = x.shape
-    mask = x.astype(bool_, copy=False).reshape(-1)
+    mask = worth_storing(x).reshape(-1)
     if launch := override("keep_dense", x):
         indptr, indices, data = launch(
             ops.ascontiguousarray(x)._storage, ops.ascontiguousarray(mask)._storage

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from numr.contract import DType, int32, int64
+from numr import ops
+from numr.contract import DType, bool_, int32, int64
 from numr.core.array import Array
 from numr.core.primitives.patterns import MOST_INT32 as MOST_INT32
+from numr.core.tracing import Traced
 
 
 class Lines(NamedTuple):
@@ -69,6 +71,13 @@ class Triplets(NamedTuple):
 
     def copy(self) -> Triplets:
         return Triplets(self.row.copy(), self.col.copy(), self.data.copy(), self.height, self.width)
+
+
+def worth_storing(values: Array) -> Array:
+    """Return where the values are not zero. A traced one may become anything, so each of those is stored."""
+    if isinstance(values, Traced):
+        return ops.ones(values.shape, bool_, device=values.device)
+    return values.astype(bool_, copy=False)
 
 
 def index_dtype(*sizes: int) -> DType:

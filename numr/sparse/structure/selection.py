@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from numr import ops
-from numr.contract import bool_, int64
+from numr.contract import int64
 from numr.core.array import Array
 from numr.sparse.structure.assembly import keep, kept_before, transpose
 from numr.sparse.structure.checking import refuse_lines, survey, trimmed
 from numr.sparse.structure.overrides import like, lines_like, override
-from numr.sparse.structure.records import Lines
+from numr.sparse.structure.records import Lines, worth_storing
 
 #: A table with a place for each index is not worth filling for fewer than a share of so many entries.
 _PLACES_PER_ENTRY = 16
 
 
 def without_zeros(lines: Lines) -> Lines:
-    return keep(lines, lines.data.astype(bool_, copy=False))
+    return keep(lines, worth_storing(lines.data))
 
 
 def keep_between(lines: Lines, low: int, high: int) -> Lines:

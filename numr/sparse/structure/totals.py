@@ -10,6 +10,7 @@ from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.op import Op
 from numr.core.spec import Spec
+from numr.core.tracing import Traced
 from numr.ops.indexing.operations import Picked, selection_of
 from numr.ops.indexing.totals import accumulate, exact_totals
 from numr.ops.outputs import warn_of_clamping
@@ -26,6 +27,8 @@ def sum_runs(name: str, data: Array, starts: Array, dtype: DType | None = None) 
     dtype = dtype or data.dtype
     if dtype is bool_:
         return ops.logical_or.reduceat(data, starts)
+    if isinstance(data, Traced):
+        return ops.add.reduceat(data, starts, dtype=dtype)
     return apply(_summing(name), (0, dtype, False), data, starts)
 
 

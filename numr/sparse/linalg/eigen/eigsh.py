@@ -13,6 +13,7 @@ from numr.sparse.linalg.eigen.blocks import orthonormalised
 from numr.sparse.linalg.eigen.krylov import DriftError
 from numr.sparse.linalg.eigen.pencil import Pairs, Pencil, times_columns
 from numr.sparse.linalg.eigen.search import Goal, Rank, Search, Settings, choose, columns_at, settings_of
+from numr.sparse.linalg.eigen.traced import by_its_eigenvectors
 from numr.sparse.linalg.iterative.arguments import as_real, check_choice
 
 _NAME = "eigsh"
@@ -24,6 +25,7 @@ _RANKS: dict[str, Rank] = {
 }
 
 
+@by_its_eigenvectors
 def eigsh(
     A: Any,
     k: int = 6,

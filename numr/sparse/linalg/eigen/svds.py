@@ -15,6 +15,7 @@ from numr.sparse.linalg.eigen.errors import NoConvergenceError
 from numr.sparse.linalg.eigen.krylov import Transform
 from numr.sparse.linalg.eigen.pencil import allowed_error, shortfall, times_columns
 from numr.sparse.linalg.eigen.search import Goal, Search, Settings, choose, columns_at, settings_of
+from numr.sparse.linalg.eigen.traced import as_asked, by_its_singular_vectors
 from numr.sparse.linalg.iterative.arguments import (
     applier,
     as_vector,
@@ -30,6 +31,7 @@ from numr.sparse.linalg.operators import LinearOperator
 _NAME = "svds"
 
 
+@by_its_singular_vectors
 def svds(
     A: Any,
     k: int = 6,
@@ -72,11 +74,7 @@ def svds(
     u, vh = (right, ops.conj(left).T) if is_wide else (left, ops.conj(right).T)
     if error:
         raise NoConvergenceError(error, values, (u, vh))
-    if not return_singular_vectors:
-        return values
-    skips_u = return_singular_vectors == "vh" and given.shape[0] > given.shape[1]
-    skips_vh = return_singular_vectors == "u" and given.shape[0] <= given.shape[1]
-    return None if skips_u else u, values, None if skips_vh else vh
+    return as_asked(return_singular_vectors, u, values, vh)
 
 
 class _Gram:

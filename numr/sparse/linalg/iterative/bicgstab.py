@@ -10,8 +10,10 @@ from numr.sparse.linalg.iterative.recurrence import Run, divisor, solve
 from numr.sparse.linalg.iterative.result import IterativeResult
 from numr.sparse.linalg.iterative.space import Term
 from numr.sparse.linalg.iterative.system import Callback, System
+from numr.sparse.linalg.iterative.traced import through_the_equation
 
 
+@through_the_equation
 def bicgstab(
     A: Any,
     b: ArrayLike,

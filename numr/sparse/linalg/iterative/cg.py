@@ -11,8 +11,10 @@ from numr.sparse.linalg.iterative.recurrence import Halt, Run, divisor, solve, s
 from numr.sparse.linalg.iterative.result import IterativeResult
 from numr.sparse.linalg.iterative.space import Space
 from numr.sparse.linalg.iterative.system import Callback, System
+from numr.sparse.linalg.iterative.traced import through_the_equation
 
 
+@through_the_equation
 def cg(
     A: Any,
     b: ArrayLike,

@@ -10,6 +10,7 @@ from numr.sparse.linalg.iterative.arguments import as_count, check_choice
 from numr.sparse.linalg.iterative.arnoldi import Cycles, Extra
 from numr.sparse.linalg.iterative.result import IterativeResult, Reason
 from numr.sparse.linalg.iterative.system import Callback, System
+from numr.sparse.linalg.iterative.traced import through_the_equation
 
 #: Cycles that go on longer than this are usually zigzagging, on a path that rounding decides.
 _PLAIN_CYCLES = 20
@@ -19,6 +20,7 @@ _LEAST_AUGMENTED = 5
 _ZIGZAGS = 3
 
 
+@through_the_equation
 def gmres(
     A: Any,
     b: ArrayLike,

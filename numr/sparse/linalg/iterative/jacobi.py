@@ -10,9 +10,11 @@ from numr.sparse.linalg.iterative.arguments import as_real
 from numr.sparse.linalg.iterative.result import IterativeResult
 from numr.sparse.linalg.iterative.stationary import diagonal_of, entries_of, relax
 from numr.sparse.linalg.iterative.system import Callback, System
+from numr.sparse.linalg.iterative.traced import through_the_equation
 from numr.sparse.linalg.operators import Applier
 
 
+@through_the_equation
 def jacobi(
     A: Any,
     b: ArrayLike,

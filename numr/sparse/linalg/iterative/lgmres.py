@@ -11,10 +11,12 @@ from numr.sparse.linalg.iterative.arguments import as_count, as_vector
 from numr.sparse.linalg.iterative.arnoldi import Cycles, Extra
 from numr.sparse.linalg.iterative.result import IterativeResult, Reason
 from numr.sparse.linalg.iterative.system import Callback, System
+from numr.sparse.linalg.iterative.traced import through_the_equation
 
 _NAME = "lgmres"
 
 
+@through_the_equation
 def lgmres(
     A: Any,
     b: ArrayLike,

@@ -24,7 +24,8 @@ from numr.sparse.linalg.iterative.progress import History
 from numr.sparse.linalg.iterative.result import FAILURE_CODES, LsqrResult, Reason
 from numr.sparse.linalg.iterative.space import Space, Term
 from numr.sparse.linalg.iterative.system import Callback
-from numr.sparse.linalg.operators import LinearOperator
+from numr.sparse.linalg.iterative.traced import through_the_least_squares
+from numr.sparse.linalg.operators import LinearOperator, refuse_traced
 
 _NAME = "lsqr"
 #: SciPy's `istop`, and one more for NaN.
@@ -39,6 +40,7 @@ _REASONS: dict[int, Reason] = {
 }
 
 
+@through_the_least_squares
 def lsqr(
     A: Any,
     b: ArrayLike,
@@ -70,6 +72,7 @@ def lsqr(
     rows, columns = operator.shape
     right = as_vector(_NAME, "b", b, rows, device)
     guess = None if x0 is None else as_vector(_NAME, "x0", x0, columns, device)
+    refuse_traced(right, guess, damp)
     dtype = working_dtype(device, (operator, right), (guess,))
     check_callback(_NAME, callback)
     tolerances = _Tolerances(

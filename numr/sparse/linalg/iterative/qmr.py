@@ -11,9 +11,11 @@ from numr.sparse.linalg.iterative.recurrence import Run, divisor, solve
 from numr.sparse.linalg.iterative.result import IterativeResult
 from numr.sparse.linalg.iterative.space import Space, Term
 from numr.sparse.linalg.iterative.system import Callback, System
+from numr.sparse.linalg.iterative.traced import through_the_equation
 from numr.sparse.linalg.operators import Applier
 
 
+@through_the_equation
 def qmr(
     A: Any,
     b: ArrayLike,

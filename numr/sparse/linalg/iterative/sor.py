@@ -11,10 +11,12 @@ from numr.sparse.linalg.iterative.arguments import as_real
 from numr.sparse.linalg.iterative.result import IterativeResult
 from numr.sparse.linalg.iterative.stationary import diagonal_of, entries_of, relax
 from numr.sparse.linalg.iterative.system import Callback, System
+from numr.sparse.linalg.iterative.traced import through_the_equation
 from numr.sparse.linalg.operators import Applier
 from numr.sparse.linalg.triangular import repeated_unit_solve
 
 
+@through_the_equation
 def sor(
     A: Any,
     b: ArrayLike,

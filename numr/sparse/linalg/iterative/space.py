@@ -16,6 +16,7 @@ from numr.contract import DType, real_dtype
 from numr.core.apply import prepared
 from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
+from numr.core.derivative import COMPOSED
 from numr.core.op import Op
 from numr.ops.conversion import CPU
 from numr.scalar import Expression, functions, record
@@ -72,8 +73,16 @@ _UPDATE = Op(
     lambda backend, formula, inputs, outputs: backend.map(
         _recorded(formula, inputs[-1].dtype), inputs, outputs
     ),
+    composed=lambda formula, *operands: formula(*operands),
+    derivative=COMPOSED,
 )
-_DOT = Op("inner product", lambda _, x, y: x.replace(()), _prepare_dot)
+_DOT = Op(
+    "inner product",
+    lambda _, x, y: x.replace(()),
+    _prepare_dot,
+    composed=lambda _, x, y: ops.vdot(x, y),
+    derivative=COMPOSED,
+)
 
 
 def copied(x: Term) -> tuple[Term]:

@@ -14,7 +14,7 @@ from numr.sparse.linalg.iterative.recurrence import Run, solve, stepped
 from numr.sparse.linalg.iterative.result import IterativeResult
 from numr.sparse.linalg.iterative.system import System
 from numr.sparse.linalg.matrix_operators import MatrixOperator
-from numr.sparse.linalg.operators import Applier
+from numr.sparse.linalg.operators import Applier, refuse_traced
 
 #: How many iterations a small system gets by default. Its order does not bound them, as it does for CG.
 _LEAST_LIMIT = 10_000
@@ -53,7 +53,8 @@ def entries_of(system: System) -> Any:
     bands = [csr_array((0, order), dtype=space.dtype, device=space.device)]
     for first in range(0, order, _COLUMNS_AT_ONCE):
         units = ops.eye(order, min(_COLUMNS_AT_ONCE, order - first), -first, space.dtype, device=space.device)
-        bands.append(csr_array(operator.matmat(units).T))
+        refuse_traced(columns := operator.matmat(units))
+        bands.append(csr_array(columns.T))
     return vstack(bands).T
 
 

@@ -21,7 +21,7 @@ from numr.sparse.linalg.iterative.arguments import (
 from numr.sparse.linalg.iterative.progress import History
 from numr.sparse.linalg.iterative.result import FAILURE_CODES, IterativeResult, Reason
 from numr.sparse.linalg.iterative.space import Space
-from numr.sparse.linalg.operators import Applier, LinearOperator
+from numr.sparse.linalg.operators import Applier, LinearOperator, refuse_traced
 
 Callback: TypeAlias = Callable[[Any], object] | None
 
@@ -51,6 +51,7 @@ class System:
                 raise ValueError(f"{name}: x0 must be a vector or 'Mb', not {x0!r}")
             x0 = right if (inverse := self._inverses.get("M")) is None else inverse.matvec(right)
         guess = None if x0 is None else as_vector(name, "x0", x0, order, device)
+        refuse_traced(right, guess, name=name)
         dtype = working_dtype(device, (self.operator, right), (guess, *self._inverses.values()))
         self._b = ops.ascontiguousarray(right.astype(dtype, copy=False))
         self.space = Space(self._b)
