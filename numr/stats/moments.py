@@ -164,7 +164,7 @@ def _moments(moment: _Moment, skips_nan: bool) -> Reduction:
 
 
 def _moment_derivative(moment: _Moment, skips_nan: bool, g: Array, call: Call) -> list[Gradient]:
-    """With scores `z`, the slope of `mean(z**k)` is `k (z**(k-1) - mean(z**(k-1)) - z mean(z**k)) / (n std)`."""
+    """With `p = z**(k - 1)`, `mean(p z)` has the slope `k (p - mean(p) - z mean(p z)) / (n std)`."""
     terms, (x, origin, scale) = Terms(call, skips_nan), call.operands
     n = terms.count(x.dtype)
     distances = terms.only(x - origin) * scale

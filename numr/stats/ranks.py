@@ -12,7 +12,7 @@ from numr.core.array import Array, ArrayLike, Axes
 from numr.core.derivative import NO_FLOAT_RESULTS
 from numr.core.errors import warn
 from numr.ops.mapping import elementwise
-from numr.ops.reductions.arguments import as_axes, count_terms, one_axis, reduced_axes, surely
+from numr.ops.reductions.arguments import as_axes, count_terms, one_axis, reduced_axes, surely_not
 from numr.ops.signatures import predicate
 from numr.ops.sorting.arranging import along_axis, arranged, arrangement
 from numr.ops.sorting.middle import merged_axes
@@ -55,7 +55,7 @@ def mode(
         dtype = a.dtype if count_terms(axes, a.shape) else inexact_dtype(a.dtype, a._spec.default_float)
         values = ops.full(shape, math.nan if is_inexact(dtype) else 0, dtype, device=a.device)
         counts = ops.zeros(shape, int64, device=a.device)
-    if (skips_nan or not a.size) and surely(~ops.all(counts)):
+    if (skips_nan or not a.size) and surely_not(ops.all(counts)):
         warn("mode: a sample has no values, so its mode is NaN", RuntimeWarning)
     return ModeResult(*(x.reshape(shape) if shape else x.reshape(1)[0] for x in (values, counts)))
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tests.support.cases import ORDERED, Case, Values
+from tests.support.cases import ORDERED, Case, Slopes, Values
 
 KEYS = Values(nans=True)
 #: Indices, by which the inputs get repeated values and rows.
@@ -55,19 +55,27 @@ CASES = [
     Case("searchsorted", _searchsorted, (Values((50,), nans=True), KEYS)),
     Case("digitize", _digitize, (KEYS, Values((9,))), ORDERED, reads_device=True),
     Case("isin", _isin, (POOL, REPEATS, OTHERS)),
-    Case("unique", _unique, (POOL, REPEATS), reads_device=True),
+    Case("unique", _unique, (POOL, REPEATS), reads_device=True, slopes=Slopes(unrecordable="unique")),
     Case(
         "unique",
         lambda xp, a, picks: xp.unique(a[:, picks[0]], True, True, True, axis=1),
         (Values((2, 20, 2)), REPEATS),
         reads_device=True,
         label="slices",
+        slopes=Slopes(unrecordable="unique"),
     ),
     Case(
         "unique_all unique_counts unique_inverse unique_values",
         _standard,
         (_NO_NANS, REPEATS),
         reads_device=True,
+        slopes=Slopes(unrecordable="unique_all"),
     ),
-    Case("union1d intersect1d setdiff1d setxor1d", _sets, (POOL, REPEATS, OTHERS), reads_device=True),
+    Case(
+        "union1d intersect1d setdiff1d setxor1d",
+        _sets,
+        (POOL, REPEATS, OTHERS),
+        reads_device=True,
+        slopes=Slopes(unrecordable="union1d"),
+    ),
 ]

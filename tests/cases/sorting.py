@@ -24,7 +24,8 @@ def _top(a):
 
 
 def _complex_sorted(xp, a):
-    return xp.astype(xp.sort_complex(a), np.complex64)
+    found = xp.sort_complex(a)
+    return found if a.dtype in (np.float64, np.complex128) else xp.astype(found, np.complex64)
 
 
 CASES = [

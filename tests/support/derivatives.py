@@ -53,7 +53,11 @@ def _assert_matches_differences(function, arrays, tangents, found, step, what):
 
 def assert_derivatives(function, arrays, step=1e-6, order=2):
     """`function(*arrays)` returns a list of arrays. All are of float64 or complex128."""
-    tangents = directions(arrays, 1)
+    # Complex NaNs are ordered by their imaginary parts, so to move those would be to cross a tie.
+    tangents = [
+        nr.where(nr.isnan(x), v.real, v) if x.dtype.kind == "c" else v
+        for x, v in zip(arrays, directions(arrays, 1), strict=True)
+    ]
     outputs, found = nr.jvp(function, arrays, tangents)
     for traced, plain in zip(outputs, function(*(x.copy() for x in arrays)), strict=True):
         assert (traced.shape, traced.dtype) == (plain.shape, plain.dtype)

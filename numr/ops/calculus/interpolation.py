@@ -10,8 +10,9 @@ from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.ops.calculus.interpolation_derivative import of_interp
 from numr.ops.conversion import as_operand, asarray
+from numr.ops.functional import held
 from numr.ops.operands import first_array
-from numr.ops.reductions.arguments import surely
+from numr.ops.reductions.arguments import surely_not
 from numr.ops.searching.operation import Rules, search
 from numr.scalar.elements import Element, from_parts, parts_of, where
 from numr.scalar.floats import is_nan
@@ -102,7 +103,7 @@ def _number(what: str, value: ArrayLike, like: Array) -> Array:
 
 def _within_period(keys: Array, knots: Array, values: Array, period: Array) -> tuple[Array, Array, Array]:
     """Fold everything into one period, and add the nearest knot of the periods on either side."""
-    if surely(period == 0):
+    if surely_not(held(period)):
         raise ValueError("interp: the period must not be 0; leave it out if there is none")
     period = abs(period)
     knots = knots % period

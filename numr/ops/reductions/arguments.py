@@ -57,6 +57,10 @@ def surely(condition: Array | bool) -> bool:
     return not isinstance(condition, Traced) and bool(condition)
 
 
+def surely_not(condition: Array | bool) -> bool:
+    return not isinstance(condition, Traced) and not condition
+
+
 def count_terms(axes: tuple[int, ...], shape: Shape) -> int:
     return math.prod(shape[axis] for axis in axes)
 

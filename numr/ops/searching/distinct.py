@@ -13,6 +13,7 @@ from numr.core.derivative import NO_FLOAT_RESULTS
 from numr.core.shapes import normalize_axis
 from numr.ops.conversion import as_operand
 from numr.ops.mapping import binary, elementwise
+from numr.ops.reductions.arguments import surely
 from numr.ops.searching.operation import kept_apart
 from numr.ops.searching.places import searchsorted
 from numr.ops.signatures import predicate
@@ -135,7 +136,7 @@ class _Runs:
         return ops.flatnonzero(self._begins)
 
     def values(self) -> Array:
-        return self._ordered if ops.all(self._begins) else self._ordered[self._begins]
+        return self._ordered if surely(ops.all(self._begins)) else self._ordered[self._begins]
 
     def first_positions(self) -> Array:
         assert self._order is not None

@@ -19,7 +19,7 @@ from numr.ops.conversion import as_operand
 from numr.ops.gradients import conjugated, slopes
 from numr.ops.mapping import elementwise
 from numr.ops.mixing import common_dtype, kept_number
-from numr.ops.reductions.arguments import casts, surely
+from numr.ops.reductions.arguments import casts, surely, surely_not
 from numr.ops.reductions.reducing import warning
 from numr.ops.signatures import inexact
 from numr.ops.statistics.centring import as_divisor, as_shifted_floats, centred, origin_of, over_where_defined
@@ -63,7 +63,7 @@ def cov(
     freedom: Array | float = float(count - lowered)
     if fweights is not None or aweights is not None:
         shares, freedom = _shares(fweights, aweights, parts[0], real_dtype(work), lowered)
-    if surely((freedom <= 0) | (freedom != freedom)):
+    if surely_not(freedom > 0):
         _NO_FREEDOM("cov")
     sums = _sums_of_products(parts, work, shares)
     if isinstance(freedom, Array):

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 
 from numr import ops
 from numr.contract import DType, inexact_dtype, is_inexact, promote
-from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.errors import raise_if_late, warn
 from numr.core.tracing import Traced, TracedNumber, tracer_of
 from numr.ops.conversion import as_operand, asarray
-from numr.ops.functional import STOP_GRADIENT
-from numr.ops.reductions.arguments import surely
+from numr.ops.functional import held
+from numr.ops.reductions.arguments import surely_not
 from numr.ops.statistics.counting import count_in_bins
 
 #: More bins than this along one axis are taken for a mistake, and refused before any memory is asked for.
@@ -47,16 +46,12 @@ def _are_traced(limits: Any) -> bool:
     return tracer_of(tuple(limits) if isinstance(limits, list | tuple) else (limits,)) is not None
 
 
-def _constant(x: Any) -> Any:
-    return apply(STOP_GRADIENT, (x.dtype, False, None), x) if isinstance(x, Traced) else x
-
-
 def _traced_edges(name: str, x: Array, bins: Any, limits: Any, keeps_dtype: bool) -> Array:
     """Even edges move with the ends of their range. That is checked only if it has values."""
     if type(bins) not in (int, str) and bins is not None and (edges := as_operand(bins, x)).ndim:
         return _checked_edges(name, edges)
-    values, moves = _constant(x), _are_traced(limits) or (limits is None and x.size > 0)
-    fixed = tuple(map(_constant, limits)) if _are_traced(limits) else limits
+    values, moves = held(x), _are_traced(limits) or (limits is None and x.size > 0)
+    fixed = tuple(map(held, limits)) if _are_traced(limits) else limits
     if isinstance(bins, str) or not moves or not tracer_of((values, *(() if fixed is None else fixed))):
         span = span_of(name, values, fixed)
         is_estimated = isinstance(bins, str)
@@ -94,7 +89,7 @@ def _checked_edges(name: str, edges: Array) -> Array:
         raise TypeError(f"{name}: the edges must be real, not {edges.dtype}")
     if edges.ndim != 1 or len(edges) < 2:
         raise ValueError(f"{name}: the edges must be a vector of at least two, not of shape {edges.shape}")
-    if surely(~ops.all(edges[:-1] <= edges[1:])):
+    if surely_not(ops.all(edges[:-1] <= edges[1:])):
         raise ValueError(f"{name}: the edges of the bins must increase monotonically, and hold no NaN")
     return edges
 

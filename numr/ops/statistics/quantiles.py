@@ -15,7 +15,7 @@ from numr.core.tracing import Traced, TracedNumber
 from numr.ops.conversion import CPU, as_operand, asarray
 from numr.ops.mixing import common_dtype
 from numr.ops.outputs import deliver
-from numr.ops.reductions.arguments import Out, as_axes, count_terms, reduced_axes, surely
+from numr.ops.reductions.arguments import Out, as_axes, count_terms, reduced_axes, surely, surely_not
 from numr.ops.reductions.reducing import warning
 from numr.ops.reductions.statistics import lined_up
 from numr.ops.sorting.arranging import arrangement, selected
@@ -175,7 +175,7 @@ def _read_fractions(name: str, q: Any) -> _Fractions:
             raise TypeError(f"{name}: q must be real, not {given.dtype}")
         flat, shape, kind = given.reshape(-1), given.shape, given.dtype
         if isinstance(flat, Traced):
-            if surely(~ops.all((flat >= 0) & (flat <= whole))):
+            if surely_not(ops.all((flat >= 0) & (flat <= whole))):
                 raise ValueError(f"{name}: q must be in the range [0, {whole}], but is {flat}")
             kind = float if type(q) is TracedNumber else kind
             return _Fractions(flat.astype(float64) / whole, shape, kind)
@@ -273,7 +273,7 @@ def _weighted(name: str, lines: Array, weights: Array, along: int, q: Any, skips
     real = lines._spec.default_float
     if weights.dtype.kind == "c":
         raise TypeError(f"{name}: the weights must be real, not {weights.dtype}")
-    if surely(~(ops.min(weights) >= 0)):
+    if surely_not(ops.min(weights) >= 0):
         raise ValueError(f"{name}: the weights must not be negative or NaN, but one is {ops.min(weights)}")
     if skips_nan:
         weights = ops.where(ops.isnan(lines), False, weights)
@@ -283,7 +283,7 @@ def _weighted(name: str, lines: Array, weights: Array, along: int, q: Any, skips
     # What spoils a line is a NaN at its end or, if NaNs are skipped, at its start.
     end = ops.take_along_axis(lines, order[:1] if skips_nan else order[-1:], 0)
     is_spoilt = ops.isnan(end)
-    if surely(~ops.all(((totals[-1:] > 0) & (totals[-1:] < math.inf)) | (is_spoilt & skips_nan))):
+    if surely_not(ops.all(((totals[-1:] > 0) & (totals[-1:] < math.inf)) | (is_spoilt & skips_nan))):
         raise ValueError(f"{name}: the weights of each line must have a finite sum that is not zero")
     if skips_nan and surely(ops.any(is_spoilt)):
         _ALL_NAN(name)
