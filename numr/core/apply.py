@@ -58,7 +58,7 @@ def apply(op: Op, options: Any, *operands: Array) -> Any:
         data = allocate()
         status = launch(*map(_storage_of_array, operands), data)
     if status:
-        _report(op, status, options, operands)
+        report_status(op, status, options, operands)
     result = _new(kind)
     result._storage, result._spec, result._owner = data, spec, None
     return result
@@ -75,7 +75,7 @@ def _apply_any(op: Op, options: Any, operands: tuple[Array, ...]) -> Any:
         return op.composed(options, *operands)
     outputs = [allocate() for allocate in ready.allocators]
     if status := ready.launch(*map(_storage_of_array, operands), *outputs):
-        _report(op, status, options, operands)
+        report_status(op, status, options, operands)
     results = tuple(map(_result, outputs, ready.outputs))
     return results if ready.is_tuple else results[0]
 
@@ -102,7 +102,7 @@ def apply_into(op: Op, options: Any, out: Array, *operands: Array) -> None:
         inputs.append(x._storage if is_safe else x.copy()._storage)
     (out._owner or out._owned()).writes += 1
     if status := launch(*inputs, target):
-        _report(op, status, options, operands)
+        report_status(op, status, options, operands)
     return None
 
 
@@ -205,14 +205,10 @@ def _result(data: Any, spec: Spec) -> Array:
     return wrap(data, spec, Array if spec.shape else Scalar)
 
 
-def _report(op: Op, status: int, options: Any, operands: tuple[Array, ...]) -> None:
-    report_status(op, options, tuple(x._spec for x in operands), status)
-
-
-def report_status(op: Op, options: Any, inputs: Specs, status: int) -> None:
-    """Raise or warn as the operation says, now or when a GPU's status is known."""
-    if (on_status := op.on_status) is None:
+def report_status(op: Op, status: int, options: Any, operands: tuple[Array, ...]) -> None:
+    if op.on_status is None:
         raise RuntimeError(f"{op.name}: the kernel returned the unexpected status {status}")
+    on_status, inputs = op.on_status, tuple(x._spec for x in operands)
     if isinstance(status, Deferred):
         status.then(lambda found: on_status(found, options, inputs))
         return

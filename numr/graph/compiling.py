@@ -48,7 +48,7 @@ def compile(
 
     @functools.wraps(function, updated=())
     def compiled(*arguments: Any, **keywords: Any) -> Any:
-        # An array that the function finds elsewhere may be traced now, though it was not when it was recorded.
+        # An array that the function finds elsewhere may be traced now, though it was not when recorded.
         if recordings.count or tapes.count:
             return function(*arguments, **keywords)
         key = is_exact(), *[x._spec if type(x) is Array else _summary(x) for x in arguments]

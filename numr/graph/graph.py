@@ -95,7 +95,7 @@ class Graph:
         >>> graph.compile(observe=[graph.nodes[0]])(nr.asarray([2.0, 3.0]))
         (Array(18.), {1: Array([4., 9.])})
         """
-        from numr.graph.plan import Plan  # noqa: PLC0415  (it is built on this module)
+        from numr.graph.plan import Plan  # which is built on this module
 
         return Plan(self, observe)
 

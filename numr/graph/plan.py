@@ -78,7 +78,7 @@ class Plan:
         #: The shape, dtype and device of each value that the steps name.
         self.specs = tuple(self._schedule.program.specs)
         self.steps = tuple(map(_step, self._schedule.turns))
-        #: The most that a call holds at once, but for its inputs, its constants and each kernel's own scratch.
+        #: The most that a call holds at once, but for its inputs, its constants and each kernel's scratch.
         self.peak_bytes = self._schedule.peak_bytes
         self._bound: tuple[object, Any] = object(), None
         self._returned = self._nesting()

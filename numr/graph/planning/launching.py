@@ -1,6 +1,6 @@
 """A schedule as one straight-line Python function, which calls prepared launches on bare storage.
 
-Its source has only numbered names. All that it allocates is in its local variables, so that calls share nothing.
+Its source has only numbered names. What it allocates is in its local variables, so calls share nothing.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from numr.core.spec import Spec
 from numr.graph import layouts
 from numr.graph.graph import Node
 from numr.graph.interpreter import run_node
-from numr.graph.planning.forms import Called, Filling, Mapped, Multiplied, Reduced, Viewed, Written
+from numr.graph.planning.forms import Called, Filling, Launched, Mapped, Multiplied, Reduced, Viewed, Written
 from numr.graph.planning.program import Program, Task
 from numr.graph.planning.scheduling import Schedule, Turn
 from numr.ops.casting import cast_expression
@@ -80,10 +80,15 @@ class _Source:
         if task.node is None or isinstance(task.form, Mapped | Written):
             self.lines.append(call)
         else:
-            op, options, inputs, _ = task.node
-            assert isinstance(op, Op)
-            report = partial(report_status, op, options, self._program.specs_of(inputs))
-            self.lines.append(f"if status := {call}: {self.name(report)}(status)")
+            report = partial(_report, task.node, self._program.specs_of(task.node.inputs))
+            operands = _listed(task.inputs if isinstance(task.form, Launched) else ())
+            self.lines.append(f"if status := {call}: {self.name(report)}(status, {operands})")
+
+
+def _report(node: Node, specs: Specs, status: int, *storage: Any) -> None:
+    """The operands of a fused reduction were never made, but its statuses need only their specs."""
+    assert isinstance(node.op, Op)
+    report_status(node.op, status, node.options, tuple(map(wrap, storage or [None] * len(specs), specs)))
 
 
 def _launch_of(program: Program, task: Task) -> Launch:
@@ -98,7 +103,8 @@ def _launch_of(program: Program, task: Task) -> Launch:
             return backend.gemm(contraction, inputs, outputs)
         case Written(steps):
             return _writing(steps, *inputs)
-    assert task.node and isinstance(task.node.op, Op)
+    assert task.node
+    assert isinstance(task.node.op, Op)
     launch = task.node.op.prepare(backend, task.node.options, program.specs_of(task.node.inputs), outputs)
     assert launch is not None
     return launch

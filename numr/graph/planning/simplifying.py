@@ -110,6 +110,6 @@ def separate_writes(program: Program) -> None:
             base, value = task.inputs
             if bases.get(value, value) == bases.get(base, base):
                 tasks.append(copy := _copy(program, value))
-                task = task._replace(inputs=(base, *copy.outputs))  # noqa: PLW2901
+                task = task._replace(inputs=(base, *copy.outputs))
         tasks.append(task)
     program.tasks = tasks
