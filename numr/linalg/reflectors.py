@@ -64,7 +64,8 @@ def hessenberg_gradient(h: Array, q: Array, g_h: Array | None, g_q: Array | None
     turn = adjoint(q) @ or_zeros(g_q, q) + back @ g_h - g_h @ back
     turn = lower_half(turn - adjoint(turn))
     places, is_complex = ops.arange(order, device=h.device)[:, None], h.dtype.kind == "c"
-    count = min(order, 1 if is_complex else 2)
+    # The last columns have no constraints, and a matrix of order 2 is left as it is.
+    count = min(order, 1 if is_complex and order > 2 else 2)
     later = ops.zeros((*h.shape[:-1], count), h.dtype, device=h.device)
     for at in range(order - count, 0, -1):
         own, row = slice(at, at + 1), conjugated(h[..., at, at : at + later.shape[-1], None])
