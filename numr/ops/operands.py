@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from numr.contract import ALL_DTYPES, as_dtype
+from numr.contract import ALL_DTYPES, Promotable, as_dtype
 from numr.core.array import Array, ArrayLike, Scalar, wrap
 from numr.core.device import Device
 from numr.core.errors import warn
 from numr.core.spec import Spec, spec_of
+from numr.core.tracing import TracedNumber
 from numr.ops.conversion import CPU, as_operand, asarray
 from numr.ops.mapped import NO_KEYWORDS, Elementwise, Keywords, WeakSpec, signature_of
 from numr.ops.meeting import met
@@ -100,6 +101,13 @@ def meet_lists(op: Elementwise, anchor: Array, given: tuple[ArrayLike, ...], ope
         ready = met([given[place] for place in places], [operands[place] for place in places])
         for place, x in zip(places, ready, strict=True):
             operands[place] = x
+
+
+def promotable(value: Any) -> Promotable:
+    """Return an array's dtype, or the type of a Python number, which may be a traced one."""
+    if type(value) is TracedNumber:
+        return complex if value.dtype.kind == "c" else float
+    return value.dtype if isinstance(value, Array) else type(value)
 
 
 def first_array(values: Iterable[Any]) -> Array | None:

@@ -15,7 +15,7 @@ def _rows(dtypes, every_day):
     return [
         pytest.param(case, dtype, id=f"{case}-{dtype}", marks=[] if every_day(at) else [pytest.mark.full])
         for case in all_cases()
-        if any(isinstance(x, Values) for x in case.inputs)
+        if any(isinstance(x, Values) and at not in case.slopes.fixed for at, x in enumerate(case.inputs))
         for at, dtype in enumerate(x for x in dtypes if x in case.dtypes)
     ]
 

@@ -269,6 +269,14 @@ def test_views_and_constructions(function):
     assert_traces(function, X)
 
 
+def test_a_traced_number_takes_the_dtype_of_the_arrays_that_it_joins():
+    def function(x, t):
+        return nr.r_[x, t], nr.choose([0, 1], [x, t]), nr.linspace(x, t, 3), nr.logspace(x, t, 3, base=t)
+
+    graph = record(function, nr.zeros(2, "float32"), 2.0)
+    assert [graph.specs[number].dtype for number in graph.outputs] == [nr.float32] * 4
+
+
 def test_a_loop_may_write_to_the_rows_that_it_walks():
     def function(x):
         y = nr.ones((3, 4))

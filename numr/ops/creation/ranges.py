@@ -32,6 +32,7 @@ from numr.core.device import Device, DeviceLike
 from numr.core.op import Op
 from numr.core.shapes import as_integer, as_shape, broadcast_together, normalize_axis
 from numr.core.spec import Spec, spec_of
+from numr.core.tracing import TracedNumber
 from numr.ops.casting import assign, warn_if_imaginary_is_lost
 from numr.ops.checks import checked, refuse
 from numr.ops.conversion import CPU, as_operand, asarray
@@ -40,6 +41,7 @@ from numr.ops.creation.positions import SEQUENCE, counting, position_itself
 from numr.ops.gradients import fitted, zeros_beside
 from numr.ops.manipulation.axes import moveaxis
 from numr.ops.mapping import PYTHON_SCALARS, from_number
+from numr.ops.operands import promotable
 from numr.ops.views import along, remembered
 from numr.scalar import Expression, record
 from numr.scalar.elements import Number, parts_of
@@ -276,9 +278,11 @@ def _ends(start: Any, stop: Any, device: DeviceLike | None, *others: DType) -> t
     if type(start) in PYTHON_SCALARS and type(stop) in PYTHON_SCALARS:
         natural, working = _meeting(target, (type(start), type(stop), *others))
         return from_number(start, working), from_number(stop, working), natural
-    ends = [x if type(x) in PYTHON_SCALARS else asarray(x, device=target) for x in (start, stop)]
-    kinds: list[Any] = [x.dtype if isinstance(x, Array) else type(x) for x in ends]
-    natural, working = _meeting(target, (*kinds, *others))
+    ends = [
+        x if type(x) in PYTHON_SCALARS or type(x) is TracedNumber else asarray(x, device=target)
+        for x in (start, stop)
+    ]
+    natural, working = _meeting(target, (*map(promotable, ends), *others))
     first, last = (asarray(x, working.dtype, device=target) for x in ends)
     return first, last, natural
 
@@ -329,8 +333,8 @@ def logspace(
     """
     count = _count_of_values("logspace", num)
     first, last, natural = _ends(start, stop, device or _device_of(start, stop, base))
-    if type(base) in PYTHON_SCALARS:
-        natural = promote(natural, type(base))
+    if type(base) in PYTHON_SCALARS or type(base) is TracedNumber:
+        natural = promote(natural, promotable(base))
     else:
         base = as_operand(base, first)
         natural, first = promote(natural, base.dtype), ops.broadcast_arrays(first, base)[0]

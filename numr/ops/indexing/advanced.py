@@ -21,7 +21,15 @@ from numr.ops.conversion import asarray
 from numr.ops.indexing.arguments import as_index_operand
 from numr.ops.indexing.masks import assign_true, coordinates, copy_where, select_true, true_positions
 from numr.ops.indexing.mirrors import Mirror
-from numr.ops.indexing.operations import GATHER, Picked, Status, gather, out_of_range, scatter, selection_of
+from numr.ops.indexing.operations import (
+    GATHER,
+    Picked,
+    SelectionError,
+    gather,
+    out_of_range,
+    scatter,
+    selection_of,
+)
 
 _ALL = slice(None)
 #: One value is written through a mask in a pass over all of `x`, unless each bool stands for more elements.
@@ -45,7 +53,7 @@ def read(x: Array, index: tuple[Any, ...]) -> Array:
             selection = selection_of(len(shape), (0,), len(own.shape), 0)
             try:
                 return apply(GATHER, selection, x, part)
-            except Status as status:
+            except SelectionError as status:
                 raise out_of_range(Picked("index", x, selection, index, (0,)), status) from None
     view, arrays, plan = _split(x, index)
     if plan.is_one_mask and plan.axes[0] == 0 and arrays[0].shape in (view.shape, view.shape[:1]):

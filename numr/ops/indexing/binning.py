@@ -35,7 +35,7 @@ from numr.ops.indexing.operations import (
     SCATTER,
     Commuting,
     Picked,
-    Status,
+    SelectionError,
     scatter,
     selection_of,
     unflagged,
@@ -82,7 +82,7 @@ def bincount(x: ArrayLike, /, weights: ArrayLike | None = None, minlength: Suppo
         # Into a fresh array, a scatter copies the bins instead of reading the indices twice.
         try:
             return apply(SCATTER, (_VECTOR, update, commuting), totals, terms, bins)
-        except Status:
+        except SelectionError:
             pass  # another thread has changed the values; the other route words the error
     scatter(Picked("bincount", totals, _VECTOR, (bins,), (0,)), terms, update, commuting)
     return totals

@@ -15,6 +15,7 @@ from numr.core.primitives.indexing import Selection
 from numr.core.shapes import Shape
 from numr.core.spec import Spec
 from numr.core.tracing import plain_spec, tracer_of
+from numr.ops.conversion import CPU
 from numr.ops.gradients import conjugated, fitted, zeros_beside
 from numr.ops.indexing.operations import GATHER, SCATTER, Picked, scatter
 from numr.ops.indexing.totals import accumulate
@@ -39,7 +40,7 @@ def _joining(options: Any) -> str:
 
 def read_by_scatter(options: Any, needs: Sequence[bool]) -> Sequence[int]:
     name = _joining(options)
-    others = () if name in _LINEAR else (RESULT, 1) if name in _EXTREMES else (0, 1)
+    others = () if name in _LINEAR else (RESULT, 1) if name in _EXTREMES else (RESULT, 0, 1)
     return [*others, *range(2, len(needs))]
 
 
@@ -131,15 +132,25 @@ def _in_selection_order(picked: Picked, order: Array, grouped: Array) -> Array:
 
 
 def _of_products(picked: Picked, call: Call) -> tuple[Gradient, Gradient]:
-    """Nothing is divided, so that zeros and underflow do no harm, at any order."""
+    """Where zeros or underflow might do harm, nothing is divided, which is exact at any order."""
     g, (x, values) = picked.x, map(conjugated, call.operands[:2])
     own = apply(SCATTER, call.options, g, values, *picked.indices) if call.needs[0] else None
     if not call.needs[1]:
         return own, None
+    values = values.astype(compute_dtype(g.dtype), copy=False)
+    if _is_known_to_be_normal(call.result):
+        return own, _taken(picked, g) * (conjugated(_taken(picked, call.result)) / values)
     order, places = _in_groups(picked)
-    factors = ops.broadcast_to(values.astype(compute_dtype(g.dtype)), picked.shape).reshape(-1)[order]
+    factors = ops.broadcast_to(values, picked.shape).reshape(-1)[order]
     others = _product_before(factors, places) * _product_before(factors[::-1], places[::-1])[::-1]
     return own, _taken(picked, g) * (_taken(picked, x) * _in_selection_order(picked, order, others))
+
+
+def _is_known_to_be_normal(x: Array) -> bool:
+    if type(x) is not Array or x.device is not CPU:
+        return False
+    sizes = ops.abs(x)
+    return bool(sizes.min() >= ops.finfo(x.dtype).smallest_normal and ops.isfinite(sizes.max()))
 
 
 def _product_before(factors: Array, groups: Array) -> Array:

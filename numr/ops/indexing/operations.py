@@ -63,7 +63,7 @@ class Picked(NamedTuple):
         return Picked(self.name, x, *self[2:])
 
 
-class Status(OperandError, IndexError):
+class SelectionError(OperandError, IndexError):
     """A kernel's status. A caller words it in its own terms; from a graph, it is the error itself."""
 
     def __init__(self, name: str, status: int, selection: Selection, shape: Shape) -> None:
@@ -142,7 +142,7 @@ def _prepare_scatter(backend: Backend, options: _ScatterOptions, inputs: Specs, 
 def _raise_status(name: str, status: int, selection: Selection, x: Spec, indices: Specs) -> NoReturn:
     """A GPU reports a bad index when the caller is gone, so the error is worded from the specs alone."""
     if not isinstance(status, Late) or status == FLAGGED:
-        raise Status(name, status, selection, x.shape)
+        raise SelectionError(name, status, selection, x.shape)
     which = status - BAD_INDEX
     found = status.detail % 2**64 if indices[which].dtype is uint64 else status.detail
     size = x.shape[selection.indexed[which]]
@@ -181,7 +181,7 @@ def gather(picked: Picked) -> Array:
     """Return a copy of the picked elements."""
     try:
         return apply(GATHER, picked.selection, picked.x, *picked.indices)
-    except Status as status:
+    except SelectionError as status:
         raise out_of_range(picked, status) from None
 
 
@@ -209,7 +209,7 @@ def scatter(
     except _MisfitError as error:
         message = "{}: a value of shape {} does not fit the selection's shape {}"
         raise ValueError(message.format(name, *error.args)) from None
-    except Status as status:
+    except SelectionError as status:
         if status.status != FLAGGED:
             raise out_of_range(picked, status) from None
         return True
@@ -224,7 +224,7 @@ def apart_from(target: Array, operand: Array) -> Array:
     return operand if device._backend.overlap(operand._storage, target._storage) == "none" else operand.copy()
 
 
-def out_of_range(picked: Picked, status: Status) -> IndexError:
+def out_of_range(picked: Picked, status: SelectionError) -> IndexError:
     element, which = divmod(status.status - BAD_INDEX, MOST_INDEX_ARRAYS)
     index, size = picked.indices[which], picked.x.shape[picked.selection.indexed[which]]
     found = index[unravel(element, index.shape)].item()

@@ -20,7 +20,7 @@ from numr.ops.indexing.operations import Picked, gather, selection_along, select
 from numr.ops.indexing.positions import is_any_outside
 from numr.ops.mapping import PYTHON_SCALARS
 from numr.ops.meeting import met
-from numr.ops.operands import first_array
+from numr.ops.operands import first_array, promotable
 from numr.ops.outputs import deliver
 from numr.ops.reductions.arguments import Out
 
@@ -150,8 +150,7 @@ def _stacked(choices: Any, beside: object) -> Array:
         beside = first_array((beside, *choices))
         parts = [x if type(x) in PYTHON_SCALARS else as_operand(x, beside) for x in choices]
         device = as_operand(False, beside).device
-        kinds = (x.dtype if isinstance(x, Array) else type(x) for x in parts)
-        dtype = promote(*kinds, default_float=device._backend.default_float)
+        dtype = promote(*map(promotable, parts), default_float=device._backend.default_float)
         if dtype not in device._backend.dtypes:
             dtype = ops.result_type(*met(choices, [as_operand(x, beside) for x in parts]))
         shape = broadcast_together("choose", [getattr(x, "shape", ()) for x in parts])

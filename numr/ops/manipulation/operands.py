@@ -18,7 +18,7 @@ from numr.ops.casting import cast_expression
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.mapping import PYTHON_SCALARS
 from numr.ops.meeting import met
-from numr.ops.operands import first_array
+from numr.ops.operands import first_array, promotable
 
 
 def as_operands(values: Sequence[Any]) -> Sequence[Array]:
@@ -49,11 +49,11 @@ def promote_numbers(given: Sequence[Any], device: Device) -> list[Array]:
     values = [
         x if type(x) in PYTHON_SCALARS or isinstance(x, Array) else asarray(x, device=device) for x in given
     ]
-    kinds = {x.dtype if isinstance(x, Array) else type(x) for x in values}
+    kinds = set(map(promotable, values))
     dtype = promote(*kinds, default_float=device._backend.default_float)
     if dtype not in device._backend.dtypes:
         return list(as_pieces(given))
-    return [x if isinstance(x, Array) else asarray(x, dtype, device=device) for x in values]
+    return [asarray(x, dtype, device=device) if isinstance(promotable(x), type) else x for x in values]
 
 
 def copier(source: Spec, target: Spec) -> Launch:

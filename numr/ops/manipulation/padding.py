@@ -29,6 +29,7 @@ _KEYWORDS: dict[str, dict[str, Any]] = {
     **{mode: {"reflect_type": "even"} for mode in ("reflect", "symmetric")},
     **{mode: {"stat_length": None} for mode in ("maximum", "minimum", "mean", "median")},
 }
+_COPYING = ("edge", "wrap", "reflect", "symmetric")
 _STATISTICS = {"maximum": "max", "minimum": "min", "mean": "mean", "median": "median"}
 #: Up to this size, writing the middle twice takes less time than a call for each side does.
 _MOST_PREFILLED = 1 << 14
@@ -57,6 +58,8 @@ def pad(array: ArrayLike, pad_width: Any, mode: str = "constant", **kwargs: Any)
         n == 0 and any(x) for n, x in zip(a.shape, widths, strict=True)
     ):
         raise ValueError(f"pad: mode {mode!r} cannot extend an empty axis of the shape {a.shape}")
+    if isinstance(a, Traced) and mode in _COPYING and kwargs.get("reflect_type") != "odd":
+        return _gathered(a, widths, mode)
     inner = [slice(before, before + n) for n, (before, _) in zip(a.shape, widths, strict=True)]
     shape = tuple([n + before + after for n, (before, after) in zip(a.shape, widths, strict=True)])
     result = ops.empty(shape, a.dtype, device=a.device)
@@ -74,6 +77,15 @@ def pad(array: ArrayLike, pad_width: Any, mode: str = "constant", **kwargs: Any)
         if after:
             _extend(lines[before:], a.shape[axis], mode, settings[axis][1])
     return result
+
+
+def _gathered(a: Array, widths: list[tuple[int, int]], mode: str) -> Array:
+    """The gradient of a gather is one pass, where each copy from one part to another would take several."""
+    padded = a
+    for axis, width in enumerate(widths):
+        if any(width):
+            padded = ops.take(padded, pad(ops.arange(a.shape[axis], device=a.device), width, mode), axis)
+    return a.copy() if padded is a else padded
 
 
 def _pairs(what: str, value: Any, ndim: int) -> list[tuple[Any, Any]]:
