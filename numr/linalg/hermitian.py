@@ -10,7 +10,7 @@ from numr.contract import real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
-from numr.core.derivative import FLAT, Call, Gradient, derivative, reads_result, through
+from numr.core.derivative import COMPOSED, FLAT, Call, Gradient, derivative, reads_result, through
 from numr.core.errors import NotPositiveDefiniteError
 from numr.core.op import Op
 from numr.core.shapes import Shape, broadcast_together, unravel
@@ -39,7 +39,6 @@ from numr.linalg.spectra import (
 from numr.linalg.substitution import SOLVE_TRIANGULAR, System, adjoint
 from numr.linalg.systems import completed
 from numr.linalg.tridiagonal import eigh_tridiagonal, eigvalsh_tridiagonal
-from numr.ops.functional import held
 
 __all__ = ["EighResult", "eigh", "eigh_tridiagonal", "eigvalsh", "eigvalsh_tridiagonal"]
 
@@ -141,27 +140,15 @@ def _subset_composed(request: _Request, a: Array, b: Array | None = None) -> Arr
     return values, vectors.mT
 
 
-def _subset_under_derivative(request: _Request, *operands: Array) -> Any:
-    """Chosen vectors turn into all the others. They keep the signs that a backend's own method gives."""
-    problem, subset, _ = request
-    result, a = _subset_composed(request, *operands), operands[0]
-    is_whole = len(subset.ranks) == a.shape[-1] and not subset.is_bounded
-    if is_whole or not problem.with_vectors or not hasattr(a.device._backend, "eigh_subset"):
-        return result
-    values, rows = result
-    overlaps = ops.vecdot(held(rows), apply(_EIGH_SUBSET, request, *map(held, operands))[1])[..., None]
-    return values, rows * ops.where(ops.isfinite(overlaps) & (overlaps != 0), ops.sign(overlaps), 1)
-
-
 #: For `a`, or `a` and `b`: all the values, or the subset's ranks with their vectors as rows. A vector is only
 #: sure to be formed if it is within the bounds too.
-_EIGH_SUBSET: Op = Op(
+_EIGH_SUBSET = Op(
     "eigh",
     _subset_rule,
     override("eigh_subset", _subset_arguments),
     _subset_failed,
     _subset_composed,
-    through(_subset_under_derivative),
+    COMPOSED,
 )
 
 

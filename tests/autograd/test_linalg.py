@@ -265,11 +265,6 @@ def test_leading_vectors_of_a_matrix_of_low_rank():
         check(truncated, a, order=1)
 
 
-@pytest.mark.full
-def test_chosen_eigenvectors_keep_their_signs():
-    check(lambda a: linalg.eigh(a, subset_by_index=(1, 6)), *drawn((300, 300)), order=1)
-
-
 def test_an_arbitrary_basis_has_nan():
     assert nr.isnan(nr.grad(lambda a: linalg.svd(a).U[:, -1].sum())(*drawn((5, 2)))).all()
 
