@@ -9,9 +9,9 @@ from typing import NamedTuple
 from numr import fft, ops
 from numr.core.array import Array
 from numr.core.shapes import Shape, broadcasts_to
-from numr.ops.manipulation.windows import sliding_window_view
 from numr.ops.views import along
 from numr.signal.direct import stretch_with_zeros
+from numr.signal.overlaps import segments_of
 from numr.signal.regions import Region
 
 #: Blocks are transformed about this many elements at a time, so that each step finds them in the cache.
@@ -115,10 +115,7 @@ def _overlap_and_save(layout: Layout, axis: int, region: Region, x: Array, taps:
     batch = batch_size(math.prod(before) * length * math.prod(after))
     for first in range(0, blocks, batch):
         start, size = region.starts[axis] + first * step, min(batch, blocks - first) * step
-        windows = sliding_window_view(
-            stretch_with_zeros(x, axis, start - overlap, start + size), length, axis
-        )
-        cut = along(windows, axis, slice(None, None, step))
+        cut = segments_of(stretch_with_zeros(x, axis, start - overlap, start + size), axis, length, step)
         cut = cut if axis == x.ndim - 1 else ops.moveaxis(cut, -1, axis + 1)
         along(result, axis, slice(first, first + batch))[...] = _circular(
             cut, spectrum, layout.lengths, axes

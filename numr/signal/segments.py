@@ -16,9 +16,9 @@ from numr.core.op import enrolled
 from numr.core.tracing import Traced, is_recorded
 from numr.ops.conversion import as_operand
 from numr.ops.manipulation.operands import as_count
-from numr.ops.manipulation.windows import sliding_window_view
 from numr.signal.lines import TRENDS, detrend
 from numr.signal.named_windows import get_window
+from numr.signal.overlaps import segments_of
 from numr.signal.regions import check_choice
 
 Trend: TypeAlias = str | Callable[[Array], ArrayLike] | Literal[False] | None
@@ -38,7 +38,7 @@ class Framing(NamedTuple):
 
     def segments(self, x: Array) -> Array:
         """Return the view in which the last axis is replaced by two: the segments, and their points."""
-        return sliding_window_view(x, self.window.size, -1)[..., :: self.step, :]
+        return segments_of(x, x.ndim - 1, self.window.size, self.step)
 
     def spectra(self, segments: Array, trend: Trend) -> Array:
         if not trend:

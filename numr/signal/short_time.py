@@ -13,6 +13,7 @@ from numr.core.tracing import is_recorded
 from numr.ops.manipulation.operands import as_count
 from numr.signal.direct import stretch_with_zeros
 from numr.signal.lines import as_floats
+from numr.signal.overlaps import overlap_and_add
 from numr.signal.regions import check_choice
 from numr.signal.segments import (
     Framing,
@@ -130,8 +131,8 @@ def istft(
     taper = window_for("istft", window, count, z)
     framing = framing_of("istft", taper, noverlap, nfft, input_onesided)
     segments = (fft.irfft if input_onesided else fft.ifft)(z, framing.length)[..., :count]
-    total = _overlap_and_add(segments, taper * scale_of(taper, rate, scaling == "psd"), framing.step)
-    weights = _overlap_and_add(ops.broadcast_to(taper, segments.shape[-2:]), taper, framing.step)
+    total = overlap_and_add(segments, taper * scale_of(taper, rate, scaling == "psd"), framing.step)
+    weights = overlap_and_add(ops.broadcast_to(taper, segments.shape[-2:]), taper, framing.step)
     kept = slice(count // 2, total.shape[-1] - count // 2) if boundary else slice(None)
     is_weighty = weights[kept].real > _LEAST_WEIGHT
     if is_recorded(is_weighty):
@@ -146,16 +147,3 @@ def istft(
     signal = total[..., kept] / weights[kept]
     times = ops.arange(signal.shape[-1], dtype=float, device=z.device) / rate
     return times, ops.moveaxis(signal, -1, time - (frequency < time))
-
-
-def _overlap_and_add(segments: Array, window: Array, step: int) -> Array:
-    """Return the sum of the windowed segments, each a step later than the one before."""
-    *batch, count, size = segments.shape
-    parts = -(-size // step)
-    dtype = window.dtype if window.dtype.kind == "c" else segments.dtype
-    total = ops.zeros((*batch, count + parts - 1, step), dtype, device=segments.device)
-    for part in range(parts):
-        points = slice(part * step, min((part + 1) * step, size))
-        target = total[..., part : part + count, : points.stop - points.start]
-        ops.fma(segments[..., points], window[points], target, target)
-    return total.reshape(*batch, (count + parts - 1) * step)[..., : (count - 1) * step + size]

@@ -18,8 +18,8 @@ from numr.ops.weighted_sums import weighted_sum
 from numr.spatial import gaps
 from numr.spatial.folds import MOST_MULTIPLIED
 
-#: Points with fewer coordinates are laid out by columns, so that lanes run along the points.
-_SHORT_POINT = 24
+#: Points are laid out by columns, so that lanes run along them, unless they are long and fewer than this.
+_FEW_POINTS = 16
 
 
 class _Fold(NamedTuple):
@@ -134,7 +134,7 @@ def fold_gradients(
     if name not in _TERMS:
         raise no_derivative(f"cdist by {name}")
     a, b, weights, p = operands
-    if a.shape[1] < _SHORT_POINT:
+    if min(len(a), len(b)) >= min(_FEW_POINTS, a.shape[1]):
         a, b = a.T.copy().T, b.T.copy().T
     is_weighted = weights.ndim > 0
     weights = weights if is_weighted else ops.ones_like(weights)

@@ -67,7 +67,13 @@ def test_convolutions(mode, shapes, method, dtype):
 
 
 def test_a_convolution_in_blocks():
-    assert_linear(lambda a, b: signal.oaconvolve(a, b, "same", axes=1), drawn((2, 30_000), (1, 5)))
+    assert_linear(lambda a, b: signal.oaconvolve(a, b, "same", axes=0), drawn((30_000, 2), (5, 1)))
+
+
+def test_segments_cost_no_more_than_their_own_size():
+    (x,) = drawn((1000,))
+    graph = nr.graph.record(nr.grad(lambda x: signal.welch(x, nperseg=100)[1].sum()), x)
+    assert max(spec.size for spec in graph.specs) <= 2 * x.size
 
 
 def test_a_recorded_convolution_keeps_a_nan_to_its_terms():
