@@ -15,6 +15,8 @@ P, Z, FIRST = abs(W) + 0.5, X + 1j * W, np.array(0.7)
 MASK = np.arange(21).reshape(3, 7) % 4 > 0
 GAPS = np.where(MASK, X, NAN)
 KNOTS, Q = np.array([-1.5, -0.4, 0.3, 1.6]), np.array([0.02, 0.31, 0.77])
+ORDERLESS = "add", "multiply", "maximum", "fmin", "hypot", "logaddexp", "logaddexp2"
+ORDERED = "subtract", "divide", "power", "arctan2"
 
 
 def _methods(name):
@@ -51,10 +53,7 @@ CALLS = {
     "no axes": (lambda x: [f(x) for f in (nr.prod, nr.max, nr.mean, nr.cumprod, nr.median)], FIRST),
     "given mean": (lambda x, m: nr.std(x, 1, where=MASK, mean=m, ddof=1), Z, Z[:, :1] / 2),
     "masked variance": (lambda x: nr.var(x, 1, where=MASK), GAPS),
-    **{
-        f"{name} methods": (_methods(name), P, FIRST)
-        for name in "add multiply subtract divide power maximum fmin hypot logaddexp logaddexp2 arctan2".split()  # noqa: SIM905
-    },
+    **{f"{name} methods": (_methods(name), P, FIRST) for name in (*ORDERLESS, *ORDERED)},
     "complex quotients": (_methods("divide"), Z, FIRST + 0.2j),
     "norms": (lambda x: [nr.linalg.norm(x, p, 1) for p in (1, 2, 0.5, -2, 3, INF, -INF, 0)], Z),
     "whole partition": (lambda x: nr.partition(x, 40), np.arange(300.0) * 37 % 301),
@@ -70,12 +69,10 @@ CALLS = {
     "one knot": (nr.interp, X, KNOTS[:1], W[0, :1]),
     "digitize": (lambda x, bins: x * nr.digitize(x, bins), X, KNOTS[::-1]),
 }
-EVERY_DAY = {"initial", "subtract methods", "q"}
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(x, marks=[] if x in EVERY_DAY else [pytest.mark.full]) for x in CALLS]
-)
+@pytest.mark.full
+@pytest.mark.parametrize("name", CALLS)
 def test_options_have_derivatives_that_can_be_recorded(name):
     call, *given = CALLS[name]
     arrays = [nr.array(x) for x in given]
@@ -110,8 +107,8 @@ EDGES = [
     (nr.var, [1e16, 1e16 + 2], [-1, 1]),
     (nr.linalg.norm, [0, 0], [0, 0]),
     (nr.linalg.norm, [3e-310, 4e-310], [0.6, 0.8]),
-    (lambda x: nr.linalg.norm(x, 3), [0, 2], [0, 1]),
-    (nr.logaddexp.reduce, [1e17, 1e17, -INF], [0.5, 0.5, 0]),
+    pytest.param(lambda x: nr.linalg.norm(x, 3), [0, 2], [0, 1], marks=pytest.mark.full),
+    pytest.param(nr.logaddexp.reduce, [1e17, 1e17, -INF], [0.5, 0.5, 0], marks=pytest.mark.full),
     (nr.median, [5, 1, 2, 9], [0.5, 0, 0.5, 0]),
     (nr.median, [5, NAN, 2], [0, 1, 0]),
     (lambda x: nr.sort(x)[0], [2, 1, 1], [0, 1, 0]),
@@ -130,6 +127,7 @@ def test_products_have_higher_derivatives_at_zeros(point):
     assert_derivatives(lambda x: [nr.prod(x) + x[3], nr.cumprod(x)], [nr.asarray(point)], order=3)
 
 
+@pytest.mark.full
 def test_a_constant_variable_spoils_no_other_correlation():
     found = nr.grad(lambda x: nr.corrcoef(x, nr.ones(7))[0, 1])(nr.array(X))
     np.testing.assert_allclose(found, nr.grad(lambda x: nr.corrcoef(x)[0, 1])(nr.array(X)), atol=1e-15)

@@ -16,6 +16,7 @@ from numr.ops.reductions.arguments import count_terms
 from numr.ops.reductions.derivatives import Terms, worked
 from numr.ops.reductions.recurrences import carried_back, delayed
 from numr.scalar import Expression, functions, record
+from numr.scalar.casts import computable
 from numr.scalar.elements import Element, Number, where
 from numr.scalar.floats import FORMATS
 
@@ -26,7 +27,7 @@ def _expression(dtype: DType) -> Expression:
         """The whole product is divided, unless it has lost its digits. `rest` is it without `least`."""
         size = functions.absolute(whole)
         is_sound = (size >= FORMATS[real_dtype(dtype)].least_normal) & (size < math.inf)
-        ratio = functions.divide(where(is_sound, whole, least), x)
+        ratio = functions.divide(computable(where(is_sound, whole, least)), x)
         found = where(is_sound, ratio, functions.multiply(ratio, rest))
         return where(functions.equal_or_nan(x, least), rest, found)
 

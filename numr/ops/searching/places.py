@@ -80,9 +80,8 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
     earlier, later, side = edges[:-1], edges[1:], "left" if right else "right"
     falling = ops.any(apply(_SORTS_BEFORE, None, later, earlier))
     if isinstance(falling, Traced):
-        return ops.where(
-            falling, *(apply(_DIGITIZE, x[side], values, edges) for x in (_FALLING_SIDES, _SIDES))
-        )
+        if_falling, if_rising = (apply(_DIGITIZE, x[side], values, edges) for x in (_FALLING_SIDES, _SIDES))
+        return ops.where(falling, if_falling, if_rising)
     falls = bool(falling)
     if falls and ops.any(apply(_SORTS_BEFORE, None, earlier, later)):
         raise ValueError("digitize: bins must be monotonically increasing or decreasing; sort them")

@@ -109,7 +109,7 @@ def _locate_derivative(g: tuple[Any, ...], call: Call) -> list[Gradient]:
         return [None, None]
     q, n = call.operands[0], call.operands[1].astype(float64)
     place, slope = place_of(q, n), place_of(ops.ones_like(n), n) - place_of(ops.zeros_like(n), n)  # type: ignore[arg-type]
-    return [ops.where((place >= 0) & (place <= n - 1), g[2] * slope, 0), None]  # type: ignore[arg-type]
+    return [ops.where((place >= 0) & (place <= n - 1), g[2] * slope, 0), None]
 
 
 #: `q, counts`. The options: the method, the fraction's dtype, and whether a quantile that lands on a value
