@@ -72,7 +72,7 @@ def _as_asked(
         (result, target), is_copy = from_python(a, dtype, target), True
         if dtype is None and order is None and target is CPU and copy is not False:
             return result
-    elif type(a) is Flat:
+    elif isinstance(a, Flat):
         result, is_copy = a.copy(), True
     elif type(a) is not np.ndarray and hasattr(a, "__cuda_array_interface__"):
         from numr.ops.cuda_arrays import borrowed  # so that the CPU's users never import the backend

@@ -14,6 +14,7 @@ import numr.ops as ops
 from numr.contract import DType, uint64
 from numr.core.apply import apply
 from numr.core.array import Array
+from numr.core.derivative import NO_FLOAT_RESULTS
 from numr.core.device import Device
 from numr.core.errors import warn
 from numr.core.shapes import as_integer
@@ -31,7 +32,10 @@ from numr.scalar.language import select
 RECORD_BYTES, POLYNOMIAL_BITS = 22, 19
 
 _ADD_IF = elementwise(
-    lambda total, bits, mask, term: select((bits & mask) != 0, total ^ term, total), promoted("u"), "Sobol"
+    lambda total, bits, mask, term: select((bits & mask) != 0, total ^ term, total),
+    promoted("u"),
+    "Sobol",
+    derivative=NO_FLOAT_RESULTS,
 )
 
 

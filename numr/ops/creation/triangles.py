@@ -56,7 +56,7 @@ def _prepare_band(backend: Backend, options: Any, inputs: Specs, outputs: Specs)
 
 
 #: Zeros outside a band. The options are its first and last diagonals, or None, and the result's spec.
-BAND = Op(
+BAND: Op = Op(
     "band",
     lambda options, _: options[2],
     _prepare_band,

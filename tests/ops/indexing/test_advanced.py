@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 import numr as nr
 from numr.ops.indexing.operations import GATHER
 from tests.backend_parity.pretend import BACKEND
-from tests.core.test_apply import Recorder
 from tests.support.strided import scattered
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=400)
@@ -251,15 +250,19 @@ def test_the_size_of_a_masked_selection_enters_no_cache_of_calls():
 
 
 def test_a_tracer_sees_reads_and_writes():
-    tracer = Recorder(0)
-    x, mask = tracer.lift(nr.asarray(numbered(4))), nr.asarray([False, True, True, False])
-    assert x[[3, 0]].value.tolist() == [3, 0]
-    assert x[mask].value.tolist() == [1, 2]
-    assert tracer.names == ["gather", "gather"]
-    x[mask] = [7, 8]
-    x[[0]] = 5
-    x[~mask & (nr.arange(4) > 0)] = 9
-    assert x.value.tolist() == [5, 7, 8, 9]
+    x, mask = nr.asarray(numbered(4)), nr.asarray([False, True, True, False])
+    graph = nr.graph.record(lambda x: (x[[3, 0]], x[mask]), x)
+    assert [found.tolist() for found in graph(x)] == [[3, 0], [1, 2]]
+    assert [node.name for node in graph.nodes] == ["gather", "gather"]
+
+    def written(x):
+        x = x.copy()
+        x[mask] = [7, 8]
+        x[[0]] = 5
+        x[~mask & (nr.arange(4) > 0)] = 9
+        return x
+
+    assert nr.graph.record(written, x)(x).tolist() == [5, 7, 8, 9]
 
 
 @pytest.mark.parametrize("index", [slice(None), [0, 1], [True, True]])

@@ -7,7 +7,6 @@ import pytest
 
 import numr as nr
 from tests.backend_parity.pretend import BACKEND
-from tests.core.test_apply import Recorder
 
 HUGE = np.array([2**64 - 1, 2**63], "uint64")
 
@@ -87,10 +86,11 @@ def test_flat_positions_reach_an_array_of_many_axes():
 
 
 def test_a_tracer_sees_a_write_at_flat_positions():
-    tracer = Recorder(0)
-    x = tracer.lift(nr.zeros((2, 2)))
-    nr.put(x, tracer.lift(nr.asarray([1, -2])), [5, 6])
-    assert x.value.tolist() == [[0, 5], [6, 0]]
+    def written(positions):
+        nr.put(x := nr.zeros((2, 2)), positions, [5, 6])
+        return x
+
+    assert nr.graph.record(written, nr.zeros(2, int))(nr.asarray([1, -2])).tolist() == [[0, 5], [6, 0]]
 
 
 def test_zero_d_and_empty_inputs_are_as_in_numpy():
