@@ -5,21 +5,29 @@ Every metric is symmetric, so one formula serves either set of points.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from numr import ops
+from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.derivative import no_derivative
 from numr.core.shapes import Shape
+from numr.ops.conversion import CPU
 from numr.ops.mapped import Elementwise
 from numr.ops.weighted_sums import weighted_sum
 from numr.spatial import gaps
 from numr.spatial.folds import MOST_MULTIPLIED
+from numr.spatial.pulls import PULLS
 
 #: Points are laid out by columns, so that lanes run along them, unless they are long and fewer than this.
 _FEW_POINTS = 16
+#: Matrix products pay from this many coordinates on, and only where the host can check them without waiting.
+_LONG_POINT = 8
+#: The squared distance between two points, over each of these folds.
+_SQUARES = {"sqeuclidean": 1, "cosine": 2}
 
 
 class _Fold(NamedTuple):
@@ -127,6 +135,20 @@ def _total(sums: Sequence[_Sum], shape: Shape, own: Array, other: Array) -> Arra
     return total
 
 
+def _by_products(
+    name: str, g: Array, distances: Array, a: Array, b: Array, needs: Sequence[bool]
+) -> list[Array | None]:
+    if name == "euclidean":
+        factors = g / ops.where((distances == 0) | ((g == 0) & ops.isnan(distances)), math.inf, distances)
+    else:
+        factors, distances = g * (2 / _SQUARES[name]), ops.sqrt(distances * _SQUARES[name])
+    return [
+        apply(PULLS, None, factors, a, b, distances) if needs[0] else None,
+        apply(PULLS, None, factors.T, b, a, distances.T) if needs[1] else None,
+        None,
+    ]
+
+
 def fold_gradients(
     name: str, g: Array, distances: Array, operands: Sequence[Array], needs: Sequence[bool]
 ) -> list[Array | None]:
@@ -134,9 +156,11 @@ def fold_gradients(
     if name not in _TERMS:
         raise no_derivative(f"cdist by {name}")
     a, b, weights, p = operands
+    is_weighted, is_large = weights.ndim > 0, min(len(a), len(b)) >= _FEW_POINTS and a.shape[1] >= _LONG_POINT
+    if name in ("euclidean", *_SQUARES) and is_large and not is_weighted and a.device is CPU:
+        return _by_products(name, g, distances, a, b, needs)
     if min(len(a), len(b)) >= min(_FEW_POINTS, a.shape[1]):
         a, b = a.T.copy().T, b.T.copy().T
-    is_weighted = weights.ndim > 0
     weights = weights if is_weighted else ops.ones_like(weights)
     fold = _Fold(a[:, None], b[None], weights, p, distances[..., None])
     for_points, for_weights = _TERMS[name](g[..., None], fold)

@@ -71,6 +71,29 @@ def test_a_direction_is_found_at_any_scale_and_offset(scale):
     np.testing.assert_allclose(nr.grad(lambda x: cdist(x, b).sum())(a), [[0.6, 0.8]], rtol=1e-15)
 
 
+@pytest.mark.parametrize(
+    "metric", ["euclidean", *(pytest.param(x, marks=full) for x in ("sqeuclidean", "cosine"))]
+)
+def test_many_long_points(metric):
+    assert_derivatives(lambda a, b: [cdist(a, b, metric), pdist(a, metric)], drawn((16, 8), (17, 8)))
+
+
+def test_products_do_not_serve_where_they_would_cancel():
+    (b,) = drawn((16, 8))
+    a = b + 1e-12 * b[::-1]
+    gaps = np.asarray(a - b)
+    expected = gaps / np.linalg.norm(gaps, axis=1, keepdims=True)
+    np.testing.assert_allclose(nr.grad(lambda x: nr.trace(cdist(x, b)))(a), expected, rtol=1e-14)
+
+
+def test_a_nan_among_many_points_spoils_only_what_uses_it():
+    a, b = drawn((16, 8), (17, 8))
+    b[0, 0] = np.nan
+    found = nr.grad(lambda x: cdist(x, b)[0].sum())(a)
+    assert nr.isnan(found[0]).any()
+    assert not found[1:].any()
+
+
 def test_an_unused_distance_hides_its_nan():
     b = nr.asarray([[3.0, 4.0], [np.nan, 0.0]])
     np.testing.assert_allclose(nr.grad(lambda x: cdist(x, b)[0, 0])(nr.zeros((1, 2))), [[-0.6, -0.8]])
