@@ -5,6 +5,9 @@ So a branch that `where` leaves out adds nothing to a gradient, whatever was com
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 from numr.core.array import Array
 from numr.ops.gradients import slopes
 from numr.ops.mapping import binary, elementwise
@@ -43,3 +46,19 @@ def times(a: Array, b: Array) -> Array:
 def over(a: Array, b: Array) -> Array:
     """Return `a / b`, and zero where `a` is zero or `b` is infinite."""
     return binary(CHAIN_DIVIDE, a, b)
+
+
+def in_one_pass(
+    name: str, slope: Callable[[Any], Number], curvature: Callable[[Array], Array] | None
+) -> Callable[[Array, Array], Array]:
+    """Return `times(g, slope(x))` as one operation, for a function so cheap that each pass shows.
+
+    `slope` is in the scalar language, and `curvature` is its derivative, on arrays. None is zero.
+    """
+
+    def scaled(g: Array, x: Array) -> Array:
+        return binary(op, g, x)
+
+    rule = slopes(lambda g, b: scaled(g, b), curvature and (lambda g, a, b: times(times(g, a), curvature(b))))
+    op = elementwise(lambda g, x: chain_multiply(g, slope(x)), inexact, f"{name}_slope", derivative=rule)
+    return scaled

@@ -57,7 +57,7 @@ def _around(op: Elementwise, order: Array, x: Array) -> Array:
     return (binary(op, order - 1, x) + binary(op, order + 1, x)) / 2
 
 
-J0 = elementwise(real.j0, floating, derivative=slopes(lambda g, x: times(g, -j1(x))))
+J0: Elementwise = elementwise(real.j0, floating, derivative=slopes(lambda g, x: times(g, -unary(J1, x))))
 
 
 @ufunc(J0)
@@ -70,8 +70,8 @@ def j0(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) ->
     return unary(J0, x, out, options)
 
 
-J1 = elementwise(
-    real.j1, floating, derivative=slopes(lambda g, x, y: times(g, _near_zero(x, -1, j0(x) - y / x)))
+J1: Elementwise = elementwise(
+    real.j1, floating, derivative=slopes(lambda g, x, y: times(g, _near_zero(x, -1, unary(J0, x) - y / x)))
 )
 
 
@@ -85,7 +85,7 @@ def j1(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) ->
     return unary(J1, x, out, options)
 
 
-Y0 = elementwise(real.y0, floating, derivative=slopes(lambda g, x: times(g, -y1(x))))
+Y0: Elementwise = elementwise(real.y0, floating, derivative=slopes(lambda g, x: times(g, -unary(Y1, x))))
 
 
 @ufunc(Y0)
@@ -98,7 +98,9 @@ def y0(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) ->
     return unary(Y0, x, out, options)
 
 
-Y1 = elementwise(real.y1, floating, derivative=slopes(lambda g, x, y: times(g, y0(x) - y / x)))
+Y1: Elementwise = elementwise(
+    real.y1, floating, derivative=slopes(lambda g, x, y: times(g, unary(Y0, x) - y / x))
+)
 
 
 @ufunc(Y1)
@@ -111,7 +113,7 @@ def y1(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) ->
     return unary(Y1, x, out, options)
 
 
-I0 = elementwise(real.i0, floating, derivative=slopes(lambda g, x: times(g, i1(x))))
+I0: Elementwise = elementwise(real.i0, floating, derivative=slopes(lambda g, x: times(g, unary(I1, x))))
 
 
 @ufunc(I0)
@@ -124,8 +126,8 @@ def i0(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) ->
     return unary(I0, x, out, options)
 
 
-I1 = elementwise(
-    real.i1, floating, derivative=slopes(lambda g, x, y: times(g, _near_zero(x, 1, i0(x) - y / x)))
+I1: Elementwise = elementwise(
+    real.i1, floating, derivative=slopes(lambda g, x, y: times(g, _near_zero(x, 1, unary(I0, x) - y / x)))
 )
 
 
@@ -139,7 +141,7 @@ def i1(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) ->
     return unary(I1, x, out, options)
 
 
-K0 = elementwise(real.k0, floating, derivative=slopes(lambda g, x: times(g, -k1(x))))
+K0: Elementwise = elementwise(real.k0, floating, derivative=slopes(lambda g, x: times(g, -unary(K1, x))))
 
 
 @ufunc(K0)
@@ -152,7 +154,9 @@ def k0(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) ->
     return unary(K0, x, out, options)
 
 
-K1 = elementwise(real.k1, floating, derivative=slopes(lambda g, x, y: times(g, -k0(x) - y / x)))
+K1: Elementwise = elementwise(
+    real.k1, floating, derivative=slopes(lambda g, x, y: times(g, -unary(K0, x) - y / x))
+)
 
 
 @ufunc(K1)
@@ -165,7 +169,9 @@ def k1(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) ->
     return unary(K1, x, out, options)
 
 
-I0E = elementwise(real.i0e, floating, derivative=slopes(lambda g, x, y: times(g, i1e(x) - ops.sign(x) * y)))
+I0E: Elementwise = elementwise(
+    real.i0e, floating, derivative=slopes(lambda g, x, y: times(g, unary(I1E, x) - ops.sign(x) * y))
+)
 
 
 @ufunc(I0E)
@@ -178,7 +184,7 @@ def i0e(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -
     return unary(I0E, x, out, options)
 
 
-I1E = elementwise(real.i1e, floating, derivative=slopes(_through_i1e))
+I1E: Elementwise = elementwise(real.i1e, floating, derivative=slopes(_through_i1e))
 
 
 @ufunc(I1E)
@@ -191,7 +197,9 @@ def i1e(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -
     return unary(I1E, x, out, options)
 
 
-K0E = elementwise(real.k0e, floating, derivative=slopes(lambda g, x, y: times(g, y - k1e(x))))
+K0E: Elementwise = elementwise(
+    real.k0e, floating, derivative=slopes(lambda g, x, y: times(g, y - unary(K1E, x)))
+)
 
 
 @ufunc(K0E)
@@ -204,7 +212,9 @@ def k0e(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -
     return unary(K0E, x, out, options)
 
 
-K1E = elementwise(real.k1e, floating, derivative=slopes(lambda g, x, y: times(g, y - k0e(x) - y / x)))
+K1E: Elementwise = elementwise(
+    real.k1e, floating, derivative=slopes(lambda g, x, y: times(g, y - unary(K0E, x) - y / x))
+)
 
 
 @ufunc(K1E)
@@ -217,10 +227,10 @@ def k1e(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -
     return unary(K1E, x, out, options)
 
 
-JV = elementwise(
+JV: Elementwise = elementwise(
     any_order.jv,
     widened,
-    derivative=slopes(_ORDER, lambda g, a, b: times(g, (jv(a - 1, b) - jv(a + 1, b)) / 2)),
+    derivative=slopes(_ORDER, lambda g, a, b: times(g, (binary(JV, a - 1, b) - binary(JV, a + 1, b)) / 2)),
 )
 
 
@@ -234,10 +244,10 @@ def jv(v: ArrayLike, x: ArrayLike, /, out: Array | None = None, **options: Unpac
     return binary(JV, v, x, out, options)
 
 
-YV = elementwise(
+YV: Elementwise = elementwise(
     any_order.yv,
     widened,
-    derivative=slopes(_ORDER, lambda g, a, b: times(g, (yv(a - 1, b) - yv(a + 1, b)) / 2)),
+    derivative=slopes(_ORDER, lambda g, a, b: times(g, (binary(YV, a - 1, b) - binary(YV, a + 1, b)) / 2)),
 )
 
 
@@ -251,7 +261,7 @@ def yv(v: ArrayLike, x: ArrayLike, /, out: Array | None = None, **options: Unpac
     return binary(YV, v, x, out, options)
 
 
-IV = elementwise(
+IV: Elementwise = elementwise(
     any_order.iv, widened, derivative=slopes(_ORDER, lambda g, a, b: times(g, _around(IV, a, b)))
 )
 
@@ -266,7 +276,7 @@ def iv(v: ArrayLike, x: ArrayLike, /, out: Array | None = None, **options: Unpac
     return binary(IV, v, x, out, options)
 
 
-KV = elementwise(
+KV: Elementwise = elementwise(
     any_order.kv, widened, derivative=slopes(_ORDER, lambda g, a, b: times(g, -_around(KV, a, b)))
 )
 
@@ -281,7 +291,7 @@ def kv(v: ArrayLike, x: ArrayLike, /, out: Array | None = None, **options: Unpac
     return binary(KV, v, x, out, options)
 
 
-IVE = elementwise(
+IVE: Elementwise = elementwise(
     any_order.ive,
     widened,
     derivative=slopes(_ORDER, lambda g, a, b, y: times(g, _around(IVE, a, b) - ops.sign(b) * y)),
@@ -298,7 +308,7 @@ def ive(v: ArrayLike, x: ArrayLike, /, out: Array | None = None, **options: Unpa
     return binary(IVE, v, x, out, options)
 
 
-KVE = elementwise(
+KVE: Elementwise = elementwise(
     any_order.kve, widened, derivative=slopes(_ORDER, lambda g, a, b, y: times(g, y - _around(KVE, a, b)))
 )
 

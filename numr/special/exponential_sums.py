@@ -116,8 +116,10 @@ def logsumexp(
         weights = (ops.astype(b, x.dtype, copy=False),)
         present = binary(UNLESS_WEIGHTLESS, x, *weights)
         peak = _peak("logsumexp", present, axis)
-        # A term that is left out must still be seen, since it is the slope by its weight.
-        x, counted = ops.broadcast_to(x, present.shape), weights[0] != 0
+        if isinstance(present, Traced):
+            # A term that is left out must still be seen, since it is the slope by its weight.
+            present, counted = ops.broadcast_to(x, present.shape), weights[0] != 0
+        x = present
 
     def summed(answer: str) -> Array:
         op = _SUMS[answer, b is not None]

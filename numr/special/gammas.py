@@ -7,7 +7,7 @@ from typing import Unpack
 from numr.core.array import Array, ArrayLike
 from numr.ops.chain import times
 from numr.ops.gradients import slopes
-from numr.ops.mapping import Options, binary, elementwise, unary
+from numr.ops.mapping import Elementwise, Options, binary, elementwise, unary
 from numr.ops.signatures import floating, inexact
 from numr.ops.ufuncs import ufunc
 from numr.scalar.special import beta as real_beta
@@ -18,10 +18,10 @@ from numr.special.derivatives.gammas import betaln_slope, of_polygamma, rgamma_s
 
 __all__ = ["beta", "betaln", "digamma", "gamma", "gammaln", "psi", "rgamma"]
 
-GAMMA = elementwise(
+GAMMA: Elementwise = elementwise(
     for_both(real_gamma.gamma, complex_plane.gamma),
     inexact,
-    derivative=slopes(lambda g, x, y: times(g, y * digamma(x))),
+    derivative=slopes(lambda g, x, y: times(g, y * unary(DIGAMMA, x))),
 )
 
 
@@ -50,7 +50,9 @@ def rgamma(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]
     return unary(RGAMMA, x, out, options)
 
 
-GAMMALN = elementwise(real_gamma.gammaln, floating, derivative=slopes(lambda g, x: times(g, digamma(x))))
+GAMMALN: Elementwise = elementwise(
+    real_gamma.gammaln, floating, derivative=slopes(lambda g, x: times(g, unary(DIGAMMA, x)))
+)
 
 
 @ufunc(GAMMALN)
@@ -63,7 +65,7 @@ def gammaln(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options
     return unary(GAMMALN, x, out, options)
 
 
-DIGAMMA = elementwise(
+DIGAMMA: Elementwise = elementwise(
     for_both(real_gamma.digamma, complex_plane.digamma), inexact, derivative=of_polygamma(0)
 )
 

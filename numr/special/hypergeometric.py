@@ -7,7 +7,7 @@ from typing import Unpack
 from numr.core.array import Array, ArrayLike
 from numr.ops.chain import times
 from numr.ops.gradients import slopes
-from numr.ops.mapping import Options, elementwise, variadic
+from numr.ops.mapping import Elementwise, Options, elementwise, variadic
 from numr.ops.ufuncs import ufunc
 from numr.scalar.special import hypergeometric as real
 from numr.special.signatures import widened
@@ -17,10 +17,12 @@ __all__ = ["hyp1f1", "hyp2f1"]
 
 _PARAMETERS = tuple(f"its parameter {name}" for name in "abc")
 
-HYP1F1 = elementwise(
+HYP1F1: Elementwise = elementwise(
     real.hyp1f1,
     widened,
-    derivative=slopes(*_PARAMETERS[:2], lambda g, a, b, c: times(g, times(a / b, hyp1f1(a + 1, b + 1, c)))),
+    derivative=slopes(
+        *_PARAMETERS[:2], lambda g, a, b, c: times(g, times(a / b, variadic(HYP1F1, (a + 1, b + 1, c))))
+    ),
 )
 
 
@@ -36,11 +38,12 @@ def hyp1f1(
     return variadic(HYP1F1, (a, b, x), out, options)
 
 
-HYP2F1 = elementwise(
+HYP2F1: Elementwise = elementwise(
     real.hyp2f1,
     widened,
     derivative=slopes(
-        *_PARAMETERS, lambda g, a, b, c, d: times(g, times(a * b / c, hyp2f1(a + 1, b + 1, c + 1, d)))
+        *_PARAMETERS,
+        lambda g, a, b, c, d: times(g, times(a * b / c, variadic(HYP2F1, (a + 1, b + 1, c + 1, d)))),
     ),
 )
 

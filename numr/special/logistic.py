@@ -6,18 +6,31 @@ from typing import Unpack
 
 from numr import ops
 from numr.core.array import Array, ArrayLike
-from numr.ops.chain import over, times
-from numr.ops.elementary.derivatives import SECH_SQUARED
+from numr.ops.chain import in_one_pass, over, times
+from numr.ops.elementary.derivatives import SECH_SQUARED, sech_squared
 from numr.ops.gradients import slopes
 from numr.ops.mapping import Options, binary, elementwise, unary
 from numr.ops.signatures import floating, inexact
 from numr.ops.ufuncs import ufunc
+from numr.scalar.functions import real
+from numr.scalar.language import Value
 from numr.scalar.special import logistic
 
 __all__ = ["entr", "expit", "logit", "xlogy"]
 
+
+def _expit_slope(x: Value) -> Value:
+    return real(sech_squared(x * 0.5)) * 0.25
+
+
+def _expit_curvature(x: Array) -> Array:
+    return unary(SECH_SQUARED, x / 2) * ops.tanh(x / 2) / -4
+
+
 EXPIT = elementwise(
-    logistic.expit, floating, derivative=slopes(lambda g, x: times(g, unary(SECH_SQUARED, x / 2) / 4))
+    logistic.expit,
+    floating,
+    derivative=slopes(in_one_pass("expit", _expit_slope, _expit_curvature)),
 )
 
 

@@ -8,7 +8,7 @@ from numr.contract import DType, Promotable, complex_dtype
 from numr.core.array import Array, ArrayLike
 from numr.ops.chain import times
 from numr.ops.gradients import slopes
-from numr.ops.mapping import Options, binary, elementwise, variadic
+from numr.ops.mapping import Elementwise, Options, binary, elementwise, variadic
 from numr.ops.signatures import Signature, floating
 from numr.ops.ufuncs import ufunc
 from numr.scalar.special import orthogonal
@@ -53,10 +53,10 @@ def eval_legendre(
     return binary(EVAL_LEGENDRE, n, x, out, options)
 
 
-EVAL_CHEBYT = elementwise(
+EVAL_CHEBYT: Elementwise = elementwise(
     orthogonal.eval_chebyt,
     floating,
-    derivative=slopes(DEGREE, lambda g, a, b: times(g, a * eval_chebyu(a - 1, b))),
+    derivative=slopes(DEGREE, lambda g, a, b: times(g, a * binary(EVAL_CHEBYU, a - 1, b))),
 )
 
 
@@ -70,7 +70,7 @@ def eval_chebyt(n: ArrayLike, x: ArrayLike, /, out: Array | None = None, **optio
     return binary(EVAL_CHEBYT, n, x, out, options)
 
 
-EVAL_CHEBYU = elementwise(
+EVAL_CHEBYU: Elementwise = elementwise(
     orthogonal.eval_chebyu, floating, derivative=slopes(DEGREE, lambda g, a, b: times(g, chebyu_slope(a, b)))
 )
 
@@ -85,10 +85,10 @@ def eval_chebyu(n: ArrayLike, x: ArrayLike, /, out: Array | None = None, **optio
     return binary(EVAL_CHEBYU, n, x, out, options)
 
 
-EVAL_HERMITE = elementwise(
+EVAL_HERMITE: Elementwise = elementwise(
     orthogonal.eval_hermite,
     floating,
-    derivative=slopes(DEGREE, lambda g, a, b: times(g, times(2 * a, eval_hermite(a - 1, b)))),
+    derivative=slopes(DEGREE, lambda g, a, b: times(g, times(2 * a, binary(EVAL_HERMITE, a - 1, b)))),
 )
 
 

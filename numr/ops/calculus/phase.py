@@ -12,7 +12,7 @@ from numr.core.shapes import normalize_axis
 from numr.ops.calculus.lines import shifted, stretch
 from numr.ops.conversion import as_operand
 from numr.ops.gradients import slopes
-from numr.ops.mapping import PYTHON_SCALARS, elementwise, variadic
+from numr.ops.mapping import PYTHON_SCALARS, Elementwise, elementwise, variadic
 from numr.ops.signatures import Signature
 from numr.scalar import functions
 from numr.scalar.language import Value, Values, branch, constant, convert, select
@@ -46,7 +46,7 @@ def _typing(
     return Signature((work, work, work, work if is_inexact(work) else default_float), work)
 
 
-_CORRECTION = elementwise(
+_CORRECTION: Elementwise = elementwise(
     _correction, _typing, "unwrap", derivative=slopes(None, None, lambda g, c, y: g * ops.rint(y / c), None)
 )
 #: The corrections come first, and the sum has their dtype.

@@ -9,12 +9,14 @@ from numr.contract import DType, Promotable, real_dtype
 from numr.core.array import Array, ArrayLike
 from numr.ops.chain import over, times
 from numr.ops.gradients import slopes
-from numr.ops.mapping import Options, elementwise, unary
+from numr.ops.mapping import Elementwise, Options, elementwise, unary
 from numr.ops.signatures import Signature, floating, inexact
 from numr.ops.ufuncs import ufunc
 from numr.scalar import elementary
 
-DEG2RAD = elementwise(elementary.deg2rad, floating, derivative=slopes(lambda g: deg2rad(g)))
+DEG2RAD: Elementwise = elementwise(
+    elementary.deg2rad, floating, derivative=slopes(lambda g: unary(DEG2RAD, g))
+)
 
 
 @ufunc(DEG2RAD)
@@ -27,7 +29,9 @@ def deg2rad(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options
     return unary(DEG2RAD, x, out, options)
 
 
-RAD2DEG = elementwise(elementary.rad2deg, floating, derivative=slopes(lambda g: rad2deg(g)))
+RAD2DEG: Elementwise = elementwise(
+    elementary.rad2deg, floating, derivative=slopes(lambda g: unary(RAD2DEG, g))
+)
 
 
 @ufunc(RAD2DEG)
@@ -54,7 +58,7 @@ ANGLE_IN_DEGREES = elementwise(
     elementary.angle_in_degrees,
     _real_result,
     "angle",
-    derivative=slopes(lambda g, x: _through_angle(rad2deg(g), x), holomorphic=False),
+    derivative=slopes(lambda g, x: _through_angle(unary(RAD2DEG, g), x), holomorphic=False),
 )
 
 

@@ -53,9 +53,11 @@ def sech_squared(x: Number) -> Number:
     return divide(times_constant(small, 4.0), square(add(small, like(real(x), 1.0))))
 
 
-SECH_SQUARED = elementwise(
-    sech_squared, inexact, derivative=slopes(lambda g, x, y: times(g, -2 * y * ops.tanh(x)))
-)
+def _through_sech_squared(g: Array, x: Array, y: Array) -> Array:
+    return times(g, -2 * y * ops.tanh(x))
+
+
+SECH_SQUARED: Elementwise = elementwise(sech_squared, inexact, derivative=slopes(_through_sech_squared))
 
 
 def _sinc_by_series(order: int, angle: Number, reach: float) -> Number:

@@ -9,12 +9,14 @@ from numr.core.array import Array, ArrayLike
 from numr.ops.chain import over, times
 from numr.ops.elementary.derivatives import SECH_SQUARED, cosh_of_asinh, plus_one
 from numr.ops.gradients import slopes
-from numr.ops.mapping import Options, elementwise, unary
+from numr.ops.mapping import Elementwise, Options, elementwise, unary
 from numr.ops.signatures import inexact
 from numr.ops.ufuncs import ufunc
 from numr.scalar import elementary
 
-SINH = elementwise(elementary.sinh, inexact, derivative=slopes(lambda g, x: times(g, cosh(x))))
+SINH: Elementwise = elementwise(
+    elementary.sinh, inexact, derivative=slopes(lambda g, x: times(g, unary(COSH, x)))
+)
 
 
 @ufunc(SINH)
@@ -27,7 +29,9 @@ def sinh(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) 
     return unary(SINH, x, out, options)
 
 
-COSH = elementwise(elementary.cosh, inexact, derivative=slopes(lambda g, x: times(g, sinh(x))))
+COSH: Elementwise = elementwise(
+    elementary.cosh, inexact, derivative=slopes(lambda g, x: times(g, unary(SINH, x)))
+)
 
 
 @ufunc(COSH)
@@ -40,7 +44,9 @@ def cosh(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) 
     return unary(COSH, x, out, options)
 
 
-TANH = elementwise(elementary.tanh, inexact, derivative=slopes(lambda g, x: times(g, unary(SECH_SQUARED, x))))
+TANH: Elementwise = elementwise(
+    elementary.tanh, inexact, derivative=slopes(lambda g, x: times(g, unary(SECH_SQUARED, x)))
+)
 
 
 @ufunc(TANH)

@@ -9,12 +9,14 @@ from numr.core.array import Array, ArrayLike
 from numr.ops.chain import over, times
 from numr.ops.elementary.derivatives import cos_of_asin, of_sinc
 from numr.ops.gradients import slopes
-from numr.ops.mapping import Options, binary, elementwise, unary
+from numr.ops.mapping import Elementwise, Options, binary, elementwise, unary
 from numr.ops.signatures import floating, inexact
 from numr.ops.ufuncs import ufunc
 from numr.scalar import elementary, functions, trigonometric
 
-SIN = elementwise(functions.sin, inexact, derivative=slopes(lambda g, x: times(g, cos(x))))
+SIN: Elementwise = elementwise(
+    functions.sin, inexact, derivative=slopes(lambda g, x: times(g, unary(COS, x)))
+)
 
 
 @ufunc(SIN)
@@ -27,7 +29,9 @@ def sin(x: ArrayLike, /, out: Array | None = None, **options: Unpack[Options]) -
     return unary(SIN, x, out, options)
 
 
-COS = elementwise(functions.cos, inexact, derivative=slopes(lambda g, x: times(g, -sin(x))))
+COS: Elementwise = elementwise(
+    functions.cos, inexact, derivative=slopes(lambda g, x: times(g, -unary(SIN, x)))
+)
 
 
 @ufunc(COS)

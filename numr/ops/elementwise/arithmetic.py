@@ -6,9 +6,9 @@ from typing import Unpack
 
 from numr import ops
 from numr.core.array import Array, ArrayLike
-from numr.ops.chain import CHAIN_DIVIDE, over, times
+from numr.ops.chain import CHAIN_DIVIDE, in_one_pass, over, times
 from numr.ops.gradients import slopes
-from numr.ops.mapping import Options, Out, binary, elementwise, unary, variadic
+from numr.ops.mapping import Elementwise, Options, Out, binary, elementwise, unary, variadic
 from numr.ops.signatures import floating, inexact, magnitude, promoted
 from numr.ops.ufuncs import ufunc
 from numr.scalar import functions
@@ -70,8 +70,14 @@ def divide(x1: ArrayLike, x2: ArrayLike, /, out: Out = None, **options: Unpack[O
     return binary(DIVIDE, x1, x2, out, options)
 
 
+_through_reciprocal = in_one_pass(
+    "reciprocal", lambda y: functions.negative(functions.square(y)), lambda y: -2 * y
+)
+
 RECIPROCAL = elementwise(
-    functions.reciprocal, promoted(bools_as_int8=True), derivative=slopes(lambda g, y: times(times(g, y), -y))
+    functions.reciprocal,
+    promoted(bools_as_int8=True),
+    derivative=slopes(lambda g, y: _through_reciprocal(g, y)),
 )
 
 
@@ -85,9 +91,11 @@ def reciprocal(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> 
     return unary(RECIPROCAL, x, out, options)
 
 
-SQUARE = elementwise(
-    functions.square, promoted(bools_as_int8=True), derivative=slopes(lambda g, x: times(g, x + x))
+_through_square = in_one_pass(
+    "square", lambda x: functions.add(x, x), lambda x: ops.full((), 2, x.dtype, device=x.device)
 )
+
+SQUARE = elementwise(functions.square, promoted(bools_as_int8=True), derivative=slopes(_through_square))
 
 
 @ufunc(SQUARE)
@@ -130,9 +138,14 @@ def positive(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Ar
     return unary(POSITIVE, x, out, options)
 
 
-ABS = elementwise(
-    functions.absolute, magnitude, "abs", derivative=slopes(lambda g, x: times(g, sign(x)), holomorphic=False)
-)
+_through_real_abs = in_one_pass("abs", functions.sign, None)
+
+
+def _through_abs(g: Array, x: Array) -> Array:
+    return times(g, sign(x)) if x.dtype.kind == "c" else _through_real_abs(g, x)
+
+
+ABS = elementwise(functions.absolute, magnitude, "abs", derivative=slopes(_through_abs, holomorphic=False))
 
 
 @ufunc(ABS)
@@ -170,7 +183,9 @@ def _through_sign(g: Array, x: Array) -> Array | None:
     return over(times(times(g, ops.conj(tangent)).real, tangent), abs(x))
 
 
-SIGN = elementwise(functions.sign, promoted("iufc"), derivative=slopes(_through_sign, holomorphic=False))
+SIGN: Elementwise = elementwise(
+    functions.sign, promoted("iufc"), derivative=slopes(_through_sign, holomorphic=False)
+)
 
 
 @ufunc(SIGN)

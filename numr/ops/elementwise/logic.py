@@ -6,12 +6,12 @@ from typing import Unpack
 
 from numr.core.array import Array, ArrayLike
 from numr.core.derivative import NO_FLOAT_RESULTS
-from numr.ops.mapping import Options, Out, binary, elementwise, unary
+from numr.ops.mapping import Elementwise, Options, Out, binary, elementwise, unary
 from numr.ops.signatures import logical, predicate, real_predicate
 from numr.ops.ufuncs import ufunc
 from numr.scalar import functions
 
-ISNAN = elementwise(functions.isnan, predicate, derivative=NO_FLOAT_RESULTS)
+ISNAN: Elementwise = elementwise(functions.isnan, predicate, derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(ISNAN)
@@ -37,7 +37,7 @@ def isinf(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Array
     return unary(ISINF, x, out, options)
 
 
-ISFINITE = elementwise(functions.isfinite, predicate, derivative=NO_FLOAT_RESULTS)
+ISFINITE: Elementwise = elementwise(functions.isfinite, predicate, derivative=NO_FLOAT_RESULTS)
 
 
 @ufunc(ISFINITE)
@@ -50,7 +50,7 @@ def isfinite(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Ar
     return unary(ISFINITE, x, out, options)
 
 
-ISPOSINF = elementwise(functions.isposinf, real_predicate, derivative=NO_FLOAT_RESULTS)
+ISPOSINF: Elementwise = elementwise(functions.isposinf, real_predicate, derivative=NO_FLOAT_RESULTS)
 
 
 def isposinf(x: ArrayLike, out: Out = None) -> Array:
@@ -62,7 +62,7 @@ def isposinf(x: ArrayLike, out: Out = None) -> Array:
     return unary(ISPOSINF, x, out)
 
 
-ISNEGINF = elementwise(functions.isneginf, real_predicate, derivative=NO_FLOAT_RESULTS)
+ISNEGINF: Elementwise = elementwise(functions.isneginf, real_predicate, derivative=NO_FLOAT_RESULTS)
 
 
 def isneginf(x: ArrayLike, out: Out = None) -> Array:

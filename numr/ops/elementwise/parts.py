@@ -11,14 +11,16 @@ from numr.core.derivative import NO_FLOAT_RESULTS, PASSED_ON, Derivative, reads_
 from numr.core.op import View
 from numr.ops.conversion import as_operand, asarray
 from numr.ops.gradients import slopes
-from numr.ops.mapping import Options, Out, elementwise, unary
+from numr.ops.mapping import Elementwise, Options, Out, elementwise, unary
 from numr.ops.signatures import predicate, promoted
 from numr.ops.ufuncs import ufunc
 from numr.ops.views import broadcast_to
 from numr.scalar import functions
 
-CONJ = elementwise(
-    functions.conj, promoted(bools_as_int8=True), derivative=slopes(lambda g: conj(g), holomorphic=False)
+CONJ: Elementwise = elementwise(
+    functions.conj,
+    promoted(bools_as_int8=True),
+    derivative=slopes(lambda g: unary(CONJ, g), holomorphic=False),
 )
 
 

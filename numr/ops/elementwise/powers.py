@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 from typing import Any, Unpack
 
 import numpy as np
@@ -24,7 +24,7 @@ from numr.contract import (
 from numr.core.array import Array, ArrayLike
 from numr.core.derivative import Derivative
 from numr.core.tracing import Traced
-from numr.ops.chain import over, times
+from numr.ops.chain import in_one_pass, over, times
 from numr.ops.conversion import as_operand
 from numr.ops.elementwise.arithmetic import RECIPROCAL, SQUARE
 from numr.ops.gradients import slopes
@@ -43,10 +43,15 @@ from numr.ops.operands import first_array
 from numr.ops.signatures import Signature, floating, promoted
 from numr.ops.ufuncs import ufunc
 from numr.scalar import functions, powers
+from numr.scalar.language import constant
 
 
 def _of_product(exponent: int) -> Derivative:
-    return slopes(lambda g, x: times(g, exponent * x ** (exponent - 1)))
+    def slope(x: Any) -> Any:
+        factor: Any = constant(functions.real(x).dtype, exponent)
+        return reduce(functions.multiply, [x] * (exponent - 1), factor)
+
+    return slopes(in_one_pass("power", slope, lambda x: exponent * (exponent - 1) * x ** (exponent - 2)))
 
 
 #: A base of zero has no slope by the exponent, not even where `0 ** 0` jumps.

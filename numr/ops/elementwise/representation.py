@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cache
 from typing import Unpack
 
@@ -14,8 +13,9 @@ from numr.core.array import Array, ArrayLike
 from numr.core.derivative import FLAT, NO_FLOAT_RESULTS
 from numr.ops.chain import times
 from numr.ops.conversion import as_operand
+from numr.ops.elementwise.logic import ISFINITE, ISNAN, ISNEGINF, ISPOSINF
 from numr.ops.gradients import slopes
-from numr.ops.mapping import COPY, Options, Out, binary, elementwise, several, unary, variadic
+from numr.ops.mapping import COPY, Elementwise, Options, Out, binary, elementwise, several, unary, variadic
 from numr.ops.signatures import Signature, floating, real_predicate
 from numr.ops.ufuncs import ufunc
 from numr.scalar import floats, representation
@@ -33,9 +33,11 @@ def signbit(x: ArrayLike, /, out: Out = None, **options: Unpack[Options]) -> Arr
     return unary(SIGNBIT, x, out, options)
 
 
-COPYSIGN = elementwise(
-    floats.copysign, floating, derivative=slopes(lambda g, a, b: times(g, ops.sign(a) * copysign(1, b)), None)
-)
+def _through_copysign(g: Array, a: Array, b: Array) -> Array:
+    return times(g, ops.sign(a) * copysign(1, b))
+
+
+COPYSIGN: Elementwise = elementwise(floats.copysign, floating, derivative=slopes(_through_copysign, None))
 
 
 @ufunc(COPYSIGN)
@@ -85,7 +87,9 @@ def _with_shift(default_float: DType, x: Promotable, shift: Promotable) -> Signa
     return Signature((single.result, uint8 if whole is bool_ else whole), single.result)
 
 
-LDEXP = elementwise(representation.ldexp, _with_shift, derivative=slopes(lambda g, b: ldexp(g, b), None))
+LDEXP: Elementwise = elementwise(
+    representation.ldexp, _with_shift, derivative=slopes(lambda g, b: binary(LDEXP, g, b), None)
+)
 
 
 @ufunc(LDEXP)
@@ -104,7 +108,10 @@ def _with_exponent(default_float: DType, x: Promotable) -> Signature | None:
 
 
 FREXP = elementwise(
-    representation.frexp, _with_exponent, results=2, derivative=slopes(lambda g, y: ldexp(g[0], -y[1]))
+    representation.frexp,
+    _with_exponent,
+    results=2,
+    derivative=slopes(lambda g, y: binary(LDEXP, g[0], -y[1])),
 )
 
 
@@ -124,20 +131,20 @@ def _with_replacements(_default_float: DType, x: DType, *replacements: Promotabl
     return None if promote(*replacements).kind == "c" else Signature((x, *[real_dtype(x)] * 3), x)
 
 
-def _where_parts(holds: Callable[[Array], Array], g: Array, x: Array, unit: complex) -> Array:
+def _where_parts(test: Elementwise, g: Array, x: Array, unit: complex) -> Array:
     """Return the parts of `g` where those of `x` pass a test. The imaginary one is added in this unit."""
-    real = ops.where(holds(x.real), g.real, 0)
-    return real + unit * ops.where(holds(x.imag), g.imag, 0) if x.dtype.kind == "c" else real
+    real = ops.where(unary(test, x.real), g.real, 0)
+    return real + unit * ops.where(unary(test, x.imag), g.imag, 0) if x.dtype.kind == "c" else real
 
 
-NAN_TO_NUM = elementwise(
+NAN_TO_NUM: Elementwise = elementwise(
     representation.nan_to_num,
     _with_replacements,
     derivative=slopes(
-        lambda g, x: _where_parts(ops.isfinite, g, x, 1j),
-        lambda g, x: _where_parts(ops.isnan, g, x, 1),
-        lambda g, x: _where_parts(ops.isposinf, g, x, 1),
-        lambda g, x: _where_parts(ops.isneginf, g, x, 1),
+        lambda g, x: _where_parts(ISFINITE, g, x, 1j),
+        lambda g, x: _where_parts(ISNAN, g, x, 1),
+        lambda g, x: _where_parts(ISPOSINF, g, x, 1),
+        lambda g, x: _where_parts(ISNEGINF, g, x, 1),
         holomorphic=False,
     ),
 )

@@ -22,7 +22,7 @@ from numr.core.derivative import FLAT, NO_FLOAT_RESULTS
 from numr.core.shapes import as_integer
 from numr.ops.conversion import as_operand
 from numr.ops.gradients import slopes
-from numr.ops.mapping import COPY, Options, Out, binary, elementwise, several, unary, variadic
+from numr.ops.mapping import COPY, Elementwise, Options, Out, binary, elementwise, several, unary, variadic
 from numr.ops.signatures import Signature, floating, inexact, promoted, twice
 from numr.ops.ufuncs import ufunc
 from numr.scalar import fixed_division, rounding
@@ -75,7 +75,7 @@ def fix(x: ArrayLike, out: Out = None) -> Array:
     return unary(TRUNC, x, out)
 
 
-RINT = elementwise(rounding.rint, inexact, derivative=FLAT)
+RINT: Elementwise = elementwise(rounding.rint, inexact, derivative=FLAT)
 
 
 @ufunc(RINT)

@@ -8,9 +8,9 @@ from typing import Any
 
 from numr.core.array import Array
 from numr.core.derivative import FLAT, Derivative
-from numr.ops.chain import times
+from numr.ops.chain import chain_multiply, times
 from numr.ops.gradients import slopes
-from numr.ops.mapping import binary, elementwise, ternary
+from numr.ops.mapping import Elementwise, elementwise, ternary
 from numr.ops.signatures import inexact
 from numr.scalar.elements import Number
 from numr.scalar.functions import equal_or_nan, maximum, minimum, real
@@ -24,11 +24,14 @@ def _share(choose: Callable[..., Any], own: Number, other: Number) -> Value:
 
 def shared(choose: Callable[..., Any]) -> Derivative:
     """Return the derivative of a scalar function that returns one of its two operands."""
-    share = elementwise(partial(_share, choose), inexact, f"{choose.__name__}_share", derivative=FLAT)
+    share: Elementwise = elementwise(
+        lambda g, own, other: chain_multiply(g, _share(choose, own, other)),
+        inexact,
+        f"{choose.__name__}_share",
+        derivative=slopes(lambda g, b, c: ternary(share, g, b, c), None, None, holomorphic=False),
+    )
     return slopes(
-        lambda g, a, b: times(g, binary(share, a, b)),
-        lambda g, a, b: times(g, binary(share, b, a)),
-        holomorphic=False,
+        lambda g, a, b: ternary(share, g, a, b), lambda g, a, b: ternary(share, g, b, a), holomorphic=False
     )
 
 
