@@ -58,7 +58,7 @@ def test_the_last_of_repeated_indices_wins():
         lambda y, v: nr.add.at(y[1], np.array(2), v[0, 0]),
         pytest.param(lambda y, v: nr.subtract.at(y, ROWS, v[0]), marks=full),
         pytest.param(lambda y, v: nr.fmin.at(y, ROWS, v), marks=full),
-        lambda y, v: nr.divide.at(y, ROWS, v),
+        pytest.param(lambda y, v: nr.divide.at(y, ROWS, v), marks=full),
         pytest.param(lambda y, v: nr.hypot.at(y.T, (slice(None), ROWS), v[:, 0]), marks=full),
         pytest.param(lambda y, v: nr.sin.at(y, ROWS), marks=full),
         pytest.param(lambda y, v: nr.less.at(y, [1], v[0]), marks=full),
@@ -75,11 +75,13 @@ def test_complex_updates(name, values):
     assert_traces(after(lambda y, v: getattr(nr, name).at(y, ROWS, v)), X - 2j * X[::-1], values)
 
 
+@full
 def test_products_with_zeros_are_exact_to_third_order():
     index, values = np.array([0, 1, 0, 2, 1, 0, 2, 2, 2, 2, 2]), np.array([0, 0, 0, 0, 0, 0, 1, 2, 3, 1, 2.0])
     assert_traces(after(lambda y, v: nr.multiply.at(y, index, v)), X[0], values, order=3)
 
 
+@full
 def test_a_product_that_underflows_has_a_gradient():
     gradient = nr.grad(lambda v: nr.scatter_reduce(nr.ones(1), [0, 0], v, reduce="prod")[0])
     assert gradient(nr.asarray([1e-200, 1e-250])).tolist() == [1e-250, 1e-200]
@@ -177,7 +179,7 @@ def test_a_recorded_integer_is_an_index(function):
         assigned,
         lambda x, i, v: nr.scatter_reduce(x, i, v, reduce="mean"),
         lambda x, i, v: nr.scatter_reduce(x, i, v, reduce="max"),
-        lambda x, i, v: nr.scatter_reduce(x, i, v, reduce="prod"),
+        pytest.param(lambda x, i, v: nr.scatter_reduce(x, i, v, reduce="prod"), marks=full),
     ],
 )
 def test_recorded_index_arrays(function):
@@ -213,7 +215,7 @@ def test_a_graph_names_a_bad_index(name, function, index):
         (lambda i: nr.choose(i, [1.0, 2.0, 3.0]), "choose: an index is negative"),
         (lambda i: nr.unravel_index(i, (2, 2))[1], "unravel_index: an index is out of bounds"),
         (lambda i: nr.ravel_multi_index([i, i], (3, 3)), "ravel_multi_index: a coordinate lies outside"),
-        (lambda i: nr.geomspace(1.0, i + 1, 3), "geomspace: no geometric sequence"),
+        pytest.param(lambda i: nr.geomspace(1.0, i + 1, 3), "geomspace: no geometric sequence", marks=full),
     ],
 )
 def test_a_graph_checks_values_when_it_runs(function, message):
@@ -305,7 +307,7 @@ def test_a_view_as_another_float_has_no_derivative():
         lambda rng: rng.normal(size=3),
         lambda rng: rng.permutation(3),
         lambda rng: rng.bit_generator.random_raw(),
-        lambda rng: nr.sparse.random_array((2, 2), density=0.5),
+        pytest.param(lambda rng: nr.sparse.random_array((2, 2), density=0.5), marks=full),
     ],
 )
 def test_a_draw_cannot_be_recorded(draw):
