@@ -9,7 +9,7 @@ from typing import Any
 from numr.core.array import Array, wrap
 from numr.core.op import Op, View
 from numr.core.spec import Spec
-from numr.core.tracing import Traced, TracedScalar, plain_spec, recordings
+from numr.core.tracing import Traced, TracedScalar, all_recordings, plain_spec, recordings
 from numr.graph.graph import Graph, Node, Result
 from numr.graph.signatures import Signature, is_input
 from numr.graph.trace import Trace, Value, Variable
@@ -98,6 +98,7 @@ def record_call(name: str, function: Callable[..., Any], signature: Signature) -
         [recorder.argument(value, x.kind) for value, x in zip(inputs, signature.inputs, strict=True)]
     )
     recordings.count += 1
+    all_recordings.append(None)
     try:
         leaves, tree = flatten(function(*arguments, **keywords))
         results = tuple(map(recorder.result_of, leaves))
@@ -107,6 +108,7 @@ def record_call(name: str, function: Callable[..., Any], signature: Signature) -
         raise
     finally:
         recordings.count -= 1
+        all_recordings.pop()
     recorder.close()
     label = getattr(function, "__name__", None) or getattr(function, "name", type(function).__name__)
     numbers, nodes = tuple(x.number for x in inputs), tuple(recorder.nodes)

@@ -17,7 +17,7 @@ from numr.core.device import Device, DeviceLike
 from numr.core.launch import HostArray
 from numr.core.shapes import ShapeLike, as_integer, as_shape
 from numr.core.spec import spec_of
-from numr.core.tracing import recordings, refuse_drawing
+from numr.core.tracing import all_recordings, recordings, refuse_drawing
 from numr.ops.conversion import CPU
 from numr.random.seeding import (
     PICKLE_VERSION,
@@ -134,7 +134,7 @@ class BitGenerator(ABC):
 
     def _take_on_host(self, count: int) -> tuple[HostArray, int]:
         """As `_take`, but return memory and the index of the first word."""
-        if recordings.count:
+        if all_recordings and recordings.count:
             refuse_drawing()
         start = self._used
         if start + count < len(self._ahead):
