@@ -59,9 +59,9 @@ def compile(
     return compiled
 
 
-def _summary(x: Any) -> Hashable:
+def _summary(x: Any) -> Any:
     """Return what tells one call's argument from another's, or None if that takes a `Signature`."""
-    kind = type(x)
+    kind: Any = type(x)
     if kind is float:
         return float
     if kind is Scalar:

@@ -63,16 +63,36 @@ def elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
     """
     if not callable(function):
         raise TypeError(f"elementwise: it takes a function, not a {type(function).__name__}")
-    name = getattr(function, "__name__", type(function).__name__)
-    # It needs no rule: under a trace the function itself runs, and is differentiated as any other.
-    op = Op(name, _rule, _prepare)
-
-    @functools.lru_cache(maxsize=_MOST_KERNELS)
-    def kernel_of(signature: Signature, _is_exact: bool) -> _Kernel:
-        return _kernel(name, record_call("elementwise", function, signature))
+    kernels = _Kernels(function)
 
     @functools.wraps(function, updated=())
     def mapped(*arguments: Any, **keywords: Any) -> Any:
+        return kernels.call(arguments, keywords)
+
+    return mapped
+
+
+class _Kernels:
+    """A function's kernels, one for each set of dtypes."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function, self._name = function, getattr(function, "__name__", type(function).__name__)
+        # It needs no rule: under a trace the function itself runs, and is differentiated as any other.
+        self._op = Op(self._name, _rule, _prepare)
+        self._by_signature = functools.lru_cache(_MOST_KERNELS)(self._recorded)
+        self._by_specs = functools.lru_cache(_MOST_KERNELS)(self._for_arrays)
+
+    def _recorded(self, signature: Signature, _is_exact: bool) -> _Kernel:
+        return _kernel(self._name, record_call("elementwise", self._function, signature))
+
+    def _for_arrays(self, is_exact: bool, *specs: Spec) -> _Kernel:
+        signature = Signature.of("elementwise", [Input(x, Traced) for x in specs], {})[0]
+        return self._by_signature(_of_elements(signature), is_exact)
+
+    def call(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
+        is_tracing = recordings.count or tapes.count
+        if {*map(type, arguments)} == {Array} and not (keywords or is_tracing):
+            return self._launch(self._by_specs(is_exact(), *[x._spec for x in arguments]), arguments)
         device = device_of([*arguments, *keywords.values()])
 
         def whole(x: Any) -> Any:
@@ -80,14 +100,14 @@ def elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
 
         arguments, keywords = tuple(map(whole, arguments)), {key: whole(x) for key, x in keywords.items()}
         signature, inputs = Signature.of("elementwise", arguments, keywords)
-        if recordings.count or tapes.count or tracer_of(tuple(inputs)):
-            return _broadcast(name, function(*arguments, **keywords), inputs)
         if not inputs:
-            raise TypeError(f"{name}: at least one argument must be an array or a float")
-        kernel = kernel_of(_of_elements(signature), is_exact())
-        return kernel.result_tree.build(apply(op, kernel, *inputs, *kernel.constants))
+            raise TypeError(f"{self._name}: at least one argument must be an array or a float")
+        if is_tracing or tracer_of(tuple(inputs)):
+            return _broadcast(self._name, self._function(*arguments, **keywords), inputs)
+        return self._launch(self._by_signature(_of_elements(signature), is_exact()), inputs)
 
-    return mapped
+    def _launch(self, kernel: _Kernel, inputs: Sequence[Array]) -> Any:
+        return kernel.result_tree.build(apply(self._op, kernel, *inputs, *kernel.constants))
 
 
 def _of_elements(signature: Signature) -> Signature:

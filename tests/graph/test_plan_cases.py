@@ -34,7 +34,10 @@ def test_a_plan_gives_what_its_graph_does(case, mode):
 def _write(rng, x, y):
     """It changes a copy, or else an array that other values may be views of."""
     target = x if x.flags.writeable and rng.random() < 0.7 else x.copy()
-    target[rng.randrange(4)] = y[rng.randrange(4)]
+    if rng.random() < 0.5:
+        target[rng.randrange(4)] = y[rng.randrange(4)]
+    else:
+        target[1:] += y[rng.choice([slice(1, None), slice(3)])]
     return target
 
 

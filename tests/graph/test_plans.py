@@ -44,7 +44,8 @@ def test_constants_are_folded_but_never_grown():
         inputs=graph.inputs[:1],
         _constants=dict(zip(graph.inputs[1:], (column, row), strict=True)),
     )
-    assert operations(plan := fixed.compile()) == ["multiply", "add"]
+    plan = fixed.compile()
+    assert operations(plan) == ["multiply", "add"]
     assert_agree(plan(x), graph(x, column, row), 0)
 
 
@@ -153,6 +154,18 @@ def test_writes_are_in_place_once_the_old_values_are_dead():
     plan = checked_plan(recurrence, *drawn((20, 50)))
     assert all(step.reuses == step.inputs[:1] for step in plan.steps if step.kind == "write")
     assert plan.peak_bytes == (20 + 19) * 50 * 8
+
+
+def test_a_map_writes_into_its_place_unless_it_reads_another():
+    def update(x, other):
+        y = nr.sort(x)
+        y[1:] += (y[:-1] if other else x[1:]) * x[:-1]
+        return y
+
+    (x,) = drawn(100)
+    direct = checked_plan(update, x, False)
+    assert (kernels(direct), direct.peak_bytes) == (["kernel", "write"], x.nbytes)
+    assert kernels(checked_plan(update, x, True)) == ["kernel", "map", "write"]
 
 
 def test_a_write_leaves_alone_what_is_still_needed():

@@ -50,7 +50,12 @@ class Viewed:
 
 @dataclass(frozen=True)
 class Written:
+    """Its inputs are the base, and then the value or else the operands of an expression that gives it."""
+
     steps: Steps
+    expression: Expression | None = None
+    #: The expression first takes what was in the place.
+    reads_place: bool = False
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,14 @@ from numr.core.array import Array, wrap
 from numr.core.backend import Launch, Specs
 from numr.core.op import Op
 from numr.core.spec import Spec
-from numr.graph import layouts
 from numr.graph.graph import Node
 from numr.graph.interpreter import run_node
 from numr.graph.planning.forms import Called, Filling, Launched, Mapped, Multiplied, Reduced, Viewed, Written
 from numr.graph.planning.program import Program, Task
 from numr.graph.planning.scheduling import Schedule, Turn
+from numr.graph.planning.writes import part_of
 from numr.ops.casting import cast_expression
-from numr.ops.functional import Steps, take_view
+from numr.ops.functional import take_view
 
 #: From a graph's inputs to its outputs.
 Runner: TypeAlias = Callable[..., tuple[Array, ...]]
@@ -101,8 +101,8 @@ def _launch_of(program: Program, task: Task) -> Launch:
             return backend.reduce(monoid, expression, axes, inputs, outputs)
         case Multiplied(contraction):
             return backend.gemm(contraction, inputs, outputs)
-        case Written(steps):
-            return _writing(steps, *inputs)
+        case Written():
+            return _writing(task.form, *inputs)
     assert task.node
     assert isinstance(task.node.op, Op)
     launch = task.node.op.prepare(backend, task.node.options, program.specs_of(task.node.inputs), outputs)
@@ -122,19 +122,19 @@ def _viewing(form: Viewed, source: Spec) -> Callable[[Any], Any]:
     return view
 
 
-def _writing(steps: Steps, base: Spec, value: Spec) -> Launch:
-    backend, layout, part = base.device._backend, layouts.row_major(base), base
-    for view, options in steps:
-        layout, part = layouts.viewed(view, options, layout, part)
+def _writing(form: Written, base: Spec, *operands: Spec) -> Launch:
+    backend, part = base.device._backend, part_of(base, form.steps)[1]
     copy = backend.map(cast_expression(base.dtype, base.dtype), (base,), (base,))
-    assign = backend.map(cast_expression(value.dtype, part.dtype), (value,), (part,))
+    expression = form.expression or cast_expression(operands[0].dtype, part.dtype)
+    assign = backend.map(expression, (part, *operands) if form.reads_place else operands, (part,))
 
-    def launch(old: Any, values: Any, new: Any) -> int:
+    def launch(old: Any, *others: Any) -> int:
+        *values, new = others
         if new is not old:
             copy(old, new)
-        for view, options in steps:
+        for view, options in form.steps:
             new = view.take(backend, new, options)
-        return assign(values, new)
+        return assign(new, *values, new) if form.reads_place else assign(*values, new)
 
     return launch
 

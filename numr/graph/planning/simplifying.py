@@ -9,6 +9,7 @@ from numr.core.array import Array
 from numr.graph.interpreter import run_node
 from numr.graph.planning.forms import Filling, Mapped, Viewed, Written
 from numr.graph.planning.program import Program, Task, bytes_of
+from numr.graph.planning.writes import is_place
 from numr.ops.casting import cast_expression
 
 
@@ -23,21 +24,23 @@ def remove_dead(program: Program) -> None:
 
 
 def remove_repeats(program: Program) -> None:
-    """Fold constants too, and drop a copy of what is row-major already."""
+    """Fold constants too, and drop what only copies a value that is row-major already."""
     same = _equal_numbers(program)
     seen: dict[Hashable, Task] = {}
     filled: set[int] = set()
+    makers: dict[int, Task] = {}
     kept = []
     for recorded in program.tasks:
         task = recorded._replace(inputs=tuple(same.get(x, x) for x in recorded.inputs))
         if _fold(program, task):
             continue
-        if _is_copy(program, task) and task.inputs[0] in filled:
+        if task.inputs[0] in filled and (_is_copy(program, task) or _puts_back(program, task, makers)):
             same[task.outputs[0]] = task.inputs[0]
         elif (first := seen.setdefault(_key(task), task)) is not task:
             same.update(zip(task.outputs, first.outputs, strict=True))
         else:
             kept.append(task)
+            makers.update(dict.fromkeys(task.outputs, task))
             filled.update(task.outputs if isinstance(task.form, Filling) else ())
     program.tasks, program.outputs = kept, [same.get(x, x) for x in program.outputs]
 
@@ -83,6 +86,16 @@ def _is_copy(program: Program, task: Task) -> bool:
         return False
     body = task.form.expression.body
     return body.results == body.parameters and program.are_alike(task.inputs[0], task.outputs[0])
+
+
+def _puts_back(program: Program, task: Task, makers: dict[int, Task]) -> bool:
+    """Python ends `y[1:] += x` by assigning the view to itself."""
+    if not isinstance(task.form, Written):
+        return False
+    base, value = task.inputs
+    if value in makers and _is_copy(program, makers[value]):
+        (value,) = makers[value].inputs
+    return is_place(value, base, task.form.steps, makers)
 
 
 def _copy(program: Program, source: int) -> Task:
