@@ -63,7 +63,7 @@ HARD = {
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(x, marks=[full] if at > 3 else []) for at, x in enumerate(HARD)]
+    "name", [pytest.param(x, marks=[full] if at > 2 else []) for at, x in enumerate(HARD)]
 )
 @pytest.mark.parametrize("order", [1, 2, pytest.param(3, marks=full)])
 def test_each_order_is_accurate_at_hard_points(name, order):
@@ -108,7 +108,9 @@ def test_densities_at_their_ends_and_for_large_shapes():
     ("function", "what"),
     [
         (lambda a: special.gammainc(a, 1.0), "gammainc has no derivative with respect to a shape parameter"),
-        (lambda v: special.jv(v, 1.0), "jv has no derivative with respect to its order"),
+        pytest.param(
+            lambda v: special.jv(v, 1.0), "jv has no derivative with respect to its order", marks=full
+        ),
     ],
 )
 def test_an_order_or_a_shape_is_refused(function, what):
