@@ -14,7 +14,8 @@ from numr.ops.gradients import conjugated
 
 @derivative(reads_others)
 def plain_derivative(g: Array, call: Call) -> list[Gradient]:
-    return fresh(factor_gradients(g, *call.operands, call.needs))
+    a, b = call.operands
+    return fresh(factor_gradients(g, a, b, call.needs))
 
 
 def fresh(gradients: Sequence[Array | None]) -> list[Gradient]:

@@ -73,13 +73,17 @@ def _over_size(x: Array, a: Array, b: Array) -> Array:
     return x / ops.where(size == 0, 1, size)
 
 
+def _curvature(g: Array, a: Array, b: Array, y: Array) -> Array:
+    return g * _over_size(-2 * y * ops.sign(a), a, b)
+
+
 #: The slope of `RELATIVE_GAP` in `a`. Between coordinates of opposite signs the gap is always 1.
 RELATIVE_SLOPE = elementwise(
     lambda a, b: _sign(a - b) * (1.0 + _sign(a) * _sign(b)) * (abs(b) / _size(a, b)) / _size(a, b),
     floating,
     "cdist",
     derivative=slopes(
-        lambda g, a, b, y: g * _over_size(-2 * y * ops.sign(a), a, b),
+        _curvature,
         lambda g, a, b, y: g * _over_size(y * (abs(a) - abs(b)) / ops.where(b == 0, 1, b), a, b),
     ),
 )

@@ -31,6 +31,10 @@ def _of_sigmoid(x: Array) -> Array:
     return _sigmoid_slope(x) * ops.tanh(-0.5 * x)
 
 
+def _of_gelu(x: Array) -> Array:
+    return (2 - x * x) * ops.exp(-0.5 * x * x) / math.sqrt(2 * math.pi)
+
+
 def _of_gelu_tanh(x: Array) -> Array:
     argument, growth = x * (_LINEAR + _CUBIC * x * x), _LINEAR + 3 * _CUBIC * x * x
     return (
@@ -40,7 +44,7 @@ def _of_gelu_tanh(x: Array) -> Array:
 
 
 _CURVATURES: dict[str, Callable[[Array], Array]] = {
-    "gelu": lambda x: (2 - x * x) * ops.exp(-0.5 * x * x) / math.sqrt(2 * math.pi),
+    "gelu": _of_gelu,
     "gelu_tanh": _of_gelu_tanh,
     "silu": lambda x: 2 * _sigmoid_slope(x) + x * _of_sigmoid(x),
     "sigmoid": _of_sigmoid,
