@@ -62,6 +62,7 @@ def test_equal_points_have_no_gradient(metric, keywords):
     assert not found.any()
 
 
+@full
 @pytest.mark.parametrize("scale", [1e-200, 1.0, 1e200])
 def test_a_direction_is_found_at_any_scale_and_offset(scale):
     a, b = (

@@ -45,6 +45,7 @@ def test_no_axes_and_an_output():
     )
 
 
+@full
 def test_the_spacing_and_the_rate_have_gradients():
     (x,) = drawn((12,))
     assert_derivatives(lambda d: [fft.fftfreq(5, d), *signal.welch(x, d, nperseg=4)], [nr.asarray(0.7)])
