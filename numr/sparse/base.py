@@ -29,7 +29,10 @@ if TYPE_CHECKING:
 
 
 class sparray(Operators, Products, Summaries):
-    """What `csr_array`, `csc_array` and `coo_array` have in common. Duplicate entries mean their sum."""
+    """What `csr_array`, `csc_array` and `coo_array` have in common. Duplicate entries mean their sum.
+
+    Under `grad` and `record` the pattern is fixed, and so a traced value is stored even where it is zero.
+    """
 
     __slots__ = ()
 

@@ -32,7 +32,7 @@ _DAMAGE = "the sparse matrix has an index or a pointer out of range"
 #: The format in which the same arrays hold the transpose.
 TRANSPOSED = {"csr": "csc", "csc": "csr", "coo": "coo"}
 #: Sampling gathers about this many elements of each operand at a time.
-_PIECE_ELEMENTS = 1 << 18
+_PIECE_ELEMENTS = 1 << 16
 
 
 class DamagedError(ValueError):
@@ -166,9 +166,8 @@ def _sampled(options: tuple[Any, ...], first: Array, second: Array, y: Array, x:
     if not (first.size and x.size and y.size):
         return ops.zeros(first.shape, y.dtype, device=y.device)
     (rows, columns, is_used), x = coordinates(options[1], first, second), conjugated(x)
-    if x.ndim == 2:
-        y, x = ops.ascontiguousarray(y), ops.ascontiguousarray(x)
-    step = max(_PIECE_ELEMENTS * (1 if x.device is CPU else 64) // (x.size // len(x)), 1)
+    y, x = ops.ascontiguousarray(y), ops.ascontiguousarray(x)
+    step = max(_PIECE_ELEMENTS * (1 if x.device is CPU else 256) // (x.size // len(x)), 1)
 
     def piece(at: int) -> Array:
         terms = ops.take(y, rows[at : at + step], 0, mode="clip")

@@ -35,7 +35,7 @@ def assert_recordable(function, arrays):
     """A graph must hold for other values than its examples', and so must its gradient."""
     graph = record(function, *(nr.zeros_like(x) for x in arrays))
     assert_close(graph(*arrays), function(*arrays))
-    gradient = nr.grad(lambda *given: abs(function(*given) + 3).sum())
+    gradient = nr.grad(lambda *given: ((y := function(*given)) * y).real.sum())
     assert_close(record(gradient, *arrays)(*arrays), gradient(*arrays))
 
 
@@ -222,7 +222,7 @@ def test_a_jacobian_runs_over_the_stored_values():
 
 def test_a_product_on_a_gpu(gpu):
     a, x = matrix(drawn(7)).astype(nr.float32), drawn(5).astype(nr.float32)
-    found = nr.vjp(lambda a, x: a @ x, a.to_device(gpu), x.to_device(gpu))[1](nr.ones(4, x.dtype, device=gpu))
-    assert [each.device for each in found] == [gpu, gpu]
-    assert_close(found[0].data, x[a.indices])
-    np.testing.assert_allclose(found[1].to_numpy(), a.to_scipy().sum(0), rtol=1e-6)
+    pull = nr.vjp(lambda a: a @ x.to_device(gpu), a.to_device(gpu))[1]
+    (found,) = pull(nr.asarray([1, 1, 1, 2], x.dtype).to_device(gpu))
+    assert found.device == gpu
+    assert found.data.tolist() == (x.to_numpy()[[0, 4, 0, 1, 1, 3]] * [1, 1, 1, 1, 2, 2]).tolist()

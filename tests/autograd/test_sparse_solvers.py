@@ -211,6 +211,18 @@ def test_a_constant_operator_needs_its_adjoint_unless_it_is_hermitian():
         nr.grad(lambda b: linalg.gmres(foreign, b).x.sum())(b)
 
 
+@full
+def test_solves_and_their_gradients_compile():
+    def total(a, b):
+        return (linalg.spsolve(a, a.T @ b) * linalg.gmres(a, b, **TIGHT).x).sum()
+
+    values, b = operands()
+    gradient = nr.grad(total)
+    compiled = nr.compile(gradient)
+    for a in (square(values), square(2 * values), square(values).T.tocsr()):
+        assert_close(compiled(a, b), gradient(a, b), 1e-10)
+
+
 def metric(b):
     return sparse.diags_array(b.real + 1)
 

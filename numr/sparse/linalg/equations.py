@@ -13,6 +13,7 @@ from numr.core.derivative import RESULT, Call, Gradient, derivative
 from numr.core.errors import LinAlgError
 from numr.core.op import Op
 from numr.core.spec import Spec
+from numr.core.tracing import tracer_of
 from numr.sparse.linalg.families import Arrays, Family
 
 
@@ -63,7 +64,14 @@ def _rule(equation: Equation, b: Spec, *_: Spec) -> Spec:
     return b.replace((equation.shape[1], *b.shape[1:]))
 
 
+def refuse_expanding(name: str, operands: tuple[Array, ...]) -> None:
+    """An exporter records a composed form, which here would only give the same operation again."""
+    if tracer_of(operands):
+        raise NotImplementedError(f"{name}: its steps depend on the values, so it cannot be written out")
+
+
 def _solved(equation: Equation, b: Array, *arrays: Array) -> Array:
+    refuse_expanding(equation.name, (b, *arrays))
     SOLVE.ready.clear()  # no equation comes twice, and the cache would keep its factors alive
     return equation.asked(arrays, b) if equation.asked else equation.solve(arrays, b, equation.is_adjoint)
 

@@ -147,7 +147,9 @@ class Incomplete(Factorisation, LinearOperator):  # type: ignore[override]
     def _rmatvec(self, x: Array) -> Array:
         return self._solution(x, True)
 
-    _solve_adjoint = _rmatvec
+    def _solve_adjoint(self, b: Array) -> Array:
+        return self._solution(b, True)
+
     _matmat, _rmatmat = _matvec, _rmatvec
 
     def _places(self, order: HostArray | None, device: Device) -> Array:

@@ -10,11 +10,11 @@ from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.op import Op
 from numr.core.spec import Spec
-from numr.core.tracing import Traced
 from numr.ops.indexing.operations import Picked, selection_of
 from numr.ops.indexing.totals import accumulate, exact_totals
 from numr.ops.outputs import warn_of_clamping
 from numr.ops.reductions.cumulative import choose_running_sum
+from numr.ops.reductions.folds import of_segments
 from numr.ops.reductions.scanning import segment_folding
 from numr.scalar import scans
 from numr.scalar.folds import Scan
@@ -27,8 +27,6 @@ def sum_runs(name: str, data: Array, starts: Array, dtype: DType | None = None) 
     dtype = dtype or data.dtype
     if dtype is bool_:
         return ops.logical_or.reduceat(data, starts)
-    if isinstance(data, Traced):
-        return ops.add.reduceat(data, starts, dtype=dtype)
     return apply(_summing(name), (0, dtype, False), data, starts)
 
 
@@ -39,7 +37,7 @@ def _summing(name: str) -> Op:
             return scans.running_float_sum(dtype, overflows_in_order=False)
         return choose_running_sum(source, dtype, length)
 
-    return segment_folding(name, choose)
+    return segment_folding(name, choose, of_segments(ops.add._op))
 
 
 def sum_along(name: str, lines: Lines, dtype: DType) -> Array:

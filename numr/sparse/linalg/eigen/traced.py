@@ -15,6 +15,7 @@ from numr.core.errors import LinAlgError
 from numr.core.op import Op
 from numr.core.spec import Spec, spec_of
 from numr.ops.gradients import conjugated
+from numr.sparse.linalg.equations import refuse_expanding
 from numr.sparse.linalg.families import Families, all_taken_apart
 from numr.sparse.linalg.iterative.arguments import (
     as_count,
@@ -53,6 +54,7 @@ class _Problem:
 
 
 def _solved(problem: _Problem, *arrays: Array) -> tuple[Array, ...]:
+    refuse_expanding(problem.name, arrays)
     for op in (EIGSH, SVDS):
         op.ready.clear()  # no problem comes twice, and the cache would keep its matrices alive
     pairs = list(zip(problem.solve(**problem.families.at(arrays)), problem.results, strict=True))
