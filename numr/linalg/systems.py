@@ -84,13 +84,18 @@ def _solve_composed(system: System, a: Array, b: Array) -> Array:
     return x if b.ndim > 1 else x[..., 0]
 
 
+def _keeping_factors(system: System, a: Array, b: Array) -> Array:
+    factors, swaps = apply(HELD_LU, system.name, a)
+    return solve_factored(system, a, factors, swaps, b)
+
+
 SOLVE = Op(
     "solve",
     system_rule,
     override("solve", lambda system: (system.lenient,)),
     raise_singular,
     _solve_composed,
-    through(lambda system, a, b: solve_factored(system, a, *apply(HELD_LU, system.name, a), b)),
+    through(_keeping_factors),
 )
 _PLAIN_SOLVE = System("solve")
 
