@@ -67,7 +67,7 @@ def _rule(equation: Equation, b: Spec, *_: Spec) -> Spec:
 def refuse_expanding(name: str, operands: tuple[Array, ...]) -> None:
     """An exporter records a composed form, which here would only give the same operation again."""
     if tracer_of(operands):
-        raise NotImplementedError(f"{name}: its steps depend on the values, so it cannot be written out")
+        raise TypeError(f"{name}: its steps depend on the values, so it cannot be written out")
 
 
 def _solved(equation: Equation, b: Array, *arrays: Array) -> Array:
