@@ -17,6 +17,7 @@ from numr.graph.planning import forms
 from numr.graph.planning.launching import Runner, runner_of
 from numr.graph.planning.replaying import replayed
 from numr.graph.planning.scheduling import Turn, schedule_of
+from numr.graph.printing import card, returned_text, type_text
 from numr.graph.trees import LEAF, Tree
 
 _KINDS = {
@@ -130,12 +131,16 @@ class Plan:
         return "\n".join([repr(self), *(f"  {step.kind:<9}{self._line(step)}" for step in self.steps)])
 
     def _line(self, step: Step) -> str:
-        made = ", ".join(f"%{x}: {self.specs[x].dtype}{list(self.specs[x].shape)}" for x in step.outputs)
+        made = ", ".join(f"%{x}: {type_text(self.specs[x])}" for x in step.outputs)
         names = list(step.operations)
         if len(names) > _MOST_NAMES_SHOWN:
             names[_MOST_NAMES_SHOWN - 2 : -1] = [f"{len(names) - _MOST_NAMES_SHOWN + 1} more"]
         notes = (f"; {'overwrites' if x in step.inputs else 'reuses'} %{x}" for x in step.reuses)
         return f"{made} = {', '.join(names)} ({', '.join(f'%{x}' for x in step.inputs)}){''.join(notes)}"
+
+    def _repr_html_(self) -> str:
+        cells = [(x.kind, self._line(x), f"{x.live_bytes:,}") for x in self.steps]
+        return card(f"numr {self!r}", ("kind", "step", "bytes held"), cells, returned_text(self.graph))
 
     def __repr__(self) -> str:
         steps, operations = _counted(len(self.steps), "step"), _counted(len(self.graph.nodes), "operation")

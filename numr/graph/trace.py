@@ -257,8 +257,10 @@ class Trace:
                 memory.tracer, memory.value = adopted.outer, adopted.outer.value_of(value)
                 memory.is_private, memory.writes = False, memory.writes + 1
             return value is not None
-        alive = [(x, *rest) for alias, *rest in adopted.aliases if (x := alias()) is not None]
+        alive = [(alias(), storage, owner) for alias, storage, owner in adopted.aliases]
+        alive = [each for each in alive if each[0] is not None]
         for x, storage, owner in alive:
+            assert x is not None
             x.__class__, x._spec, x._storage, x._owner = Array, plain_spec(x._spec), storage, owner
         if alive and value is not None and value is not adopted.outer and not is_failing:
             assign(adopted.outer, value)

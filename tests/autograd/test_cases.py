@@ -11,7 +11,7 @@ from tests.support.derivatives import assert_derivatives, directions, inexact
 EXEMPTIONS = {"random draws", "Schur, QZ or eig"}
 
 
-def _rows(dtypes, every_day):
+def rows(dtypes, every_day):
     return [
         pytest.param(case, dtype, id=f"{case}-{dtype}", marks=[] if every_day(at) else [pytest.mark.full])
         for case in all_cases()
@@ -32,7 +32,7 @@ def as_function(case, dtype, device="cpu"):
     return function, [given[at] for at in places]
 
 
-@pytest.mark.parametrize(("case", "dtype"), _rows(("float64", "complex128"), lambda at: at == 0))
+@pytest.mark.parametrize(("case", "dtype"), rows(("float64", "complex128"), lambda at: at == 0))
 def test_derivatives(case, dtype):
     function, arrays = as_function(case, dtype)
     if case.slopes.exempt:
@@ -55,7 +55,7 @@ def assert_same(found, expected, epsilons):
             assert ours == plain
 
 
-@pytest.mark.parametrize(("case", "dtype"), _rows(("float64", "complex128", "int32"), lambda at: at == 0))
+@pytest.mark.parametrize(("case", "dtype"), rows(("float64", "complex128", "int32"), lambda at: at == 0))
 def test_a_graph_gives_what_the_function_does(case, dtype):
     function, arrays = as_function(case, dtype)
     if case.slopes.unrecordable:
@@ -65,7 +65,7 @@ def test_a_graph_gives_what_the_function_does(case, dtype):
         assert_same(nr.graph.record(function, *arrays)(*arrays), function(*arrays), case.epsilons)
 
 
-@pytest.mark.parametrize(("case", "dtype"), _rows(("float32", "complex64"), lambda _: False))
+@pytest.mark.parametrize(("case", "dtype"), rows(("float32", "complex64"), lambda _: False))
 def test_a_gradient_stays_on_the_gpu(case, dtype, gpu):
     if not case.slopes.exempt:
         assert_gradient_matches_the_cpus(case, dtype, gpu)

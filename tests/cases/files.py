@@ -3,7 +3,7 @@
 import io
 from dataclasses import replace
 
-from tests.support.cases import INEXACT, REAL, Case
+from tests.support.cases import INEXACT, REAL, Case, Slopes
 
 
 def _again(xp, write, read, a, written=None, **keywords):
@@ -34,4 +34,4 @@ CASES = [
         dtypes=REAL,
     ),
 ]
-CASES = [replace(case, reads_device=True) for case in CASES]
+CASES = [replace(case, reads_device=True, slopes=Slopes(fixed=(0,))) for case in CASES]

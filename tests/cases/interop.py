@@ -1,6 +1,6 @@
 """Conversion, questions about dtypes and memory, and contractions."""
 
-from tests.support.cases import Case
+from tests.support.cases import Case, Slopes
 
 
 def _orders(xp, a):
@@ -28,5 +28,5 @@ CASES = [
     Case("result_type promote_types can_cast", _promotions),
     Case("isdtype issubdtype", _kinds),
     Case("seterr geterr", lambda xp: sorted(xp.seterr(**xp.geterr())), inputs=(), dtypes=("float32",)),
-    Case("shares_memory may_share_memory", _overlaps),
+    Case("shares_memory may_share_memory", _overlaps, slopes=Slopes(fixed=(0,))),
 ]

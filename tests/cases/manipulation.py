@@ -155,5 +155,6 @@ CASES = [
         PAIR,
         ("float32",),
         reads_device=True,
+        slopes=Slopes(fixed=(0, 1)),
     ),
 ]

@@ -35,6 +35,9 @@ def test_a_card_keeps_text_as_text():
     assert "&lt;b&gt;" in card
     assert "<b>" not in card
     assert "matmul(%1, %2)" in card
+    card = record(lambda x: (nr.sin(x) * 2, "<b>"), X).compile()._repr_html_()
+    assert "Plan of &lt;lambda&gt;: 1 step" in card
+    assert "<b>" not in card
 
 
 def test_it_takes_other_values_and_cannot_be_changed():

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import numr as nr
-from tests.support.cases import Values, all_cases, assert_close, leaves
+from tests.autograd.test_cases import as_function, rows
+from tests.support.cases import assert_close, leaves
 
 X = np.random.default_rng(0).uniform(-2, 2, (4, 5))
 
@@ -100,23 +101,17 @@ def test_a_functions_name_cannot_become_code():
     assert nr.graph.record(function, X).to_stablehlo().startswith("module @numr_a_evil {\n")
 
 
-@pytest.mark.full
 @pytest.mark.parametrize(
     ("case", "dtype"),
     [
-        pytest.param(case, dtype, id=f"{case}-{dtype}")
-        for case in all_cases()
-        if any(isinstance(x, Values) for x in case.inputs) and not case.slopes.unrecordable
-        for dtype in ("float64", "complex64", "bfloat16", "int16", "bool")
-        if dtype in case.dtypes
+        row
+        for row in rows(("float64", "complex64", "bfloat16", "int16", "bool"), lambda _: False)
+        if not row.values[0].slopes.unrecordable
     ],
 )
 def test_each_case_is_right_or_is_refused(case, dtype):
+    function, arrays = as_function(case, dtype)
     try:
-        assert_exports(
-            lambda *x: case.call(nr, *(each.copy() for each in x)),
-            *case.arrays(dtype),
-            epsilons=4 * max(case.epsilons, 4),
-        )
+        assert_exports(function, *arrays, epsilons=4 * max(case.epsilons, 4))
     except NotImplementedError as error:
         assert "has no equivalent in StableHLO" in str(error)  # noqa: PT017  (either outcome is right)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from numr import ops, special
 from numr.core.array import Array
 from numr.core.op import Op, View
 from numr.core.spec import Spec
@@ -15,10 +16,12 @@ from numr.graph.graph import Graph, Node
 from numr.graph.recording import record_call
 from numr.graph.signatures import Input, Signature
 from numr.graph.stablehlo import folds, places
-from numr.graph.stablehlo.scalars import cast, evaluate, native
+from numr.graph.stablehlo.scalars import MAY_UNFUSE, cast, evaluate, native
 from numr.graph.stablehlo.text import Tensor, Unsupported, Writer
 from numr.ops.casting import cast_expression
-from numr.ops.functional import WRITE
+from numr.ops.checks import CHECK
+from numr.ops.creation.triangles import BAND
+from numr.ops.functional import TRANSFER, WRITE
 from numr.ops.host import HOST_OPERATIONS
 from numr.ops.manipulation.joining import Join
 from numr.ops.mapped import Elementwise
@@ -27,8 +30,6 @@ _PRIMITIVES: dict[str, Callable[..., Tensor]] = {
     **{x.__name__: x for x in (folds.reduce, folds.scan, folds.sort, folds.argsort, folds.gemm, folds.fft)},
     **{x.__name__: x for x in (folds.cholesky, folds.triangular_solve, places.gather, places.scatter)},
 }
-#: Their monoids compute `exp` by a polynomial, which needs fused arithmetic.
-_NOT_BY_MONOID = {"logsumexp"}
 
 
 class _Asked:
@@ -96,18 +97,23 @@ def _written_node(write: Writer, graph: Graph, node: Node, operands: list[Tensor
     if isinstance(op, View):
         return [places.view(write, op, options, operands[0], inputs[0], outputs[0])]
     if op is WRITE:
-        return [places.written(write, options.steps, *operands, inputs[0])]  # type: ignore[call-arg, arg-type]
+        return [places.written(write, options.steps, operands[0], operands[1], inputs[0])]
     if isinstance(options, Join):
         return [_joined(write, options, operands, outputs[0])]
+    if op is BAND:
+        return [_banded(write, *options[:2], write.broadcast(operands[0], outputs[0].shape))]
+    if op is CHECK:  # a module cannot raise
+        return operands[:1]
     if (found := _elementary(write, op, options, operands, inputs, outputs[0])) is not None:
         return [found]
     try:
         asked: Any = op.prepare(_Asking(), options, inputs, outputs)  # type: ignore[arg-type]
     except AttributeError:  # a primitive that StableHLO lacks
-        raise Unsupported from None
-    if asked is None and op.composed and op.name not in HOST_OPERATIONS and op.name != "to_device":
+        asked = None
+    is_a_move = op.name in HOST_OPERATIONS or op is TRANSFER
+    if not isinstance(asked, _Asked) and op.composed and not is_a_move:
         return _written_graph(write, _composed(op, options, inputs), operands, False)
-    if not isinstance(asked, _Asked) or len(asked.inputs) != len(inputs) or op.name in _NOT_BY_MONOID:
+    if not isinstance(asked, _Asked) or len(asked.inputs) != len(inputs):
         raise Unsupported
     # An operation may describe its operands in other shapes that they broadcast to.
     operands = [write.broadcast(x, spec.shape) for x, spec in zip(operands, asked.inputs, strict=True)]
@@ -115,13 +121,15 @@ def _written_node(write: Writer, graph: Graph, node: Node, operands: list[Tensor
         return [_PRIMITIVES[asked.primitive](write, *asked.options, operands, outputs[0])]
     if asked.options[0] == cast_expression(inputs[0].dtype, outputs[0].dtype):
         return [write.broadcast(cast(write, operands[0], outputs[0].dtype), outputs[0].shape)]
-    return evaluate(write, asked.options[0], operands, outputs[0].shape)
+    return evaluate(write, asked.options[0], operands, outputs[0].shape, op.name in MAY_UNFUSE)
 
 
 def _elementary(
     write: Writer, op: Op, options: Any, operands: list[Tensor], inputs: tuple[Spec, ...], out: Spec
 ) -> Tensor | None:
-    if not isinstance(op, Elementwise) or op.results > 1:
+    # Other operations share a public function's name, for their errors.
+    function = special.expit if op.name == "expit" else getattr(ops, op.name, None)
+    if not isinstance(op, Elementwise) or op.results > 1 or getattr(function, "_op", None) is not op:
         return None
     signature = op.signature(options, inputs)
     own = [write.broadcast(x, out.shape) for x in operands]
@@ -130,6 +138,15 @@ def _elementary(
         return None
     found, (mask, *old) = cast(write, cast(write, found, signature.result), out.dtype), own[count:] or [None]
     return found if mask is None else write("select", mask, found, *(old or [write.like(0, found)]))
+
+
+def _banded(write: Writer, first: int | None, last: int | None, x: Tensor) -> Tensor:
+    diagonal = write.positions(x.shape, [*[0] * (len(x.shape) - 2), -1, 1])
+    for direction, end in (("GE", first), ("LE", last)):
+        if end is not None:
+            bound = write.like(min(max(end, -x.shape[-2]), x.shape[-1]), diagonal)
+            x = write("select", write.compare(direction, diagonal, bound), x, write.like(0, x))
+    return x
 
 
 def _joined(write: Writer, join: Join, pieces: Sequence[Tensor], out: Spec) -> Tensor:

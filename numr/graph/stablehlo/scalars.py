@@ -40,8 +40,43 @@ _FORMULAS: dict[str, Callable[..., Tensor]] = {
     "log2": lambda write, x: write("divide", write("log", x), write("log", write.like(2, x))),
     "log10": lambda write, x: write("divide", write("log", x), write("log", write.like(10, x))),
 }
+
+
+def _floor_division(write: Writer, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    """StableHLO's remainder has the sign of `a`."""
+    rest, zero = write("remainder", a, b), write.like(0, a)
+    signs = (write.compare("LT", x, zero) for x in (rest, b))
+    is_short = write("and", write.compare("NE", rest, zero), write("xor", *signs))
+    whole = write("round_nearest_even", write("divide", write("subtract", a, rest), b))
+    whole = write("select", is_short, write("subtract", whole, write.like(1, a)), whole)
+    whole = write("select", write.compare("EQ", b, zero), write("divide", a, b), whole)
+    return whole, write("select", is_short, write("add", rest, b), rest)
+
+
 _REAL_FORMULAS: dict[str, Callable[..., Tensor]] = {
-    "atan": lambda write, x: write("atan2", x, write.like(1, x))
+    "atan": lambda write, x: write("atan2", x, write.like(1, x)),
+    "floor_divide": lambda *given: _floor_division(*given)[0],
+    "remainder": lambda *given: _floor_division(*given)[1],
+}
+#: Their own formulas lose no more than the rounding of their operands would, if products are rounded too.
+MAY_UNFUSE = {
+    *(
+        "sinh",
+        "cosh",
+        "asin",
+        "acos",
+        "asinh",
+        "acosh",
+        "atanh",
+        "hypot",
+        "angle",
+        "power",
+        "sign",
+        "polyval",
+    ),
+    *("logaddexp", "logaddexp2", "logit", "softmax", "log_softmax", "logsumexp", "erf", "erfc", "ndtr"),
+    *("chain_multiply", "chain_divide", "sech_squared", "logsumexp_share"),
+    *("expit_slope", "power_slope", "square_slope", "reciprocal_slope"),
 }
 
 
@@ -112,10 +147,28 @@ class _Vocabulary:
 
     def __init__(self, write: Writer, shape: Shape, unfuses: bool) -> None:
         self.write, self._shape, self._unfuses = write, shape, unfuses
+        #: The float constants, and the results of arithmetic with one.
+        self._constants: set[Tensor] = set()
+        self._offset: set[Tensor] = set()
 
-    add, subtract, multiply, divide, quotient = map(
-        _word, ("add", "subtract", "multiply", "divide", "divide")
-    )
+    def _arithmetic(self, name: str, *operands: Tensor) -> Tensor:
+        """XLA would join the constants of `(x + c) - c`, by which our formulas round."""
+        if not self._constants.intersection(operands):
+            return self.write(name, *operands)
+        kept = (self.write("optimization_barrier", x) if x in self._offset else x for x in operands)
+        self._offset.add(result := self.write(name, *kept))
+        return result
+
+    def add(self, a: Tensor, b: Tensor) -> Tensor:
+        return self._arithmetic("add", a, b)
+
+    def subtract(self, a: Tensor, b: Tensor) -> Tensor:
+        return self._arithmetic("subtract", a, b)
+
+    def multiply(self, a: Tensor, b: Tensor) -> Tensor:
+        return self._arithmetic("multiply", a, b)
+
+    divide = quotient = _word("divide")
     negate, absolute, sqrt, floor, rint = map(_word, ("negate", "abs", "sqrt", "floor", "round_nearest_even"))
     bit_and, bit_or, bit_xor, bit_not = map(_word, ("and", "or", "xor", "not"))
     shift_left, select = map(_word, ("shift_left", "select"))
@@ -129,10 +182,12 @@ class _Vocabulary:
     def fma(self, a: Tensor, b: Tensor, c: Tensor) -> Tensor:
         if not self._unfuses:
             raise Unsupported
-        return self.write("add", self.write("multiply", a, b), c)
+        return self.add(self.multiply(a, b), c)
 
     def constant(self, dtype: DType, bits: int) -> Tensor:
-        return self.write.literal(bits.to_bytes(dtype.itemsize, "little"), self._shape, dtype)
+        made = self.write.literal(bits.to_bytes(dtype.itemsize, "little"), self._shape, dtype)
+        self._constants.update([made] * (dtype.kind == "f"))
+        return made
 
     def convert(self, dtype: DType, x: Tensor) -> Tensor:
         return self.write.convert(x, dtype)
