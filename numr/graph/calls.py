@@ -56,6 +56,6 @@ def recorded_inner(
 ) -> tuple[Graph, list[Array]]:
     """Return the call's graph and its operands. All that the function found elsewhere is among those."""
     signature, operands = Signature.of(name, arguments, keywords, static)
-    graph = record_call(name, function, signature)
+    graph = record_call(name, function, signature, borrows=True)
     closed = dataclasses.replace(graph, inputs=(*graph.inputs, *graph._constants), _constants={})
     return closed, [*operands, *graph._constants.values()]

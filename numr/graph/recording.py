@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from numr.core.array import Array, wrap
+from numr.core.array import Array, Owner, wrap
 from numr.core.op import Op, View
 from numr.core.spec import Spec
 from numr.core.tracing import Traced, TracedScalar, all_recordings, plain_spec, recordings
@@ -25,8 +25,10 @@ class _Numbered(Variable):
 
 
 class Recorder(Trace):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, borrows: bool) -> None:
         super().__init__(name)
+        #: The constants that share memory which only numr can write, each with its owner and its writes.
+        self.borrowed: list[tuple[Array, Owner, int]] | None = [] if borrows else None
         self.specs: list[Spec] = []
         self.nodes: list[Node] = []
         self.constants: dict[int, Array] = {}
@@ -57,6 +59,9 @@ class Recorder(Trace):
             return x.tracer.alone(x, Traced if x._is_mutable else TracedScalar)
         if not x._is_mutable:
             return x
+        if self.borrowed is not None and not (owner := x._owned()).is_exposed:
+            self.borrowed.append((wrap(x._storage, x._spec), owner, owner.writes))
+            return self.borrowed[-1][0]
         # What is broadcast stays so, and takes no room.
         distinct = x[(*(slice(None) if stride else slice(1) for stride in x.strides), ...)].copy()
         return wrap(x.device._backend.broadcast(distinct._storage, x.shape), x._spec)
@@ -90,9 +95,12 @@ class Recorder(Trace):
         )
 
 
-def record_call(name: str, function: Callable[..., Any], signature: Signature) -> Graph:
-    """`name` is the public function that records. Outer traces' arrays may be among the constants."""
-    recorder = Recorder(name)
+def record_call(name: str, function: Callable[..., Any], signature: Signature, borrows: bool = False) -> Graph:
+    """`name` is the public function that records. Outer traces' arrays may be among the constants.
+
+    A graph that is run at once `borrows` its constants, unless the function turns out to change one.
+    """
+    recorder = Recorder(name, borrows)
     inputs = [recorder.fresh(x.spec, "an argument") for x in signature.inputs]
     arguments, keywords = signature.filled(
         [recorder.argument(value, x.kind) for value, x in zip(inputs, signature.inputs, strict=True)]
@@ -110,6 +118,10 @@ def record_call(name: str, function: Callable[..., Any], signature: Signature) -
         recordings.count -= 1
         all_recordings.pop()
     recorder.close()
+    for constant, owner, writes in recorder.borrowed or ():
+        if owner.writes != writes or owner.is_exposed:
+            return record_call(name, function, signature)
+        constant._owner = owner
     label = getattr(function, "__name__", None) or getattr(function, "name", type(function).__name__)
     numbers, nodes = tuple(x.number for x in inputs), tuple(recorder.nodes)
     return Graph(

@@ -226,3 +226,40 @@ def test_checkpoints_cut_the_peak_memory_of_a_chain_fourfold():
         return found
 
     assert 4 * peak(nr.checkpoint) <= peak(lambda f: f)
+
+
+def test_a_checkpoint_neither_copies_a_constant_nor_misses_a_change_to_it():
+    large = nr.ones(10_000)
+
+    def chain(x):
+        for _ in range(50):
+            x = nr.checkpoint(lambda y: (y * large).sum() / large.size)(x)
+        return x
+
+    def changing(x):
+        scratch = nr.ones(())
+        first = x * scratch
+        scratch += 1
+        return first + x * scratch
+
+    assert nr.grad(nr.checkpoint(changing))(1.0) == 3
+    assert nr.grad(chain)(1.0) == pytest.approx(1)
+    tracemalloc.start()
+    nr.grad(chain)(1.0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 15 * large.nbytes
+
+
+def test_the_gradient_of_a_slice_stays_on_the_device(gpu):
+    x = nr.arange(6, dtype="float32", device=gpu)
+    with nr.tally() as counts:
+        found = nr.grad(lambda x: (x[1::2] * x[:3]).sum() + x[4])(x)
+    assert {device for device, _ in counts.kernels} == {gpu}
+    assert not counts.transfers[gpu, "download"]
+    assert (found.device, found.tolist()) == (gpu, [1, 3, 5, 1, 1, 2])
+
+
+def test_a_gradient_comes_back_from_another_device(gpu):
+    found = nr.grad(lambda x: (x.to_device(gpu) * 3).sum().to_device("cpu"))(nr.ones(2, "float32"))
+    assert (found.device, found.tolist()) == ("cpu", [3, 3])
