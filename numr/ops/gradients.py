@@ -13,6 +13,8 @@ from numr.core.spec import Spec
 
 #: The names by which a slope asks for each operand, and for the result.
 _PLACES = {"x": 0, "a": 0, "b": 1, "c": 2, "d": 3, "e": 4, "y": RESULT}
+#: A pass over fewer takes less time than a view does.
+_MANY_ELEMENTS = 4096
 
 
 def conjugated(x: Array) -> Array:
@@ -56,7 +58,8 @@ def slopes(*formulas: Callable[..., Array | None] | str | None, holomorphic: boo
         signature, found = call.op.signature(call.options, call.inputs), list[Gradient]()
         mask = call.operands[len(formulas)] if len(call.needs) > len(formulas) else None
         turned = conjugated if holomorphic else lambda x: x
-        own = _each(lambda x, dtype: turned(_as_worked(x, dtype)), g, signature.results)
+        short = _unrepeated(g)
+        own = _each(lambda x, dtype: turned(_as_worked(x, dtype)), short, signature.results)
 
         def read(at: int) -> Any:
             if at == RESULT:
@@ -68,6 +71,8 @@ def slopes(*formulas: Callable[..., Array | None] | str | None, holomorphic: boo
                 raise no_derivative(call.op.name, formula)
             slope = formula(own, *map(read, wanted)) if needed and callable(formula) else None
             slope = None if slope is None else turned(slope)
+            if slope is not None and short is not g and slope.shape != g.shape:
+                slope = ops.broadcast_to(slope, g.shape)
             found.append(slope if mask is None or slope is None else ops.where(mask, slope, 0))
         kept = [ops.where(mask, 0, g) if needed else None for needed in call.needs[len(formulas) + 1 :]]  # type: ignore[arg-type]
         return [*found, *[None] * (mask is not None), *kept]
@@ -79,6 +84,13 @@ def slopes(*formulas: Callable[..., Array | None] | str | None, holomorphic: boo
 def kept_by_mask(g: Array, call: Call) -> list[Gradient]:
     """Of a flat function with `where=` and `out=`: the old values that it keeps still have a gradient."""
     return [*[None] * (len(call.needs) - 1), ops.where(call.operands[-2], 0, g)]
+
+
+def _unrepeated(g: Any) -> Any:
+    """A sum's gradient is one number, broadcast. Scaling that should not take a pass over memory."""
+    if type(g) is not Array or g.size < _MANY_ELEMENTS or all(g.strides):
+        return g
+    return g[tuple(slice(None) if stride else slice(1) for stride in g.strides)]
 
 
 def _each(change: Callable[[Array, Any], Array], values: Any, dtypes: Sequence[Any]) -> Any:
