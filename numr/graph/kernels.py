@@ -11,19 +11,21 @@ from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.numerics import is_exact
-from numr.core.op import Op
-from numr.core.shapes import broadcast_together
+from numr.core.op import Op, View
+from numr.core.shapes import Shape, broadcast_together
 from numr.core.spec import Spec
 from numr.core.tracing import Traced, TracedScalar, recordings, tapes, tracer_of
-from numr.graph.graph import Graph
+from numr.graph.graph import Graph, Node
+from numr.graph.interpreter import run_node
 from numr.graph.planning import fusing, simplifying, views
 from numr.graph.planning.forms import Mapped, Viewed
 from numr.graph.planning.program import Program, Task
 from numr.graph.recording import record_call
 from numr.graph.signatures import Input, Signature, device_of
-from numr.graph.trees import Tree, map_leaves
-from numr.ops.casting import cast_expression
+from numr.graph.trees import Tree
+from numr.ops.casting import CAST, cast_expression
 from numr.ops.conversion import asarray
+from numr.ops.mapped import Keywords
 from numr.ops.views import broadcast_to
 from numr.scalar import Expression
 
@@ -77,7 +79,7 @@ class _Kernels:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function, self._name = function, getattr(function, "__name__", type(function).__name__)
-        # It needs no rule: under a trace the function itself runs, and is differentiated as any other.
+        # It needs no rule: a trace is shown the function's own operations.
         self._op = Op(self._name, _rule, _prepare)
         self._by_signature = functools.lru_cache(_MOST_KERNELS)(self._recorded)
         self._by_specs = functools.lru_cache(_MOST_KERNELS)(self._for_arrays)
@@ -103,7 +105,11 @@ class _Kernels:
         if not inputs:
             raise TypeError(f"{self._name}: at least one argument must be an array or a float")
         if is_tracing or tracer_of(tuple(inputs)):
-            return _broadcast(self._name, self._function(*arguments, **keywords), inputs)
+            if not any(x._is_mutable for x in inputs):
+                return self._function(*arguments, **keywords)
+            # On whole arrays, the function's `x += y` would write to its caller's.
+            graph = record_call("elementwise", self._function, _of_elements(signature))
+            return _on_arrays(self._name, graph, inputs)
         return self._launch(self._by_signature(_of_elements(signature), is_exact()), inputs)
 
     def _launch(self, kernel: _Kernel, inputs: Sequence[Array]) -> Any:
@@ -118,21 +124,49 @@ def _of_elements(signature: Signature) -> Signature:
     return signature._replace(leaves=tuple(leaves))
 
 
-def _broadcast(name: str, returned: Any, inputs: Sequence[Array]) -> Any:
-    """A result has the shape of all the arguments, whichever it depends on."""
-    shape = broadcast_together(name, [x.shape for x in inputs])
-    return map_leaves(lambda x: broadcast_to(x, shape).copy() if shape else x, returned)
+def _on_arrays(name: str, graph: Graph, inputs: Sequence[Array]) -> Any:
+    """Run a graph of numbers. A result has the shape of all the inputs, whichever it depends on."""
+    program, shape = _program(name, graph), broadcast_together(name, [x.shape for x in inputs])
+    values = {**program.constants, **dict(zip(graph.inputs, inputs, strict=True))}
+    for task in program.tasks:
+        _as_map(name, program, task)
+        node, operands = task.node, [values[x] for x in task.inputs]
+        assert node
+        made: Sequence[Array]
+        if isinstance(node.op, View):
+            made = operands if program.are_alike(*task.inputs, *task.outputs) else run_node(node, operands)
+        else:
+            own = broadcast_together(name, [x.shape for x in operands])
+            made = run_node(node._replace(options=_widened(node, own)), operands)
+        values.update(zip(task.outputs, made, strict=True))
+    results = (broadcast_to(values[x], shape).copy() for x in graph.outputs)
+    return graph.result_tree.build(x if shape else x[()] for x in results)
 
 
-def _kernel(name: str, graph: Graph) -> _Kernel:
+def _widened(node: Node, shape: Shape) -> Any:
+    """Return the options, which name a shape if the operation wrote to a 0-d array."""
+    options = node.options
+    if isinstance(options, Spec):
+        return options.replace(shape)
+    if isinstance(options, Keywords) and options.out is not None:
+        return options._replace(out=options.out.replace(shape))
+    return (*options[:2], None) if node.op is CAST else options
+
+
+def _program(name: str, graph: Graph) -> Program:
     if not graph.results or any(x.kind == "object" for x in graph.results):
         raise TypeError(f"elementwise: {name} must return numbers that it computes from its arguments")
     program = Program(graph, graph.outputs, is_exact())
     simplifying.remove_dead(program)
-    simplifying.remove_repeats(program)
-    simplifying.remove_dead(program)
     if any(x.shape for x in program.constants.values()):
         raise TypeError(f"elementwise: {name} uses an array that is not among its arguments; pass it as one")
+    return program
+
+
+def _kernel(name: str, graph: Graph) -> _Kernel:
+    program = _program(name, graph)
+    simplifying.remove_repeats(program)
+    simplifying.remove_dead(program)
     maps = [_as_map(name, program, task) for task in program.tasks]
     operands = [*program.inputs, *program.constants]
     operands = fusing.operands_within(program, operands, fusing.MOST_MAPPED - len(program.outputs))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,9 @@ from numr.graph.trees import Tree, flatten
 from numr.ops.conversion import CPU, asarray
 from numr.ops.operands import from_number
 
+#: A Python number stands for an input only if none of it is cut off.
+_KINDS_THAT_HOLD: dict[type, str] = {int: "iufc", float: "fc", complex: "c"}
+
 
 @dataclass(frozen=True)
 class Input:
@@ -27,10 +31,24 @@ class Input:
 
 
 class Static(NamedTuple):
-    """The type tells 1 from True."""
+    """The kind tells apart values that are equal."""
 
-    kind: type
+    kind: Hashable
     value: Hashable
+
+
+def _kind_of(value: Any) -> Hashable:
+    """Return what `==` overlooks, at any depth: 1 is not True or 1.0, and 0.0 is not -0.0."""
+    kind: type = type(value)
+    if isinstance(value, float | complex | np.inexact):
+        return kind, math.copysign(1, value.real), math.copysign(1, value.imag)
+    if isinstance(value, tuple):
+        return kind, *map(_kind_of, value)
+    if isinstance(value, frozenset):
+        return kind, frozenset((x, _kind_of(x)) for x in value)
+    if is_dataclass(kind) and kind.__eq__ is not object.__eq__:
+        return kind, *(_kind_of(getattr(value, x.name)) for x in fields(kind) if x.compare)
+    return kind
 
 
 def device_of(leaves: Sequence[Any]) -> Device:
@@ -40,6 +58,8 @@ def device_of(leaves: Sequence[Any]) -> Device:
 
 
 def is_input(leaf: Any) -> bool:
+    if isinstance(leaf, type | str):  # `np.float32` and NumPy's strings have `__array__` too
+        return False
     return isinstance(leaf, Array | float | complex | np.ndarray | np.generic) or hasattr(leaf, "__array__")
 
 
@@ -71,7 +91,7 @@ class Signature(NamedTuple):
     ) -> tuple[Signature, list[Array]]:
         """Return it, and the inputs. The arguments at the `static` places are taken whole, by value."""
         given = [_Whole(x) if at in static else x for at, x in enumerate(arguments)]
-        leaves, tree = flatten((tuple(given), dict(sorted(keywords.items()))))
+        leaves, tree = flatten((tuple(given), dict(keywords)))
         device, described, arrays = device_of(leaves), list[Input | Static](), []
         for leaf in leaves:
             if isinstance(leaf, Input):
@@ -98,13 +118,13 @@ class Signature(NamedTuple):
         leaves, arrays = self.tree.leaves_of(name, (tuple(arguments), dict(keywords)), "the arguments"), []
         for at, (leaf, wanted) in enumerate(zip(leaves, self.leaves, strict=True)):
             if isinstance(wanted, Static):
-                if type(leaf) is not wanted.kind or leaf != wanted.value:
+                if _kind_of(leaf) != wanted.kind or leaf != wanted.value:
                     raise ValueError(
                         f"{name}: it was recorded for {wanted.value!r}, not {leaf!r}; record it again"
                     )
                 continue
             spec = wanted.spec
-            is_number = type(leaf) in (int, float, complex)
+            is_number = spec.dtype.kind in _KINDS_THAT_HOLD.get(type(leaf), "")
             x = from_number(leaf, spec.replace(()), Scalar) if is_number else as_input(leaf, spec.device)[0]
             if (x.shape, x.dtype, x.device) != (spec.shape, spec.dtype, spec.device):
                 raise ValueError(
@@ -128,4 +148,4 @@ def _static(name: str, value: Any) -> Static:
             f"{name}: an argument that is no array or float is part of the program, so it must be hashable, "
             f"and a {type(value).__name__} is not"
         ) from None
-    return Static(type(value), value)
+    return Static(_kind_of(value), value)

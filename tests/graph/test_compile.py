@@ -1,5 +1,7 @@
 """`compile` and `elementwise`."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -47,6 +49,35 @@ def test_static_arguments_may_be_branched_on():
         either(x, [1.0])
     with pytest.raises(TypeError, match="compile: Python cannot branch"):
         nr.compile(either.__wrapped__)(x, 1.0)
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    scale: object
+
+
+@pytest.mark.parametrize("held", [lambda x: x, lambda x: ((x,),), lambda x: frozenset([x]), Settings])
+def test_static_values_that_are_equal_but_not_the_same_are_kept_apart(held):
+    shown = nr.compile(lambda value: [type(value), repr(value)], static_argnums=0)
+    for number in (0, False, 0.0, -0.0, 0j, complex(0, -0.0), np.float32(0), np.float32(-0.0)):
+        assert shown(held(number)) == [type(held(number)), repr(held(number))]
+
+
+def test_keywords_keep_their_order():
+    listed, x, y = nr.compile(lambda **named: list(named.values())), nr.ones(1), nr.zeros(1)
+    assert listed(b=x, a=y) == listed(a=x, b=y) == [1, 0]
+    assert nr.graph.record(lambda a, b: a, b=x, a=y)(a=x, b=y) == 1
+
+
+def test_numpys_types_and_strings_are_not_arrays():
+    same = nr.compile(lambda *x: x)
+    assert same(np.float32, np.str_("a")) == (np.float32, "a")
+
+
+@pytest.mark.parametrize(("example", "number"), [(1, 2.5), (True, 2), (1.0, 1j)])
+def test_a_graph_does_not_cut_a_number_down_to_its_input(example, number):
+    with pytest.raises(ValueError, match="input 0 was recorded as"):
+        nr.graph.record(lambda x: x, nr.asarray(example))(number)
 
 
 def test_bad_arguments():
@@ -144,6 +175,21 @@ def test_elementwise_is_one_kernel_that_broadcasts():
     assert nr.grad(lambda x: mapped(x, y, z, knee=0.25)[1].sum())(x).tolist() == [[8]] * 3
     with pytest.raises(ValueError, match=r"^split: "):
         mapped(y, nr.zeros(5), z, knee=0.25)
+
+
+def test_elementwise_has_numbers_under_a_trace_too():
+    @nr.elementwise
+    def mapped(x, y):
+        old, total = x, nr.zeros(())
+        x += y
+        total += x
+        return total * old
+
+    x, y = nr.asarray([1.0, 2.0]), nr.asarray([[3.0], [4.0]])
+    assert_agree(nr.graph.record(mapped, x, y)(x, y), mapped(x, y), 0)
+    assert nr.grad(lambda y: mapped(x, y).sum())(nr.ones(2)).tolist() == x.tolist() == [1, 2]
+    with pytest.raises(TypeError, match="uses sum"):
+        nr.graph.record(nr.elementwise(lambda x: x - x.sum()), x)
 
 
 def test_elementwise_takes_the_parts_of_complex_numbers():
