@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from numr.autograd.saving import restored
-from numr.autograd.tape import Tape
+from numr.autograd.tape import Tape, custom_calls
 from numr.autograd.transforms import Pullback, like
 from numr.core.apply import apply
 from numr.core.array import Array
@@ -23,8 +26,12 @@ from numr.ops.functional import STOP_GRADIENT
 from numr.ops.gradients import zeros_beside
 
 
+def _copied(x: Any) -> Any:
+    return x.copy() if isinstance(x, np.ndarray) or (isinstance(x, Array) and x._is_mutable) else x
+
+
 def stop_gradient(x: Any) -> Any:
-    """Return the same values, which every derivative takes as constants. `x` may be a nest of arrays.
+    """Return a copy of the values, which every derivative takes as constants. `x` may be a nest of arrays.
 
     >>> import numr as nr
     >>> nr.grad(lambda x: x * stop_gradient(x))(3.0)
@@ -33,7 +40,7 @@ def stop_gradient(x: Any) -> Any:
 
     def stopped(leaf: Any) -> Any:
         if not isinstance(leaf, Traced):
-            return leaf
+            return _copied(leaf)  # as a traced one is, so that a later write does not reach it
         result = apply(STOP_GRADIENT, (leaf.dtype, False, None), leaf)
         return result._thawed() if leaf._is_mutable else result
 
@@ -99,6 +106,8 @@ class custom_vjp:
     def __init__(self, fun: Callable[..., Any], nondiff_argnums: Sequence[int] = ()) -> None:
         functools.update_wrapper(self, fun, updated=())
         self._function, self._static = fun, sorted(nondiff_argnums)
+        if any(at < 0 for at in self._static):
+            raise ValueError(f"custom_vjp: nondiff_argnums count from the left, so cannot be {self._static}")
         self._name = f"custom_vjp({getattr(fun, '__name__', type(fun).__name__)})"
         self._rules: tuple[Callable[..., Any], Callable[..., Any]] | None = None
 
@@ -106,7 +115,16 @@ class custom_vjp:
         """Give the two halves of the rule."""
         self._rules = fwd, bwd
 
-    def __call__(self, *arguments: Any) -> Any:
+    def _by_position(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> tuple[Any, ...]:
+        bound = inspect.signature(self._function).bind(*arguments, **keywords)
+        bound.apply_defaults()
+        if named := [x for x in keywords if x in bound.kwargs]:
+            raise TypeError(f"{self._name}: {named[0]} has no position, so the rule could not be given it")
+        return bound.args
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if keywords or getattr(self._function, "__defaults__", None):
+            arguments = self._by_position(arguments, keywords)
         leaves, tree = flatten(tuple(x for at, x in enumerate(arguments) if at not in self._static))
         static = [arguments[at] for at in self._static]
         if tracer_of(tuple(flatten(static)[0])):
@@ -118,6 +136,7 @@ class custom_vjp:
         if self._rules is None:
             raise TypeError(f"{self._name}: it has no rule yet; call defvjp(fwd, bwd)")
         use = _Use(self, static, tree, leaves)
+        custom_calls.count += 1
         if isinstance(tracer, Tape):
             return use.on_tape(tracer, leaves)
         graph, operands = recorded_inner(self._name, use.of_arrays, use.arrays_of(leaves), {})
@@ -147,20 +166,24 @@ class _Use:
 
     def forward(self, arrays: Sequence[Array]) -> tuple[list[Array], Tree, Any]:
         assert self._custom._rules
-        pair = self._custom._rules[0](*self._arguments(arrays))
+        # The rules get copies and give them, since they may work in place or reuse a buffer.
+        copies = list(map(_copied, arrays))
+        pair = self._custom._rules[0](*self._arguments(copies))
+        if any(x._is_mutable and x._owner and x._owner.writes for x in copies):
+            raise ValueError(f"{self.name}: fwd cannot change its arguments; write to a copy()")
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise TypeError(f"{self.name}: fwd must return a pair (result, residuals)")
         leaves, tree = flatten(pair[0])
-        return [as_input(x, device_of(arrays))[0] for x in leaves], tree, pair[1]
+        return [_copied(as_input(x, device_of(arrays))[0]) for x in leaves], tree, pair[1]
 
     def backward(self, g: Sequence[Array | None], call: Call, tree: Tree, residuals: Any) -> list[Gradient]:
         assert self._custom._rules
         if any(call.needs[len(self._places) :]):
             raise self._closing_over()
         specs = [x if not isinstance(x, Array) else plain_spec(x._spec) for x in call.result]
-        cotangent = tree.build(
-            zeros_beside(spec) if x is None else x for x, spec in zip(g, specs, strict=True)
-        )
+        seeds = [_copied(zeros_beside(spec) if x is None else x) for x, spec in zip(g, specs, strict=True)]
+        tracers = {tracer_of((x,)) for x in seeds if x.dtype.kind in "fc"}
+        cotangent = tree.build(seeds)
         found = self._custom._rules[1](*self._static, residuals, cotangent)
         if not isinstance(found, tuple | list) or len(found) != len(self._tree.children):
             raise TypeError(f"{self.name}: bwd must return a tuple of {len(self._tree.children)} gradients")
@@ -170,8 +193,18 @@ class _Use:
             for leaf in ([None] * part.size if x is None else part.leaves_of(self.name, x, "a gradient"))
         ]
         pairs = zip(self.arrays_of(leaves), call.inputs, strict=False)
-        gradients = [like(self.name, "a gradient", *pair) for pair in pairs]
+        gradients = [_copied(like(self.name, "a gradient", *pair)) for pair in pairs]
+        if len(tracers) == 1:  # otherwise bwd may rightly use only a seed that is constant
+            self._check_transposable(tracers.pop(), gradients)
         return [*gradients, *[None] * (len(call.needs) - len(gradients))]
+
+    def _check_transposable(self, tracer: Any, gradients: list[Array | None]) -> None:
+        given = tuple(x for x in gradients if x is not None)
+        if isinstance(tracer, Tape) and tracer.is_transposing and given and tracer_of(given) is not tracer:
+            raise TypeError(
+                f"{self.name}: forward mode needs a bwd that is linear in g, through numr's functions and "
+                "not stop_gradient(). Return None for a zero, or use vjp()"
+            )
 
     def on_tape(self, tape: Tape, leaves: list[Any]) -> Any:
         arrays = self.arrays_of(leaves)

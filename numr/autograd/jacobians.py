@@ -47,7 +47,9 @@ def _matrix(name: str, back: Pullback, holomorphic: bool) -> list[list[Array]]:
         raise TypeError(f"{name}: a complex argument needs holomorphic=True; otherwise use vjp() or jvp()")
     # A row cannot hold the complex derivatives of a real argument.
     needs_columns = not holomorphic and any(x.dtype.kind == "c" for x in outputs)
-    if not needs_columns and sum(x.size for x in outputs) <= sum(x.size for x in inputs):
+    # Columns would transpose a user's rule, which may be in NumPy, or not be linear.
+    prefers_rows = back.has_custom_rules or sum(x.size for x in outputs) <= sum(x.size for x in inputs)
+    if prefers_rows and not needs_columns:
         return [list(map(conjugated, row)) for row in _blocks(back.pull, outputs, inputs)]
     columns = _blocks(back.transposed(), inputs, outputs)
     return [

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from numr import ops
 from numr.autograd.saving import Saver, restored
 from numr.core.apply import apply
-from numr.core.array import Array
+from numr.core.array import Array, Owner
 from numr.core.derivative import (
     COMPOSED,
     FLAT,
@@ -53,15 +54,39 @@ class _Entry(NamedTuple):
     is_tuple: bool
 
 
+class _CustomCalls(threading.local):
+    #: How often this thread has traced a function with a rule of the user's.
+    count = 0
+
+
+custom_calls = _CustomCalls()
+
+
 class Tape(Trace):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, is_transposing: bool = False) -> None:
         super().__init__(name)
+        #: Its arguments are the cotangents of another's pullback.
+        self.is_transposing = is_transposing
+        self._argument_owners: set[Owner] = set()
         self._entries: list[_Entry] = []
         self._count, self.saver = 0, Saver()
 
     def track(self, primal: Array) -> Tracked:
         self._count += 1
         return Tracked(primal, self._count - 1)
+
+    def argument(self, value: Variable, kind: type[Traced]) -> Traced:
+        if (primal := self.outer_value(value))._is_mutable:
+            self._argument_owners.add(primal._owned())
+        return super().argument(value, kind)
+
+    def adopt(self, target: Array) -> None:
+        if target._owner in self._argument_owners:
+            raise ValueError(
+                f"assignment: a function under {self.name} cannot change its arguments, whose memory the "
+                "target shares; write to a copy()"
+            )
+        super().adopt(target)
 
     def outer_value(self, value: Variable) -> Array:
         assert isinstance(value, Tracked)

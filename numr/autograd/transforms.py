@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from numr import ops
-from numr.autograd.tape import Tape, Tracked
+from numr.autograd.tape import Tape, Tracked, custom_calls
 from numr.contract import is_inexact
 from numr.core.array import Array
 from numr.core.spec import Spec
@@ -15,6 +15,7 @@ from numr.core.tracing import Traced, plain_spec, tapes
 from numr.graph.graph import Graph
 from numr.graph.recording import record_call
 from numr.graph.signatures import as_input, device_of, is_input
+from numr.graph.trace import Trace
 from numr.graph.trees import flatten, map_leaves
 from numr.ops.gradients import zeros_beside
 
@@ -25,14 +26,20 @@ class Pullback:
     """A function that has run on a tape, and can give the gradients of its arguments from its results'."""
 
     def __init__(
-        self, name: str, function: Callable[..., Any], primals: Sequence[Any], has_aux: bool
+        self,
+        name: str,
+        function: Callable[..., Any],
+        primals: Sequence[Any],
+        has_aux: bool,
+        is_transposing: bool = False,
     ) -> None:
         leaves, self.input_tree = flatten(tuple(primals))
-        self.name, self._tape, device = name, Tape(name), device_of(leaves)
+        self.name, self._tape, device = name, Tape(name, is_transposing), device_of(leaves)
         tape, given = self._tape, [_differentiable(name, leaf, device) for leaf in leaves]
         self._inputs = [tape.track(x) for x, _ in given]
         self.input_specs = [x._spec for x in self._inputs]
         tapes.count += 1
+        calls = custom_calls.count
         try:
             traced = (tape.argument(x, kind) for x, (_, kind) in zip(self._inputs, given, strict=True))
             self._take_apart(function(*self.input_tree.build(traced)), has_aux, device)
@@ -42,6 +49,7 @@ class Pullback:
         finally:
             tapes.count -= 1
         tape.close()
+        self.has_custom_rules = custom_calls.count > calls
 
     def _take_apart(self, returned: Any, has_aux: bool, device: Any) -> None:
         tape, self.aux = self._tape, None
@@ -75,7 +83,8 @@ class Pullback:
             return self.pull([given.get(at) for at in range(len(self.outputs))])
 
         # The pullback is linear, so any point serves.
-        back = Pullback(self.name, pull, [zeros_beside(self.output_specs[at]) for at in places], False)
+        origin = [zeros_beside(self.output_specs[at]) for at in places]
+        back = Pullback(self.name, pull, origin, False, is_transposing=True)
 
         def push(tangents: Sequence[Array | None]) -> list[Array]:
             found = dict(zip(places, back.pull(tangents), strict=True))
@@ -92,6 +101,8 @@ class Pullback:
 def _as_array(name: str, leaf: Any, device: Any) -> Array:
     if not is_input(leaf) and not isinstance(leaf, int):
         raise TypeError(f"{name}: the function must return arrays, not a {type(leaf).__name__}; see has_aux")
+    if isinstance(leaf, Traced) and isinstance(leaf.tracer, Trace):
+        leaf.tracer.check_open()
     return ops.asarray(leaf, device=device)[()] if isinstance(leaf, int) else as_input(leaf, device)[0]
 
 

@@ -73,6 +73,8 @@ def _operate(name: str, array: Array, other: Any, reflected: bool = False) -> An
 def _operate_on_object(name: str, array: Array, other: Any, reflected: bool) -> Any:
     """Beside a fraction, a time span or None, a scalar is Python's number."""
     if not array._is_mutable:
+        if name in ("equal", "not_equal") and (other is None or type(other) is str):
+            return name == "not_equal"  # without the value, which a traced scalar keeps to itself
         number = array.item()
         return _ON_NUMBERS[name](other, number) if reflected else _ON_NUMBERS[name](number, other)
     if isinstance(other, numbers.Number):

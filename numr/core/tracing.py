@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NoReturn, Protocol
 
@@ -106,12 +107,18 @@ class Traced(Array):
     def __bool__(self) -> bool:
         return bool(self.tracer.known(self, "bool")) if self.size == 1 else super().__bool__()
 
+    def __int__(self) -> int:
+        return int(self.tracer.known(self, "int"))
+
     def __repr__(self) -> str:
         return self.tracer.describe(self)
 
     __str__ = __repr__
 
     def __format__(self, specification: str) -> str:
+        if specification and not self.ndim:
+            with suppress(TypeError):  # it has no value
+                return format(self.tracer.known(self, "format"), specification)
         return repr(self)
 
     def _repr_html_(self) -> None:

@@ -36,7 +36,7 @@ def aliases_of(target: Array) -> list[Array]:
 def common_base(aliases: list[Array]) -> tuple[Array, list[Steps]]:
     """Return an array of the memory that they all lie in, and how each is a view of it."""
     first = aliases[0]
-    if len(aliases) == 1:
+    if len(aliases) == 1 and is_row_major(first.shape, first.strides, first.itemsize):
         return wrap(first._storage, first._spec), [()]
     if any(x.dtype is not first.dtype for x in aliases):
         raise TypeError(
@@ -46,7 +46,7 @@ def common_base(aliases: list[Array]) -> tuple[Array, list[Steps]]:
     filled = [x for x in aliases if x.size]
     ends = [_extent(x) for x in filled]
     low, high = min(x for x, _ in ends), max(x for _, x in ends)
-    whole = (x for x, end in zip(filled, ends, strict=True) if end == (low, high))
+    whole = (_longest_strides_first(x) for x, end in zip(filled, ends, strict=True) if end == (low, high))
     if (cover := next((x for x in whole if is_row_major(x.shape, x.strides, x.itemsize)), None)) is not None:
         base = wrap(cover._storage, cover._spec)
     else:
@@ -56,6 +56,12 @@ def common_base(aliases: list[Array]) -> tuple[Array, list[Steps]]:
         line = first.device._backend.restride(corner, (count,), (first.itemsize,), True)
         base = wrap(line, first._spec.replace((count,)))
     return base, [_steps(base, x) for x in aliases]
+
+
+def _longest_strides_first(x: Array) -> Array:
+    if is_row_major(x.shape, x.strides, x.itemsize):
+        return x
+    return x.transpose(sorted(range(x.ndim), key=x.strides.__getitem__, reverse=True))
 
 
 def _address(x: Array) -> int:

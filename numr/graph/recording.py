@@ -95,7 +95,9 @@ class Recorder(Trace):
         )
 
 
-def record_call(name: str, function: Callable[..., Any], signature: Signature, borrows: bool = False) -> Graph:
+def record_call(
+    name: str, function: Callable[..., Any], signature: Signature, borrows: bool = False
+) -> Graph:
     """`name` is the public function that records. Outer traces' arrays may be among the constants.
 
     A graph that is run at once `borrows` its constants, unless the function turns out to change one.
@@ -120,13 +122,27 @@ def record_call(name: str, function: Callable[..., Any], signature: Signature, b
     recorder.close()
     for constant, owner, writes in recorder.borrowed or ():
         if owner.writes != writes or owner.is_exposed:
-            return record_call(name, function, signature)
+            return _recorded_again(name, function, signature, [x[1] for x in recorder.borrowed or ()])
         constant._owner = owner
     label = getattr(function, "__name__", None) or getattr(function, "name", type(function).__name__)
     numbers, nodes = tuple(x.number for x in inputs), tuple(recorder.nodes)
     return Graph(
         str(label), signature, tuple(recorder.specs), numbers, recorder.constants, nodes, results, tree
     )
+
+
+def _recorded_again(
+    name: str, function: Callable[..., Any], signature: Signature, owners: list[Owner]
+) -> Graph:
+    """A second run is like the first only if the arrays that it changes are its own."""
+    writes = [x.writes for x in owners]
+    graph = record_call(name, function, signature)
+    if writes != [x.writes for x in owners]:
+        raise TypeError(
+            f"{name}: the function uses an array that outlives it and then changes it, so it cannot be run "
+            "again. Return the new values instead"
+        )
+    return graph
 
 
 def record(function: Callable[..., Any], /, *examples: Any, **keywords: Any) -> Graph:
