@@ -68,6 +68,10 @@ CONTRACT = {
         lambda x: (nr.sort(x), x.max(), x.argmax()),
         np.array([1, np.nan, 0, np.nan]),
     ),
+    "a vast index is not negative": (
+        lambda x: [nr.take(x, x, mode=mode) for mode in ("clip", "wrap")],
+        np.uint64([2**63 + 2, 0, 1]),
+    ),
     "the last write wins": (
         lambda x: (y := x * 0, y.__setitem__(x, nr.arange(4)))[0],
         np.array([1, 1, 0, 1]),

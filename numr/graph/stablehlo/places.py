@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from numr.contract import int64
+from numr.contract import int64, uint64
 from numr.core.op import View
 from numr.core.primitives.indexing import Selection
 from numr.core.shapes import Shape, broadcast_together
@@ -106,7 +106,8 @@ def _selected(write: Writer, selection: Selection, x: Tensor, indices: Sequence[
     shape = broadcast_together("index", [tuple(kept), *(index.shape for index in indices)])
     total = write.positions(shape, steps)
     for axis, index in zip(selection.indexed, indices, strict=True):
-        at = _in_bounds(write, write.convert(index, int64), x.shape[axis], selection.mode)
+        wide = index if index.dtype is uint64 and x.shape[axis] else write.convert(index, int64)
+        at = write.convert(_in_bounds(write, wide, x.shape[axis], selection.mode), int64)
         total = write(
             "add", total, write.broadcast(write("multiply", at, write.like(units[axis], at)), shape)
         )
