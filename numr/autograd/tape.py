@@ -97,7 +97,7 @@ class Tape(Trace):
         value = self.value_of(x) if isinstance(x, Array) else x
         if isinstance(x, Traced) and x.tracer is self:
             x._owner.is_private = False
-            primal = value.primal if isinstance(value, Tracked) else value
+            primal = self.outer_value(value) if isinstance(value, Variable) else value
             return (
                 primal
                 if primal._is_mutable == x._is_mutable
