@@ -108,7 +108,9 @@ class Traced(Array):
         return bool(self.tracer.known(self, "bool")) if self.size == 1 else super().__bool__()
 
     def __int__(self) -> int:
-        return int(self.tracer.known(self, "int"))
+        with suppress(TypeError):  # reading raises too, and names the function that the user called
+            return int(self.tracer.known(self, "int"))
+        return super().__int__()
 
     def __repr__(self) -> str:
         return self.tracer.describe(self)

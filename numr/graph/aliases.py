@@ -16,6 +16,8 @@ from numr.ops.functional import STRIDED, Steps
 from numr.ops.views import RESHAPE, SLICE, TRANSPOSE
 
 _GENERATIONS = 3
+#: Some Pythons freeze a few hundred objects of their own.
+_FEW_FROZEN = 2000
 
 
 def aliases_of(target: Array) -> list[Array]:
@@ -30,6 +32,15 @@ def aliases_of(target: Array) -> list[Array]:
             break
         arrays = [x for x in gc.get_objects(generation) if type(x) is Array]
         found.update((id(x), x) for x in arrays if getattr(x, "_owner", None) is target._owner)
+    if (
+        len(found) < most
+        and gc.get_freeze_count() > _FEW_FROZEN
+        and len(gc.get_referrers(target._owner)) < most
+    ):
+        raise TypeError(
+            "assignment: a traced value cannot be written into an array that gc.freeze() has hidden; "
+            "make the array inside the function, or write to a copy()"
+        )
     return list(found.values())
 
 

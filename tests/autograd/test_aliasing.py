@@ -1,5 +1,7 @@
 """Memory that the user's code shares with a derivative changes no answer silently."""
 
+import gc
+
 import numpy as np
 import pytest
 
@@ -67,6 +69,21 @@ def test_a_column_major_target_keeps_its_strides():
 
     value, gradient = nr.value_and_grad(function)(vector())
     assert (function(vector()), value, gradient.tolist()) == (50, 50, [2, 4, 30])
+
+
+def test_a_target_that_the_collector_cannot_find_is_refused():
+    def written(x, out):
+        nr.add(x, x, out=out[:2])
+        return out.sum()
+
+    old = nr.zeros(3)
+    gc.freeze()
+    try:
+        assert nr.grad(written)(1.0, nr.zeros(3)) == 4
+        with pytest.raises(TypeError, match=r"gc.freeze\(\) has hidden"):
+            nr.grad(written)(1.0, old)
+    finally:
+        gc.unfreeze()
 
 
 def test_a_checkpoint_refuses_to_repeat_a_side_effect():
