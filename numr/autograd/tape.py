@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
-from numr import ops
 from numr.autograd.saving import Saver, restored
+from numr.autograd.totals import Totals
 from numr.core.apply import apply
 from numr.core.array import Array, Owner
 from numr.core.derivative import (
@@ -28,7 +28,7 @@ from numr.core.tracing import Memory, Traced, plain_spec, tracer_of
 from numr.graph.trace import Trace, Value, Variable
 from numr.ops.casting import assign
 from numr.ops.functional import WRITE, Place, follow, take_view
-from numr.ops.gradients import fitted, kept_by_mask, zeros_beside
+from numr.ops.gradients import kept_by_mask
 from numr.ops.mapped import Elementwise, Keywords
 
 
@@ -160,7 +160,7 @@ class Tape(Trace):
         self, seeds: Sequence[tuple[Tracked, Array]], wanted: Sequence[Tracked], keeps: bool
     ) -> list[Array]:
         """Return the wanted values' gradients, from the seeds'. Unless it `keeps`, the tape is used up."""
-        totals = _Totals()
+        totals = Totals()
         for value, g in seeds:
             totals.add(value.number, g, value._spec)
         entries = list(self._entries) if keeps else self._entries
@@ -170,8 +170,8 @@ class Tape(Trace):
         return [totals.finished(x.number, x._spec, given) for x in wanted]
 
 
-def _pull_through(entry: _Entry, totals: _Totals) -> None:
-    is_owned = entry.outputs[0] in totals.owned
+def _pull_through(entry: _Entry, totals: Totals) -> None:
+    is_owned = totals.owns(entry.outputs[0])
     gradients = tuple([totals.take(x) for x in entry.outputs])
     if all(x is None for x in gradients):
         return
@@ -185,59 +185,12 @@ def _pull_through(entry: _Entry, totals: _Totals) -> None:
     found = entry.rule(g, Call(entry.op, entry.options, operands, result, needs, entry.specs, is_owned))
     for number, gradient, spec in zip(entry.inputs, found, entry.specs, strict=True):
         if number >= 0 and gradient is not None:
-            totals.add(number, gradient, spec)
+            totals.add(number, Fresh(gradient) if _is_fresh(gradient, gradients, found) else gradient, spec)
 
 
-class _Totals:
-    """The gradient of each value so far."""
-
-    def __init__(self) -> None:
-        self._arrays: dict[int, Array] = {}
-        #: Those that nothing else holds, which can be added to in place.
-        self.owned: set[int] = set()
-
-    def take(self, number: int) -> Array | None:
-        self.owned.discard(number)
-        return self._arrays.pop(number, None)
-
-    def add(self, number: int, gradient: Array | Update | Fresh, spec: Spec) -> None:
-        total = self._arrays.get(number)
-        if isinstance(gradient, Update):
-            return self._update(number, total, gradient, spec)
-        g = gradient.array if isinstance(gradient, Fresh) else gradient
-        if total is None:
-            self._arrays[number] = fit = fitted(g, spec)
-            if isinstance(gradient, Fresh) and fit is g and g._is_mutable:
-                self.owned.add(number)
-        elif number in self.owned and type(total) is Array and not tracer_of((g,)):
-            total += fitted(g, spec)
-        else:
-            self._arrays[number] = total + fitted(g, spec)
-            self.owned |= {number} if spec.shape else set()
-        return None
-
-    def _update(self, number: int, total: Array | None, update: Update, spec: Spec) -> None:
-        tracer: Any = tracer_of((update.values, total))
-        if total is None and tracer is None:
-            total = ops.zeros(spec.shape, spec.dtype, device=spec.device)
-        elif total is None:
-            total = tracer.array(zeros_beside(spec), Traced)
-        elif number not in self.owned:
-            total = total.copy()
-        if tracer:
-            tracer.adopt(total)
-        update.add_into(total, update.values)
-        self._arrays[number] = total
-        self.owned.add(number)
-
-    def finished(self, number: int, spec: Spec, taken: set[int]) -> Array:
-        """Return a gradient that shares no memory. `taken` has the ids of those that others hold."""
-        is_owned, total = number in self.owned, self.take(number)
-        if total is None:
-            total = ops.zeros(spec.shape, spec.dtype, device=spec.device)
-        elif isinstance(total, Traced):
-            total = total.tracer.alone(total, Traced) if total._place is None else total.copy()
-        elif spec.shape and not is_owned and (total._owner is not None or id(total) in taken):
-            total = total.copy()
-        taken.add(id(total))
-        return total if spec.shape else total[()]
+def _is_fresh(x: Any, given: Sequence[Any], found: Sequence[Gradient]) -> TypeGuard[Array]:
+    """An array with no owner has no views and is not saved, so only the rule could have shared it."""
+    if type(x) is not Array or x._owner is not None:
+        return False
+    held = [*given, *(each.values if type(each) is Update else each for each in found)]
+    return sum([each is x for each in held]) == 1

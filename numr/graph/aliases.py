@@ -12,6 +12,7 @@ from typing import Any
 
 from numr.core.array import Array, Owner, wrap
 from numr.core.layout import is_row_major
+from numr.gpu.views import row_major_strides
 from numr.ops.functional import STRIDED, Steps
 from numr.ops.views import RESHAPE, SLICE, TRANSPOSE
 
@@ -99,7 +100,7 @@ def _steps(base: Array, x: Array) -> Steps:
 
 def _as_index(base: Array, first: int, shape: tuple[int, ...], steps: tuple[int, ...]) -> Steps | None:
     """Return a slice of the row-major base and a transposition, if those give the view."""
-    units = [stride // base.itemsize for stride in base.strides]
+    units = row_major_strides(base.shape, 1)
     index: list[Any] = [first // unit % length for unit, length in zip(units, base.shape, strict=True)]
     order = []
     for length, step in ((n, step) for n, step in zip(shape, steps, strict=True) if n > 1):

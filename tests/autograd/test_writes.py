@@ -43,6 +43,13 @@ def into_two_views_whose_base_is_gone(xp, x):
     return right * left
 
 
+def beside_a_new_axis(xp, x):
+    base = xp.zeros((3, 1))
+    deeper = base[..., None]
+    deeper[0] = x[1, 1]
+    return base * x[0]
+
+
 def accumulated(xp, x):
     total, number = xp.zeros(3), 0.0
     for row in x:
@@ -108,6 +115,7 @@ PROGRAMS = [
     added_into_a_part_of_zeros,
     into_an_earlier_view,
     into_two_views_whose_base_is_gone,
+    beside_a_new_axis,
     accumulated,
     overlapping,
     elements_are_copies,
