@@ -137,5 +137,5 @@ def test_the_compiler_is_never_told_of_a_single_simd_group():
 def test_each_cuda_kernel_file_has_a_shader_of_its_name():
     kernels = Path(numr.__file__).parent / "cuda" / "kernels"
     names = {str(x.relative_to(kernels).with_suffix("")) for x in kernels.rglob("[a-z]*.py")}
-    # These let one block wait for another.
-    assert {x for x in names if not (sources.PACK / f"{x}.metal").exists()} == {"dense/relay", "scan/chain"}
+    # That one only lets a block wait for another.
+    assert {x for x in names if not (sources.PACK / f"{x}.metal").exists()} == {"dense/relay"}

@@ -10,7 +10,8 @@ from tests.support.cases import all_cases, assert_close, case_parameters, leaves
 #: These compute nothing on arrays, and have tests of their own.
 NOT_OPERATIONS = """devices get_num_threads set_num_threads synchronize tally show_config
     get_printoptions set_printoptions printoptions matmul_accumulator matmul_output_dtype mean_output_dtype
-    sum_accumulator sum_output_dtype""".split()  # noqa: SIM905
+    sum_accumulator sum_output_dtype numerics compile elementwise grad value_and_grad vjp jvp jacobian hessian
+    checkpoint stop_gradient""".split()  # noqa: SIM905
 
 
 @pytest.mark.parametrize(("case", "dtype"), case_parameters())
