@@ -9,6 +9,15 @@ from typing import Any, NamedTuple
 _DEEPEST = 100
 
 
+class _Keys(NamedTuple):
+    """The label of a dict."""
+
+    keys: tuple[Hashable, ...]
+    #: These tell 1 from 1.0.
+    kinds: tuple[type, ...]
+    factory: Any
+
+
 class Tree(NamedTuple):
     """A container's type, what else rebuilds it, and its children. A leaf has no type.
 
@@ -17,7 +26,7 @@ class Tree(NamedTuple):
     """
 
     kind: type | None = None
-    label: Hashable = None
+    label: Any = None
     children: tuple[Tree, ...] = ()
 
     @property
@@ -35,16 +44,16 @@ class Tree(NamedTuple):
         if hasattr(kind, "_from_tree"):
             return kind._from_tree(self.label, children)
         if issubclass(kind, dict):
-            pairs = zip(self.label, children, strict=True)  # type: ignore[call-overload]
-            return kind(None, pairs) if hasattr(kind, "default_factory") else kind(pairs)
+            pairs = zip(self.label.keys, children, strict=True)
+            return kind(self.label.factory, pairs) if hasattr(kind, "default_factory") else kind(pairs)
         return None if kind is type(None) else kind(*children) if hasattr(kind, "_fields") else kind(children)
 
     def leaves_of(self, name: str, value: Any, what: str) -> list[Any]:
         """Return the leaves of a value that must have this structure. Dicts may differ in order."""
         if self.kind is None:
             return [value]
-        if isinstance(value, dict) and issubclass(self.kind, dict) and {*value} == {*self.label}:  # type: ignore[misc]
-            children = [value[key] for key in self.label]  # type: ignore[attr-defined]
+        if isinstance(value, dict) and issubclass(self.kind, dict) and {*value} == {*self.label.keys}:
+            children = [value[key] for key in self.label.keys]
         else:
             children, label = _opened(value) or ((), None)
             are_sequences = isinstance(value, tuple | list) and issubclass(self.kind, tuple | list)
@@ -66,7 +75,7 @@ class Tree(NamedTuple):
             return "None" if self.kind else "*"
         parts = list(map(str, self.children))
         if issubclass(self.kind, dict):
-            return "{" + ", ".join(map("{!r}: {}".format, self.label, parts)) + "}"  # type: ignore[call-overload]
+            return "{" + ", ".join(map("{!r}: {}".format, self.label.keys, parts)) + "}"
         return {tuple: "({})", list: "[{}]"}.get(self.kind, self.kind.__name__ + "({})").format(
             ", ".join(parts)
         )
@@ -79,7 +88,9 @@ def _opened(value: Any) -> tuple[Any, Hashable] | None:
     if hasattr(type(value), "_as_tree"):
         return value._as_tree()
     if isinstance(value, dict):
-        return list(value.values()), tuple(value)
+        return list(value.values()), _Keys(
+            tuple(value), tuple(map(type, value)), getattr(value, "default_factory", None)
+        )
     if isinstance(value, tuple | list):
         return value, None
     return ((), None) if value is None else None

@@ -1,4 +1,4 @@
-"""Every row of the table of cases: its derivatives to second order, its graph, and its gradient on each GPU."""
+"""Every row of the table of cases: its derivatives to second order, its graph, and its gradient on GPUs."""
 
 import numpy as np
 import pytest

@@ -1,5 +1,6 @@
 """Recording, inspecting and printing a graph."""
 
+import collections
 import dataclasses
 
 import numpy as np
@@ -96,3 +97,9 @@ def test_other_kinds_of_argument_are_refused(call, error, words):
 def test_what_needs_values_names_the_operation_and_the_way_out(function, words):
     with pytest.raises(TypeError, match=words):
         record(function, X)
+
+
+def test_a_dict_keeps_its_factory_and_the_types_of_its_keys():
+    assert nr.grad(lambda d: d["x"] * d["missing"])(collections.defaultdict(lambda: 3, x=1.0))["x"] == 3
+    keys = nr.compile(lambda d: repr(list(d)))
+    assert (keys({1: X}), keys({1.0: X})) == ("[1]", "[1.0]")

@@ -5,7 +5,7 @@ import numpy as np
 import numr as nr
 from tests.support.cases import leaves
 
-#: Of the largest element. Differences of step 1e-6 in float64 are good to about 1e-9, and a wrong rule is not.
+#: Of the largest element. Differences of step 1e-6 are good to about 1e-9, and a wrong rule is not.
 TOLERANCE = 1e-6
 
 
