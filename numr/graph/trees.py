@@ -76,9 +76,8 @@ class Tree(NamedTuple):
         parts = list(map(str, self.children))
         if issubclass(self.kind, dict):
             return "{" + ", ".join(map("{!r}: {}".format, self.label.keys, parts)) + "}"
-        return {tuple: "({})", list: "[{}]"}.get(self.kind, self.kind.__name__ + "({})").format(
-            ", ".join(parts)
-        )
+        name, listed = "" if self.kind is tuple else self.kind.__name__, ", ".join(parts)
+        return f"[{listed}]" if self.kind is list else f"{name}({listed})"
 
 
 LEAF = Tree()

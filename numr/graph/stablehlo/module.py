@@ -101,13 +101,13 @@ def _written_node(write: Writer, graph: Graph, node: Node, operands: list[Tensor
     if isinstance(options, Join):
         return [_joined(write, options, operands, outputs[0])]
     if op is BAND:
-        return [_banded(write, *options[:2], write.broadcast(operands[0], outputs[0].shape))]
+        return [_banded(write, options[0], options[1], write.broadcast(operands[0], outputs[0].shape))]
     if op is CHECK:  # a module cannot raise
         return operands[:1]
     if (found := _elementary(write, op, options, operands, inputs, outputs[0])) is not None:
         return [found]
     try:
-        asked: Any = op.prepare(_Asking(), options, inputs, outputs)  # type: ignore[arg-type]
+        asked: Any = op.prepare(_Asking(), options, inputs, outputs)
     except AttributeError:  # a primitive that StableHLO lacks
         asked = None
     is_a_move = op.name in HOST_OPERATIONS or op is TRANSFER
@@ -136,8 +136,11 @@ def _elementary(
     count = len(signature.operands)
     if (found := native(write, op.name, own[:count], signature.operands)) is None:
         return None
-    found, (mask, *old) = cast(write, cast(write, found, signature.result), out.dtype), own[count:] or [None]
-    return found if mask is None else write("select", mask, found, *(old or [write.like(0, found)]))
+    found = cast(write, cast(write, found, signature.result), out.dtype)
+    if len(own) == count:
+        return found
+    mask, *old = own[count:]
+    return write("select", mask, found, *(old or [write.like(0, found)]))
 
 
 def _banded(write: Writer, first: int | None, last: int | None, x: Tensor) -> Tensor:

@@ -55,8 +55,8 @@ def _floor_division(write: Writer, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor
 
 _REAL_FORMULAS: dict[str, Callable[..., Tensor]] = {
     "atan": lambda write, x: write("atan2", x, write.like(1, x)),
-    "floor_divide": lambda *given: _floor_division(*given)[0],
-    "remainder": lambda *given: _floor_division(*given)[1],
+    "floor_divide": lambda write, a, b: _floor_division(write, a, b)[0],
+    "remainder": lambda write, a, b: _floor_division(write, a, b)[1],
 }
 #: Their own formulas lose no more than the rounding of their operands would, if products are rounded too.
 MAY_UNFUSE = {
