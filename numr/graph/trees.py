@@ -55,7 +55,7 @@ class Tree(NamedTuple):
         if isinstance(value, dict) and issubclass(self.kind, dict) and {*value} == {*self.label.keys}:
             children = [value[key] for key in self.label.keys]
         else:
-            children, label = _opened(value) or ((), None)
+            children, label = _opened(value) or ([], None)
             are_sequences = isinstance(value, tuple | list) and issubclass(self.kind, tuple | list)
             is_alike = are_sequences or (type(value) is self.kind and label == self.label)
             if type(value) is self.kind and hasattr(value, "_from_tree") and not is_alike:
