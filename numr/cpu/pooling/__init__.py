@@ -1,0 +1,1 @@
+"""Maxima and averages of windows, and their gradients."""
