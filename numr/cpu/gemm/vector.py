@@ -30,7 +30,10 @@ from numr.cpu.threads.workspace import ceil_div, round_up
 _BY_COLUMNS, _BY_ROWS, _BY_ROWS_UPWARD = range(3)
 
 #: How many rows, or columns, are read side by side. Memory needs several streams to reach its speed.
-_ROWS_AT_ONCE, _COLUMNS_AT_ONCE = 6, 4
+#: They lie far apart, so that each runs on into the next row, and the prefetcher never starts afresh.
+_ROWS_AT_ONCE, _COLUMNS_AT_ONCE = 6, 6
+#: Going upward, a stream still descends for about this many bytes at a time.
+_RUN_BYTES = 64 << 10
 #: Columns are added up in groups of this many, and so are the groups, to keep rounding small.
 _COLUMN_GROUP = 256
 #: Between looks for Ctrl-C. It cuts the sums, so it must not depend on the threads.
@@ -89,12 +92,11 @@ def _add_part(
 @kernel
 def _add_product(y: Matrix, negate: bool, a: Matrix, x: Matrix, route: int, team: Team) -> None:
     length = team.tuning[DOT_LENGTH]
-    if route == _BY_ROWS_UPWARD:
-        y, a = y.upside_down, a.upside_down
     if route != _BY_COLUMNS:
         for start in range(0, a.columns, length):
             stop = min(start + length, a.columns)
-            _add_dots(y, negate, a.column_range(start, stop), x.row_range(start, stop), team.b_buffer)
+            part, terms = a.column_range(start, stop), x.row_range(start, stop)
+            _add_dots(y, negate, part, terms, team.b_buffer, route == _BY_ROWS_UPWARD)
     else:
         for start in range(0, a.rows, length):
             stop = min(start + length, a.rows)
@@ -102,22 +104,26 @@ def _add_product(y: Matrix, negate: bool, a: Matrix, x: Matrix, route: int, team
 
 
 @inline
-def _add_dots(y: Matrix, negate: bool, a: Matrix, x: Matrix, buffer: Pointer) -> None:
+def _add_dots(y: Matrix, negate: bool, a: Matrix, x: Matrix, buffer: Pointer, is_upward: bool) -> None:
     factors = x.data
     if not x.T.has_plain_rows:
         factors = buffer
         copy_matrix(Matrix(buffer, 1, x.rows, 0, 1), x.T)
-    grouped = a.rows - a.rows % _ROWS_AT_ONCE
-    for row in range(0, grouped, _ROWS_AT_ONCE):
-        _add_dot_group(y, negate, a, factors, row, _ROWS_AT_ONCE)
-    for row in range(grouped, a.rows):
-        _add_dot_group(y, negate, a, factors, row, 1)
+    apart = a.rows // _ROWS_AT_ONCE
+    run = 1 + (_RUN_BYTES // (a.columns * size_of(a.data)) if is_upward else apart)
+    for done in range(0, apart, run):
+        count = min(run, apart - done)
+        first = apart - done - count if is_upward else done
+        for row in range(first, first + count):
+            _add_dot_group(y, negate, a, factors, row, apart, _ROWS_AT_ONCE)
+    for row in range(apart * _ROWS_AT_ONCE, a.rows):
+        _add_dot_group(y, negate, a, factors, row, 0, 1)
 
 
 @staged
-def _add_dot_group(y: Any, negate: bool, a: Any, x: Pointer, first: int, count: Const) -> None:
+def _add_dot_group(y: Any, negate: bool, a: Any, x: Pointer, first: int, apart: int, count: Const) -> None:
     lanes = lanes_of(x)
-    rows = [a.data + (first + row) * a.row_stride for row in range(count)]
+    rows = [a.data + (first + row * apart) * a.row_stride for row in range(count)]
     # Two sums for each row hide the latency of a lone row, and a row's bits must not depend on its group.
     sums = [[Variable(splat(0, x)) for _ in range(2)] for _ in rows]
 
@@ -135,7 +141,7 @@ def _add_dot_group(y: Any, negate: bool, a: Any, x: Pointer, first: int, count: 
         step(whole, lambda data, at: load_first(data + at, a.columns - at))
     for row, (low, high) in enumerate(sums):
         total = sum_lanes(low.value + high.value)
-        y[first + row, 0] += select(negate, -total, total)
+        y[first + row * apart, 0] += select(negate, -total, total)
 
 
 @inline
@@ -163,17 +169,18 @@ def _empty_into(total: Matrix, part: Matrix) -> None:
 
 @kernel
 def _add_some_columns(y: Pointer, negate: bool, a: Matrix, x: Matrix) -> None:
-    grouped = a.columns - a.columns % _COLUMNS_AT_ONCE
-    for column in range(0, grouped, _COLUMNS_AT_ONCE):
-        _add_column_group(y, negate, a, x, column, _COLUMNS_AT_ONCE)
-    for column in range(grouped, a.columns):
-        _add_column_group(y, negate, a, x, column, 1)
+    apart = a.columns // _COLUMNS_AT_ONCE
+    for column in range(apart):
+        _add_column_group(y, negate, a, x, column, apart, _COLUMNS_AT_ONCE)
+    for column in range(apart * _COLUMNS_AT_ONCE, a.columns):
+        _add_column_group(y, negate, a, x, column, 0, 1)
 
 
 @staged
-def _add_column_group(y: Pointer, negate: bool, a: Any, x: Any, first: int, count: Const) -> None:
-    columns = [a.data + (first + column) * a.column_stride for column in range(count)]
-    factors = [select(negate, -x[first + column, 0], x[first + column, 0]) for column in range(count)]
+def _add_column_group(y: Pointer, negate: bool, a: Any, x: Any, first: int, apart: int, count: Const) -> None:
+    places = [first + column * apart for column in range(count)]
+    columns = [a.data + place * a.column_stride for place in places]
+    factors = [select(negate, -x[place, 0], x[place, 0]) for place in places]
 
     def updated(read: Any) -> Any:
         total = read(y)
