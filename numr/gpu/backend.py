@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from numr.gpu.convolution.launch import Convolving
 from numr.gpu.dense.elimination import Eliminating
 from numr.gpu.dense.spectra import Diagonalising
 from numr.gpu.fft.launch import Transforming
@@ -14,6 +15,7 @@ from numr.gpu.sparse.launch import SparseMultiplying
 
 
 class GpuBackend(
+    Convolving,
     SparseMultiplying,
     Diagonalising,
     Eliminating,

@@ -30,11 +30,11 @@ def number_words(number: complex, dtype: DType) -> tuple[int, ...]:
         return tuple(np.array([number], dtype.storage).view(f"i{part}").tolist())
 
 
-def divisor_words(divisor: int) -> tuple[int, int, int]:
-    """`n // divisor` is `2 n * multiplier >> 64 + shift`, for any `n` that int64 holds. 0 is taken as 1."""
+def divisor_words(divisor: int, bits: int = 64) -> tuple[int, int, int]:
+    """`n // divisor` is `2 n * multiplier >> bits + shift`, if `2 n` has so many bits. 0 is taken as 1."""
     divisor = max(divisor, 1)
     shift = (divisor - 1).bit_length()
-    return divisor, (1 << 63 + shift) // divisor + 1 - (1 << 64), shift
+    return divisor, (1 << bits - 1 + shift) // divisor + 1 - (1 << bits), shift
 
 
 def stack_words(stack: View) -> tuple[View | int, ...]:

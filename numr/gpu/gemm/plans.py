@@ -229,7 +229,7 @@ def _tiled(
     product = Call(kernel, parts * count * down * across, (*first, *words))
     if parts == 1:
         return Plan(product)
-    join = _joining(runtime, recipe, geometry, parts)
+    join = joining(runtime, recipe, geometry, parts)
     return Plan(product, (), join, parts * geometry.results, ending.sums)
 
 
@@ -239,7 +239,7 @@ def _leaving_parts(sums: tuple[DType, ...], is_gated: bool) -> Ending:
     return Ending(sums, None if sums[0].kind in "fc" else record(lambda *x: x, *sums), is_gated=is_gated)
 
 
-def _joining(runtime: Runtime, recipe: Recipe, geometry: Geometry, parts: int) -> Call:
+def joining(runtime: Runtime, recipe: Recipe, geometry: Geometry, parts: int) -> Call:
     team, size = next((x for x in _TEAMS if parts <= x * _PARTS_EACH), _TEAMS[-1]), geometry.results
     form = recipe.join, recipe.join_ending, geometry.batch.ndim, team
     words = size, parts, *divisor_words(geometry.columns), *divisor_words(geometry.rows)

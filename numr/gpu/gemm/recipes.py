@@ -97,7 +97,7 @@ def recipes_for(
     if semiring != "plus_times":
         return [selective(semiring, dtype, a, b, result)]
     if dtype.kind in "fc":
-        return [of_floats(dtype, (a, b), epilogue or _casting(dtype, result), tf32=tf32 and dtype is float32)]
+        return [of_floats(dtype, (a, b), epilogue or casting(dtype, result), tf32=tf32 and dtype is float32)]
     term, (least, greatest) = greatest_size(a) * greatest_size(b), integer_range(result)
     fits = not epilogue and depth * term <= greatest and (least < 0 or "i" not in (a.kind, b.kind))
     limbs = 1 if depth * term < 1 << 63 else 2 if depth * term < 1 << 127 else LIMBS
@@ -115,7 +115,7 @@ def _word(dtype: DType) -> DType:
 
 
 @cache
-def _casting(dtype: DType, result: DType) -> Expression | None:
+def casting(dtype: DType, result: DType) -> Expression | None:
     return None if result is dtype else record(lambda x: cast(x, result), dtype)
 
 

@@ -62,6 +62,9 @@ class Results:
             (self._triangle < 0) & (top >= left + columns)
         )
 
+    def _corners(self, row: Value, column: Value) -> list[Matrix]:
+        return [x.from_(row, column) for x in self._matrices]
+
     def write(self, row: Value, column: Value, step: int, states: Sequence[Sequence[Number]]) -> None:
         """Finish the sums of every `step`-th row of a column. All loads come first, so that they overlap."""
         reach = step * len(states)
@@ -69,7 +72,7 @@ class Results:
         end = select(self._triangle < 0, minimum(self.rows, column + 1), self.rows)
         end = select(column < self.columns, clipped(end - row, reach), 0)
         wanted = [(first <= at) & (end > at) for at in range(0, reach, step)]
-        corners = [x.from_(row, column) for x in self._matrices]
+        corners = self._corners(row, column)
         places = [[x.start.shifted(at * x.row_stride) for x in corners] for at in range(0, reach, step)]
         if (finish := self._ending.finish) is None:
             zero = constant(self._ending.sums[0], 0)

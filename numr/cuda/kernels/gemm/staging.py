@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Protocol
 
 from numr.contract import DType
 from numr.cuda.jit import Number, Pointer, Value, Variable, block_size, thread_index
@@ -51,40 +52,58 @@ class Layout:
         return stage.shifted(offset ^ step & self._swapped_bits).shifted(step & ~self._swapped_bits)
 
 
-class Feed:
-    """One thread's share of copying an operand's tiles. What lies beyond its edges arrives as zeros."""
+class Share:
+    """The pieces of each tile that one thread copies."""
+
+    def __init__(self, reading: Reading, layout: Layout) -> None:
+        length, runs = (layout.depth, layout.lines) if reading.is_along else (layout.lines, layout.depth)
+        self._layout, self._size = layout, reading.width * layout.dtype.itemsize
+        # A tile that is turned on its way is read in short pieces, which then fall on different banks.
+        abreast = min(
+            length // reading.width, (BANK_BYTES if reading.is_along == layout.is_along else 32) // self._size
+        )
+        abreast = max(abreast, min(block_size() // runs, length // reading.width))
+        together = min(block_size() // abreast, runs)  # any more threads repeat the copies of others
+        run, place = thread_index() // abreast % together, thread_index() % abreast * reading.width
+        #: Where the first piece lies in the tile.
+        self.line, self.k = (run, place) if reading.is_along else (place, run)
+        #: How many lines and terms beyond that each piece lies.
+        self.steps = [
+            (x, y) if reading.is_along else (y, x)
+            for x in range(0, runs, together)
+            for y in range(0, length, abreast * reading.width)
+        ]
+        self._target = layout.offset(self.line, self.k)
+
+    def copy(self, stage: Pointer, line: int, k: int, source: Pointer, exists: Value) -> None:
+        copy_async(self._layout.beyond(stage, self._target, line, k), source, self._size, exists)
+
+
+class Feed(Protocol):
+    def copies(self, stage: Pointer, depth: Value) -> list[Callable[[], None]]:
+        """Return what starts this thread's copies of the next tile, from which on `depth` terms remain."""
+
+
+class MatrixFeed:
+    """What lies beyond the matrix's edges arrives as zeros."""
 
     def __init__(
         self, source: Pointer, stride: Value, lines: Value, reading: Reading, layout: Layout
     ) -> None:
         """`source` is the first tile, of which `lines` exist. `stride` is that of the axis with gaps."""
         self._source, self._stride, self._reading, self._layout = source, stride, reading, layout
-        length, runs = (layout.depth, layout.lines) if reading.is_along else (layout.lines, layout.depth)
-        size = reading.width * layout.dtype.itemsize
-        # A tile that is turned on its way is read in short pieces, which then fall on different banks.
-        abreast = min(
-            length // reading.width, (BANK_BYTES if reading.is_along == layout.is_along else 32) // size
-        )
-        abreast = max(abreast, min(block_size() // runs, length // reading.width))
-        together = min(block_size() // abreast, runs)  # any more threads repeat the copies of others
-        run, place = thread_index() // abreast % together, thread_index() % abreast * reading.width
-        self._steps = [
-            (x, y) for x in range(0, runs, together) for y in range(0, length, abreast * reading.width)
-        ]
-        line, self._k = (run, place) if reading.is_along else (place, run)
-        self._lines, self._target = lines - line, layout.offset(line, self._k)
-        self._offset = Variable(run * stride + place * layout.dtype.itemsize)
+        self._share = share = Share(reading, layout)
+        run, place = (share.line, share.k) if reading.is_along else (share.k, share.line)
+        self._lines, self._offset = lines - share.line, Variable(run * stride + place * layout.dtype.itemsize)
 
     def copies(self, stage: Pointer, depth: Value) -> list[Callable[[], None]]:
-        """Return what starts each copy of the next tile, from which on `depth` terms remain."""
-        layout, reading = self._layout, self._reading
-        source, depth = self._source.shifted(self._offset.value), depth - self._k
+        layout, reading, share = self._layout, self._reading, self._share
+        source, depth = self._source.shifted(self._offset.value), depth - share.k
         self._offset.value += layout.depth * (layout.dtype.itemsize if reading.is_along else self._stride)
 
-        def copy(run: int, place: int) -> None:
-            line, k = (run, place) if reading.is_along else (place, run)
-            target = layout.beyond(stage, self._target, line, k)
-            size, exists = reading.width * layout.dtype.itemsize, (self._lines > line) & (depth > k)
-            copy_async(target, source.shifted(run * self._stride) + place, size, exists)
+        def copy(line: int, k: int) -> None:
+            run, place = (line, k) if reading.is_along else (k, line)
+            exists = (self._lines > line) & (depth > k)
+            share.copy(stage, line, k, source.shifted(run * self._stride) + place, exists)
 
-        return [partial(copy, *step) for step in self._steps]
+        return [partial(copy, *step) for step in share.steps]

@@ -32,7 +32,7 @@ from numr.cuda.jit import (
 from numr.cuda.jit.matrix_instructions import commit_copies, wait_for_copies
 from numr.cuda.jit.memory import MOST_SHARED_BYTES
 from numr.cuda.kernels.gemm.results import Results, clipped
-from numr.cuda.kernels.gemm.staging import Feed
+from numr.cuda.kernels.gemm.staging import Feed, MatrixFeed
 from numr.cuda.kernels.gemm.warps import Warp, warp_corner, warp_for
 from numr.gpu.gemm.forms import BAND, Arithmetic, Ending, Reading, Tile
 
@@ -65,11 +65,26 @@ def tiled_product(
         run, along = (corner[side], first) if readings[side].is_along else (first, corner[side])
         source = starts[side].shifted(offset + run * strides[side]) + along
         lines = clipped((results.rows, results.columns)[side] - corner[side], tile[side])
-        feeds.append(Feed(source, strides[side], lines, readings[side], warp.layouts[side]))
+        feeds.append(MatrixFeed(source, strides[side], lines, readings[side], warp.layouts[side]))
+    terms = convert(minimum(depth - first, span), int32)
+    multiply_tiles(arithmetic, ending, tile, warp, feeds, terms, results, corner)
+
+
+def multiply_tiles(
+    arithmetic: Arithmetic,
+    ending: Ending,
+    tile: Tile,
+    warp: Warp,
+    feeds: Sequence[Feed],
+    depth: Value,
+    results: Results,
+    corner: Sequence[Value],
+) -> None:
+    """Sum so many terms of what the feeds bring, and write the tile of the results that has that corner."""
     row_bytes = (tile.columns + warp.padding) * sum(x.itemsize for x in arithmetic.sums)
     slab = tile.rows if tile.rows * row_bytes <= MOST_SHARED_BYTES else tile.rows // 2
     memory = shared(uint8, max(tile.stages * sum(x.size for x in warp.layouts), slab * row_bytes))
-    _sum_terms(arithmetic, tile, warp, feeds, memory, convert(minimum(depth - first, span), int32))
+    _sum_terms(arithmetic, tile, warp, feeds, memory, depth)
     _write_sums(ending, tile, warp, results, memory, slab, corner)
 
 

@@ -31,11 +31,16 @@ template <class Terms, class Tiles, int SIDE> struct Feed {
     int line, k, lines;
     Run<Word, RUN> held[RUNS];
 
-    // The first tile starts at line `corner` of `count`, and at term `first`.
-    INLINED void open(device Word* matrix, long row_bytes, long corner, long count, long first, Thread me) {
+    INLINED void take_place(Thread me) {
         int row = me.index / ABREAST, place = me.index % ABREAST * RUN;
         line = IS_ALONG ? row : place;
         k = IS_ALONG ? place : row;
+    }
+
+    // The first tile starts at line `corner` of `count`, and at term `first`.
+    INLINED void open(device Word* matrix, long row_bytes, long corner, long count, long first, Thread me) {
+        take_place(me);
+        int row = IS_ALONG ? line : k, place = IS_ALONG ? k : line;
         lines = clipped(count - corner, Side::LINES);
         stride = row_bytes;
         source = shifted(matrix, ((IS_ALONG ? corner : first) + row) * stride) + (IS_ALONG ? first : corner) + place;

@@ -1,8 +1,8 @@
 // A product by tiles. While the warps multiply one pair of tiles, the next is on its way to registers.
 #include "gemm/warps.metal"
 
-// A block sums one part of the depth for one tile of one matrix.
-template <class Warp, class Terms, class Ending, int NDIM, class Tiles> struct TiledProduct {
+// Sums what two feeds bring, which have `Feed`'s `fetch` and `put`, and writes a tile of the results.
+template <class Warp, class Terms, class Ending, class Tiles, class FeedOfA, class FeedOfB> struct TileSums {
     using A = TypeAt<0, typename Tiles::Sides>;
     using B = TypeAt<1, typename Tiles::Sides>;
     using Sums = typename Terms::Sums;
@@ -26,8 +26,8 @@ template <class Warp, class Terms, class Ending, int NDIM, class Tiles> struct T
 
     // What a thread keeps, and its warp's corner in the tile.
     struct Work {
-        Feed<Terms, Tiles, 0> a;
-        Feed<Terms, Tiles, 1> b;
+        FeedOfA a;
+        FeedOfB b;
         Warp warp;
         Array<Array<int, TAKEN>, Warp::BANDS> carried;
         int top, left;
@@ -54,6 +54,8 @@ template <class Warp, class Terms, class Ending, int NDIM, class Tiles> struct T
     }
 
     INLINED static void sum_terms(thread Work& work, int depth, Thread me, threadgroup Shared& shared) {
+        work.top = me.warp / WARPS_ACROSS * A::WARP_LINES;
+        work.left = me.warp % WARPS_ACROSS * B::WARP_LINES;
         work.warp.clear();
         work.carried = {};
         work.a.fetch(depth);
@@ -88,6 +90,27 @@ template <class Warp, class Terms, class Ending, int NDIM, class Tiles> struct T
         }
     }
 
+    // The one column of the tile that a thread writes.
+    INLINED static int column_of(thread Work& work, Thread me) { return work.left + me.lane % B::WARP_LINES; }
+
+    template <int NDIM>
+    INLINED static void write_sums(thread Work& work, thread Results<Ending, NDIM>& results, long top, long left,
+                                   Thread me, threadgroup Shared& shared) {
+        long row = top + work.top + me.lane / B::WARP_LINES * Warp::BAND_STEP, column = left + column_of(work, me);
+        for (int band = 0; band < Warp::BANDS; band++) {
+            auto totals = totals_of(work, band, me, shared);
+            results.write(row + band * Warp::BAND_START, column, APART * Warp::BAND_STEP, totals);
+        }
+    }
+};
+
+// A block sums one part of the depth for one tile of one matrix.
+template <class Warp, class Terms, class Ending, int NDIM, class Tiles> struct TiledProduct {
+    using Summing = TileSums<Warp, Terms, Ending, Tiles, Feed<Terms, Tiles, 0>, Feed<Terms, Tiles, 1>>;
+    using Shared = typename Summing::Shared;
+    using A = typename Summing::A;
+    using B = typename Summing::B;
+
     static void run(Arguments given, Thread me, threadgroup Shared& shared) {
         auto a = given.pointer<WordOf<Terms, 0>>();
         auto b = given.pointer<WordOf<Terms, 1>>();
@@ -105,19 +128,11 @@ template <class Warp, class Terms, class Ending, int NDIM, class Tiles> struct T
         if (!results.is_open || results.skips(top, left, A::LINES, B::LINES)) return;
 
         auto offsets = results.choose(number, part * part_size);
-        Work work;
+        typename Summing::Work work;
         work.a.open(shifted(a, offsets.at[0]), a_stride, top, results.rows, part * span, me);
         work.b.open(shifted(b, offsets.at[1]), b_stride, left, results.columns, part * span, me);
-        work.top = me.warp / WARPS_ACROSS * A::WARP_LINES;
-        work.left = me.warp % WARPS_ACROSS * B::WARP_LINES;
-        sum_terms(work, int(minimum(depth - part * span, span)), me, shared);
-
-        long row = top + work.top + me.lane / B::WARP_LINES * Warp::BAND_STEP;
-        long column = left + work.left + me.lane % B::WARP_LINES;
-        for (int band = 0; band < Warp::BANDS; band++) {
-            auto totals = totals_of(work, band, me, shared);
-            results.write(row + band * Warp::BAND_START, column, APART * Warp::BAND_STEP, totals);
-        }
+        Summing::sum_terms(work, int(minimum(depth - part * span, span)), me, shared);
+        Summing::write_sums(work, results, top, left, me, shared);
     }
 };
 

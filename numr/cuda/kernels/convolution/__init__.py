@@ -1,0 +1,1 @@
+"""The kernels of convolutions. See `numr.gpu.convolution.correlations.Correlation`."""

@@ -1,0 +1,5 @@
+"""A correlation's arithmetic is a product's."""
+
+from numr.metal.parameters.gemm_direct import direct_product
+
+direct_correlation = direct_product
