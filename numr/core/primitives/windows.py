@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import NamedTuple, Protocol, TypeAlias
 
+from numr.contract import DType, compute_dtype
 from numr.core.launch import Launch, Specs
-from numr.scalar.expression import Expression
+from numr.scalar import Expression, record
+from numr.scalar.casts import cast
 
 #: For the rows of an image, and for its columns.
 Pair: TypeAlias = tuple[int, int]
@@ -32,6 +35,13 @@ class Convolution(NamedTuple):
     geometry: Geometry
     #: `(sum, *extras) -> result`. The extras follow the two operands, and broadcast to the result.
     epilogue: Expression | None = None
+
+
+@cache
+def adding_bias(dtype: DType) -> Expression:
+    """Return the one epilogue that has a derivative. Its extra has the operands' dtype."""
+    work = compute_dtype(dtype)
+    return record(lambda total, bias: cast(total + cast(bias, work), dtype), work, dtype)
 
 
 class WindowPrimitives(Protocol):

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from typing import Any
 
 from numr import ops
@@ -18,19 +17,11 @@ from numr.core.backend import Backend, Launch, Specs
 from numr.core.derivative import Call, Derivative, Fresh, Gradient, no_derivative, reads_others
 from numr.core.op import Op
 from numr.core.primitives.windows import Convolution, Geometry
+from numr.core.primitives.windows import adding_bias as adding_bias
 from numr.core.shapes import Shape
 from numr.core.spec import Spec
 from numr.ops.indexing.operations import MAP
 from numr.ops.windows.geometry import image_size, result_size, window_size
-from numr.scalar import Expression, record
-from numr.scalar.casts import cast
-
-
-@cache
-def adding_bias(dtype: DType) -> Expression:
-    """Return the one epilogue that has a derivative. Its extra has the operands' dtype."""
-    work = compute_dtype(dtype)
-    return record(lambda total, bias: cast(total + cast(bias, work), dtype), work, dtype)
 
 
 def _result(convolution: Convolution, first: Spec, shape: Shape) -> Spec:
