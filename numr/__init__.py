@@ -51,6 +51,7 @@ _PACKAGES = (
     "lib",
     "linalg",
     "metal",
+    "nn",
     "polynomial",
     "random",
     "signal",
@@ -94,6 +95,7 @@ if TYPE_CHECKING:
     from numr import lib as lib
     from numr import linalg as linalg
     from numr import metal as metal
+    from numr import nn as nn
     from numr import polynomial as polynomial
     from numr import random as random
     from numr import signal as signal

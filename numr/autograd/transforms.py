@@ -164,7 +164,7 @@ def transformed(name: str, function: Callable[..., Any], argnums: Places, result
         raise TypeError(f"{name}: argnums is an int or a sequence of them, not {argnums!r}")
     if isinstance(function, Graph):
         result.__name__ = f"{name}({function.name})"
-        return record_call(name, result, function.signature)
+        return record_call(name, result, function.signature, keeps_state=True)
     return functools.wraps(function, updated=())(result)
 
 

@@ -9,14 +9,18 @@ from typing import Any
 from numr.core.array import Array, Scalar
 from numr.core.numerics import is_exact
 from numr.core.tracing import recordings, tapes, tracer_of
+from numr.graph.graph import Graph
 from numr.graph.plan import Plan
 from numr.graph.recording import record_call
 from numr.graph.signatures import Input, Signature
+from numr.graph.state import Guard, is_original
 from numr.graph.trees import LEAF
 from numr.ops.operands import from_number
 
 #: For each function. The oldest is dropped first.
 MOST_PLANS = 64
+#: For each kind of call. Training and evaluation are two.
+_MOST_MODES = 4
 
 
 def compile(
@@ -26,7 +30,8 @@ def compile(
 
     Arrays and floats may change from call to call. Any other argument, and one at `static_argnums`, is part
     of the program. So is whatever the function finds elsewhere, such as `self.weights`, as it was when the
-    function was recorded. Under a derivative or another recording, the function simply runs.
+    function was recorded; but the arrays of an `nn.Module` or an optimiser are read, and changed, by each
+    call. Under a derivative or another recording, the function simply runs.
     `.plan(*arguments)` returns the plan for such a call.
 
     >>> import numr as nr
@@ -52,8 +57,10 @@ def compile(
         if recordings.count or tapes.count:
             return function(*arguments, **keywords)
         key = is_exact(), *[x._spec if type(x) is Array else _summary(x) for x in arguments]
-        run = None if keywords else shortcuts.get(key)
-        return run(arguments) if run else plans.call(key, arguments, keywords)
+        for guards, run in () if keywords else shortcuts.get(key, ()):
+            if not guards or _hold(guards):
+                return run(arguments)
+        return plans.call(key, arguments, keywords)
 
     compiled.plan = plans.plan  # type: ignore[attr-defined]
     return compiled
@@ -74,21 +81,31 @@ class _Plans:
 
     def __init__(self, function: Callable[..., Any], static: Sequence[int]) -> None:
         self._function, self._static = function, static
-        self._plans: dict[tuple[Signature, bool], Plan] = {}
+        #: For each kind of call, a plan for each mode that its modules have been in, the latest first.
+        self._plans: dict[tuple[Signature, bool], tuple[Plan, ...]] = {}
         #: What runs a call of plain arguments, none of them nested, without working out its signature.
-        self.shortcuts: dict[Hashable, Callable[[Sequence[Any]], Any]] = {}
+        self.shortcuts: dict[Hashable, list[tuple[Sequence[Guard], Callable[[Sequence[Any]], Any]]]] = {}
 
     def _signature(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> tuple[Signature, list[Array]]:
         static = {at + len(arguments) if at < 0 else at for at in self._static}
-        return Signature.of("compile", arguments, keywords, static)
+        return Signature.of("compile", arguments, keywords, static, whole=is_original)
+
+    def _found(self, signature: Signature) -> Plan | None:
+        return next((x for x in self._plans.get((signature, is_exact()), ()) if _hold(x.graph._guards)), None)
+
+    def _recorded(self, signature: Signature) -> Graph:
+        return record_call("compile", self._function, signature, keeps_state=True)
 
     def plan(self, *arguments: Any, **keywords: Any) -> Plan:
         signature = self._signature(arguments, keywords)[0]
-        found = self._plans.get((signature, is_exact()))
-        return found or self._kept(Plan(record_call("compile", self._function, signature)))
+        return self._found(signature) or self._kept(Plan(self._recorded(signature)))
 
     def _kept(self, plan: Plan) -> Plan:
-        self._plans[plan.graph.signature, is_exact()] = plan
+        key = plan.graph.signature, is_exact()
+        older = self._plans.get(key, ())
+        self._plans[key] = (plan, *older[: _MOST_MODES - 1])
+        if older:
+            self.shortcuts.clear()
         for key in list(self._plans)[:-MOST_PLANS]:
             self._plans.pop(key, None)
             self.shortcuts.clear()
@@ -98,14 +115,18 @@ class _Plans:
         signature, inputs = self._signature(arguments, keywords)
         if tracer_of(tuple(inputs)):  # of another thread's trace
             return self._function(*arguments, **keywords)
-        if (plan := self._plans.get((signature, is_exact()))) is None:
-            graph = record_call("compile", self._function, signature)
+        if (plan := self._found(signature)) is None:
+            graph = self._recorded(signature)
             if tracer_of(tuple(graph._constants.values())):
                 return self._function(*arguments, **keywords)
             plan = self._kept(Plan(graph))
         if not keywords and None not in key and (run := _shortcut(plan, arguments)):
-            self.shortcuts[key] = run
+            self.shortcuts[key] = [(plan.graph._guards, run), *self.shortcuts.get(key, ())][:_MOST_MODES]
         return plan.run(inputs)
+
+
+def _hold(guards: Sequence[Guard]) -> bool:
+    return all(map(Guard.holds, guards))
 
 
 def _shortcut(plan: Plan, arguments: Sequence[Any]) -> Callable[[Sequence[Any]], Any] | None:

@@ -11,6 +11,7 @@ from numr.core.op import Op, View
 from numr.core.spec import Spec
 from numr.graph import interpreter, printing
 from numr.graph.signatures import Signature
+from numr.graph.state import Guard, Held, current, write_back
 from numr.graph.trees import Tree
 
 if TYPE_CHECKING:
@@ -56,10 +57,19 @@ class Graph:
     nodes: tuple[Node, ...]
     results: tuple[Result, ...]
     result_tree: Tree
+    _state: tuple[Held, ...] = ()
+    _guards: tuple[Guard, ...] = ()
 
     @property
     def outputs(self) -> tuple[int, ...]:
-        return tuple(x.value for x in self.results if x.kind != "object")  # type: ignore[misc]
+        """The values that are returned, and then the new values of the `state` that changes."""
+        returned: Any = (x.value for x in self.results if x.kind != "object")
+        return (*returned, *(x.after for x in self._state if x.after is not None))
+
+    @property
+    def state(self) -> dict[int, Array]:
+        """The last of the inputs, by number: the arrays of modules and optimisers that were no arguments."""
+        return {x.before: x.array for x in self._state}
 
     @property
     def constants(self) -> dict[int, Array]:
@@ -67,7 +77,16 @@ class Graph:
         return {number: x.copy() for number, x in self._constants.items()}
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self.returned(interpreter.run(self, self.signature.arrays(self.name, arguments, keywords)))
+        inputs = self.signature.arrays(self.name, arguments, keywords)
+        return self.returned(self._interpreted(inputs))
+
+    def _interpreted(self, inputs: Sequence[Array]) -> list[Array]:
+        """Update the state, and return the other outputs."""
+        found = interpreter.run(self, [*inputs, *(current(x.array) for x in self._state)])
+        if changes := sum(x.after is not None for x in self._state):
+            found = [x.copy() for x in found]  # any might be a view of what is about to change
+            write_back(self._state, found[-changes:])
+        return found[: len(found) - changes]
 
     def __repr__(self) -> str:
         return printing.as_text(self)

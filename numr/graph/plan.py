@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from numr.core.array import Array, Scalar
 from numr.core.numerics import is_exact
 from numr.core.op import enrol
-from numr.core.tracing import tracer_of
-from numr.graph import interpreter
+from numr.core.tracing import recordings, tapes, tracer_of
 from numr.graph.graph import Graph, Node, Result
 from numr.graph.planning import forms
+from numr.graph.planning.keeping import guarding, keeping
 from numr.graph.planning.launching import Runner, runner_of
 from numr.graph.planning.replaying import replayed
 from numr.graph.planning.scheduling import Turn, schedule_of
@@ -27,6 +27,7 @@ _KINDS = {
     forms.Launched: "kernel",
     forms.Viewed: "view",
     forms.Written: "write",
+    forms.Pieced: "regions",
     forms.Called: "call",
     forms.Composed: "composed",
 }
@@ -40,7 +41,7 @@ enrol(_era)
 class Step(NamedTuple):
     """One line of a plan's schedule. Values have the graph's numbers, and those that the plan adds follow."""
 
-    #: "map", "reduce", "gemm", "kernel" (any other), "view", "write", "call" or "composed".
+    #: "map", "reduce", "gemm", "kernel" (any other), "view", "write", "regions", "call" or "composed".
     kind: str
     #: The operations whose work it does, in order.
     operations: tuple[str, ...]
@@ -74,8 +75,13 @@ class Plan:
         self.graph = graph
         #: The values that a call returns as well, if it does.
         self.observed = None if observe is None else _numbers(graph, observe)
-        self._outputs = (*graph.outputs, *(self.observed or ()))
-        self._schedule = schedule_of(graph, self._outputs, is_exact())
+        returned = [x for x in graph.results if x.kind != "object"]
+        self._count = len(returned)
+        #: The graph, with what is observed among its results.
+        self._widened = dataclasses.replace(
+            graph, results=(*returned, *(Result("array", x) for x in self.observed or ()))
+        )
+        self._schedule = schedule_of(graph, self._widened.outputs, is_exact())
         #: The shape, dtype and device of each value that the steps name.
         self.specs = tuple(self._schedule.program.specs)
         self.steps = tuple(map(_step, self._schedule.turns))
@@ -86,10 +92,12 @@ class Plan:
         self._flat_specs = _flat_specs(graph)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        if not keywords and [x._spec if type(x) in _PLAIN else None for x in arguments] == self._flat_specs:
+        is_watched = self.graph._state and (recordings.count or tapes.count)
+        specs = [x._spec if type(x) in _PLAIN else None for x in arguments]
+        if specs == self._flat_specs and not (keywords or is_watched):
             return self.run(arguments)
         inputs = self.graph.signature.arrays(self.graph.name, arguments, keywords)
-        return self._traced(inputs) if tracer_of(tuple(inputs)) else self.run(inputs)
+        return self._traced(inputs) if is_watched or tracer_of(tuple(inputs)) else self.run(inputs)
 
     def run(self, inputs: Sequence[Array]) -> Any:
         """Return the result for plain arrays that are known to be the graph's inputs."""
@@ -104,13 +112,15 @@ class Plan:
             Scalar if kind == "scalar" else Array for kind, _ in self.graph.results if kind != "object"
         ]
         kinds += [Array if self.specs[x].shape else Scalar for x in self.observed or ()]
-        run = replayed(self._schedule, runner_of(self._schedule, kinds))
+        state = self.graph._state
+        kinds += [Array for x in state if x.after is not None]
+        run = keeping(state, runner_of(self._schedule, kinds))
+        run = guarding(state, replayed(self._schedule, run))
         self._bound = era, run
         return run
 
     def _nesting(self) -> Callable[[Sequence[Array]], Any]:
-        graph, observed = self.graph, self.observed
-        count = len(graph.outputs)
+        graph, observed, count = self.graph, self.observed, self._count
         if observed is not None:
             return lambda found: (graph.returned(found), dict(zip(observed, found[count:], strict=True)))
         if count == 1 and graph.result_tree == LEAF:
@@ -119,9 +129,8 @@ class Plan:
 
     def _traced(self, inputs: Sequence[Array]) -> Any:
         """A trace must see each operation."""
-        graph, count = self.graph, len(self.graph.outputs)
-        widened = dataclasses.replace(graph, results=tuple(Result("array", x) for x in self._outputs))
-        found = [x.copy() for x in interpreter.run(widened, inputs)]
+        graph, count = self.graph, self._count
+        found = [x.copy() for x in self._widened._interpreted(inputs)]
         if self.observed is None:
             return graph.returned(found)
         return graph.returned(found), dict(zip(self.observed, found[count:], strict=True))
@@ -164,8 +173,9 @@ def _flat(count: int) -> Tree:
 def _flat_specs(graph: Graph) -> list[Any] | None:
     """Return the specs of the arguments, if each is one array."""
     tree, leaves, _ = graph.signature
-    is_flat = tree.children[0] == _flat(len(graph.inputs)) and not tree.children[1].children
-    return [x.spec for x in graph.signature.inputs] if is_flat and len(leaves) == len(graph.inputs) else None
+    specs = [x.spec for x in graph.signature.inputs]
+    is_flat = tree.children[0] == _flat(len(specs)) and not tree.children[1].children
+    return specs if is_flat and len(leaves) == len(specs) else None
 
 
 def _numbers(graph: Graph, observe: Any) -> tuple[int, ...]:

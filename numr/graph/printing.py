@@ -101,7 +101,9 @@ def heading(graph: Graph) -> str:
 
 
 def returned_text(graph: Graph) -> str:
-    return "return " + ", ".join(repr(x) if kind == "object" else f"%{x}" for kind, x in graph.results)
+    returned = ", ".join(repr(x) if kind == "object" else f"%{x}" for kind, x in graph.results)
+    changes = ", ".join(f"%{x.before} = %{x.after}" for x in graph._state if x.after is not None)
+    return f"return {returned}{changes and f'; keep {changes}'}"
 
 
 def as_text(graph: Graph) -> str:

@@ -12,6 +12,7 @@ from numr.core.spec import Spec
 from numr.core.tracing import Traced, TracedScalar, all_recordings, plain_spec, recordings
 from numr.graph.graph import Graph, Node, Result
 from numr.graph.signatures import Signature, is_input
+from numr.graph.state import Guard, Held, first_overlap, keepers
 from numr.graph.trace import Trace, Value, Variable
 from numr.graph.trees import flatten
 from numr.ops.conversion import asarray
@@ -34,6 +35,29 @@ class Recorder(Trace):
         self.constants: dict[int, Array] = {}
         #: The arrays that have become constants, by id and count of writes.
         self._seen: dict[tuple[int, int], tuple[int, weakref.ref[Array]]] = {}
+        self.guards: dict[tuple[int, str], Guard] = {}
+        #: By id, each array of state, its first value, and what stands for it.
+        self._state: dict[int, tuple[Array, _Numbered, Traced]] = {}
+
+    def stand_in(self, array: Array) -> Array:
+        if id(array) not in self._state:
+            first = self.fresh(array._spec, "a module's array")
+            self._state[id(array)] = array, first, (x := self.array(first, Traced))
+            x._owner.refusal = None if array._is_writable() else "the target is read-only"
+        return self._state[id(array)][2]
+
+    def state(self) -> tuple[Held, ...]:
+        """Return the arrays of state that the function has used, once it has returned."""
+        found = [
+            Held(array, first.number, None if (last := self.value_of(x)) is first else self.number_of(last))
+            for array, first, x in self._state.values()
+        ]
+        if any(x.after is not None for x in found) and first_overlap([x.array for x in found]):
+            raise ValueError(
+                f"{self.name}: the function changes a module's arrays, two of which are views of one memory. "
+                "Keep just one, and take the view where it is used"
+            )
+        return tuple(found)
 
     def fresh(self, spec: Spec, maker: str) -> _Numbered:
         self.specs.append(spec)
@@ -96,11 +120,16 @@ class Recorder(Trace):
 
 
 def record_call(
-    name: str, function: Callable[..., Any], signature: Signature, borrows: bool = False
+    name: str,
+    function: Callable[..., Any],
+    signature: Signature,
+    borrows: bool = False,
+    keeps_state: bool = False,
 ) -> Graph:
     """`name` is the public function that records. Outer traces' arrays may be among the constants.
 
     A graph that is run at once `borrows` its constants, unless the function turns out to change one.
+    One that `keeps_state` takes modules' arrays as further inputs, unless an outer recording has done so.
     """
     recorder = Recorder(name, borrows)
     inputs = [recorder.fresh(x.spec, "an argument") for x in signature.inputs]
@@ -109,9 +138,11 @@ def record_call(
     )
     recordings.count += 1
     all_recordings.append(None)
+    outer = keepers.outermost
+    keepers.outermost = outer or (recorder if keeps_state else None)
     try:
         leaves, tree = flatten(function(*arguments, **keywords))
-        results = tuple(map(recorder.result_of, leaves))
+        results, state = tuple(map(recorder.result_of, leaves)), recorder.state()
         del leaves
     except BaseException:
         recorder.close(is_failing=True)
@@ -119,16 +150,16 @@ def record_call(
     finally:
         recordings.count -= 1
         all_recordings.pop()
+        keepers.outermost = outer
     recorder.close()
     for constant, owner, writes in recorder.borrowed or ():
         if owner.writes != writes or owner.is_exposed:
             return _recorded_again(name, function, signature, [x[1] for x in recorder.borrowed or ()])
         constant._owner = owner
     label = getattr(function, "__name__", None) or getattr(function, "name", type(function).__name__)
-    numbers, nodes = tuple(x.number for x in inputs), tuple(recorder.nodes)
-    return Graph(
-        str(label), signature, tuple(recorder.specs), numbers, recorder.constants, nodes, results, tree
-    )
+    numbers = (*(x.number for x in inputs), *(x.before for x in state))
+    body = tuple(recorder.specs), numbers, recorder.constants, tuple(recorder.nodes)
+    return Graph(str(label), signature, *body, results, tree, state, tuple(recorder.guards.values()))
 
 
 def _recorded_again(
@@ -149,7 +180,7 @@ def record(function: Callable[..., Any], /, *examples: Any, **keywords: Any) -> 
     """Return the `Graph` of what the function does with arguments like these. Nothing is computed from them.
 
     Arrays and floats, in any nest of tuples, lists and dicts, are the graph's inputs. Other arguments, and
-    arrays that the function finds elsewhere, are fixed as they are now.
+    arrays that the function finds elsewhere, are fixed as they are now, but for those of a module.
 
     >>> import numr as nr
     >>> graph = record(lambda x, rate: x - rate * x, nr.zeros(2), 0.1)
@@ -158,4 +189,4 @@ def record(function: Callable[..., Any], /, *examples: Any, **keywords: Any) -> 
     """
     if not callable(function):
         raise TypeError(f"record: the first argument must be a function, not a {type(function).__name__}")
-    return record_call("record", function, Signature.of("record", examples, keywords)[0])
+    return record_call("record", function, Signature.of("record", examples, keywords)[0], keeps_state=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, NamedTuple
 
@@ -87,11 +87,16 @@ class Signature(NamedTuple):
 
     @classmethod
     def of(
-        cls, name: str, arguments: Sequence[Any], keywords: Mapping[str, Any], static: Collection[int] = ()
+        cls,
+        name: str,
+        arguments: Sequence[Any],
+        keywords: Mapping[str, Any],
+        static: Collection[int] = (),
+        whole: Callable[[Any], bool] | None = None,
     ) -> tuple[Signature, list[Array]]:
-        """Return it, and the inputs. The arguments at the `static` places are taken whole, by value."""
+        """Return it, and the inputs. What is at the `static` places, or is `whole`, is taken by value."""
         given = [_Whole(x) if at in static else x for at, x in enumerate(arguments)]
-        leaves, tree = flatten((tuple(given), dict(keywords)))
+        leaves, tree = flatten((tuple(given), dict(keywords)), whole)
         device, described, arrays = device_of(leaves), list[Input | Static](), []
         for leaf in leaves:
             if isinstance(leaf, Input):

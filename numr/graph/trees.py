@@ -95,19 +95,22 @@ def _opened(value: Any) -> tuple[Any, Hashable] | None:
     return ((), None) if value is None else None
 
 
-def flatten(value: Any) -> tuple[list[Any], Tree]:
-    """Return the leaves, in order, and the structure. None is a container with no leaves."""
+def flatten(value: Any, whole: Callable[[Any], bool] | None = None) -> tuple[list[Any], Tree]:
+    """Return the leaves, in order, and the structure. None is a container with no leaves.
+
+    `whole` picks containers that are to be leaves.
+    """
     leaves: list[Any] = []
-    return leaves, _walk(value, leaves, 0)
+    return leaves, _walk(value, leaves, whole, 0)
 
 
-def _walk(value: Any, leaves: list[Any], depth: int) -> Tree:
-    if (opened := _opened(value)) is None:
+def _walk(value: Any, leaves: list[Any], whole: Callable[[Any], bool] | None, depth: int) -> Tree:
+    if (whole and whole(value)) or (opened := _opened(value)) is None:
         leaves.append(value)
         return LEAF
     if depth > _DEEPEST:
         raise ValueError(f"the containers nest over {_DEEPEST} deep; perhaps one holds itself")
-    return Tree(type(value), opened[1], tuple([_walk(x, leaves, depth + 1) for x in opened[0]]))
+    return Tree(type(value), opened[1], tuple([_walk(x, leaves, whole, depth + 1) for x in opened[0]]))
 
 
 def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:

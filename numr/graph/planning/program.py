@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from numr.contract import DType
 from numr.core.backend import Specs
-from numr.core.shapes import Shape
+from numr.core.shapes import Shape, broadcast_together
 from numr.core.spec import Spec
 from numr.graph.graph import Graph, Node
 from numr.graph.planning.forms import Filling, Form, Viewed, forms_of, may_report
+from numr.graph.state import Held
 from numr.ops.views import RESHAPE
 
 
@@ -37,6 +38,8 @@ class Program:
     def __init__(self, graph: Graph, outputs: Sequence[int], is_exact: bool) -> None:
         self.specs, self.constants = list(graph.specs), dict(graph._constants)
         self.inputs, self.outputs, self.is_exact = graph.inputs, list(outputs), is_exact
+        #: The last of the inputs. The new values of those that change are the last of the outputs.
+        self.state = graph._state
         self.tasks = [
             Task((node.name,), form, node.inputs, node.outputs, node)
             for node, form in zip(graph.nodes, forms_of(graph), strict=True)
@@ -44,9 +47,14 @@ class Program:
         #: The bytes of the 0-d constants, which may become part of a kernel.
         self.numbers: dict[int, bytes] = {}
 
-    def fresh(self, like: int, shape: Shape | None = None) -> int:
+    def changes(self) -> list[tuple[Held, int]]:
+        """Return each array of state that changes, with its new value."""
+        changed = [x for x in self.state if x.after is not None]
+        return list(zip(changed, self.outputs[len(self.outputs) - len(changed) :], strict=True))
+
+    def fresh(self, like: int, shape: Shape | None = None, dtype: DType | None = None) -> int:
         spec = self.specs[like]
-        self.specs.append(spec.replace(spec.shape if shape is None else shape))
+        self.specs.append(spec.replace(spec.shape if shape is None else shape, dtype))
         return len(self.specs) - 1
 
     def specs_of(self, values: Sequence[int]) -> Specs:
@@ -54,6 +62,14 @@ class Program:
 
     def dtypes_of(self, values: Sequence[int]) -> tuple[DType, ...]:
         return tuple(self.specs[x].dtype for x in values)
+
+    def shape_of(self, values: Sequence[int]) -> Shape:
+        """Return the shape to which they broadcast."""
+        return broadcast_together("fuse", [self.specs[x].shape for x in values])
+
+    def is_uniform(self, value: int) -> bool:
+        """Return whether it is a constant that repeats one element."""
+        return value in self.constants and not any(self.constants[value].strides)
 
     def are_alike(self, a: int, b: int) -> bool:
         x, y = self.specs[a], self.specs[b]

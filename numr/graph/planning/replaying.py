@@ -20,12 +20,14 @@ _TRIALS = 2
 def replayed(schedule: Schedule, run: Runner) -> Runner:
     """A replay works on memory of its own, so it must save more than copying in and out of that costs."""
     program = schedule.program
-    if not program.inputs or len({x.device.name for x in program.specs}) > 1:
+    inputs = program.inputs[: len(program.inputs) - len(program.state)]  # state stays where it is
+    outputs = program.outputs[: len(program.outputs) - len(program.changes())]
+    if not inputs or len({x.device.name for x in program.specs}) > 1:
         return run
     backend = program.specs[0].device._unwrapped
     # The package of a backend that can record its launches has `capture`.
     capture = getattr(sys.modules.get(type(backend).__module__.rpartition(".")[0]), "capture", None)
-    copied = program.specs_of((*program.inputs, *program.outputs))
+    copied = program.specs_of((*inputs, *outputs))
     saved = _launches(schedule) - len(copied)
     if capture is None or saved * _BYTES_PER_LAUNCH <= sum(map(bytes_of, copied)):
         return run

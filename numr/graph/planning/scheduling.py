@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from numr.graph.graph import Graph
-from numr.graph.planning import fusing, simplifying, views, writes
+from numr.graph.planning import fusing, recomputing, simplifying, sums, views, writes
 from numr.graph.planning.forms import Called, Filling, Launched, Mapped, Viewed, Written
 from numr.graph.planning.program import Program, Task, bytes_of
 
@@ -42,6 +42,8 @@ def schedule_of(graph: Graph, outputs: Sequence[int], is_exact: bool) -> Schedul
         views.skip_broadcasts,
         simplifying.remove_dead,
         views.move_views,
+        *([] if is_exact else [sums.pair_sums]),
+        recomputing.recompute,
         fusing.fuse_maps,
         *([] if is_exact else [fusing.fuse_epilogues]),
         writes.fuse_writes,
@@ -75,6 +77,8 @@ class _Lives:
             [*(task.inputs + task.outputs for task in program.tasks), program.outputs]
         ):
             self._ends.update((each, at) for x in values for each in (x, self._base(x)))
+        #: For a new value of state, the old one, whose memory is the best place for it.
+        self._homes = {new: x.before for x, new in program.changes() if x.array.flags.c_contiguous}
 
     def _base(self, value: int) -> int:
         return self._bases.get(value, value)
@@ -89,7 +93,8 @@ class _Lives:
             else:
                 heirs = self._heirs(task, at, [x for x in dead if x in held and x in self._filled])
                 live -= sum(held.pop(x, 0) for x in (*dead, *map(self._base, heirs.values())))
-                made = {x: bytes_of(program.specs[x]) for x in task.outputs}
+                new = (x for x in task.outputs if heirs.get(x) not in program.inputs)
+                made = {x: bytes_of(program.specs[x]) for x in new}
                 working = (
                     task.form.schedule.peak_bytes if isinstance(task.form, Called) else sum(made.values())
                 )
@@ -104,9 +109,13 @@ class _Lives:
     def _heirs(self, task: Task, at: int, idle: list[int]) -> dict[int, int]:
         if not isinstance(task.form, Filling):
             return {}
-        heirs, offered = {}, [*self._overwritable(task, at), *idle]
+        heirs, overwritable = {}, self._overwritable(task, at)
+        offered = [*(x for x in overwritable if x in self._filled), *idle]
         for x in task.outputs:
-            if (found := next((y for y in offered if self._program.are_alike(x, y)), None)) is not None:
+            home = self._homes.get(x)
+            if home is not None and (home in overwritable or self._ends.get(home, -1) < at):
+                heirs[x] = home
+            elif (found := next((y for y in offered if self._program.are_alike(x, y)), None)) is not None:
                 offered.remove(found)
                 heirs[x] = found
         return heirs
@@ -125,5 +134,5 @@ class _Lives:
         return [
             x
             for x, base in zip(candidates, bases, strict=False)
-            if x in self._filled and self._ends[base] == at and bases.count(base) == 1
+            if self._ends[base] == at and bases.count(base) == 1
         ]
