@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from numr.core.backend import Backend, Specs
 from numr.core.op import Op, View
+from numr.core.shapes import Shape
 from numr.gpu.statuses import may_be_true
 from numr.graph.calls import Inner
 from numr.graph.graph import Graph, Node
@@ -58,6 +59,24 @@ class Written:
     reads_place: bool = False
 
 
+class Region(NamedTuple):
+    """A map that fills the indices `box` of a result."""
+
+    box: tuple[range, ...]
+    expression: Expression
+    #: For each operand: its place among the task's inputs, the index of its view if it needs one, its shape.
+    operands: tuple[tuple[int, Any, Shape], ...]
+    #: One more operand, a uint32, if the expression takes it.
+    flags: int | None
+
+
+@dataclass(frozen=True)
+class Pieced:
+    """Maps over disjoint regions, which together fill the result. None of them works in place."""
+
+    regions: tuple[Region, ...]
+
+
 @dataclass(frozen=True)
 class Called:
     """A graph whose work is kept apart. Once it is compiled, it has a schedule."""
@@ -71,9 +90,9 @@ class Composed:
     """An operation that may run others, and so takes arrays and allocates for itself."""
 
 
-Form: TypeAlias = Mapped | Reduced | Multiplied | Launched | Viewed | Written | Called | Composed
+Form: TypeAlias = Mapped | Reduced | Multiplied | Launched | Viewed | Written | Pieced | Called | Composed
 #: The forms that fill row-major memory which the plan gives them.
-Filling: TypeAlias = Mapped | Reduced | Multiplied | Launched | Written
+Filling: TypeAlias = Mapped | Reduced | Multiplied | Launched | Written | Pieced
 
 
 class _OtherPrimitiveError(Exception):

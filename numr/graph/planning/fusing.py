@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from numr.contract import DType, bool_, integer_dtype
-from numr.core.shapes import broadcast_together
 from numr.graph.planning.forms import Mapped, Multiplied, Reduced, Viewed
 from numr.graph.planning.program import Program, Task
 from numr.scalar import Expression, record
@@ -21,21 +20,37 @@ from numr.scalar.language import bitcast, constant
 from numr.scalar.replay import replay
 
 #: The most arrays that any backend's kernel is given. Metal binds 30 buffers.
-MOST_MAPPED, _MOST_REDUCED, _MOST_EXTRAS = 24, 7, 4
+MOST_MAPPED, MOST_REDUCED, _MOST_EXTRAS = 24, 7, 4
 #: A GPU's launch has room for the strides of so many axes in all.
 _MOST_STRIDES = 320
 #: A longer kernel takes too long to compile. A reduction has its expression several times over.
-_LONGEST_MAP, _LONGEST_REDUCTION, _LONGEST_EPILOGUE = 1200, 300, 150
+LONGEST_MAP, _LONGEST_REDUCTION, _LONGEST_EPILOGUE = 1200, 300, 150
 #: The work that a kernel may repeat along a broadcast, unless it has so few elements that a launch is more.
 _MOST_REPEATED, _FEW_ELEMENTS = 8, 256
 _COSTS = {"constant": 0, "bitcast": 0, "divide": 10, "sqrt": 10, "quotient": 10}
+_ROUNDS = {"named": 1, "loop": 8}
 #: A thinner product has routes of its own, which take no epilogue.
 _LEAST_SIDE = 16
 
 
 @lru_cache(maxsize=1024)
-def _cost(expression: Expression) -> int:
+def length_of(expression: Expression) -> int:
     return sum(_COSTS.get(step.operation, 1) for step in expression.body.all_steps())
+
+
+@lru_cache(maxsize=1024)
+def usual_cost(expression: Expression) -> int:
+    """Leave out the branches, which are rarely taken. A loop is taken to go round a few times."""
+    return sum(
+        _COSTS.get(step.operation, 1)
+        + _ROUNDS.get(step.operation, 0) * len(step.body.all_steps() if step.body else ())
+        for step in expression.body.steps
+    )
+
+
+def room_for(ndim: int, most: int = MOST_MAPPED) -> int:
+    """Return how many arrays a kernel of so many axes may be given."""
+    return min(most, _MOST_STRIDES // (ndim + 1))
 
 
 def _expression_of(task: Task) -> Expression:
@@ -52,17 +67,21 @@ def joined(
         known: dict[int, Any] = dict(zip(inputs, elements, strict=True))
 
         def element(x: int) -> Element:
-            return known[x] if x in known else _literal(program.specs[x].dtype, program.numbers[x])
+            return known[x] if x in known else literal(program.specs[x].dtype, program.numbers[x])
 
+        # A map that is recomputed for two others may meet its twin here.
+        done: dict[Any, tuple[Element, ...]] = {}
         for task in maps:
-            results = replay(_expression_of(task), *map(element, task.inputs))
-            known.update(zip(task.outputs, results, strict=True))
+            key = _expression_of(task), *(id(known[x]) if x in known else (x,) for x in task.inputs)
+            if key not in done:
+                done[key] = replay(_expression_of(task), *map(element, task.inputs))
+            known.update(zip(task.outputs, done[key], strict=True))
         return tuple(map(element, outputs))
 
     return record(function, *program.dtypes_of(inputs))
 
 
-def _literal(dtype: DType, bits: bytes) -> Element:
+def literal(dtype: DType, bits: bytes) -> Element:
     if dtype is bool_:
         return constant(bool_, any(bits))
     part = machine_parts(dtype)[0]
@@ -86,13 +105,10 @@ class _Kernel:
         self._program, self._last, self.place = program, last, place
         self._is_map, self._maps = isinstance(last.form, Mapped), list[Task]()
         self.elements = last.inputs[: len(_expression_of(last).inputs)]
-        shapes = [program.specs[x].shape for x in (last.outputs if self._is_map else self.elements)]
-        self.shape = broadcast_together(last.names[0], shapes)
+        self.shape = program.shape_of(last.outputs if self._is_map else self.elements)
         self._results, self._arrays = results if self._is_map else [], self._only_arrays(self.elements)
-        self._room = min(
-            MOST_MAPPED if self._is_map else _MOST_REDUCED, _MOST_STRIDES // (len(self.shape) + 1)
-        )
-        self._length, self._repeated = _cost(_expression_of(last)), 0
+        self._room = room_for(len(self.shape), MOST_MAPPED if self._is_map else MOST_REDUCED)
+        self._length, self._repeated = length_of(_expression_of(last)), 0
 
     def _only_arrays(self, values: Sequence[int]) -> set[int]:
         """A number in a kernel may be folded, which on some GPUs keeps a subnormal from being flushed."""
@@ -100,19 +116,19 @@ class _Kernel:
 
     def take(self, task: Task, results: list[int]) -> bool:
         """Run this earlier map too, and write these of its results, if that is sound and worthwhile."""
-        specs, cost = self._program.specs, _cost(_expression_of(task))
+        specs, cost = self._program.specs, length_of(_expression_of(task))
         shape = specs[task.outputs[0]].shape
         arrays = self._arrays.difference(task.outputs) | self._only_arrays(task.inputs)
         is_repeated = shape != self.shape and np.prod(self.shape) > _FEW_ELEMENTS
         if (
             (results and not (self._is_map and shape == self.shape))
             or len(arrays) + len(self._results) + len(results) > self._room
-            or self._length + cost > (_LONGEST_MAP if self._is_map else _LONGEST_REDUCTION)
+            or self._length + cost > (LONGEST_MAP if self._is_map else _LONGEST_REDUCTION)
             or (is_repeated and self._repeated + cost > _MOST_REPEATED)
         ):
             return False
         # A reduction has no shape but that of its operands.
-        if not self._is_map and broadcast_together("fuse", [specs[x].shape for x in task.inputs]) != shape:
+        if not self._is_map and self._program.shape_of(task.inputs) != shape:
             return False
         self._maps.append(task)
         self._arrays, self._results = arrays, results + self._results
@@ -197,7 +213,7 @@ def fuse_epilogues(program: Program) -> None:
         operands = list(dict.fromkeys(task.inputs))
         sums = (x for x in operands if readers[x] == 1 and program.are_alike(x, task.outputs[0]))
         total = next((x for x in sums if x in makers and _takes_epilogue(program, makers[x])), None)
-        if total is None or _cost(task.form.expression) > _LONGEST_EPILOGUE:
+        if total is None or length_of(task.form.expression) > _LONGEST_EPILOGUE:
             continue
         extras = operands_within(program, [x for x in operands if x != total], _MOST_EXTRAS)
         if len(extras) <= _MOST_EXTRAS:

@@ -11,6 +11,7 @@ from numr.graph.planning.forms import Filling, Mapped, Viewed, Written
 from numr.graph.planning.program import Program, Task, bytes_of
 from numr.graph.planning.writes import is_place
 from numr.ops.casting import cast_expression
+from numr.ops.views import BROADCAST, RESHAPE
 
 
 def remove_dead(program: Program) -> None:
@@ -34,7 +35,9 @@ def remove_repeats(program: Program) -> None:
         task = recorded._replace(inputs=tuple(same.get(x, x) for x in recorded.inputs))
         if _fold(program, task):
             continue
-        if task.inputs[0] in filled and (_is_copy(program, task) or _puts_back(program, task, makers)):
+        if _changes_nothing(program, task, makers) or (
+            task.inputs[0] in filled and (_is_copy(program, task) or _puts_back(program, task, makers))
+        ):
             same[task.outputs[0]] = task.inputs[0]
         elif (first := seen.setdefault(_key(task), task)) is not task:
             same.update(zip(task.outputs, first.outputs, strict=True))
@@ -86,6 +89,18 @@ def _is_copy(program: Program, task: Task) -> bool:
         return False
     body = task.form.expression.body
     return body.results == body.parameters and program.are_alike(task.inputs[0], task.outputs[0])
+
+
+def _changes_nothing(program: Program, task: Task, makers: dict[int, Task]) -> bool:
+    """Return whether it is a view in the same shape, or a copy of one element of an input."""
+    source = task.inputs[0]
+    if isinstance(task.form, Viewed):
+        return task.form.view in (BROADCAST, RESHAPE) and program.are_alike(source, task.outputs[0])
+    if program.specs[source].shape or not _is_copy(program, task):
+        return False
+    while source in makers and isinstance(makers[source].form, Viewed):
+        (source,) = makers[source].inputs
+    return source in program.inputs
 
 
 def _puts_back(program: Program, task: Task, makers: dict[int, Task]) -> bool:
