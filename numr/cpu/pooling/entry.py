@@ -1,6 +1,6 @@
 """Pooling, compiled for each window. A task is a few small planes, or a band of rows of a large one.
 
-A gradient is gathered: a task notes each window's winner or share, and then each element looks at its windows.
+A gradient is gathered: a task notes each window's winner or share, and each element then looks at its own.
 """
 
 from __future__ import annotations
@@ -15,7 +15,6 @@ from numr.cpu.pooling.windows import Planes, Windows, is_within, lane_numbers, l
 from numr.cpu.simd import (
     CACHE_LINE_BYTES,
     cast,
-    lanes_of,
     load_first,
     prefetch,
     select,
@@ -74,25 +73,27 @@ def _planes(x: Tensor) -> Planes:
     return Planes(x.data, x.shape[x.ndim - 2], x.shape[x.ndim - 1])
 
 
-def _fetch_ahead(pooling: Pooling, tasks: Tasks, x: Planes, plane: Any, row: Any, column: Any) -> None:
+def _fetch_ahead(
+    pooling: Pooling, tasks: Tasks, x: Planes, plane: Any, row: Any, column: Any, lanes: int
+) -> None:
     """Ask for the same part of the next task: the processor does not foresee a walk down the columns."""
     down, across = pooling.stride
     ahead = select(tasks.rows_each < tasks.rows, tasks.rows_each * down, tasks.planes_each * x.height)
     for line in range(down):
         start = x.row(plane, row * down + line + ahead) + column * across
-        for offset in range(0, across * lanes_of(x.data), CACHE_LINE_BYTES // size_of(x.data)):
+        for offset in range(0, across * lanes, CACHE_LINE_BYTES // size_of(x.data)):
             prefetch(start + offset)
 
 
 def _forward(
-    pooling: Pooling, source: DType, result: DType, find: Callable[[Windows, Any, Any], Any]
+    pooling: Pooling, lanes: int, source: DType, result: DType, find: Callable[[Windows, Any, Any], Any]
 ) -> Entry:
     def take(index: Any, _: Any, tasks: Tasks, x: Planes, y: Planes) -> None:
-        (planes, rows), lanes = tasks.bounds(index), lanes_of(x.data)
+        planes, rows = tasks.bounds(index)
         with loop(0, y.width, lanes) as column:
             windows = Windows(pooling, x, column, lanes)
             with loop(*planes) as plane, loop(*rows) as row:
-                _fetch_ahead(pooling, tasks, x, plane, row, column)
+                _fetch_ahead(pooling, tasks, x, plane, row, column, lanes)
                 store_first(
                     y.row(plane, row) + column, cast(find(windows, plane, row), result), y.width - column
                 )
@@ -105,24 +106,26 @@ def _forward(
     return Entry(enter, source, result)
 
 
-def maxima(dtype: DType, pooling: Pooling) -> Entry:
-    return _forward(pooling, dtype, dtype, Windows.greatest)
+def maxima(dtype: DType, pooling: Pooling, lanes: int) -> Entry:
+    return _forward(pooling, lanes, dtype, dtype, Windows.greatest)
 
 
-def positions(dtype: DType, pooling: Pooling) -> Entry:
-    return _forward(pooling, dtype, int64, Windows.positions)
+def positions(dtype: DType, pooling: Pooling, lanes: int) -> Entry:
+    return _forward(pooling, lanes, dtype, int64, Windows.positions)
 
 
-def averages(dtype: DType, pooling: Pooling) -> Entry:
-    return _forward(pooling, dtype, dtype, lambda x, plane, row: x.total(plane, row) / x.divisors(row))
+def averages(dtype: DType, pooling: Pooling, lanes: int) -> Entry:
+    return _forward(pooling, lanes, dtype, dtype, lambda x, plane, row: x.total(plane, row) / x.divisors(row))
 
 
 class _Gradient:
     """One task of a gradient. Its rows are those of the image, in groups of a stride."""
 
-    def __init__(self, pooling: Pooling, tasks: Tasks, index: Any, g: Planes, notes: Planes) -> None:
+    def __init__(
+        self, pooling: Pooling, lanes: int, tasks: Tasks, index: Any, g: Planes, notes: Planes
+    ) -> None:
         self._pooling, self._tasks, self._g, self._notes = pooling, tasks, g, notes
-        (self._planes, self._rows), self._lanes = tasks.bounds(index), lanes_of(g.data)
+        (self._planes, self._rows), self._lanes = tasks.bounds(index), lanes
 
     def _noted(self, plane: Any, row: Any) -> Any:
         return self._notes.row(plane - self._planes[0], row - self._rows[0] - self._pooling.shifts(0).start)
@@ -136,10 +139,11 @@ class _Gradient:
             windows = Windows(pooling, x, column, self._lanes)
             with loop(*self._planes) as plane, loop(first, last) as row:
                 if is_max:
-                    _fetch_ahead(pooling, self._tasks, x, plane, row, column)
+                    _fetch_ahead(pooling, self._tasks, x, plane, row, column, self._lanes)
                     found = windows.winners(plane, row, pooling.size[1], 1, x.data)
                 else:
-                    found = load_first(g.row(plane, row) + column, g.width - column) / windows.divisors(row)
+                    given = load_first(g.row(plane, row) + column, g.width - column, self._lanes)
+                    found = given / windows.divisors(row)
                 store(self._noted(plane, row) + column, found)
 
     def gather(self, out: Planes, is_max: bool) -> None:
@@ -149,7 +153,7 @@ class _Gradient:
                 x: is_within(lane_numbers(lanes) + (column + x), self._g.width) for x in pooling.shifts(1)
             }
             with loop(*self._planes) as plane, loop(*self._rows) as row:
-                _fetch_ahead(pooling, self._tasks, out, plane, row, column)
+                _fetch_ahead(pooling, self._tasks, out, plane, row, column, lanes)
                 for phase in range(down):
                     with when(row * down + phase < out.height, likely=True):
                         totals = self._totals(plane, row, phase, column, masks, is_max)
@@ -159,7 +163,7 @@ class _Gradient:
     def _totals(self, plane: Any, row: Any, phase: int, column: Any, masks: Any, is_max: bool) -> list[Any]:
         """Return the gradients of one row's elements, as a vector for each place within a stride."""
         pooling, g = self._pooling, self._g
-        totals = [Variable(splat(0, g.data)) for _ in range(pooling.stride[1])]
+        totals = [Variable(splat(0, g.data, self._lanes)) for _ in range(pooling.stride[1])]
         for i, down in pooling.reaching(0, phase):
             with when(is_within(row + down, g.height), likely=True):
                 notes, given = self._noted(plane, row + down) + column, g.row(plane, row + down) + column
@@ -182,10 +186,10 @@ def _woven(vectors: list[Any]) -> Any:
     return shuffle(*vectors * 2, [at % count * lanes + at // count for at in range(count * lanes)])
 
 
-def _backward(pooling: Pooling, dtype: DType, is_max: bool) -> Entry:
+def _backward(pooling: Pooling, lanes: int, dtype: DType, is_max: bool) -> Entry:
     def take(index: Any, seat: Any, tasks: Tasks, x: Planes, g: Planes, out: Planes, notes: Any) -> None:
         slots, height, width = notes
-        gradient = _Gradient(pooling, tasks, index, g, Planes(slots[seat], height, width))
+        gradient = _Gradient(pooling, lanes, tasks, index, g, Planes(slots[seat], height, width))
         gradient.note(x, is_max)
         gradient.gather(out, is_max)
 
@@ -197,7 +201,7 @@ def _backward(pooling: Pooling, dtype: DType, is_max: bool) -> Entry:
             pooling.stride[0],
         )
         tasks = _tasks(tensors[-1], ceil_div(out.height, down), out.width * down)
-        height, width = tasks.rows_each + len(pooling.shifts(0)), round_up(g.width, lanes_of(g.data))
+        height, width = tasks.rows_each + len(pooling.shifts(0)), round_up(g.width, lanes)
         slots, status = _reserved(scratch, g.data, tasks.planes_each * height * width, tasks.threads)
         with when(status == 0):
             parallel_for(tasks.count, tasks.threads, take, tasks, x, g, out, (slots, height, width))
@@ -212,9 +216,9 @@ def _reserved(scratch: Tensor, like: Any, count: int, threads: int) -> Any:
     return slots, work.request if work.is_short else 0
 
 
-def max_gradient(dtype: DType, pooling: Pooling) -> Entry:
-    return _backward(pooling, dtype, is_max=True)
+def max_gradient(dtype: DType, pooling: Pooling, lanes: int) -> Entry:
+    return _backward(pooling, lanes, dtype, is_max=True)
 
 
-def average_gradient(dtype: DType, pooling: Pooling) -> Entry:
-    return _backward(pooling, dtype, is_max=False)
+def average_gradient(dtype: DType, pooling: Pooling, lanes: int) -> Entry:
+    return _backward(pooling, lanes, dtype, is_max=False)

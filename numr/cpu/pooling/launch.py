@@ -13,6 +13,7 @@ from numr.core.primitives.pooling import Pooling
 from numr.cpu.memory import with_scratch
 from numr.scalar import record
 from numr.store.loader import load_entry
+from numr.store.target import host_target
 
 #: The kernels unroll a window and a stride. A reduction does as well with a larger one.
 _MOST_TAPS, _LONGEST_STRIDE, _WIDEST_SPAN = 49, 4, 1 << 16
@@ -20,8 +21,10 @@ _MOST_TAPS, _LONGEST_STRIDE, _WIDEST_SPAN = 49, 4, 1 << 16
 
 class PoolingWindows:
     def pool(self: Any, kind: str, pooling: Pooling, inputs: Specs, outputs: Specs) -> Launch | None:
-        """`x -> y` for "maxima", "positions" and "averages", `x, g -> dx` for "max_gradient", and `g -> dx` for
-        "average_gradient". Nothing is empty. It is None for windows or dtypes that have no kernel.
+        """Return the launch of a kernel in `entry`, or None if these windows or dtypes have none.
+
+        "maxima", "positions" and "averages" are `x -> y`, "max_gradient" is `x, g -> dx`, and
+        "average_gradient" is `g -> dx`. Nothing is empty.
         """
         dtype, (rows, columns) = inputs[0].dtype, pooling.size
         is_small = rows * columns <= _MOST_TAPS and max(pooling.stride) <= _LONGEST_STRIDE
@@ -31,7 +34,12 @@ class PoolingWindows:
             is_small and fits and max(pooling.dilation) < _WIDEST_SPAN
         ):
             return None
-        entry = load_entry("numr.cpu.pooling.entry", kind, dtype, pooling._replace(overhangs=False))
+        # A shorter vector takes fewer shuffles, and straddles fewer cache lines.
+        across = min(x.shape[-1] for x in (*inputs, *outputs))
+        lanes = min(
+            host_target().level.vector_bytes // dtype.itemsize, max(4, 1 << (across - 1).bit_length())
+        )
+        entry = load_entry("numr.cpu.pooling.entry", kind, dtype, pooling._replace(overhangs=False), lanes)
         return _on_row_major(self, with_scratch(entry) if kind.endswith("gradient") else entry, inputs)
 
 
