@@ -13,6 +13,7 @@ from numr.contract import ALL_DTYPES, DType, float64
 from numr.core.backend import HostArray, Launch, Specs
 from numr.core.shapes import Shape
 from numr.core.spec import Spec
+from numr.cpu.attention.launch import Attending
 from numr.cpu.convolution.launch import Convolving
 from numr.cpu.dense.eigh.launch import Diagonalising
 from numr.cpu.dense.functions.launch import Evaluating
@@ -31,6 +32,7 @@ from numr.cpu.index.launch import Indexing
 from numr.cpu.krylov.launch import Orthonormalising
 from numr.cpu.memory import allocator, zeros
 from numr.cpu.pooling.launch import PoolingWindows
+from numr.cpu.pairwise.launch import SummingPairs
 from numr.cpu.reduce.launch import Reducing
 from numr.cpu.search.launch import Searching
 from numr.cpu.sort.launch import Sorting
@@ -61,8 +63,10 @@ class CpuBackend(
     Transforming,
     Convolving,
     PoolingWindows,
+    Attending,
     Binning,
     Measuring,
+    SummingPairs,
     EvaluatingPolynomials,
     CosineTransforming,
 ):

@@ -5,8 +5,10 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
+import shutil
 import stat
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterator
 from typing import IO, Any, TypeAlias
 
 FilePath: TypeAlias = str | bytes | os.PathLike[Any]
@@ -52,6 +54,21 @@ def replacing(path: str) -> Iterator[IO[bytes]]:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
         raise
+
+
+def replace_by_name(path: str, write: Callable[[str], object]) -> None:
+    """As `replacing`, for a library that takes a path, and may itself put another file there."""
+    with replacing(path) as file:
+        if file.name != path:
+            write(file.name)
+            with open(file.name, "rb") as written:
+                _inherit(written.fileno(), os.fstat(file.fileno()))
+                os.fsync(written.fileno())
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            write(name := os.path.join(folder, "whole"))
+            with open(name, "rb") as written:
+                shutil.copyfileobj(written, file)
 
 
 def _is_replaceable(path: str, old: os.stat_result | None) -> bool:
