@@ -31,8 +31,8 @@ from numr.cpu.horner.launch import EvaluatingPolynomials
 from numr.cpu.index.launch import Indexing
 from numr.cpu.krylov.launch import Orthonormalising
 from numr.cpu.memory import allocator, zeros
-from numr.cpu.pooling.launch import PoolingWindows
 from numr.cpu.pairwise.launch import SummingPairs
+from numr.cpu.pooling.launch import PoolingWindows
 from numr.cpu.reduce.launch import Reducing
 from numr.cpu.search.launch import Searching
 from numr.cpu.sort.launch import Sorting

@@ -9,8 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 from numr.core.array import Array
+from numr.core.derivative import through
 from numr.ops.gradients import slopes
-from numr.ops.mapping import binary, elementwise
+from numr.ops.mapping import Elementwise, binary, elementwise
 from numr.ops.signatures import inexact
 from numr.scalar.casts import truth
 from numr.scalar.elements import Element, Number, from_parts, parts_of
@@ -46,6 +47,15 @@ def times(a: Array, b: Array) -> Array:
 def over(a: Array, b: Array) -> Array:
     """Return `a / b`, and zero where `a` is zero or `b` is infinite."""
     return binary(CHAIN_DIVIDE, a, b)
+
+
+def fused(name: str, function: Callable[..., Any], form: Callable[..., Array] | None = None) -> Elementwise:
+    """Return a rule's last few steps as one map. Its own derivatives come from `form`, the same on arrays.
+
+    A function that uses only arithmetic operators is its own form.
+    """
+    steps = form or function
+    return elementwise(function, inexact, name, derivative=through(lambda _, *operands: steps(*operands)))
 
 
 def in_one_pass(

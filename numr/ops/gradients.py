@@ -10,6 +10,7 @@ from numr.contract import compute_dtype, is_inexact
 from numr.core.array import Array, Scalar, wrap
 from numr.core.derivative import RESULT, Call, Derivative, Gradient, derivative, no_derivative
 from numr.core.spec import Spec
+from numr.core.tracing import Traced
 
 #: The names by which a slope asks for each operand, and for the result.
 _PLACES = {"x": 0, "a": 0, "b": 1, "c": 2, "d": 3, "e": 4, "y": RESULT}
@@ -37,6 +38,11 @@ def fitted(g: Array, operand: Spec) -> Array:
 def zeros_beside(spec: Spec) -> Array:
     """Return read-only zeros that take no memory."""
     return ops.broadcast_to(ops.zeros((), spec.dtype, device=spec.device), spec.shape)
+
+
+def is_known_for_all(condition: Array) -> bool:
+    """Return whether a rule may take a short cut. It never reads a graph's value, nor waits for a GPU."""
+    return not isinstance(condition, Traced) and condition.device == "cpu" and bool(ops.all(condition))
 
 
 def slopes(*formulas: Callable[..., Array | None] | str | None, holomorphic: bool = True) -> Derivative:

@@ -8,9 +8,12 @@ from typing import Any
 
 from numr import linalg, ops
 from numr.contract import DType, linalg_dtype, promote, real_dtype
+from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
+from numr.core.derivative import BUILT_ON_SCHUR
 from numr.core.errors import LinAlgError, raise_if_late
-from numr.core.tracing import Traced
+from numr.core.op import Op
+from numr.core.tracing import Traced, recordings
 from numr.ops.conversion import as_operand, asarray
 from numr.polynomial.evaluation import as_coefficients
 from numr.scalar.floats import FORMATS
@@ -76,6 +79,8 @@ def polyroots(c: ArrayLike) -> Array:
 
 def find_roots(name: str, c: Array) -> Array:
     """Return the eigenvalues of the companion matrix, and then an exact zero for each lowest zero of `c`."""
+    if isinstance(c, Traced) and not recordings.count:
+        return apply(_ROOTS[name], name, c)
     numbers = c.tolist()
     if not all(map(cmath.isfinite, numbers)):
         raise LinAlgError(f"{name}: the coefficients must be finite")
@@ -102,6 +107,14 @@ def find_roots(name: str, c: Array) -> Array:
         if not ops.all(ops.isfinite(found)):
             raise LinAlgError(f"{name}: a root overflows {dtype}")
     return ops.concatenate([found, ops.zeros(zeros, found.dtype, device=c.device)]) if zeros else found
+
+
+#: So that a gradient which reaches the roots is refused by name. Their number depends on the values, so only
+#: a tape meets these, and takes the result's shape from the result.
+_ROOTS = {
+    name: Op(name, lambda _, c: c.replace(), lambda *_: None, composed=find_roots, derivative=BUILT_ON_SCHUR)
+    for name in ("roots", "polyroots")
+}
 
 
 def _unit_of_roots(numbers: list[Any], powers: list[int], dtype: DType) -> int:

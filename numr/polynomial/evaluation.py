@@ -5,21 +5,21 @@ from __future__ import annotations
 from typing import Any
 
 from numr import ops
-from numr.contract import bool_, compute_dtype, inexact_dtype, int32, promote, real_dtype
+from numr.contract import bool_, compute_dtype, inexact_dtype, promote, real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.derivative import Call, Gradient, derivative, reads_operands
 from numr.core.op import Op
 from numr.core.spec import Spec
+from numr.ops.chain import times
 from numr.ops.conversion import as_operand
 from numr.ops.gradients import conjugated
 from numr.ops.mapping import PYTHON_SCALARS, elementwise, from_number
-from numr.ops.mixing import common_dtype, kept_number
+from numr.ops.mixing import common_dtype
 from numr.ops.signatures import promoted
 from numr.ops.views import remembered
-from numr.ops.weighted_sums import weighted_sum
-from numr.polynomial.powers import weighted_power
+from numr.polynomial.powers import power_sums
 from numr.scalar import functions
 from numr.scalar.elements import Number
 
@@ -117,18 +117,37 @@ def _prepare(backend: Backend, layout: str | None, inputs: Specs, outputs: Specs
     return override(inputs, outputs) if override and not layout and outputs[0].dtype is not bool_ else None
 
 
+def _slopes(c: Array, x: Array) -> Array:
+    """Return the derivative's values. The coefficients descend."""
+    return evaluate(c[:-1] * ops.arange(len(c) - 1, 0, -1, dtype=real_dtype(c.dtype), device=c.device), x)
+
+
 @derivative(lambda _, needs: (0, 1) if needs[1] else (1,))
 def _derivative(g: Array, call: Call) -> list[Gradient]:
-    c, x = call.operands
-    degree, found = c.shape[0] - 1, list[Gradient]((None, None))
-    exponents = ops.arange(degree, -1, -1, dtype=int32, device=g.device)
-    if call.needs[0]:
-        column = exponents.reshape(c.shape + (1,) * x.ndim)
-        operands = conjugated(x), column, kept_number(1, g._spec)
-        found[0] = weighted_sum(weighted_power(degree), column.shape, g, *operands).reshape(c.shape)
-    if call.needs[1] and degree:
-        found[1] = g * conjugated(evaluate(c[:-1] * exponents[:-1].astype(real_dtype(g.dtype)), x))
-    return found
+    (c, x), count = call.operands, call.inputs[0].shape[0]
+    return [
+        apply(_POWER_SUMS, count, g.reshape(-1), conjugated(x).reshape(-1)) if call.needs[0] else None,
+        g * conjugated(_slopes(c, x)) if call.needs[1] and count > 1 else None,
+    ]
 
 
 POLYVAL = Op("polyval", lambda _, c, x: x.replace(), _prepare, composed=_composed, derivative=_derivative)
+
+
+@derivative(reads_operands)
+def _power_sums_derivative(g: Array, call: Call) -> list[Gradient]:
+    weights, x = map(conjugated, call.operands)
+    return [
+        evaluate(g, x) if call.needs[0] else None,
+        times(weights, _slopes(g, x)) if call.needs[1] and len(g) > 1 else None,
+    ]
+
+
+#: `weights, x`, two vectors: the sums of `weights * x**k`, for so many powers that descend to 0.
+_POWER_SUMS = Op(
+    "polyval",
+    lambda count, weights, x: weights.replace((count,)),
+    lambda *_: None,
+    composed=power_sums,
+    derivative=_power_sums_derivative,
+)

@@ -1,4 +1,4 @@
-"""Whole powers by repeated squaring, where the exponents are an array."""
+"""Whole powers by repeated squaring, where the exponents are an array, and sums of powers."""
 
 from __future__ import annotations
 
@@ -9,12 +9,18 @@ from numr import ops
 from numr.contract import DType, Promotable, int32
 from numr.core.apply import apply
 from numr.core.array import Array
+from numr.core.tracing import tracer_of
 from numr.ops.gradients import slopes
 from numr.ops.mapped import Elementwise, elementwise
+from numr.ops.mixing import kept_number
 from numr.ops.signatures import Signature, inexact
+from numr.ops.weighted_sums import weighted_sum
 from numr.scalar import functions
 from numr.scalar.elements import Element, Number, where
 from numr.scalar.language import Value
+
+#: The points whose powers a backend sums in order, before the pieces are added pairwise.
+_PIECE = 4096
 
 
 def weighted_power(highest: int) -> Elementwise:
@@ -43,3 +49,16 @@ def _of_bits(bits: int) -> Elementwise:
         power, _typing, derivative=slopes(for_base, None, lambda g, a, b: apply(op, None, a, b, g))
     )
     return op
+
+
+def power_sums(count: int, weights: Array, x: Array) -> Array:
+    """Return the sums of `weights * x**k` over two vectors, for `count` powers that descend to 0."""
+    backend = x.device._backend
+    if x.size and x.dtype.kind == "f" and hasattr(backend, "power_sums") and not tracer_of((weights, x)):
+        pieces = ops.empty((-(-x.size // _PIECE), count), x.dtype, device=x.device)
+        launch = backend.power_sums(_PIECE, (weights._spec, x._spec), (pieces._spec,))
+        launch(ops.ascontiguousarray(weights)._storage, ops.ascontiguousarray(x)._storage, pieces._storage)
+        return ops.sum(pieces[:, ::-1], 0)
+    exponents = ops.arange(count - 1, -1, -1, dtype=int32, device=x.device)[:, None]
+    operands = x, exponents, kept_number(1, x._spec)
+    return weighted_sum(weighted_power(count - 1), exponents.shape, weights, *operands).reshape(count)

@@ -6,6 +6,7 @@ from typing import Any
 
 from numr import ops
 from numr.core.array import Array
+from numr.core.tracing import Traced
 from numr.sparse.arguments import as_vector
 from numr.sparse.stored import Stored, made_of
 
@@ -36,9 +37,15 @@ class Pattern:
         return made_of(self.format, self.shape, self._entries.holding(data))
 
     def rebuilt(self, values: Array) -> Any:
-        """As `holding`, with a pattern of its own on the device of the values."""
+        """As `holding`, with a pattern of its own on the device of the values.
+
+        A differentiated argument cannot be changed, so it takes read-only views instead.
+        """
         first, second, *rest = self.holding(values)._entries
-        places = (ops.asarray(x, device=values.device, copy=True) for x in (first, second))
+        if isinstance(values, Traced) and values._owner.refusal and values.device is first.device:
+            places = [ops.broadcast_to(x, x.shape) for x in (first, second)]
+        else:
+            places = [ops.asarray(x, device=values.device, copy=True) for x in (first, second)]
         return made_of(self.format, self.shape, self._entries._make((*places, *rest)))
 
     def __hash__(self) -> int:

@@ -190,11 +190,19 @@ def _sampled_derivative(g: Array, call: Call) -> list[Gradient]:
     ]
 
 
+def _prepare_sampling(backend: Backend, options: Any, inputs: Specs, outputs: Specs) -> Launch | None:
+    override, (first, _, y, x) = getattr(backend, "sampled_product", None), inputs
+    if override is None or y.dtype is not x.dtype or not (first.size and x.size and y.size):
+        return None
+    return override(Layout(*options[1:4]), inputs, outputs)  # type: ignore[no-any-return]
+
+
 #: `*pattern, y, x`: the elements of `y @ xᴴ` at the entries. It has the options of `SPARSE_PRODUCT`.
 SAMPLED_PRODUCT = Op(
     "sampled_product",
     lambda _, first, second, y, x: y.replace(first.shape),
-    lambda *_: None,
+    _prepare_sampling,
+    on_status=_on_status,
     composed=_sampled,
     derivative=_sampled_derivative,
 )

@@ -15,19 +15,21 @@ from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.derivative import no_derivative
 from numr.core.shapes import Shape
-from numr.ops.conversion import CPU
+from numr.ops.chain import fused
 from numr.ops.mapped import Elementwise
 from numr.ops.weighted_sums import weighted_sum
+from numr.scalar.floats import is_nan
+from numr.scalar.language import Value, select
 from numr.spatial import gaps
+from numr.spatial.condensed import SQUAREFORM
 from numr.spatial.folds import MOST_MULTIPLIED
-from numr.spatial.pulls import PULLS
+from numr.spatial.pulls import pulls
 
 #: Points are laid out by columns, so that lanes run along them, unless they are long and fewer than this.
+#: From this many on, the CPU's tiles take them as they lie.
 _FEW_POINTS = 16
-#: Matrix products pay from this many coordinates on, and only where the host can check them without waiting.
-_LONG_POINT = 8
-#: The squared distance between two points, over each of these folds.
-_SQUARES = {"sqeuclidean": 1, "cosine": 2}
+#: The folds whose gradient is a sum of multiples of the differences.
+_PULLED = "euclidean", "sqeuclidean", "cosine"
 
 
 class _Fold(NamedTuple):
@@ -60,9 +62,16 @@ class _Sum(NamedTuple):
 _Terms: TypeAlias = tuple[Sequence[_Sum], Callable[[], Sequence[_Sum]]]
 
 
+_OVER = fused(
+    "cdist",
+    lambda x, divisor: select(divisor == 0.0, 0.0, x / divisor),
+    lambda x, divisor: ops.where(divisor == 0, 0, x / ops.where(divisor == 0, 1, divisor)),
+)
+
+
 def _over(x: Array, divisor: Array) -> Array:
     """Where the divisor is 0, so is the gap, and the subgradient is taken to be 0."""
-    return ops.where(divisor == 0, 0, x / ops.where(divisor == 0, 1, divisor))
+    return apply(_OVER, None, x, divisor)
 
 
 def _of_powers(whole: int, factor: float, g: Array, fold: _Fold, is_mirrored: bool = False) -> _Terms:
@@ -135,31 +144,46 @@ def _total(sums: Sequence[_Sum], shape: Shape, own: Array, other: Array) -> Arra
     return total
 
 
-def _by_products(
+def _factor(g: Value, distance: Value) -> Value:
+    return g / select((distance == 0.0) | ((g == 0.0) & is_nan(distance)), math.inf, distance)
+
+
+_FACTOR = fused(
+    "cdist", _factor, lambda g, d: g / ops.where((d == 0) | ((g == 0) & ops.isnan(d)), math.inf, d)
+)
+
+
+def _by_pulls(
     name: str, g: Array, distances: Array, a: Array, b: Array, needs: Sequence[bool]
 ) -> list[Array | None]:
-    if name == "euclidean":
-        factors = g / ops.where((distances == 0) | ((g == 0) & ops.isnan(distances)), math.inf, distances)
-    else:
-        factors, distances = g * (2 / _SQUARES[name]), ops.sqrt(distances * _SQUARES[name])
-    return [
-        apply(PULLS, None, factors, a, b, distances) if needs[0] else None,
-        apply(PULLS, None, factors.T, b, a, distances.T) if needs[1] else None,
-        None,
+    factors = apply(_FACTOR, None, g, distances) if name == "euclidean" else g
+    if g.ndim == 1:
+        factors = apply(SQUAREFORM, None, factors)
+    found = [
+        pulls(factors, a, b) if needs[0] else None,
+        pulls(factors.T, b, a) if needs[1] else None,
     ]
+    return [*(x * 2 if x is not None and name == "sqeuclidean" else x for x in found), None]
 
 
 def fold_gradients(
     name: str, g: Array, distances: Array, operands: Sequence[Array], needs: Sequence[bool]
 ) -> list[Array | None]:
-    """Return the gradients of `a`, `b` and the weights, given those of the whole matrix of distances."""
+    """Return the gradients of `a`, `b` and the weights, given those of the distances.
+
+    If they are condensed, they stand for a symmetric matrix, which has each pair twice.
+    """
     if name not in _TERMS:
         raise no_derivative(f"cdist by {name}")
     a, b, weights, p = operands
-    is_weighted, is_large = weights.ndim > 0, min(len(a), len(b)) >= _FEW_POINTS and a.shape[1] >= _LONG_POINT
-    if name in ("euclidean", *_SQUARES) and is_large and not is_weighted and a.device is CPU:
-        return _by_products(name, g, distances, a, b, needs)
-    if min(len(a), len(b)) >= min(_FEW_POINTS, a.shape[1]):
+    is_weighted = weights.ndim > 0
+    if name in _PULLED and min(len(a), len(b)) >= _FEW_POINTS and not is_weighted:
+        return _by_pulls(name, g, distances, a, b, needs)
+    if g.ndim == 1:
+        g, distances = (apply(SQUAREFORM, None, x) for x in (g, distances))
+    fewest = min(len(a), len(b))
+    is_tiled = a.device == "cpu" and fewest >= _FEW_POINTS and not needs[2]
+    if fewest >= min(_FEW_POINTS, a.shape[1]) and not is_tiled:
         a, b = a.T.copy().T, b.T.copy().T
     weights = weights if is_weighted else ops.ones_like(weights)
     fold = _Fold(a[:, None], b[None], weights, p, distances[..., None])

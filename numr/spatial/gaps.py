@@ -13,13 +13,14 @@ from numr.core.array import Array
 from numr.core.derivative import FLAT
 from numr.ops.gradients import slopes
 from numr.ops.mapped import Elementwise, elementwise
-from numr.ops.signatures import floating
+from numr.ops.signatures import floating, predicate
 from numr.scalar.exponential import power
+from numr.scalar.floats import copysign
 from numr.scalar.language import Value, constant, convert, select
 
 
 def _sign(x: Value) -> Value:
-    return select(x > 0.0, 1.0, select(x < 0.0, -1.0, x))
+    return select(abs(x) > 0.0, copysign(constant(x.dtype, 1.0), x), x)
 
 
 @cache
@@ -55,11 +56,13 @@ def _flat(function: object) -> Elementwise:
 
 
 def _is_widest(a: Value, b: Value, weight: Value, widest: Value) -> Value:
-    return convert((weight > 0.0) & ~(abs(a - b) < widest), a.dtype)
+    return (weight > 0.0) & ~(abs(a - b) < widest)
 
 
-IS_WIDEST = _flat(_is_widest)
-SIGN_IF_WIDEST = _flat(lambda a, b, weight, widest: _is_widest(a, b, weight, widest) * _sign(a - b))
+IS_WIDEST = elementwise(_is_widest, predicate, "cdist", derivative=FLAT)
+SIGN_IF_WIDEST = _flat(
+    lambda a, b, weight, widest: _sign(select(_is_widest(a, b, weight, widest), a - b, 0.0))
+)
 DIFFER = _flat(lambda a, b: convert(a != b, a.dtype))
 EITHER = _flat(lambda a, b: convert((a != 0.0) | (b != 0.0), a.dtype))
 

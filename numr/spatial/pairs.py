@@ -22,7 +22,7 @@ from numr.ops.reductions.arguments import casts
 from numr.ops.signatures import floating, predicate
 from numr.scalar.floats import is_finite
 from numr.scalar.language import Value, select
-from numr.spatial.condensed import SQUAREFORM, first_in_rows
+from numr.spatial.condensed import first_in_rows
 from numr.spatial.derivatives import fold_gradients
 from numr.spatial.folds import least_trusted, metric_monoid
 
@@ -210,9 +210,8 @@ def _derivative(g: Array, call: Call) -> list[Gradient]:
     if not g.size:
         return [None] * 4
     # A symmetric matrix has each pair twice, so its rows give a point's whole gradient.
-    g, distances = (apply(SQUAREFORM, None, x) for x in (g, call.result))
     needs = call.needs[0], False, call.needs[2]
-    for_points, _, twice = fold_gradients(name, g, distances, call.operands, needs)
+    for_points, _, twice = fold_gradients(name, g, call.result, call.operands, needs)
     return [for_points, None, None if twice is None else twice * 0.5, None]
 
 

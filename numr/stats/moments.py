@@ -3,29 +3,32 @@
 from __future__ import annotations
 
 import math
-from functools import cache, partial
+import operator
+from functools import cache, partial, reduce
 from typing import Any, NamedTuple, SupportsFloat
 
 from numr import ops
 from numr.contract import DType, compute_dtype, inexact_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike, Axes
-from numr.core.derivative import FLAT, Call, Derivative, Gradient, reads_operands
+from numr.core.derivative import FLAT, RESULT, Call, Derivative, Gradient, derivative, reads_operands
 from numr.core.errors import warn
-from numr.ops.gradients import slopes
-from numr.ops.mapping import elementwise
+from numr.core.op import Op
+from numr.ops.chain import fused
+from numr.ops.elementwise.parts import CONJ
+from numr.ops.gradients import is_known_for_all
 from numr.ops.reductions.arguments import as_axes, count_terms, reduced_axes
 from numr.ops.reductions.derivatives import Terms
 from numr.ops.reductions.reducing import Reduction, Request, reduce_by, reduction
-from numr.ops.signatures import inexact
 from numr.ops.statistics.centring import (
     as_divisor,
     as_shifted_floats,
     less_both,
     mean_in_parts,
     origin_of,
-    over_where_defined,
 )
+from numr.ops.weighted_sums import weighted_sum
+from numr.scalar import Expression, functions, record
 from numr.scalar.casts import cast
 from numr.scalar.elements import Element, Number, from_parts, parts_of
 from numr.scalar.floats import at_least, at_most
@@ -88,7 +91,7 @@ def zscore(
     if not x.size:
         return x.astype(result)
     deviation = (ops.nanstd if skips_nan else ops.std)(x, axis, ddof=ddof, keepdims=True)
-    scores = apply(_SCORE, None, x, *mean_in_parts(x, axis, skips_nan), deviation)
+    scores = apply(_SCORES, axis, x, *mean_in_parts(x, axis, skips_nan), deviation)
     return scores.astype(result, copy=False)
 
 
@@ -97,15 +100,46 @@ def _score(x: Number, origin: Number, offset: Number, deviation: Number) -> Elem
     return from_parts(x.dtype, [part / unit for part in parts_of(less_both(x, origin, offset))])
 
 
-_SCORE = elementwise(
-    _score,
-    inexact,
+def _score_slope(g: Number, mean: Number, score: Number, tilt: Number, deviation: Number) -> Element:
+    across = functions.subtract(functions.subtract(g, mean), functions.multiply(score, tilt))
+    return from_parts(g.dtype, [part / functions.real(deviation) for part in parts_of(across)])
+
+
+@cache
+def _scoring(*dtypes: DType) -> Expression:
+    return record(_score, *dtypes)
+
+
+_SCORE_SLOPE = fused("zscore_slope", _score_slope, lambda g, m, score, tilt, d: (g - m - score * tilt) / d)
+
+
+@derivative(lambda *_: [3, RESULT])
+def _scores_derivative(g: Array, call: Call) -> list[Gradient]:
+    """Take out of `g` its parts along the ones and along the scores. A score that is NaN is a constant."""
+    scores = call.result
+    is_defined = ops.equal(scores, scores)
+    is_whole = is_known_for_all(is_defined)
+
+    def cleared(x: Array) -> Array:
+        return x if is_whole else ops.where(is_defined, x, 0)
+
+    def along_scores(x: Array) -> Array:
+        return weighted_sum(CONJ, call.inputs[3].shape, x, scores).real
+
+    g, scores = cleared(g), cleared(scores)
+    count = ops.count_nonzero(is_defined, call.options, keepdims=True)
+    mean = ops.sum(g, call.options, keepdims=True) / ops.maximum(count, 1).astype(g.real.dtype)
+    squares, deviation = (ops.where(count > 0, x, 1) for x in (along_scores(scores), call.operands[3]))
+    tilt = along_scores(g) / squares
+    return [cleared(apply(_SCORE_SLOPE, None, g, mean, scores, tilt, deviation)), None, None, None]
+
+
+#: `x, origin, offset, deviation`, along the axes. The others follow from `x`, which takes all the gradient.
+_SCORES = Op(
     "zscore",
-    derivative=slopes(
-        lambda g, d, y: over_where_defined(g, d, y),
-        *[lambda g, d, y: -over_where_defined(g, d, y)] * 2,
-        lambda g, d, y: -over_where_defined(g, d, y, by_quotient=True),
-    ),
+    lambda _, x, *__: x.replace(),
+    lambda backend, _, inputs, outputs: backend.map(_scoring(*(x.dtype for x in inputs)), inputs, outputs),
+    derivative=_scores_derivative,
 )
 
 
@@ -163,23 +197,34 @@ def _moments(moment: _Moment, skips_nan: bool) -> Reduction:
     return reduction(name, choose, skips_nan=skips_nan, derivative=Derivative(rule, reads_operands))
 
 
+def _power(order: int, x: Any, origin: Any, scale: Any, offset: Any) -> Any:
+    return reduce(operator.mul, [(x - origin) * scale - offset] * order)
+
+
+def _slope(order: int, x: Any, origin: Any, scale: Any, offset: Any, *coefficients: Any) -> Any:
+    distance, (base, tilt, factor) = _power(1, x, origin, scale, offset), coefficients
+    return (_power(order - 1, x, origin, scale, offset) - base - distance * tilt) * factor
+
+
+_POWERS = {order: fused("moment", partial(_power, order)) for order in range(1, 5)}
+_SLOPES = {order: fused("moment_slope", partial(_slope, order)) for order in (3, 4)}
+
+
 def _moment_derivative(moment: _Moment, skips_nan: bool, g: Array, call: Call) -> list[Gradient]:
-    """With `p = z**(k - 1)`, `mean(p z)` has the slope `k (p - mean(p) - z mean(p z)) / (n std)`."""
-    terms, (x, origin, scale) = Terms(call, skips_nan), call.operands
-    n = terms.count(x.dtype)
-    distances = terms.only(x - origin) * scale
-    distances = terms.only(distances - terms.total(distances) / n)
-    deviation = ops.sqrt(terms.total(distances * distances) / n)
-    scores = distances / deviation
-    powers = scores * scores if moment.order == 3 else scores * scores * scores
-    slope = powers - terms.total(powers) / n - scores * (terms.total(powers * scores) / n)
-    factor = moment.order * scale / (n * deviation)
+    """For central moments `m`, a distance `d` has `k (d**(k-1) - m[k-1] - d m[k]/m[2]) / (n std**k)`."""
+    terms, (x, origin, scale), order = Terms(call, skips_nan), call.operands, moment.order
+    n, x = terms.count(x.dtype), terms.only(x, origin)
+    offset = terms.total_of(_POWERS[1], x, origin, scale, ops.zeros_like(scale)) / n
+    central = {k: terms.total_of(_POWERS[k], x, origin, scale, offset) / n for k in range(2, order + 1)}
+    variance = central[2]
+    factor = order / (n * variance * (ops.sqrt(variance) if order == 3 else variance)) * scale
     if not moment.is_biased:
         correction = (
             ops.sqrt(n * (n - 1)) / (n - 2) if moment.order == 3 else (n * n - 1) / ((n - 2) * (n - 3))
         )
         factor = factor * ops.where(n >= moment.order, correction, 1)
-    return [terms.only(slope * (terms.lifted(g) * factor)), None, None]
+    coefficients = central[order - 1], central[order] / variance, terms.lifted(g) * factor
+    return [terms.only(apply(_SLOPES[order], None, x, origin, scale, offset, *coefficients)), None, None]
 
 
 @cache

@@ -10,7 +10,7 @@ from numr.contract import DType, compute_dtype, is_integer, promote
 from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
-from numr.core.derivative import Call, Gradient, derivative, reads_others
+from numr.core.derivative import Call, Fresh, Gradient, derivative, reads_others
 from numr.core.op import Op
 from numr.core.shapes import Shape, broadcast_together
 from numr.core.spec import Spec
@@ -78,7 +78,7 @@ def _derivative(g: Array, call: Call) -> list[Gradient]:
             other = call.operands[1 - at]
             conjugates = summing.conjugates[at], summing.conjugates[at] == summing.conjugates[1 - at]
             adjoint, shape = _plan_adjoint(summing.goal.name, g._spec, other._spec, own.shape, conjugates)
-            found[at] = apply(SUM_OF_PRODUCTS, adjoint, g, other).reshape(shape)
+            found[at] = Fresh(apply(SUM_OF_PRODUCTS, adjoint, g, other).reshape(shape))
     return found
 
 

@@ -5,20 +5,22 @@ from __future__ import annotations
 from functools import cache, partial
 
 from numr import ops
-from numr.contract import bool_, compute_dtype, promote
+from numr.contract import bool_, compute_dtype, int64, promote
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
-from numr.core.derivative import FLAT, Call, Gradient, derivative, reads_all
+from numr.core.derivative import FLAT, Call, Fresh, Gradient, derivative, reads_all
 from numr.core.spec import Spec
+from numr.core.tracing import tracer_of
+from numr.ops.gradients import is_known_for_all
 from numr.ops.mapped import Elementwise, elementwise
 from numr.ops.meeting import as_pair
 from numr.ops.multiplication.matrices import Multiplier, multiplier
 from numr.ops.products import MATMUL, kept_options
-from numr.ops.signatures import floating
+from numr.ops.signatures import floating, predicate
 from numr.ops.views import remembered
 from numr.ops.weighted_sums import weighted_sum
 from numr.scalar.contractions import SELECTIVE
-from numr.scalar.floats import is_nan
+from numr.scalar.floats import FORMATS, is_nan
 from numr.scalar.language import Value, convert, select
 
 _NAME = "semiring_matmul"
@@ -54,17 +56,55 @@ def _plan(semiring: str, a: Spec, b: Spec) -> Multiplier:
 
 
 @cache
-def _share(semiring: str, of_first: bool) -> Elementwise:
-    """Return `a, b, total -> 1` if their term is the one picked, else 0; or the part of that due to `a`."""
-    selective = SELECTIVE[semiring]
+def _is_picked(semiring: str, has_nan: bool) -> Elementwise:
+    """Return `a, b, total ->` whether their term is the one that was picked."""
+
+    def is_picked(a: Value, b: Value, total: Value) -> Value:
+        is_equal = SELECTIVE[semiring].term(a, b) == total
+        return is_equal | is_nan(a) | is_nan(b) if has_nan else is_equal
+
+    return elementwise(is_picked, predicate, _NAME, derivative=FLAT)
+
+
+@cache
+def _share(semiring: str, has_nan: bool) -> Elementwise:
+    """Return `a, b, total ->` the part of a picked term that is due to `a`."""
+    if SELECTIVE[semiring].adds:
+        return _is_picked(semiring, has_nan)
 
     def share(a: Value, b: Value, total: Value) -> Value:
-        is_picked = convert((selective.term(a, b) == total) | is_nan(a) | is_nan(b), a.dtype)
-        if selective.adds or not of_first:
-            return is_picked
-        return select(a == b, 0.5 * is_picked, is_picked * convert((a == total) | is_nan(a), a.dtype))
+        is_passed_over = b < a if SELECTIVE[semiring].picks_least else b > a
+        part = select(a == b, 0.5, convert(is_passed_over, a.dtype))
+        found = select(a == total, part, 0.0)
+        return select(is_nan(a), 1.0, found) if has_nan else found
 
     return elementwise(share, floating, _NAME, derivative=FLAT)
+
+
+def _sole_winners(semiring: str, a: Array, b: Array, totals: Array) -> Array | None:
+    """Return where each result's term lies, if none ties: two marks would add up to more than any one."""
+    depth = a.shape[-2]
+    if tracer_of((a, b)) or a.device != "cpu" or 2 * depth > 2 ** FORMATS[a.dtype].precision:
+        return None
+    marks = ops.arange(depth, 2 * depth, dtype=a.dtype, device=a.device)[:, None]
+    sums = weighted_sum(_is_picked(semiring, False), totals.shape, marks, a, b, totals)
+    return sums.astype(int64) - depth if is_known_for_all((sums >= depth) & (sums < 2 * depth)) else None
+
+
+def _places(x: Array, winners: Array) -> Array:
+    """Return the row-major places of a factor's elements in the terms that won."""
+    *outer, depth, columns = x.shape
+    starts = ops.arange(0, x.size, depth * columns, device=x.device).reshape(*outer, 1, 1)
+    return winners * columns + (starts + ops.arange(columns, device=x.device))
+
+
+def _to_winners(semiring: str, g: Array, own: Array, other: Array, totals: Array, winners: Array) -> Array:
+    places = _places(own, winners)
+    if not SELECTIVE[semiring].adds:
+        factors = ops.take(own, places), ops.take(other, _places(other, winners))
+        g = g * apply(_share(semiring, False), None, *factors, totals)
+    found = ops.zeros(own.size, g.dtype, device=g.device)
+    return ops.scatter_reduce(found, places.reshape(-1), g.reshape(-1))
 
 
 @derivative(reads_all)
@@ -73,15 +113,20 @@ def _derivative(g: Array, call: Call) -> list[Gradient]:
     semiring, work = call.options.semiring, compute_dtype(g.dtype)
     a, b = (x.astype(work, copy=False) for x in call.operands)
     totals = (call.result if g.dtype is work else semiring_matmul(a, b, semiring))[..., None, :]
-    a, b, one = a[..., None], b[..., None, :, :], ops.ones((), work, device=g.device)
-    counts = weighted_sum(_share(semiring, False), totals.shape, one, a, b, totals)
-    shares = g[..., None, :] / ops.maximum(counts, 1)
+    a, b, g = a[..., None], b[..., None, :, :], g[..., None, :].astype(work, copy=False)
+    has_nan = not is_known_for_all(ops.equal(totals, totals))
+    winners = None if has_nan or not (a.size and b.size) else _sole_winners(semiring, a, b, totals)
+    if winners is None:
+        one = ops.ones((), work, device=g.device)
+        g = g / ops.maximum(weighted_sum(_is_picked(semiring, has_nan), totals.shape, one, a, b, totals), 1)
 
-    def gathered(own: Array, other: Array, spec: Spec) -> Array:
+    def gathered(own: Array, other: Array) -> Array:
+        if winners is not None:
+            return _to_winners(semiring, g, own, other, totals, winners)
         shape = (1,) * (totals.ndim - own.ndim) + own.shape
-        return weighted_sum(_share(semiring, True), shape, shares, own, other, totals).reshape(spec.shape)
+        return weighted_sum(_share(semiring, has_nan), shape, g, own, other, totals)
 
     return [
-        gathered(a, b, call.inputs[0]) if call.needs[0] else None,
-        gathered(b, a, call.inputs[1]) if call.needs[1] else None,
+        Fresh(gathered(a, b).reshape(call.inputs[0].shape)) if call.needs[0] else None,
+        Fresh(gathered(b, a).reshape(call.inputs[1].shape)) if call.needs[1] else None,
     ]

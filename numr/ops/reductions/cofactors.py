@@ -6,30 +6,47 @@ import math
 from functools import cache
 
 from numr import ops
-from numr.contract import DType, real_dtype
+from numr.contract import DType
 from numr.core.apply import apply
 from numr.core.array import Array
-from numr.core.derivative import Call, Derivative, Gradient, derivative, reads_all
+from numr.core.derivative import NO_FLOAT_RESULTS, Call, Derivative, Gradient, derivative, reads_all
 from numr.core.op import Op
-from numr.ops.gradients import conjugated
+from numr.core.tracing import tracer_of
+from numr.ops.chain import fused
+from numr.ops.gradients import conjugated, is_known_for_all
+from numr.ops.mapped import elementwise
 from numr.ops.reductions.arguments import count_terms
 from numr.ops.reductions.derivatives import Terms, worked
 from numr.ops.reductions.recurrences import carried_back, delayed
+from numr.ops.signatures import predicate
 from numr.scalar import Expression, functions, record
 from numr.scalar.casts import computable
 from numr.scalar.elements import Element, Number, where
 from numr.scalar.floats import FORMATS
+from numr.scalar.language import Value
+
+
+def _is_sound(whole: Number) -> Value:
+    size = functions.absolute(whole)
+    return (size >= FORMATS[size.dtype].least_normal) & (size < math.inf)
+
+
+_IS_SOUND = elementwise(_is_sound, predicate, "prod", derivative=NO_FLOAT_RESULTS)
+_SCALED_RATIO = fused(
+    "prod_slope",
+    lambda g, whole, x: functions.multiply(g, functions.conj(functions.divide(whole, x))),
+    lambda g, whole, x: g * conjugated(whole / x),
+)
 
 
 @cache
 def _expression(dtype: DType) -> Expression:
     def cofactor(x: Number, whole: Number, least: Number, rest: Number) -> Element:
         """The whole product is divided, unless it has lost its digits. `rest` is it without `least`."""
-        size = functions.absolute(whole)
-        is_sound = (size >= FORMATS[real_dtype(dtype)].least_normal) & (size < math.inf)
+        is_sound = _is_sound(whole)
         ratio = functions.divide(computable(where(is_sound, whole, least)), x)
-        found = where(is_sound, ratio, functions.multiply(ratio, rest))
-        return where(functions.equal_or_nan(x, least), rest, found)
+        otherwise = where(functions.equal_or_nan(x, least), rest, functions.multiply(ratio, rest))
+        return where(is_sound, ratio, otherwise)
 
     return record(cofactor, *[dtype] * 4)
 
@@ -74,6 +91,13 @@ def _cofactors(x: Array, whole: Array, axes: tuple[int, ...]) -> Array:
     return ops.moveaxis(found.reshape(moved.shape), last, axes)
 
 
+def _times_cofactors(g: Array, x: Array, whole: Array, axes: tuple[int, ...]) -> Array:
+    """Unless a further derivative is to come, dividing is usually all that it takes."""
+    if not tracer_of((x, whole)) and is_known_for_all(apply(_IS_SOUND, None, whole)):
+        return apply(_SCALED_RATIO, None, g, whole, x)
+    return g * conjugated(_cofactors(x, whole, axes))
+
+
 @cache
 def of_product(skips_nan: bool) -> Derivative:
     def rule(g: Array, call: Call) -> list[Gradient]:
@@ -85,7 +109,7 @@ def of_product(skips_nan: bool) -> Derivative:
         found: list[Gradient] = [None] * (1 + masked)
         if call.needs[0] and x.size:
             scaled = lifted * conjugated(call.operands[-1]) if has_initial else lifted
-            found[0] = terms.only(scaled * conjugated(_cofactors(x, whole, terms.axes)))
+            found[0] = terms.only(_times_cofactors(scaled, x, whole, terms.axes))
         if has_initial:
             found.append(lifted * conjugated(whole) if call.needs[-1] else None)
         return found

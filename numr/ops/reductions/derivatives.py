@@ -4,17 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 from numr import ops
 from numr.contract import DType, complex_dtype, compute_dtype, real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.derivative import NO_FLOAT_RESULTS, Call, Derivative, Gradient, derivative, reads_all
-from numr.ops.mapping import elementwise
+from numr.ops.chain import fused
+from numr.ops.mapping import Elementwise, elementwise
+from numr.ops.mixing import kept_number
 from numr.ops.reductions.arguments import count_terms, reduced_axes
 from numr.ops.reductions.reducing import Options, with_kept_axes
 from numr.ops.signatures import predicate
+from numr.ops.weighted_sums import weighted_sum
 from numr.scalar import functions
+from numr.scalar.casts import truth
+from numr.scalar.elements import Element, Number, where
+from numr.scalar.monoids import filled
 
 _IS_SAME = elementwise(functions.equal_or_nan, predicate, "equal", derivative=NO_FLOAT_RESULTS)
 
@@ -46,11 +53,17 @@ class Terms:
         """Return the result or its gradient, ready to meet the elements."""
         return worked(with_kept_axes(x, self._call), x.dtype)
 
-    def only(self, x: Array, otherwise: float = 0) -> Array:
+    def only(self, x: Array, otherwise: Array | float = 0) -> Array:
         return x if self.kept is None else ops.where(self.kept, x, otherwise)
 
     def total(self, x: Array) -> Array:
         return ops.sum(ops.broadcast_to(x, self.shape), self.axes, keepdims=True)
+
+    def total_of(self, term: Elementwise, x: Array, *others: Array) -> Array:
+        """Return the total of a function of the elements that were taken, without storing its values."""
+        weights = kept_number(1, x._spec) if self.kept is None else self.kept.astype(x.dtype)
+        shape = tuple(1 if at in self.axes else length for at, length in enumerate(self.shape))
+        return weighted_sum(term, shape, weights, x, *others)
 
     def count(self, dtype: DType) -> Array:
         real = real_dtype(compute_dtype(dtype))
@@ -88,11 +101,9 @@ def of_mean(skips_nan: bool, has_origin: bool = False) -> Derivative:
     return Derivative(rule, lambda options, _: reads_what_filters(skips_nan, options, 1 + has_origin))
 
 
-def shared_by_ties(g: Array, x: Array, best: Array, axes: tuple[int, ...]) -> Array:
-    """Share each gradient equally among the elements that equal an extreme. Both keep the reduced axes."""
-    wins = apply(_IS_SAME, None, x, best)
-    count = ops.count_nonzero(wins, axes, keepdims=True)
-    return ops.where(wins, g / ops.maximum(count, 1).astype(g.dtype), 0)
+def share_of_each(g: Array, wins: Array, axes: tuple[int, ...]) -> Array:
+    """Divide each gradient among the elements that tie for its extreme. It keeps the reduced axes."""
+    return g / ops.maximum(ops.count_nonzero(wins, axes, keepdims=True), 1).astype(g.dtype)
 
 
 @cache
@@ -119,11 +130,18 @@ def of_extreme(skips_nan: bool) -> Derivative:
     return Derivative(rule, reads_all)
 
 
+def _spread_slope(is_top: Number, gain: Number, is_bottom: Number, loss: Number) -> Element:
+    zero: Any = filled(gain.dtype, 0.0)
+    return functions.subtract(*(where(truth(x), y, zero) for x, y in ((is_top, gain), (is_bottom, loss))))
+
+
+_SPREAD_SLOPE = fused("ptp_slope", _spread_slope, lambda a, b, c, d: ops.where(a, b, 0) - ops.where(c, d, 0))
+
+
 @derivative(lambda *_: [0])
 def of_spread(g: Array, call: Call) -> list[Gradient]:
-    terms, (x,) = Terms(call), call.operands
-    greatest, least = (
-        shared_by_ties(terms.lifted(g), x, extreme(x, terms.axes, keepdims=True), terms.axes)
-        for extreme in (ops.max, ops.min)
-    )
-    return [greatest - least]
+    terms, (x,), operands = Terms(call), call.operands, list[Array]()
+    for extreme in (ops.max, ops.min):
+        wins = apply(_IS_SAME, None, x, extreme(x, terms.axes, keepdims=True))
+        operands += [wins, share_of_each(terms.lifted(g), wins, terms.axes)]
+    return [apply(_SPREAD_SLOPE, None, *operands)]

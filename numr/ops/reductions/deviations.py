@@ -4,10 +4,20 @@ from __future__ import annotations
 
 from numr import ops
 from numr.contract import promote
+from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.derivative import RESULT, Call, Derivative, Gradient, derivative, reads_all
+from numr.ops.chain import fused
+from numr.ops.elementwise.arithmetic import SUBTRACT
 from numr.ops.gradients import conjugated
 from numr.ops.reductions.derivatives import Terms, worked, worked_whole
+from numr.scalar.functions import multiply, subtract
+
+_SCALED_DISTANCE = fused(
+    "var_slope",
+    lambda x, origin, offset, slope: multiply(subtract(subtract(x, origin), offset), slope),
+    lambda x, origin, offset, slope: (x - origin - offset) * slope,
+)
 
 
 def of_dispersion(is_root: bool, skips_nan: bool, is_given: bool) -> Derivative:
@@ -27,8 +37,8 @@ def of_dispersion(is_root: bool, skips_nan: bool, is_given: bool) -> Derivative:
             return [found, -found if call.needs[1] else None, *[None] * (len(call.needs) - 2)]
         # The computed mean is off by a rounding, which may be as large as the spread.
         count = ops.maximum(count, 1)
-        distances = terms.only(x - terms.total(x) / count)
-        found = ops.add_mul(distances, -terms.total(distances) / count, slope)
+        origin = terms.total(x) / count
+        found = apply(_SCALED_DISTANCE, None, x, origin, terms.total_of(SUBTRACT, x, origin) / count, slope)
         return [terms.only(found), *[None] * (len(call.needs) - 1)]
 
     return Derivative(rule, lambda _, needs: range(RESULT if is_root else 0, len(needs)))

@@ -10,18 +10,30 @@ from numr import ops
 from numr.contract import int64
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
-from numr.core.derivative import NO_FLOAT_RESULTS, Call, Gradient, derivative, reads_all, reads_operands
+from numr.core.derivative import (
+    NO_FLOAT_RESULTS,
+    Call,
+    Fresh,
+    Gradient,
+    derivative,
+    reads_all,
+    reads_operands,
+)
 from numr.core.op import Op
 from numr.core.primitives.sorting import Ordering
 from numr.core.shapes import normalize_axis
 from numr.ops.conversion import as_operand
+from numr.ops.views import along
+
+#: Up to so many ranges of ranks send their gradients back one by one, and the other places send nothing.
+_MOST_RANGES = 16
 
 
-def _returned(g: Array, order: Array, axis: int) -> Array:
+def _returned(g: Array, order: Array, axis: int) -> Fresh:
     """Send each gradient to the place that its value came from."""
     found = ops.empty(g.shape, g.dtype, device=g.device)
     ops.put_along_axis(found, order, g, axis)
-    return found
+    return Fresh(found)
 
 
 @derivative(lambda options, needs: (reads_operands if options[3] is None else reads_all)(options, needs))
@@ -36,7 +48,13 @@ def _sort_derivative(g: Array, call: Call) -> list[Gradient]:
 @derivative(reads_operands)
 def _selection_derivative(g: Array, call: Call) -> list[Gradient]:
     axis, descending, _, ranks = call.options
-    return [_returned(g, arrangement(call.operands[0], axis, descending, ranks), axis)]
+    order = arrangement(call.operands[0], axis, descending, ranks)
+    if ranks is None or len(ranks) > _MOST_RANGES:
+        return [_returned(g, order, axis)]
+    found = ops.zeros(g.shape, g.dtype, device=g.device)
+    for span in ranks:
+        ops.put_along_axis(found, along(order, axis, slice(*span)), along(g, axis, slice(*span)), axis)
+    return [Fresh(found)]
 
 
 #: Their options are the fields of an `Ordering`, whose axis has been checked.

@@ -14,6 +14,9 @@ from numr.store.loader import load_entry
 
 _DENSE, _PAIRS = "numr.cpu.sparse.products.entry", "numr.cpu.sparse.products.pairs"
 _TRIANGULAR, _STRIPS = "numr.cpu.sparse.triangular.entry", "numr.cpu.sparse.products.strips"
+_SAMPLED = "numr.cpu.sparse.products.sampled"
+#: Each lane of a sampled product adds its terms in order, so longer rows are left to a pairwise sum.
+_LONGEST_SAMPLED_ROW = 2048
 #: Repacking takes as long as about ten products, and gains nothing on a matrix of fewer entries.
 _CALLS_BEFORE_REPACKING, _FEWEST_REPACKED = 24, 4096
 #: What follows the first axis of a dense operand that has one column.
@@ -44,6 +47,16 @@ class SparseMultiplying:
             return launch(*arrays)
 
         return repeated
+
+    def sampled_product(self, layout: Layout, inputs: Specs, outputs: Specs) -> Launch | None:
+        """`*pattern, y, x ->` the elements of `y @ xᴴ` at the entries. The factors have one inexact dtype."""
+        index, _, y, x = inputs
+        if x.size > _LONGEST_SAMPLED_ROW * layout.columns:
+            return None
+        is_by_rows = layout.format == "csr"
+        variant = layout.format == "coo", x.shape[1:] in _ONE, y.dtype.kind == "c" and not is_by_rows
+        launch = with_scratch(load_entry(_SAMPLED, "sampled_product", index.dtype, y.dtype, *variant))
+        return launch if is_by_rows else lambda first, second, y, x, out: launch(first, second, x, y, out)
 
     def sparse_triangular_solve(
         self, layout: Layout, lower: bool, unit_diagonal: bool, inputs: Specs, outputs: Specs
