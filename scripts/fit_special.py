@@ -14,6 +14,8 @@ import mpmath as mp
 from fit_polynomials import PRECISIONS, SAMPLES, Fit, Sample, minimax, pieces, rounded, table
 
 MOST_TERMS = 48
+#: Of the least-squares fits that lead to a quotient.
+REWEIGHTINGS = 16
 SCRIPTS = Path(__file__).parent
 
 
@@ -29,6 +31,54 @@ def polynomial(target: Fit) -> Iterator[str]:
         error = max(abs(s.error(rows[dtype])) for s in samples) * 2**precision
         print(f"{target.name} {dtype}: {len(rows[dtype])} terms, {float(error):.2f} half-ulps")
     yield from table(target.name, f"{target.formula}, with P on [{float(low):.4g}, {float(high):.4g}]", rows)
+
+
+def quotient(target: Fit) -> Iterator[str]:
+    """Yield the shortest N and D for each dtype, with D(0) = 1 and one term more than N.
+
+    It is for a long interval of x >= 0, over which the function settles as a series in 1 / x.
+    """
+    low, high = (1 / (mp.mpf(end) + 2) for end in target.interval)
+    points = [2 / (low + high - (high - low) * mp.cospi((k + 0.5) / SAMPLES)) - 2 for k in range(SAMPLES)]
+    samples = [Sample(x, target.remainder(x), abs(target.weight(x))) for x in points]
+    tops, bottoms, terms = {}, {}, 2
+    for (dtype, precision), guard in zip(PRECISIONS.items(), target.guard_bits, strict=True):
+        while _worst(samples, *(found := _levelled(samples, terms))) > 2.0 ** -(precision + guard):
+            terms += 1
+        tops[dtype], bottoms[dtype] = ([rounded(c, precision) for c in part] for part in found)
+        error = _worst(samples, tops[dtype], bottoms[dtype]) * 2**precision
+        print(f"{target.name} {dtype}: {terms} terms over {terms + 1}, {float(error):.2f} half-ulps")
+    comment = f"{target.formula}, on [{target.interval[0]:.4g}, {target.interval[1]:.4g}]"
+    yield from table(f"{target.name}_N", comment, tops)
+    yield from table(f"{target.name}_D", "Its denominator.", bottoms)
+
+
+def _errors(samples: list[Sample], top: Sequence[mp.mpf], bottom: Sequence[mp.mpf]) -> list[mp.mpf]:
+    return [abs(mp.polyval(top[::-1], x) / mp.polyval(bottom[::-1], x) - y) * w for x, y, w in samples]
+
+
+def _worst(samples: list[Sample], top: Sequence[mp.mpf], bottom: Sequence[mp.mpf]) -> mp.mpf:
+    return max(_errors(samples, top, bottom))
+
+
+def _levelled(samples: list[Sample], terms: int) -> tuple[list[mp.mpf], list[mp.mpf]]:
+    """Fit N - y D, divided by the last D (Loeb), with more weight where the errors were great (Lawson)."""
+    rows = [[x**k for k in range(terms)] + [-y * x ** (k + 1) for k in range(terms)] for x, y, _ in samples]
+    bottom, emphasis = [mp.binomial(terms, k) / 3**k for k in range(terms + 1)], [mp.mpf(1)] * len(samples)
+    for done in range(REWEIGHTINGS):
+        scales = [
+            e * (w / mp.polyval(bottom[::-1], x)) ** 2 for e, (x, _, w) in zip(emphasis, samples, strict=True)
+        ]
+        weighted = [
+            [row[k] * scale for row, scale in zip(rows, scales, strict=True)] for k in range(2 * terms)
+        ]
+        gram = mp.matrix([[mp.fdot(left, right) for right in zip(*rows, strict=True)] for left in weighted])
+        found = list(mp.lu_solve(gram, [mp.fdot(left, [s.y for s in samples]) for left in weighted]))
+        top, bottom = found[:terms], [mp.mpf(1), *found[terms:]]
+        if done > 2:  # by now D has settled
+            errors = _errors(samples, top, bottom)
+            emphasis = [e * error for e, error in zip(emphasis, errors, strict=True)]
+    return top, bottom
 
 
 def constant(name: str, x: mp.mpf, count: int = 2) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import mpmath as mp
 from fit_polynomials import Fit
-from fit_special import constant, numbers, polynomial
+from fit_special import constant, numbers, polynomial, quotient
 
 
 def erfcx(x):
@@ -16,6 +16,14 @@ def erf_ratio(z):
 def flattened_erfcx(q):
     x = 4 * (1 + q) / (1 - q)
     return (1 + 2 * x) * erfcx(x)
+
+
+def flattened_erfc(x):
+    return (1 + 1.75 * x) * erfcx(x)
+
+
+def flattened_ndtr(x):
+    return (2 + 2.5 * x) * erfcx(x / mp.sqrt(2)) / 2
 
 
 def tail_quantile(w):
@@ -55,6 +63,14 @@ def tables():
             lambda t: 1, (-2.42, 2.37)),
     ):  # fmt: skip
         yield from polynomial(target)
+    for name, formula, flattened, reach in (
+        ("ERFC", "(1 + 7x/4) exp(x²) erfc x", flattened_erfc, 27.5),
+        ("NDTR", "(2 + 5x/2) exp(x²/2) Φ(-x)", flattened_ndtr, 39),
+    ):
+        yield from quotient(
+            Fit(name, f"{formula} = 1 + x N(x) / D(x)", lambda x, f=flattened: (f(x) - 1) / x,
+                lambda x, f=flattened: x / f(x), (0, reach))
+        )  # fmt: skip
     yield from constant("ROOT_HALF", mp.sqrt(0.5))
     formula = "erfcx z = (1/√π + P((L - z) / (L + z)) / (L + z)) / (L + z), for L = 5.5"
     yield from numbers("WEIDEMAN", formula, weideman(44), 24)

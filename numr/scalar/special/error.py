@@ -3,24 +3,70 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from numr.scalar.approximation import like, ordered_sum, padded_square, series, unless
+from numr.contract import DType, float32, float64
+from numr.scalar.approximation import like, ordered_fma, ordered_sum, padded_square, series, unless
 from numr.scalar.exponential import take_out_ln2
-from numr.scalar.floats import at_most, copysign
+from numr.scalar.floats import at_most, copysign, two_product
 from numr.scalar.language import Value, fma, select, sqrt
 from numr.scalar.logarithm import log, log_of_sum
 from numr.scalar.special.error_coefficients import (
     ERF_FAR,
     ERF_NEAR,
+    ERFC_D,
+    ERFC_N,
     ERFCX,
     INVERSE_FAR,
     INVERSE_NEAR,
+    NDTR_D,
+    NDTR_N,
     ROOT_HALF,
 )
 from numr.scalar.special.pairs import Pair, exact_product, exact_sum, tabled, times_exp
 
-#: `exp(-x²/2)` is zero beyond this in every dtype.
+#: `exp(x²)` overflows before this in every dtype.
 _FAR = 64.0
+#: A tail is found so many octaves too large, so that only its last product can be subnormal.
+_SPARE_OCTAVES = 64
+
+
+class _Tail(NamedTuple):
+    """`exp(-rate x²) (1 + x N(x) / D(x)) / (slope x + start)`, for `x >= 0`.
+
+    The quotient is below a fifth, so its rounding hardly shows, and only the rest needs extra precision.
+    """
+
+    rate: float
+    slope: float
+    start: float
+    numerator: Mapping[DType, Sequence[float]]
+    denominator: Mapping[DType, Sequence[float]]
+    #: From here on it rounds to zero.
+    ends: Mapping[DType, float]
+
+    def at(self, size: Value) -> Value:
+        end = self.ends[size.dtype]
+        x = at_most(size, end)
+        line, line_low = ordered_fma(x, self.slope, self.start)
+        below = series(x, self.denominator[x.dtype])
+        shared = 1.0 / (below * line)  # one division serves both quotients
+        inverse = below * shared
+        shortfall = fma(-inverse, line_low, fma(-inverse, line, 1.0))
+        rest = fma(series(x, self.numerator[x.dtype]), x * shared, inverse * shortfall)
+        exponent, exponent_low = two_product(x * -self.rate, x)
+        reduced = take_out_ln2(exponent, _SPARE_OCTAVES)
+        correction = reduced.correction + exponent_low
+        head, tail = reduced.head, reduced._replace(r=reduced.head + correction, correction=correction).tail()
+        leading, leading_low = ordered_fma(inverse, head, inverse)
+        small = fma(rest, head + tail, fma(inverse, tail, leading_low)) + rest
+        # A product that underflows is very slow, and one with zero is not.
+        return (leading + small) * reduced.octave * select(size < end, like(x, 2.0**-_SPARE_OCTAVES), 0.0)
+
+
+_ERFC = _Tail(1.0, 1.75, 1.0, ERFC_N, ERFC_D, {float32: 10.0625, float64: 27.25})
+_NDTR = _Tail(0.5, 2.5, 2.0, NDTR_N, NDTR_D, {float32: 14.1875, float64: 38.5})
 
 
 def erf(x: Value) -> Value:
@@ -34,9 +80,8 @@ def erf(x: Value) -> Value:
 
 
 def erfc(x: Value) -> Value:
-    size = at_most(abs(x), _FAR)
-    tail = times_exp(scaled_tail(size), -exact_product(size, size))
-    return select(x < 0.0, 2.0 - tail, select(x == 0.0, 1.0, tail))
+    tail = _ERFC.at(abs(x))
+    return select(x < 0.0, 2.0 - tail, tail)
 
 
 def erfcx(x: Value) -> Value:
@@ -50,12 +95,13 @@ def erfcx(x: Value) -> Value:
 
 
 def ndtr(x: Value) -> Value:
-    _, tail = _normal_tail(at_most(abs(x), _FAR))
+    tail = _NDTR.at(abs(x))
     return select(x < 0.0, tail, 1.0 - tail)
 
 
 def log_ndtr(x: Value) -> Value:
-    scaled, tail = _normal_tail(abs(x))
+    scaled = scaled_tail((tabled(ROOT_HALF, x) * abs(x)).value).times_octave(0.5)
+    tail = _NDTR.at(abs(x))
     rest, rest_low = ordered_sum(like(x, 1.0), -tail)
     is_left = x < 0.0
     logarithm = log_of_sum(select(is_left, scaled.high, rest), select(is_left, scaled.low, rest_low))
@@ -78,13 +124,6 @@ def scaled_tail(x: Value) -> Pair:
     """Return erfcx of a finite `x >= 0`. One polynomial serves them all, once they are mapped to [-1, 1]."""
     bump = series(fma(x / (x + 4.0), 2.0, -1.0), ERFCX[x.dtype])
     return Pair(*ordered_sum(like(x, 0.5), bump * 0.5)) / exact_sum(x, 0.5)
-
-
-def _normal_tail(x: Value) -> tuple[Pair, Value]:
-    """Return `Φ(-x) exp(x²/2)` and `Φ(-x)`, for `x >= 0`."""
-    scaled = scaled_tail((tabled(ROOT_HALF, x) * x).value).times_octave(0.5)
-    tail = times_exp(scaled, exact_product(x * -0.5, x))
-    return scaled, select(x > _FAR, 0.0, select(x == 0.0, 0.5, tail))
 
 
 def _inverse(x: Value, distance: Value, factor: Pair | None) -> Value:
