@@ -59,15 +59,16 @@ def _contents(value: Any) -> Hashable:
 class Guard:
     """An attribute as a recording found it. The graph serves only while it stays so."""
 
-    __slots__ = ("_attributes", "_contents", "_name", "_value")
+    __slots__ = ("_attributes", "_contents", "_default", "_name", "_value")
 
-    def __init__(self, attributes: dict[str, Any], name: str) -> None:
-        value = attributes.get(name, _MISSING)
-        self._attributes, self._name, self._contents = attributes, name, _contents(value)
+    def __init__(self, owner: object, name: str) -> None:
+        self._attributes, self._name, self._default = vars(owner), name, getattr(type(owner), name, _MISSING)
+        value = self._attributes.get(name, self._default)
+        self._contents = _contents(value)
         self._value = self if _can_change(value) else value
 
     def holds(self) -> bool:
-        value = self._attributes.get(self._name, _MISSING)
+        value = self._attributes.get(self._name, self._default)
         return value is self._value or _contents(value) == self._contents
 
 
@@ -154,7 +155,7 @@ def depend_on(owner: Stateful, name: str) -> None:
         attributes = vars(owner)
         # A copy that was made meanwhile is out of anyone's reach, and its original has been read.
         if not attributes.get("_is_passing") and (id(owner), name) not in keeper.guards:
-            keeper.guards[id(owner), name] = Guard(attributes, name)
+            keeper.guards[id(owner), name] = Guard(owner, name)
 
 
 def _as_recorded(owner: Stateful, name: str) -> Any:

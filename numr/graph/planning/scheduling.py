@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from numr.graph.graph import Graph
-from numr.graph.planning import fusing, recomputing, simplifying, sums, views, writes
+from numr.graph.planning import fusing, recomputing, simplifying, speculating, sums, views, writes
 from numr.graph.planning.forms import Called, Filling, Launched, Mapped, Viewed, Written
 from numr.graph.planning.program import Program, Task, bytes_of
 
@@ -47,6 +47,7 @@ def schedule_of(graph: Graph, outputs: Sequence[int], is_exact: bool) -> Schedul
         fusing.fuse_maps,
         *([] if is_exact else [fusing.fuse_epilogues]),
         writes.fuse_writes,
+        speculating.speculate,
         _compile_calls,
         simplifying.remove_dead,
     ):
