@@ -18,6 +18,7 @@ from numr.cpu.convolution.launch import Convolving
 from numr.cpu.dense.eigh.launch import Diagonalising
 from numr.cpu.dense.functions.launch import Evaluating
 from numr.cpu.dense.launch import Eliminating
+from numr.cpu.dense.pulling.launch import PullingBack
 from numr.cpu.dense.qr.launch import Reflecting
 from numr.cpu.dense.qz.launch import ReducingPencils
 from numr.cpu.dense.schur.launch import Triangularising
@@ -54,6 +55,7 @@ class CpuBackend(
     SparseMultiplying,
     Orthonormalising,
     Eliminating,
+    PullingBack,
     Reflecting,
     Diagonalising,
     Decomposing,

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from numr.core.launch import Launch, Specs
 from numr.cpu.drivers import driver
-from numr.cpu.lanes.launch import in_lanes, lu_solve_in_lanes
+from numr.cpu.lanes.launch import in_lanes, in_lanes_with_swaps
 
 _PACKAGE = "numr.cpu.dense."
 #: A band is eliminated an element at a time if a pivot takes at most so many multiply-adds.
@@ -61,7 +61,7 @@ class Eliminating:
     ) -> Launch:
         """`factors, swaps, b -> x`. The status is doubled, and odd for a swap that is out of range."""
         options = transposed, conjugated, lenient
-        return lu_solve_in_lanes(inputs, outputs, *options) or driver(
+        return in_lanes_with_swaps("lu_solve", inputs, outputs, *options) or driver(
             _PACKAGE + "lu.systems", "lu_solve", inputs, *options
         )
 

@@ -46,12 +46,12 @@ def _lu_solve(
     element = partial(_transposed, factors, conjugated) if transposed else factors.__getitem__
     if not transposed:
         for at in span(0, right.rows):
-            _exchange(right, at, swaps[at])
+            exchange(right, at, swaps[at])
     substitute(element, right, lower=True, unit=not transposed)
     substitute(element, right, lower=False, unit=transposed)
     if transposed:
         for at in span_down(0, right.rows):
-            _exchange(right, at, swaps[at])
+            exchange(right, at, swaps[at])
     group.write(x, right)
 
 
@@ -65,7 +65,7 @@ def _report(group: Group, factors: Lanes, swaps: Lanes, lenient: Any) -> None:
     group.report(failed.value, detail.value, 2 * factors.rows)
 
 
-def _exchange(matrix: Lanes, at: Any, other: Any) -> None:
+def exchange(matrix: Lanes, at: Any, other: Any) -> None:
     for column in span(0, matrix.columns):
         own = matrix[at, column]
         taken = Running(own)

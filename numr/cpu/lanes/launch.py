@@ -25,9 +25,11 @@ class _Routine(NamedTuple):
 _FACTORISATIONS = {
     "cho_solve": _Routine("factored", 640, 1),
     "cholesky": _Routine("cholesky", 1024),
+    "cholesky_gradient": _Routine("pulling", 2048),
     "det": _Routine("determinants", 640),
     "inv": _Routine("lu", 400),
     "lu": _Routine("lu", 400),
+    "lu_gradient": _Routine("pulling", 820),
     "lu_solve": _Routine("factored", 640, 2),
     "qr": _Routine("qr", 1024, 1),
     "slogdet": _Routine("determinants", 640),
@@ -79,10 +81,10 @@ def in_lanes(routine: str, inputs: Specs, outputs: Specs, *options: int) -> Laun
     return _factorisation(routine, stack, inputs, (len(outputs),) if routine == "qr" else options)
 
 
-def lu_solve_in_lanes(inputs: Specs, outputs: Specs, *options: int) -> Launch | None:
-    """As `in_lanes`, whose operands must all be stacks of matrices."""
+def in_lanes_with_swaps(routine: str, inputs: Specs, outputs: Specs, *options: int) -> Launch | None:
+    """As `in_lanes`, whose operands must all be stacks of matrices, for `factors, swaps, b`."""
     factors, swaps, b = inputs
-    launch = in_lanes("lu_solve", (factors, swaps.replace((*swaps.shape, 1)), b), outputs, *options, False)
+    launch = in_lanes(routine, (factors, swaps.replace((*swaps.shape, 1)), b), outputs, *options, False)
     return launch and (lambda factors, swaps, b, x: launch(factors, swaps[..., None], b, x))
 
 

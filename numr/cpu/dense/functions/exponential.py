@@ -53,8 +53,8 @@ from numr.scalar.matrix_exponential import (
 
 #: The squares first hold the powers, and then the parts of the polynomial.
 _P, _Q, _R, _S, _L, _W = range(6)
-_SQUARES = 6
-_USUAL_PRODUCTS = 7
+RESULT, SPARE, SQUARES = _L, _W, 6
+USUAL_PRODUCTS = 7
 _NEEDS_BALANCING = 1
 #: What a norm that has underflowed is taken to be.
 _LEAST_NORM = 2.0**-1022
@@ -67,11 +67,11 @@ def expm(dtype: DType) -> Entry:
 @kernel
 def _expm(scratch: Tensor, tuning: Tensor, a: Tensor, out: Tensor) -> int:
     order = length_from_end(a, 1)
-    batch = Batch(a.shape, a.ndim - 2, work_of(order, order, order * _USUAL_PRODUCTS))
+    batch = Batch(a.shape, a.ndim - 2, work_of(order, order, order * USUAL_PRODUCTS))
     if order == 0 or batch.count == 0:
         return 0
     team, space = open_team(scratch, tuning, a.data, batch.work)
-    rooms, space = space.take_each(a.data, room_for_squares(a.data, order, _SQUARES), batch.slots(team))
+    rooms, space = space.take_each(a.data, room_for_squares(a.data, order, SQUARES), batch.slots(team))
     if space.is_short:
         return space.request
     return for_each_matrix(batch, team, _exponentiate, (a, out, rooms))
@@ -86,7 +86,7 @@ def _exponentiate(
     if is_lower and not is_upper:
         a, result = a.T, result.T
     squares, is_triangle = Squares(rooms[slot], a.rows), is_upper or is_lower
-    squares.clear_padding(_SQUARES)
+    squares.clear_padding(SQUARES)
     copy_matrix(squares[0], a)
     halvings, norm = _bring_into_range(squares[0])
     if norm != norm:
@@ -95,8 +95,8 @@ def _exponentiate(
         clear_matrix(result)
         set_exact_band(_parted(result), _parted(a), a.rows, 0)
     else:
-        halvings += _polynomial(squares, norm, is_triangle, team)
-        if _loses_elements(a, halvings):
+        halvings += polynomial(squares, 1, norm, _product, is_triangle, team)
+        if loses_elements(a, halvings):
             return _NEEDS_BALANCING
         if is_triangle:
             copy_matrix(result, _square_triangle(squares, a, halvings, team))
@@ -112,18 +112,23 @@ def _parted(a: Matrix) -> Parted:
 
 
 @kernel
-def _product(c: Matrix, action: int, a: Matrix, b: Matrix, is_triangle: bool, team: Team) -> None:
+def _product(squares: Squares, c: int, action: int, a: int, b: int, is_triangle: bool, team: Team) -> None:
     if is_triangle:
-        multiply_triangles(c, action, a, b, team)
+        multiply_triangles(squares[c], action, squares[a], squares[b], team)
     else:
-        multiply(c, action, a, b, team)
+        multiply(squares[c], action, squares[a], squares[b], team)
+
+
+@inline
+def is_in_range(norm: float, like: Pointer) -> bool:
+    return norm <= call_libm("exp2", _safe_octaves(as_reals(like)))
 
 
 @inline
 def _bring_into_range(a: Matrix) -> Any:
     """Halve until the powers cannot overflow. Return how often, and the norm, or NaN if `a` is not finite."""
     norm, safe = largest_row_sum(a), _safe_octaves(as_reals(a.data))
-    if norm <= call_libm("exp2", safe):
+    if is_in_range(norm, a.data):
         return 0, norm
     largest = largest_entry(a)
     if largest != largest:
@@ -134,7 +139,7 @@ def _bring_into_range(a: Matrix) -> Any:
 
 
 @inline
-def _loses_elements(a: Matrix, halvings: int) -> bool:
+def loses_elements(a: Matrix, halvings: int) -> bool:
     harmless, least = _losing_octaves(as_reals(a.data))
     if halvings <= harmless:
         return False
@@ -173,27 +178,29 @@ def _excess_octaves(norms: Any, like: Pointer) -> Any:
 
 
 @inline
-def _polynomial(squares: Squares, first: float, is_triangle: bool, team: Team) -> int:
-    """Leave exp(A / 2ˢ) - I in square `_L`, by the shortest polynomial that serves, and return s."""
-    reals, size, halvings = as_reals(squares.data), squares.real_size, 0
-    _product(squares[1], SET, squares[0], squares[0], is_triangle, team)
-    second, reach = largest_row_sum(squares[1]), _reach(0, reals)
+def polynomial(squares: Squares, width: int, first: float, product: Any, is_triangle: bool, team: Team) -> int:
+    """Leave exp(A / 2ˢ) - I as the `RESULT`, by the shortest polynomial that serves, and return s.
+
+    Each matrix takes `width` squares, of which the first decides, and `product` multiplies two by number.
+    """
+    reals, size, halvings = as_reals(squares.data), width * squares.real_size, 0
+    product(squares, 1, SET, 0, 0, is_triangle, team)
+    second, reach = largest_row_sum(squares[width]), _reach(0, reals)
     if second <= reach * reach and first * second <= reach * reach * reach:
         k = _combine(0, reals, size, 1.0)
     else:
-        _product(squares[2], SET, squares[1], squares[0], is_triangle, team)
-        third, reach = largest_row_sum(squares[2]), _reach(1, reals)
+        product(squares, 2, SET, 1, 0, is_triangle, team)
+        third, reach = largest_row_sum(squares[2 * width]), _reach(1, reals)
         if second <= reach * reach and third <= reach * reach * reach:
             k = _combine(1, reals, size, 1.0)
         else:
-            _product(squares[3], SET, squares[2], squares[2], is_triangle, team)
-            halvings = _whole_above(
-                _excess_octaves((first, second, third, largest_row_sum(squares[3])), reals)
-            )
+            product(squares, 3, SET, 2, 2, is_triangle, team)
+            sixth = largest_row_sum(squares[3 * width])
+            halvings = _whole_above(_excess_octaves((first, second, third, sixth), reals))
             k = _combine(2, reals, size, call_libm("exp2", -halvings))
-    _product(squares[_W], SET, squares[_P], squares[_Q], is_triangle, team)
+    product(squares, _W, SET, _P, _Q, is_triangle, team)
     _add_in_product(reals, size, k)
-    _product(squares[_L], ADD, squares[_R], squares[_S], is_triangle, team)
+    product(squares, _L, ADD, _R, _S, is_triangle, team)
     return halvings
 
 
@@ -230,23 +237,43 @@ def _add_in_product(reals: Pointer, size: int, k: Any) -> None:
 @inline
 def _square(squares: Squares, times: int, team: Team) -> Matrix:
     """(D + E)² is D + (D E + E D + E²)."""
-    rest, spare, order, parts = squares[_L], squares[_W], squares.order, parts_in(squares.data)
-    ones = as_reals(squares.data)  # the diagonal of D, once for each part of an element
-    for at in range(rest.row_stride * parts):
-        ones[at] = 1
+    rest, spare, ones = squares[_L], squares[_W], start_diagonal(squares)
     for _ in range(times):
-        for at in range(order):
-            if rest[at, at].real < -0.5 and ones[at * parts] != 0:
-                rest[at, at] += 1
-                ones[at * parts] = ones[at * parts + parts - 1] = 0
-        _weigh(as_reals(spare.data), as_reals(rest.data), ones, order, rest.row_stride * parts, parts)
+        yield_ones(rest, ones)
+        weigh(spare, rest, ones)
         multiply(spare, ADD, rest, rest, team)
         rest, spare = spare, rest
         if team.should_stop(0):
             break
-    for at in range(order):
-        rest[at, at] += ones[at * parts]
+    for at in range(rest.rows):
+        rest[at, at] += ones[at * parts_in(rest.data)]
     return rest
+
+
+@inline
+def start_diagonal(squares: Squares) -> Pointer:
+    """Return the diagonal of D = I, once for each part of an element, in the first square's memory."""
+    ones = as_reals(squares.data)
+    for at in range(squares[0].row_stride * parts_in(squares.data)):
+        ones[at] = 1
+    return ones
+
+
+@inline
+def yield_ones(rest: Matrix, ones: Pointer) -> None:
+    """Move a 1 from D into E wherever their sum has fallen below a half."""
+    parts = parts_in(rest.data)
+    for at in range(rest.rows):
+        if rest[at, at].real < -0.5 and ones[at * parts] != 0:
+            rest[at, at] += 1
+            ones[at * parts] = ones[at * parts + parts - 1] = 0
+
+
+@inline
+def weigh(target: Matrix, source: Matrix, ones: Pointer) -> None:
+    """Set the target to D X + X D."""
+    parts = parts_in(source.data)
+    _weigh(as_reals(target.data), as_reals(source.data), ones, source.rows, source.row_stride * parts, parts)
 
 
 @staged

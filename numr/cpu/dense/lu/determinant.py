@@ -8,6 +8,7 @@ from typing import Any
 from numr.contract import DType, complex128, float64, int64, real_dtype
 from numr.cpu.dense.lu.room import Room, take_room
 from numr.cpu.gemm.batch import Batch, for_each_matrix, length_from_end
+from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.gemm.team import Team, open_team, work_of
 from numr.cpu.jit import Entry, Scratch, Tensor, inline, kernel, staged
 from numr.cpu.simd import call_libm, cast, holds_complex, modulus, quotient, taxicab_modulus
@@ -29,12 +30,12 @@ def slogdet(dtype: DType) -> Entry:
 
 @kernel
 def _det(scratch: Tensor, tuning: Tensor, a: Tensor, out: Tensor) -> int:
-    return _run(scratch, tuning, a, _store_value, out)
+    return _run(scratch, tuning, a, store_value, out)
 
 
 @kernel
 def _slogdet(scratch: Tensor, tuning: Tensor, a: Tensor, sign: Tensor, logarithm: Tensor) -> int:
-    return _run(scratch, tuning, a, _store_logarithm, (sign, logarithm))
+    return _run(scratch, tuning, a, store_logarithm, (sign, logarithm))
 
 
 @inline
@@ -55,21 +56,28 @@ def _multiply_pivots(
     batch: Batch, index: int, slot: int, team: Team, a: Tensor, room: Room, finish: Any, outputs: Any
 ) -> int:
     factors, swaps = room.factor(slot, batch.matrix(a, index), team), room.swaps[slot]
-    product, steps = _in_double(cast(1, a.data)), 0
-    for at in range(room.order):
-        pivot, steps = _in_range(_in_double(factors[at, at]), steps)
-        product, steps = _in_range(product * (pivot if swaps[at] == at else -pivot), steps)
+    product, steps = pivot_product(factors, Matrix(swaps, room.order, 1, 1, 1))
     finish(outputs, index, product, steps)
     return 0
 
 
+@inline
+def pivot_product(factors: Matrix, swaps: Matrix) -> Any:
+    """Return the determinant, as a double and the steps that were taken out of it."""
+    product, steps = in_double(cast(1, factors.data)), 0
+    for at in range(swaps.rows):
+        pivot, steps = in_range(in_double(factors[at, at]), steps)
+        product, steps = in_range(product * (pivot if swaps[at, 0] == at else -pivot), steps)
+    return product, steps
+
+
 @staged
-def _in_double(value: Any) -> Any:
+def in_double(value: Any) -> Any:
     return cast(value, complex128 if holds_complex(value) else float64)
 
 
 @inline
-def _in_range(value: Any, steps: int) -> Any:
+def in_range(value: Any, steps: int) -> Any:
     size = taxicab_modulus(value)
     if size > _LARGE:
         return value * (1 / _STEP), steps + 1
@@ -79,14 +87,19 @@ def _in_range(value: Any, steps: int) -> Any:
 
 
 @inline
-def _store_value(out: Tensor, index: int, product: Any, steps: int) -> None:
+def with_steps(product: Any, steps: int) -> Any:
     for _ in range(min(abs(steps), _MOST_STEPS)):
         product = quotient(product, 1 / _STEP if steps > 0 else _STEP)
-    out.data[index] = product + 0.0  # a singular matrix gives no negative zero
+    return product
 
 
 @inline
-def _store_logarithm(outputs: Any, index: int, product: Any, steps: int) -> None:
+def store_value(out: Tensor, index: int, product: Any, steps: int) -> None:
+    out.data[index] = with_steps(product, steps) + 0.0  # a singular matrix gives no negative zero
+
+
+@inline
+def store_logarithm(outputs: Any, index: int, product: Any, steps: int) -> None:
     sign, logarithm = outputs
     size = modulus(product)
     if size == 0:

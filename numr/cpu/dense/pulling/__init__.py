@@ -1,0 +1,1 @@
+"""Gradients pulled back through triangular factors: each factorisation, run in reverse."""
