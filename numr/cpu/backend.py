@@ -32,6 +32,7 @@ from numr.cpu.horner.launch import EvaluatingPolynomials
 from numr.cpu.index.launch import Indexing
 from numr.cpu.krylov.launch import Orthonormalising
 from numr.cpu.memory import allocator, zeros
+from numr.cpu.normalizing.launch import Normalizing
 from numr.cpu.pairwise.launch import SummingPairs
 from numr.cpu.pooling.launch import PoolingWindows
 from numr.cpu.reduce.launch import Reducing
@@ -66,6 +67,7 @@ class CpuBackend(
     Convolving,
     PoolingWindows,
     Attending,
+    Normalizing,
     Binning,
     Measuring,
     SummingPairs,

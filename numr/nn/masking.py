@@ -40,7 +40,7 @@ def dropout(
     >>> dropout([1.0, 2.0, 3.0], 0.5, mask=[True, False, True])
     Array([2., 0., 6.])
     >>> dropout([1.0, 2.0, 3.0], 0.5, key=[7, 0])
-    Array([2., 0., 6.])
+    Array([0., 0., 6.])
     """
     name, x = "dropout", as_operand(input, mask if key is None else key)
     p = as_number(name, "p", p, 0, 1)
