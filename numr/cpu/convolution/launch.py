@@ -1,10 +1,12 @@
-"""The backend's direct convolution. Numba is not imported here."""
+"""The backend's direct convolutions. Numba is not imported here."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from numr.core.launch import Launch, Specs
+from numr.core.numerics import is_exact
+from numr.core.primitives.windows import Convolution
 from numr.core.shapes import Shape
 from numr.cpu.memory import with_scratch
 from numr.store.loader import load_entry
@@ -23,3 +25,19 @@ class Convolving:
         is_planar = len(y.shape) > 1 and y.shape[-2] >= _FEWEST_ROWS
         entry = load_entry("numr.cpu.convolution.entry", "convolve", y.dtype)
         return with_scratch(entry, np.array(starts, np.int64), 2 if is_planar else 1)
+
+    def convolve_images(self, convolution: Convolution, inputs: Specs, outputs: Specs) -> Launch | None:
+        return _over_channels("forward", convolution, inputs, outputs)
+
+    def convolve_transposed(self, convolution: Convolution, inputs: Specs, outputs: Specs) -> Launch | None:
+        return _over_channels("transposed", convolution, inputs, outputs)
+
+    def convolve_for_weights(self, convolution: Convolution, inputs: Specs, outputs: Specs) -> Launch | None:
+        return _over_channels("for_weights", convolution, inputs, outputs)
+
+
+def _over_channels(name: str, convolution: Convolution, inputs: Specs, outputs: Specs) -> Launch | None:
+    """Under `numerics("exact")` the composed forms run, whose products no SIMD level changes."""
+    from numr.cpu.convolution.channels import launch  # late, so that other scripts do not wait for it
+
+    return None if is_exact() else getattr(launch, name)(convolution, inputs, *outputs)

@@ -1,0 +1,152 @@
+"""Reading a plan, and moving its pieces between the arrays and a band or a block of sums."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+
+from numr.cpu.convolution.channels.records import PIECE_WORDS, Block, Outline, Plan
+from numr.cpu.jit import Pointer, inline, loop, shared, staged, when
+from numr.cpu.jit.emitter import I32, builder, call_symbol, llvm_type, type_suffix
+from numr.cpu.jit.types import VectorType
+from numr.cpu.jit.values import Value
+from numr.cpu.simd import LEVEL, lanes_of, load, prefetch, shuffle, store
+from numr.cpu.threads.pool import parallel_for
+from numr.cpu.threads.workspace import ceil_div, interrupted
+
+#: Multiply-adds that are worth one more thread, and that each does between looks for Ctrl-C.
+THREAD_WORK, _SIGNAL_WORK = 400_000, 2_000_000_000
+#: Without masked moves a piece goes lane by lane, so whole ones take a branch of their own.
+_HAS_MASKS = LEVEL.name in ("avx512", "avx2")
+
+
+def fields_at(kind: Any, words: Pointer) -> Any:
+    """Return the record whose fields are these words. For staged code."""
+    return kind(*(words[at] for at in range(len(dataclasses.fields(kind)))))
+
+
+@staged
+def plan_of(words: Pointer) -> Any:
+    return fields_at(Plan, words)
+
+
+@staged
+def _block_at(words: Pointer, table: int, index: int) -> Any:
+    block = fields_at(Block, words + (table + index * len(dataclasses.fields(Block))))
+    return block, fields_at(Outline, words + block.outline)
+
+
+@inline
+def count_blocks(words: Pointer) -> int:
+    plan = plan_of(words)
+    return ceil_div(plan.images, plan.block_images) * plan.image_blocks
+
+
+@inline
+def find_block(words: Pointer, index: int) -> Any:
+    """Return its first image, the `Block` and its `Outline`."""
+    plan = plan_of(words)
+    image = index // plan.image_blocks * plan.block_images
+    table = plan.blocks if image + plan.block_images < plan.images else plan.last_blocks
+    block, outline = _block_at(words, table, index % plan.image_blocks)
+    return image, block, outline
+
+
+@inline
+def run_tasks(count: int, threads: int, work: int, task: Any, job: Any) -> None:
+    """Run `task(index, seat, job, first)`, where the two numbers add up to the task's, until Ctrl-C."""
+    step = threads * max(1, _SIGNAL_WORK // max(1, work // count))
+    for first in range(0, count, step):
+        if first > 0 and interrupted():
+            break
+        parallel_for(min(step, count - first), threads, task, job, first)
+
+
+def mask_of(bits: Any, lanes: int) -> Any:
+    kind = VectorType(types.boolean, lanes)
+    return Value(kind, builder().bitcast(builder().trunc(bits.ir, ir.IntType(lanes)), llvm_type(kind)))
+
+
+def load_lanes(pointer: Pointer, bits: Any, lanes: int) -> Any:
+    """Read only the lanes whose bits are set. The others are zero."""
+    kind = VectorType(pointer.type.element, lanes)
+    zero = ir.Constant(llvm_type(kind), None)
+    name = f"llvm.masked.load.{type_suffix(zero.type)}.p0"
+    return Value(kind, call_symbol(name, zero.type, pointer.ir, I32(1), mask_of(bits, lanes).ir, zero))
+
+
+def store_lanes(pointer: Pointer, vector: Any, bits: Any) -> None:
+    name = f"llvm.masked.store.{type_suffix(vector.ir.type)}.p0"
+    call_symbol(name, ir.VoidType(), vector.ir, pointer.ir, I32(1), mask_of(bits, vector.type.lanes).ir)
+
+
+def _either(bits: Any, lanes: int, whole: Any, part: Any) -> None:
+    if _HAS_MASKS:
+        return part()
+    with builder().if_else((bits == (1 << lanes) - 1).ir) as arms:
+        for arm, move in zip(arms, (whole, part), strict=True):
+            with arm:
+                move()
+    return None
+
+
+def _take(into: Pointer, source: Pointer, bits: Any, step: int) -> None:
+    lanes = lanes_of(into)
+
+    def keep(vector: Any) -> None:
+        store(into, shuffle(vector, vector, range(0, step * lanes, step)))
+
+    wide = step * lanes
+    _either(bits, wide, lambda: keep(load(source, wide)), lambda: keep(load_lanes(source, bits, wide)))
+
+
+def _give(target: Pointer, sums: Pointer, bits: Any, step: int, phase_stride: Any) -> None:
+    lanes = lanes_of(target)
+    order = [phase * lanes + lane for lane in range(lanes) for phase in range(step)]
+    woven = shuffle(load(sums), load(sums + (step - 1) * phase_stride), order)
+    _either(bits, step * lanes, lambda: store(target, woven), lambda: store_lanes(target, woven, bits))
+
+
+@shared
+def fill_band(band: Pointer, source: Pointer, channels: int, words: Pointer, pieces: int, count: int) -> None:
+    _fill(band, source, channels, plan_of(words), words + pieces, count)
+
+
+@staged
+def _fill(band: Pointer, source: Pointer, channels: int, plan: Any, pieces: Pointer, count: int) -> None:
+    """A piece may write zeros over the start of the next, so their order matters."""
+    lanes, step = lanes_of(band), plan.source_step
+    for kind in (1, 2, None):
+        with when(step == kind if kind else step > 2), loop(0, channels) as channel:
+            into, out_of = band + channel * plan.band_stride, source + channel * plan.source_pixels
+            with loop(0, count * PIECE_WORDS, PIECE_WORDS) as at:
+                place, start, bits = into + pieces[at], out_of + pieces[at + 1], pieces[at + 2]
+                prefetch(start + 2 * plan.source_pixels, 2)
+                if kind:
+                    _take(place, start, bits, kind)
+                    continue
+                with loop(0, lanes) as lane:
+                    place[lane] = 0
+                    with when(bits >> lane & 1):
+                        place[lane] = start[lane * step]
+
+
+@staged
+def drain_sums(target: Pointer, sums: Pointer, filters: int, words: Pointer, own: Any, outline: Any) -> None:
+    """Copy the lanes that stand for pixels into the result, weaving its phases."""
+    plan, pieces = plan_of(words), words + outline.target_pieces
+    lanes, step = lanes_of(sums), plan.target_step
+    for kind in (1, 2, None):
+        with when(step == kind if kind else step > 2), loop(0, filters) as row:
+            into, out_of = target + row * plan.target_pixels, sums + row * own.sums_stride
+            with loop(0, outline.target_count * PIECE_WORDS, PIECE_WORDS) as at:
+                place, start, bits = out_of + pieces[at], into + pieces[at + 1], pieces[at + 2]
+                prefetch(start + 2 * plan.target_pixels, 2)
+                if kind:
+                    _give(start, place, bits, kind, own.phase_stride)
+                    continue
+                with loop(0, lanes) as lane, when(bits >> lane & 1):
+                    start[lane * step] = place[lane]
