@@ -184,7 +184,7 @@ class Trace:
         assert isinstance(target, Traced)
         if (memory := target._owner).mirror:
             memory.mirror.refresh(memory)
-        if target._place is not None:
+        if not _is_all_of_its_memory(target):
             new = self.overwritten(memory, Place(target._place.steps), new)
         memory.value, memory.is_private = new, not memory.mirror
         memory.writes += 1
@@ -282,6 +282,15 @@ class Trace:
 
     def refuse_reading(self, x: Traced) -> NoReturn:
         raise TracedReadError(self.explain_reading(self.value_of(x), _called_function()))
+
+
+def _is_all_of_its_memory(x: Traced) -> bool:
+    """So is `x[...]`, a write to which needs nothing of the old value."""
+    if x._place is None:
+        return True
+    whole = layouts.row_major(x._owner.spec)
+    is_sliced = all(view is SLICE for view, _ in x._place.steps)
+    return is_sliced and (x.shape, x.strides) == (whole.shape, whole.strides)
 
 
 def _as_constant(part: Any) -> Any:
