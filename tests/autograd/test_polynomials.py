@@ -48,3 +48,12 @@ def test_a_weighted_fit_and_its_covariance():
     assert_derivatives(fitted, arrays)
     for found, expected in zip(nr.graph.record(fitted, *arrays)(*arrays), fitted(*arrays), strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("function", [nr.roots, polynomial.polyroots])
+def test_roots_refuse_a_gradient_by_name(function):
+    c = nr.asarray([1.0, -3.0, 2.0])
+    with pytest.raises(NotImplementedError, match=f"^{function.__name__} has no derivative"):
+        nr.grad(lambda c: function(c).real.sum())(c)
+    found = nr.grad(lambda c: c.sum() * nr.stop_gradient(function(c)).real.prod())(c)
+    np.testing.assert_allclose(found, float(function(c).real.prod()))

@@ -64,7 +64,7 @@ def pairwise_sum(absorb: Expression, roles: tuple[Role, ...], is_narrow: bool) -
 
 
 def _as_matrix(x: Tensor, role: Role) -> Matrix:
-    down, along = {"spread": (0, 1), "packed": (1, 2)}.get(role, (0, 2))
+    down, along = {"series": (0, 1), "spread": (0, 1), "packed": (1, 2)}.get(role, (0, 2))
     size = size_of(x.data)
     return Matrix(x.data, x.shape[down], x.shape[along], x.strides[down] // size, x.strides[along] // size)
 
@@ -141,13 +141,13 @@ class _Block:
     def _kept(self, at: int, row: Any) -> Any:
         """Return what stays in a register for a row: an operand's value, or where its steps begin."""
         role, x = self._operands[at]
-        if role == "spread":
-            return _at(x, self._top + row, 0)
+        if role in ("series", "spread"):
+            return _at(x, self._top + row if role == "spread" else 0, 0)
         return self._copied(at, row) if role == "held" else self._splat(x.data[0])
 
     def _element(self, at: int, kept: Any, start: Any, step: Any) -> Any:
         role, x = self._operands[at]
-        if role == "spread":
+        if role in ("series", "spread"):
             return self._splat(kept[(start + step) * x.column_stride])
         return self._copied(at, step) if role == "packed" else kept
 

@@ -48,7 +48,9 @@ class SummingPairs:
 
 def _role(shape: Shape, order: Sequence[int]) -> Role:
     row, step, column = (shape[at] > 1 for at in order)
-    return "packed" if step and column else "spread" if step else "held" if row or column else "number"
+    if step:
+        return "packed" if column else "spread" if row else "series"
+    return "held" if row or column else "number"
 
 
 def _packed_size(shapes: Sequence[Shape], order: Sequence[int]) -> int:

@@ -2,6 +2,6 @@
 
 from typing import Literal
 
-#: Of a sum over `step` for each `row` and `column`. A "number" varies with none of them, and the others with
-#: all but one: what is "held" not with the step, "spread" not with the column, and "packed" not with the row.
-Role = Literal["number", "held", "spread", "packed"]
+#: How an operand varies in a sum over `step` for each `row` and `column`. What is "held" does not vary with
+#: the step, "spread" not with the column, and "packed" not with the row. A "series" has only the step.
+Role = Literal["number", "series", "held", "spread", "packed"]
