@@ -7,11 +7,13 @@ from typing import Any
 import numr.ops as ops
 from numr.core.apply import apply
 from numr.core.array import Array
-from numr.core.derivative import Call, Gradient, derivative
-from numr.linalg.elimination import permutation
-from numr.linalg.gradients import composed_op, identity_like, on_diagonal
+from numr.core.derivative import Call, Gradient, derivative, reads_result
+from numr.core.op import Op
+from numr.linalg.elimination import permutation, solve_factored
+from numr.linalg.gradients import adjoint, identity_like, on_diagonal
+from numr.linalg.operands import override
 from numr.linalg.singular import SVD, Decomposition
-from numr.linalg.substitution import left_divided
+from numr.linalg.substitution import System, left_divided
 from numr.ops.gradients import conjugated
 
 #: So many fractions of at least a half have a product that float32 holds.
@@ -83,4 +85,30 @@ def _second_derivative(g: Array, call: Call) -> list[Gradient]:
 
 
 #: `a, factors, swaps`: the matrix, and its LU factors as constants.
-COFACTORS = composed_op("cofactors", lambda _, a, *factors: a, _from_factors, _second_derivative)
+COFACTORS = Op(
+    "cofactors",
+    lambda _, a, *factors: a,
+    override("cofactors", lambda _: (False,)),
+    composed=_from_factors,
+    derivative=_second_derivative,
+)
+
+
+def _transposed_inverse(name: str, a: Array, factors: Array, swaps: Array) -> Array:
+    return solve_factored(System(name, lenient=True), a, factors, swaps, identity_like(a)).mT
+
+
+@derivative(reads_result)
+def _relative_derivative(g: Array, call: Call) -> list[Gradient]:
+    back = adjoint(call.result)
+    return [-(back @ g @ back).mT, None, None]
+
+
+#: The same over the determinant, which is the inverse's transpose, or NaN if there is none.
+RELATIVE_COFACTORS = Op(
+    "relative_cofactors",
+    COFACTORS.rule,
+    override("cofactors", lambda _: (True,)),
+    composed=_transposed_inverse,
+    derivative=_relative_derivative,
+)

@@ -15,7 +15,6 @@ from numr.core.errors import NotPositiveDefiniteError
 from numr.core.op import Op
 from numr.core.shapes import Shape, broadcast_together
 from numr.core.spec import Spec
-from numr.linalg.gradients import lower_half
 from numr.linalg.operands import (
     Errors,
     as_floating,
@@ -35,7 +34,7 @@ from numr.linalg.substitution import (
     raise_singular,
     system_rule,
 )
-from numr.linalg.triangles import cholesky_gradient
+from numr.linalg.triangles import CHOLESKY_GRADIENT
 from numr.ops.host import host_op
 
 __all__ = ["CholeskyFactor", "cho_factor", "cho_solve", "cho_update", "cholesky"]
@@ -73,7 +72,7 @@ def _failed_factor(status: int, system: System, inputs: Specs) -> None:
 
 @derivative(reads_result)
 def _cholesky_derivative(g: Array, call: Call) -> list[Gradient]:
-    return [lower_half(cholesky_gradient(call.result, g))]
+    return [apply(CHOLESKY_GRADIENT, (), call.result, g)]
 
 
 CHOLESKY = Op(
@@ -211,7 +210,8 @@ def _failed_update(status: int, update: _Update, inputs: Specs) -> None:
 @derivative(reads_all)
 def _update_derivative(g: Array, call: Call) -> list[Gradient]:
     (c, x), lower = call.operands, call.options.lower
-    doubled = cholesky_gradient(*(y.mT if lower else adjoint(y) for y in (call.result, g)))
+    half = apply(CHOLESKY_GRADIENT, (), *(y.mT if lower else adjoint(y) for y in (call.result, g)))
+    doubled = half + adjoint(half)
     g_c, g_x = None, (doubled @ x[..., None])[..., 0]
     if call.needs[0]:
         g_c = ops.tril(doubled @ ops.tril(c)) if lower else ops.triu(ops.triu(c) @ doubled)

@@ -13,11 +13,10 @@ from numr.core.backend import Specs
 from numr.core.derivative import Call, Derivative, Gradient, derivative, reads_all, reads_operands, through
 from numr.core.op import Op
 from numr.core.spec import Spec
-from numr.linalg.cofactors import COFACTORS, scaled_product
-from numr.linalg.elimination import HELD_LU, LU, solve_factored
-from numr.linalg.gradients import adjoint, composed_op, identity_like
+from numr.linalg.cofactors import COFACTORS, RELATIVE_COFACTORS, scaled_product
+from numr.linalg.elimination import HELD_LU, LU
 from numr.linalg.operands import as_floating, check_square, override, public_result
-from numr.linalg.substitution import System, require_finite
+from numr.linalg.substitution import require_finite
 from numr.ops.gradients import conjugated
 
 __all__ = ["SlogdetResult", "det", "logdet", "slogdet"]
@@ -69,13 +68,15 @@ def _slogdet_derivative(g: tuple[Array | None, Array | None], call: Call) -> lis
         weight = turn if weight is None else weight + turn
     if weight is None:
         return [None, None, None]
-    inverse = solve_factored(System(call.options, lenient=True), a, factors, swaps, identity_like(a))
-    return [weight[..., None, None] * adjoint(inverse), None, None]
+    slopes = conjugated(apply(RELATIVE_COFACTORS, call.options, a, factors, swaps))
+    return [weight[..., None, None] * slopes, None, None]
 
 
 def _by_lu(name: str, rule: Callable[..., Any], of_factors: Callable[..., Any], slope: Derivative) -> Op:
     """Under a derivative the factors are kept."""
-    factored = composed_op(f"{name}_factored", rule, of_factors, slope)
+    factored = Op(
+        f"{name}_factored", rule, override(f"{name}_factored"), composed=of_factors, derivative=slope
+    )
     return Op(
         name,
         rule,

@@ -14,7 +14,7 @@ from numr.core.derivative import COMPOSED, FLAT, Call, Gradient, derivative, rea
 from numr.core.op import Op
 from numr.core.spec import Spec
 from numr.core.tracing import Traced
-from numr.linalg.gradients import as_columns, as_given, composed_op
+from numr.linalg.gradients import as_columns, as_given, composed_op, overridable_op, padded
 from numr.linalg.operands import (
     Errors,
     as_floating,
@@ -70,12 +70,19 @@ def _lu_rule(name: str, a: Spec) -> Specs:
     return a, a.replace((*a.shape[:-2], min(a.shape[-2:])), int32)
 
 
+def _lu_gradient(_: tuple[()], factors: Array, swaps: Array, g: Array) -> Array:
+    inner = swaps.shape[-1]
+    places, _, lower, upper = apply(UNPACK_LU, "indices", factors, swaps)
+    found = lu_gradient(lower, upper, ops.tril(g[..., :inner], -1), ops.triu(g[..., :inner, :]))
+    return ops.take_along_axis(found, places[..., None], -2)
+
+
+_LU_GRADIENT = overridable_op("lu_gradient", lambda _, factors, swaps, g: factors, _lu_gradient, COMPOSED)
+
+
 @derivative(reads_result)
 def _lu_derivative(gradients: tuple[Array, None], call: Call) -> list[Gradient]:
-    g, inner = gradients[0], call.result[1].shape[-1]
-    places, _, lower, upper = apply(UNPACK_LU, "indices", *call.result)
-    found = lu_gradient(lower, upper, ops.tril(g[..., :inner], -1), ops.triu(g[..., :inner, :]))
-    return [ops.take_along_axis(found, places[..., None], -2)]
+    return [apply(_LU_GRADIENT, (), *call.result, gradients[0])]
 
 
 LU = Op(
@@ -145,12 +152,24 @@ def _unpack_composed(form: str, factors: Array, swaps: Array) -> tuple[Array, ..
     return places, is_one.astype(real_dtype(factors.dtype)), lower, ops.triu(factors[..., :inner, :])
 
 
+@derivative(lambda form, _: (1,) if form == "permuted" else ())
+def _unpack_derivative(g: tuple[Array | None, ...], call: Call) -> list[Gradient]:
+    (rows, columns), (g_lower, g_upper) = call.inputs[0].shape[-2:], g[2:]
+    if g_lower is None and g_upper is None:
+        return [None, None]
+    if g_lower is not None and call.options == "permuted":
+        g_lower = ops.take_along_axis(g_lower, permutation(call.operands[1], rows, undo=False)[..., None], -2)
+    below = 0 if g_lower is None else padded(g_lower, 0, max(columns - rows, 0))
+    above = 0 if g_upper is None else padded(g_upper.mT, 0, max(rows - columns, 0)).mT
+    return [ops.where(ops.tri(rows, columns, -1, bool, device=call.inputs[0].device), below, above), None]
+
+
 UNPACK_LU = Op(
     "unpack_lu",
     _unpack_rule,
     override("unpack_lu", lambda form: (form == "permuted",)),
     composed=_unpack_composed,
-    derivative=COMPOSED,
+    derivative=_unpack_derivative,
 )
 
 

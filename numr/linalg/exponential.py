@@ -167,13 +167,21 @@ def _in_blocks(a: Array, direction: Array) -> Array:
     return of_blocks(a, direction, ops.zeros_like(a), a)
 
 
-def _frechet(name: str, a: Array, direction: Array) -> Array:
+def _frechet_in_blocks(name: str, a: Array, direction: Array) -> Array:
     """It is a corner of the exponential of [A E; 0 A]. E is scaled, so that it adds no squarings."""
     order, parts = a.shape[-1], ops.maximum(abs(direction.real), abs(direction.imag))
     largest = ops.max(parts, axis=_MATRIX_AXES, keepdims=True, initial=0)
     octaves = ops.where(largest == 0, 0, ops.ceil(ops.log2(largest) + math.log2(order + 1)))
     whole = _exponential(name, _in_blocks(a, _shifted(direction, -octaves)))
     return _shifted(whole[..., :order, order:], octaves)
+
+
+def _frechet(name: str, a: Array, direction: Array) -> Array:
+    try:
+        return apply(_FRECHET_DRIVER, name, a, direction)
+    except _UnbalancedError:
+        pass
+    return _frechet_in_blocks(name, a, direction)
 
 
 @derivative(reads_operands)
@@ -197,6 +205,9 @@ def _exponential(name: str, a: Array) -> Array:
 
 #: `a, direction`: the derivative of the exponential.
 _FRECHET: Op = composed_op("expm_frechet", lambda _, a, direction: a, _frechet, _frechet_derivative)
+_FRECHET_DRIVER = Op(
+    "expm_frechet", _FRECHET.rule, override("expm_frechet"), _failed, _frechet_in_blocks, _frechet_derivative
+)
 _DERIVATIVE = Derivative(
     lambda g, call: [apply(_FRECHET, call.options, adjoint(call.operands[0]), g)], reads_operands
 )

@@ -16,6 +16,7 @@ from numr.core.backend import Specs
 from numr.core.derivative import Call, Derivative
 from numr.core.op import Op
 from numr.core.spec import Spec
+from numr.linalg.operands import override
 from numr.ops.gradients import conjugated, zeros_beside
 
 
@@ -24,6 +25,13 @@ def composed_op(
 ) -> Op:
     """Return an operation that no backend has, and that exists for its derivative."""
     return Op(name, rule, lambda *_: None, composed=composed, derivative=derivative)
+
+
+def overridable_op(
+    name: str, rule: Callable[..., Spec | Specs], composed: Callable[..., Any], derivative: Derivative
+) -> Op:
+    """As `composed_op`, unless a backend has a method of that name. The options are a tuple, which it takes."""
+    return Op(name, rule, override(name, lambda options: options), composed=composed, derivative=derivative)
 
 
 def adjoint(a: Array) -> Array:

@@ -19,7 +19,7 @@ from numr.core.tracing import Traced
 from numr.linalg.operands import as_floating_pair, check_matrix, override
 from numr.linalg.ranks import default_tolerance, epsilon
 from numr.linalg.singular import SVD, Decomposition
-from numr.linalg.singular_functions import pseudo_inverse
+from numr.linalg.singular_functions import shortest_solution
 from numr.linalg.substitution import require_finite
 
 __all__ = ["lstsq"]
@@ -66,9 +66,7 @@ def _by_pseudo_inverse(cutoff: float, a: Array, b: Array) -> tuple[Array, ...]:
     right, batch = b if b.ndim > 1 else b[:, None], _batch_shape(a.shape, b.shape)
     u, s, vh = apply(SVD, Decomposition("lstsq", "reduced"), a)
     is_kept = s > cutoff * s[..., :1]
-    inverse = pseudo_inverse(a, u, s, vh, is_kept)
-    x = inverse @ right
-    x = x + inverse @ (right - a @ x)  # a product with an inverse alone leaves too large a residual
+    x = shortest_solution(a, right, u, s, vh, is_kept)
     residual = right - a @ x
     squares = ops.sum((residual * residual.conj()).real, axis=-2)
     s, is_kept = (ops.broadcast_to(y, (*batch, s.shape[-1])) for y in (s, is_kept))

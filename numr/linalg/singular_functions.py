@@ -10,8 +10,10 @@ import numr.ops as ops
 from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.derivative import Call, Gradient, derivative, reads_all
+from numr.core.tracing import Traced
 from numr.linalg.gradients import adjoint, composed_op, identity_like
 from numr.ops.functional import held
+from numr.ops.gradients import fitted
 
 
 def _inverses(values: Array, is_kept: Array) -> Array:
@@ -21,6 +23,8 @@ def _inverses(values: Array, is_kept: Array) -> Array:
 def _uncoupled(
     _: None, z: Array, a: Array, x: Array, u: Array, values: Array, vh: Array, is_kept: Array
 ) -> Array:
+    if z.device == "cpu" and not isinstance(is_kept, Traced) and is_kept.all():
+        return z.copy()  # a GPU would have to be waited for, to learn that nothing was dropped
     ratios = ops.where(is_kept, 0, values)[..., None] * _inverses(values, is_kept)[..., None, :]
     ratios, turned = ratios + ratios.mT, adjoint(u) @ z @ adjoint(vh)
     return z + u @ (ratios * (ratios * turned + adjoint(turned)) / (1 - ratios * ratios) @ vh)
@@ -71,6 +75,42 @@ def pseudo_inverse(a: Array, u: Array, values: Array, vh: Array, is_kept: Array)
         return adjoint(pseudo_inverse(adjoint(a), adjoint(vh), values, adjoint(u), is_kept))
     a = ops.broadcast_to(a, (*is_kept.shape[:-1], *a.shape[-2:]))
     return apply(_PSEUDO_INVERSE, None, a, held(u), held(values), held(vh), is_kept)
+
+
+def _refined(_: None, b: Array, a: Array, x: Array, *constants: Array) -> Array:
+    y = x @ b
+    return y + x @ (b - a @ y)  # a product with an inverse alone leaves too large a residual
+
+
+@derivative(reads_all)
+def _solution_derivative(g: Array, call: Call) -> list[Gradient]:
+    """The pseudo-inverse's rule for the gradient `g bᴴ`, whose factors are kept apart as they are thin."""
+    (b, a, x, *constants), y = call.operands, call.result
+    back = adjoint(x)
+    g_b = back @ g
+    if not call.needs[1]:
+        return [g_b, *[None] * 6]
+    left = ops.concatenate([-g_b, b - a @ y, back @ y], -1)
+    right = ops.concatenate([y, x @ g_b, g - x @ (a @ g)], -1)
+    found = fitted(left @ adjoint(right), call.inputs[1])
+    return [g_b, apply(_UNCOUPLED, None, found, a, x, *constants), *[None] * 5]
+
+
+#: `b, a, x, u, values, vh, is_kept`: X B. Only higher derivatives go through the pseudo-inverse X itself.
+_SOLUTION = composed_op(
+    "lstsq_solution",
+    lambda _, b, a, *others: b.replace(
+        (*ops.broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-1], b.shape[-1])
+    ),
+    _refined,
+    _solution_derivative,
+)
+
+
+def shortest_solution(a: Array, b: Array, u: Array, values: Array, vh: Array, is_kept: Array) -> Array:
+    """Return the pseudo-inverse times the matrix `b`. Here `a` may be wide."""
+    x = pseudo_inverse(a, u, values, vh, is_kept)
+    return apply(_SOLUTION, None, b, a, x, held(u), held(values), held(vh), is_kept)
 
 
 def _lyapunov(_: None, c: Array, p: Array, values: Array, vh: Array) -> Array:

@@ -10,14 +10,14 @@ from numr.contract import bool_
 from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
-from numr.core.derivative import NO_FLOAT_RESULTS, RESULT, Call, Gradient, derivative
+from numr.core.derivative import COMPOSED, NO_FLOAT_RESULTS, RESULT, Call, Gradient, derivative
 from numr.core.errors import SingularMatrixError
 from numr.core.op import Op
 from numr.core.shapes import Shape, broadcast_together
 from numr.core.spec import Spec
 from numr.core.tracing import Traced
 from numr.linalg.gradients import adjoint as adjoint
-from numr.linalg.gradients import as_columns, as_given
+from numr.linalg.gradients import as_columns, as_given, overridable_op
 from numr.linalg.operands import check_square, locate_failure, override
 
 _TRANSPOSES: dict[Any, str] = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
@@ -90,14 +90,30 @@ def reads_system(options: Any, needs: Sequence[bool]) -> Sequence[int]:
     return range(RESULT if needs[0] else 0, len(needs) - 1)
 
 
+def _triangle_gradient(options: tuple[bool, bool], g_b: Array, x: Array) -> Array:
+    (lower, is_unit), whole = options, -g_b @ adjoint(x)
+    return ops.tril(whole, -is_unit) if lower else ops.triu(whole, int(is_unit))
+
+
+#: `g_b, x`: the gradient of the triangle. The options say whether it is lower, and whether unit.
+_TRIANGLE_GRADIENT = overridable_op(
+    "triangle_gradient",
+    lambda _, g_b, x: x.replace((*x.shape[:-1], x.shape[-2])),
+    _triangle_gradient,
+    COMPOSED,
+)
+
+
 @derivative(reads_system)
 def _triangular_derivative(g: Array, call: Call) -> list[Gradient]:
     lower, is_unit = call.options.lower, call.options.unit_diagonal
     g_b = left_divided(adjoint(call.operands[0]), as_columns(g, call), not lower, is_unit)
     if not call.needs[0]:
         return [None, as_given(g_b, call)]
-    whole = -g_b @ adjoint(as_columns(call.result, call))
-    return [ops.tril(whole, -is_unit) if lower else ops.triu(whole, int(is_unit)), as_given(g_b, call)]
+    return [
+        apply(_TRIANGLE_GRADIENT, (lower, is_unit), g_b, as_columns(call.result, call)),
+        as_given(g_b, call),
+    ]
 
 
 SOLVE_TRIANGULAR: Op = Op(

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import numr.ops as ops
 from numr.core.array import Array
-from numr.linalg.gradients import adjoint, lower_half, on_diagonal, padded
+from numr.core.derivative import COMPOSED
+from numr.linalg.gradients import adjoint, lower_half, on_diagonal, overridable_op, padded
 from numr.linalg.substitution import left_divided, right_divided
 
 #: Up to this order the formula for a whole matrix is quicker, though it takes five times the arithmetic.
 _CHOLESKY_LEAF = 128
 
 
-def cholesky_gradient(factor: Array, g: Array) -> Array:
+def _doubled_gradient(factor: Array, g: Array) -> Array:
     """Return twice the Hermitian gradient of L Lᴴ, given L and its gradient, whose upper part is not read."""
     if factor.shape[-1] <= _CHOLESKY_LEAF:
         upper = adjoint(factor)
@@ -20,10 +21,19 @@ def cholesky_gradient(factor: Array, g: Array) -> Array:
         return half + adjoint(half)
     top, bottom = slice(factor.shape[-1] // 2), slice(factor.shape[-1] // 2, None)
     first, below = factor[..., top, top], factor[..., bottom, top]
-    last = cholesky_gradient(factor[..., bottom, bottom], g[..., bottom, bottom])
+    last = _doubled_gradient(factor[..., bottom, bottom], g[..., bottom, bottom])
     side = right_divided(g[..., bottom, top] - last @ below, first, lower=True)
     across = adjoint(side)
-    return of_blocks(cholesky_gradient(first, g[..., top, top] - across @ below), across, side, last)
+    return of_blocks(_doubled_gradient(first, g[..., top, top] - across @ below), across, side, last)
+
+
+#: `factor, g`: the gradient of the lower triangle that the factor is of.
+CHOLESKY_GRADIENT = overridable_op(
+    "cholesky_gradient",
+    lambda _, factor, g: factor,
+    lambda _, factor, g: lower_half(_doubled_gradient(factor, g)),
+    COMPOSED,
+)
 
 
 def of_blocks(top_left: Array, top_right: Array, bottom_left: Array, bottom_right: Array) -> Array:

@@ -178,7 +178,9 @@ def _excess_octaves(norms: Any, like: Pointer) -> Any:
 
 
 @inline
-def polynomial(squares: Squares, width: int, first: float, product: Any, is_triangle: bool, team: Team) -> int:
+def polynomial(
+    squares: Squares, width: int, first: float, product: Any, is_triangle: bool, team: Team
+) -> int:
     """Leave exp(A / 2ˢ) - I as the `RESULT`, by the shortest polynomial that serves, and return s.
 
     Each matrix takes `width` squares, of which the first decides, and `product` multiplies two by number.

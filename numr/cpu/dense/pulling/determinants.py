@@ -9,7 +9,14 @@ from __future__ import annotations
 from typing import Any
 
 from numr.contract import DType, int32, int64, real_dtype
-from numr.cpu.dense.lu.determinant import in_double, in_range, pivot_product, store_logarithm, store_value, with_steps
+from numr.cpu.dense.lu.determinant import (
+    in_double,
+    in_range,
+    pivot_product,
+    store_logarithm,
+    store_value,
+    with_steps,
+)
 from numr.cpu.dense.pulling.lu import pull_through_lu, undo_swaps
 from numr.cpu.dense.scaling import epsilon_of, largest_entry
 from numr.cpu.dense.triangular.pivots import first_bad_pivot, give_up, has_reciprocal, reciprocal

@@ -18,6 +18,7 @@ from numr.cpu.threads.workspace import round_up
 
 #: A square of up to this order is multiplied out whole, on the stack.
 _LARGEST_LEAF = 32
+_ROOM = _LARGEST_LEAF**2
 
 
 def triangle_gradient(dtype: DType) -> Entry:
@@ -73,7 +74,7 @@ def subtract_from_lower(c: Matrix, a: Matrix, b: Matrix, is_strict: bool, team: 
 
 @kernel
 def _subtract_leaf(c: Matrix, a: Matrix, b: Matrix, is_strict: bool, team: Team) -> None:
-    whole = Matrix(stack_array(c.data, _LARGEST_LEAF * _LARGEST_LEAF), c.rows, c.rows, _LARGEST_LEAF, 1)
+    whole = Matrix(stack_array(c.data, _ROOM), c.rows, c.rows, _LARGEST_LEAF, 1)
     if c.column_stride != 1:
         whole = whole.T
     multiply(whole, SET, a, b, team)
