@@ -12,6 +12,7 @@ from numr.core.op import forget_prepared_calls
 from numr.gpu.backend import GpuBackend
 from numr.gpu.views import View
 from numr.metal.commands import Operands
+from numr.metal.convolution import MetalConvolving
 from numr.metal.dense import MetalFactoring
 from numr.metal.fft import MetalTransforming
 from numr.metal.gemm import MetalMultiplying
@@ -25,6 +26,7 @@ from numr.scalar.expression import Expression
 
 
 class MetalBackend(
+    MetalConvolving,
     MetalTransforming,
     MetalSparse,
     MetalIndexing,

@@ -56,11 +56,6 @@ class AppleTiling(Tiling):
             return "gemm.matrices", "matrix_product"
         return super().kernel_for(arithmetic)
 
-    def kernel_for_windows(self) -> tuple[str, str]:
-        if self.has_matrices:
-            return "convolution.matrices", "matrix_correlation"
-        return super().kernel_for_windows()
-
 
 class MetalMultiplying(Multiplying):
     shortcuts, size_dtype = (IN_FLOAT32, IN_INT64), float32

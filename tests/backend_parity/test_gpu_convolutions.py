@@ -6,14 +6,15 @@ import numpy as np
 import pytest
 
 import numr as nr
+from numr.contract import compute_dtype
 from numr.core.primitives.windows import Geometry
-from numr.gpu.convolution import correlations, plans
+from numr.gpu.convolution import correlations, plans, tiles
+from numr.gpu.gemm.recipes import of_floats
 from numr.gpu.views import View
 from numr.nn import conv2d
 from tests.support.gpu import products
 from tests.support.gpu.convolutions import FACES, Layer, check
-from tests.support.gpu.devices import is_metal
-from tests.support.gpu.products import fetched, placed, tiles_of
+from tests.support.gpu.products import fetched, placed
 
 patch = products.patch
 
@@ -47,9 +48,15 @@ def launched(gpu, monkeypatch):
     return names
 
 
+def tiles_of(gpu, dtype):
+    """The largest come first."""
+    recipe = of_floats(compute_dtype(nr.dtype(dtype)), (nr.dtype(dtype),) * 2)
+    return list(nr.Device(gpu)._backend.window_tiling.tiles_for(recipe.tiled))
+
+
 def use_tile(patch, gpu, dtype="float32", tile=None, turns=1000):
     tile = tile or min(tiles_of(gpu, dtype), key=lambda x: x.rows * x.columns)
-    patch(type(nr.Device(gpu)._backend.tiling), "choose_tile", lambda *_: (tile, turns * tile.depth))
+    patch(type(nr.Device(gpu)._backend.window_tiling), "choose_tile", lambda *_: (tile, turns * tile.depth))
     patch(plans, "FEW_TERMS", 0)
 
 
@@ -162,13 +169,13 @@ def test_infinity_stays_in_the_windows_that_hold_it(gpu, patch, dtype):
 
 
 @pytest.mark.full
-def test_tf32_is_used_only_when_allowed(gpu, patch):
-    use_tile(patch, gpu, tile=tiles_of(gpu, "float32")[2]._replace(depth=32))
-    x, w = (
-        placed(np.full((1, 6, 4, 4), 1 + 3 * 2.0**-12), "float32", gpu),
-        nr.eye(6, dtype="float32", device=gpu),
-    )
-    assert (fetched(conv2d(x, w[..., None, None])) == 1 + 3 * 2.0**-12).all()
-    if not is_metal(gpu):
-        patch(nr.Device(gpu)._backend, "allows_tf32", True)
-        assert (fetched(conv2d(x, w[..., None, None])) == 1 + 2.0**-10).all()
+def test_tf32_is_used_only_when_allowed(cuda_gpu, patch):
+    patch(plans, "FEW_TERMS", 0)
+    x = placed(np.full((1, 6, 4, 4), 1 + 3 * 2.0**-12), "float32", cuda_gpu)
+    w = nr.eye(6, dtype="float32", device=cuda_gpu)[..., None, None]
+    assert (fetched(conv2d(x, w)) == 1 + 3 * 2.0**-12).all()
+    patch(nr.Device(cuda_gpu)._backend, "allows_tf32", True)
+    assert (fetched(conv2d(x, w)) == 1 + 2.0**-10).all()
+    for tile in tiles.TILES[True, 4]:
+        use_tile(patch, cuda_gpu, tile=tile)
+        check(cuda_gpu, "weights", GROUPED, layouts=("channels last", "rows"))

@@ -12,9 +12,11 @@ from numr.core.shapes import Shape
 from numr.gpu.convolution import correlations
 from numr.gpu.convolution.correlations import Correlation, by_groups
 from numr.gpu.convolution.plans import is_direct, plan_correlation, takes_vectors
+from numr.gpu.convolution.tiles import WindowTiling
 from numr.gpu.gemm.launch import Multiplying
 from numr.gpu.gemm.plans import Plan, update_words
 from numr.gpu.gemm.recipes import Recipe, casting, of_floats
+from numr.gpu.gemm.tiles import Tiling
 from numr.gpu.views import VECTOR_BYTES, Strides, View
 from numr.gpu.words import blocks_for
 
@@ -44,6 +46,8 @@ class _Step(NamedTuple):
 class Convolving(Multiplying):
     """See `numr.core.primitives.windows.WindowPrimitives`."""
 
+    window_tiling: Tiling = WindowTiling()
+
     def convolve_images(self, convolution: Convolution, inputs: Specs, outputs: Specs) -> Launch:
         return self._correlate(_FORWARD, convolution, inputs, outputs)
 
@@ -69,7 +73,7 @@ class Convolving(Multiplying):
         is_tiled, work = not all(map(is_direct, sizes)), compute_dtype(dtype)
         finish, tf32 = epilogue or casting(work, dtype), self.allows_tf32 and dtype.itemsize == 4
         recipe, word = of_floats(work, (dtype, dtype), finish, tf32=tf32), dtype
-        packs = is_tiled and takes_vectors(self.tiling, recipe)
+        packs = is_tiled and takes_vectors(self.window_tiling, recipe)
         if packs and roles[0].shape[2] < _LEAST_LAYERS:
             recipe, word = of_floats(work, (work, work), finish), work
         update = () if finish else update_words(work, 1.0, False)
@@ -96,7 +100,7 @@ class Convolving(Multiplying):
             (x.shape, x.strides, x.address - whole.address)
             for x, whole in zip(correlation.views, wholes, strict=True)
         ]
-        return _Step(plan_correlation(self.runtime, self.tiling, recipe, correlation, is_tiled), cuts)
+        return _Step(plan_correlation(self.runtime, self.window_tiling, recipe, correlation, is_tiled), cuts)
 
     def _copyable(self, view: View, dtype: DType, word: DType) -> View:
         """Return an operand of narrow floats as wider words, or else with whole vectors of layers."""

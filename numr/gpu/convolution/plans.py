@@ -26,7 +26,7 @@ SHORT_REACH = 1 << 31
 LEAST_TERMS = 32
 _STRIP_HEIGHT, _MOST_STRIP_TAPS, _MOST_STRIP_STEP, _MOST_STRIP_DEPTH = 8, 7, 2, 256
 #: The threads that keep a processor busy, and the bytes that memory serves at once.
-_BUSY_THREADS, _SECTOR_BYTES = 2048, 32
+_BUSY_THREADS, _SECTOR_BYTES = 1024, 32
 
 
 class _Route(NamedTuple):
@@ -53,15 +53,15 @@ def plan_correlation(
 ) -> Plan:
     """If tiles copy narrow floats, each pixel's layers must be whole, aligned vectors."""
     count, rows, columns, depth = correlation.sizes
-    if not is_tiled and (strip := _strip_for(correlation)):
-        return Plan(_sliding(runtime, recipe, correlation, strip))
     is_tiled &= depth > 0
     by_vectors = is_tiled and takes_vectors(tiling, recipe)
     numbering = _numbering(correlation, by_vectors)
+    if not is_tiled and numbering.index_dtype is uint32 and (strip := _strip_for(correlation)):
+        return Plan(_sliding(runtime, recipe, correlation, strip))
     readings = _readings(correlation, numbering, by_vectors)
     if is_tiled:
         tile, span = tiling.choose_tile(recipe.tiled, runtime.processors, correlation.sizes, 1.0)
-        name, team = tiling.kernel_for_windows(), tile.threads
+        name, team = tiling.kernel_for(recipe.tiled), tile.threads
         route = _Route(name, team, (tile, readings), tile.rows, tile.columns, team, span)
     else:
         route = _direct(runtime, correlation, readings[1].is_along)
@@ -103,11 +103,10 @@ def _few_axes(axes: Axes) -> Axes:
 def _numbering(correlation: Correlation, by_vectors: bool) -> Numbering:
     filters, images, results, slides = correlation
     columns, depth = correlation.sizes[2:]
-    reaches = [high - low for low, high in (x.extent() for x in correlation.views)]
+    reaches = [(x.extent()[1] - x.extent()[0]) // x.itemsize for x in correlation.views]
     for slide, windows, taps in zip(slides, results[-1].shape[-2:], filters.shape[-2:], strict=True):
         reaches.append(abs(slide.origin) + windows * slide.window_step + taps * slide.tap_step)
-    # The partial sums have up to 8 bytes each.
-    is_short = max(*reaches, *images.shape, 8 * columns, depth) < SHORT_REACH
+    is_short = max(*reaches, *images.shape, columns, depth) < SHORT_REACH
     are_close = min(images.shape[-3], images.shape[-1]) > 1 and abs(images.strides[-3]) < abs(
         images.strides[-1]
     )
@@ -164,12 +163,17 @@ def _window_words(correlation: Correlation, numbering: Numbering) -> tuple[int, 
     return (
         correlation.sizes[-1],
         *(word for x in lengths for word in divisor_words(x, numbering.index_dtype.bits)),
-        *filters.strides[-4:],
-        *images.strides[-4:],
+        *_steps(filters, 4),
+        *_steps(images, 4),
         *images.shape[-2:],
         *(word for slide in slides for word in slide),
-        *(stride for x in results for stride in x.strides[-3:]),
+        *(step for x in results for step in _steps(x, 3)),
     )
+
+
+def _steps(view: View, axes: int) -> list[int]:
+    """Return the last strides in elements, of which one instruction makes an address."""
+    return [stride // view.itemsize for stride in view.strides[-axes:]]
 
 
 def _joining(runtime: Runtime, recipe: Recipe, correlation: Correlation, parts: int) -> Call:
@@ -203,7 +207,7 @@ def _sliding(runtime: Runtime, recipe: Recipe, correlation: Correlation, strip: 
     words = (
         *matrices.result_words(),
         *(stack.size, *divisor_words(columns), *divisor_words(strips), filters.shape[-1]),
-        *(*images.shape[-3:], down.origin, *across, *filters.strides[-3:], *images.strides[-3:]),
+        *(*images.shape[-3:], down.origin, *across, *_steps(filters, 3), *_steps(images, 3)),
     )
     form = recipe.direct, recipe.direct_ending, stack.ndim, strip
     kernel = runtime.kernel("convolution.sliding", "sliding_correlation", THREADS, *form)

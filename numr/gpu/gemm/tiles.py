@@ -87,9 +87,6 @@ class Tiling:
     def kernel_for(self, arithmetic: Arithmetic) -> tuple[str, str]:
         return "gemm.tiled", "tiled_product"
 
-    def kernel_for_windows(self) -> tuple[str, str]:
-        return "convolution.tiled", "tiled_correlation"
-
     def choose_tile(
         self, arithmetic: Arithmetic, processors: int, sizes: tuple[int, int, int, int], share: float
     ) -> tuple[Tile, int]:

@@ -44,22 +44,21 @@ def direct_correlation(
     part, number = count.divmod(rest)
     first = part * span
     leave_if((first >= windows.depth) & (part > 0))
-    offsets = windows.choose(number, part * part_size)
-    rows = [top * height + at for at in range(height)]
-    columns = [left + at * across.value for at in range(width)]
-    lines = [[windows.line(side, x) for x in each] for side, each in enumerate((rows, columns))]
+    windows.turn_to(number, part * part_size, starts)
+    steps = [at * across.value for at in range(width)]
+    lines = windows.lines(0, top * height, range(height)), windows.lines(1, left, steps)
 
     def load(side: int, k: Value) -> list[Number]:
         term = windows.term(side, first + k)
-        places = [windows.element(starts[side].shifted(offsets[side]), line, term) for line in lines[side]]
+        places = [windows.element(starts[side], line, term) for line in lines[side]]
         return [cast(x.get(0, is_inside), arithmetic.words[side], dtype) for x, is_inside in places]
 
-    sums = [Variables([constant(dtype, 0)] * height) for _ in columns]
+    sums = [Variables([constant(dtype, 0)] * height) for _ in steps]
     for k in loop(member, convert(minimum(windows.depth - first, span), int32), team, unroll=2):
         weights = load(0, k)
         for totals, y in zip(sums, load(1, k), strict=True):
             totals.values = [fma(x, y, total) for x, total in zip(weights, totals.values, strict=True)]
     joined = [warp_reduce(totals.values, added, team) for totals in sums]
     with when(member == 0):
-        for column, each in zip(columns, joined, strict=True):
-            windows.write(rows[0], column, 1, [[x] for x in each])
+        for step, each in zip(steps, joined, strict=True):
+            windows.write(top * height, left + step, 1, [[x] for x in each])

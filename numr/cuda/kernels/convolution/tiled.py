@@ -6,8 +6,19 @@ from collections.abc import Callable
 from functools import partial
 
 from numr.contract import int32
-from numr.cuda.jit import Arguments, Pointer, Value, block_index, convert, keep_resident, minimum
-from numr.cuda.kernels.convolution.windows import Windows
+from numr.cuda.jit import (
+    WARP,
+    Arguments,
+    Pointer,
+    Value,
+    block_index,
+    convert,
+    keep_resident,
+    lane_index,
+    minimum,
+    shuffle,
+)
+from numr.cuda.kernels.convolution.windows import Spot, Windows
 from numr.cuda.kernels.gemm.staging import Share
 from numr.cuda.kernels.gemm.tiled import multiply_tiles
 from numr.cuda.kernels.gemm.warps import warp_for
@@ -24,13 +35,19 @@ class WindowFeed:
         """The tiles start at line `corner`, and the last ends before term `end`."""
         self._windows, self._side, self._source, self._end, self._share = windows, side, source, end, share
         lines = sorted({line for line, _ in share.steps})
-        self._lines = {line: windows.line(side, corner + share.line + line) for line in lines}
+        self._lines = dict(zip(lines, windows.lines(side, corner + share.line, lines), strict=True))
+
+    def _terms(self, first: Value) -> dict[int, Spot]:
+        """If a thread has several, each lane finds one of the tile's, and the warp shares them."""
+        own, steps = self._share.k, sorted({k for _, k in self._share.steps})
+        if len(steps) == 1 or self._share.layout.depth > WARP:
+            return {k: self._windows.term(self._side, first + own + k) for k in steps}
+        offset, coordinates, _ = self._windows.term(self._side, first + lane_index())
+        return {k: Spot(shuffle(offset, own + k), shuffle(coordinates, own + k)) for k in steps}
 
     def copies(self, stage: Pointer, depth: Value) -> list[Callable[[], None]]:
         windows, share = self._windows, self._share
-        depth -= share.k
-        first = self._end - depth
-        terms = {k: windows.term(self._side, first + k) for k in sorted({k for _, k in share.steps})}
+        terms, depth = self._terms(self._end - depth), depth - share.k
 
         def copy(line: int, k: int) -> None:
             source, is_inside = windows.element(self._source, self._lines[line], terms[k])
@@ -57,8 +74,10 @@ def tiled_correlation(
     part, number = given.divisor().divmod(rest)
     corner, end = (down * tile.rows, across * tile.columns), minimum((part + 1) * span, windows.depth)
 
-    warp, feeds = warp_for(arithmetic, tile, readings), []
-    for side, offset in enumerate(windows.choose(number, part * part_size)):
-        share = Share(readings[side], warp.layouts[side])
-        feeds.append(WindowFeed(windows, side, starts[side].shifted(offset), corner[side], end, share))
+    windows.turn_to(number, part * part_size, starts)
+    warp = warp_for(arithmetic, tile, readings)
+    feeds = [
+        WindowFeed(windows, side, starts[side], corner[side], end, Share(readings[side], layout))
+        for side, layout in enumerate(warp.layouts)
+    ]
     multiply_tiles(arithmetic, ending, tile, warp, feeds, convert(end - part * span, int32), windows, corner)

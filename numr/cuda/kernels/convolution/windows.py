@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from numr.contract import DType, bool_, int32, integer_dtype
 from numr.cuda.jit import (
     Arguments,
     Matrix,
+    Number,
     Pointer,
     Value,
-    constant,
     convert,
     high_product,
     minimum,
     wide,
 )
-from numr.cuda.kernels.gemm.results import Results
+from numr.cuda.kernels.gemm.results import Results, clipped
 from numr.gpu.convolution.forms import Numbering
 from numr.gpu.gemm.forms import Ending
 
@@ -27,6 +27,7 @@ class Spot(NamedTuple):
 
     offset: Value
     coordinates: Sequence[Value] = ()
+    exists: Value | bool = True
 
 
 class _Grid:
@@ -56,7 +57,7 @@ def _signed(offset: Value) -> Value:
 class Windows(Results):
     """The results, and the words of `numr.gpu.convolution.plans._window_words` that follow theirs.
 
-    Indices are unsigned and wrap, so one comparison finds the padding on both sides of an image.
+    Indices count elements. They are unsigned and wrap, so one comparison finds the padding on both sides.
     """
 
     def __init__(self, given: Arguments, ending: Ending, ndim: int, numbering: Numbering) -> None:
@@ -70,21 +71,32 @@ class Windows(Results):
             *(given.integers(3, dtype) for _ in range(2)), strict=True
         )
         self._column_strides = [given.integers(3, dtype) for _ in (*ending.extras, *ending.results)]
+        self._firsts: list[Value] = []
 
-    def index(self, number: Value) -> Value:
+    def _index(self, number: Value) -> Value:
         return convert(number, self._dtype)
 
-    def line(self, side: int, number: Value) -> Spot:
-        """One beyond the edge repeats the last."""
-        number = self.index(minimum(number, (self.rows, self.columns)[side] - 1))
-        if side == 0:
-            return Spot(number * self._filter_strides[0])
+    def turn_to(self, number: Value, skipped: Value, operands: Sequence[Pointer]) -> None:
+        """As `choose`. The lines take the operands' offsets, so that an address is one instruction."""
+        offsets = zip(self.choose(number, skipped), operands, strict=True)
+        self._firsts = [self._index(offset // x.dtype.itemsize) for offset, x in offsets]
+
+    def lines(self, side: int, first: Value, steps: Iterable[Number]) -> list[Spot]:
+        """Return the lines so far beyond the first. Windows beyond the edge repeat the last."""
+        if side == 1:
+            return [self._window(self._index(minimum(first + step, self.columns - 1))) for step in steps]
+        stride, left = self._filter_strides[0], clipped(self.rows - first, 2**31 - 1)
+        offset = self._firsts[0] + self._index(first) * stride
+        return [Spot(offset + step * stride, (), left > step) for step in steps]
+
+    def _window(self, number: Value) -> Spot:
         image, *window = self._windows.coordinates(number)
         place = [x * step + at for x, step, at in zip(window, self._window_steps, self._origins, strict=True)]
-        return Spot(_dot([image, *place], [self._image_strides[0], *self._image_strides[2:]]), place)
+        offset = _dot([image, *place], [self._image_strides[0], *self._image_strides[2:]])
+        return Spot(self._firsts[1] + offset, place)
 
     def term(self, side: int, number: Value) -> Spot:
-        found = self._terms.coordinates(self.index(number))
+        found = self._terms.coordinates(self._index(number))
         layer, *tap = [found[2], *found[:2]] if self._has_layers_last else found
         if side == 0:
             return Spot(_dot([layer, *tap], self._filter_strides[1:]))
@@ -93,14 +105,14 @@ class Windows(Results):
 
     def element(self, start: Pointer, line: Spot, term: Spot) -> tuple[Pointer, Value]:
         """Return where an element is, and whether it is no padding."""
-        is_inside = constant(bool_, True)
+        is_inside = convert(line.exists, bool_)
         for x, y, size in zip(line.coordinates, term.coordinates, self._sizes, strict=False):
             is_inside &= x + y < size
-        return start.shifted(_signed(line.offset + term.offset)), is_inside
+        return start + _signed(line.offset + term.offset), is_inside
 
     def _corners(self, row: Value, column: Value) -> list[Matrix]:
-        window = self._windows.coordinates(self.index(column))
+        window = self._windows.coordinates(self._index(column))
         return [
-            Matrix(x.start.shifted(row * x.row_stride + _signed(_dot(window, strides))), x.row_stride, 0)
+            Matrix(x.at(row, 0) + _signed(_dot(window, strides)), x.row_stride, 0)
             for x, strides in zip(self._matrices, self._column_strides, strict=True)
         ]

@@ -57,7 +57,7 @@ class Share:
 
     def __init__(self, reading: Reading, layout: Layout) -> None:
         length, runs = (layout.depth, layout.lines) if reading.is_along else (layout.lines, layout.depth)
-        self._layout, self._size = layout, reading.width * layout.dtype.itemsize
+        self.layout, self._size = layout, reading.width * layout.dtype.itemsize
         # A tile that is turned on its way is read in short pieces, which then fall on different banks.
         abreast = min(
             length // reading.width, (BANK_BYTES if reading.is_along == layout.is_along else 32) // self._size
@@ -76,7 +76,7 @@ class Share:
         self._target = layout.offset(self.line, self.k)
 
     def copy(self, stage: Pointer, line: int, k: int, source: Pointer, exists: Value) -> None:
-        copy_async(self._layout.beyond(stage, self._target, line, k), source, self._size, exists)
+        copy_async(self.layout.beyond(stage, self._target, line, k), source, self._size, exists)
 
 
 class Feed(Protocol):

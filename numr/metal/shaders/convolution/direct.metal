@@ -15,7 +15,8 @@ struct direct_correlation {
         Spot term = windows.template term<SIDE>(k);
         Array<float, COUNT> factors;
         UNROLL for (int at = 0; at < COUNT; at++) {
-            factors.at[at] = LiftOf<Terms, SIDE>::apply(windows.template element<SIDE>(start, lines.at[at], term, true)).head;
+            auto word = windows.template element<SIDE>(start, lines.at[at], term, true);
+            factors.at[at] = LiftOf<Terms, SIDE>::apply(word).head;
         }
         return factors;
     }
@@ -56,9 +57,7 @@ struct direct_correlation {
             Array<Tuple<float>, HEIGHT> totals;
             UNROLL for (int row = 0; row < HEIGHT; row++) totals.at[row].head = warp_reduce<Added, TEAM>(sums[at][row]);
             long column = left + at * across.value;
-            auto moved = results;
-            moved.template move<0>(windows.column(column, results.columns));
-            if (member == 0) moved.write(top, column, 1, totals);
+            if (member == 0) windows.from_column(results, column).write(top, column, 1, totals);
         }
     }
 };

@@ -73,7 +73,7 @@ template <class Warp, class Terms, class Ending, int NDIM, class Tiles, class Nu
         work.a.open(windows, shifted(filters, offsets.at[0]), top, results.rows, end, me);
         work.b.open(windows, shifted(images, offsets.at[1]), left, results.columns, end, me);
         Summing::sum_terms(work, int(end - part * span), me, shared);
-        results.template move<0>(windows.column(left + Summing::column_of(work, me), results.columns));
+        results = windows.from_column(results, left + Summing::column_of(work, me));
         Summing::write_sums(work, results, top, left, me, shared);
     }
 };

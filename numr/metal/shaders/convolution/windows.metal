@@ -21,7 +21,7 @@ template <class Index> struct Grid {
 };
 
 // Reads the words of `numr.gpu.convolution.plans._window_words`, for so many extras and results.
-// Indices are unsigned and wrap, so one comparison finds the padding on both sides of an image.
+// Indices count elements. They are unsigned and wrap, so one comparison finds the padding on both sides.
 template <class Numbering, int VIEWS> struct Windows {
     using Index = typename Numbering::IndexDtype;
     using Signed = Either<sizeof(Index) == 4, int, long>;
@@ -71,14 +71,20 @@ template <class Numbering, int VIEWS> struct Windows {
         if constexpr (SIDE == 1) {
             exists = exists && line.y + term.y < Index(sizes[0]) && line.x + term.x < Index(sizes[1]);
         }
-        return exists ? *shifted(start, Signed(line.offset + term.offset)) : Word(0);
+        return exists ? start[Signed(line.offset + term.offset)] : Word(0);
     }
 
-    // The bytes to a column in each of the extras and results.
-    INLINED Array<long, VIEWS> column(long number, long count) const {
-        auto window = windows.coordinates(Index(minimum(number, count - 1)));
-        Array<long, VIEWS> offsets;
-        UNROLL for (int view = 0; view < VIEWS; view++) offsets.at[view] = Signed(dot(window, column_strides + 3 * view));
-        return offsets;
+    // The results as they are seen from one column.
+    template <class Results> INLINED Results from_column(Results results, long column) const {
+        auto window = windows.coordinates(Index(minimum(column, results.columns - 1)));
+        results.extras = moved(results.extras, window, column_strides);
+        results.targets = moved(results.targets, window, column_strides + 3 * Results::Extras::SIZE);
+        return results;
+    }
+
+    template <class Row>
+    INLINED static Operands<Row> moved(Operands<Row> views, Array<Index, 3> window, constant long* strides) {
+        if constexpr (Row::SIZE == 0) return views;
+        else return {views.first + Signed(dot(window, strides)), moved(views.others, window, strides + 3)};
     }
 };

@@ -56,15 +56,10 @@ template <class Ending, int NDIM> struct Results {
     // Turns to one matrix, so many elements on. Returns the bytes to that of each operand.
     INLINED Array<long, 2> choose(long number, long elements = 0) {
         auto offsets = batch.offsets(number);
-        move<2>(offsets);
+        extras = extras.template moved<2>(offsets);
+        targets = targets.template moved<2 + Extras::SIZE>(offsets);
         skipped = elements;
         return {{offsets.at[0], offsets.at[1]}};
-    }
-
-    // Each view moves by its own offset in bytes, from the one numbered FROM on.
-    template <int FROM, int COUNT> INLINED void move(Array<long, COUNT> offsets) {
-        extras = extras.template moved<FROM>(offsets);
-        targets = targets.template moved<FROM + Extras::SIZE>(offsets);
     }
 
     // Whether a rectangle lies wholly outside the triangle that is wanted.
