@@ -125,11 +125,18 @@ def _request(form: Any, *arguments: Any) -> _Request:
     return _Request(form(*options), tuple(inputs), tuple(outputs))
 
 
+#: Overrides that are planned as launches. To ask the backend itself would compile kernels that fusing drops.
+_SELDOM_DECLINED = (
+    *("convolve_images", "convolve_transposed", "convolve_for_weights", "pool"),
+    *("normalize", "normalize_gradient", "softmax", "softmax_gradient"),
+    *("batch_norm_training", "batch_norm_gradient"),
+)
 _HEARD = {
     "map": Mapped,
     "reduce": Reduced,
     "gemm": Multiplied,
     **dict.fromkeys(("scatter", "scatter_integers"), lambda *_: Launched(works_in_place=True)),
+    **dict.fromkeys(_SELDOM_DECLINED, lambda *_: Launched()),
 }
 
 

@@ -10,12 +10,13 @@ from typing import Any
 
 from numr import ops
 from numr.contract import is_integer
-from numr.core.apply import apply_view
+from numr.core.apply import apply, apply_view
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import Shape, as_integer, normalize_axis
 from numr.core.tracing import Traced
 from numr.ops.casting import assign
 from numr.ops.conversion import as_operand
+from numr.ops.functional import WRITE, Place
 from numr.ops.manipulation.axes import BACKWARD, moveaxis
 from numr.ops.views import SLICE, WHOLE
 
@@ -62,9 +63,12 @@ def pad(array: ArrayLike, pad_width: Any, mode: str = "constant", **kwargs: Any)
         return _gathered(a, widths, mode)
     inner = [slice(before, before + n) for n, (before, _) in zip(a.shape, widths, strict=True)]
     shape = tuple([n + before + after for n, (before, after) in zip(a.shape, widths, strict=True)])
-    result = ops.empty(shape, a.dtype, device=a.device)
     constant = kwargs.get("constant_values", 0)
-    is_prefilled = mode == "constant" and type(constant) in (int, float) and result.size <= _MOST_PREFILLED
+    is_uniform = mode == "constant" and type(constant) in (int, float)
+    if is_uniform and isinstance(a, Traced) and shape:
+        return _framed(a, shape, inner, constant)
+    result = ops.empty(shape, a.dtype, device=a.device)
+    is_prefilled = is_uniform and result.size <= _MOST_PREFILLED
     if is_prefilled:
         assign(result, constant)
     assign(apply_view(SLICE, (*inner, ...), result), a)
@@ -77,6 +81,12 @@ def pad(array: ArrayLike, pad_width: Any, mode: str = "constant", **kwargs: Any)
         if after:
             _extend(lines[before:], a.shape[axis], mode, settings[axis][1])
     return result
+
+
+def _framed(a: Array, shape: Shape, inner: list[slice], constant: float) -> Array:
+    """It is one write, whose gradient is a view, and which plans recognise."""
+    assign(filler := ops.empty((), a.dtype, device=a.device), constant)
+    return apply(WRITE, Place(((SLICE, (*inner, ...)),)), ops.broadcast_to(filler, shape), a)
 
 
 def _gathered(a: Array, widths: list[tuple[int, int]], mode: str) -> Array:

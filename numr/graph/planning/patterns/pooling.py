@@ -1,0 +1,183 @@
+"""Maxima and means of windows, or of the blocks that a reshape makes, become poolings."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from numr.core.apply import apply
+from numr.core.array import Array
+from numr.core.primitives.pooling import Pooling
+from numr.core.shapes import Shape
+from numr.graph.planning.forms import Mapped, Reduced
+from numr.graph.planning.patterns.digits import Digit, Selection, reach, rearranges, run_of, selected
+from numr.graph.planning.patterns.padding import without_padding
+from numr.graph.planning.patterns.rewriting import Rewriter, op_of, options_of
+from numr.graph.planning.program import Program, Task
+from numr.ops.manipulation.windows import WINDOWS
+from numr.ops.reductions.extremes import MAX
+from numr.ops.reductions.statistics import MEAN
+from numr.ops.views import RESHAPE, TRANSPOSE
+from numr.ops.windows.convolution import CONVOLVE_IMAGES, CONVOLVE_TRANSPOSED
+from numr.ops.windows.pooling import AVERAGE_POOL, MAX_POOL
+
+_POOLS = {MAX: MAX_POOL, MEAN: AVERAGE_POOL}
+#: The kernels put the windows of a row in the lanes of a vector. With fewer, a reduction does as well.
+_FEWEST_ACROSS = 3
+#: The names of `max(x, c)` and of `max(x, 0)`.
+_CLAMPS = ("maximum",), ("relu",)
+
+
+class _Windows(NamedTuple):
+    source: int
+    result: Selection
+    #: The digits that were reduced.
+    taps: list[Digit]
+
+
+def find_poolings(program: Program) -> bool:
+    return any(op_of(task) in _POOLS for task in program.tasks) and Rewriter(program).replace(_pooling)
+
+
+def _is_plain(program: Program, task: Task) -> bool:
+    """Return whether it is a reduction of floats with no mask, no initial value and no other dtype."""
+    source, result = program.specs[task.inputs[0]], program.specs[task.outputs[0]]
+    return (
+        len(task.inputs) == 1
+        and source.dtype is result.dtype
+        and source.dtype.kind == "f"
+        and source.size > 0
+    )
+
+
+def _pooling(rewriter: Rewriter, task: Task) -> list[Task] | None:
+    if op_of(task) not in _POOLS or not _is_plain(rewriter.program, task):
+        return None
+    for windows in _candidates(rewriter, task):
+        padded = without_padding(rewriter, windows.source, -math.inf if op_of(task) is MAX else 0.0)
+        for value, before in (
+            *([padded] if padded else ()),
+            (windows.source, (0,) * len(windows.result.starts)),
+        ):
+            if tasks := _rewritten(rewriter, task, windows, value, before):
+                return tasks
+    return None
+
+
+def _candidates(rewriter: Rewriter, last: Task) -> Iterator[_Windows]:
+    """Yield what the reduction does to each array that a view behind it cuts up, from the furthest."""
+    program, chain = rewriter.program, [last]
+    while maker := rewriter.makers.get(chain[0].inputs[0]):
+        is_earlier_stage = rewriter.made_by(maker.outputs[0], [op_of(last)]) and _is_plain(program, maker)
+        if not (is_earlier_stage or rearranges(program, maker)):
+            break
+        chain.insert(0, maker)
+    for at, task in enumerate(chain):
+        if op_of(task) in (WINDOWS, RESHAPE) and (windows := _followed(program, chain[at:])):
+            yield windows
+        if op_of(task) is TRANSPOSE:  # what comes later would have to be copied for the kernel
+            return
+
+
+def _followed(program: Program, chain: list[Task]) -> _Windows | None:
+    (source,), taps = chain[0].inputs, list[Digit]()
+    selection = Selection.whole(program.specs[source].shape)
+    for task in chain:
+        if isinstance(task.form, Reduced):
+            reduced, keeps = task.form.axes, options_of(task)[1]
+            taps += (x for axis in reduced for x in selection.axes[axis])
+            axes = (
+                () if at in reduced else x
+                for at, x in enumerate(selection.axes)
+                if keeps or at not in reduced
+            )
+            selection = selection._replace(axes=tuple(axes))
+        elif (op_of(task) is WINDOWS and taps) or (following := selection.after(task)) is None:
+            return None
+        else:
+            selection = following
+    return _Windows(source, selection, taps)
+
+
+def _rewritten(
+    rewriter: Rewriter, last: Task, windows: _Windows, value: int, before: Shape
+) -> list[Task] | None:
+    """The value lies so far within the windows' source, whose other elements do not count."""
+    shape, digits = rewriter.program.specs[value].shape, windows.result.digits
+    part, plane = [], [(1, 1, 0, 1)]
+    for axis, length in enumerate(shape):
+        position, tap = run_of(digits, axis), run_of(windows.taps, axis)
+        if position is None or tap is None:
+            return None
+        start = windows.result.starts[axis] - before[axis]
+        stop = start + reach(position, tap)
+        if axis < len(shape) - 2:
+            if tap.length > 1 or start < 0 or stop > length:
+                return None
+            part.append(slice(start, stop, position.step))
+            continue
+        padding = max(-start, 0)
+        if (
+            2 * padding > tap.length
+            or stop - length > padding
+            or (tap.step > 1 and (padding or op_of(last) is MEAN))
+        ):
+            return None
+        # The pooling pads both ends alike, so it may have windows too many unless the end is cut.
+        has_more = length + padding - stop >= position.step
+        if start >= length or (has_more and padding):
+            return None
+        part.append(slice(max(start, 0), stop if has_more else length))
+        plane.append((tap.length, position.step, padding, tap.step))
+    if plane[-1][0] == 1 or not position or position.length < _FEWEST_ACROSS:
+        return None
+    pooling, result = Pooling(*zip(*plane[-2:], strict=True)), rewriter.program.specs[last.outputs[0]].shape
+
+    def pool(x: Array) -> Array:
+        if any(range(n)[own] != range(n) for n, own in zip(shape, part, strict=True)):
+            x = x[tuple(part)]
+        pooled = apply(_POOLS[op_of(last)], pooling, x if x.ndim > 1 else x[None])
+        return selected(pooled, digits).reshape(result)
+
+    tasks, _ = rewriter.recorded(pool, [value], last.outputs)
+    return (
+        tasks if all(_has_kernel(rewriter.program, x) for x in tasks if op_of(x) in _POOLS.values()) else None
+    )
+
+
+def _has_kernel(program: Program, pool: Task) -> bool:
+    """Without one, a pooling is the very reduction that it would replace."""
+    inputs, outputs = program.specs_of(pool.inputs), program.specs_of(pool.outputs)
+    return op_of(pool).prepare(inputs[0].device._unwrapped, options_of(pool), inputs, outputs) is not None
+
+
+def clamp_after_pooling(program: Program) -> bool:
+    """A relu that no earlier kernel could do is done to the maxima, of which there are fewer."""
+    return any(op_of(task) is MAX_POOL for task in program.tasks) and Rewriter(program).replace(
+        _clamped_later
+    )
+
+
+def _clamped_later(rewriter: Rewriter, pool: Task) -> list[Task] | None:
+    program = rewriter.program
+    clamp = rewriter.makers.get(pool.inputs[0]) if op_of(pool) is MAX_POOL else None
+    if not (clamp and clamp.names in _CLAMPS and rewriter.only_reader(clamp.outputs[0]) is pool):
+        return None
+    arrays = [x for x in clamp.inputs if program.specs[x].shape]
+    if len(arrays) != 1 or options_of(clamp) is not None or not program.are_alike(*arrays, *clamp.outputs):
+        return None
+    (source,), earlier = arrays, rewriter.makers.get(arrays[0])
+    takes_it = earlier and (
+        isinstance(earlier.form, Mapped) or op_of(earlier) in (CONVOLVE_IMAGES, CONVOLVE_TRANSPOSED)
+    )
+    if (takes_it and rewriter.only_reader(source)) or program.specs[source].size <= program.specs[
+        pool.outputs[0]
+    ].size:
+        return None
+    maxima = program.fresh(pool.outputs[0])
+    operands = [maxima if x == source else x for x in clamp.inputs]
+    return [
+        rewriter.task(MAX_POOL, options_of(pool), [source], [maxima]),
+        rewriter.task(op_of(clamp), None, operands, pool.outputs),
+    ]
