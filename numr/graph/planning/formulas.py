@@ -63,6 +63,8 @@ class Formula:
 
     def of(self, value: int, address: Address) -> int:
         """Return the place of the term for that element."""
+        if value in self._program.repeated:
+            value, address = self._program.repeated[value], ()
         if (read := Read(value, address)) not in self._visited:
             if len(self._visited) >= _MOST_VISITS:
                 raise TooLongError

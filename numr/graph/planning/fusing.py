@@ -24,10 +24,12 @@ MOST_MAPPED, MOST_REDUCED, _MOST_EXTRAS = 24, 7, 4
 #: A GPU's launch has room for the strides of so many axes in all.
 _MOST_STRIDES = 320
 #: A longer kernel takes too long to compile. A reduction has its expression several times over.
-LONGEST_MAP, _LONGEST_REDUCTION, _LONGEST_EPILOGUE = 1200, 300, 150
+LONGEST_MAP, _LONGEST_REDUCTION, LONGEST_EPILOGUE = 1200, 300, 150
 #: The work that a kernel may repeat along a broadcast, unless it has so few elements that a launch is more.
 _MOST_REPEATED, _FEW_ELEMENTS = 8, 256
 _COSTS = {"constant": 0, "bitcast": 0, "divide": 10, "sqrt": 10, "quotient": 10}
+#: What logic costs is hidden, since it has registers and ports of its own.
+_USUAL_COSTS = _COSTS | {"bit_and": 0, "bit_or": 0, "bit_not": 0, "divide": 25, "sqrt": 35}
 _ROUNDS = {"named": 1, "loop": 8}
 #: A thinner product has routes of its own, which take no epilogue.
 _LEAST_SIDE = 16
@@ -42,7 +44,7 @@ def length_of(expression: Expression) -> int:
 def usual_cost(expression: Expression) -> int:
     """Leave out the branches, which are rarely taken. A loop is taken to go round a few times."""
     return sum(
-        _COSTS.get(step.operation, 1)
+        _USUAL_COSTS.get(step.operation, 1)
         + _ROUNDS.get(step.operation, 0) * len(step.body.all_steps() if step.body else ())
         for step in expression.body.steps
     )
@@ -148,6 +150,9 @@ class _Kernel:
         made = {x for task in maps for x in task.outputs}
         read = dict.fromkeys(x for task in maps for x in task.inputs if x not in made)
         inputs = operands_within(program, list(read), self._room - len(self._results))
+        if not self._is_map:  # its first operand decides which way it walks
+            largest = max(inputs, key=lambda x: program.specs[x].size)
+            inputs.sort(key=lambda x: x != largest)
         expression = joined(program, maps, inputs, results)
         if isinstance(last.form, Reduced):
             form = dataclasses.replace(last.form, expression=expression)
@@ -213,7 +218,7 @@ def fuse_epilogues(program: Program) -> None:
         operands = list(dict.fromkeys(task.inputs))
         sums = (x for x in operands if readers[x] == 1 and program.are_alike(x, task.outputs[0]))
         total = next((x for x in sums if x in makers and _takes_epilogue(program, makers[x])), None)
-        if total is None or length_of(task.form.expression) > _LONGEST_EPILOGUE:
+        if total is None or length_of(task.form.expression) > LONGEST_EPILOGUE:
             continue
         extras = operands_within(program, [x for x in operands if x != total], _MOST_EXTRAS)
         if len(extras) <= _MOST_EXTRAS:

@@ -16,7 +16,18 @@ from numr.core.op import Op
 from numr.core.spec import Spec
 from numr.graph.graph import Node
 from numr.graph.interpreter import run_node
-from numr.graph.planning.forms import Called, Filling, Launched, Mapped, Multiplied, Reduced, Viewed, Written
+from numr.graph.planning import regions
+from numr.graph.planning.forms import (
+    Called,
+    Filling,
+    Launched,
+    Mapped,
+    Multiplied,
+    Pieced,
+    Reduced,
+    Viewed,
+    Written,
+)
 from numr.graph.planning.program import Program, Task
 from numr.graph.planning.scheduling import Schedule, Turn
 from numr.graph.planning.writes import part_of
@@ -64,6 +75,10 @@ class _Source:
         if isinstance(task.form, Viewed):
             view = _viewing(task.form, program.specs[task.inputs[0]])
             lines.append(f"v{task.outputs[0]} = {self.name(view)}(v{task.inputs[0]})")
+        elif isinstance(task.form, Pieced) and not turn.heirs:
+            allocate = regions.allocator_of(program.specs_of(task.inputs), program.specs[task.outputs[0]])
+            lines.append(f"v{task.outputs[0]} = {self.name(allocate)}({_listed(task.inputs)})")
+            self._launch(task)
         elif isinstance(task.form, Filling):
             for x in task.outputs:
                 if x not in turn.heirs:
@@ -103,10 +118,25 @@ def _launch_of(program: Program, task: Task) -> Launch:
             return backend.gemm(contraction, inputs, outputs)
         case Written():
             return _writing(task.form, *inputs)
+        case Pieced():
+            return regions.launch_of(task.form, inputs, outputs[0])
     assert task.node
     assert isinstance(task.node.op, Op)
     launch = task.node.op.prepare(backend, task.node.options, program.specs_of(task.node.inputs), outputs)
-    assert launch is not None
+    return launch or _declined(task.node, inputs, outputs)
+
+
+def _declined(node: Node, inputs: Specs, outputs: Specs) -> Launch:
+    """The backend has no kernel for this call after all, so the results of the composed form are copied."""
+    backend = outputs[0].device._backend
+    copies = [backend.map(cast_expression(x.dtype, x.dtype), (x,), (x,)) for x in outputs]
+
+    def launch(*storage: Any) -> int:
+        results = run_node(node, list(map(wrap, storage, inputs)))
+        for copy, result, target in zip(copies, results, storage[len(inputs) :], strict=True):
+            copy(result._storage, target)
+        return 0
+
     return launch
 
 

@@ -46,6 +46,8 @@ class Program:
         ]
         #: The bytes of the 0-d constants, which may become part of a kernel.
         self.numbers: dict[int, bytes] = {}
+        #: For each constant that only repeats a number, that number.
+        self.repeated: dict[int, int] = {}
 
     def changes(self) -> list[tuple[Held, int]]:
         """Return each array of state that changes, with its new value."""
@@ -66,10 +68,6 @@ class Program:
     def shape_of(self, values: Sequence[int]) -> Shape:
         """Return the shape to which they broadcast."""
         return broadcast_together("fuse", [self.specs[x].shape for x in values])
-
-    def is_uniform(self, value: int) -> bool:
-        """Return whether it is a constant that repeats one element."""
-        return value in self.constants and not any(self.constants[value].strides)
 
     def are_alike(self, a: int, b: int) -> bool:
         x, y = self.specs[a], self.specs[b]

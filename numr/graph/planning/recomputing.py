@@ -25,6 +25,7 @@ from numr.graph.planning.addresses import (
 from numr.graph.planning.forms import Mapped, Reduced, Viewed
 from numr.graph.planning.formulas import Applied, Formula, Read, Recipe, TooLongError
 from numr.graph.planning.program import Program, Task, bytes_of
+from numr.graph.planning.speculating import unmended
 from numr.ops.casting import cast_expression
 from numr.ops.views import SLICE
 
@@ -43,8 +44,10 @@ _Use: TypeAlias = tuple[Hashable, Address]
 
 def recompute(program: Program) -> None:
     if any(bytes_of(spec) >= LEAST_BYTES for spec in program.specs):
-        choice = _Choice(program)
-        _Rewriter(program, choice.recipes, choice.changing).run()
+        choice = _Choice(program, set())
+        if choice.too_dear:  # what they are computed from has fewer uses than it seemed to have
+            choice = _Choice(program, choice.too_dear)
+        _Rewriter(program, choice).run()
 
 
 def _elements(program: Program, task: Task) -> tuple[tuple[int, ...], list[Source]]:
@@ -63,11 +66,11 @@ def _elements(program: Program, task: Task) -> tuple[tuple[int, ...], list[Sourc
 class _Choice:
     """It finds every use of each value, backward, and then decides from the first value on."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, stored: set[int]) -> None:
         self._program, self._bases = program, program.memories()[0]
         self._given = {*program.inputs, *program.constants}
         #: The values that something other than a loop over their elements needs.
-        self._stored = set(program.outputs)
+        self._stored = {*program.outputs, *stored}
         #: How many elements each use reads.
         self._uses: defaultdict[int, dict[_Use, int]] = defaultdict(dict)
         #: The place of the last task by which a kernel reads some memory.
@@ -78,6 +81,10 @@ class _Choice:
         self.recipes: dict[int, Recipe] = {}
         #: Those of them whose readers `fuse_maps` could not give them to.
         self.changing: set[int] = set()
+        #: The results of maps among them that have several uses.
+        self.shared: set[int] = set()
+        #: The values that would cost more to compute for each use than to store.
+        self.too_dear: set[int] = set()
         self._find_uses()
         self._decide()
 
@@ -120,7 +127,6 @@ class _Choice:
 
     def _decide(self) -> None:
         program, cones = self._program, dict[int, frozenset[int]]()
-        too_dear: set[int] = set()
         for at, (task, sources) in enumerate(zip(program.tasks, self._sources, strict=True)):
             value = task.outputs[0]
             if sources is None or value in self._stored:
@@ -133,14 +139,16 @@ class _Choice:
                 is_worthwhile = task.inputs[0] in self.recipes or self._is_large(task.inputs[0])
             elif len(cone) == 1 and not self._is_large(value):
                 is_worthwhile = False
-            elif uses > 1 and any(x in too_dear and len(self._uses[x]) == uses for x in task.inputs):
+            elif uses > 1 and any(x in self.too_dear and len(self._uses[x]) == uses for x in task.inputs):
                 is_worthwhile = False  # its operand need not be stored, if it is
             else:
                 is_worthwhile = uses == 1 or self._is_cheap(at, recipe)
             if not is_worthwhile:
-                too_dear.update([value] * (uses > 1 and self._is_large(value)))
+                self.too_dear.update([value] * (uses > 1 and self._is_large(value)))
                 continue
             self.recipes[value] = recipe
+            if uses > 1 and isinstance(task.form, Mapped):
+                self.shared.add(value)
             if len(cone) > 1 or not isinstance(task.form, Viewed):
                 cones[value] = cone
             if value in cones and (
@@ -163,7 +171,7 @@ class _Choice:
         arrays = sum(x.value not in self._program.numbers for x in formula.reads())
         if arrays >= (fusing.MOST_REDUCED if self._is_reduced(value) else fusing.MOST_MAPPED):
             return False
-        work, fetched = self._costs(formula)
+        work, fetched = self._costs(formula, all(kernel in self._reductions for kernel, _ in uses))
         # The edges of a slice are no reason to store it.
         if sum(bytes_of(specs[x]) for x in fetched if x not in self._given) > 1.25 * bytes_of(spec):
             return False
@@ -180,20 +188,20 @@ class _Choice:
         )
         return work * repeats + fetching <= storing
 
-    def _costs(self, formula: Formula) -> tuple[float, dict[int, float]]:
+    def _costs(self, formula: Formula, is_only_reduced: bool) -> tuple[float, dict[int, float]]:
         """Return the time that an element takes once its operands are cached, and to fetch each memory."""
-        specs, shape = self._program.specs, tuple(map(len, formula.loop))
+        shape = tuple(map(len, formula.loop))
         work, fetched = 0.0, dict[int, float]()
         for term, dtype in zip(formula.terms, formula.dtypes, strict=True):
             if isinstance(term, Applied):
                 widest = max(x.itemsize for x in (dtype, *term.expression.inputs))
-                work += _OPERATION * widest * fusing.usual_cost(term.expression)
-            elif isinstance(term, Read) and specs[term.value].size > 1:
+                work += _OPERATION * widest * fusing.usual_cost(unmended(term.expression)[0])
+            elif isinstance(term, Read) and any(axis is not None for axis, _ in term.address):
                 memory = self._bases.get(term.value, term.value)
                 is_whole = shape_at(term.address, formula.loop) == shape
-                is_spread = not is_whole and shape[-1] < _SHORT_ROW
+                is_spread = not (is_whole or is_only_reduced) and shape[-1] < _SHORT_ROW
                 work += dtype.itemsize * (_SPREAD if is_spread else _LOAD)
-                if is_whole and self._is_large(memory) and not self._program.is_uniform(memory):
+                if is_whole and self._is_large(memory):
                     fetched[memory] = dtype.itemsize
         return work, fetched
 
@@ -201,8 +209,9 @@ class _Choice:
 class _Rewriter:
     """It works backward, so it knows of each value whether anything still reads it."""
 
-    def __init__(self, program: Program, recipes: dict[int, Recipe], changing: set[int]) -> None:
-        self._program, self._recipes, self._changing = program, recipes, changing
+    def __init__(self, program: Program, choice: _Choice) -> None:
+        self._program, self._recipes = program, choice.recipes
+        self._changing, self._shared = choice.changing, choice.shared
         self._views: dict[tuple[Read, tuple[int, ...]], Task] = {}
 
     def run(self) -> None:
@@ -210,7 +219,9 @@ class _Rewriter:
         for task in reversed(program.tasks):
             if not needed.isdisjoint(task.outputs) or task.may_report:
                 tasks = self._rewritten(task) or [task]
-                needed.update(x for each in tasks for x in each.inputs)
+                for x in (x for each in tasks for x in each.inputs):
+                    needed.add(x)
+                    self._recipes.pop(x, None)
                 done += reversed(tasks)
         # A view that several kernels read is taken for the first.
         program.tasks = list({task.outputs: task for task in reversed(done)}.values())
@@ -243,8 +254,12 @@ class _Rewriter:
         root, formula = Recipe(task, sources), Formula(program, self._recipes, whole(shape))
         place = formula.following(root, own_address(shape))
         if formula.boxes():
-            found = regions.pieced(program, self._recipes, root, formula)
-            return found and [found]
+            if found := regions.pieced(program, self._recipes, root, formula):
+                return [found]
+            # Each write is now a pass of its own, so what they share is better stored.
+            for value in self._shared.intersection(formula.followed):
+                self._recipes.pop(value, None)
+            return None
         tasks, values = self._tasks(formula, task.outputs[0])
         copying = Mapped(cast_expression(formula.dtypes[place], formula.dtypes[place]))
         return [*tasks, Task(("copy",), copying, (values[place],), task.outputs)]

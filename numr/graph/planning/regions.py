@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from numr.contract import uint32
@@ -25,12 +25,13 @@ from numr.scalar.elements import Element, where
 from numr.scalar.replay import replay
 
 #: The bytes that could be moved in the time that a launch and its views take.
-LAUNCH_BYTES = {"cpu": 48 << 10, "gpu": 4 << 20}
+LAUNCH_BYTES = {"cpu": 192 << 10, "gpu": 4 << 20}
 _MOST_REGIONS, _MOST_KERNELS = 125, 6
 #: A region is small if so many would fit in the array.
 _SMALL_SHARE = 8
 #: To cut shorter rows would make strided passes out of one that is not.
 _SHORTEST_ROW = 32
+_PAGE_BYTES, _LINE_BYTES, _LEAST_STAGGERED_BYTES = 4096, 64, 512 << 10
 
 
 class _Kernel(NamedTuple):
@@ -171,3 +172,25 @@ def launch_of(form: Pieced, inputs: Specs, result: Spec) -> Launch:
         return 0
 
     return fill
+
+
+def allocator_of(inputs: Specs, result: Spec) -> Callable[..., Any]:
+    """Return a function of the inputs' storage that makes room for the result.
+
+    Large arrays all start at the start of a page. A loop that reads `x[i - 1]` just after it wrote `y[i - 1]`
+    then takes half as long again, as the processor compares only the addresses within their pages at first.
+    """
+    backend, size, itemsize = result.device._backend, result.size, result.dtype.itemsize
+    if result.device != "cpu" or bytes_of(result) < _LEAST_STAGGERED_BYTES or not inputs:
+        plain = backend.allocator(result)
+        return lambda *_: plain()
+    roomy = backend.allocator(result.replace((size + _PAGE_BYTES // itemsize,)))
+    largest = max(range(len(inputs)), key=lambda at: inputs[at].size)
+
+    def allocate(*storage: Any) -> Any:
+        room = roomy()
+        gap = (storage[largest].ctypes.data + _PAGE_BYTES // 2 - room.ctypes.data) % _PAGE_BYTES
+        first = gap // _LINE_BYTES * _LINE_BYTES // itemsize
+        return room[first : first + size].reshape(result.shape)
+
+    return allocate

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from numr.core.array import Array
 from numr.graph.interpreter import run_node
@@ -26,7 +26,8 @@ def remove_dead(program: Program) -> None:
 
 def remove_repeats(program: Program) -> None:
     """Fold constants too, and drop what only copies a value that is row-major already."""
-    same = _equal_numbers(program)
+    firsts: dict[Hashable, int] = {}
+    same = _equal_numbers(program, program.constants, firsts)
     seen: dict[Hashable, Task] = {}
     filled: set[int] = set()
     makers: dict[int, Task] = {}
@@ -34,9 +35,10 @@ def remove_repeats(program: Program) -> None:
     for recorded in program.tasks:
         task = recorded._replace(inputs=tuple(same.get(x, x) for x in recorded.inputs))
         if _fold(program, task):
+            same.update(_equal_numbers(program, task.outputs, firsts))
             continue
         if _changes_nothing(program, task, makers) or (
-            task.inputs[0] in filled and (_is_copy(program, task) or _puts_back(program, task, makers))
+            task.inputs[0] in filled and (is_copy(program, task) or _puts_back(program, task, makers))
         ):
             same[task.outputs[0]] = task.inputs[0]
         elif (first := seen.setdefault(_key(task), task)) is not task:
@@ -54,17 +56,35 @@ def _key(task: Task) -> Hashable:
     return op, repr(options) if isinstance(task.form, Viewed) else options, task.inputs  # slices have no hash
 
 
-def _equal_numbers(program: Program) -> dict[int, int]:
+def _equal_numbers(program: Program, constants: Iterable[int], firsts: dict[Hashable, int]) -> dict[int, int]:
     """Return, for each 0-d constant, the first that has its type and its bits."""
-    firsts: dict[Hashable, int] = {}
     same = {}
-    for number, x in program.constants.items():
-        runtime = getattr(x.device._unwrapped, "runtime", None)
-        if not x.shape and not getattr(runtime, "is_recording", False):  # a capture cannot read
+    for number in constants:
+        x = program.constants[number]
+        if not x.shape and can_read(x):
             bits = program.numbers[number] = x.tobytes()
             weak_kind = getattr(program.specs[number], "kind", None)
             same[number] = firsts.setdefault((x.dtype.name, x.device.name, weak_kind, bits), number)
     return same
+
+
+def can_read(constant: Array) -> bool:
+    """A device that is capturing cannot be read."""
+    return not getattr(getattr(constant.device._unwrapped, "runtime", None), "is_recording", False)
+
+
+def shrink_constants(program: Program) -> None:
+    """Give maps one number in place of a constant that only repeats it."""
+    elements = {}
+    for value, x in list(program.constants.items()):
+        if x.shape and x.size and _bytes_held(x) == x.itemsize:
+            elements[value] = number = program.fresh(value, ())
+            program.constants[number] = x[(*[0] * x.ndim, ...)]
+    same = _equal_numbers(program, program.constants, {})
+    program.repeated = {value: same.get(number, number) for value, number in elements.items()}
+    for at, task in enumerate(program.tasks):
+        if isinstance(task.form, Mapped):
+            program.tasks[at] = task._replace(inputs=tuple(program.repeated.get(x, x) for x in task.inputs))
 
 
 def _fold(program: Program, task: Task) -> bool:
@@ -84,7 +104,7 @@ def _bytes_held(x: Array) -> int:
     return x.itemsize * math.prod(length for length, stride in zip(x.shape, x.strides, strict=True) if stride)
 
 
-def _is_copy(program: Program, task: Task) -> bool:
+def is_copy(program: Program, task: Task) -> bool:
     if not isinstance(task.form, Mapped) or (len(task.inputs), len(task.outputs)) != (1, 1):
         return False
     body = task.form.expression.body
@@ -96,7 +116,7 @@ def _changes_nothing(program: Program, task: Task, makers: dict[int, Task]) -> b
     source = task.inputs[0]
     if isinstance(task.form, Viewed):
         return task.form.view in (BROADCAST, RESHAPE) and program.are_alike(source, task.outputs[0])
-    if program.specs[source].shape or not _is_copy(program, task):
+    if program.specs[source].shape or not is_copy(program, task):
         return False
     while source in makers and isinstance(makers[source].form, Viewed):
         (source,) = makers[source].inputs
@@ -108,7 +128,7 @@ def _puts_back(program: Program, task: Task, makers: dict[int, Task]) -> bool:
     if not isinstance(task.form, Written):
         return False
     base, value = task.inputs
-    if value in makers and _is_copy(program, makers[value]):
+    if value in makers and is_copy(program, makers[value]):
         (value,) = makers[value].inputs
     return is_place(value, base, task.form.steps, makers)
 

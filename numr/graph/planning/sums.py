@@ -32,7 +32,7 @@ def pair_sums(program: Program) -> None:
             large = [x for x in task.inputs if bytes_of(program.specs[x]) >= recomputing.LEAST_BYTES]
             read = frozenset[int]().union(*(origins.get(x, {x}) for x in large))
             if not isinstance(task.form, Reduced):
-                origins.update(dict.fromkeys(task.outputs, read) if len(read) <= _MOST_WAITING else {})
+                origins.update(dict.fromkeys(task.outputs, read) if 0 < len(read) <= _MOST_WAITING else {})
             elif read and _is_float_sum(program, task):
                 for other in waiting[::-1]:
                     if read & other[1] and (paired := _paired(program, done, other[0], task)):
