@@ -30,7 +30,7 @@ def composed_op(
 def overridable_op(
     name: str, rule: Callable[..., Spec | Specs], composed: Callable[..., Any], derivative: Derivative
 ) -> Op:
-    """As `composed_op`, unless a backend has a method of that name. The options are a tuple, which it takes."""
+    """As `composed_op`, unless a backend has a method of that name, which takes the tuple of options."""
     return Op(name, rule, override(name, lambda options: options), composed=composed, derivative=derivative)
 
 

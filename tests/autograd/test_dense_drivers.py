@@ -89,6 +89,21 @@ def test_determinants(shape, dtype):
 
 
 @pytest.mark.parametrize("stack", [(), (19,)])
+def test_cofactors_of_singular_matrices(stack, dtype):
+    def cofactors(a):
+        return np.cross(a[..., [1, 2, 0], :], a[..., [2, 0, 1], :])
+
+    singular = [np.zeros((3, 3)), np.ones((3, 3)), np.eye(3, k=1), np.diag([2, 0, 3]), np.diag([2, 3, 0])]
+    for each in (*singular, np.arange(9).reshape(3, 3), [[0, 1, 2], [0, 3, 4], [0, 5, 7]]):
+        a, ones = heavy((*stack, 3), dtype), np.ones(stack, dtype)
+        a[(0,) * len(stack)] = each
+        assert_near(pulled(linalg.det, a, ones)[1], cofactors(a).conj())
+    found = pulled(lambda a: linalg.slogdet(a).logabsdet, a, ones.real)[1].reshape(-1, 9)
+    assert np.isnan(found[0]).all()
+    assert np.isfinite(found[1:]).all()
+
+
+@pytest.mark.parametrize("stack", [(), (19,)])
 def test_cofactors_in_range_of_a_determinant_that_is_not(stack, dtype):
     for size in (np.finfo(dtype).max ** 0.4, np.finfo(dtype).tiny ** 0.4):
         a = heavy((*stack, 3), dtype)
@@ -108,7 +123,7 @@ def test_triangular_solves(shape, columns, dtype):
 
 
 @pytest.mark.parametrize("size", [0, 0.003, 0.03, 0.3, 6])
-@pytest.mark.parametrize("shape", [(1,), (2, 9), (37,)])
+@pytest.mark.parametrize("shape", [(1,), (2, 9), (37,), (19, 5)])
 def test_expm(shape, size, dtype):
     a, g = square(shape, dtype) * (size / shape[-1] ** 0.5), square(shape, dtype, 1)
     found = pulled(linalg.expm, a, g)[1]
@@ -116,13 +131,15 @@ def test_expm(shape, size, dtype):
         assert_near(found[at], scipy.linalg.expm_frechet(adjoint(a[at]).astype(complex), g[at])[1])
 
 
-def test_expm_beyond_the_drivers_range(dtype):
-    rate = np.finfo(dtype).max ** 0.25
-    a, g = np.diag([-rate, -1]).astype(dtype), np.ones((2, 2), dtype)
-    np.testing.assert_allclose(
-        pulled(linalg.expm, a, g)[1], np.exp(-1) / np.array([[np.inf, rate], [rate, 1]]), 1e-5
-    )
-    stack = np.stack([a * np.nan, a * 0, a * 0])
-    found = pulled(linalg.expm, stack, np.stack([g, g * np.inf, g]))[1]
-    assert np.isnan(found[:2]).all()
-    assert_near(found[2], g)
+@pytest.mark.parametrize("count", [1, 5])
+def test_expm_beyond_the_drivers_range(count, dtype):
+    rate, g = np.finfo(dtype).max ** 0.25, np.ones((count, 2, 2), dtype)
+    a = g * np.diag([-rate, -1]).astype(dtype)
+    expected = np.exp(-1) / np.array([[np.inf, rate], [rate, 1]])
+    np.testing.assert_allclose(pulled(linalg.expm, a, g)[1][0], expected, 100 * np.finfo(dtype).eps)
+    for spoilt in range(2):
+        operands = [np.zeros_like(g), g.copy()]
+        operands[spoilt][0, 0, 0] = np.inf
+        found = pulled(linalg.expm, *operands)[1]
+        assert np.isnan(found[0]).all()
+        np.testing.assert_allclose(found[1:], g[1:], 4 * np.finfo(dtype).eps)

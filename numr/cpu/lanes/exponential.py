@@ -6,6 +6,8 @@ Every lane takes the longest polynomial, and then its own number of squarings.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -46,18 +48,21 @@ def expm(dtype: DType) -> Entry:
     return lanes_entry(_expm, [dtype], [dtype])
 
 
+def expm_frechet(dtype: DType) -> Entry:
+    """As `dense/pulling/exponential.py`, with the same status."""
+    return lanes_entry(_expm_frechet, [dtype, dtype], [dtype])
+
+
 def _expm(group: Group, a: Stack, out: Stack) -> None:
     matrix = group.read(a)
     p, q, r, s, rest, w = (group.take(a.rows, a.rows, matrix.is_complex) for _ in range(6))
     is_invalid, halvings = _bring_into_range(p, matrix)
     for power, left, right in ((q, p, p), (r, q, p), (s, r, r)):
         _product(power, left, right, adds=False)
-    growth = growth_beyond_longest([_log_of_norm(power) for power in (p, q, r, s)], greater)
-    more = _whole_above(growth - math.log2(LONGEST.reach[size_of(growth)]))
-    _combine((p, q, r, s, rest), _halved(growth, more))
+    more = _halvings_for((p, q, r, s))
+    _combine((p, q, r, s, rest), _halved(matrix.zero.real, more))
     _product(w, p, q, adds=False)
-    for at in span(0, w.size):
-        r[at], s[at], rest[at] = r[at] + w[at], s[at] + w[at], add_product(rest[at], w[at], LONGEST.k)
+    _add_in_product(w, r, s, rest)
     _product(rest, r, s, adds=True)
     _square(rest, w, group.take(a.rows, 1), _Triangles(matrix), halvings + more)
     loses = _loses_elements(matrix, halvings + more)
@@ -65,16 +70,60 @@ def _expm(group: Group, a: Stack, out: Stack) -> None:
     group.write(out, rest)
 
 
-def _bring_into_range(target: Lanes, matrix: Lanes) -> tuple[Any, Any]:
-    """Copy, halved until the powers cannot overflow. Return the lanes that are not finite, and how often."""
+def _expm_frechet(group: Group, a: Stack, direction: Stack, out: Stack) -> None:
+    p = value, slope = group.read(a), group.read(direction)
+    q, r, s, rest, w = ([group.take(a.rows, a.rows, value.is_complex) for _ in p] for _ in range(5))
+    is_invalid, halvings = _bring_into_range(value, value)
+    is_lost, largest = _survey(slope)
+    scale = unit_scale(largest)
+    for at in span(0, slope.size):
+        slope[at] = slope[at] * scale
+    for power, left, right in ((q, p, p), (r, q, p), (s, r, r)):
+        _product_rule(power, left, right, adds=False)
+    more = _halvings_for([power[0] for power in (p, q, r, s)])
+    for part in range(2):
+        _combine([pair[part] for pair in (p, q, r, s, rest)], _halved(scale, more))
+    _product_rule(w, p, q, adds=False)
+    for parts in zip(w, r, s, rest, strict=True):
+        _add_in_product(*parts)
+    _product_rule(rest, r, s, adds=True)
+    is_far = (halvings > 0) | (more > HARMLESS_OCTAVES[size_of(scale)])
+    _square_pair(rest, w, replace(value, columns=1, is_complex=False), select(is_far, 0, more))
+    for at in span(0, slope.size):
+        slope[at] = rest[1][at] * (1 / scale)
+    group.report(is_invalid | is_lost | is_far, value.zero.real, 1)
+    group.write(out, slope)
+
+
+def _product_rule(c: Sequence[Lanes], a: Sequence[Lanes], b: Sequence[Lanes], adds: bool) -> None:
+    _product(c[0], a[0], b[0], adds)
+    _product(c[1], a[1], b[0], adds)
+    _product(c[1], a[0], b[1], adds=True)
+
+
+def _halvings_for(powers: Sequence[Lanes]) -> Any:
+    growth = growth_beyond_longest([_log_of_norm(power) for power in powers], greater)
+    return _whole_above(growth - math.log2(LONGEST.reach[size_of(growth)]))
+
+
+def _add_in_product(w: Lanes, r: Lanes, s: Lanes, rest: Lanes) -> None:
+    for at in span(0, w.size):
+        r[at], s[at], rest[at] = r[at] + w[at], s[at] + w[at], add_product(rest[at], w[at], LONGEST.k)
+
+
+def _survey(matrix: Lanes) -> tuple[Any, Any]:
+    """Return the lanes that are not finite, and the greatest part of any element."""
     largest, poison = Variable(matrix.zero.real), Variable(matrix.zero.real)
     for at in span(0, matrix.size):
         largest.value = greater(largest.value, largest_part(matrix[at]))
         poison.value += sum(part - part for part in parts_of(matrix[at]))
-    is_invalid = poison.value != 0
-    octaves = _log_above(select(is_invalid, 0, largest.value)) + _log_above(
-        matrix.zero.real + 2 * matrix.rows
-    )
+    return poison.value != 0, largest.value
+
+
+def _bring_into_range(target: Lanes, matrix: Lanes) -> tuple[Any, Any]:
+    """Copy, halved until the powers cannot overflow. Return the lanes that are not finite, and how often."""
+    is_invalid, largest = _survey(matrix)
+    octaves = _log_above(select(is_invalid, 0, largest)) + _log_above(matrix.zero.real + 2 * matrix.rows)
     halvings = _whole_above(octaves - SAFE_OCTAVES[size_of(octaves)])
     scale = _halved(octaves, halvings)
     for at in span(0, matrix.size):
@@ -118,7 +167,7 @@ def _log_of_norm(matrix: Lanes) -> Any:
     return _log_above(largest.value)
 
 
-def _combine(matrices: tuple[Lanes, ...], scale: Any) -> None:
+def _combine(matrices: Sequence[Lanes], scale: Any) -> None:
     scales = [reduce(lambda a, b: a * b, [scale] * power) for power in POWERS]
     for at in span(0, matrices[0].size):
         powers = [parts_of(matrix[at] * factor) for matrix, factor in zip(matrices, scales, strict=False)]
@@ -191,15 +240,39 @@ def _square(rest: Lanes, spare: Lanes, ones: Lanes, triangles: _Triangles, times
     ones.fill(select(triangles.mask, 0, ones.zero + 1))
     triangles.set_bands(rest, times)
     with loop(0, max_lanes(times)) as done:
-        for at in span(0, rest.rows):
-            moved = select(rest[at, at].real < -0.5, ones[at], 0)
-            rest[at, at], ones[at] = rest[at, at] + moved, ones[at] - moved
-        for row in span(0, rest.rows):
-            for column in span(0, rest.rows):
-                spare[row, column] = rest[row, column] * (ones[row] + ones[column])
+        _yield_ones(rest, ones)
+        _weigh(spare, rest, ones)
         _product(spare, rest, rest, adds=True)
-        for at in span(0, rest.size):
-            rest[at] = choose(times > done, spare[at], rest[at])
+        _take_where(times > done, rest, spare)
         triangles.set_bands(rest, times - (done + 1))
     for at in span(0, rest.rows):
         rest[at, at] = rest[at, at] + ones[at]
+
+
+def _square_pair(rest: Sequence[Lanes], spare: Sequence[Lanes], ones: Lanes, times: Any) -> None:
+    """As `_square`, for E and its slope, of which only the slope is finished."""
+    ones.fill(1)
+    with loop(0, max_lanes(times)) as done:
+        _yield_ones(rest[0], ones)
+        for target, source in zip(spare, rest, strict=True):
+            _weigh(target, source, ones)
+        _product_rule(spare, rest, rest, adds=True)
+        for target, source in zip(rest, spare, strict=True):
+            _take_where(times > done, target, source)
+
+
+def _yield_ones(rest: Lanes, ones: Lanes) -> None:
+    for at in span(0, rest.rows):
+        moved = select(rest[at, at].real < -0.5, ones[at], 0)
+        rest[at, at], ones[at] = rest[at, at] + moved, ones[at] - moved
+
+
+def _weigh(target: Lanes, source: Lanes, ones: Lanes) -> None:
+    for row in span(0, source.rows):
+        for column in span(0, source.rows):
+            target[row, column] = source[row, column] * (ones[row] + ones[column])
+
+
+def _take_where(mask: Any, target: Lanes, source: Lanes) -> None:
+    for at in span(0, target.size):
+        target[at] = choose(mask, source[at], target[at])

@@ -39,7 +39,7 @@ from numr.cpu.simd import (
 Shapes: TypeAlias = tuple[tuple[int, int], ...]
 
 #: How many matrices a body may read or take.
-_MOST_MATRICES = 10
+_MOST_MATRICES = 12
 
 
 @dataclass(frozen=True)

@@ -26,13 +26,16 @@ _FACTORISATIONS = {
     "cho_solve": _Routine("factored", 640, 1),
     "cholesky": _Routine("cholesky", 1024),
     "cholesky_gradient": _Routine("pulling", 2048),
+    "cofactors": _Routine("determinants", 640, 1),
     "det": _Routine("determinants", 640),
+    "det_factored": _Routine("determinants", 72),
     "inv": _Routine("lu", 400),
     "lu": _Routine("lu", 400),
     "lu_gradient": _Routine("pulling", 820),
     "lu_solve": _Routine("factored", 640, 2),
     "qr": _Routine("qr", 1024, 1),
     "slogdet": _Routine("determinants", 640),
+    "slogdet_factored": _Routine("determinants", 72),
     "solve": _Routine("lu", 800),
     "triangular_solve": _Routine("triangular", 640, 1),
 }
@@ -82,10 +85,10 @@ def in_lanes(routine: str, inputs: Specs, outputs: Specs, *options: int) -> Laun
 
 
 def in_lanes_with_swaps(routine: str, inputs: Specs, outputs: Specs, *options: int) -> Launch | None:
-    """As `in_lanes`, whose operands must all be stacks of matrices, for `factors, swaps, b`."""
-    factors, swaps, b = inputs
-    launch = in_lanes(routine, (factors, swaps.replace((*swaps.shape, 1)), b), outputs, *options, False)
-    return launch and (lambda factors, swaps, b, x: launch(factors, swaps[..., None], b, x))
+    """As `in_lanes`, whose operands must all be stacks of matrices, where the second is LU's swaps."""
+    factors, swaps, *others = inputs
+    launch = in_lanes(routine, (factors, swaps.replace((*swaps.shape, 1)), *others), outputs, *options, False)
+    return launch and (lambda factors, swaps, *rest: launch(factors, swaps[..., None], *rest))
 
 
 def _factorisation(routine: str, stack: _Stack, inputs: Specs, options: tuple[int, ...]) -> Launch | None:

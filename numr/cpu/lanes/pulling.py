@@ -44,11 +44,12 @@ def _cholesky_gradient(group: Group, c: Stack, g: Stack, out: Stack) -> None:
 
 def _lu_gradient(group: Group, lu: Stack, piv: Stack, g: Stack, out: Stack) -> None:
     factors, swaps, result = group.read(lu), group.read_integers(piv), group.read(g)
-    _pull_through_lu(result, factors, swaps)
+    pull_through_lu(result, factors, swaps)
     group.write(out, result)
 
 
-def _pull_through_lu(g: Lanes, factors: Lanes, swaps: Lanes) -> None:
+def pull_through_lu(g: Lanes, factors: Lanes, swaps: Lanes) -> None:
+    """Replace the gradient of the packed factors with the matrix's."""
     for at in span_down(0, swaps.rows):
         pivot = Divisor(conjugate(factors[at, at]))
         for row in span(at + 1, g.rows):

@@ -29,27 +29,25 @@ from numr.cpu.simd import quotient
 
 
 def det_factored(dtype: DType) -> Entry:
-    return Entry(_det_factored, Scratch, int64, dtype, dtype, int32, dtype)
+    return Entry(_det_factored, Scratch, int64, dtype, int32, dtype)
 
 
 def slogdet_factored(dtype: DType) -> Entry:
-    return Entry(_slogdet_factored, Scratch, int64, dtype, dtype, int32, dtype, real_dtype(dtype))
+    return Entry(_slogdet_factored, Scratch, int64, dtype, int32, dtype, real_dtype(dtype))
 
 
 def cofactors(dtype: DType) -> Entry:
-    return Entry(_cofactors, Scratch, int64, int, dtype, dtype, int32, dtype)
+    return Entry(_cofactors, Scratch, int64, int, dtype, int32, dtype)
 
 
 @kernel
-def _det_factored(
-    scratch: Tensor, tuning: Tensor, a: Tensor, factors: Tensor, swaps: Tensor, out: Tensor
-) -> None:
+def _det_factored(scratch: Tensor, tuning: Tensor, factors: Tensor, swaps: Tensor, out: Tensor) -> None:
     _multiply_pivots(factors, swaps, store_value, out)
 
 
 @kernel
 def _slogdet_factored(
-    scratch: Tensor, tuning: Tensor, a: Tensor, factors: Tensor, swaps: Tensor, sign: Tensor, size: Tensor
+    scratch: Tensor, tuning: Tensor, factors: Tensor, swaps: Tensor, sign: Tensor, size: Tensor
 ) -> None:
     _multiply_pivots(factors, swaps, store_logarithm, (sign, size))
 
@@ -64,7 +62,7 @@ def _multiply_pivots(factors: Tensor, swaps: Tensor, finish: Any, outputs: Any) 
 
 @kernel
 def _cofactors(
-    scratch: Tensor, tuning: Tensor, is_relative: bool, a: Tensor, factors: Tensor, swaps: Tensor, out: Tensor
+    scratch: Tensor, tuning: Tensor, is_relative: bool, factors: Tensor, swaps: Tensor, out: Tensor
 ) -> int:
     order = length_from_end(out, 1)
     batch = Batch(out.shape, out.ndim - 2, work_of(order, order, order))

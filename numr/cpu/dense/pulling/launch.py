@@ -6,23 +6,29 @@ import math
 
 from numr.core.launch import Launch, Specs
 from numr.cpu.drivers import driver
+from numr.cpu.lanes.calling import lanes_launch
 from numr.cpu.lanes.launch import in_lanes, in_lanes_with_swaps
 
 _PACKAGE = "numr.cpu.dense.pulling."
-#: Up to these orders a stack is quicker by the composed form, whose steps put one matrix in each lane.
-_SMALL_TRIANGLE, _SMALL_EXPONENTIAL = 16, 5
-_LONG_STACK = 16
+#: Up to this order so many triangles are quicker by the composed form, whose product takes stacks well.
+_SMALL_TRIANGLE, _LONG_STACK = 16, 16
+#: Up to this order the slope of `expm` puts one matrix in each lane, given one for each row.
+_GREATEST_LANE_ORDER = 16
 
 
-def _is_small_stack(outputs: Specs, order: int) -> bool:
-    shape = outputs[0].shape
-    return shape[-1] <= order and math.prod(shape[:-2]) >= _LONG_STACK
+def _of_factors(routine: str, inputs: Specs, outputs: Specs, *options: int) -> Launch:
+    """The first input is the matrix itself, which only derivatives need."""
+    launch = in_lanes_with_swaps(routine, inputs[1:], outputs, *options) or driver(
+        _PACKAGE + "determinants", routine, inputs, *options
+    )
+    return lambda a, *arrays: launch(*arrays)
 
 
 class PullingBack:
     def triangle_gradient(self, lower: bool, unit: bool, inputs: Specs, outputs: Specs) -> Launch | None:
         """`g_b, x -> -g_b xᴴ`, with zeros wherever the solve did not read its matrix."""
-        if _is_small_stack(outputs, _SMALL_TRIANGLE):
+        *stack, order, _ = outputs[0].shape
+        if order <= _SMALL_TRIANGLE and math.prod(stack) >= _LONG_STACK:
             return None
         return driver(_PACKAGE + "triangles", "triangle_gradient", inputs, lower, unit)
 
@@ -40,18 +46,20 @@ class PullingBack:
 
     def det_factored(self, inputs: Specs, outputs: Specs) -> Launch:
         """`a, factors, swaps -> determinant`."""
-        return driver(_PACKAGE + "determinants", "det_factored", inputs)
+        return _of_factors("det_factored", inputs, outputs)
 
     def slogdet_factored(self, inputs: Specs, outputs: Specs) -> Launch:
         """`a, factors, swaps -> sign, logarithm of the magnitude`."""
-        return driver(_PACKAGE + "determinants", "slogdet_factored", inputs)
+        return _of_factors("slogdet_factored", inputs, outputs)
 
     def cofactors(self, is_relative: bool, inputs: Specs, outputs: Specs) -> Launch:
         """`a, factors, swaps -> cofactors`. Relative ones are divided by the determinant, or else NaN."""
-        return driver(_PACKAGE + "determinants", "cofactors", inputs, is_relative)
+        return _of_factors("cofactors", inputs, outputs, is_relative)
 
-    def expm_frechet(self, inputs: Specs, outputs: Specs) -> Launch | None:
+    def expm_frechet(self, inputs: Specs, outputs: Specs) -> Launch:
         """`a, direction -> slope`. A status says that one is not finite, or that `a` needs more care."""
-        if _is_small_stack(outputs, _SMALL_EXPONENTIAL):
-            return None
-        return driver(_PACKAGE + "exponential", "expm_frechet", inputs)
+        a, order = inputs[0], inputs[0].shape[-1]
+        if not 1 < order <= min(_GREATEST_LANE_ORDER, math.prod(a.shape[:-2])):
+            return driver(_PACKAGE + "exponential", "expm_frechet", inputs)
+        work = 3 * order**2 * (order + 8) * a.dtype.itemsize
+        return lanes_launch("numr.cpu.lanes.exponential", "expm_frechet", (a.dtype,), a.ndim - 2, work)
