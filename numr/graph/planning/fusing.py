@@ -1,4 +1,4 @@
-"""Joining maps to each other, to the reductions that read them, and to the products that they read."""
+"""Joining maps to each other, and to the reductions that read them."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from numr.contract import DType, bool_, integer_dtype
-from numr.graph.planning.forms import Mapped, Multiplied, Reduced, Viewed
+from numr.graph.planning.forms import Mapped, Reduced, Viewed
 from numr.graph.planning.program import Program, Task
 from numr.scalar import Expression, record
 from numr.scalar.elements import Element, from_parts
@@ -20,7 +20,7 @@ from numr.scalar.language import bitcast, constant
 from numr.scalar.replay import replay
 
 #: The most arrays that any backend's kernel is given. Metal binds 30 buffers.
-MOST_MAPPED, MOST_REDUCED, _MOST_EXTRAS = 24, 7, 4
+MOST_MAPPED, MOST_REDUCED = 24, 7
 #: A GPU's launch has room for the strides of so many axes in all.
 _MOST_STRIDES = 320
 #: A longer kernel takes too long to compile. A reduction has its expression several times over.
@@ -31,8 +31,6 @@ _COSTS = {"constant": 0, "bitcast": 0, "divide": 10, "sqrt": 10, "quotient": 10}
 #: What logic costs is hidden, since it has registers and ports of its own.
 _USUAL_COSTS = _COSTS | {"bit_and": 0, "bit_or": 0, "bit_not": 0, "divide": 25, "sqrt": 35}
 _ROUNDS = {"named": 1, "loop": 8}
-#: A thinner product has routes of its own, which take no epilogue.
-_LEAST_SIDE = 16
 
 
 @lru_cache(maxsize=1024)
@@ -207,36 +205,3 @@ def _host(
         if kernel and kernel.take(task, [x for x in task.outputs if readers[x].keys() - {kernel.place}]):
             return kernel
     return None
-
-
-def fuse_epilogues(program: Program) -> None:
-    """Put off a product until the one map that reads it, which then finishes its sums."""
-    makers, readers, absorbed = program.makers(), program.readers(), set[int]()
-    for at, task in enumerate(program.tasks):
-        if not isinstance(task.form, Mapped) or len(task.outputs) > 1:
-            continue
-        operands = list(dict.fromkeys(task.inputs))
-        sums = (x for x in operands if readers[x] == 1 and program.are_alike(x, task.outputs[0]))
-        total = next((x for x in sums if x in makers and _takes_epilogue(program, makers[x])), None)
-        if total is None or length_of(task.form.expression) > LONGEST_EPILOGUE:
-            continue
-        extras = operands_within(program, [x for x in operands if x != total], _MOST_EXTRAS)
-        if len(extras) <= _MOST_EXTRAS:
-            product = makers[total]
-            assert isinstance(product.form, Multiplied)
-            epilogue = joined(program, [task], (total, *extras), task.outputs)
-            form = Multiplied(product.form.contraction._replace(epilogue=epilogue))
-            program.tasks[at] = Task(
-                product.names + task.names, form, (*product.inputs, *extras), task.outputs
-            )
-            absorbed.add(total)
-    program.tasks = [task for task in program.tasks if task.outputs[0] not in absorbed]
-
-
-def _takes_epilogue(program: Program, task: Task) -> bool:
-    if not isinstance(task.form, Multiplied):
-        return False
-    (dtype, semiring, epilogue), result = task.form.contraction, program.specs[task.outputs[0]]
-    is_plain = semiring == "plus_times" and epilogue is None and dtype.kind == "f" and result.dtype is dtype
-    are_matrices = all(x.ndim > 1 and x.size for x in program.specs_of(task.inputs))
-    return is_plain and are_matrices and min(result.shape[-2:]) >= _LEAST_SIDE

@@ -8,8 +8,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from numr.graph.graph import Graph
-from numr.graph.planning import fusing, recomputing, simplifying, speculating, sums, views, writes
-from numr.graph.planning.forms import Called, Filling, Launched, Mapped, Viewed, Written
+from numr.graph.planning import (
+    fusing,
+    patterns,
+    products,
+    recomputing,
+    simplifying,
+    speculating,
+    sums,
+    views,
+    writes,
+)
+from numr.graph.planning.forms import Called, Filling, Launched, Mapped, Pieced, Viewed, Written
 from numr.graph.planning.program import Program, Task, bytes_of
 
 
@@ -37,15 +47,19 @@ def schedule_of(graph: Graph, outputs: Sequence[int], is_exact: bool) -> Schedul
     for step in (
         simplifying.remove_dead,
         simplifying.remove_repeats,
+        *([] if is_exact else [patterns.recognise]),
+        *([] if is_exact else [products.turn_products]),
+        simplifying.remove_copies,
         simplifying.separate_outputs,
         simplifying.separate_writes,
         views.skip_broadcasts,
         simplifying.remove_dead,
         views.move_views,
+        simplifying.shrink_constants,
         *([] if is_exact else [sums.pair_sums]),
         recomputing.recompute,
         fusing.fuse_maps,
-        *([] if is_exact else [fusing.fuse_epilogues]),
+        *([] if is_exact else [products.fuse_epilogues, patterns.fuse]),
         writes.fuse_writes,
         speculating.speculate,
         _compile_calls,
@@ -112,6 +126,8 @@ class _Lives:
             return {}
         heirs, overwritable = {}, self._overwritable(task, at)
         offered = [*(x for x in overwritable if x in self._filled), *idle]
+        if isinstance(task.form, Pieced):  # it chooses where its result starts
+            offered = []
         for x in task.outputs:
             home = self._homes.get(x)
             if home is not None and (home in overwritable or self._ends.get(home, -1) < at):

@@ -50,6 +50,18 @@ def remove_repeats(program: Program) -> None:
     program.tasks, program.outputs = kept, [same.get(x, x) for x in program.outputs]
 
 
+def remove_copies(program: Program) -> None:
+    """Drop the copies of what other passes have made row-major."""
+    filled, same, kept = program.memories()[1], dict[int, int](), []
+    for recorded in program.tasks:
+        task = recorded._replace(inputs=tuple(same.get(x, x) for x in recorded.inputs))
+        if task.inputs[0] in filled and is_copy(program, task):
+            same[task.outputs[0]] = task.inputs[0]
+        else:
+            kept.append(task)
+    program.tasks, program.outputs = kept, [same.get(x, x) for x in program.outputs]
+
+
 def _key(task: Task) -> Hashable:
     assert task.node
     op, options = task.node[:2]
