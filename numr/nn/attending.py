@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 from numr import ops
@@ -49,11 +50,11 @@ def weights_of(options: Attention, query: Array, key: Array, mask: Array | None 
     if mask is not None:
         scores = scores + mask
     if options.is_causal:
-        scores = ops.where(ops.tri(*scores.shape[-2:], dtype=bool, device=scores.device), scores, -ops.inf)
+        scores = ops.where(ops.tri(*scores.shape[-2:], dtype=bool, device=scores.device), scores, -math.inf)
     if scores.size == 0:
         return scores
     greatest = stop_gradient(scores).max(-1, keepdims=True)
-    weights = ops.exp(scores - ops.where(greatest == -ops.inf, 0, greatest))
+    weights = ops.exp(scores - ops.where(greatest == -math.inf, 0, greatest))
     total = weights.sum(-1, keepdims=True)
     return weights / ops.where(total == 0, 1, total)
 
