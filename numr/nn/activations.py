@@ -11,21 +11,22 @@ from numr.contract import DType, Promotable, compute_dtype
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import normalize_axis
+from numr.core.tracing import tracer_of
 from numr.nn.operands import WIDE, as_floats, as_number, rounded
 from numr.ops.chain import chain_multiply, in_one_pass, times
 from numr.ops.conversion import as_operand
 from numr.ops.gradients import slopes
 from numr.ops.likelihoods import SOFTMAX, Scoring
+from numr.ops.linear import LINEAR
 from numr.ops.mapping import Elementwise, binary, elementwise, ternary, unary, variadic
 from numr.ops.meeting import as_pair
 from numr.ops.multiplication.curvatures import curvature
 from numr.ops.signatures import Signature, floating, promoted
-from numr.scalar.activations import ACTIVATIONS
+from numr.scalar.activations import ACTIVATIONS, decay
 from numr.scalar.exponential import expm1
 from numr.scalar.floats import at_least, at_most
 from numr.scalar.language import Value, select
 from numr.scalar.logarithm import log1p
-from numr.scalar.scores import decay
 
 __all__ = [
     "elu",
@@ -245,10 +246,26 @@ def linear(input: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None) -
     >>> linear([[1.0, 2.0]], [[1.0, 1.0], [0.0, 1.0], [1.0, 0.0]], [10.0, 20.0, 30.0])
     Array([[13., 22., 31.]])
     """
-    x, weight = as_pair(input, weight)
-    if not 1 <= weight.ndim <= 2 or x.shape[-1:] != weight.shape[-1:]:
+    if not (isinstance(input, Array) and isinstance(weight, Array)):
+        input, weight = as_pair(input, as_operand(weight, bias) if isinstance(bias, Array) else weight)
+    own, matrix = input._spec, weight._spec
+    if not 1 <= len(matrix.shape) <= 2 or own.shape[-1:] != matrix.shape[-1:]:
         raise ValueError(
-            f"linear: an input of shape (..., in) takes a weight of shape (out, in), "
-            f"but the shapes are {x.shape} and {weight.shape}"
+            "linear: an input of shape (..., in) takes a weight of shape (out, in), "
+            f"but the shapes are {own.shape} and {matrix.shape}"
         )
-    return ops.matmul(x, weight.T) if bias is None else ops.matmul_bias(x, weight.T, bias)
+    operands = (input, weight) if bias is None else (input, weight, bias)
+    if (
+        bias is not None
+        and (shape := bias.shape if isinstance(bias, Array) else ops.shape(bias)) != matrix.shape[:-1]
+    ):
+        raise ValueError(
+            f"linear: a weight of shape {matrix.shape} takes a bias of shape {matrix.shape[:-1]}, not {shape}"
+        )
+    if tracer_of(operands) and len(matrix.shape) == 2 and _are_alike_floats(*operands):
+        return apply(LINEAR, None, *operands)
+    return ops.matmul(input, weight.T) if bias is None else ops.matmul_bias(input, weight.T, bias)
+
+
+def _are_alike_floats(x: Any, *others: Any) -> bool:
+    return x.dtype.kind == "f" and all(isinstance(y, Array) and y.dtype is x.dtype for y in others)

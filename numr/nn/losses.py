@@ -15,23 +15,21 @@ from numr.core.derivative import Call, Derivative, Gradient, reads_operands
 from numr.core.op import Op
 from numr.core.shapes import Shape, as_integer, broadcasts_to
 from numr.nn.activations import log_softmax, sigmoid
-from numr.nn.operands import as_floats, as_number, rounded
+from numr.nn.operands import as_floats, as_number, filled, rounded
 from numr.ops.chain import chain_multiply, times
 from numr.ops.conversion import as_operand
 from numr.ops.gradients import slopes
 from numr.ops.indexing.arguments import as_index_operand
-from numr.ops.indexing.operations import selection_of
-from numr.ops.labels import Labelling, as_positions, look_up
 from numr.ops.likelihoods import CROSS_ENTROPY, Judging
 from numr.ops.mapping import Elementwise, elementwise, ternary, variadic
 from numr.ops.operands import first_array
 from numr.ops.signatures import floating
 from numr.scalar import Expression, record
+from numr.scalar.activations import decay
 from numr.scalar.floats import at_least
 from numr.scalar.language import Value, select
 from numr.scalar.logarithm import log1p
 from numr.scalar.monoids import float_sum
-from numr.scalar.scores import decay
 
 __all__ = ["binary_cross_entropy_with_logits", "cross_entropy", "mse_loss"]
 
@@ -45,7 +43,7 @@ def cross_entropy(
     reduction: str = "mean",
     label_smoothing: float = 0.0,
 ) -> Array:
-    """Return minus the log-probability that the logits, of shape (C,), (N, C) or (N, C, ...), give the target.
+    """Return minus the log-probability that logits of shape (C,), (N, C) or (N, C, ...) give the target.
 
     The target is integer labels, without the axis C, or probabilities in the logits' own shape. `weight`
     has one entry for each class, and a mean over labels is weighted by it too. A label out of range is an
@@ -62,13 +60,15 @@ def cross_entropy(
     (x, shares, weight), dtype = as_floats(name, logits, None if has_labels else given, weight)
     _check_classes(x, given, weight, has_labels)
     is_batched = x.ndim > 1
-    x, target = (each if is_batched else each[None] for each in (x, given if has_labels else shares))
+    given = given if has_labels else shares
+    if not is_batched:
+        x, given = x[None], given[None]
     if has_labels:
-        loss = _of_labels(x, rounded(target, int64), weight, Judging(ignored, reduction), smoothing)
+        loss = _of_labels(x, rounded(given, int64), weight, Judging(ignored, reduction, smoothing))
     elif ignored >= 0:
         raise ValueError(f"{name}: ignore_index applies only to labels, but the target holds probabilities")
     else:
-        loss = _of_probabilities(x, target, weight, reduction, smoothing)
+        loss = _of_probabilities(x, given, weight, reduction, smoothing)
     return rounded(loss if is_batched or reduction != "none" else loss[0], dtype)
 
 
@@ -86,22 +86,18 @@ def _check_classes(x: Array, target: Array, weight: Array | None, has_labels: bo
         raise ValueError(f"{name}: the weight must have shape {(x.shape[axis],)}, not {weight.shape}")
 
 
-def _of_labels(x: Array, labels: Array, weight: Array | None, options: Judging, smoothing: float) -> Array:
-    if weight is None and not smoothing:
+def _of_labels(x: Array, labels: Array, weight: Array | None, options: Judging) -> Array:
+    if weight is None:
         return apply(CROSS_ENTROPY, options, x, labels)[0]
-    ignored, reduction = options
-    losses, peak, logarithm, count = apply(CROSS_ENTROPY, Judging(ignored, "none"), x, labels)
+    ignored, reduction, smoothing = options
+    losses, peak, logarithm, _ = apply(CROSS_ENTROPY, Judging(ignored, "none"), x, labels)
     counts = labels != ignored
-    if weight is not None:
-        wording = Labelling("cross_entropy", "label", "classes", ignored)
-        own = look_up(wording, selection_of(1, (0,), labels.ndim, 0), weight, as_positions(labels, ignored))
-        own = ops.where(counts, own, 0)
-        losses, count = times(losses, own), ops.sum(own)
+    own = ops.where(counts, weight[ops.where(counts, labels, 0)], 0)
+    losses = times(losses, own * (1 - smoothing) if smoothing else own)
     if smoothing:
-        of_each = logarithm - (x - peak)
-        spread = ops.mean(of_each if weight is None else times(of_each, _by_class(weight, x)), axis=1)
-        losses = times(losses, 1 - smoothing) + ops.where(counts, spread, 0) * smoothing  # type: ignore[arg-type]
-    return losses if reduction == "none" else ops.sum(losses) / (count if reduction == "mean" else 1)
+        spread = ops.mean(times(logarithm + (peak - x), _by_class(weight, x)), axis=1)
+        losses = losses + ops.where(counts, spread, 0) * smoothing
+    return losses if reduction == "none" else ops.sum(losses) / (ops.sum(own) if reduction == "mean" else 1)
 
 
 def _of_probabilities(
@@ -170,9 +166,9 @@ def binary_cross_entropy_with_logits(
     reduction: str = "mean",
     pos_weight: ArrayLike | None = None,
 ) -> Array:
-    """Return `-weight * (pos_weight * target * log(p) + (1 - target) * log(1 - p))`, where `p` is the sigmoid.
+    """Return `-weight * (pos_weight * target * log(p) + (1 - target) * log(1 - p))`.
 
-    The target has the logits' shape, and both weights broadcast to it.
+    `p` is the sigmoid of the input. The target has the input's shape, and both weights broadcast to it.
 
     >>> binary_cross_entropy_with_logits([0.0, -1000.0], [1.0, 1.0], reduction="none")
     Array([6.93147181e-01, 1.00000000e+03])
@@ -183,7 +179,7 @@ def binary_cross_entropy_with_logits(
     for what, each in (("weight", weight), ("pos_weight", emphasis)):
         if each is not None and not broadcasts_to(each.shape, x.shape):
             raise ValueError(f"{name}: a {what} of shape {each.shape} does not fit logits of shape {x.shape}")
-    one = ops.ones((), x.dtype, device=x.device)
+    one = filled(x._spec.replace(()), 1)
     weights = (one if each is None else each for each in (emphasis, weight))
     return rounded(_reduced(_BINARY_SURPRISE, reduction, x, positive, *weights), dtype)
 
@@ -261,11 +257,10 @@ def _prepare_total(backend: Backend, options: tuple[Any, str], inputs: Specs, ou
 
 
 def _of_total(g: Array, call: Call) -> Sequence[Gradient]:
-    """Only a gradient that comes out smaller than the terms is broadcast, never `g` itself."""
-    (op, reduction), shape = call.options, call.inputs[0].shape
+    """Each formula reads the first operand, which has the whole shape, so `g` need not be broadcast."""
+    op, reduction = call.options
     g = g / max(call.inputs[0].size, 1) if reduction == "mean" else g
-    found = op.derivative.rule(g, call._replace(op=op, options=None, may_overwrite=False))
-    return [x if x is None or x.shape == shape else ops.broadcast_to(x, shape) for x in found]
+    return op.derivative.rule(g, call._replace(op=op, options=None, may_overwrite=False))
 
 
 #: The sum or the mean of an element-wise operation's results, which are never stored.

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from numr import ops
 from numr.contract import DType, Promotable, bool_, compute_dtype, uint64
 from numr.core.array import Array, ArrayLike
@@ -52,7 +54,13 @@ def dropout(
         kept = _as_mask(mask, x)
     else:
         kept = _mask_of(_drawn(rng, x) if key is None else _as_key(key, x), p, x)
-    return ternary(_DROP, x, kept, 1 / (1 - p) if p < 1 else 0.0)
+    return ternary(_DROP, x, kept, _settings(p)[0])
+
+
+@lru_cache(maxsize=16)
+def _settings(p: float) -> tuple[float, int]:
+    """Return the scale, and the least 32 bits that keep an element. A kept number is converted only once."""
+    return 1 / (1 - p) if p < 1 else 0.0, round(p * 2**32)
 
 
 def _as_mask(mask: ArrayLike, x: Array) -> Array:
@@ -97,7 +105,7 @@ _EIGHT_BOOLS = elementwise(
 
 def _mask_of(key: Array, p: float, x: Array) -> Array:
     blocks = ops.arange(-(-x.size // _ELEMENTS_OF_A_BLOCK), dtype=uint64, device=x.device)
-    words = variadic(_EIGHT_BOOLS, (blocks, key[:1], key[1:], round(p * 2**32)))
+    words = variadic(_EIGHT_BOOLS, (blocks, key[:1], key[1:], _settings(p)[1]))
     return words.view(bool_)[: x.size].reshape(x.shape)
 
 

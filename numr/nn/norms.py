@@ -7,15 +7,12 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from numr import ops
 from numr.contract import DType, compute_dtype, float32, promote
 from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.derivative import FLAT
-from numr.core.op import enrolled
 from numr.core.shapes import Shape, as_integer, as_integers
-from numr.core.spec import Spec
-from numr.nn.operands import WIDE, as_floats, as_number, rounded
+from numr.nn.operands import WIDE, as_floats, as_number, filled, rounded
 from numr.ops.conversion import as_operand
 from numr.ops.indexing.arguments import as_target
 from numr.ops.mapping import elementwise, variadic
@@ -197,15 +194,9 @@ def _affine(name: str, x: Array, shape: Shape, weight: Any, bias: Any) -> tuple[
 
 def _of_channels(name: str, what: str, given: Any, x: Array, shape: Shape, otherwise: int) -> Array:
     if given is None:
-        return _filled(x._spec.replace(shape), otherwise)
+        return filled(x._spec.replace(shape), otherwise)
     if given.shape != shape:
         raise ValueError(
             f"{name}: {what} must have shape {shape} for an input of shape {x.shape}, not {given.shape}"
         )
     return given
-
-
-@enrolled
-@lru_cache(maxsize=32)
-def _filled(spec: Spec, value: int) -> Array:
-    return ops.full(spec.shape, value, spec.dtype, device=spec.device)

@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import math
 import numbers
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
+from numr import ops
 from numr.contract import DType, compute_dtype, float32, float64
 from numr.core.array import Array, ArrayLike
+from numr.core.op import enrolled
+from numr.core.spec import Spec
 from numr.core.tracing import TracedNumber
 from numr.ops.conversion import as_operand
 from numr.ops.indexing.arguments import as_index_operand
@@ -19,8 +24,17 @@ from numr.ops.signatures import floating
 WIDE = frozenset({float32, float64})
 
 
-def as_floats(name: str, *values: ArrayLike | None) -> tuple[list[Any], DType]:
+def as_floats(name: str, *values: ArrayLike | None) -> tuple[Sequence[Any], DType]:
     """Return the arrays in the dtype to compute in, with each None kept, and the dtype of the result."""
+    dtype = values[0]._spec.dtype if isinstance(values[0], Array) else None
+    for x in values:
+        if x is not None and not (isinstance(x, Array) and x._spec.dtype is dtype):
+            break
+    else:
+        if dtype in WIDE:
+            return values, dtype
+    if values[0] is None:
+        raise TypeError(f"{name}: the input must be an array, not None")
     beside, given = first_array(values), [x for x in values if x is not None]
     arrays = met(given, [as_operand(x, beside) for x in given])
     signature = floating(arrays[0]._spec.default_float, *(x.dtype for x in arrays))
@@ -52,3 +66,10 @@ def as_labels(name: str, what: str, value: ArrayLike, beside: object) -> Array:
     if labels._spec.dtype.kind not in "iu":
         raise TypeError(f"{name}: the {what} must be integers, not {labels.dtype}; convert with astype(int)")
     return labels
+
+
+@enrolled
+@lru_cache(maxsize=32)
+def filled(spec: Spec, value: int) -> Array:
+    """Return a shared array, which stands for a weight or a bias that was not given."""
+    return ops.full(spec.shape, value, spec.dtype, device=spec.device)

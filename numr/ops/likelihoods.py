@@ -10,21 +10,21 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from numr import ops
-from numr.contract import int32, int64
+from numr.contract import int64
 from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.derivative import COMPOSED, FLAT, RESULT, Call, Gradient, derivative, reads_result
 from numr.core.op import Op
 from numr.core.spec import Spec
-from numr.ops.chain import times
+from numr.ops.chain import chain_multiply, fused, times
 from numr.ops.gradients import slopes
 from numr.ops.indexing.operations import selection_along
 from numr.ops.labels import Labelling, as_positions, look_up, refuse_label
 from numr.ops.mapping import binary, elementwise
-from numr.ops.signatures import Signature, floating
-from numr.scalar.language import Value, select
-from numr.scalar.scores import decay
+from numr.ops.signatures import floating
+from numr.scalar.activations import decay
+from numr.scalar.language import select
 
 
 class Scoring(NamedTuple):
@@ -39,12 +39,13 @@ class Judging(NamedTuple):
 
     ignore_index: int
     reduction: str
+    smoothing: float = 0.0
 
 
 def _overridden_by(name: str) -> Callable[[Backend, Any, Specs, Specs], Launch | None]:
     def prepare(backend: Backend, options: Any, inputs: Specs, outputs: Specs) -> Launch | None:
         override = getattr(backend, name, None)
-        return override(*options, inputs, outputs) if override and inputs[0].size else None
+        return override(options, inputs, outputs) if override and inputs[0].size else None
 
     return prepare
 
@@ -122,33 +123,45 @@ def _cross_entropy(options: Judging, x: Array, labels: Array) -> tuple[Array, ..
     (peak, logarithm), counts = _partition(x, 1), labels != options.ignore_index
     positions = as_positions(labels, options.ignore_index)[:, None]
     chosen = look_up(_labelling(options), selection_along(x.ndim, 1), x, positions)
-    losses = ops.where(counts, (logarithm - (chosen - peak))[:, 0], 0.0)
+    gap = peak - chosen
+    if smoothing := options.smoothing:
+        spread = ops.sum(peak - x, 1, keepdims=True) * (smoothing / x.shape[1])
+        gap = spread if smoothing == 1 else gap * (1 - smoothing) + spread
+    losses = ops.where(counts, (logarithm + gap)[:, 0], 0.0)
     count = ops.sum(counts, dtype=x.dtype)
     total = losses if options.reduction == "none" else ops.sum(losses)
     return total / count if options.reduction == "mean" else total, peak, logarithm, count
 
 
-def _excess(
-    x: Value, peak: Value, logarithm: Value, by_all: Value, by_label: Value, label: Value, own: Value
-) -> Value:
-    """Return the probability times `by_all`, less `by_label` at the label. An ignored row may hold NaN."""
-    share = select(by_all == 0.0, 0.0, by_all * decay(logarithm + (peak - x)))
-    return select(label == own, share - by_label, share)
+def _probabilities(x: Array, peak: Array, logarithm: Array) -> Array:
+    return binary(_TERM, x - peak, logarithm)
 
 
-@derivative(lambda *_: range(7))
-def _of_excess(g: Array, call: Call) -> list[Gradient]:
-    x, peak, logarithm, by_all, _, label, own = call.operands
-    shares = times(g, binary(_TERM, x - peak, logarithm))
-    growth = times(shares, by_all)
-    return [growth, -growth, -growth, shares, ops.where(label == own, -g, 0), None, None]
-
-
-_EXCESS = elementwise(
-    _excess,
-    lambda _, dtype, *others: Signature((*(dtype,) * 5, others[-1], others[-1]), dtype),
+#: `x, peak, logarithm, scale, the share that the target has`. An ignored line, of scale 0, may hold NaN.
+_EXCESS = fused(
     "cross_entropy_gradient",
-    derivative=_of_excess,
+    lambda x, peak, logarithm, scale, due: chain_multiply(scale, decay(logarithm + (peak - x)) - due),
+    lambda x, peak, logarithm, scale, due: times(scale, _probabilities(x, peak, logarithm) - due),
+)
+
+
+def _cross_entropy_gradient(options: Judging, x: Array, labels: Array, *others: Array) -> Array:
+    (peak, logarithm, count, g), labels = others, labels[:, None]
+    g = g[:, None] if options.reduction == "none" else g / count if options.reduction == "mean" else g
+    classes = ops.arange(x.shape[1], dtype=int64, device=x.device).reshape(x.shape[1], *[1] * (x.ndim - 2))
+    spread = options.smoothing / x.shape[1]
+    shares = ops.asarray([1 - options.smoothing + spread, spread], x.dtype, device=x.device)
+    due = ops.where(labels == classes, shares[0], shares[1])
+    return apply(_EXCESS, None, x, peak, logarithm, ops.where(labels == options.ignore_index, 0, g), due)
+
+
+#: `x, labels, peak, logarithm, count, g -> the gradient of x`
+CROSS_ENTROPY_GRADIENT = Op(
+    "cross_entropy_gradient",
+    lambda _, x, *others: x.replace(x.shape),
+    _overridden_by("cross_entropy_gradient"),
+    composed=_cross_entropy_gradient,
+    derivative=COMPOSED,
 )
 
 
@@ -156,16 +169,13 @@ _EXCESS = elementwise(
 def _of_cross_entropy(gradients: tuple[Array | None, ...], call: Call) -> list[Gradient]:
     """The peak is taken as a constant, since what uses it depends only on its sum with the logarithm."""
     (g, _, by_logarithm, _), (x, labels), (_, peak, logarithm, count) = gradients, call.operands, call.result
-    labels = labels[:, None]
-    if g is None:
-        g = ops.zeros((), x.dtype, device=x.device)
-    elif call.options.reduction != "sum":
-        g = g / count if call.options.reduction == "mean" else g[:, None]
-    by_label = ops.where(labels == call.options.ignore_index, 0, g)
-    by_all = by_label if by_logarithm is None else by_label + by_logarithm
-    index = int32 if x.shape[1] < 2**31 else int64
-    classes = ops.arange(x.shape[1], dtype=index, device=x.device).reshape(-1, *[1] * (x.ndim - 2))
-    return [apply(_EXCESS, None, x, peak, logarithm, by_all, by_label, labels.astype(index), classes), None]
+    found = None
+    if g is not None:
+        found = apply(CROSS_ENTROPY_GRADIENT, call.options, x, labels, peak, logarithm, count, g)
+    if by_logarithm is not None:
+        more = times(by_logarithm, _probabilities(x, peak, logarithm))
+        found = more if found is None else found + more
+    return [found, None]
 
 
 #: `x, int64 labels -> loss, peak, logarithm, the count of labels not ignored`. See `_partition`.
@@ -177,3 +187,5 @@ CROSS_ENTROPY = Op(
     composed=_cross_entropy,
     derivative=_of_cross_entropy,
 )
+
+OPERATIONS = SOFTMAX, SOFTMAX_GRADIENT, CROSS_ENTROPY, CROSS_ENTROPY_GRADIENT

@@ -218,11 +218,58 @@ BATCH_NORM_TRAINING = Op(
     composed=_batch_norm_training,
     derivative=_of_batch_norm,
 )
+
+
+def _frozen_gradient(
+    options: BatchNorm, x: Array, weight: Array, mean: Array, variance: Array, g: Array
+) -> tuple[Array, ...]:
+    grouped, g, scale, mean, variance = _grouped(options, (x, g), weight, mean, variance)
+    factor = ternary(_OVER_DEVIATION, 1.0, variance, options.eps)
+    for_weight = ops.sum(g * (grouped - mean), _OF_A_CHANNEL, keepdims=True) * factor
+    sums = (each.reshape(weight.shape) for each in (for_weight, ops.sum(g, _OF_A_CHANNEL)))
+    return (g * (scale * factor)).reshape(x.shape), *sums
+
+
+#: As `BATCH_NORM_GRADIENT`, where the statistics are not those of `x`.
+FROZEN_NORM_GRADIENT = Op(
+    "frozen_norm_gradient",
+    BATCH_NORM_GRADIENT.rule,
+    _overridden_by("frozen_norm_gradient"),
+    composed=_frozen_gradient,
+    derivative=COMPOSED,
+)
+
+
+@derivative(lambda *_: (0, 1, 3, 4))
+def _of_inference(g: Array, call: Call) -> list[Gradient]:
+    x, weight, _, mean, variance = call.operands
+    for_x, for_weight, for_bias = apply(FROZEN_NORM_GRADIENT, call.options, x, weight, mean, variance, g)
+    if not any(call.needs[3:]):
+        return [for_x, for_weight, for_bias, None, None]
+    padded = variance + call.options.eps
+    return [
+        for_x,
+        for_weight,
+        for_bias,
+        -weight * for_bias / ops.sqrt(padded),
+        -0.5 * weight * for_weight / padded,
+    ]
+
+
 #: `x, weight, bias, mean, variance -> y`. Its composed form is two maps, one of them small.
 BATCH_NORM_INFERENCE = Op(
     "batch_norm_inference",
     lambda _, x, *of_channels: x.replace(x.shape),
     _overridden_by("batch_norm_inference"),
     composed=_batch_norm_inference,
-    derivative=COMPOSED,
+    derivative=_of_inference,
+)
+
+OPERATIONS = (
+    NORMALIZE,
+    NORMALIZE_GRADIENT,
+    BATCH_NORM_TRAINING,
+    BATCH_NORM_GRADIENT,
+    BATCH_NORM_INFERENCE,
+    FROZEN_NORM_GRADIENT,
 )

@@ -15,7 +15,11 @@ from numr.scalar import record
 from numr.store.loader import load_entry
 from numr.store.target import host_target
 
-_SAMPLES, _CHANNELS, _SCORES = (f"numr.cpu.normalizing.{x}" for x in ("samples", "channels", "scores"))
+_SAMPLES, _CHANNELS, _SCORES, _LABELS = (
+    f"numr.cpu.normalizing.{x}" for x in ("samples", "channels", "scores", "labels")
+)
+#: Lines that lie so many registers apart are taken in wider strips, so that each page gives more.
+_WIDE = 16
 
 
 class Normalizing:
@@ -35,20 +39,42 @@ class Normalizing:
     def batch_norm_gradient(self, options: Any, shape: Shape, inputs: Specs, outputs: Specs) -> Launch:
         return _of_channels("batch_norm_gradient", options.eps, shape, inputs)
 
-    def softmax(self, axis: int, is_logarithmic: bool, inputs: Specs, outputs: Specs) -> Launch:
-        return _for_any_strides(_of_scores("softmax", axis, inputs[0], is_logarithmic), inputs)
+    def batch_norm_inference(self, options: Any, shape: Shape, inputs: Specs, outputs: Specs) -> Launch:
+        return _of_channels("batch_norm_inference", options.eps, shape, inputs, options.epilogue)
 
-    def softmax_gradient(self, axis: int, is_logarithmic: bool, inputs: Specs, outputs: Specs) -> Launch:
-        return _for_any_strides(_of_scores("softmax_gradient", axis, inputs[0], is_logarithmic), inputs)
+    def frozen_norm_gradient(self, options: Any, shape: Shape, inputs: Specs, outputs: Specs) -> Launch:
+        return _of_channels("frozen_norm_gradient", options.eps, shape, inputs)
 
-    def cross_entropy(self, ignore_index: int, reduction: str, inputs: Specs, outputs: Specs) -> Launch:
-        settings = ignore_index, reduction != "none", reduction == "mean"
-        return _for_any_strides(partial(_of_scores("cross_entropy", 1, inputs[0]), *settings), inputs)
+    def softmax(self, options: Any, inputs: Specs, outputs: Specs) -> Launch:
+        return _for_any_strides(
+            _of_scores("softmax", options.axis, inputs[0], options.is_logarithmic), inputs
+        )
+
+    def softmax_gradient(self, options: Any, inputs: Specs, outputs: Specs) -> Launch:
+        return _for_any_strides(
+            _of_scores("softmax_gradient", options.axis, inputs[0], options.is_logarithmic), inputs
+        )
+
+    def cross_entropy(self, options: Any, inputs: Specs, outputs: Specs) -> Launch:
+        entry = _for_any_strides(_of_labels("cross_entropy", options, inputs[0]), inputs)
+        if not options.smoothing:
+            return entry
+        spreads = allocator(outputs[1].shape, outputs[1].dtype.storage)
+        return lambda *arrays: entry(*arrays, spreads())
+
+    def cross_entropy_gradient(self, options: Any, inputs: Specs, outputs: Specs) -> Launch:
+        return _for_any_strides(_of_labels("cross_entropy_gradient", options, inputs[0]), inputs)
+
+
+def _of_labels(name: str, options: Any, x: Spec) -> Launch:
+    ignored, reduction, smoothing = options
+    entry = _of_scores(name, 1, x, *[smoothing > 0] * (name == "cross_entropy"), module=_LABELS)
+    return partial(entry, ignored, reduction != "none", reduction == "mean", smoothing)
 
 
 def _layout(x: Spec, run: int, is_abreast: bool = False) -> Layout:
-    is_short = run * x.dtype.itemsize <= host_target().level.vector_bytes
-    return Layout(x.dtype, 1 if is_short else 2, is_abreast)
+    filled = run * x.dtype.itemsize / host_target().level.vector_bytes
+    return Layout(x.dtype, 1 if filled <= 1 else 4 if is_abreast and filled >= _WIDE else 2, is_abreast)
 
 
 def _of_samples(name: str, is_centred: bool, shape: Shape, x: Spec) -> Launch:
@@ -64,10 +90,10 @@ def _of_channels(name: str, eps: float, shape: Shape, inputs: Specs, *parameters
     return _for_any_strides(partial(entry, eps, samples, channels, positions), inputs)
 
 
-def _of_scores(name: str, axis: int, x: Spec, *parameters: object) -> Launch:
+def _of_scores(name: str, axis: int, x: Spec, *parameters: object, module: str = _SCORES) -> Launch:
     outer, length, inner = math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :])
     layout = _layout(x, inner if inner > 1 else length, inner > 1)
-    return partial(load_entry(_SCORES, name, layout, *parameters), outer, length, inner)
+    return partial(load_entry(module, name, layout, *parameters), outer, length, inner)
 
 
 def _for_any_strides(entry: Launch, inputs: Specs) -> Launch:

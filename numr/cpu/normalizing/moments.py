@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from numr.cpu.jit import Pointer, Variable, loop, when
 from numr.cpu.normalizing.patches import Patch, Spot
-from numr.cpu.simd import Vector, any_lane, multiply_add, select, sqrt
+from numr.cpu.simd import Vector, multiply_add, select, sqrt
 
 #: A second pass starts within rounding of the mean, and a third at the very value of a constant patch.
 _MOST_PASSES = 3
@@ -28,7 +28,7 @@ class Moments(NamedTuple):
 
 
 def factor_of(patch: Patch, variance: Vector, eps: Any) -> Any:
-    return 1.0 / sqrt(variance + patch.splat(eps))
+    return 1.0 / sqrt(variance + patch.number(eps))
 
 
 def survey(
@@ -46,7 +46,7 @@ def survey(
     Distances are taken from an origin, at first zero. Their squares cancel only if the mean proves to be
     over a deviation away, and then the pass is made again from there.
     """
-    zero = patch.splat(0.0)
+    zero = patch.number(0.0)
     centre, is_rough = Variable(zero if origin is None else origin), Variable(True)
     offset, variance, total, product = (Variable(zero) for _ in range(4))
 
@@ -65,7 +65,7 @@ def survey(
         offset.value = patch.mean(gaps) if is_centred else zero
         excess = offset.value * offset.value
         variance.value = patch.mean(squares) - excess
-        is_rough.value = any_lane(~(excess <= variance.value) | (squares == math.inf))
+        is_rough.value = patch.anywhere(~(excess <= variance.value) | (squares == math.inf))
         if weighing:
             total.value, product.value = others
     spread = select(variance.value < 0.0, 0.0, variance.value)
@@ -74,6 +74,6 @@ def survey(
     return moments, total.value, along * moments.factor
 
 
-def gradient(moments: Moments, g: Vector, standard: Vector, mean: Vector, along: Vector) -> Any:
+def gradient(moments: Moments, g: Vector, standard: Vector, mean: Any, along: Any) -> Any:
     """Return the gradient of x, from that of standardized x less its mean and its part along that."""
     return multiply_add(standard, -along, g - mean) * moments.factor

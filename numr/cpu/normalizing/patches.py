@@ -14,6 +14,8 @@ from numr.cpu.normalizing.layouts import NOT_ROW_MAJOR, Layout
 from numr.cpu.simd import (
     CACHE_LINE_BYTES,
     Vector,
+    any_lane,
+    cast,
     first_lanes,
     lanes_of,
     load,
@@ -52,8 +54,11 @@ def lanes_in(layout: Layout) -> int:
     return layout.registers * lanes_of(layout.dtype)
 
 
-def evaluated(expression: Expression, *vectors: Vector) -> Any:
-    return on_vectors(expression, vectors[0].type.lanes)(*vectors)[0]
+def evaluated(expression: Expression, x: Any) -> Any:
+    """Return a function of a vector, or of a scalar."""
+    if not hasattr(x.type, "lanes"):
+        return evaluated(expression, splat(x, x, 1))[0]
+    return on_vectors(expression, x.type.lanes)(x)[0]
 
 
 @dataclass(frozen=True)
@@ -95,7 +100,7 @@ class Spot:
 class Patch:
     """`runs` of `length` consecutive elements, `stride` apart. None is one run, known when compiling.
 
-    What it finds is a vector: one number in every lane, or abreast, a number for each place in the runs.
+    What it finds is a scalar, or abreast, a vector with a lane for each place in the runs.
     """
 
     layout: Layout
@@ -111,9 +116,16 @@ class Patch:
     def splat(self, number: Any) -> Any:
         return splat(number, self.layout.dtype, self.lanes)
 
+    def number(self, number: Any) -> Any:
+        """Return the number as the patch would find it."""
+        return self.splat(number) if self.layout.is_abreast else cast(number, self.layout.dtype)
+
+    def anywhere(self, condition: Any) -> Any:
+        return any_lane(condition) if self.layout.is_abreast else condition
+
     def mean(self, total: Vector) -> Any:
         runs = 1 if self.runs is None else self.runs
-        return total / self.splat(runs if self.layout.is_abreast else runs * self.length)
+        return total / self.number(runs if self.layout.is_abreast else runs * self.length)
 
     def one_run(self, run: Any) -> Patch:
         return Patch(self.layout, self.start + run * self.stride, self.length)
@@ -140,7 +152,7 @@ class Patch:
             select(abs(total.value) < math.inf, total.value + low.value, total.value)
             for total, low in zip(totals, lost, strict=True)
         ]
-        return whole if self.layout.is_abreast else [self.splat(sum_lanes(x)) for x in whole]
+        return whole if self.layout.is_abreast else [sum_lanes(x) for x in whole]
 
     def peak(self, array: Pointer) -> Any:
         """Return the greatest element that is not NaN."""
@@ -150,17 +162,17 @@ class Patch:
             best.value = greatest(spot.only(spot.load(array), -math.inf), best.value)
 
         self.each(compare)
-        return best.value if self.layout.is_abreast else self.splat(max_lanes(best.value))
+        return best.value if self.layout.is_abreast else max_lanes(best.value)
 
     def read(self, array: Pointer) -> Any:
         """Return what an array has for the line, or for each line if they are abreast."""
-        return load_first(array, self.length, self.lanes) if self.layout.is_abreast else self.splat(array[0])
+        return load_first(array, self.length, self.lanes) if self.layout.is_abreast else array[0]
 
     def write(self, array: Pointer, found: Vector) -> None:
         if self.layout.is_abreast:
             store_first(array, found, self.length)
         else:
-            array[0] = found[0]
+            array[0] = found
 
     @contextlib.contextmanager
     def _blocks(self) -> Iterator[tuple[Any, ...]]:

@@ -27,8 +27,8 @@ class _Kind(NamedTuple):
             return Patch(self.layout, unit * channels * positions, positions, channels, positions)
         return Patch(self.layout, unit * channels, channels)
 
-    def of_channel(self, patch: Patch, spot: Spot, array: Pointer) -> Any:
-        return patch.splat(array[spot.run]) if self.has_positions else spot.at(spot.column).load(array)
+    def of_channel(self, spot: Spot, array: Pointer) -> Any:
+        return array[spot.run] if self.has_positions else spot.at(spot.column).load(array)
 
 
 def normalize(layout: Layout, has_positions: bool, is_centred: bool) -> Entry:
@@ -43,7 +43,7 @@ def normalize(layout: Layout, has_positions: bool, is_centred: bool) -> Entry:
         def finish(spot: Spot) -> None:
             spot.prefetch(x + channels * positions)
             standard = moments.standardized(spot.load(x))
-            weight, *bias = (kind.of_channel(patch, spot, array) for array in affine)
+            weight, *bias = (kind.of_channel(spot, array) for array in affine)
             spot.store(y, multiply_add(standard, weight, *bias) if bias else standard * weight)
 
         patch.each(finish)
@@ -108,9 +108,9 @@ def _pull_back(kind: _Kind, patch: Patch, is_centred: bool, eps: Any, ahead: Any
         eps,
         lambda spot: spot.prefetch(for_x),
         is_centred=is_centred,
-        weighing=lambda spot: spot.only(spot.load(g) * kind.of_channel(patch, spot, weight)),
+        weighing=lambda spot: spot.only(spot.load(g) * kind.of_channel(spot, weight)),
     )
-    mean, along = patch.mean(total) if is_centred else patch.splat(0.0), patch.mean(along)
+    mean, along = patch.mean(total) if is_centred else patch.number(0.0), patch.mean(along)
 
     def finish(spot: Spot, scale: Any, sums: list[Any]) -> list[Any]:
         spot.prefetch(x + ahead), spot.prefetch(g + ahead)
@@ -129,10 +129,10 @@ def _pull_back(kind: _Kind, patch: Patch, is_centred: bool, eps: Any, ahead: Any
         patch.each(finish_channels)
         return
     with loop(0, patch.runs) as run:
-        scale = patch.splat(weight[run])
+        scale = weight[run]
         found = patch.one_run(run).sums(2, lambda spot, sums: finish(spot, scale, sums))
-        for_weight[run] += found[0][0]
-        for_bias[run] += found[1][0]
+        for_weight[run] += found[0]
+        for_bias[run] += found[1]
 
 
 def _add_pairwise(layout: Layout, rows: Pointer, count: Any, width: Any) -> None:

@@ -129,7 +129,8 @@ def _request(form: Any, *arguments: Any) -> _Request:
 _SELDOM_DECLINED = (
     *("convolve_images", "convolve_transposed", "convolve_for_weights", "pool"),
     *("normalize", "normalize_gradient", "softmax", "softmax_gradient"),
-    *("batch_norm_training", "batch_norm_gradient"),
+    *("batch_norm_training", "batch_norm_gradient", "frozen_norm_gradient"),
+    *("cross_entropy", "cross_entropy_gradient"),
 )
 _HEARD = {
     "map": Mapped,

@@ -18,7 +18,7 @@ def recognise(program: Program) -> None:
         convolutions.find_convolutions,
         pooling.find_poolings,
         pooling.clamp_after_pooling,
-        norms.open_batch_norms,
+        norms.open_layers,
         norms.find_variances,
     ):
         if step(program):

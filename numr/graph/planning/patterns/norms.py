@@ -11,8 +11,9 @@ from numr.core.array import Array
 from numr.graph.planning.forms import Composed, Mapped, Reduced, Viewed
 from numr.graph.planning.patterns.rewriting import Rewriter, op_of, options_of
 from numr.graph.planning.program import Program, Task
+from numr.ops import likelihoods, normalizing
 from numr.ops.elementwise.arithmetic import MULTIPLY, SQUARE, SUBTRACT
-from numr.ops.normalizing import BATCH_NORM_GRADIENT, BATCH_NORM_INFERENCE, BATCH_NORM_TRAINING
+from numr.ops.linear import LINEAR
 from numr.ops.reductions.statistics import MEAN, STD, VAR
 from numr.ops.views import RESHAPE
 from numr.scalar import Expression, record
@@ -22,16 +23,16 @@ from numr.scalar.language import constant, convert
 from numr.scalar.monoids import Brief, define
 from numr.scalar.replay import replay
 
-_BATCH_NORMS = BATCH_NORM_TRAINING, BATCH_NORM_GRADIENT, BATCH_NORM_INFERENCE
+_LAYERS = frozenset({*normalizing.OPERATIONS, *likelihoods.OPERATIONS, LINEAR})
 
 
-def open_batch_norms(program: Program) -> bool:
-    """Replace a batch norm that has no kernel by its maps and reductions, which then fuse as any do."""
-    return any(op_of(task) in _BATCH_NORMS for task in program.tasks) and Rewriter(program).replace(_opened)
+def open_layers(program: Program) -> bool:
+    """Replace a layer that has no kernel by its composed form, whose parts then fuse as any do."""
+    return any(op_of(task) in _LAYERS for task in program.tasks) and Rewriter(program).replace(_opened)
 
 
 def _opened(rewriter: Rewriter, task: Task) -> list[Task] | None:
-    if op_of(task) not in _BATCH_NORMS or not isinstance(task.form, Composed):
+    if op_of(task) not in _LAYERS or not isinstance(task.form, Composed):
         return None
     return rewriter.recorded(partial(op_of(task).composed, options_of(task)), task.inputs, task.outputs)[0]
 
