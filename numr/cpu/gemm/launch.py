@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import cache, partial
 
 from numr.core.launch import HostArray, Launch, Specs
 from numr.core.numerics import is_exact
+from numr.core.spec import Spec
 from numr.cpu.drivers import driver
 from numr.cpu.gemm.general.integers import exact_launch
 from numr.cpu.gemm.general.recipes import casting, launch_of, of_floats
 from numr.cpu.gemm.general.semirings import semiring_launch
 from numr.cpu.gemm.reproducible import reproducible
-from numr.cpu.gemm.sizes import THREAD_WORK
+from numr.cpu.gemm.sizes import PACKED_BYTES, THREAD_WORK
 from numr.cpu.gemm.thin import by_reduction, sparse_by_reduction
 from numr.cpu.lanes.launch import in_lanes
 from numr.cpu.memory import with_scratch
@@ -29,6 +31,11 @@ _FEW_MATRICES = 2
 _SHORT_ROW, _MANY_ROWS = 6, 256
 #: A result of up to this size is still in the level 2 cache when a separate epilogue reads it.
 _CACHED_BYTES = 64 << 10
+#: The plain driver packs a transposed B sooner, which after so many terms outweighs a pass over the result.
+_LONG_SUM = 256
+#: For `streaming.py`: the most rows, the most for dot products, and the sides and least size of B.
+_FEW_ROWS, _VERY_FEW_ROWS = 160, 12
+_LEAST_SIDE, _MOST_DEPTH, _UNCACHED_BYTES = 256, 1 << 14, 2 << 20
 
 
 class Multiplying:
@@ -66,15 +73,22 @@ def _product(contraction: Contraction, inputs: Specs, outputs: Specs) -> Launch:
         return _small_integers(inputs, outputs)
     if epilogue is None and is_thin:
         return by_reduction(contraction, inputs, outputs)
-    if is_plain and (is_thin or rows * columns * dtype.itemsize <= _CACHED_BYTES):
-        multiply = _product(Contraction(dtype), (a, b), outputs)
-        finish = load_entry("numr.cpu.map.kernel", "map_entry", epilogue)
-        return lambda x, y, *rest: multiply(x, y, rest[-1]) or finish(rest[-1], *rest)
+    if is_plain and (is_thin or rows * columns * dtype.itemsize <= _CACHED_BYTES or _is_streamed(a, b)):
+        return _finished_apart(contraction, inputs, outputs)
     if dtype.kind in "iu":
         return exact_launch(epilogue, inputs, outputs)
-    return launch_of(
-        of_floats(dtype, a.dtype, b.dtype, epilogue or casting(dtype, result.dtype)), inputs, outputs
-    )
+    recipe = of_floats(dtype, a.dtype, b.dtype, epilogue or casting(dtype, result.dtype))
+    if not is_plain or depth < _LONG_SUM:
+        return launch_of(recipe, inputs, outputs)
+    apart = cache(lambda: _finished_apart(contraction, inputs, outputs))
+    fused = cache(lambda: launch_of(recipe, inputs, outputs))
+    return lambda x, y, *rest: (apart if y.strides[-2] == y.itemsize else fused)()(x, y, *rest)
+
+
+def _finished_apart(contraction: Contraction, inputs: Specs, outputs: Specs) -> Launch:
+    multiply = _product(Contraction(contraction.dtype), inputs[:2], outputs)
+    finish = load_entry("numr.cpu.map.kernel", "map_entry", contraction.epilogue)
+    return lambda x, y, *rest: multiply(x, y, rest[-1]) or finish(rest[-1], *rest)
 
 
 def _plain(rows: int, columns: int, inputs: Specs, outputs: Specs) -> Launch:
@@ -90,10 +104,31 @@ def _plain(rows: int, columns: int, inputs: Specs, outputs: Specs) -> Launch:
             return partial(load_entry("numr.cpu.gemm.entry", "small_matmul", a.dtype), SMALL_TUNING)
         return in_lanes("gemm", inputs, outputs) or driver("numr.cpu.gemm.entry", "matmul", inputs)
 
+    if _is_streamed(a, b):
+        return _streaming(rows, inputs, usual)
     if not (b.ndim <= 2 and 0 < depth <= _SHORT_ROW >= columns and a.size >= _MANY_ROWS * depth):
         return usual()
     narrow = load_entry("numr.cpu.gemm.narrow", "narrow_matmul", a.dtype, depth, columns)
     return lambda x, y, out: (narrow if x.flags.c_contiguous else usual())(x, y, out)
+
+
+def _is_streamed(a: Spec, b: Spec) -> bool:
+    if not (a.ndim == b.ndim == 2 and b.dtype.kind == "f" and b.size * b.dtype.itemsize >= _UNCACHED_BYTES):
+        return False
+    most_rows = min(_FEW_ROWS, TUNING[PACKED_BYTES] // _FEW_ROWS)  # so that some of A can be packed
+    return 2 <= a.shape[0] <= most_rows and min(b.shape) >= _LEAST_SIDE and b.shape[0] <= _MOST_DEPTH
+
+
+def _streaming(rows: int, inputs: Specs, usual: Callable[[], Launch]) -> Launch:
+    route = cache(lambda name: driver("numr.cpu.gemm.streaming", name, inputs))
+    by_columns = "by_dots" if rows <= _VERY_FEW_ROWS else "by_columns"
+
+    def launch(x: HostArray, y: HostArray, out: HostArray) -> int:
+        if y.itemsize not in y.strides:
+            return usual()(x, y, out)
+        return route("by_rows" if y.strides[1] == y.itemsize else by_columns)(x, y, out)
+
+    return launch
 
 
 def _small_integers(inputs: Specs, outputs: Specs) -> Launch:
