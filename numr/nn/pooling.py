@@ -74,7 +74,7 @@ def _checked_windows(name: str, axes: int, shape: Shape, *arguments: Any) -> Poo
         starts = range(-padding[axis], min(0, count * stride[axis] - padding[axis]), stride[axis])
         if dilation[axis] > length and any(start % dilation[axis] >= length for start in starts):
             raise ValueError(f"{name}: a window of {window} steps over all of the input of shape {shape}")
-    # Kernels and tables are sized by the strides, so one that is never taken is made no longer than it need be.
+    # Tables are sized by the strides, so one that is never taken is shortened.
     rows, columns = (min(stride[axis], length + padding[axis]) for axis, length in enumerate(image))
     shortened = pooling._replace(stride=(rows, columns))
     return shortened if all(shortened.count(*x) == pooling.count(*x) for x in enumerate(image)) else pooling
@@ -158,8 +158,8 @@ def max_pool2d(
     """Return the greatest element of each window over the last two axes, or NaN if it holds one.
 
     `stride` is `kernel_size` by default, and padding never wins. `ceil_mode` keeps a last window that
-    overhangs. `return_indices` adds the row-major place in its plane of each first maximum or first NaN, which
-    is the element that gets the gradient.
+    overhangs. `return_indices` adds the row-major place in its plane of each first maximum or first NaN,
+    which is the element that gets the gradient.
 
     >>> max_pool2d([[[1.0, 2.0, 0.0, 1.0], [4.0, 3.0, 1.0, 0.0]]], 2)
     Array([[[4., 1.]]])

@@ -15,7 +15,7 @@ from numr.scalar.contractions import Contraction, terms_of
 from numr.scalar.expression import Expression
 from numr.scalar.folds import Monoid, Scan
 
-_FULL_PRECISION = "[#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]"
+FULL_PRECISION = "[#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]"
 
 
 def reduce(
@@ -132,7 +132,7 @@ def _dot(write: Writer, a: Tensor, b: Tensor, batch: Shape) -> Tensor:
     summed = f"lhs_contracting_dimensions = [{len(batch) + 1}], rhs_contracting_dimensions = [{len(shared)}]"
     numbers = f"#stablehlo.dot<{together}{summed}>"
     return write(
-        "dot_general", a, b, shape=shape, dot_dimension_numbers=numbers, precision_config=_FULL_PRECISION
+        "dot_general", a, b, shape=shape, dot_dimension_numbers=numbers, precision_config=FULL_PRECISION
     )
 
 

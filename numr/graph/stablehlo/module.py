@@ -15,7 +15,7 @@ from numr.core.tracing import Traced, TracedScalar
 from numr.graph.graph import Graph, Node
 from numr.graph.recording import record_call
 from numr.graph.signatures import Input, Signature
-from numr.graph.stablehlo import folds, places
+from numr.graph.stablehlo import folds, networks, places
 from numr.graph.stablehlo.scalars import MAY_UNFUSE, cast, evaluate, native
 from numr.graph.stablehlo.text import Tensor, Unsupported, Writer
 from numr.ops.casting import cast_expression
@@ -104,6 +104,8 @@ def _written_node(write: Writer, graph: Graph, node: Node, operands: list[Tensor
         return [_banded(write, options[0], options[1], write.broadcast(operands[0], outputs[0].shape))]
     if op is CHECK:  # a module cannot raise
         return operands[:1]
+    if made := networks.written(write, op, options, operands, outputs):
+        return made
     if (found := _elementary(write, op, options, operands, inputs, outputs[0])) is not None:
         return [found]
     try:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from numr.contract import int64, uint64
+from numr.contract import bool_, int64, uint8, uint64
 from numr.core.op import View
 from numr.core.primitives.indexing import Selection
 from numr.core.shapes import Shape, broadcast_together
@@ -35,9 +35,25 @@ def view(write: Writer, view: View, options: Any, x: Tensor, source: Spec, out: 
         return write.reshape(write("reverse", x, dimensions=integers(falling)) if falling else x, out.shape)
     if out.dtype is x.dtype:
         return _taken(write, x, _positions_of(write, ((view, options),), source))
-    if out.dtype.itemsize != x.dtype.itemsize or {out.dtype.kind, x.dtype.kind} & {"b", "c"}:
+    return _reinterpreted(write, x, out)
+
+
+def _reinterpreted(write: Writer, x: Tensor, out: Spec) -> Tensor:
+    """The narrower dtype has one more axis, for the pieces of the wider. A bool's bits are a byte's."""
+    if "c" in (x.dtype.kind, out.dtype.kind):
         raise Unsupported
-    return write("bitcast_convert", x, dtype=out.dtype)
+    x, dtype = (
+        (write.convert(x, uint8) if x.dtype is bool_ else x),
+        uint8 if out.dtype is bool_ else out.dtype,
+    )
+    own, wanted, shape = x.dtype.itemsize, dtype.itemsize, out.shape
+    if own < wanted:
+        x = write.reshape(x, (*shape, wanted // own))
+    elif own > wanted:
+        shape = (*x.shape, own // wanted)
+    return write.convert(
+        write.reshape(write("bitcast_convert", x, shape=shape, dtype=dtype), out.shape), out.dtype
+    )
 
 
 def _ranges(index: Sequence[Any], shape: Shape) -> list[range]:

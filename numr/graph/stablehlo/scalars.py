@@ -58,6 +58,7 @@ _REAL_FORMULAS: dict[str, Callable[..., Tensor]] = {
     "floor_divide": lambda write, a, b: _floor_division(write, a, b)[0],
     "remainder": lambda write, a, b: _floor_division(write, a, b)[1],
 }
+_ACTIVATIONS = "elu", "gelu", "gelu_tanh", "sigmoid", "silu", "softplus"
 #: Their own formulas lose no more than the rounding of their operands would, if products are rounded too.
 MAY_UNFUSE = {
     *(
@@ -77,6 +78,9 @@ MAY_UNFUSE = {
     *("logaddexp", "logaddexp2", "logit", "softmax", "log_softmax", "logsumexp", "erf", "erfc", "ndtr"),
     *("chain_multiply", "chain_divide", "sech_squared", "logsumexp_share"),
     *("expit_slope", "power_slope", "square_slope", "reciprocal_slope"),
+    *(name + end for name in _ACTIVATIONS for end in ("", "_slope")),
+    *("normalize", "batch_norm", "cross_entropy", "cross_entropy_gradient"),
+    *("binary_cross_entropy_with_logits", "binary_cross_entropy_slope"),
 }
 
 
