@@ -38,6 +38,8 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.full)  # so that every kernel is audited
         elif item.get_closest_marker("full") and not _runs_full_matrix(config):
             item.add_marker(pytest.mark.skip(reason="the full parity matrix needs -m full"))
+        if item.get_closest_marker("download") and config.getoption("markexpr").split()[:1] != ["download"]:
+            item.add_marker(pytest.mark.skip(reason="fetching a model needs -m download"))
 
 
 def _checked(name):
