@@ -187,10 +187,7 @@ def read_tokenizer(path):
         raise ValueError(f"{path} is no tokenizer: {error}") from None
 
 
-def continue_text(options):
-    config_path, tokenizer_path, weights_path = find_files(options.model)
-    config, tokenizer = read_config(config_path), read_tokenizer(tokenizer_path)
-    prompt = tokenizer.encode(options.prompt).ids
+def run_model(config, weights_path, prompt, options):
     check_length(config, prompt, options.tokens)
     model, made = load_model(config, weights_path, options.device), []
     tokens = generate(model, prompt, options.tokens, options.temperature, options.top_k, options.seed)
@@ -200,7 +197,15 @@ def continue_text(options):
             break
         made.append(token)
     print(f"{len(made)} tokens in {time.perf_counter() - start:.2f} s", file=sys.stderr)
-    return tokenizer.decode(prompt + made)
+    return made
+
+
+def continue_text(options):
+    """The tokenizer is read twice, so that it takes no memory while the model does."""
+    config_path, tokenizer_path, weights_path = find_files(options.model)
+    prompt = read_tokenizer(tokenizer_path).encode(options.prompt).ids
+    made = run_model(read_config(config_path), weights_path, prompt, options)
+    return read_tokenizer(tokenizer_path).decode(prompt + made)
 
 
 def main():

@@ -13,7 +13,7 @@ from numr.core.shapes import ShapeLike, as_integer, as_shape, broadcasts_to
 from numr.core.tracing import recordings
 from numr.nn.attending import ATTENTION, NAME, Attention, result_spec, weights_of
 from numr.nn.masking import dropout
-from numr.nn.operands import WIDE, as_floats, as_number, rounded
+from numr.nn.operands import as_floats, as_number, rounded
 from numr.ops.conversion import as_operand
 from numr.random import Generator
 
@@ -46,11 +46,8 @@ def scaled_dot_product_attention(
     Array([[10.],
            [15.]])
     """
-    if type(query) is type(key) is type(value) is Array and query.dtype is key.dtype is value.dtype in WIDE:
-        operands, dtype = [query, key, value], query.dtype
-    else:
-        operands, dtype = as_floats(NAME, query, key, value)
-    first = operands[0]
+    arrays, dtype = as_floats(NAME, query, key, value)
+    operands, first = list(arrays), arrays[0]
     size = first.shape[-1] if first.ndim else 0
     scale = 1 / math.sqrt(size or 1) if scale is None else as_number(NAME, "scale", scale)
     options, dropout_p = Attention(scale, bool(is_causal)), as_number(NAME, "dropout_p", dropout_p, 0, 1)

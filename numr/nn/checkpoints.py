@@ -108,12 +108,19 @@ def load_checkpoint(path: FilePath, model: Module, optimizer: Any = None) -> dic
         elif not any(key.startswith(_OPTIMIZER) for key in entries):
             raise ValueError(f"{where} holds no optimiser's state; load it into the model alone")
         _check_fit(where, targets, entries)
+        modified = os.fstat(file.fileno()).st_mtime_ns
         # Reading twice, first only to check, spares a second copy of the weights.
         for key, entry in entries.items():
             found = _checksum(file, entry)
             if checksums is not None and checksums.get(key) != found:
                 raise ValueError(f"{where} is damaged: the values of {key} are not those that were saved")
-        _read_into(where, file, entries, targets)
+        try:
+            _read_into(where, file, entries, targets)
+            if os.fstat(file.fileno()).st_mtime_ns != modified:
+                raise OSError("another program wrote to it")
+        except (OSError, ValueError) as error:
+            problem = f"{where} was checked, but then changed or could not be read ({error})"
+            raise OSError(f"{problem}. The model may be partly loaded; load it anew") from error
     return metadata
 
 
@@ -233,16 +240,10 @@ def _checksum(file: IO[bytes], entry: _Entry) -> int:
 def _read_into(where: str, file: IO[bytes], entries: dict[str, _Entry], targets: dict[str, Array]) -> None:
     """Ctrl-C waits, so that it cannot leave a mixture of two models."""
     for key, entry in entries.items():
-        try:
-            file.seek(entry.start)
-            for piece in _pieces(targets[key]):
-                values = read_values(file, Header(piece.shape, False, piece.dtype, False), where)
-                piece[...] = values.to_device(piece.device)
-        except (OSError, ValueError) as error:
-            raise OSError(
-                f"{where} was checked, but then changed or failed as {key} was read again. The model is "
-                "PARTLY LOADED; load it anew"
-            ) from error
+        file.seek(entry.start)
+        for piece in _pieces(targets[key]):
+            values = read_values(file, Header(piece.shape, False, piece.dtype, False), where)
+            piece[...] = values.to_device(piece.device)
 
 
 def _pieces(x: Array) -> Iterator[Array]:
