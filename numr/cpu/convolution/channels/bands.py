@@ -6,6 +6,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 
+def ceil_div(count: int, size: int) -> int:
+    return -(-count // size)
+
+
 class Axis(NamedTuple):
     """Rows or columns. Place `i` gives the targets from `i * phases` on, and reads about `i * step`."""
 
@@ -21,7 +25,7 @@ class Axis(NamedTuple):
 
     @property
     def places(self) -> int:
-        return -(-self.target // self.phases)
+        return ceil_div(self.target, self.phases)
 
     @property
     def reaches_outside(self) -> bool:
@@ -108,7 +112,7 @@ class Band(NamedTuple):
 
     @property
     def plane_size(self) -> int:
-        return -(-self.images * self.width * (self.rows + self.down.halo) // self.lanes) * self.lanes
+        return ceil_div(self.images * self.width * (self.rows + self.down.halo), self.lanes) * self.lanes
 
     @property
     def planes(self) -> int:
@@ -117,6 +121,20 @@ class Band(NamedTuple):
     @property
     def size(self) -> int:
         return self.planes * self.plane_size
+
+    @property
+    def pixels(self) -> int:
+        return self.images * self.rows * self.columns
+
+    @property
+    def vectors(self) -> int:
+        return ceil_div(self.extent(self.images, self.rows, self.columns), self.lanes)
+
+    @property
+    def is_in_order(self) -> bool:
+        """Whether a block's lanes are consecutive pixels of the target."""
+        phases = self.down.axis.phases * self.across.axis.phases
+        return phases == self.images == 1 and (self.rows == 1 or self.across.halo == 0)
 
     def extent(self, images: int, rows: int, columns: int) -> int:
         return (images - 1) * self.image_stride + (rows - 1) * self.pitch + columns

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from numr.contract import DType
-from numr.cpu.convolution.channels.bands import Axis, Band, copies_of
+from numr.cpu.convolution.channels.bands import Axis, Band, ceil_div, copies_of
 from numr.store.target import host_target
 
 #: Rows and vectors, by level. The sums, a row of the panel and a broadcast must all fit the registers.
@@ -24,7 +24,10 @@ _INNER_TILES = {32: ((4, 5), (2, 9), (1, 9), (1, 5)), 16: ((2, 5), (1, 9), (1, 5
 DEPTH, BAND_BYTES, SUMS_BYTES = 576, 384 << 10, 512 << 10
 #: Thin convolutions take several groups at once, up to a band that stays in the level 1 cache.
 NEAR_BYTES = 16 << 10
-MOVE_COST, BLOCK_COST = 3.0, 300
+_MOVE_COST, _BLOCK_COST = 3.0, 300
+_UNSHARED_COST = 0.15
+_LINE_BYTES = 64
+_FEW_PIXELS, _MANY_PIXELS, _PANEL_PIXELS, _DOT_PIXELS = 400, 1024, 512, 1024
 
 
 class Problem(NamedTuple):
@@ -50,14 +53,36 @@ class Problem(NamedTuple):
     def phases(self) -> int:
         return self.down.phases * self.across.phases
 
+    @property
+    def source_image(self) -> int:
+        return self.groups * self.channels * self.down.source * self.across.source
 
-def pieces(count: int, size: int) -> int:
-    return -(-count // size)
+    @property
+    def is_padded(self) -> bool:
+        return self.down.reaches_outside or self.across.reaches_outside
+
+    def fit(self, room: int, elements: int) -> int:
+        """Return how many times so many elements fit that many bytes."""
+        return room // (elements * self.dtype.itemsize)
+
+    def spread(self, length: int) -> int:
+        """Return a stride of an odd number of cache lines, which spreads rows over all of a cache's sets."""
+        line = self.fit(_LINE_BYTES, 1)
+        return (ceil_div(length, line) | 1) * line
+
+
+class Cuts(NamedTuple):
+    """The most that a task takes at once."""
+
+    groups: int
+    channels: int
+    filters: int
+    tile_filters: int
 
 
 def evenly(count: int, most: int, multiple: int = 1) -> int:
     """Return the size that cuts `count` into as few pieces as `most` does, but of nearly one size."""
-    return min(count, pieces(pieces(count, pieces(count, max(1, most))), multiple) * multiple)
+    return min(count, ceil_div(ceil_div(count, ceil_div(count, max(1, most))), multiple) * multiple)
 
 
 def _step_cost(rows: int, vectors: int, load_cost: float) -> float:
@@ -66,24 +91,26 @@ def _step_cost(rows: int, vectors: int, load_cost: float) -> float:
     return max(rows * vectors / 2, 4, loads) + loads / 16
 
 
-def outer_cost(tile: tuple[int, int], rows: int, vectors: int, load_cost: float) -> float:
+def _outer_cost(tile: tuple[int, int], rows: int, vectors: int, load_cost: float) -> float:
     """Return the cost of one term for so many rows and vectors."""
-    count = pieces(vectors, tile[1])
-    return pieces(rows, tile[0]) * count * _step_cost(tile[0], vectors / count, load_cost)
+    count = ceil_div(vectors, tile[1])
+    return ceil_div(rows, tile[0]) * count * _step_cost(tile[0], vectors / count, load_cost)
 
 
-def outer_tile(rows: int, vectors: int, load_cost: float) -> tuple[int, int]:
+def _outer_tile(rows: int, vectors: int, load_cost: float) -> tuple[int, int]:
     tiles = _OUTER_TILES[host_target().level.name]
-    return min(tiles, key=lambda tile: outer_cost(tile, rows, vectors, load_cost))
+    return min(tiles, key=lambda tile: _outer_cost(tile, rows, vectors, load_cost))
 
 
-def inner_cost(tile: tuple[int, int], filters: int, terms: int) -> float:
-    step = max(tile[0] * tile[1] / 2, sum(tile) + 1.5)
-    return pieces(filters, tile[0]) * pieces(terms, tile[1]) * step
+def _inner_cost(tile: tuple[int, int], filters: int, terms: int) -> float:
+    step = max(tile[0] * tile[1] * 0.8, sum(tile) + 1.5)
+    return ceil_div(filters, tile[0]) * ceil_div(terms, tile[1]) * step
 
 
-def inner_tile(filters: int, terms: int) -> tuple[int, int]:
-    return min(_INNER_TILES[host_target().level.registers], key=lambda tile: inner_cost(tile, filters, terms))
+def _inner_tile(filters: int, terms: int) -> tuple[int, int]:
+    return min(
+        _INNER_TILES[host_target().level.registers], key=lambda tile: _inner_cost(tile, filters, terms)
+    )
 
 
 def _blocks(problem: Problem, pixels: int) -> Iterator[tuple[int, int, int]]:
@@ -100,48 +127,39 @@ def _blocks(problem: Problem, pixels: int) -> Iterator[tuple[int, int, int]]:
 
 
 def count_blocks(problem: Problem, band: Band) -> int:
-    across = pieces(problem.across.places, band.columns)
-    return pieces(problem.images, band.images) * pieces(problem.down.places, band.rows) * across
+    across = ceil_div(problem.across.places, band.columns)
+    return ceil_div(problem.images, band.images) * ceil_div(problem.down.places, band.rows) * across
 
 
 def _moves(band: Band, rows: int, width: int, row_stride: int, step: int) -> int:
     """Estimate the pieces of a plane. Its rows share vectors if they lie as those of the array do."""
     if band.pitch * step == row_stride:
-        return band.images * pieces(rows * width, band.lanes)
-    return band.images * rows * pieces(width, band.lanes)
+        return band.images * ceil_div(rows * width, band.lanes)
+    return band.images * rows * ceil_div(width, band.lanes)
 
 
-def target_moves(band: Band) -> int:
+def _target_moves(band: Band) -> int:
     down, across = band.down.axis, band.across.axis
     return _moves(band, band.rows, band.columns, down.phases * across.target, across.phases)
 
 
-def fill_cost(problem: Problem, band: Band) -> float:
+def _fill_cost(problem: Problem, band: Band) -> float:
     down, across = problem.down, problem.across
     moves = _moves(band, band.rows + band.down.halo, band.width, down.step * across.source, across.step)
-    each = MOVE_COST * (across.step if across.step <= 2 else band.lanes / 2)
-    return problem.channels * band.planes * moves * each
+    each = _MOVE_COST * (across.step if across.step <= 2 else band.lanes / 1.5)
+    is_far = band.size * problem.dtype.itemsize > BAND_BYTES
+    return problem.channels * band.planes * moves * each * (4 if is_far else 1)
 
 
-def best_band(problem: Problem, pixels: int, cost: Callable[[Band], float]) -> tuple[float, Band]:
+def _best_band(problem: Problem, pixels: int, cost: Callable[[Band], float]) -> tuple[float, Band]:
     """Return the cost of a group, and the band that makes it least, given the cost of a block."""
     downs, acrosses = ([copies_of(axis, x) for x in (True, False)] for axis in (problem.down, problem.across))
     bands = (
         Band(down, across, *block, problem.lanes)
         for down, across, block in itertools.product(downs, acrosses, _blocks(problem, pixels))
     )
-    costs = ((count_blocks(problem, band) * (cost(band) + BLOCK_COST), band) for band in bands)
+    costs = ((count_blocks(problem, band) * (cost(band) + _BLOCK_COST), band) for band in bands)
     return min(costs, key=lambda pair: pair[0])
-
-
-def is_in_order(band: Band) -> bool:
-    """Return whether a block's lanes are consecutive pixels of the target."""
-    phases = band.down.axis.phases * band.across.axis.phases
-    return phases == band.images == 1 and (band.rows == 1 or band.across.halo == 0)
-
-
-def vectors_of(band: Band) -> int:
-    return pieces(band.extent(band.images, band.rows, band.columns), band.lanes)
 
 
 def for_images(problem: Problem) -> tuple[Band, tuple[int, int]]:
@@ -149,41 +167,58 @@ def for_images(problem: Problem) -> tuple[Band, tuple[int, int]]:
     filters, terms = problem.filters, problem.channels * problem.taps
 
     def cost(band: Band) -> float:
-        vectors = vectors_of(band)
-        products = outer_cost(outer_tile(filters, vectors, 2), filters, vectors, 2) + filters / 8
-        drain = 0 if is_in_order(band) else filters * problem.phases * target_moves(band) * MOVE_COST
-        return terms * products + fill_cost(problem, band) + drain
+        vectors = band.vectors
+        products = _outer_cost(_outer_tile(filters, vectors, 2), filters, vectors, 2) + filters / 8
+        # Taps that share a plane find it in the level 1 cache.
+        products *= 1 + _UNSHARED_COST * band.planes / problem.taps
+        drain = 0 if band.is_in_order else filters * problem.phases * _target_moves(band) * _MOVE_COST
+        return terms * products + _fill_cost(problem, band) + drain
 
-    pixels = max(PIXELS, min(4096, NEAR_BYTES // problem.dtype.itemsize // (problem.channels + filters)))
-    band = best_band(problem, max(problem.lanes, pixels * 4 // max(4, problem.phases)), cost)[1]
-    return band, outer_tile(filters, vectors_of(band), 2)
-
-
-PIXELS = 1024
-PANEL_PIXELS = 512
+    # Each block reads all the weights, so it must be large if they are. A thin one is soon done.
+    pixels = _FEW_PIXELS if problem.fit(SUMS_BYTES, filters * terms) else _MANY_PIXELS
+    pixels = max(pixels, problem.fit(NEAR_BYTES, problem.channels + filters))
+    pixels = min(pixels, problem.fit(SUMS_BYTES, min(filters, 8) * problem.phases))
+    band = _best_band(problem, max(problem.lanes, pixels), cost)[1]
+    return band, _outer_tile(filters, band.vectors, 2)
 
 
 def for_weights(problem: Problem) -> tuple[Band, tuple[int, int], bool]:
     """Return the band and the tile of the weights' gradient, and whether its lanes are filters."""
     filters, terms, lanes = problem.filters, problem.channels * problem.taps, problem.lanes
-    vectors = pieces(filters, lanes)
-    outer, inner = outer_tile(terms, vectors, 1), inner_tile(filters, terms)
-    per_pixel = outer_cost(outer, terms, vectors, 1) + filters * (0.5 if filters >= lanes else 1.5)
+    vectors = ceil_div(filters, lanes)
+    outer, inner = _outer_tile(terms, vectors, 1), _inner_tile(filters, terms)
+    per_pixel = _outer_cost(outer, terms, vectors, 1) + filters * (0.5 if filters >= lanes else 1.5)
 
     def by_panels(band: Band) -> float:
-        return (
-            band.images * band.rows * band.columns * per_pixel
-            + terms * vectors * 2
-            + fill_cost(problem, band)
-        )
+        return band.pixels * per_pixel + terms * vectors * 2 + _fill_cost(problem, band)
 
     def by_dots(band: Band) -> float:
-        return (
-            inner_cost(inner, filters, terms) * target_moves(band)
-            + filters * terms * 5
-            + fill_cost(problem, band)
-        )
+        products = _inner_cost(inner, filters, terms) * _target_moves(band)
+        return products + filters * terms * 5 + _fill_cost(problem, band)
 
-    panel_cost, for_panels = best_band(problem, PANEL_PIXELS, by_panels)
-    dot_cost, for_dots = best_band(problem, 2048, by_dots)
-    return (for_panels, outer, True) if panel_cost < dot_cost else (for_dots, inner, False)
+    panel_cost, for_panels = _best_band(problem, _PANEL_PIXELS, by_panels)
+    dot_cost, for_dots = _best_band(problem, _DOT_PIXELS, by_dots)
+    return (for_panels, outer, True) if panel_cost < dot_cost * DOTS else (for_dots, inner, False)
+
+
+DOTS = INPLACE = TURN = 1
+
+
+def turned(problem: Problem) -> Problem | None:
+    """Return the weights' gradient of a pointwise convolution with its operands exchanged, if that is quicker.
+
+    The images are then what is transposed, in place of both the other operand and the result.
+    """
+    down, across = problem.down, problem.across
+    if not all(
+        axis.taps == (((0, 0),),) and (axis.step, axis.source) == (1, axis.target) for axis in (down, across)
+    ):
+        return None
+    pixels, other = (
+        problem.images * down.target * across.target,
+        problem._replace(channels=problem.filters, filters=problem.channels),
+    )
+    saves = pixels * problem.channels < (pixels + problem.channels) * problem.filters
+    return (
+        other if saves and TURN and problem.channels >= 2 * problem.lanes and for_weights(other)[2] else None
+    )

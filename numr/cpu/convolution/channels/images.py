@@ -8,6 +8,7 @@ from numr.contract import DType, int64
 from numr.cpu.convolution.channels.moving import (
     THREAD_WORK,
     count_blocks,
+    cut_for_threads,
     drain_sums,
     fields_at,
     fill_band,
@@ -16,18 +17,18 @@ from numr.cpu.convolution.channels.moving import (
     run_tasks,
 )
 from numr.cpu.convolution.channels.records import ADDS_BIAS, Convolving
+from numr.cpu.gemm.copying import copy_matrix
 from numr.cpu.gemm.general.stages import Grid, open_call
+from numr.cpu.gemm.matrix import Matrix
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, inline, kernel, record, shared, staged, when
 from numr.cpu.map.loops import call_native
 from numr.cpu.simd import address_of, lanes_of, size_of, stack_array
-from numr.cpu.threads.workspace import Slots, ceil_div, open_workspace, round_up
+from numr.cpu.threads.workspace import Slots, ceil_div, open_workspace
 
 #: An extra's address, its item size, and its four strides in bytes.
 _EXTRA_WORDS = 6
 #: The most terms that are summed one after another.
 _DEEPEST = 1024
-#: Threads finish together if each has so many tasks.
-_TASKS_EACH = 4
 
 
 @record
@@ -48,6 +49,7 @@ class Job:
     block_filters: int
     bands: Slots
     sums: Slots
+    copies: Slots
 
 
 @record
@@ -95,16 +97,18 @@ def _convolve(
     plan = plan_of(words)
     space = open_workspace(scratch).with_threads(plan.work // THREAD_WORK)
     tasks, filters = count_blocks(words) * ceil_div(plan.groups, plan.block_groups), plan.block_filters
-    if space.threads > 1 and plan.block_groups == 1:  # no sum's order depends on how the filters are cut
-        wanted = ceil_div(plan.filters, ceil_div(_TASKS_EACH * space.threads, tasks))
-        filters = min(filters, round_up(wanted, plan.tile_filters))
+    if plan.block_groups == 1:
+        filters = min(filters, cut_for_threads(plan.filters, plan.tile_filters, tasks, space.threads))
     band_size = plan.block_groups * plan.block_channels * plan.band_stride
     sums_size = plan.block_groups * filters * _own_plan(words).sums_stride
     bands, space = space.take_each(source, band_size + lanes_of(source), space.threads)
     sums, space = space.take_each(source, sums_size + lanes_of(source), space.threads)
+    copies, space = space.take_each(
+        source, plan.block_channels * _own_plan(words).copied_stride, space.threads
+    )
     if space.is_short:
         return space.request
-    job = Job(words, source, weights, target, ending, filters, bands, sums)
+    job = Job(words, source, weights, target, ending, filters, bands, sums, copies)
     run_tasks(tasks * ceil_div(plan.filters, filters), space.threads, plan.work, _fill_share, job)
     return 0
 
@@ -124,7 +128,7 @@ def _fill_share(task: int, seat: int, job: Job, first_task: int) -> None:
         count = min(plan.block_channels, plan.channels - first)
         pieces, some = outline.source_pieces, source + first * plan.source_pixels
         fill_band(job.bands[seat], some, share.groups * count, words, pieces, outline.source_count)
-        _multiply(job, share, first, count, job.bands[seat], sums, outline.extent)
+        _multiply(job, share, first, count, seat, sums, outline.extent)
     if own.sums_stride:
         drain_sums(target, sums, share.groups * share.filters, words, own, outline)
     if job.ending.stage[0] > ADDS_BIAS:
@@ -142,18 +146,22 @@ def _share_of(job: Job, task: int) -> Share:
 
 
 @inline
-def _multiply(
-    job: Job, share: Share, first: int, count: int, band: Pointer, sums: Pointer, width: int
-) -> None:
+def _multiply(job: Job, share: Share, first: int, count: int, seat: int, sums: Pointer, width: int) -> None:
     """Add the terms of `count` channels of each group, and after the last of all the bias."""
-    words = job.words
+    words, band = job.words, job.bands[seat]
     plan, own = plan_of(words), _own_plan(words)
-    stride, starts = own.sums_stride or plan.target_pixels, words + (own.filter_starts + share.first_filter)
+    stride, starts = own.sums_stride or plan.target_pixels, words + own.filter_starts
     adds_bias = job.ending.stage[0] == ADDS_BIAS and first + count == plan.channels
     bias_step = job.ending.extras[3] // size_of(band) if adds_bias else 0
     for at in range(share.groups):
         group = share.group + at
-        weights = job.weights + (group * own.group_stride + first * own.channel_stride)
+        weights = job.weights + (
+            group * own.group_stride + first * own.channel_stride + starts[share.first_filter]
+        )
+        if own.copied_stride:
+            given = Matrix(weights, count, starts[share.filters], own.channel_stride, 1)
+            weights = job.copies[seat]
+            copy_matrix(Matrix(weights, count, given.columns, own.copied_stride, 1), given)
         bias = job.ending.extras[0] + (group * plan.filters + share.first_filter) * bias_step * size_of(band)
         panel = band + at * count * plan.band_stride
         for phase in range(own.phase_count):

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import ir
-from numba import types
 
 from numr.cpu.convolution.channels.records import PIECE_WORDS, Block, Outline, Plan
+from numr.cpu.index.packing import count_bits, each_set_bit, spread_bits
 from numr.cpu.jit import Pointer, inline, loop, shared, staged, when
 from numr.cpu.jit.emitter import I32, builder, call_symbol, llvm_type, type_suffix
 from numr.cpu.jit.types import VectorType
 from numr.cpu.jit.values import Value
-from numr.cpu.simd import LEVEL, lanes_of, load, prefetch, shuffle, store
+from numr.cpu.simd import LEVEL, lanes_of, load, prefetch, shuffle, splat, store
 from numr.cpu.threads.pool import parallel_for
-from numr.cpu.threads.workspace import ceil_div, interrupted
+from numr.cpu.threads.workspace import ceil_div, interrupted, round_up
 
 #: Multiply-adds that are worth one more thread, and that each does between looks for Ctrl-C.
 THREAD_WORK, _SIGNAL_WORK = 400_000, 2_000_000_000
+#: Threads finish nearly together if each has so many tasks.
+_TASKS_EACH = 3
+_ROWS_AHEAD = 2
 #: Without masked moves a piece goes lane by lane, so whole ones take a branch of their own.
 _HAS_MASKS = LEVEL.name in ("avx512", "avx2")
 
@@ -56,6 +61,13 @@ def find_block(words: Pointer, index: int) -> Any:
 
 
 @inline
+def cut_for_threads(count: int, multiple: int, tasks: int, threads: int) -> int:
+    """Return how many of these a task should take. They index results, so no sum's order changes."""
+    cuts = ceil_div(_TASKS_EACH * threads, tasks) if threads > 1 else 1
+    return round_up(ceil_div(count, cuts), multiple)
+
+
+@inline
 def run_tasks(count: int, threads: int, work: int, task: Any, job: Any) -> None:
     """Run `task(index, seat, job, first)`, where the two numbers add up to the task's, until Ctrl-C."""
     step = threads * max(1, _SIGNAL_WORK // max(1, work // count))
@@ -65,22 +77,17 @@ def run_tasks(count: int, threads: int, work: int, task: Any, job: Any) -> None:
         parallel_for(min(step, count - first), threads, task, job, first)
 
 
-def mask_of(bits: Any, lanes: int) -> Any:
-    kind = VectorType(types.boolean, lanes)
-    return Value(kind, builder().bitcast(builder().trunc(bits.ir, ir.IntType(lanes)), llvm_type(kind)))
-
-
 def load_lanes(pointer: Pointer, bits: Any, lanes: int) -> Any:
     """Read only the lanes whose bits are set. The others are zero."""
     kind = VectorType(pointer.type.element, lanes)
     zero = ir.Constant(llvm_type(kind), None)
     name = f"llvm.masked.load.{type_suffix(zero.type)}.p0"
-    return Value(kind, call_symbol(name, zero.type, pointer.ir, I32(1), mask_of(bits, lanes).ir, zero))
+    return Value(kind, call_symbol(name, zero.type, pointer.ir, I32(1), spread_bits(bits, lanes).ir, zero))
 
 
 def store_lanes(pointer: Pointer, vector: Any, bits: Any) -> None:
     name = f"llvm.masked.store.{type_suffix(vector.ir.type)}.p0"
-    call_symbol(name, ir.VoidType(), vector.ir, pointer.ir, I32(1), mask_of(bits, vector.type.lanes).ir)
+    call_symbol(name, ir.VoidType(), vector.ir, pointer.ir, I32(1), spread_bits(bits, vector.type.lanes).ir)
 
 
 def _either(bits: Any, lanes: int, whole: Any, part: Any) -> None:
@@ -110,43 +117,47 @@ def _give(target: Pointer, sums: Pointer, bits: Any, step: int, phase_stride: An
     _either(bits, step * lanes, lambda: store(target, woven), lambda: store_lanes(target, woven, bits))
 
 
+def _take_apart(into: Pointer, source: Pointer, bits: Any, step: Any) -> None:
+    store(into, splat(0, into))
+    each_set_bit(bits, count_bits(bits), lambda _, lane: into.__setitem__(lane, source[lane * step]))
+
+
+def _give_apart(target: Pointer, sums: Pointer, bits: Any, step: Any) -> None:
+    each_set_bit(bits, count_bits(bits), lambda _, lane: target.__setitem__(lane * step, sums[lane]))
+
+
+@contextlib.contextmanager
+def _each_piece(rows: Any, lanes: Any, array: Any, pieces: Pointer, count: Any) -> Iterator[Any]:
+    """Give each piece's two places and its bits. `lanes` and `array` are each a start and a row's stride."""
+    with loop(0, rows) as row, loop(0, count * PIECE_WORDS, PIECE_WORDS) as at:
+        start = array[0] + row * array[1] + pieces[at + 1]
+        prefetch(start + _ROWS_AHEAD * array[1], 2)
+        yield lanes[0] + row * lanes[1] + pieces[at], start, pieces[at + 2]
+
+
 @shared
 def fill_band(band: Pointer, source: Pointer, channels: int, words: Pointer, pieces: int, count: int) -> None:
+    """A piece may write zeros over the start of the next, so their order matters."""
     _fill(band, source, channels, plan_of(words), words + pieces, count)
 
 
 @staged
 def _fill(band: Pointer, source: Pointer, channels: int, plan: Any, pieces: Pointer, count: int) -> None:
-    """A piece may write zeros over the start of the next, so their order matters."""
-    lanes, step = lanes_of(band), plan.source_step
-    for kind in (1, 2, None):
-        with when(step == kind if kind else step > 2), loop(0, channels) as channel:
-            into, out_of = band + channel * plan.band_stride, source + channel * plan.source_pixels
-            with loop(0, count * PIECE_WORDS, PIECE_WORDS) as at:
-                place, start, bits = into + pieces[at], out_of + pieces[at + 1], pieces[at + 2]
-                prefetch(start + 2 * plan.source_pixels, 2)
-                if kind:
-                    _take(place, start, bits, kind)
-                    continue
-                with loop(0, lanes) as lane:
-                    place[lane] = 0
-                    with when(bits >> lane & 1):
-                        place[lane] = start[lane * step]
+    walk = channels, (band, plan.band_stride), (source, plan.source_pixels), pieces, count
+    for step in (1, 2):
+        with when(plan.source_step == step), _each_piece(*walk) as piece:
+            _take(*piece, step)
+    with when(plan.source_step > 2), _each_piece(*walk) as piece:
+        _take_apart(*piece, plan.source_step)
 
 
 @staged
 def drain_sums(target: Pointer, sums: Pointer, filters: int, words: Pointer, own: Any, outline: Any) -> None:
     """Copy the lanes that stand for pixels into the result, weaving its phases."""
     plan, pieces = plan_of(words), words + outline.target_pieces
-    lanes, step = lanes_of(sums), plan.target_step
-    for kind in (1, 2, None):
-        with when(step == kind if kind else step > 2), loop(0, filters) as row:
-            into, out_of = target + row * plan.target_pixels, sums + row * own.sums_stride
-            with loop(0, outline.target_count * PIECE_WORDS, PIECE_WORDS) as at:
-                place, start, bits = out_of + pieces[at], into + pieces[at + 1], pieces[at + 2]
-                prefetch(start + 2 * plan.target_pixels, 2)
-                if kind:
-                    _give(start, place, bits, kind, own.phase_stride)
-                    continue
-                with loop(0, lanes) as lane, when(bits >> lane & 1):
-                    start[lane * step] = place[lane]
+    walk = filters, (sums, own.sums_stride), (target, plan.target_pixels), pieces, outline.target_count
+    for step in (1, 2):
+        with when(plan.target_step == step), _each_piece(*walk) as (place, start, bits):
+            _give(start, place, bits, step, own.phase_stride)
+    with when(plan.target_step > 2), _each_piece(*walk) as (place, start, bits):
+        _give_apart(start, place, bits, plan.target_step)

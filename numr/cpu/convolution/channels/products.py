@@ -6,12 +6,14 @@ from collections.abc import Callable
 from typing import Any
 
 from numr.contract import DType, int64
-from numr.cpu.convolution.channels.moving import load_lanes, mask_of
+from numr.cpu.convolution.channels.moving import load_lanes
 from numr.cpu.convolution.channels.records import PIECE_WORDS
 from numr.cpu.gemm.scheduling import in_own_register, keep_order
+from numr.cpu.index.packing import spread_bits
 from numr.cpu.jit import Entry, Tensor, Variable, loop, when
 from numr.cpu.map.loops import native_function
 from numr.cpu.simd import (
+    LEVEL,
     address_of,
     lanes_of,
     load,
@@ -116,6 +118,13 @@ def _write(c_rows: Any, sums: Any, last_lanes: Any, adds: Any, bias: Any, step: 
             store(cell, total.value)
 
 
+def _add_where(mask: Any, a: Any, b: Any, total: Any) -> Any:
+    """An idle lane of `a` is zero, but that of `b` may hold an infinity which is no term of this sum."""
+    if LEVEL.name == "avx512":
+        return select(mask, multiply_add(a, b, total), total)
+    return multiply_add(a, select(mask, b, 0), total)
+
+
 def inner_products(dtype: DType, rows: int, columns: int) -> Entry:
     """`c[i, j] += sum(a[i, q] * b[starts[j] + p] for p, q in the lanes of pieces)`, in tiles of that size."""
 
@@ -132,10 +141,9 @@ def inner_products(dtype: DType, rows: int, columns: int) -> Entry:
                 in_b, in_a, bits = (pieces[at + word] for word in range(PIECE_WORDS))
                 factors = [load_lanes(a_row + in_a, bits, lanes) for a_row in a_rows]
                 for column, b_row in enumerate(b_rows):
-                    # An idle lane may hold an infinity that is no term of this sum.
-                    other = select(mask_of(bits, lanes), load(b_row + in_b), 0)
+                    other, mask = load(b_row + in_b), spread_bits(bits, lanes)
                     for factor, totals in zip(factors, sums, strict=True):
-                        totals[column].value = multiply_add(factor, other, totals[column].value)
+                        totals[column].value = _add_where(mask, factor, other, totals[column].value)
             cells = [c + (row * stride + term) for row in places for term in terms]
             found = [sum_lanes(total.value) for totals in sums for total in totals]
             for cell, total in [(cell, cell[0] + x) for cell, x in zip(cells, found, strict=True)]:

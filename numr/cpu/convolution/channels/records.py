@@ -37,7 +37,7 @@ class Plan:
     #: Between the columns that neighbouring lanes stand for.
     source_step: int
     target_step: int
-    #: Between the channels of the band.
+    #: Between the channels of the band, or 0 if the source is read in place.
     band_stride: int
     #: The address of the loop that multiplies, and the filters of its tile.
     multiply: int
@@ -77,13 +77,15 @@ class Convolving:
     #: the table of its terms' offsets in the weights and in the band.
     phases: Table
     phase_count: int
-    #: Between the phases of the sums, and between their filters. Both are 0 if the result can take the sums.
+    #: Between the phases of the sums, and between their filters: 0 if the result itself takes the sums.
     phase_stride: int
     sums_stride: int
     #: Where the weights of each filter start, and the strides between those of groups and of channels.
     filter_starts: Table
     group_stride: int
     channel_stride: int
+    #: If not 0, a task copies its weights with this stride between channels, which the terms then assume.
+    copied_stride: int
 
 
 @dataclass(frozen=True)
@@ -95,4 +97,8 @@ class Weighing:
     terms: Table
     #: The blocks are cut into so many runs, which are summed apart.
     parts: int
+    #: Of a panel, or 0 if the lanes are pixels.
     most_pixels: int
+    #: Those of a group's part of the result.
+    filter_stride: int
+    term_stride: int

@@ -12,6 +12,7 @@ from numr.contract import DType, int64
 from numr.cpu.convolution.channels.moving import (
     THREAD_WORK,
     count_blocks,
+    cut_for_threads,
     fields_at,
     fill_band,
     find_block,
@@ -29,6 +30,8 @@ from numr.cpu.threads.workspace import Slots, ceil_div, open_workspace, round_up
 
 #: The weights whose parts one task adds up.
 _JOINED = 4096
+#: A task with fewer would spend too long on transposing its panels.
+_FEWEST_TERMS = 96
 
 
 @record
@@ -39,6 +42,7 @@ class Job:
     #: The sums of the first part, and those of the others.
     result: Pointer
     parts: Slots
+    block_channels: int
     bands: Slots
     panels: Slots
     sums: Slots
@@ -87,10 +91,14 @@ def _weigh(scratch: Tensor, words: Pointer, x: Pointer, gradient: Pointer, resul
     sums, space = space.take_each(x, sums_size if own.most_pixels else 0, space.threads)
     if space.is_short:
         return space.request
-    job = Job(words, x, gradient, result, parts, bands, panels, sums)
-    tasks = own.parts * ceil_div(plan.groups, plan.block_groups)
-    tasks *= ceil_div(plan.channels, plan.block_channels) * ceil_div(plan.filters, plan.block_filters)
-    run_tasks(tasks, space.threads, plan.work, task, job)
+    tasks = own.parts * ceil_div(plan.groups, plan.block_groups) * ceil_div(plan.filters, plan.block_filters)
+    channels = plan.block_channels
+    if plan.block_groups == 1:
+        channels = min(
+            channels, cut_for_threads(plan.channels, ceil_div(_FEWEST_TERMS, own.taps), tasks, space.threads)
+        )
+    job = Job(words, x, gradient, result, parts, channels, bands, panels, sums)
+    run_tasks(tasks * ceil_div(plan.channels, channels), space.threads, plan.work, task, job)
     if own.parts > 1:
         parallel_for(ceil_div(size, _JOINED), space.threads, _join_parts, result, parts, own.parts - 1, size)
     return 0
@@ -110,46 +118,44 @@ def _join_parts(task: int, seat: int, result: Pointer, parts: Slots, count: int,
 def _share_of(job: Job, task: int) -> Share:
     plan, own, blocks = plan_of(job.words), _own_plan(job.words), count_blocks(job.words)
     rest, some_filters = divmod(task, ceil_div(plan.filters, plan.block_filters))
-    rest, some_channels = divmod(rest, ceil_div(plan.channels, plan.block_channels))
+    rest, some_channels = divmod(rest, ceil_div(plan.channels, job.block_channels))
     part, some_groups = divmod(rest, ceil_div(plan.groups, plan.block_groups))
-    group, channel = some_groups * plan.block_groups, some_channels * plan.block_channels
-    groups, channels = (
-        min(plan.block_groups, plan.groups - group),
-        min(plan.block_channels, plan.channels - channel),
-    )
-    filters = min(plan.block_filters, plan.filters - some_filters * plan.block_filters)
-    first_filter, depth = group * plan.filters + some_filters * plan.block_filters, plan.channels * own.taps
-    start = (job.parts[part - 1] if part else job.result) + (first_filter * depth + channel * own.taps)
-    sums = Matrix(start, groups * filters, channels * own.taps, depth, 1)
-    first, stop = blocks * part // own.parts, blocks * (part + 1) // own.parts
-    return Share(first, stop, group * plan.channels + channel, first_filter, groups, channels, sums)
+    group, channel = some_groups * plan.block_groups, some_channels * job.block_channels
+    first = some_filters * plan.block_filters
+    groups = min(plan.block_groups, plan.groups - group)
+    channels = min(job.block_channels, plan.channels - channel)
+    start = (job.parts[part - 1] if part else job.result) + group * plan.filters * plan.channels * own.taps
+    whole = Matrix(start, 0, 0, own.filter_stride, own.term_stride)
+    filters = min(plan.block_filters, plan.filters - first)
+    sums = whole.block(first, channel * own.taps, groups * filters, channels * own.taps)
+    start_block, stop_block = blocks * part // own.parts, blocks * (part + 1) // own.parts
+    channel, first = group * plan.channels + channel, group * plan.filters + first
+    return Share(start_block, stop_block, channel, first, groups, channels, sums)
 
 
 @inline
-def _open_block(job: Job, share: Share, index: int, band: Pointer) -> Any:
-    """Fill the band, and return the block's outline and the start of its gradient."""
+def _open_block(job: Job, share: Share, index: int, seat: int) -> Any:
+    """Return the block's outline, its band, and the start of its gradient."""
     plan = plan_of(job.words)
     image, block, outline = find_block(job.words, index)
     channel = image * plan.groups * plan.channels + share.first_channel
-    source, count = (
-        job.images + (channel * plan.source_pixels + block.source_start),
-        share.groups * share.channels,
-    )
-    fill_band(band, source, count, job.words, outline.source_pieces, outline.source_count)
+    band = job.images + (channel * plan.source_pixels + block.source_start)
+    if plan.band_stride:
+        source, band, count = band, job.bands[seat], share.groups * share.channels
+        fill_band(band, source, count, job.words, outline.source_pieces, outline.source_count)
     row = image * plan.groups * plan.filters + share.first_filter
-    return outline, job.gradient + (row * plan.target_pixels + block.target_start)
+    return outline, band, job.gradient + (row * plan.target_pixels + block.target_start)
 
 
 @kernel
 def _sum_by_panels(task: int, seat: int, job: Job, first_task: int) -> None:
     words, share = job.words, _share_of(job, first_task + task)
-    plan, own = plan_of(words), _own_plan(words)
-    band, panel, sums = job.bands[seat], job.panels[seat], job.sums[seat]
+    plan, own, panel, sums = plan_of(words), _own_plan(words), job.panels[seat], job.sums[seat]
     filters, terms, width, plane = share.sums.rows, share.sums.columns, plan.tile_filters, plan.target_pixels
-    if filters % lanes_of(band):  # idle lanes must hold no subnormals, which are slow
+    if filters % lanes_of(panel):  # idle lanes must hold no subnormals, which are slow
         clear_matrix(Matrix(panel, 1, own.most_pixels * width, 0, 1))
     for index in range(share.first_block, share.stop_block):
-        outline, gradient = _open_block(job, share, index, band)
+        outline, band, gradient = _open_block(job, share, index, seat)
         pixels, adds = outline.rows * outline.columns, index - share.first_block
         for first in range(0, filters, width):
             count = min(width, filters - first)
@@ -157,25 +163,23 @@ def _sum_by_panels(task: int, seat: int, job: Job, first_task: int) -> None:
                 source = gradient + (image * plan.groups * plan.filters + first) * plane
                 rows = Matrix(panel + image * pixels * width, pixels, count, width, 1)
                 copy_matrix(rows, Matrix(source, pixels, count, 1, plane))
+            into = sums + first * terms
             rest = panel, words + outline.target_pieces, outline.target_count, adds, 0, 0
-            call_native(
-                plan.multiply, sums + first * terms, width, terms, count, band, words + own.terms, *rest
-            )
-    for first in range(0, filters, width):
-        count = min(width, filters - first)
-        copy_matrix(
-            share.sums.row_range(first, first + count), Matrix(sums + first * terms, count, terms, 1, width)
-        )
+            call_native(plan.multiply, into, width, terms, count, band, words + own.terms, *rest)
+    step = lanes_of(panel) if own.term_stride == 1 else width  # so that the writes are a few long streams
+    for first in range(0, filters, step):
+        count, start = min(step, filters - first), first // width * width * terms + first % width
+        copy_matrix(share.sums.row_range(first, first + count), Matrix(sums + start, count, terms, 1, width))
 
 
 @kernel
 def _sum_by_dots(task: int, seat: int, job: Job, first_task: int) -> None:
-    words, share, band = job.words, _share_of(job, first_task + task), job.bands[seat]
+    words, share = job.words, _share_of(job, first_task + task)
     plan, own, sums = plan_of(words), _own_plan(words), share.sums
     filters = sums.rows // share.groups
     clear_matrix(sums)
     for index in range(share.first_block, share.stop_block):
-        outline, gradient = _open_block(job, share, index, band)
+        outline, band, gradient = _open_block(job, share, index, seat)
         for group in range(share.groups):
             into = sums.at(group * filters, 0), sums.row_stride, filters, sums.columns
             rows = gradient + group * filters * plan.target_pixels, plan.target_pixels
