@@ -194,7 +194,7 @@ def _prepare_sampling(backend: Backend, options: Any, inputs: Specs, outputs: Sp
     override, (first, _, y, x) = getattr(backend, "sampled_product", None), inputs
     if override is None or y.dtype is not x.dtype or not (first.size and x.size and y.size):
         return None
-    return override(Layout(*options[1:4]), inputs, outputs)  # type: ignore[no-any-return]
+    return override(Layout(*options[1:4]), inputs, outputs)
 
 
 #: `*pattern, y, x`: the elements of `y @ xᴴ` at the entries. It has the options of `SPARSE_PRODUCT`.

@@ -131,8 +131,9 @@ def of_extreme(skips_nan: bool) -> Derivative:
 
 
 def _spread_slope(is_top: Number, gain: Number, is_bottom: Number, loss: Number) -> Element:
-    zero: Any = filled(gain.dtype, 0.0)
-    return functions.subtract(*(where(truth(x), y, zero) for x, y in ((is_top, gain), (is_bottom, loss))))
+    zero = filled(gain.dtype, 0.0)
+    shares: Any = where(truth(is_top), gain, zero), where(truth(is_bottom), loss, zero)
+    return functions.subtract(*shares)
 
 
 _SPREAD_SLOPE = fused("ptp_slope", _spread_slope, lambda a, b, c, d: ops.where(a, b, 0) - ops.where(c, d, 0))

@@ -79,8 +79,10 @@ class Sampling:
 
 
 def sampled_product(index: DType, dtype: DType, is_coo: bool, is_vector: bool, conjugates_own: bool) -> Entry:
-    def enter(scratch: Tensor, *arrays: Tensor) -> Any:
-        return _sample(scratch, *arrays, is_coo, is_vector, conjugates_own)
+    def enter(
+        scratch: Tensor, indices: Tensor, pointers: Tensor, own: Tensor, other: Tensor, out: Tensor
+    ) -> Any:
+        return _sample(scratch, indices, pointers, own, other, out, is_coo, is_vector, conjugates_own)
 
     return Entry(enter, Scratch, index, index, dtype, dtype, dtype)
 
@@ -210,11 +212,12 @@ def _dot(guard: Guard, job: Sampling, times: Any, start: Any, count: Any, offset
         totals = [Variable(splat(0, job.out)) for _ in rows]
         with loop(0, whole, lanes) as column:
             for total, pair in zip(totals, rows, strict=True):
-                total.value = multiply_add(*times(*(load(x + column) for x in pair)), total.value)
+                left, right = times(*(load(x + column) for x in pair))
+                total.value = multiply_add(left, right, total.value)
         with when(whole < columns):
             for total, pair in zip(totals, rows, strict=True):
-                ends = (load_first(x + whole, columns - whole) for x in pair)
-                total.value = multiply_add(*times(*ends), total.value)
+                left, right = times(*(load_first(x + whole, columns - whole) for x in pair))
+                total.value = multiply_add(left, right, total.value)
         store_first(job.out + (start + first), _sum_each([x.value for x in totals]), count - first)
 
 
