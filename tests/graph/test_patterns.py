@@ -146,12 +146,16 @@ def test_padding_that_is_not_zeros_is_kept(padding):
     assert (bool(padded), last) == (True, "convolution")
 
 
-def test_a_block_of_a_residual_network_is_one_large_kernel():
-    def block(x, w, bias, scale, shift, mean, deviation):
-        y = nn.batch_norm(nn.conv2d(x, w, bias, padding=1), mean, deviation**2, scale, shift)
-        return nn.relu(y + x)
+def block(x, w, bias, scale, shift, mean, deviation):
+    y = nn.batch_norm(nn.conv2d(x, w, bias, padding=1), mean, deviation**2, scale, shift)
+    return nn.relu(y + x)
 
-    plan = planned(block, IMAGES, (3, 3, 3, 3), *[(3,)] * 5)
+
+BLOCK = IMAGES, (3, 3, 3, 3), *[(3,)] * 5
+
+
+def test_a_block_of_a_residual_network_is_one_large_kernel():
+    plan = planned(block, *BLOCK)
     assert work(plan)[-1] == "convolution, normalize, add, relu"
     assert plan.peak_bytes < 1.1 * 4 * np.prod(IMAGES)
 
@@ -230,3 +234,27 @@ def test_a_batch_norm_takes_its_activation():
 
 def test_a_launch_that_the_backend_declines_is_composed():
     assert work(planned(lambda x: nn.max_pool2d(x, 8) + 1, IMAGES)) == ["max_pool", "add"]
+
+
+def trained(x, w):
+    return nn.max_pool2d(nn.relu(nn.batch_norm(x, None, None, w, w, training=True)), 3, 2, 1).sum()
+
+
+@SLOW
+@pytest.mark.parametrize(
+    ("function", "shapes", "expected"),
+    [
+        (block, BLOCK, "convolution, normalize, add, relu"),
+        (by_einsum, (IMAGES, FILTERS), "convolution"),
+        (by_hand, (IMAGES, CHANNELS, CHANNELS), "mean, var"),
+        (nr.grad(trained, (0, 1)), (IMAGES, (3,)), "mean, var"),
+    ],
+)
+def test_on_a_gpu(gpu, function, shapes, expected):
+    arrays = drawn(*shapes)
+    moved = [x.to_device(gpu) for x in arrays]
+    plan = nr.graph.record(function, *moved).compile()
+    assert expected in work(plan)
+    for _ in range(3):  # CUDA captures the second call, and replays the third
+        for ours, on_cpu in zip(leaves(plan(*moved)), leaves(function(*arrays)), strict=True):
+            assert_close(ours, on_cpu, 64)

@@ -86,9 +86,9 @@ def test_a_modules_loss_and_gradients():
     model, (x,) = cnn(), drawn(IMAGES)
     graph = nr.graph.record(nr.value_and_grad(model_loss), model, x, LABELS)
     assert operations(graph) >= NETWORK_OPERATIONS
-    found = run_by_xla(graph, x, LABELS, *graph.state.values())
+    found = run_by_xla(graph, *model.parameters(), x, LABELS, *graph.state.values())
     value, gradients = nr.value_and_grad(model_loss)(model, x, LABELS)
-    for ours, theirs in zip([value, *gradients.values()], found[:6], strict=True):
+    for ours, theirs in zip([value, *gradients.parameters()], found[:6], strict=True):
         assert_close(ours, theirs, 64)
     assert "batch_norm_inference" in operations(nr.graph.record(model.eval(), x))
 

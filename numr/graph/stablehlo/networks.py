@@ -137,29 +137,42 @@ def _pooled(write: Writer, join: _Body, start: float, windows: Pooling, x: Tenso
     )
 
 
-def _max_pool(write: Writer, windows: Pooling, operands: list[Tensor], out: Spec) -> list[Tensor]:
+def _maxima(write: Writer, windows: Pooling, x: Tensor, shape: Shape) -> Tensor:
     def greater(a: Tensor, b: Tensor) -> Tensor:
         """Over windows, XLA's own maximum drops a NaN."""
         return write("select", _stays(write, a, b), a, b)
 
-    (x,) = _widened(write, operands)
-    return [_pooled(write, greater, pooling.lowest(x.dtype), windows, x, out.shape)]
+    return _pooled(write, greater, pooling.lowest(x.dtype), windows, x, shape)
+
+
+def _max_pool(write: Writer, windows: Pooling, operands: list[Tensor], out: Spec) -> list[Tensor]:
+    return [_maxima(write, windows, _widened(write, operands)[0], out.shape)]
 
 
 def _max_pool_gradient(
     write: Writer, windows: Pooling, operands: list[Tensor], out: Spec
 ) -> list[Tensor] | None:
+    """One axis at a time: XLA may walk down a window's columns first, and so break a tie otherwise."""
     if windows.dilation != _EVERY_ELEMENT:  # select_and_scatter has none
         return None
+    (x, g), (size, stride, padding) = _widened(write, operands), windows[:3]
+    across = windows._replace(size=(1, size[1]), stride=(1, stride[1]), padding=(0, padding[1]))
+    down = windows._replace(size=(size[0], 1), stride=(stride[0], 1), padding=(padding[0], 0))
+    of_rows = _maxima(write, across, x, (*x.shape[:-1], g.shape[-1]))
+    return [_scattered(write, across, x, _scattered(write, down, of_rows, g))]
 
-    x, g = _widened(write, operands)
-    operands, bodies = [x, g, write.full(0, (), x.dtype)], [partial(_stays, write), partial(write, "add")]
-    sizes = {"window_dimensions": windows.size, "window_strides": windows.stride}
-    return [
-        _over_windows(
-            write, "select_and_scatter", operands, x.shape, bodies, _margins(windows, x.shape), **sizes
-        )
-    ]
+
+def _scattered(write: Writer, windows: Pooling, x: Tensor, g: Tensor) -> Tensor:
+    return _over_windows(
+        write,
+        "select_and_scatter",
+        (x, g, write.full(0, (), x.dtype)),
+        x.shape,
+        [partial(_stays, write), partial(write, "add")],
+        _margins(windows, x.shape),
+        window_dimensions=windows.size,
+        window_strides=windows.stride,
+    )
 
 
 def _shares(write: Writer, windows: Pooling, image: Shape, y: Tensor) -> Tensor:

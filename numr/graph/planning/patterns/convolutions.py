@@ -15,6 +15,7 @@ from numr.graph.planning.forms import Composed, Multiplied, Reduced
 from numr.graph.planning.patterns.digits import (
     Digit,
     Selection,
+    cut,
     in_order,
     length_of,
     reach,
@@ -116,6 +117,9 @@ class _Terms:
         fitting = (at for at in own if (at in self.summed, at in self.of_weights) == (summed, weighted))
         return in_order(self.digits, fitting)
 
+    def along(self, axis: int) -> list[Any]:
+        return in_order(self.digits, (at for at, x in enumerate(self.digits) if x.axis == axis))
+
     def run(self, places: list[int], axis: int) -> Digit | None:
         return run_of((self.digits[at] for at in places), axis)
 
@@ -201,47 +205,47 @@ def _rewritten(
 ) -> list[Task] | None:
     if (slides := _slides(terms)) is None:
         return None
-    padded = without_padding(rewriter, source, 0.0)
-    image = (padded and _image(rewriter, terms, slides, *padded)) or _image(
-        rewriter, terms, slides, source, (0,) * len(terms.starts)
-    )
+    padded, none = without_padding(rewriter, source, 0.0), (0,) * len(terms.starts)
+    image = padded and _image(rewriter, terms, slides, *padded)
+    image = image or _image(rewriter, terms, slides, source, none)
     assert image
     shape = rewriter.program.specs[product.outputs[0]].shape
-    tasks, _ = rewriter.recorded(
-        lambda x, w: _convolve(terms, slides, image, x, w).reshape(shape),
-        (image.value, weights),
-        product.outputs,
-    )
+
+    def convolve(x: Array, w: Array) -> Array:
+        return _convolve(terms, slides, _geometry(slides, image), cut(x, image.part), w).reshape(shape)
+
+    tasks, _ = rewriter.recorded(convolve, (image.value, weights), product.outputs)
     return None if any(isinstance(x.form, Composed) for x in tasks) else tasks
 
 
-def _convolve(terms: _Terms, slides: list[_Slide], image: _Image, x: Array, w: Array) -> Array:
+def _geometry(slides: list[_Slide], image: _Image) -> Geometry:
+    down, across = (
+        (x.position.step, image.before[x.tap.axis], image.after[x.tap.axis], x.tap.step) for x in slides
+    )
+    pairs: Any = zip(down, across, strict=True)
+    return Geometry(*pairs)
+
+
+def _convolve(terms: _Terms, slides: list[_Slide], geometry: Geometry, x: Array, w: Array) -> Array:
     """Where there are more taps than positions, the roles are those of the gradient of the weights."""
-    planes = [slide.tap.axis for slide in slides]
-    others = [axis for axis in range(x.ndim) if axis not in planes]
+    sliding, (positions, taps, position, tap) = (
+        [slide.tap.axis for slide in slides],
+        zip(*slides, strict=True),
+    )
+    others = [axis for axis in range(x.ndim) if axis not in sliding]
     batch, groups, channels = (
         terms.chosen(summed=summed, weighted=weighted, axes=others)
         for summed, weighted in ((False, False), (False, True), (True, True))
     )
     filters = terms.chosen(summed=False, weighted=True, axes=[_NO_AXIS])
-    if any(range(n)[part] != range(n) for n, part in zip(x.shape, image.part, strict=True)):
-        x = x[image.part]
-    # The rows and the columns of the image are named apart from the digits.
+    # The image's rows and columns are not split into digits, so they have names of their own.
     lengths: dict[Any, int] = {at: digit.length for at, digit in enumerate(terms.digits)}
-    lengths.update((f"axis {axis}", x.shape[axis]) for axis in planes if axis != _NO_AXIS)
-    plane = [[f"axis {axis}"] * (axis != _NO_AXIS) for axis in planes]
-    own: list[Any] = []
-    for axis in range(x.ndim):
-        along = (at for at, digit in enumerate(terms.digits) if digit.axis == axis)
-        own += [f"axis {axis}"] if axis in planes else in_order(terms.digits, along)
-    positions, taps, position, tap = zip(*slides, strict=True)
-    pairs: Any = (
-        [x.step for x in position],
-        map(image.before.get, planes),
-        map(image.after.get, planes),
-        [x.step for x in tap],
-    )
-    geometry = Geometry(*map(tuple, pairs), math.prod(lengths[at] for at in groups))
+    lengths.update((f"axis {axis}", length) for axis, length in enumerate(x.shape))
+    plane = [[f"axis {axis}"] * (axis != _NO_AXIS) for axis in sliding]
+    own = [
+        name for axis in range(x.ndim) for name in (terms.along(axis) if axis in others else [f"axis {axis}"])
+    ]
+    geometry = geometry._replace(groups=math.prod(lengths[at] for at in groups))
     if length_of(tap) <= length_of(position):
         x = regrouped(x, own, [batch, groups + channels, *plane], lengths)
         w = regrouped(w, terms.of_weights, [groups + filters, channels, *taps], lengths)

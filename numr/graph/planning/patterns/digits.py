@@ -148,6 +148,11 @@ def reshaped(x: Array, shape: Shape) -> Array:
     return x if x.shape == shape else x.reshape(shape)
 
 
+def cut(x: Array, part: Sequence[slice]) -> Array:
+    is_whole = all(range(length)[own] == range(length) for length, own in zip(x.shape, part, strict=True))
+    return x if is_whole else x[tuple(part)]
+
+
 def selected(x: Array, digits: Sequence[Digit]) -> Array:
     """Return `x` with an axis for each of these digits, which visit each of its elements once."""
     own = in_order(digits, range(len(digits)))

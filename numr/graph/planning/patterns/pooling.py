@@ -11,7 +11,7 @@ from numr.core.array import Array
 from numr.core.primitives.pooling import Pooling
 from numr.core.shapes import Shape
 from numr.graph.planning.forms import Mapped, Reduced
-from numr.graph.planning.patterns.digits import Digit, Selection, reach, rearranges, run_of, selected
+from numr.graph.planning.patterns.digits import Digit, Selection, cut, reach, rearranges, run_of, selected
 from numr.graph.planning.patterns.padding import without_padding
 from numr.graph.planning.patterns.rewriting import Rewriter, op_of, options_of
 from numr.graph.planning.program import Program, Task
@@ -100,50 +100,67 @@ def _followed(program: Program, chain: list[Task]) -> _Windows | None:
     return _Windows(source, selection, taps)
 
 
+class _Axis(NamedTuple):
+    """How windows lie along an axis. The first four are as in a `Pooling`."""
+
+    size: int
+    stride: int
+    padding: int
+    dilation: int
+    windows: int
+    #: Of the array that is pooled.
+    part: slice
+
+
+_ONE_ROW = _Axis(1, 1, 0, 1, 1, slice(None))
+
+
+def _axis(windows: _Windows, axis: int, length: int, before: int, is_pooled: bool) -> _Axis | None:
+    """The array that is to be pooled has this length, and starts so far into the windows' source."""
+    position, tap = run_of(windows.result.digits, axis), run_of(windows.taps, axis)
+    if position is None or tap is None:
+        return None
+    start = windows.result.starts[axis] - before
+    stop, padding = start + reach(position, tap), max(-start, 0)
+    if not is_pooled:
+        is_plain = tap.length == 1 and not padding and stop <= length
+        return _ONE_ROW._replace(part=slice(start, stop, position.step)) if is_plain else None
+    # A pooling pads both ends alike, so it may have windows too many unless the end is cut.
+    has_more = length + padding - stop >= position.step
+    if 2 * padding > tap.length or stop - length > padding or (padding and (has_more or tap.step > 1)):
+        return None
+    part = slice(max(start, 0), stop if has_more else length)
+    return _Axis(tap.length, position.step, padding, tap.step, position.length, part)
+
+
+def _is_quicker(down: _Axis, across: _Axis) -> bool:
+    """A reduction does well on short rows that follow one another, and along any axis but the last."""
+    are_rows = down.size == 1 and across.size == across.stride
+    return across.size > 1 and across.windows >= _FEWEST_ACROSS and not are_rows
+
+
 def _rewritten(
     rewriter: Rewriter, last: Task, windows: _Windows, value: int, before: Shape
 ) -> list[Task] | None:
-    """The value lies so far within the windows' source, whose other elements do not count."""
-    shape, digits = rewriter.program.specs[value].shape, windows.result.digits
-    part, plane = [], [(1, 1, 0, 1)]
-    for axis, length in enumerate(shape):
-        position, tap = run_of(digits, axis), run_of(windows.taps, axis)
-        if position is None or tap is None:
-            return None
-        start = windows.result.starts[axis] - before[axis]
-        stop = start + reach(position, tap)
-        if axis < len(shape) - 2:
-            if tap.length > 1 or start < 0 or stop > length:
-                return None
-            part.append(slice(start, stop, position.step))
-            continue
-        padding = max(-start, 0)
-        if (
-            2 * padding > tap.length
-            or stop - length > padding
-            or (tap.step > 1 and (padding or op_of(last) is MEAN))
-        ):
-            return None
-        # The pooling pads both ends alike, so it may have windows too many unless the end is cut.
-        has_more = length + padding - stop >= position.step
-        if start >= length or (has_more and padding):
-            return None
-        part.append(slice(max(start, 0), stop if has_more else length))
-        plane.append((tap.length, position.step, padding, tap.step))
-    if plane[-1][0] == 1 or not position or position.length < _FEWEST_ACROSS:
+    program, op = rewriter.program, _POOLS[op_of(last)]
+    shape, result = program.specs[value].shape, program.specs[last.outputs[0]].shape
+    found = (_axis(windows, at, length, before[at], at >= len(shape) - 2) for at, length in enumerate(shape))
+    axes = [x for x in found if x]
+    if not axes or len(axes) < len(shape):
         return None
-    pooling, result = Pooling(*zip(*plane[-2:], strict=True)), rewriter.program.specs[last.outputs[0]].shape
+    down, across = [_ONE_ROW, *axes][-2:]
+    pooling = Pooling(*zip(down[:4], across[:4], strict=True))
+    if not _is_quicker(down, across) or (op is AVERAGE_POOL and max(pooling.dilation) > 1):
+        return None
 
     def pool(x: Array) -> Array:
-        if any(range(n)[own] != range(n) for n, own in zip(shape, part, strict=True)):
-            x = x[tuple(part)]
-        pooled = apply(_POOLS[op_of(last)], pooling, x if x.ndim > 1 else x[None])
-        return selected(pooled, digits).reshape(result)
+        x = cut(x, [axis.part for axis in axes])
+        return selected(apply(op, pooling, x if x.ndim > 1 else x[None]), windows.result.digits).reshape(
+            result
+        )
 
     tasks, _ = rewriter.recorded(pool, [value], last.outputs)
-    return (
-        tasks if all(_has_kernel(rewriter.program, x) for x in tasks if op_of(x) in _POOLS.values()) else None
-    )
+    return tasks if all(_has_kernel(program, x) for x in tasks if op_of(x) is op) else None
 
 
 def _has_kernel(program: Program, pool: Task) -> bool:
