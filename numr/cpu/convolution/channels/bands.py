@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
+
+#: The number of each tap in the weights, and its offset in the source.
+Taps: TypeAlias = tuple[tuple[int, int], ...]
 
 
 def ceil_div(count: int, size: int) -> int:
@@ -16,8 +20,8 @@ class Axis(NamedTuple):
     source: int
     target: int
     step: int
-    #: For each phase, its taps and their offsets from `i * step`.
-    taps: tuple[tuple[tuple[int, int], ...], ...]
+    #: Those of each phase. Their offsets are from `i * step`.
+    taps: tuple[Taps, ...]
 
     @property
     def phases(self) -> int:
@@ -69,6 +73,17 @@ class Copies(NamedTuple):
             )
             for start in self.starts
         )
+
+    def alike(self, taps: Taps, inside: tuple[range, ...], count: int) -> list[tuple[int, int, Taps]]:
+        """Return the start, length and taps of each run of places at which the same taps fall `inside`."""
+        met = [(tap, inside[copy], shift) for tap in taps for copy, shift in [self.places[tap[1]]]]
+        edges = {
+            min(max(edge - shift, 0), count) for _, part, shift in met for edge in (part.start, part.stop)
+        }
+        return [
+            (first, stop - first, tuple(tap for tap, part, shift in met if first + shift in part))
+            for first, stop in itertools.pairwise(sorted(edges | {0, count}))
+        ]
 
 
 def copies_of(axis: Axis, shares: bool) -> Copies:
@@ -151,7 +166,7 @@ class Band(NamedTuple):
 
 
 #: Its start among the lanes, its start in an array, and its length.
-Run = tuple[int, int, int]
+Run: TypeAlias = tuple[int, int, int]
 
 
 def source_runs(

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from numr.contract import DType
-from numr.cpu.convolution.channels.bands import Axis, Band, ceil_div, copies_of
+from numr.cpu.convolution.channels.bands import Axis, Band, Taps, ceil_div, copies_of
 from numr.store.target import host_target
 
+Tile: TypeAlias = tuple[int, int]
 #: Rows and vectors, by level. The sums, a row of the panel and a broadcast must all fit the registers.
 _WIDE_TILES = (8, 3), (6, 4), (4, 6), (3, 6), (2, 6), (1, 8)
 _OUTER_TILES = {
@@ -21,10 +22,10 @@ _OUTER_TILES = {
 #: Filters and terms, by the number of registers.
 _INNER_TILES = {32: ((4, 5), (2, 9), (1, 9), (1, 5)), 16: ((2, 5), (1, 9), (1, 5))}
 #: The terms of the channels that a band holds at once, and the bytes of a band and of a block of sums.
-DEPTH, BAND_BYTES, SUMS_BYTES = 576, 384 << 10, 512 << 10
+DEPTH, BAND_BYTES, SUMS_BYTES = 576, 160 << 10, 512 << 10
 #: Thin convolutions take several groups at once, up to a band that stays in the level 1 cache.
 NEAR_BYTES = 16 << 10
-_MOVE_COST, _BLOCK_COST = 3.0, 300
+_MOVE_COST, _BLOCK_COST, _STRIP_COST = 4.0, 300, 50
 _UNSHARED_COST = 0.15
 _LINE_BYTES = 64
 _FEW_PIXELS, _MANY_PIXELS, _PANEL_PIXELS, _DOT_PIXELS = 400, 1024, 512, 1024
@@ -91,23 +92,23 @@ def _step_cost(rows: int, vectors: int, load_cost: float) -> float:
     return max(rows * vectors / 2, 4, loads) + loads / 16
 
 
-def _outer_cost(tile: tuple[int, int], rows: int, vectors: int, load_cost: float) -> float:
+def _outer_cost(tile: Tile, rows: int, vectors: int, load_cost: float) -> float:
     """Return the cost of one term for so many rows and vectors."""
     count = ceil_div(vectors, tile[1])
     return ceil_div(rows, tile[0]) * count * _step_cost(tile[0], vectors / count, load_cost)
 
 
-def _outer_tile(rows: int, vectors: int, load_cost: float) -> tuple[int, int]:
+def _outer_tile(rows: int, vectors: int, load_cost: float) -> Tile:
     tiles = _OUTER_TILES[host_target().level.name]
     return min(tiles, key=lambda tile: _outer_cost(tile, rows, vectors, load_cost))
 
 
-def _inner_cost(tile: tuple[int, int], filters: int, terms: int) -> float:
+def _inner_cost(tile: Tile, filters: int, terms: int) -> float:
     step = max(tile[0] * tile[1] * 0.8, sum(tile) + 1.5)
     return ceil_div(filters, tile[0]) * ceil_div(terms, tile[1]) * step
 
 
-def _inner_tile(filters: int, terms: int) -> tuple[int, int]:
+def _inner_tile(filters: int, terms: int) -> Tile:
     return min(
         _INNER_TILES[host_target().level.registers], key=lambda tile: _inner_cost(tile, filters, terms)
     )
@@ -162,27 +163,54 @@ def _best_band(problem: Problem, pixels: int, cost: Callable[[Band], float]) -> 
     return min(costs, key=lambda pair: pair[0])
 
 
-def for_images(problem: Problem) -> tuple[Band, tuple[int, int]]:
+def cut_rows(
+    problem: Problem, band: Band, tile: Tile, taps: Taps, inside: tuple[range, ...], *size: int
+) -> tuple[float, list[tuple[int, int, Taps]]]:
+    """Return the cost of a column of taps, and a block's rows in runs that skip padding where that pays."""
+    images, rows, columns = size
+
+    def cost(runs: list[tuple[int, int, Taps]]) -> float:
+        widths = (
+            (len(some), ceil_div(band.extent(images, count, columns), band.lanes)) for _, count, some in runs
+        )
+        return sum(
+            count * _outer_cost(tile, problem.filters, vectors, 2) + _STRIP_COST / problem.channels
+            for count, vectors in widths
+        )
+
+    options = [[(0, rows, taps)]]
+    if images == 1 or band.down.halo:  # otherwise a row's lanes are not consecutive
+        options.append(band.down.alike(taps, inside, rows))
+    return min(((cost(runs), runs) for runs in options), key=lambda pair: pair[0])
+
+
+def for_images(problem: Problem) -> tuple[Band, Tile]:
     """Return the band and the tile of a convolution or its transpose."""
     filters, terms = problem.filters, problem.channels * problem.taps
+    is_heavy = not problem.fit(SUMS_BYTES, filters * terms)
 
     def cost(band: Band) -> float:
-        vectors = band.vectors
-        products = _outer_cost(_outer_tile(filters, vectors, 2), filters, vectors, 2) + filters / 8
+        tile, size = _outer_tile(filters, band.vectors, 2), (band.images, band.rows, band.columns)
+        inside = band.down.inside((problem.down.places - band.rows) // 2, band.rows)
+        column = sum(cut_rows(problem, band, tile, taps, inside, *size)[0] for taps in problem.down.taps)
+        products = column * problem.channels * sum(map(len, problem.across.taps))
         # Taps that share a plane find it in the level 1 cache.
         products *= 1 + _UNSHARED_COST * band.planes / problem.taps
         drain = 0 if band.is_in_order else filters * problem.phases * _target_moves(band) * _MOVE_COST
-        return terms * products + _fill_cost(problem, band) + drain
+        fills = ceil_div(
+            filters, max(tile[0], problem.fit(SUMS_BYTES, problem.phases * band.vectors * band.lanes))
+        )
+        return products + fills * _fill_cost(problem, band) + drain + filters * terms / (3 if is_heavy else 8)
 
     # Each block reads all the weights, so it must be large if they are. A thin one is soon done.
-    pixels = _FEW_PIXELS if problem.fit(SUMS_BYTES, filters * terms) else _MANY_PIXELS
+    pixels = _MANY_PIXELS if is_heavy else _FEW_PIXELS
     pixels = max(pixels, problem.fit(NEAR_BYTES, problem.channels + filters))
     pixels = min(pixels, problem.fit(SUMS_BYTES, min(filters, 8) * problem.phases))
     band = _best_band(problem, max(problem.lanes, pixels), cost)[1]
     return band, _outer_tile(filters, band.vectors, 2)
 
 
-def for_weights(problem: Problem) -> tuple[Band, tuple[int, int], bool]:
+def for_weights(problem: Problem) -> tuple[Band, Tile, bool]:
     """Return the band and the tile of the weights' gradient, and whether its lanes are filters."""
     filters, terms, lanes = problem.filters, problem.channels * problem.taps, problem.lanes
     vectors = ceil_div(filters, lanes)
@@ -198,27 +226,4 @@ def for_weights(problem: Problem) -> tuple[Band, tuple[int, int], bool]:
 
     panel_cost, for_panels = _best_band(problem, _PANEL_PIXELS, by_panels)
     dot_cost, for_dots = _best_band(problem, _DOT_PIXELS, by_dots)
-    return (for_panels, outer, True) if panel_cost < dot_cost * DOTS else (for_dots, inner, False)
-
-
-DOTS = INPLACE = TURN = 1
-
-
-def turned(problem: Problem) -> Problem | None:
-    """Return the weights' gradient of a pointwise convolution with its operands exchanged, if that is quicker.
-
-    The images are then what is transposed, in place of both the other operand and the result.
-    """
-    down, across = problem.down, problem.across
-    if not all(
-        axis.taps == (((0, 0),),) and (axis.step, axis.source) == (1, axis.target) for axis in (down, across)
-    ):
-        return None
-    pixels, other = (
-        problem.images * down.target * across.target,
-        problem._replace(channels=problem.filters, filters=problem.channels),
-    )
-    saves = pixels * problem.channels < (pixels + problem.channels) * problem.filters
-    return (
-        other if saves and TURN and problem.channels >= 2 * problem.lanes and for_weights(other)[2] else None
-    )
+    return (for_panels, outer, True) if panel_cost < dot_cost else (for_dots, inner, False)

@@ -16,7 +16,7 @@ from numr.cpu.convolution.channels.moving import (
     plan_of,
     run_tasks,
 )
-from numr.cpu.convolution.channels.records import ADDS_BIAS, Convolving
+from numr.cpu.convolution.channels.records import ADDS_BIAS, Convolving, Strip
 from numr.cpu.gemm.copying import copy_matrix
 from numr.cpu.gemm.general.stages import Grid, open_call
 from numr.cpu.gemm.matrix import Matrix
@@ -90,6 +90,11 @@ def _own_plan(words: Pointer) -> Any:
     return fields_at(Convolving, words + plan_of(words).own)
 
 
+@staged
+def _strip_at(table: Pointer, index: int) -> Any:
+    return fields_at(Strip, table, index)
+
+
 @shared
 def _convolve(
     scratch: Tensor, words: Pointer, source: Pointer, weights: Pointer, target: Pointer, ending: Ending
@@ -128,7 +133,7 @@ def _fill_share(task: int, seat: int, job: Job, first_task: int) -> None:
         count = min(plan.block_channels, plan.channels - first)
         pieces, some = outline.source_pieces, source + first * plan.source_pixels
         fill_band(job.bands[seat], some, share.groups * count, words, pieces, outline.source_count)
-        _multiply(job, share, first, count, seat, sums, outline.extent)
+        _multiply(job, share, first, count, seat, sums, outline)
     if own.sums_stride:
         drain_sums(target, sums, share.groups * share.filters, words, own, outline)
     if job.ending.stage[0] > ADDS_BIAS:
@@ -146,7 +151,7 @@ def _share_of(job: Job, task: int) -> Share:
 
 
 @inline
-def _multiply(job: Job, share: Share, first: int, count: int, seat: int, sums: Pointer, width: int) -> None:
+def _multiply(job: Job, share: Share, first: int, count: int, seat: int, sums: Pointer, outline: Any) -> None:
     """Add the terms of `count` channels of each group, and after the last of all the bias."""
     words, band = job.words, job.bands[seat]
     plan, own = plan_of(words), _own_plan(words)
@@ -164,13 +169,20 @@ def _multiply(job: Job, share: Share, first: int, count: int, seat: int, sums: P
             copy_matrix(Matrix(weights, count, given.columns, own.copied_stride, 1), given)
         bias = job.ending.extras[0] + (group * plan.filters + share.first_filter) * bias_step * size_of(band)
         panel = band + at * count * plan.band_stride
-        for phase in range(own.phase_count):
-            depth, terms = count * words[own.phases + 2 * phase], words + words[own.phases + 2 * phase + 1]
-            into = sums + (at * share.filters * stride + phase * own.phase_stride)
+        for index in range(outline.strip_count):
+            strip = _strip_at(words + outline.strips, index)
+            depth, terms = count * strip.taps, words + strip.terms
+            into = sums + (at * share.filters * stride + strip.sums_start), stride, share.filters, strip.width
             for term in range(0, max(depth, 1), _DEEPEST):
                 last = bias if adds_bias and term + _DEEPEST >= depth else 0
-                rest = panel, terms + 2 * term, min(_DEEPEST, depth - term), first + term, last, bias_step
-                call_native(plan.multiply, into, stride, share.filters, width, weights, starts, *rest)
+                factors = (
+                    weights,
+                    starts,
+                    panel + strip.band_start,
+                    terms + 2 * term,
+                    min(_DEEPEST, depth - term),
+                )
+                call_native(plan.multiply, *(into + factors + (first + term, last, bias_step)))
 
 
 @kernel

@@ -14,7 +14,7 @@ from numr.core.launch import HostArray, Launch, Specs
 from numr.core.primitives.windows import Convolution, Geometry, adding_bias
 from numr.core.spec import Spec
 from numr.cpu.convolution.channels.bands import Axis, sliding, spreading
-from numr.cpu.convolution.channels.choices import Problem, turned
+from numr.cpu.convolution.channels.choices import Problem
 from numr.cpu.convolution.channels.plans import WeightStrides, plan_for_images, plan_for_weights
 from numr.cpu.convolution.channels.records import ADDS_BIAS
 from numr.cpu.drivers import driver
@@ -45,12 +45,8 @@ def transposed(convolution: Convolution, inputs: Specs, result: Spec) -> Launch:
 
 def for_weights(convolution: Convolution, inputs: Specs, result: Spec) -> Launch:
     problem = _problem(convolution.geometry, sliding, inputs[0], inputs[1], result)
-    exchanged = turned(problem)
-    words, lanes_are_filters = plan_for_weights(exchanged or problem, exchanged is not None)
-    weigh = with_scratch(
-        load_entry(f"{__package__}.weights", "weigh", problem.dtype, lanes_are_filters), words
-    )
-    run = (lambda x, y, w: weigh(y, x, w)) if exchanged else weigh
+    words, lanes_are_filters = plan_for_weights(problem)
+    run = with_scratch(load_entry(f"{__package__}.weights", "weigh", problem.dtype, lanes_are_filters), words)
     if result.dtype is not problem.dtype:
         run = _then(None, run, problem.dtype, result)
     return _with_plain_operands(run, inputs)

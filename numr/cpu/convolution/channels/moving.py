@@ -28,9 +28,10 @@ _ROWS_AHEAD = 2
 _HAS_MASKS = LEVEL.name in ("avx512", "avx2")
 
 
-def fields_at(kind: Any, words: Pointer) -> Any:
-    """Return the record whose fields are these words. For staged code."""
-    return kind(*(words[at] for at in range(len(dataclasses.fields(kind)))))
+def fields_at(kind: Any, table: Pointer, index: Any = 0) -> Any:
+    """Return one of the records whose fields are these words. For staged code."""
+    count = len(dataclasses.fields(kind))
+    return kind(*(table[index * count + at] for at in range(count)))
 
 
 @staged
@@ -40,7 +41,7 @@ def plan_of(words: Pointer) -> Any:
 
 @staged
 def _block_at(words: Pointer, table: int, index: int) -> Any:
-    block = fields_at(Block, words + (table + index * len(dataclasses.fields(Block))))
+    block = fields_at(Block, words + table, index)
     return block, fields_at(Outline, words + block.outline)
 
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from numr.core.launch import HostArray
 from numr.cpu.convolution.channels import choices
-from numr.cpu.convolution.channels.bands import Band, ceil_div
-from numr.cpu.convolution.channels.choices import Cuts, Problem, evenly
-from numr.cpu.convolution.channels.records import Convolving, Weighing
-from numr.cpu.convolution.channels.tables import Rows, Writer
+from numr.cpu.convolution.channels.bands import Band, Taps, ceil_div
+from numr.cpu.convolution.channels.choices import Cuts, Problem, Tile, evenly
+from numr.cpu.convolution.channels.records import Convolving, Strip, Table, Weighing
+from numr.cpu.convolution.channels.tables import Rows, Strips, Writer
 from numr.store.loader import load_entry
 
 #: Weights are copied if each few terms lie this far from the last, since they would crowd a cache's sets.
@@ -54,10 +54,8 @@ def plan_for_images(problem: Problem, strides: WeightStrides) -> HostArray:
         most = min(most, problem.fit(choices.BAND_BYTES, channels * problem.taps))
     filters = evenly(problem.filters, most, tile[0])
     copied_stride = problem.spread(filters * strides.filter) if copies else 0
-    phases = _phases(writer, channels, strides._replace(channel=copied_stride or strides.channel))
+    strips = _strips(writer, tile, channels, strides._replace(channel=copied_stride or strides.channel))
     own = Convolving(
-        phases=writer.table(phases),
-        phase_count=len(phases),
         phase_stride=phase_stride,
         sums_stride=0 if band.is_in_order else sums_stride,
         filter_starts=writer.table([range(0, (problem.filters + 1) * strides.filter, strides.filter)]),
@@ -67,26 +65,41 @@ def plan_for_images(problem: Problem, strides: WeightStrides) -> HostArray:
     )
     cuts = Cuts(_groups_at_once(problem, band, channels, filters), channels, filters, tile[0])
     targets = partial(writer.target_pieces, phase_stride)
-    return writer.close(cuts, targets, _address_of("outer_products", problem.dtype, *tile), own)
+    return writer.close(cuts, targets, _address_of("outer_products", problem.dtype, *tile), own, strips)
 
 
-def _phases(writer: Writer, channels: int, strides: WeightStrides) -> Rows:
-    phases = []
-    for rows, columns in itertools.product(writer.problem.down.taps, writer.problem.across.taps):
+def _strips(writer: Writer, tile: Tile, channels: int, strides: WeightStrides) -> Strips:
+    problem, band = writer.problem, writer.band
+
+    @cache
+    def terms(rows: Taps, columns: Taps) -> tuple[int, Table]:
         taps = [
-            (row * strides.row + column, writer.band.tap_offset(down, across))
+            (row * strides.row + column, band.tap_offset(down, across))
             for (row, down), (column, across) in itertools.product(rows, columns)
         ]
         starts = ((at * strides.channel, at * writer.band_stride) for at in range(channels))
-        phases.append((len(taps), writer.table((a + p, b + q) for a, b in starts for p, q in taps)))
-    return phases
+        return len(taps), writer.table((a + p, b + q) for a, b in starts for p, q in taps)
+
+    def strips(images: int, rows: int, columns: int, inside: tuple[range, ...]) -> list[Strip]:
+        found = []
+        for phase, (down, across) in enumerate(itertools.product(problem.down.taps, problem.across.taps)):
+            for top, count, taps in choices.cut_rows(
+                problem, band, tile, down, inside, images, rows, columns
+            )[1]:
+                start, width = top * band.pitch, band.extent(images, count, columns)
+                found.append(
+                    Strip(phase * band.vectors * band.lanes + start, start, width, *terms(taps, across))
+                )
+        return found
+
+    return strips
 
 
-def plan_for_weights(problem: Problem, is_turned: bool) -> tuple[HostArray, bool]:
-    """Return the words, and whether the lanes are filters. If `is_turned`, a group's sums are transposed."""
+def plan_for_weights(problem: Problem) -> tuple[HostArray, bool]:
+    """Return the words, and whether the lanes are filters."""
     band, tile, by_panels = choices.for_weights(problem)
     # Panels meet single pixels, so without padding those can be read where they lie.
-    in_place = by_panels and not problem.is_padded and choices.INPLACE
+    in_place = by_panels and not problem.is_padded
     writer = Writer(problem, band, fills_band=not in_place)
     width = tile[1] * band.lanes if by_panels else tile[0]
     deepest = min(2 * choices.DEPTH // problem.taps, problem.fit(choices.BAND_BYTES, band.size))
@@ -105,8 +118,6 @@ def plan_for_weights(problem: Problem, is_turned: bool) -> tuple[HostArray, bool
         terms=writer.table([at * channel_stride + tap for tap in taps] for at in range(channels)),
         parts=_count_parts(problem, band, cuts),
         most_pixels=band.pixels if by_panels else 0,
-        filter_stride=1 if is_turned else problem.channels * len(taps),
-        term_stride=problem.filters if is_turned else 1,
     )
     if not by_panels:
         address = _address_of("inner_products", problem.dtype, *tile)

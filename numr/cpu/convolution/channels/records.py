@@ -60,23 +60,35 @@ class Outline:
     images: int
     rows: int
     columns: int
-    #: The lanes from the first pixel to the last, some of which may stand for none.
-    extent: int
     source_pieces: Table
     source_count: int
     #: Pieces; or, where the lanes are filters, each pixel's offsets in the band and in a panel.
     target_pieces: Table
     target_count: int
+    #: The `Strip`s of a convolution or its transpose.
+    strips: Table
+    strip_count: int
+
+
+@dataclass(frozen=True)
+class Strip:
+    """Lanes that meet the same taps. Those that would meet only padding may be left out.
+
+    A strided transpose is several convolutions, its phases, whose results are woven. Each has its own strips.
+    """
+
+    sums_start: int
+    band_start: int
+    width: int
+    taps: int
+    #: Each term's offsets in the weights and in the band.
+    terms: Table
 
 
 @dataclass(frozen=True)
 class Convolving:
     """The rest of the plan of a convolution or its transpose."""
 
-    #: A strided transpose is several convolutions whose results are woven. Each has two words: its taps, and
-    #: the table of its terms' offsets in the weights and in the band.
-    phases: Table
-    phase_count: int
     #: Between the phases of the sums, and between their filters: 0 if the result itself takes the sums.
     phase_stride: int
     sums_stride: int
@@ -99,6 +111,3 @@ class Weighing:
     parts: int
     #: Of a panel, or 0 if the lanes are pixels.
     most_pixels: int
-    #: Those of a group's part of the result.
-    filter_stride: int
-    term_stride: int

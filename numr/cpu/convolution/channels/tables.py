@@ -21,11 +21,13 @@ from numr.cpu.convolution.channels.bands import (
     source_runs,
 )
 from numr.cpu.convolution.channels.choices import Cuts, Problem
-from numr.cpu.convolution.channels.records import Block, Convolving, Outline, Plan, Table, Weighing
+from numr.cpu.convolution.channels.records import Block, Convolving, Outline, Plan, Strip, Table, Weighing
 
 Rows: TypeAlias = Sequence[Sequence[int]]
 #: `(images, rows, columns) ->` the table of the targets of a block of that size.
 Targets: TypeAlias = Callable[[int, int, int], Rows]
+#: `(images, rows, columns, the parts of the rows' copies that are inside) ->` its strips. These count places.
+Strips: TypeAlias = Callable[[int, int, int, tuple[range, ...]], Sequence[Strip]]
 #: Moving an element takes about as long as this many multiply-adds.
 _MOVE_WORK = 16
 
@@ -87,7 +89,7 @@ class Writer:
         )
         return pieces_of(apart, band.lanes, step)
 
-    def _blocks(self, images: int, targets: Targets) -> tuple[Table, int]:
+    def _blocks(self, images: int, targets: Targets, strips: Strips | None) -> tuple[Table, int]:
         """Return the table of the blocks of so many images, and their number."""
         band, down, across = self.band, self.problem.down, self.problem.across
 
@@ -99,8 +101,10 @@ class Writer:
         @cache
         def outline(rows: _Stretch, columns: _Stretch) -> Table:
             sources = counted(self._source_pieces(images, rows, columns) if self._fills_band else ())
-            size, extent = (rows.targets, columns.targets), band.extent(images, rows.places, columns.places)
-            return self._records(Outline(images, *size, extent, *sources, *target_table(*size)))
+            found = strips(images, rows.places, columns.places, rows.inside) if strips else ()
+            size = rows.targets, columns.targets
+            tables = *sources, *target_table(*size), self._records(*found), len(found)
+            return self._records(Outline(images, *size, *tables))
 
         grid = itertools.product(_stretches(band.down, band.rows), _stretches(band.across, band.columns))
         blocks = [
@@ -113,10 +117,17 @@ class Writer:
         ]
         return self._records(*blocks), len(blocks)
 
-    def close(self, cuts: Cuts, targets: Targets, multiply: int, own: Convolving | Weighing) -> HostArray:
+    def close(
+        self,
+        cuts: Cuts,
+        targets: Targets,
+        multiply: int,
+        own: Convolving | Weighing,
+        strips: Strips | None = None,
+    ) -> HostArray:
         problem, band = self.problem, self.band
         _, images, groups, channels, filters, down, across = problem
-        blocks, count = self._blocks(band.images, targets)
+        blocks, count = self._blocks(band.images, targets, strips)
         per_place = channels * filters * problem.taps + _MOVE_WORK * (channels + filters * problem.phases)
         plan = Plan(
             work=min(images * groups * down.places * across.places * per_place, 1 << 62),
@@ -124,7 +135,9 @@ class Writer:
             block_images=band.images,
             image_blocks=count,
             blocks=blocks,
-            last_blocks=self._blocks(images % band.images, targets)[0] if images % band.images else blocks,
+            last_blocks=self._blocks(images % band.images, targets, strips)[0]
+            if images % band.images
+            else blocks,
             groups=groups,
             block_groups=cuts.groups,
             channels=channels,

@@ -125,7 +125,7 @@ def _share_of(job: Job, task: int) -> Share:
     groups = min(plan.block_groups, plan.groups - group)
     channels = min(job.block_channels, plan.channels - channel)
     start = (job.parts[part - 1] if part else job.result) + group * plan.filters * plan.channels * own.taps
-    whole = Matrix(start, 0, 0, own.filter_stride, own.term_stride)
+    whole = Matrix(start, 0, 0, plan.channels * own.taps, 1)
     filters = min(plan.block_filters, plan.filters - first)
     sums = whole.block(first, channel * own.taps, groups * filters, channels * own.taps)
     start_block, stop_block = blocks * part // own.parts, blocks * (part + 1) // own.parts
@@ -166,7 +166,7 @@ def _sum_by_panels(task: int, seat: int, job: Job, first_task: int) -> None:
             into = sums + first * terms
             rest = panel, words + outline.target_pieces, outline.target_count, adds, 0, 0
             call_native(plan.multiply, into, width, terms, count, band, words + own.terms, *rest)
-    step = lanes_of(panel) if own.term_stride == 1 else width  # so that the writes are a few long streams
+    step = lanes_of(panel)  # so that the writes are a few long streams
     for first in range(0, filters, step):
         count, start = min(step, filters - first), first // width * width * terms + first % width
         copy_matrix(share.sums.row_range(first, first + count), Matrix(sums + start, count, terms, 1, width))
