@@ -15,6 +15,7 @@ import mlx.core as mx
 import numpy as np
 
 import numr as nr
+from numr import nn
 
 _BATCH_SECONDS, _SLOW_SECONDS = 0.02, 0.5
 
@@ -51,6 +52,31 @@ def products(order):
     yield Row(f"matmul float16 {order}", lambda xp, a, b: a @ b, square(order, "float16"))
     yield Row(f"matmul {order} of 64", lambda xp, a: a @ a, lambda: [draw(order, 64, 64)])
     yield Row(f"matrix times vector {order}", lambda xp, a, b: a @ b[0], square(order))
+
+
+def convolutions(order):
+    """Each library is given its own layout: MLX has the channels last."""
+
+    def row(name, channels, side, taps, dtype="float32", **options):
+        def operands():
+            x = draw(max(order // 128, 1), channels, side, side, dtype=dtype)
+            w = draw(channels, channels // options.get("groups", 1), taps, taps, dtype=dtype)
+            filters = w.transpose(1, 2, 3, 0) if "transpose" in name else w.transpose(0, 2, 3, 1)
+            return x, w, x.transpose(0, 2, 3, 1).copy(), filters.copy()
+
+        return Row(
+            f"{name} {dtype} {channels}x{side} k{taps}{' depthwise' * ('groups' in options)}",
+            lambda xp, x, w, *_: getattr(nn, name)(x, w, **options),
+            operands,
+            lambda _, __, x, w: getattr(mx, name)(x, w, **options).transpose(0, 3, 1, 2),
+        )
+
+    yield row("conv2d", 64, 56, 3, padding=1)
+    yield row("conv2d", 256, 14, 3, padding=1)
+    yield row("conv2d", 256, 14, 3, "float16", padding=1)
+    yield row("conv2d", 256, 28, 1)
+    yield row("conv2d", 128, 56, 3, padding=1, groups=128)
+    yield row("conv_transpose2d", 64, 28, 4, stride=2, padding=1)
 
 
 def arrays(order):
@@ -143,7 +169,7 @@ def main():
     options = parser.parse_args()
     print(nr.Device("metal")._backend.runtime.model)
     print(f"{'':36}{'numr µs':>13}{'MLX µs':>13}{'speed':>9}{'differs':>9}")
-    rows = (row for area in (products, arrays, factorisations) for row in area(options.order))
+    rows = (row for area in (products, convolutions, arrays, factorisations) for row in area(options.order))
     met = [report(row) for row in rows if options.only in row.name]
     print(f"{sum(met)} of {len(met)} rows on target")
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numr.ops as ops
-from numr import fft, linalg, random, sparse
+from numr import fft, linalg, nn, random, sparse
 from numr.core.array import Array
 from numr.core.device import Device, synchronize
 
@@ -46,6 +46,12 @@ def _scattered(pair: tuple[Array, Array]) -> Array:
     return totals
 
 
+def _images_and_filters(a: Array) -> tuple[Array, Array]:
+    channels = min(len(a), 8)
+    images = a[: len(a) // channels * channels].reshape(1, channels, -1, len(a))
+    return images, a[:channels, :channels, None, None] * a[:3, :3]
+
+
 _CHECKS = (
     _Check("element-wise", _on(lambda a: ops.exp(a) * a.T)),
     _Check("sum", _on(lambda a: a.sum(axis=0))),
@@ -59,6 +65,7 @@ _CHECKS = (
         "matmul, float16", _on(lambda a: ops.matmul(a, a, dtype="float32"), lambda a: a.astype("float16"))
     ),
     _Check("matmul, int8", _on(lambda a: a @ a, lambda a: (a * 20).astype("int8"))),
+    _Check("convolution", _on(lambda pair: nn.conv2d(*pair, padding=1), _images_and_filters)),
     _Check("solve", _on(lambda a: linalg.solve(a, a[0]), _definite)),
     _Check("cholesky", _on(linalg.cholesky, _definite)),
     _Check("qr", _on(lambda a: linalg.qr(a, "r"), _definite)),

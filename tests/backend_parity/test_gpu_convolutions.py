@@ -7,14 +7,19 @@ import pytest
 
 import numr as nr
 from numr.contract import compute_dtype
-from numr.core.primitives.windows import Geometry
+from numr.core.apply import apply
+from numr.core.primitives.windows import Convolution, Geometry
 from numr.gpu.convolution import correlations, plans, tiles
 from numr.gpu.gemm.recipes import of_floats
 from numr.gpu.views import View
 from numr.nn import conv2d
-from tests.support.gpu import products
-from tests.support.gpu.convolutions import FACES, Layer, check
-from tests.support.gpu.products import fetched, placed
+from numr.scalar import record
+from numr.scalar.casts import cast
+from numr.scalar.hyperbolic import tanh
+from tests.support.gpu import cuda, products
+from tests.support.gpu.convolutions import FACES, Layer, by_numpy, check
+from tests.support.gpu.devices import settings
+from tests.support.gpu.products import fetched, placed, small_numbers
 
 patch = products.patch
 
@@ -142,6 +147,25 @@ def test_each_tile_stops_at_the_edges(gpu, patch, face, dtype):
 
 
 @pytest.mark.full
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+@pytest.mark.parametrize("turns", [1, 1000])
+def test_a_long_epilogue_sees_its_own_extras_in_every_phase(gpu, patch, dtype, turns):
+    use_tile(patch, gpu, tile=tiles_of(gpu, dtype)[0], turns=turns)
+    layer, (op, roles) = Layer((2, 6, 9, 11), (24, 6, 2, 4), (3, 2), (0, 1)), FACES["transposed"]
+    y, w, residual = (small_numbers(x, dtype, at) / 4 for at, x in enumerate((layer.y, layer.w, layer.x)))
+    scale, kind = np.arange(11) / 8, nr.dtype(dtype)
+
+    def finish(total, *extras):
+        scale, residual = (cast(x, nr.float32) for x in extras)
+        return cast(tanh(total * scale + residual), kind)
+
+    options = Convolution(layer.geometry, record(finish, nr.float32, kind, kind))
+    result = apply(op, options, *(placed(x, dtype, gpu) for x in (y, w, scale, residual)))
+    expected = np.tanh(by_numpy(layer, roles, y, w) * scale + residual)
+    np.testing.assert_allclose(fetched(result), expected, rtol=4 * np.finfo(dtype).eps)
+
+
+@pytest.mark.full
 @each_face
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 def test_indices_of_64_bits_serve_too(gpu, patch, face, dtype):
@@ -152,10 +176,16 @@ def test_indices_of_64_bits_serve_too(gpu, patch, face, dtype):
 
 
 @pytest.mark.full
-def test_windows_that_are_2_to_the_32_apart_do_not_wrap_into_the_image(gpu):
-    x, w = nr.ones((1, 1, 1, 1), "float32", device=gpu), nr.ones((1, 1, 1, 5), "float32", device=gpu)
-    result = fetched(conv2d(x, w, None, (1, 2**31 - 1), (0, 2**31 - 1), (1, 2**29)))
-    np.testing.assert_array_equal(result.ravel(), [0, 1][: result.size])
+def test_channels_that_are_over_2_to_the_31_elements_apart(gpu, monkeypatch):
+    if cuda.STAND_IN:
+        monkeypatch.setattr(cuda.STAND_IN, "capacity", 6 << 30)
+    near, w = small_numbers((3, 4, 5), "float16", 0), small_numbers((2, 3, 1, 1), "float16", 1)
+    far = nr.empty((65, 2**25 + 8), "float16", device=gpu)[::32, :20].reshape(near.shape)
+    far[...] = placed(near, "float16", gpu)
+    result = fetched(conv2d(far, placed(w, "float16", gpu)))
+    np.testing.assert_array_equal(result, np.tensordot(w[..., 0, 0], near, 1))
+    del far
+    settings(gpu).empty_cache(gpu)
 
 
 @pytest.mark.full

@@ -4,10 +4,19 @@ import numpy as np
 import pytest
 
 import numr as nr
+from numr.nn import conv2d
 from tests.support.gpu import cuda
 from tests.support.gpu.devices import settings
 
 ORDER, PITCH = 70, 1 << 24
+
+
+def convolved(xp, a):
+    """The rows are the channels of an image of 7 x 10."""
+    image, filters = a.reshape(ORDER, 7, 10), a[:, :, None, None]
+    return conv2d(image, filters) if xp is nr else np.tensordot(a, image, 1)
+
+
 CALLS = {
     "map": lambda xp, a: a + a.T,
     "reduce": lambda xp, a: a.sum(0) + a.sum(1),
@@ -18,6 +27,7 @@ CALLS = {
     "mask": lambda xp, a: a[a > 0],
     "search": lambda xp, a: xp.searchsorted(xp.sort(a[0]), a),
     "gemm": lambda xp, a: a @ a + a.T @ a.T,
+    "convolution": convolved,
     "fft": lambda xp, a: xp.fft.fft(a, axis=0) + xp.fft.fft(a, axis=1),
     "solve": lambda xp, a: xp.linalg.solve(a, a.T),
     "cholesky": lambda xp, a: xp.linalg.cholesky(a),

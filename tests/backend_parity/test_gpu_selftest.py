@@ -9,7 +9,7 @@ def test_every_check_agrees_and_is_timed(gpu, capsys, monkeypatch):
     monkeypatch.setattr(_selftest, "_TIMED_SECONDS", 0)
     main(["selftest", gpu, "--order", "8"])
     lines = capsys.readouterr().out.splitlines()
-    assert lines[-1] == "18 of 18 agree"
+    assert lines[-1] == "19 of 19 agree"
     assert all(line.endswith("µs") for line in lines[1:-1])
 
 

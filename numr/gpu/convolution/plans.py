@@ -10,7 +10,7 @@ from numr.contract import uint32, uint64
 from numr.core.shapes import Shape
 from numr.gpu.convolution.correlations import Correlation
 from numr.gpu.convolution.forms import Numbering, Strip
-from numr.gpu.gemm.forms import WARP, Ending, Reading
+from numr.gpu.gemm.forms import WARP, Arithmetic, Ending, Reading
 from numr.gpu.gemm.plans import FEW_TERMS, THREADS, Call, Geometry, Plan, joining, update_words
 from numr.gpu.gemm.recipes import DEEPEST, Recipe
 from numr.gpu.gemm.tiles import Tiling
@@ -22,6 +22,8 @@ from numr.gpu.words import Axes, blocks_for, divisor_words
 FEW_FILTERS = 4
 #: Positions and offsets below this take 32 bits.
 SHORT_REACH = 1 << 31
+#: Indices of 64 bits leave no registers for a larger tile.
+_MOST_SUMS_BESIDE_LONG_INDICES = 128 * 64
 #: A thread of the direct kernel should have so many terms before it shares a sum with others.
 LEAST_TERMS = 32
 _STRIP_HEIGHT, _MOST_STRIP_TAPS, _MOST_STRIP_STEP, _MOST_STRIP_DEPTH = 8, 7, 2, 256
@@ -34,6 +36,7 @@ class _Route(NamedTuple):
 
     name: tuple[str, str]
     threads: int
+    arithmetic: Arithmetic
     form: tuple[Hashable, ...]
     #: The filters and the windows of one unit of work, its threads, and the most terms that it sums.
     rows: int
@@ -52,8 +55,7 @@ def plan_correlation(
     runtime: Runtime, tiling: Tiling, recipe: Recipe, correlation: Correlation, is_tiled: bool
 ) -> Plan:
     """If tiles copy narrow floats, each pixel's layers must be whole, aligned vectors."""
-    count, rows, columns, depth = correlation.sizes
-    is_tiled &= depth > 0
+    is_tiled &= 0 not in correlation.filters.shape
     by_vectors = is_tiled and takes_vectors(tiling, recipe)
     numbering = _numbering(correlation, by_vectors)
     if not is_tiled and numbering.index_dtype is uint32 and (strip := _strip_for(correlation)):
@@ -61,32 +63,40 @@ def plan_correlation(
     readings = _readings(correlation, numbering, by_vectors)
     if is_tiled:
         tile, span = tiling.choose_tile(recipe.tiled, runtime.processors, correlation.sizes, 1.0)
+        if numbering.index_dtype is uint64 and tile.rows * tile.columns > _MOST_SUMS_BESIDE_LONG_INDICES:
+            tiles = tiling.tiles_for(recipe.tiled)
+            tile = next(x for x in tiles if x.rows * x.columns <= _MOST_SUMS_BESIDE_LONG_INDICES)
         name, team = tiling.kernel_for(recipe.tiled), tile.threads
-        route = _Route(name, team, (tile, readings), tile.rows, tile.columns, team, span)
+        route = _Route(name, team, recipe.tiled, (tile, readings), tile.rows, tile.columns, team, span)
     else:
-        route = _direct(runtime, correlation, readings[1].is_along)
+        route = _direct(runtime, recipe, correlation, readings[1].is_along)
+    if (parts := blocks_for(correlation.sizes[-1], route.span)) <= 1:
+        return Plan(_summing(runtime, route, numbering, correlation, recipe.tiled_ending))
 
-    parts, ending, target = max(blocks_for(depth, route.span), 1), recipe.tiled_ending, correlation
-    update: tuple[int, ...] = ()
-    if parts > 1:
-        ending, shape = Ending(ending.sums), correlation.results[-1].shape
-        update, (dtype,) = update_words(ending.sums[0], 1.0, False), ending.sums
-        sums = View(None, None, 0, shape, row_major_strides(shape, dtype.itemsize), dtype.storage)
-        target = correlation._replace(results=(sums,))
-    stack, size = _few_axes(target.stack), count * rows * columns
-    arithmetic = recipe.tiled if is_tiled else recipe.direct
-    kernel = runtime.kernel(
-        *route.name, route.threads, arithmetic, ending, stack.ndim, numbering, *route.form
-    )
+    (dtype,), shape = route.arithmetic.sums, correlation.results[-1].shape
+    sums = View(None, None, 0, shape, row_major_strides(shape, dtype.itemsize), dtype.storage)
+    part = _summing(runtime, route, numbering, correlation._replace(results=(sums,)), Ending((dtype,)))
+    part = part._replace(words=(*update_words(dtype, 1.0, False), *part.words))
+    return Plan(part, (), _joining(runtime, recipe, correlation, parts), parts * sums.size, (dtype,))
+
+
+def _summing(
+    runtime: Runtime, route: _Route, numbering: Numbering, correlation: Correlation, ending: Ending
+) -> Call:
+    """Each part of the depth writes a whole result, after that of the part before."""
+    (count, rows, columns, depth), stack = correlation.sizes, _few_axes(correlation.stack)
+    form = route.arithmetic, ending, stack.ndim, numbering, *route.form
     down, across = blocks_for(rows, route.rows), blocks_for(columns, route.columns)
     # A column's place in a view is no multiple of one stride, so the kernel adds it.
-    matrices = Geometry(stack, rows, columns, depth, tuple((x.strides[-4], 0) for x in target.views), 0)
-    divisors = (word for x in (down, across, count) for word in divisor_words(x))
-    words = *update, *matrices.result_words(), *_window_words(target, numbering), route.span, size, *divisors
-    product = Call(kernel, blocks_for(parts * count * down * across * route.team, route.threads), words)
-    if parts == 1:
-        return Plan(product)
-    return Plan(product, (), _joining(runtime, recipe, correlation, parts), parts * size, ending.sums)
+    matrices = Geometry(stack, rows, columns, depth, tuple((x.strides[-4], 0) for x in correlation.views), 0)
+    words = (
+        *matrices.result_words(),
+        *_window_words(correlation, numbering),
+        *(route.span, matrices.results),
+        *(word for x in (down, across, count) for word in divisor_words(x)),
+    )
+    threads = max(blocks_for(depth, route.span), 1) * count * down * across * route.team
+    return Call(runtime.kernel(*route.name, route.threads, *form), blocks_for(threads, route.threads), words)
 
 
 def takes_vectors(tiling: Tiling, recipe: Recipe) -> bool:
@@ -107,9 +117,8 @@ def _numbering(correlation: Correlation, by_vectors: bool) -> Numbering:
     for slide, windows, taps in zip(slides, results[-1].shape[-2:], filters.shape[-2:], strict=True):
         reaches.append(abs(slide.origin) + windows * slide.window_step + taps * slide.tap_step)
     is_short = max(*reaches, *images.shape, columns, depth) < SHORT_REACH
-    are_close = min(images.shape[-3], images.shape[-1]) > 1 and abs(images.strides[-3]) < abs(
-        images.strides[-1]
-    )
+    (layers, _, width), (layer, _, column) = images.shape[-3:], images.strides[-3:]
+    are_close = min(layers, width) > 1 and abs(layer) < abs(column)
     return Numbering(uint32 if is_short else uint64, by_vectors or are_close)
 
 
@@ -142,7 +151,7 @@ def _scatter(shape: Shape, strides: Strides) -> float:
     return len(set(sectors)) / max(len(sectors), 1)
 
 
-def _direct(runtime: Runtime, correlation: Correlation, is_along: bool) -> _Route:
+def _direct(runtime: Runtime, recipe: Recipe, correlation: Correlation, is_along: bool) -> _Route:
     """A warp shares a long sum whose terms are neighbours, as those of a gradient of weights are."""
     count, rows, columns, depth = correlation.sizes
     team = WARP if is_along and depth >= WARP * LEAST_TERMS // 4 else 1
@@ -154,7 +163,7 @@ def _direct(runtime: Runtime, correlation: Correlation, is_along: bool) -> _Rout
     wanted = min(runtime.processors * _BUSY_THREADS // threads, depth // (team * LEAST_TERMS))
     span = min(blocks_for(max(depth, 1), max(wanted, 1) * team), DEEPEST) * team
     name = "convolution.direct", "direct_correlation"
-    return _Route(name, THREADS, (height, width, team), height, width, team, span)
+    return _Route(name, THREADS, recipe.direct, (height, width, team), height, width, team, span)
 
 
 def _window_words(correlation: Correlation, numbering: Numbering) -> tuple[int, ...]:
