@@ -60,7 +60,7 @@ def test_stored_values_of_a_product(format, columns, dtype):
 
 
 def test_a_sparse_gradient_has_a_pattern_of_its_own():
-    a, seen = sparse.csr_array([[1.0, 0.0], [0.0, 2.0]]), []
+    a, seen = sparse.csr_array(([1.0, 2.0], [0, 1], [0, 1, 2])), []
     found = nr.grad(lambda x: seen.append(x.indices) or (x @ nr.ones(2)).sum())(a)
     found.indices[0] = 1
     assert a.indices.tolist() == seen[0].tolist() == [0, 1]
@@ -145,6 +145,7 @@ def test_a_recorded_product_has_the_eager_gradient(point):
     assert nr.graph.record(gradient, x)(x).tolist() == gradient(x).tolist()
 
 
+@full
 def test_a_constant_line_spoils_no_other_score():
     x, g = normal(3, 5), normal(3, 5, seed=1)
     x[1] = 2

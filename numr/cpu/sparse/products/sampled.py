@@ -27,6 +27,7 @@ from numr.cpu.jit import (
     when,
 )
 from numr.cpu.simd import (
+    cast,
     conj,
     from_lanes,
     lanes_of,
@@ -60,6 +61,8 @@ _CHUNK, _SPREAD = 512, 16
 _ROOM = _CHUNK + _SPREAD
 #: The most entries whose sums are taken side by side.
 _ABREAST = 8
+#: The row of an entry so far ahead is fetched.
+_AHEAD = 16
 #: So many columns take about as long as one.
 _COLUMNS_AT_ONCE = 4
 
@@ -209,6 +212,10 @@ def _dot(guard: Guard, job: Sampling, times: Any, start: Any, count: Any, offset
             (job.own.data + offsets[at], job.other.data + other * job.other.row_stride)
             for at, other in zip(entries, others, strict=True)
         ]
+        with when(first + _AHEAD + abreast <= count):
+            for lane in range(abreast):
+                coming = cast(job.indices[start + first + (_AHEAD + lane)], int64)
+                prefetch(job.other.data + coming * job.other.row_stride)
         totals = [Variable(splat(0, job.out)) for _ in rows]
         with loop(0, whole, lanes) as column:
             for total, pair in zip(totals, rows, strict=True):
