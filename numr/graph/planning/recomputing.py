@@ -88,8 +88,28 @@ class _Choice:
         self._find_uses()
         self._decide()
 
+    def _only_moved(self) -> dict[int, frozenset[int]]:
+        """Return, for pads, rolls and the like, the arrays whose elements they move.
+
+        Nothing is saved where a map could as well write straight into its place.
+        """
+        program, readers = self._program, self._program.readers()
+        moved: dict[int, frozenset[int]] = {}
+        computed: set[int] = set()
+        for task, sources in zip(program.tasks, self._sources, strict=True):
+            (value, *_), inputs = task.outputs, task.inputs
+            if isinstance(task.form, Mapped):
+                computed.update([value] * (readers[value] == 1 and self._is_large(value)))
+            elif sources is not None:
+                origins = frozenset[int]().union(*(moved.get(x, {x}) for x in inputs))
+                if computed.isdisjoint(inputs) and len(origins) <= _MOST_USES:
+                    moved[value] = origins
+                else:
+                    computed.add(value)
+        return moved
+
     def _find_uses(self) -> None:
-        program, stretch = self._program, 0
+        program, stretch, moved = self._program, 0, self._only_moved()
         for at, task in reversed(list(enumerate(program.tasks))):
             sources, result = self._sources[at], task.outputs[0]
             shape = program.specs[result].shape
@@ -98,6 +118,9 @@ class _Choice:
             has_layers = sources is not None and not isinstance(task.form, Mapped | Viewed)
             if len(uses) > _MOST_USES or (has_layers and self._is_reduced(result)):
                 self._stored.add(result)
+            elif has_layers and len(uses) > 1:
+                # The steps of a stencil stay apart, or each depth of them would need kernels of its own.
+                self._stored.update(moved.get(result, [result]))
             if sources is None:
                 shape, sources = _elements(program, task)
                 self._stored.update(task.inputs[len(sources) :])
@@ -168,6 +191,8 @@ class _Choice:
             formula.following(recipe, own_address(spec.shape))
         except TooLongError:
             return False
+        if formula.boxes() and len({address for _, address in uses}) > 1:
+            return False  # each shift would cut more regions
         arrays = sum(x.value not in self._program.numbers for x in formula.reads())
         if arrays >= (fusing.MOST_REDUCED if self._is_reduced(value) else fusing.MOST_MAPPED):
             return False
@@ -257,7 +282,9 @@ class _Rewriter:
             if found := regions.pieced(program, self._recipes, root, formula):
                 return [found]
             # Each write is now a pass of its own, so what they share is better stored.
-            for value in self._shared.intersection(formula.followed):
+            # If they save nothing together, a shorter chain will not either.
+            is_hopeless = regions.saved_bytes(program, root, formula) <= 0
+            for value in formula.followed.keys() & (formula.followed if is_hopeless else self._shared):
                 self._recipes.pop(value, None)
             return None
         tasks, values = self._tasks(formula, task.outputs[0])

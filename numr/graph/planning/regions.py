@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -50,7 +51,7 @@ def pieced(program: Program, recipes: Mapping[int, Recipe], root: Recipe, formul
     rows = next((x for x in reversed(spans) if x[-1].stop > 1), spans[-1])
     if count > _MOST_REGIONS or (len(rows) > 1 and max(map(len, rows)) < _SHORTEST_ROW):
         return None
-    if _saved_bytes(program, root, formula) < count * launch:
+    if saved_bytes(program, root, formula) < count * launch:
         return None
     regions: list[Box] = list(itertools.product(*spans))
     small = [x for x in regions if math.prod(map(len, x)) * _SMALL_SHARE < spec.size]
@@ -82,9 +83,10 @@ def _spans(loop: Box, boxes: list[Box]) -> list[list[range]]:
     return [list(itertools.starmap(range, itertools.pairwise(ends))) for ends in cuts]
 
 
-def _saved_bytes(program: Program, root: Recipe, formula: Formula) -> int:
+def saved_bytes(program: Program, root: Recipe, formula: Formula) -> int:
     """Return the traffic of the writes and joins, less that of one pass. A store counts twice."""
     followed, size = formula.followed, bytes_of(program.specs[root.task.outputs[0]])
+    reads = Counter(x.value for x in formula.reads())
     saved = size if isinstance(root.task.form, Mapped) else -2 * size
     for task, sources in followed.values():
         if isinstance(task.form, Mapped | Viewed):
@@ -94,7 +96,7 @@ def _saved_bytes(program: Program, root: Recipe, formula: Formula) -> int:
             is_map = value in followed and isinstance(followed[value].task.form, Mapped)
             if box is not None:
                 saved += (2 + is_map) * math.prod(map(len, box)) * spec.dtype.itemsize
-            elif is_map or value in program.constants:
+            elif is_map or value in program.constants or reads[value] > 1:
                 saved += 2 * bytes_of(spec)
             elif value not in followed:  # it would have been written in place
                 saved -= bytes_of(spec)

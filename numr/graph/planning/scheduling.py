@@ -61,6 +61,7 @@ def schedule_of(graph: Graph, outputs: Sequence[int], is_exact: bool) -> Schedul
         fusing.fuse_maps,
         *([] if is_exact else [products.fuse_epilogues, patterns.fuse]),
         writes.fuse_writes,
+        *([] if is_exact else [simplifying.save_overwritten]),  # a copy may have other strides
         speculating.speculate,
         _compile_calls,
         simplifying.remove_dead,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
 from numr.core.array import Array
@@ -142,7 +143,7 @@ def _puts_back(program: Program, task: Task, makers: dict[int, Task]) -> bool:
     base, value = task.inputs
     if value in makers and is_copy(program, makers[value]):
         (value,) = makers[value].inputs
-    return is_place(value, base, task.form.steps, makers)
+    return is_place(program, value, base, task.form.steps, makers)
 
 
 def _copy(program: Program, source: int) -> Task:
@@ -172,4 +173,26 @@ def separate_writes(program: Program) -> None:
                 tasks.append(copy := _copy(program, value))
                 task = task._replace(inputs=(base, *copy.outputs))
         tasks.append(task)
+    program.tasks = tasks
+
+
+def save_overwritten(program: Program) -> None:
+    """Copy the small views that outlive a write to their array, or else the write would copy all of that.
+
+    The gradient of a recurrence reads an old row of every version.
+    """
+    bases, end = program.memories()[0], len(program.tasks)
+    last_reads = {x: at for at, task in enumerate(program.tasks) for x in task.inputs}
+    last_reads.update(dict.fromkeys(program.outputs, end))
+    views: defaultdict[int, list[int]] = defaultdict(list)
+    saved, tasks = dict[int, int](), list[Task]()
+    for at, task in enumerate(program.tasks):
+        if isinstance(task.form, Viewed):
+            views[bases[task.outputs[0]]] += task.outputs
+        elif isinstance(task.form, Written) and last_reads[base := task.inputs[0]] == at:
+            later = [x for x in views.pop(base, ()) if last_reads.get(x, at) > at]
+            if 2 * sum(map(bytes_of, program.specs_of(later))) <= bytes_of(program.specs[base]):
+                tasks += (copies := [_copy(program, x) for x in later])
+                saved.update((copy.inputs[0], copy.outputs[0]) for copy in copies)
+        tasks.append(task._replace(inputs=tuple(saved.get(x, x) for x in task.inputs)))
     program.tasks = tasks

@@ -10,6 +10,7 @@ from numr.graph.planning.forms import Mapped, Viewed, Written
 from numr.graph.planning.fusing import joined
 from numr.graph.planning.program import Program, Task
 from numr.ops.functional import Place, Steps
+from numr.ops.views import SLICE
 
 
 def part_of(base: Spec, steps: Steps) -> tuple[Layout, Spec]:
@@ -42,7 +43,7 @@ def _fused(
     operands = list(dict.fromkeys(source.inputs))
     own = [x for x in operands if bases.get(x, x) == bases.get(base, base)]
     # Each element may be read only where it is written.
-    is_safe = not own or (len(own) == 1 and is_place(own[0], base, steps, makers))
+    is_safe = not own or (len(own) == 1 and is_place(program, own[0], base, steps, makers))
     if not is_safe or may_overlap_itself(layout.shape, layout.strides, layout.itemsize):
         return None
     others = [x for x in operands if x not in own]
@@ -50,9 +51,12 @@ def _fused(
     return Task(source.names + write.names, form, (base, *others), write.outputs)
 
 
-def is_place(value: int, base: int, steps: Steps, makers: dict[int, Task]) -> bool:
+def is_place(program: Program, value: int, base: int, steps: Steps, makers: dict[int, Task]) -> bool:
     """Return whether the value is just that view of the base."""
     taken: Steps = ()
     while value != base and (maker := makers.get(value)) and isinstance(maker.form, Viewed):
         taken, (value,) = ((maker.form.view, maker.form.options), *taken), maker.inputs
-    return value == base and Place(taken) == Place(steps)
+    if value != base or any(view is not SLICE for view, _ in (*taken, *steps)):
+        return value == base and Place(taken) == Place(steps)
+    ours, theirs = (part_of(program.specs[base], x)[0] for x in (taken, steps))
+    return (ours.address, ours.shape, ours.strides) == (theirs.address, theirs.shape, theirs.strides)
