@@ -13,7 +13,7 @@ from numr.core.array import Array, ArrayLike
 from numr.core.backend import Backend, Launch, Specs
 from numr.core.derivative import Call, Derivative, Gradient, reads_operands
 from numr.core.op import Op
-from numr.core.shapes import Shape, as_integer, broadcasts_to
+from numr.core.shapes import as_integer, broadcasts_to
 from numr.nn.activations import log_softmax, sigmoid
 from numr.nn.operands import as_floats, as_number, filled, rounded
 from numr.ops.chain import chain_multiply, times
@@ -132,9 +132,9 @@ def mse_loss(input: ArrayLike, target: ArrayLike, *, reduction: str = "mean") ->
     >>> mse_loss([1.0, 2.0], [0.0, 5.0])
     Array(5.)
     """
-    (x, target), dtype = as_floats("mse_loss", input, target)
-    _check_pair("mse_loss", x.shape, target.shape, reduction)  # type: ignore[union-attr]
-    return rounded(_reduced(_SQUARED_GAP, reduction, x, target), dtype)
+    (x, goal), dtype = as_floats("mse_loss", input, target)
+    _check_pair("mse_loss", x, goal, reduction)
+    return rounded(_reduced(_SQUARED_GAP, reduction, x, goal), dtype)
 
 
 #: `g, a, b -> 2 g (a - b)`
@@ -175,7 +175,7 @@ def binary_cross_entropy_with_logits(
     """
     name = "binary_cross_entropy_with_logits"
     (x, positive, weight, emphasis), dtype = as_floats(name, input, target, weight, pos_weight)
-    _check_pair(name, x.shape, positive.shape, reduction)
+    _check_pair(name, x, positive, reduction)
     for what, each in (("weight", weight), ("pos_weight", emphasis)):
         if each is not None and not broadcasts_to(each.shape, x.shape):
             raise ValueError(f"{name}: a {what} of shape {each.shape} does not fit logits of shape {x.shape}")
@@ -231,10 +231,12 @@ def _check_reduction(name: str, reduction: object) -> None:
         raise ValueError(f"{name}: reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
 
 
-def _check_pair(name: str, shape: Shape, target: Shape, reduction: object) -> None:
+def _check_pair(name: str, x: Array, target: Array | None, reduction: object) -> None:
     _check_reduction(name, reduction)
-    if shape != target:
-        raise ValueError(f"{name}: the target must have the input's shape {shape}, not {target}; reshape it")
+    if target is None:
+        raise TypeError(f"{name}: the target must be an array, not None")
+    if x.shape != target.shape:
+        raise ValueError(f"{name}: the target must have the input's shape {x.shape}, not {target.shape}")
 
 
 def _reduced(op: Elementwise, reduction: str, *operands: Array) -> Array:

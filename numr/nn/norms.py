@@ -8,14 +8,14 @@ from functools import lru_cache
 from typing import Any
 
 from numr.contract import DType, compute_dtype, float32, promote
-from numr.core.apply import apply
+from numr.core.apply import apply, apply_into
 from numr.core.array import Array, ArrayLike
 from numr.core.derivative import FLAT
 from numr.core.shapes import Shape, as_integer, as_integers
 from numr.nn.operands import WIDE, as_floats, as_number, filled, rounded
 from numr.ops.conversion import as_operand
 from numr.ops.indexing.arguments import as_target
-from numr.ops.mapping import elementwise, variadic
+from numr.ops.mapping import elementwise
 from numr.ops.normalizing import BATCH_NORM_INFERENCE, BATCH_NORM_TRAINING, NORMALIZE, BatchNorm, Norm
 from numr.ops.operands import first_array
 from numr.ops.signatures import Signature
@@ -141,13 +141,14 @@ def batch_norm(
             "use a larger batch, or training=False"
         )
     y, *found = apply(BATCH_NORM_TRAINING, options, x, *affine)
-    if count:
-        for old, new, share in zip(running, found, (momentum, momentum * count / (count - 1)), strict=False):
-            old[...] = variadic(_BLEND, (old, new, 1 - momentum, share))
+    if count and running:
+        number = x._spec.replace(())
+        for old, new, share in zip(running, found, (momentum, momentum * count / (count - 1)), strict=True):
+            apply_into(_BLEND, old._spec, old, old, new, filled(number, 1 - momentum), filled(number, share))
     return rounded(y, dtype)
 
 
-def _blending(_: DType, old: DType, new: DType, *shares: type) -> Signature:
+def _blending(_: DType, old: DType, new: DType, *shares: DType) -> Signature:
     return Signature((promote(compute_dtype(old), new),) * 4, old)
 
 

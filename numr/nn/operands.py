@@ -69,7 +69,7 @@ def as_labels(name: str, what: str, value: ArrayLike, beside: object) -> Array:
 
 
 @enrolled
-@lru_cache(maxsize=32)
-def filled(spec: Spec, value: int) -> Array:
-    """Return a shared array, which stands for a weight or a bias that was not given."""
+@lru_cache(maxsize=64)
+def filled(spec: Spec, value: float) -> Array:
+    """Return a shared constant, such as a weight that was not given."""
     return ops.full(spec.shape, value, spec.dtype, device=spec.device)

@@ -49,7 +49,7 @@ def _judge(shape: Any, settings: Any, *arrays: Pointer) -> Any:
     (outer, classes, inner), (ignored, is_reduced, is_mean, smoothing) = shape, settings
     x, labels, loss, peak, logarithm, count, *spreads = arrays
     zero, kept, spread = (cast(number, x) for number in (0.0, 1.0 - smoothing, smoothing))
-    status, counted, total, lost = Variable(0), Variable(0), Variable(zero), Variable(zero)
+    status, counted, total, lost = Variable(0), Variable(0), Variable(0.0), Variable(0.0)
     with loop(0, outer) as sample, loop(0, inner) as position:
         line = sample * inner + position
         label, own = labels[line], Variable(zero)
@@ -68,7 +68,7 @@ def _judge(shape: Any, settings: Any, *arrays: Pointer) -> Any:
     count[0] = cast(counted.value, x)
     with when(is_reduced != 0):
         whole = select(total.value < math.inf, total.value + lost.value, total.value)
-        loss[0] = select(is_mean != 0, whole / count[0], whole)
+        loss[0] = cast(select(is_mean != 0, whole / counted.value, whole), x)
     return status.value
 
 
@@ -83,7 +83,7 @@ def cross_entropy_gradient(layout: Layout) -> Entry:
         shift = scale * patch.number(-smoothing / cast(classes, smoothing))
 
         def finish(spot: Spot) -> None:
-            spot.prefetch(x + least(ahead, _AHEAD)), spot.prefetch(for_x + least(ahead, _AHEAD))
+            spot.prefetch(x + least(ahead, _AHEAD), for_x + least(ahead, _AHEAD))
             share = decayed(patch, logarithm + (peak - spot.load(x)))
             spot.store(for_x, select(scale == 0.0, patch.splat(0.0), multiply_add(share, scale, shift)))
 

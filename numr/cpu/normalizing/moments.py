@@ -72,8 +72,3 @@ def survey(
     moments = Moments(centre.value, offset.value, spread, factor_of(patch, spread, eps))
     along = multiply_add(-moments.offset, total.value, product.value) if is_centred else product.value
     return moments, total.value, along * moments.factor
-
-
-def gradient(moments: Moments, g: Vector, standard: Vector, mean: Any, along: Any) -> Any:
-    """Return the gradient of x, from that of standardized x less its mean and its part along that."""
-    return multiply_add(standard, -along, g - mean) * moments.factor

@@ -32,7 +32,7 @@ from numr.cpu.simd import (
 from numr.cpu.threads.pool import parallel_for, thread_count
 from numr.scalar import Expression
 
-#: So many vectors are added plainly. What the sum of such blocks loses is kept, so no error grows.
+#: So many vectors are added plainly. Such blocks are added by Kahan's method, so no error grows.
 _BLOCK = 32
 #: The elements of a task, and those that are worth a thread.
 _TASK_ELEMENTS, _THREAD_ELEMENTS = 8192, 16384
@@ -82,9 +82,11 @@ class Spot:
         else:
             store_first(array + self.offset, vector, self.count)
 
-    def prefetch(self, array: Pointer, level: int = 2) -> None:
-        for lane in range(0, self.lanes, CACHE_LINE_BYTES // size_of(array)):
-            prefetch(array + self.offset + lane, level)
+    def prefetch(self, *arrays: Pointer) -> None:
+        """A pass that finds its operands in the cache asks for those of the next, so memory never idles."""
+        for array in arrays:
+            for lane in range(0, self.lanes, CACHE_LINE_BYTES // size_of(array)):
+                prefetch(array + self.offset + lane, 2)
 
     def only(self, vector: Vector, otherwise: float = 0.0) -> Any:
         return (
@@ -145,13 +147,10 @@ class Patch:
 
             self._walk(add, *bounds)
             for total, low, block in zip(totals, lost, partial, strict=True):
-                before = total.value
-                total.value = before + block.value
-                low.value += (before - total.value) + block.value
-        whole = [
-            select(abs(total.value) < math.inf, total.value + low.value, total.value)
-            for total, low in zip(totals, lost, strict=True)
-        ]
+                before, addend = total.value, block.value + low.value
+                total.value = before + addend
+                low.value = select(abs(total.value) < math.inf, (before - total.value) + addend, 0.0)
+        whole = [total.value for total in totals]
         return whole if self.layout.is_abreast else [sum_lanes(x) for x in whole]
 
     def peak(self, array: Pointer) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, Variable, inline, loop, when
 from numr.cpu.normalizing.layouts import Layout
-from numr.cpu.normalizing.moments import gradient, survey
+from numr.cpu.normalizing.moments import survey
 from numr.cpu.normalizing.patches import Patch, Spot, greatest, least, on_row_major, pieces, share
 from numr.cpu.simd import multiply_add, select
 from numr.cpu.threads.workspace import open_workspace
@@ -113,9 +113,9 @@ def _pull_back(kind: _Kind, patch: Patch, is_centred: bool, eps: Any, ahead: Any
     mean, along = patch.mean(total) if is_centred else patch.number(0.0), patch.mean(along)
 
     def finish(spot: Spot, scale: Any, sums: list[Any]) -> list[Any]:
-        spot.prefetch(x + ahead), spot.prefetch(g + ahead)
+        spot.prefetch(x + ahead, g + ahead)
         standard, given = moments.standardized(spot.load(x)), spot.load(g)
-        spot.store(for_x, gradient(moments, given * scale, standard, mean, along))
+        spot.store(for_x, multiply_add(standard, -along, multiply_add(given, scale, -mean)) * moments.factor)
         return [multiply_add(given, spot.only(standard), sums[0]), sums[1] + given]
 
     def finish_channels(spot: Spot) -> None:

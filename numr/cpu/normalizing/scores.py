@@ -50,8 +50,7 @@ def partition(patch: Patch, x: Pointer, *coming: Pointer) -> tuple[Any, Any, Any
     peak = patch.peak(x)
 
     def terms(spot: Spot, sums: list[Any]) -> list[Any]:
-        for array in coming:
-            spot.prefetch(array)
+        spot.prefetch(*coming)
         gap = peak - spot.load(x)
         is_peak, term = spot.only(gap, math.inf) == 0.0, spot.only(decayed(patch, gap))
         lesser, ties = select(is_peak, sums[0], sums[0] + term), select(is_peak, sums[1] + 1.0, sums[1])
@@ -65,7 +64,7 @@ def _softmax(patch: Patch, line: Any, ahead: Any, x: Pointer, y: Pointer) -> Non
     peak = patch.peak(x)
 
     def terms(spot: Spot, sums: list[Any]) -> list[Any]:
-        spot.prefetch(x + ahead), spot.prefetch(y + ahead)
+        spot.prefetch(x + ahead, y + ahead)
         term = decayed(patch, peak - spot.load(x))
         spot.store(y, term)
         return [sums[0] + spot.only(term)]
@@ -91,7 +90,7 @@ def softmax_gradient(layout: Layout, is_logarithmic: bool) -> Entry:
             return [sums[0] + given if is_logarithmic else multiply_add(given, spot.load(y), sums[0])]
 
         def finish(spot: Spot) -> None:
-            spot.prefetch(y + ahead), spot.prefetch(g + ahead)
+            spot.prefetch(y + ahead, g + ahead)
             own, given = spot.load(y), spot.load(g)
             if is_logarithmic:
                 spot.store(for_x, multiply_add(decayed(patch, -own), -total, given))
