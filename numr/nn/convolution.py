@@ -55,6 +55,7 @@ def conv2d(
 
     The filters are not reversed. The padding is zeros: so many on both sides, or "valid" for none, or "same"
     to keep the size. The operands must promote to a real float, and narrow floats are summed in float32.
+    Where a weight that is not finite meets the padding, the result may be NaN.
 
     >>> conv2d([[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]], [[[[1.0, 0.0], [0.0, 1.0]]]], bias=[0.5])
     Array([[[6.5, 8.5]]])

@@ -25,9 +25,10 @@ _INNER_TILES = {32: ((4, 5), (2, 9), (1, 9), (1, 5)), 16: ((2, 5), (1, 9), (1, 5
 DEPTH, BAND_BYTES, SUMS_BYTES = 576, 160 << 10, 512 << 10
 #: Thin convolutions take several groups at once, up to a band that stays in the level 1 cache.
 NEAR_BYTES = 16 << 10
-_MOVE_COST, _BLOCK_COST, _STRIP_COST = 4.0, 300, 50
-_UNSHARED_COST = 0.15
 _LINE_BYTES = 64
+#: Of a piece, of starting a block and of starting a strip; and the part by which unshared planes slow a tile.
+_MOVE_COST, _BLOCK_COST, _STRIP_COST, _UNSHARED_COST = 4.0, 300, 50, 0.15
+#: The most pixels in a block: beside light and heavy weights, and for the two forms of the weights' gradient.
 _FEW_PIXELS, _MANY_PIXELS, _PANEL_PIXELS, _DOT_PIXELS = 400, 1024, 512, 1024
 
 
@@ -86,14 +87,14 @@ def evenly(count: int, most: int, multiple: int = 1) -> int:
     return min(count, ceil_div(ceil_div(count, ceil_div(count, max(1, most))), multiple) * multiple)
 
 
-def _step_cost(rows: int, vectors: int, load_cost: float) -> float:
+def _step_cost(rows: int, vectors: float, load_cost: float) -> float:
     """A step waits for its multiply-adds, for their latency or for its loads, and a little for each load."""
     loads = (rows + 2 + load_cost * vectors) / 2
     return max(rows * vectors / 2, 4, loads) + loads / 16
 
 
 def _outer_cost(tile: Tile, rows: int, vectors: int, load_cost: float) -> float:
-    """Return the cost of one term for so many rows and vectors."""
+    """Return the cost of one term for so many rows and vectors. An unaligned load costs 2."""
     count = ceil_div(vectors, tile[1])
     return ceil_div(rows, tile[0]) * count * _step_cost(tile[0], vectors / count, load_cost)
 
@@ -109,9 +110,8 @@ def _inner_cost(tile: Tile, filters: int, terms: int) -> float:
 
 
 def _inner_tile(filters: int, terms: int) -> Tile:
-    return min(
-        _INNER_TILES[host_target().level.registers], key=lambda tile: _inner_cost(tile, filters, terms)
-    )
+    tiles = _INNER_TILES[host_target().level.registers]
+    return min(tiles, key=lambda tile: _inner_cost(tile, filters, terms))
 
 
 def _blocks(problem: Problem, pixels: int) -> Iterator[tuple[int, int, int]]:
@@ -170,13 +170,11 @@ def cut_rows(
     images, rows, columns = size
 
     def cost(runs: list[tuple[int, int, Taps]]) -> float:
-        widths = (
-            (len(some), ceil_div(band.extent(images, count, columns), band.lanes)) for _, count, some in runs
-        )
-        return sum(
-            count * _outer_cost(tile, problem.filters, vectors, 2) + _STRIP_COST / problem.channels
-            for count, vectors in widths
-        )
+        total = len(runs) * _STRIP_COST / problem.channels
+        for _, count, some in runs:
+            vectors = ceil_div(band.extent(images, count, columns), band.lanes)
+            total += len(some) * _outer_cost(tile, problem.filters, vectors, 2)
+        return total
 
     options = [[(0, rows, taps)]]
     if images == 1 or band.down.halo:  # otherwise a row's lanes are not consecutive
@@ -197,10 +195,9 @@ def for_images(problem: Problem) -> tuple[Band, Tile]:
         # Taps that share a plane find it in the level 1 cache.
         products *= 1 + _UNSHARED_COST * band.planes / problem.taps
         drain = 0 if band.is_in_order else filters * problem.phases * _target_moves(band) * _MOVE_COST
-        fills = ceil_div(
-            filters, max(tile[0], problem.fit(SUMS_BYTES, problem.phases * band.vectors * band.lanes))
-        )
-        return products + fills * _fill_cost(problem, band) + drain + filters * terms / (3 if is_heavy else 8)
+        at_once = max(tile[0], problem.fit(SUMS_BYTES, problem.phases * band.vectors * band.lanes))
+        fetches = filters * terms / (3 if is_heavy else 8)
+        return products + ceil_div(filters, at_once) * _fill_cost(problem, band) + drain + fetches
 
     # Each block reads all the weights, so it must be large if they are. A thin one is soon done.
     pixels = _MANY_PIXELS if is_heavy else _FEW_PIXELS

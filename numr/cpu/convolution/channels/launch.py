@@ -23,6 +23,9 @@ from numr.cpu.memory import allocator, with_scratch, zeros
 from numr.scalar import Expression, record
 from numr.store.loader import load_entry
 
+#: Each phase of a transpose has its own tables, so with more the composed form is quicker.
+_MOST_PHASES = 4096
+
 
 def forward(convolution: Convolution, inputs: Specs, result: Spec) -> Launch:
     x, w = inputs[:2]
@@ -32,8 +35,10 @@ def forward(convolution: Convolution, inputs: Specs, result: Spec) -> Launch:
     return _with_plain_operands(_launch(words, convolution.epilogue, inputs, result), inputs[:2])
 
 
-def transposed(convolution: Convolution, inputs: Specs, result: Spec) -> Launch:
+def transposed(convolution: Convolution, inputs: Specs, result: Spec) -> Launch | None:
     y, w = inputs[:2]
+    if math.prod(map(min, convolution.geometry.strides, result.shape[2:])) > _MOST_PHASES:
+        return None
     problem = _problem(convolution.geometry, spreading, y, result, w)
     taps, depth = math.prod(w.shape[2:]), math.prod(w.shape[1:])
     words = plan_for_images(problem, WeightStrides(problem.channels * depth, taps, depth, w.shape[3]))
@@ -125,6 +130,7 @@ def _by_taps(geometry: Geometry, y: Spec, w: Spec, result: Spec) -> Launch:
     pointwise = Convolution(Geometry((1, 1), (0, 0), (0, 0), (1, 1), geometry.groups))
     products = result.replace(result.shape[:2] + y.shape[2:])
     multiply = transposed(pointwise, (y, w.replace((*w.shape[:2], 1, 1))), products)
+    assert multiply is not None
     add, copy = _map(record(lambda a, b: a + b, y.dtype, y.dtype)), _map(casting(y.dtype, y.dtype))
 
     def reached(axis: int, tap: int) -> tuple[slice, slice]:
