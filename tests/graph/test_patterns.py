@@ -200,6 +200,14 @@ def test_poolings(name):
     assert work(planned(function, (2, 3, 8, 12))) == expected
 
 
+def test_a_relu_before_a_pooling_costs_its_gradient_no_pass_either():
+    step = nr.grad(lambda x, g: (nn.max_pool2d(nn.relu(x - 1), 3, 2, 1) * g).sum())
+    plan = planned(step, (2, 3, 8, 12), (2, 3, 4, 6))
+    assert work(plan)[-1] == "max_pool_gradient"
+    plan = planned(nr.grad(lambda x: nn.max_pool2d(nn.relu(x), 3, 2, 1).sum()), (2, 3, 8, 12))
+    assert [plan.specs[x.outputs[0]].shape for x in plan.steps].count((2, 3, 8, 12)) == 1
+
+
 def by_hand(x, w, b):
     mean, variance = x.mean((0, 2, 3), keepdims=True), x.var((0, 2, 3), keepdims=True)
     return nr.maximum((x - mean) / nr.sqrt(variance + 1e-5) * w + b, 0)

@@ -82,6 +82,7 @@ def model_loss(model, x, labels):
     return nn.cross_entropy(model(x), labels)
 
 
+@pytest.mark.full
 def test_a_modules_loss_and_gradients():
     model, (x,) = cnn(), drawn(IMAGES)
     graph = nr.graph.record(nr.value_and_grad(model_loss), model, x, LABELS)
@@ -93,6 +94,7 @@ def test_a_modules_loss_and_gradients():
     assert "batch_norm_inference" in operations(nr.graph.record(model.eval(), x))
 
 
+@pytest.mark.full
 def test_an_optimisers_step_returns_the_new_state():
     model, (x,) = cnn(), drawn(IMAGES)
     optimizer = nn.optim.AdamW(model.parameters())
@@ -158,6 +160,7 @@ def test_the_contract_is_written_out():
     assert_exports(with_gradients(lambda x: nn.max_pool1d(x, 3, 1, 1)), x)
 
 
+@pytest.mark.full
 def test_a_batch_norm_keeps_its_digits():
     x, w, b = drawn(IMAGES, (4,), (4,))
     assert_exports(normalised, x + 256, w, b, epsilons=1024)  # the mean square would leave none of 2**-16

@@ -183,7 +183,7 @@ def _woven(vectors: list[Any]) -> Any:
     while len(vectors) > 1:
         pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
         vectors = [shuffle(a, b, range(2 * a.type.lanes)) for a, b in pairs]
-    return shuffle(*vectors * 2, [at % count * lanes + at // count for at in range(count * lanes)])
+    return shuffle(vectors[0], vectors[0], [at % count * lanes + at // count for at in range(count * lanes)])
 
 
 def _backward(pooling: Pooling, lanes: int, dtype: DType, is_max: bool) -> Entry:

@@ -256,7 +256,7 @@ def written(
     write: Writer, op: Op, options: Any, operands: list[Tensor], outputs: Sequence[Spec]
 ) -> list[Tensor] | None:
     """Return the results, or None if the operation is to be written in some other way."""
-    shapes = [x.shape for x in (*operands, *outputs)]
+    shapes = [x.shape for x in operands] + [x.shape for x in outputs]
     if op not in _WRITERS or any(0 in x for x in shapes) or _loses_digits(options, operands[0]):
         return None
     results = _WRITERS[op](write, options, operands, outputs[0])

@@ -6,7 +6,7 @@ They change the order of sums, so an exact plan goes without them.
 from __future__ import annotations
 
 from numr.graph.planning import simplifying
-from numr.graph.planning.patterns import convolutions, epilogues, norms, pooling
+from numr.graph.planning.patterns import clamps, convolutions, epilogues, norms, pooling
 from numr.graph.planning.program import Program
 
 __all__ = ["fuse", "recognise"]
@@ -17,7 +17,8 @@ def recognise(program: Program) -> None:
     for step in (
         convolutions.find_convolutions,
         pooling.find_poolings,
-        pooling.clamp_after_pooling,
+        clamps.gate_before_spreading,
+        clamps.clamp_after_pooling,
         norms.open_layers,
         norms.find_variances,
     ):

@@ -89,7 +89,7 @@ def _multiplied(rewriter: Rewriter, total: Task) -> tuple[int, ...]:
 
 def _windows_behind(rewriter: Rewriter, value: int) -> tuple[int, Selection] | None:
     """Return the array whose windows the value rearranges, and how it does."""
-    chain = []
+    chain: list[Task] = []
     while (maker := rewriter.makers.get(value)) and rearranges(rewriter.program, maker):
         chain.insert(0, maker)
         (value,) = maker.inputs

@@ -111,7 +111,7 @@ class Selection(NamedTuple):
         return self._replace(axes=tuple(axes))
 
     def sliced(self, index: Sequence[Any]) -> Selection | None:
-        items = list(index) if any(x is ... for x in index) else [*index, ...]
+        items: list[Any] = list(index) if any(x is ... for x in index) else [*index, ...]
         at = next(at for at, x in enumerate(items) if x is ...)
         items[at : at + 1] = [slice(None)] * (len(self.axes) + 1 - sum(x is not None for x in items))
         starts, axes, pending = list(self.starts), list[Digits](), iter(self.axes)

@@ -25,10 +25,10 @@ def without_padding(rewriter: Rewriter, value: int, filler: float) -> Padded | N
     program, write = rewriter.program, rewriter.makers.get(value)
     if write is None or not isinstance(write.form, Written) or write.inputs[0] not in program.constants:
         return None
-    (base, inner), ((view, index), *others) = write.inputs, write.form.steps or [(None, None)]
-    if view is not SLICE or others or program.specs[inner].dtype is not program.specs[value].dtype:
+    (base, inner), steps = write.inputs, write.form.steps
+    if [view for view, _ in steps] != [SLICE] or program.specs[inner].dtype is not program.specs[value].dtype:
         return None
-    place = Selection.whole(program.specs[base].shape).sliced(index)
+    place = Selection.whole(program.specs[base].shape).sliced(steps[0][1])
     if place is None or place.axes != Selection.whole(program.specs[inner].shape).axes:
         return None
     frame = program.constants[base]

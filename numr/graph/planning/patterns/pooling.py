@@ -10,7 +10,7 @@ from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.primitives.pooling import Pooling
 from numr.core.shapes import Shape
-from numr.graph.planning.forms import Mapped, Reduced
+from numr.graph.planning.forms import Reduced
 from numr.graph.planning.patterns.digits import Digit, Selection, cut, reach, rearranges, run_of, selected
 from numr.graph.planning.patterns.padding import without_padding
 from numr.graph.planning.patterns.rewriting import Rewriter, op_of, options_of
@@ -19,14 +19,11 @@ from numr.ops.manipulation.windows import WINDOWS
 from numr.ops.reductions.extremes import MAX
 from numr.ops.reductions.statistics import MEAN
 from numr.ops.views import RESHAPE, TRANSPOSE
-from numr.ops.windows.convolution import CONVOLVE_IMAGES, CONVOLVE_TRANSPOSED
 from numr.ops.windows.pooling import AVERAGE_POOL, MAX_POOL
 
 _POOLS = {MAX: MAX_POOL, MEAN: AVERAGE_POOL}
 #: The kernels put the windows of a row in the lanes of a vector. With fewer, a reduction does as well.
 _FEWEST_ACROSS = 3
-#: The names of `max(x, c)` and of `max(x, 0)`.
-_CLAMPS = ("maximum",), ("relu",)
 
 
 class _Windows(NamedTuple):
@@ -149,7 +146,8 @@ def _rewritten(
     if not axes or len(axes) < len(shape):
         return None
     down, across = [_ONE_ROW, *axes][-2:]
-    pooling = Pooling(*zip(down[:4], across[:4], strict=True))
+    size, stride, padding, dilation = zip(down[:4], across[:4], strict=True)
+    pooling = Pooling(size, stride, padding, dilation)
     if not _is_quicker(down, across) or (op is AVERAGE_POOL and max(pooling.dilation) > 1):
         return None
 
@@ -167,34 +165,3 @@ def _has_kernel(program: Program, pool: Task) -> bool:
     """Without one, a pooling is the very reduction that it would replace."""
     inputs, outputs = program.specs_of(pool.inputs), program.specs_of(pool.outputs)
     return op_of(pool).prepare(inputs[0].device._unwrapped, options_of(pool), inputs, outputs) is not None
-
-
-def clamp_after_pooling(program: Program) -> bool:
-    """A relu that no earlier kernel could do is done to the maxima, of which there are fewer."""
-    return any(op_of(task) is MAX_POOL for task in program.tasks) and Rewriter(program).replace(
-        _clamped_later
-    )
-
-
-def _clamped_later(rewriter: Rewriter, pool: Task) -> list[Task] | None:
-    program = rewriter.program
-    clamp = rewriter.makers.get(pool.inputs[0]) if op_of(pool) is MAX_POOL else None
-    if not (clamp and clamp.names in _CLAMPS and rewriter.only_reader(clamp.outputs[0]) is pool):
-        return None
-    arrays = [x for x in clamp.inputs if program.specs[x].shape]
-    if len(arrays) != 1 or options_of(clamp) is not None or not program.are_alike(*arrays, *clamp.outputs):
-        return None
-    (source,), earlier = arrays, rewriter.makers.get(arrays[0])
-    takes_it = earlier and (
-        isinstance(earlier.form, Mapped) or op_of(earlier) in (CONVOLVE_IMAGES, CONVOLVE_TRANSPOSED)
-    )
-    if (takes_it and rewriter.only_reader(source)) or program.specs[source].size <= program.specs[
-        pool.outputs[0]
-    ].size:
-        return None
-    maxima = program.fresh(pool.outputs[0])
-    operands = [maxima if x == source else x for x in clamp.inputs]
-    return [
-        rewriter.task(MAX_POOL, options_of(pool), [source], [maxima]),
-        rewriter.task(op_of(clamp), None, operands, pool.outputs),
-    ]
