@@ -119,6 +119,7 @@ CALLS = {
     "pinv": (lambda a: [linalg.pinv(a, rtol=x) for x in (None, 0.8, nr.asarray([[0.1], [0.8]]))], WIDE),
     "hermitian pinv": (lambda a: linalg.pinv(a, 0.4, hermitian=True), SQUARE),
     "truncated lstsq": (lambda a, b: linalg.lstsq(a, b, 0.8), TALL, (3, 1, 6, 2)),
+    "wide lstsq": (lambda a, b: [linalg.lstsq(a, b, x) for x in (None, 0.8)], WIDE, (3,)),
     "polar": (lambda a: [linalg.polar(x, side) for x in (a, a[..., :3]) for side in ("left", "right")], WIDE),
     "spectral norms": (lambda a: [linalg.matrix_norm(a, ord=x) for x in ("nuc", 2, -2)], WIDE),
     "truncated tensors": (
