@@ -147,6 +147,20 @@ def _rosenbrock(x):
     return (100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum()
 
 
+def _total_variation(image, noisy):
+    down, across = image[1:, :-1] - image[:-1, :-1], image[:-1, 1:] - image[:-1, :-1]
+    return nr.sqrt(down * down + across * across + 1e-6).sum() + ((image - noisy) ** 2).sum()
+
+
+def _misfit(p, times, seen):
+    return ((p[0] * nr.exp(-p[1] * times) + p[2] - seen) ** 2).sum()
+
+
+def _mixture(p, x):
+    z = (x[:, None] - p[0]) * nr.exp(-p[1])
+    return -nr.special.logsumexp(p[2] - p[1] - 0.5 * z * z, axis=1).mean()
+
+
 def _network(first, second, inputs):
     return (nr.tanh(nr.tanh(inputs @ first) @ second) ** 2).mean()
 
@@ -167,6 +181,9 @@ class Gradients:
     param_names = ("what", "case")
     cases = {
         "rosenbrock 1e6": (_rosenbrock, 10**6),
+        "total variation 1000^2": (_total_variation, (1000, 1000), (1000, 1000)),
+        "curve fit 1e6": (_misfit, 3, 10**6, 10**6),
+        "mixture of 8, 1e5": (_mixture, (3, 8), 10**5),
         "network 512": (_network, (512, 512), (512, 512), (512, 512)),
         "cross-entropy 1000^2": (_cross_entropy, (1000, 1000)),
         "gaussian process 500": (_evidence, (500, 100), 500),

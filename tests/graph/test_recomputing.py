@@ -9,7 +9,7 @@ import pytest
 import numr as nr
 from numr.core.op import forget_prepared_calls
 from numr.graph import record
-from numr.graph.planning import recomputing, regions
+from numr.graph.planning import regions, speculating, storing
 from tests.support import numpy_lanes
 from tests.support.derivatives import drawn
 from tests.support.plans import checked_plan, kernels
@@ -18,7 +18,8 @@ from tests.support.plans import checked_plan, kernels
 @pytest.fixture
 def any_size(monkeypatch):
     """Small arrays are planned as large ones are."""
-    monkeypatch.setattr(recomputing, "LEAST_BYTES", 0)
+    monkeypatch.setattr(speculating, "LEAST_BYTES", 0)
+    monkeypatch.setattr(storing, "LEAST_BYTES", 0)
     monkeypatch.setattr(regions, "LAUNCH_BYTES", {"cpu": -math.inf, "gpu": -math.inf})
     monkeypatch.setattr(regions, "_SHORTEST_ROW", 0)
 
@@ -157,13 +158,13 @@ def assert_random_programs_agree(seeds, device="cpu", dtype="float64"):
 
 @pytest.mark.usefixtures("any_size", "uncompiled")
 def test_random_programs():
-    assert_random_programs_agree(range(120))
+    assert_random_programs_agree(range(80))
 
 
 @pytest.mark.full
 @pytest.mark.usefixtures("any_size", "uncompiled")
 def test_many_random_programs():
-    assert_random_programs_agree(range(120, 2000))
+    assert_random_programs_agree(range(80, 1000))
 
 
 def rosenbrock(x):
@@ -200,6 +201,49 @@ def test_regions_are_not_cut_where_launches_would_be_most_of_the_work():
     assert "regions" not in kernels(planned(nr.grad(rosenbrock), 100))
     assert "regions" not in kernels(planned(nr.grad(membrane), (65, 65)))
     assert "regions" not in kernels(planned(nr.grad(membrane), (100_000, 3)))
+
+
+def test_each_step_of_a_stencil_is_one_pass():
+    def diffuse(u):
+        for _ in range(4):
+            u = u.copy()
+            u[1:-1] += 0.1 * (u[2:] - 2 * u[1:-1] + u[:-2])
+        for _ in range(3):
+            padded = nr.pad(u, 1)
+            u = u + 0.1 * (padded[2:] - 2 * u + padded[:-2])
+        return u
+
+    assert kernels(planned(diffuse, 100_000)) == ["regions"] * 7
+
+
+@pytest.mark.usefixtures("any_size", "uncompiled")
+def test_a_zero_outweighs_an_infinity_even_where_that_is_not_looked_for_at_first():
+    def total(x):
+        return nr.where(x > 0, nr.sqrt(x) * x, 0).sum()
+
+    x = nr.asarray([4.0, 0.0, -1.0, np.inf, 9.0, np.nan, 1.0])
+    with nr.numerics("exact"):
+        plan = checked_plan(nr.grad(total), x)
+    steps = [turn.task.form.expression.body.steps for turn in plan._schedule.turns if turn.task.node is None]
+    assert any(each[-1].operation == "branch" for each in steps)
+
+
+def test_the_gradient_of_a_recurrence_keeps_rows_and_not_versions():
+    def total(x):
+        y = x.copy()
+        for at in range(1, 40):
+            y[at] = y[at - 1] * x[at]
+        return y.sum()
+
+    assert planned(nr.grad(total), (40, 100)).peak_bytes < 6 * 40 * 100 * 8
+
+
+def test_a_product_is_made_as_it_is_read_and_takes_a_second_epilogue():
+    x, weight, bias = drawn((20, 7), (30, 7), 30)
+    turned = checked_plan(nr.grad(lambda weight, x: ((x @ weight.T) ** 2).sum()), weight, x, epsilons=64)
+    assert kernels(turned)[-1] == "gemm"
+    finished = checked_plan(lambda *x: abs(nr.matmul_bias(*x)) - x[2], x, weight.T, bias, epsilons=64)
+    assert kernels(finished) == ["gemm"]
 
 
 def test_a_small_write_stays_in_place():

@@ -6,9 +6,9 @@ from functools import cache
 from typing import Any
 
 from numr.contract import DType, complex64, complex128, float32, float64
-from numr.graph.planning import fusing, recomputing
+from numr.graph.planning import fusing, storing
 from numr.graph.planning.forms import Mapped, Reduced, Viewed
-from numr.graph.planning.program import Program, Task, bytes_of
+from numr.graph.planning.program import Program, Task
 from numr.scalar import Expression, monoids, record
 from numr.scalar.elements import Complex, parts_of
 from numr.scalar.folds import Monoid
@@ -29,7 +29,7 @@ def pair_sums(program: Program) -> None:
     for task in program.tasks:
         tasks = [task]
         if isinstance(task.form, Mapped | Viewed | Reduced):
-            large = [x for x in task.inputs if bytes_of(program.specs[x]) >= recomputing.LEAST_BYTES]
+            large = [x for x in task.inputs if storing.is_large(program, x)]
             read = frozenset[int]().union(*(origins.get(x, {x}) for x in large))
             if not isinstance(task.form, Reduced):
                 origins.update(dict.fromkeys(task.outputs, read) if 0 < len(read) <= _MOST_WAITING else {})
@@ -70,9 +70,7 @@ def _paired(program: Program, done: list[Task], first: Task, second: Task) -> li
     for task in done[start + 1 :]:
         if later.isdisjoint(task.inputs):
             kept.append(task)
-        elif task.may_report or any(
-            bytes_of(x) >= recomputing.LEAST_BYTES for x in program.specs_of(task.inputs + task.outputs)
-        ):
+        elif task.may_report or any(storing.is_large(program, x) for x in task.inputs + task.outputs):
             return None
         else:
             later.update(task.outputs)
