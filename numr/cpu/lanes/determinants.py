@@ -83,7 +83,7 @@ def _slogdet(real: DType, group: Group, *stacks: Stack) -> None:
 
 def _determinant(group: Group, a: Stack, piv: Stack | None = None) -> tuple[Lanes, Any, Any]:
     """Return a matrix that may be overwritten, and `_product_of_pivots`."""
-    matrix, swaps = group.read(a), piv and group.read_integers(piv)
+    matrix, swaps = group.read(a), None if piv is None else group.read_integers(piv)
 
     def pivot_at(at: Any) -> tuple[Any, Any]:
         group.prefetch_row(at)
