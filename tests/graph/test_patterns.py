@@ -78,7 +78,9 @@ CONVOLUTIONS = {
 }
 
 
-@pytest.mark.parametrize("name", CONVOLUTIONS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(x, marks=[SLOW] * (x in ("depthwise", "dilated", "a line"))) for x in CONVOLUTIONS]
+)
 def test_products_of_windows_are_one_convolution(name):
     plan = planned(*CONVOLUTIONS[name])
     assert work(plan) == ["convolution"]

@@ -142,7 +142,8 @@ WINDOWS = {
 }
 
 
-@pytest.mark.parametrize("dtype", ["float32", pytest.param("bfloat16", marks=pytest.mark.full)])
+@pytest.mark.full
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 @pytest.mark.parametrize("name", WINDOWS)
 def test_windows_and_their_gradients(name, dtype):
     operation, function, *shapes = WINDOWS[name]
@@ -151,6 +152,7 @@ def test_windows_and_their_gradients(name, dtype):
     assert_exports(with_gradients(function), *arrays, epsilons=32)
 
 
+@pytest.mark.full
 def test_the_contract_is_written_out():
     def sums(x):
         return nn.conv1d(x[0], x), nn.avg_pool1d(x, 3000)
@@ -191,6 +193,12 @@ FUNCTIONS = {
 }
 
 
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_no_other_function_is_refused(name):
+    assert operations(nr.graph.record(with_gradients(FUNCTIONS[name]), *drawn(IMAGES)))
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_every_other_function_and_its_gradient(name):
     assert_exports(with_gradients(FUNCTIONS[name]), *drawn(IMAGES), epsilons=32)

@@ -12,7 +12,7 @@ FULL = pytest.mark.full
 #: The size, the stride, the padding and the dilation. The second has too long a stride for a kernel.
 WINDOWS = [
     ((3, 3), (2, 2), (1, 1), (1, 1)),
-    ((6, 2), (5, 3), (2, 1), (1, 2)),
+    pytest.param(((6, 2), (5, 3), (2, 1), (1, 2)), marks=FULL),
     pytest.param(((2, 2), (2, 2), (0, 0), (1, 1)), marks=FULL),
     pytest.param(((2, 4), (3, 1), (1, 2), (2, 1)), marks=FULL),
     pytest.param(((1, 2), (1, 3), (0, 0), (1, 2)), marks=FULL),
@@ -52,6 +52,7 @@ def test_averages(windows, shape):
         assert_close(gradient, plainly.average_gradient(x, g, *arguments), 4)
 
 
+@FULL
 def test_an_infinite_gradient_reaches_only_the_winner():
     for stride in (2, 5):
         _, pull_back = nr.vjp(
@@ -83,6 +84,7 @@ def test_an_empty_batch():
         assert (y.shape, pull_back(y)[0].shape) == ((0, 3, 2, 3), x.shape)
 
 
+@FULL
 def test_dtypes_and_divisors():
     assert nn.max_pool1d(np.int8([[-128, -128, 5]]), 2, padding=1).tolist() == [[-128, 5]]
     assert nn.avg_pool1d(np.int8([[127, 126]]), 2).tolist() == [[126.5]]
@@ -91,7 +93,7 @@ def test_dtypes_and_divisors():
     assert nn.max_pool1d([[1, 3, 9]], 2, 2**31 - 1).tolist() == [[3]]
 
 
-@pytest.mark.parametrize("size", [1, (3, 2), (None, 4), (7, 9)])
+@pytest.mark.parametrize("size", [1, (3, 2), *(pytest.param(x, marks=FULL) for x in ((None, 4), (7, 9)))])
 def test_adaptive_windows(size):
     x = np.random.default_rng(0).standard_normal((2, 6, 6), "float32")
     y = nn.adaptive_avg_pool2d(x, size)
