@@ -11,14 +11,15 @@ from numr.graph.planning.formulas import Applied, Formula, Read, Recipe, TooLong
 from numr.graph.planning.program import Program, bytes_of
 from numr.graph.planning.speculating import unmended
 from numr.graph.planning.uses import Uses
+from numr.ops.views import BROADCAST, RESHAPE
 
 #: For less, launches take longer than passes do.
 LEAST_BYTES = 32 << 10
 #: A value is stored if it would take more tasks than this to compute.
 _MOST_TASKS = 80
 #: Times, as multiples of that to fetch an element from memory: to store one, to load it from the cache, to
-#: repeat it along a row that is too short to be a vector loop, and to do one operation on it.
-_STORE, _LOAD, _SPREAD, _OPERATION = 2.0, 0.25, 1.0, 0.06
+#: repeat it along a row too short for a vector loop, to gather it from strides, and to do one operation on it.
+_STORE, _LOAD, _SPREAD, _GATHER, _OPERATION = 2.0, 0.25, 1.0, 2.0, 0.06
 _SHORT_ROW = 48
 #: How much more memory a value's operands may keep alive than it would, as they do by a slice's edges.
 _MOST_GROWTH = 1.25
@@ -51,7 +52,13 @@ class Choice:
         self.too_dear: set[int] = set()
         #: The values that computing one takes. A plain slice of a stored array takes none.
         self._cones: dict[int, frozenset[int]] = {}
+        #: The views whose neighbouring elements may lie apart.
+        self._strided: set[int] = set()
         for at, (task, sources) in enumerate(zip(program.tasks, self.uses.sources, strict=True)):
+            if isinstance(task.form, Viewed):
+                skips = sources is None and task.form.view not in (RESHAPE, BROADCAST)
+                if skips or task.inputs[0] in self._strided:
+                    self._strided.update(task.outputs)
             if sources is not None and task.outputs[0] not in self.uses.stored:
                 self._decide(at, Recipe(task, sources))
 
@@ -130,7 +137,10 @@ class Choice:
                 memory = self.uses.bases.get(term.value, term.value)
                 is_whole = shape_at(term.address, formula.loop) == shape
                 is_spread = not (is_whole or is_only_reduced) and shape[-1] < _SHORT_ROW
-                work += dtype.itemsize * (_SPREAD if is_spread else _LOAD)
+                own = self._program.specs[term.value].shape
+                is_column = term.address[-1][0] is None and own[-1] > 1
+                is_strided = is_whole and (is_column or term.value in self._strided)
+                work += dtype.itemsize * (_GATHER if is_strided else _SPREAD if is_spread else _LOAD)
                 if is_whole and is_large(self._program, memory):
                     fetched[memory] = dtype.itemsize
         return work, fetched

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cache
 from typing import Any
 
@@ -18,6 +19,8 @@ from numr.scalar.replay import replay
 _PAIRED = {float32: complex64, float64: complex128}
 #: How many earlier sums each one looks at for a partner.
 _MOST_WAITING = 8
+#: With fewer terms in each sum, to part the results would cost what one pass saves.
+_LEAST_TERMS = 16
 
 
 def pair_sums(program: Program) -> None:
@@ -62,6 +65,7 @@ def _paired(program: Program, done: list[Task], first: Task, second: Task) -> li
         not program.are_alike(result, second.outputs[0])
         or first.form.axes != second.form.axes
         or program.shape_of(first.inputs) != program.shape_of(second.inputs)
+        or math.prod(program.shape_of(first.inputs)) < _LEAST_TERMS * program.specs[result].size
         or len(inputs) > fusing.MOST_REDUCED
     ):
         return None
