@@ -1,4 +1,4 @@
-"""Convolutions by their definitions, in float64. A line is an image of one row."""
+"""Convolutions by their definitions, summed in float64."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,7 +10,7 @@ def convolved(x, w, bias=0, stride=(1, 1), padding=((0, 0), (0, 0)), dilation=(1
     windows = windows[:, :, :: stride[0], :: stride[1], :: dilation[0], :: dilation[1]]
     pairs = zip(np.split(windows, groups, 1), np.split(w, groups), strict=True)
     sums = np.concatenate([np.einsum("nchwij,fcij->nfhw", *pair) for pair in pairs], 1)
-    return sums + np.reshape(bias, (-1, 1, 1))
+    return (sums + np.reshape(bias, (-1, 1, 1))).astype(x.dtype)
 
 
 def spread(y, w, bias=0, stride=(1, 1), crop=((0, 0), (0, 0)), dilation=(1, 1), groups=1):
@@ -24,4 +24,5 @@ def spread(y, w, bias=0, stride=(1, 1), crop=((0, 0), (0, 0)), dilation=(1, 1), 
         window[..., :: dilation[0], :: dilation[1]] += np.concatenate(
             [np.einsum("nc,cfij->nfij", *pair) for pair in pairs], 1
         )
-    return whole[:, :, crop[0][0] : size[0], crop[1][0] : size[1]] + np.reshape(bias, (-1, 1, 1))
+    sums = whole[:, :, crop[0][0] : size[0], crop[1][0] : size[1]]
+    return (sums + np.reshape(bias, (-1, 1, 1))).astype(y.dtype)
