@@ -65,7 +65,7 @@ _CHECKS = (
         "matmul, float16", _on(lambda a: ops.matmul(a, a, dtype="float32"), lambda a: a.astype("float16"))
     ),
     _Check("matmul, int8", _on(lambda a: a @ a, lambda a: (a * 20).astype("int8"))),
-    _Check("convolution", _on(lambda pair: nn.conv2d(*pair, padding=1), _images_and_filters)),
+    _Check("convolution", _on(lambda pair: nn.conv2d(pair[0], pair[1], padding=1), _images_and_filters)),
     _Check("solve", _on(lambda a: linalg.solve(a, a[0]), _definite)),
     _Check("cholesky", _on(linalg.cholesky, _definite)),
     _Check("qr", _on(lambda a: linalg.qr(a, "r"), _definite)),
