@@ -32,10 +32,11 @@ FIXED = {
 
 
 class Projection(nn.Module):
-    """As `nn.Linear`, but with the weight as GPT-2's files have it: (in, out)."""
+    """As `nn.Linear`, but with no random values, and the weight's shape as in GPT-2's files: (in, out)."""
 
     def __init__(self, inputs, outputs, device):
-        self.weight = nr.empty((inputs, outputs), "float32", device=device)
+        # Each output's weights lie together, so that each thread reads one stretch of memory.
+        self.weight = nr.empty((outputs, inputs), "float32", device=device).T
         self.bias = nr.empty(outputs, "float32", device=device)
 
     def forward(self, x):

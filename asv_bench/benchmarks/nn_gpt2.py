@@ -19,7 +19,8 @@ MODELS = ["distilbert/distilgpt2", "openai-community/gpt2"]
 _MEASURED = """
 import runpy, sys
 runpy.run_path(sys.argv.pop(1), run_name="__main__")
-print(*(line.split()[1] for line in open("/proc/self/status") if line.startswith(("VmHWM", "RssFile"))))
+sizes = [line.split()[1] for line in open("/proc/self/status") if line.startswith(("VmHWM", "RssFile"))]
+print("numba" in sys.modules, *sizes)
 """
 
 
@@ -89,7 +90,10 @@ class Memory:
         weights = sum(x.nbytes for x in _ours(model)[0].parameters())
         for _ in range(2):
             output = subprocess.check_output([sys.executable, "-c", _MEASURED, SCRIPT, "--model", model])
-        self.peak, self.libraries = (1024 * int(x) / weights for x in output.splitlines()[-1].split())
+        has_compiled, *sizes = output.splitlines()[-1].split()
+        if has_compiled == b"True":
+            raise RuntimeError("the store did not keep the kernels, so the compiler's memory would count")
+        self.peak, self.libraries = (1024 * int(x) / weights for x in sizes)
 
     def track_peak_resident(self, _):
         return self.peak

@@ -50,7 +50,8 @@ def weights_of(options: Attention, query: Array, key: Array, mask: Array | None 
     if mask is not None:
         scores = scores + mask
     if options.is_causal:
-        scores = ops.where(ops.tri(*scores.shape[-2:], dtype=bool, device=scores.device), scores, -math.inf)
+        is_seen = ops.tri(query.shape[-2], key.shape[-2], dtype=bool, device=scores.device)
+        scores = ops.where(is_seen, scores, -math.inf)
     if scores.size == 0:
         return scores
     greatest = stop_gradient(scores).max(-1, keepdims=True)

@@ -76,12 +76,12 @@ def by_dots(dtype: DType) -> Entry:
 
 def _entry(route: Any, grain: Any, dtype: DType) -> Entry:
     """A task takes whole tiles, of `grain` columns, so that the threads cannot change a bit."""
-    return Entry(lambda *tensors: _drive(*tensors, route, grain(dtype)), Scratch, int64, dtype, dtype, dtype)
+    return Entry(lambda *tensors: _drive(route, grain(dtype), *tensors), Scratch, int64, dtype, dtype, dtype)
 
 
 @kernel
 def _drive(
-    scratch: Tensor, tuning: Tensor, left: Tensor, right: Tensor, out: Tensor, route: Any, grain: int
+    route: Any, grain: int, scratch: Tensor, tuning: Tensor, left: Tensor, right: Tensor, out: Tensor
 ) -> int:
     batch, like = Batch(out.shape, 0, 0), out.data
     a, b, c = batch.matrix(left, 0), batch.matrix(right, 0), batch.matrix(out, 0)
@@ -90,7 +90,7 @@ def _drive(
     # A task's part of the result stays in the level 2 cache.
     most = max(1, team.tuning[PACKED_BYTES] // (2 * size_of(like) * max(c.rows, lanes_of(like))))
     width = round_up(ceil_div(c.columns, round_up(ceil_div(c.columns, most), team.threads)), grain)
-    room = max(width, padded_length(like, 2 * _SLAB_ROWS)) * padded_length(like, c.rows)
+    room = max(most + grain, padded_length(like, 2 * _SLAB_ROWS)) * padded_length(like, c.rows)
     sums, space = space.take_each(like, room, team.threads)
     if space.is_short:
         return space.request
