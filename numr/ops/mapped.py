@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from numpy.exceptions import ComplexWarning
@@ -177,6 +177,7 @@ def _in_full(options: Keywords | Spec | None) -> Keywords:
     return options if isinstance(options, Keywords) else Keywords(options)
 
 
+@lru_cache(maxsize=4096)  # a derivative asks at each call
 def _signature_of_specs(op: Elementwise, keywords: Keywords, inputs: Specs) -> Signature:
     own = inputs[: len(inputs) - keywords.added_operands]
     operands = (x.kind if isinstance(x, WeakSpec) else x.dtype for x in own)
