@@ -12,8 +12,8 @@ from numr.core.apply import apply
 from numr.core.array import Array, ArrayLike
 from numr.core.shapes import normalize_axis
 from numr.core.tracing import tracer_of
-from numr.nn.operands import WIDE, as_floats, as_number, rounded
-from numr.ops.chain import chain_multiply, in_one_pass, times
+from numr.nn.operands import WIDE, as_floats, as_number, real_product, rounded
+from numr.ops.chain import in_one_pass, times
 from numr.ops.conversion import as_operand
 from numr.ops.gradients import slopes
 from numr.ops.likelihoods import SOFTMAX, Scoring
@@ -60,7 +60,7 @@ def _with_settings(arrays: int) -> Any:
 
 
 #: `g, y`. The result shows the slope, so the input need not be kept.
-_RELU_SLOPE = elementwise(
+_RELU_SLOPE: Elementwise = elementwise(
     lambda g, y: select(y <= 0.0, 0.0, g),
     floating,
     "relu_slope",
@@ -84,7 +84,7 @@ def relu(input: ArrayLike) -> Array:
 
 
 #: `g, x, negative_slope`
-_LEAKY_SLOPE = elementwise(
+_LEAKY_SLOPE: Elementwise = elementwise(
     lambda g, x, slope: select(x > 0.0, g, g * slope),
     _with_settings(2),
     "leaky_relu_slope",
@@ -108,8 +108,8 @@ def leaky_relu(input: ArrayLike, negative_slope: float = 0.01) -> Array:
 
 
 #: `g, x, alpha`
-_ELU_SLOPE = elementwise(
-    lambda g, x, alpha: select(x > 0.0, g, chain_multiply(g, alpha * decay(abs(x)))),
+_ELU_SLOPE: Elementwise = elementwise(
+    lambda g, x, alpha: select(x > 0.0, g, real_product(g, alpha * decay(abs(x)))),
     _with_settings(2),
     "elu_slope",
     derivative=slopes(
@@ -171,15 +171,15 @@ def _softplus(x: Value, beta: Value, threshold: Value) -> Value:
     return select(scaled > threshold, x, (at_least(scaled, 0.0) + log1p(decay(abs(scaled)))) / beta)
 
 
-def _softplus_slope(g: Value, x: Value, beta: Value, threshold: Value) -> Any:
-    return select(x * beta > threshold, g, chain_multiply(g, ACTIVATIONS["sigmoid"].value(x * beta)))
+def _softplus_slope(g: Value, x: Value, beta: Value, threshold: Value) -> Value:
+    return select(x * beta > threshold, g, real_product(g, ACTIVATIONS["sigmoid"].value(x * beta)))
 
 
 def _softplus_curvature(g: Array, b: Array, c: Array, d: Array, y: Array) -> Array:
     return ops.where(b * c > d, 0, times(g, y) * c * sigmoid(-b * c))
 
 
-_SOFTPLUS_SLOPE = elementwise(
+_SOFTPLUS_SLOPE: Elementwise = elementwise(
     _softplus_slope,
     _with_settings(2),
     "softplus_slope",

@@ -15,8 +15,8 @@ from numr.core.derivative import Call, Derivative, Gradient, reads_operands
 from numr.core.op import Op
 from numr.core.shapes import as_integer, broadcasts_to
 from numr.nn.activations import log_softmax, sigmoid
-from numr.nn.operands import as_floats, as_number, filled, rounded
-from numr.ops.chain import chain_multiply, times
+from numr.nn.operands import as_floats, as_number, filled, real_product, rounded
+from numr.ops.chain import times
 from numr.ops.conversion import as_operand
 from numr.ops.gradients import slopes
 from numr.ops.indexing.arguments import as_index_operand
@@ -64,7 +64,8 @@ def cross_entropy(
     if not is_batched:
         x, given = x[None], given[None]
     if has_labels:
-        loss = _of_labels(x, rounded(given, int64), weight, Judging(ignored, reduction, smoothing))
+        labels = given if given.dtype is int64 else ops.astype(given, int64, saturate=True)
+        loss = _of_labels(x, labels, weight, Judging(ignored, reduction, smoothing))
     elif ignored >= 0:
         raise ValueError(f"{name}: ignore_index applies only to labels, but the target holds probabilities")
     else:
@@ -119,7 +120,7 @@ def _by_class(weight: Array, x: Array) -> Array:
 
 
 _SURPRISE = elementwise(
-    lambda logarithm, share: chain_multiply(-logarithm, share),
+    lambda logarithm, share: real_product(-logarithm, share),
     floating,
     "cross_entropy",
     derivative=slopes(lambda g, b: times(-g, b), lambda g, a: times(-g, a)),
@@ -138,8 +139,8 @@ def mse_loss(input: ArrayLike, target: ArrayLike, *, reduction: str = "mean") ->
 
 
 #: `g, a, b -> 2 g (a - b)`
-_GAP_SLOPE = elementwise(
-    lambda g, a, b: chain_multiply(g + g, a - b),
+_GAP_SLOPE: Elementwise = elementwise(
+    lambda g, a, b: real_product(g + g, a - b),
     floating,
     "mse_loss_slope",
     derivative=slopes(
@@ -184,24 +185,24 @@ def binary_cross_entropy_with_logits(
     return rounded(_reduced(_BINARY_SURPRISE, reduction, x, positive, *weights), dtype)
 
 
-def _binary_surprise(x: Value, target: Value, emphasis: Value, weight: Value) -> Any:
+def _binary_surprise(x: Value, target: Value, emphasis: Value, weight: Value) -> Value:
     """Minus the logarithms of `p` and `1 - p` share a term, and neither is found by a subtraction."""
     shared = log1p(decay(abs(x)))
-    of_yes = chain_multiply(target * emphasis, at_least(-x, 0.0) + shared)
-    return chain_multiply(weight, of_yes + chain_multiply(1.0 - target, at_least(x, 0.0) + shared))  # type: ignore[operator]
+    of_yes = real_product(target * emphasis, at_least(-x, 0.0) + shared)
+    return real_product(weight, of_yes + real_product(1.0 - target, at_least(x, 0.0) + shared))
 
 
-def _binary_slope(g: Value, x: Value, target: Value, emphasis: Value, weight: Value) -> Any:
+def _binary_slope(g: Value, x: Value, target: Value, emphasis: Value, weight: Value) -> Value:
     small = decay(abs(x))
     yes, no = select(x < 0.0, small, 1.0), select(x < 0.0, 1.0, small)
-    return chain_multiply(g * weight, ((1.0 - target) * yes - target * emphasis * no) / (1.0 + small))
+    return real_product(g * weight, ((1.0 - target) * yes - target * emphasis * no) / (1.0 + small))
 
 
 def _softplus(x: Array) -> Array:
     return ops.logaddexp(x, 0.0)
 
 
-_BINARY_SLOPE = elementwise(
+_BINARY_SLOPE: Elementwise = elementwise(
     _binary_slope,
     floating,
     "binary_cross_entropy_slope",
@@ -213,7 +214,7 @@ _BINARY_SLOPE = elementwise(
         lambda g, a, b, c, d: times(g, variadic(_BINARY_SLOPE, (a, b, c, d, 1.0))),
     ),
 )
-_BINARY_SURPRISE = elementwise(
+_BINARY_SURPRISE: Elementwise = elementwise(
     _binary_surprise,
     floating,
     "binary_cross_entropy_with_logits",

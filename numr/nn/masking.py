@@ -12,7 +12,7 @@ from numr.core.shapes import broadcasts_to
 from numr.nn.operands import as_number
 from numr.ops.conversion import as_operand
 from numr.ops.gradients import slopes
-from numr.ops.mapping import elementwise, ternary, variadic
+from numr.ops.mapping import Elementwise, elementwise, ternary, variadic
 from numr.ops.signatures import Signature, floating
 from numr.random import Generator
 from numr.scalar.language import Value, constant, select
@@ -114,7 +114,7 @@ def _dropping(default_float: DType, x: Promotable, *_: Promotable) -> Signature 
     return own and Signature((own.result, bool_, compute_dtype(own.result)), own.result)
 
 
-_DROP = elementwise(
+_DROP: Elementwise = elementwise(
     lambda x, is_kept, scale: select(is_kept, x * scale, 0.0),
     _dropping,
     "dropout",

@@ -6,7 +6,7 @@ import math
 import numbers
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 from numr import ops
 from numr.contract import DType, compute_dtype, float32, float64
@@ -14,11 +14,13 @@ from numr.core.array import Array, ArrayLike
 from numr.core.op import enrolled
 from numr.core.spec import Spec
 from numr.core.tracing import TracedNumber
+from numr.ops.chain import chain_multiply
 from numr.ops.conversion import as_operand
 from numr.ops.indexing.arguments import as_index_operand
 from numr.ops.meeting import met
 from numr.ops.operands import first_array
 from numr.ops.signatures import floating
+from numr.scalar.language import Value
 
 #: The dtypes that are computed in.
 WIDE = frozenset({float32, float64})
@@ -73,3 +75,8 @@ def as_labels(name: str, what: str, value: ArrayLike, beside: object) -> Array:
 def filled(spec: Spec, value: float) -> Array:
     """Return a shared constant, such as a weight that was not given."""
     return ops.full(spec.shape, value, spec.dtype, device=spec.device)
+
+
+def real_product(a: Value, b: Value) -> Value:
+    """Return `a * b` in the scalar language, and zero where either is zero."""
+    return cast(Value, chain_multiply(a, b))

@@ -5,12 +5,12 @@ Their floats have one dtype, float32 or float64. The greatest score is taken out
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 from numr import ops
-from numr.contract import int64
+from numr.contract import DType, int64
 from numr.core.apply import apply
 from numr.core.array import Array
 from numr.core.backend import Backend, Launch, Specs
@@ -22,9 +22,12 @@ from numr.ops.gradients import slopes
 from numr.ops.indexing.operations import selection_along
 from numr.ops.labels import Labelling, as_positions, look_up, refuse_label
 from numr.ops.mapping import binary, elementwise
+from numr.ops.reductions.reducing import reduce_by, reduction
 from numr.ops.signatures import floating
 from numr.scalar.activations import decay
-from numr.scalar.language import select
+from numr.scalar.language import Value, Values, constant, convert, select
+from numr.scalar.logarithm import log1p
+from numr.scalar.monoids import Monoid, define, unclamped
 
 
 class Scoring(NamedTuple):
@@ -57,17 +60,33 @@ _TERM = elementwise(
     "softmax",
     derivative=slopes(lambda g, y: times(g, y), lambda g, y: times(g, -y)),
 )
-#: The terms but for those at the peak, so that the others count even if they are lost beside a 1.
-_LESSER_TERM = elementwise(
-    lambda x, peak: select(x - peak == 0.0, 0.0, decay(peak - x)), floating, "softmax", derivative=FLAT
-)
+
+
+@cache
+def _logarithm_of_terms(dtype: DType) -> Monoid:
+    """The terms at the peak are counted apart, so that the others count even if they are lost beside a 1."""
+
+    def lift(x: Value, peak: Value, _: Value) -> Values:
+        is_peak = peak - x == 0.0
+        return convert(is_peak, dtype), select(is_peak, 0.0, decay(peak - x))
+
+    return define(
+        (dtype, dtype),
+        lambda: (constant(dtype, 0.0), constant(dtype, 0.0)),
+        lift,
+        lambda a, b, c, d: (a + c, b + d),
+        lambda ties, lesser, _: unclamped(log1p(lesser + (ties - 1.0))),
+    )
+
+
+#: Only the composed forms of operations with rules of their own use it.
+_LOGARITHM = reduction("softmax", lambda request: _logarithm_of_terms(request.source), derivative=FLAT)
 
 
 def _partition(x: Array, axis: int) -> tuple[Array, Array]:
     """Return the greatest score, and the logarithm of the sum of `exp(x - peak)`. Both keep the axis."""
-    peak = ops.max(x, axis, keepdims=True, initial=None if x.size else -math.inf)
-    ties = ops.sum(x == peak, axis, x.dtype, keepdims=True)
-    return peak, ops.log1p(ops.sum(binary(_LESSER_TERM, x, peak), axis, keepdims=True) + (ties - 1))
+    peak = ops.max(x, axis, keepdims=True)
+    return peak, reduce_by(_LOGARITHM, x, axis, None, True, others=(peak,))
 
 
 def _softmax(options: Scoring, x: Array) -> Array:

@@ -18,9 +18,10 @@ from numr.core.derivative import COMPOSED, RESULT, Call, Gradient, derivative
 from numr.core.op import Op
 from numr.core.shapes import Shape
 from numr.core.spec import Spec
+from numr.ops.chain import fused
 from numr.ops.gradients import slopes
 from numr.ops.indexing.operations import MAP
-from numr.ops.mapping import elementwise, ternary, variadic
+from numr.ops.mapping import Elementwise, elementwise, ternary, variadic
 from numr.ops.signatures import floating
 from numr.scalar import Expression
 from numr.scalar.language import Value, fma, sqrt
@@ -85,7 +86,7 @@ def _over_deviation(x: Value, variance: Value, eps: Value) -> Value:
     return x / sqrt(variance + eps)
 
 
-_OVER_DEVIATION = elementwise(
+_OVER_DEVIATION: Elementwise = elementwise(
     _over_deviation,
     floating,
     "normalize",
@@ -106,23 +107,28 @@ def _rescaled(*operands: Any) -> Array:
     return variadic(_RESCALE, operands)
 
 
-def _standardized(options: Norm, x: Array) -> tuple[Array, Array]:
-    """Return each group with a mean square of 1, and the factor that took it there."""
+_STANDARD_AFFINE = fused(
+    "normalize", lambda x, mean, factor, weight, bias: (x - mean) * factor * weight + bias
+)
+
+
+def _statistics(options: Norm, x: Array) -> tuple[Array | float, Array]:
+    """Return each group's mean, and the factor that takes what is left to a mean square of 1."""
     mean = _mean(x, _OF_A_GROUP) if options.is_centred else 0.0
     variance = _variance(x, _OF_A_GROUP) if options.is_centred else _mean(x * x, _OF_A_GROUP)
-    factor = ternary(_OVER_DEVIATION, 1.0, variance, options.eps)
-    return _rescaled(x, mean, factor, 0.0), factor
+    return mean, ternary(_OVER_DEVIATION, 1.0, variance, options.eps)
 
 
 def _normalize(options: Norm, x: Array, *affine: Array) -> Array:
     grouped, weight, *bias = _grouped(options, (x,), *affine)
-    standard = _standardized(options, grouped)[0]
-    return _rescaled(standard, 0.0, weight, *(bias or [0.0])).reshape(x.shape)
+    operands = grouped, *_statistics(options, grouped), weight, bias[0] if bias else 0.0
+    return variadic(_STANDARD_AFFINE, operands).reshape(x.shape)
 
 
 def _normalize_gradient(options: Norm, x: Array, weight: Array, g: Array) -> tuple[Array, ...]:
     grouped, g, scales = _grouped(options, (x, g), weight)
-    (standard, factor), scaled = _standardized(options, grouped), g * scales
+    (mean, factor), scaled = _statistics(options, grouped), g * scales
+    standard = _rescaled(grouped, mean, factor, 0.0)
     shift = _mean(scaled, _OF_A_GROUP) if options.is_centred else 0.0
     along = _mean(scaled * standard, _OF_A_GROUP)
     for_x = _rescaled(scaled, shift, factor, standard * (-factor * along))

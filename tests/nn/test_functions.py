@@ -49,7 +49,7 @@ def test_a_gate_is_exact_far_out(function):
 def test_a_slope_is_exact_far_out(function):
     x = singles([-INF, -1e30, 1e30, INF])
     assert nr.vjp(function, x)[1](nr.ones_like(x))[0].tolist() == [0, 0, 1, 1]
-    assert_derivatives(function, [nr.asarray(normal(9, dtype="float64"))], 1e-6)
+    assert_derivatives(lambda x: [function(x)], [nr.asarray(normal(9, dtype="float64"))], 1e-6)
 
 
 @pytest.mark.parametrize("shape", [(3, 1100), (2, 37, 19)])
@@ -103,14 +103,14 @@ def test_every_form_of_cross_entropy(shape, reduction, smoothing, is_weighted):
     expected = networks.cross_entropy(x, labels, weight, 2, **settings)
     assert_close(nn.cross_entropy(x, labels, weight, ignore_index=2, **settings), expected, 8)
     assert_derivatives(
-        lambda x: nn.cross_entropy(x, labels, weight, ignore_index=2, **settings), [nr.array(x)], 1e-6
+        lambda x: [nn.cross_entropy(x, labels, weight, ignore_index=2, **settings)], [nr.array(x)], 1e-6
     )
     shares = np.moveaxis(np.eye(5)[labels], -1, 1)
     losses = networks.cross_entropy(x, labels, weight, reduction="none", label_smoothing=smoothing)
     expected = losses if reduction == "none" else getattr(losses, reduction)()
     assert_close(nn.cross_entropy(x, shares, weight, **settings), expected, 8)
     assert_derivatives(
-        lambda *x: nn.cross_entropy(*x, weight, **settings), [nr.array(x), nr.array(shares)], 1e-6
+        lambda *x: [nn.cross_entropy(*x, weight, **settings)], [nr.array(x), nr.array(shares)], 1e-6
     )
 
 

@@ -9,6 +9,7 @@ from tests.support import networks
 from tests.support.cases import assert_close
 from tests.support.derivatives import assert_derivatives
 from tests.support.guarded import beside_unreadable_pages
+from tests.support.strided import threads
 
 
 def normal(*shape, dtype="float32"):
@@ -64,14 +65,10 @@ def test_strides_threads_and_the_ends_of_memory_change_nothing(norm, axes):
     x = normal(130, 5, 77)
     weight = nr.ones(x.shape[1:] if norm is layer_norm else 5, "float32")
 
-    def results(x, threads):
-        before = nr.get_num_threads()
-        nr.set_num_threads(threads)
-        try:
+    def results(x, count):
+        with threads(count):
             y, pull = nr.vjp(norm, nr.asarray(x), weight, weight)
             return [each.tobytes() for each in (y, *pull(nr.asarray(x)))]
-        finally:
-            nr.set_num_threads(before)
 
     expected = results(x, 1)
     for same in (np.asfortranarray(x), beside_unreadable_pages(x, True)):
@@ -114,15 +111,15 @@ def test_empty_batches_change_nothing():
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("shape", [(3, 2), (40, 70), (35, 2100), (3, 600, 2), (2, 4, 33, 35), (0, 4, 3)])
+@pytest.mark.parametrize("shape", [(3, 6), (40, 70), (35, 2100), (3, 600, 2), (2, 4, 33, 35), (0, 4, 3)])
 def test_every_layout(shape):
     x, (weight, bias) = normal(*shape, dtype="float64"), normal(2, shape[1], dtype="float64")
     forms = [
         (batch_norm, networks.batch_norm),
         (lambda x, w, b: nn.group_norm(x, 2, w, b), lambda x, w, b: networks.group_norm(x, 2, w, b)),
         (
-            lambda x, w, b: nn.batch_norm(x, b, w * w, w, b),
-            lambda x, w, b: np.moveaxis((np.moveaxis(x, 1, -1) - b) / np.sqrt(w * w + 1e-5) * w + b, -1, 1),
+            lambda x, w, b: nn.batch_norm(x, 3 * b, w, w, b),
+            lambda x, w, b: np.moveaxis((np.moveaxis(x, 1, -1) - 3 * b) / np.sqrt(w + 1e-5) * w + b, -1, 1),
         ),
     ]
     for norm, reference in forms:
@@ -132,7 +129,7 @@ def test_every_layout(shape):
         ]
         if x.size:
             assert_close(norm(*arrays), reference(*map(np.asarray, arrays)), 16)
-        assert_derivatives(norm, arrays, 1e-6)
+        assert_derivatives(lambda *x, norm=norm: [norm(*x)], arrays, 1e-6)
 
 
 @pytest.mark.full

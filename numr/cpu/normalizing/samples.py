@@ -65,8 +65,8 @@ def normalize_gradient(layout: Layout, has_positions: bool, is_centred: bool) ->
         (samples, groups, channels, positions), (x, weight, g, for_x) = shape, arrays
         part, group, width = unit // groups, unit % groups, groups * channels
         own = [sums + (2 * part + which) * width + group * channels for which in range(2)]
-        line = Patch(layout, 0, channels)
-        line.each(lambda spot: [spot.store(array, line.splat(0.0)) for array in own])
+        for array in own:
+            _clear(Patch(layout, 0, channels), array)
         with loop(part * together, least((part + 1) * together, samples)) as sample:
             patch = kind.patch(sample * groups + group, channels, positions)
             ahead = select(together > 1, width, channels) * positions
@@ -145,6 +145,10 @@ def _add_pairwise(layout: Layout, rows: Pointer, count: Any, width: Any) -> None
         Patch(layout, 0, moved * width).each(
             lambda spot: spot.store(rows, spot.load(rows) + spot.load(later))
         )
+
+
+def _clear(line: Patch, array: Pointer) -> None:
+    line.each(lambda spot: spot.store(array, line.splat(0.0)))
 
 
 def _copy(layout: Layout, source: Pointer, target: Pointer, count: Any) -> None:

@@ -15,8 +15,8 @@ from numr.scalar.activations import decay
 from numr.scalar.logarithm import log1p
 
 
-def each_patch(layout: Layout, shape: Any, work: Callable[..., None], *arrays: Pointer) -> None:
-    """`work(patch, the number of its first line, the offset of the next patch, *arrays)`"""
+def each_patch(layout: Layout, shape: Any, work: Callable[..., None], *arguments: Any) -> None:
+    """`work(patch, the number of its first line, the offset of the next patch, *arguments)`"""
     width = lanes_in(layout)
 
     def one_patch(unit: Any, length: Any, inner: Any, *own: Pointer) -> None:
@@ -28,7 +28,7 @@ def each_patch(layout: Layout, shape: Any, work: Callable[..., None], *arrays: P
 
     outer, length, inner = shape
     count, size = (outer * pieces(inner, width), length * width) if layout.is_abreast else (outer, length)
-    share(count, size, one_patch, length, inner, *arrays)
+    share(count, size, one_patch, length, inner, *arguments)
 
 
 def _entry(layout: Layout, arrays: int, work: Callable[..., None]) -> Entry:
