@@ -7,13 +7,15 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from numr.core.array import Array, Scalar
+from numr.core.errors import warn
 from numr.core.numerics import is_exact
 from numr.core.tracing import recordings, tapes, tracer_of
 from numr.graph.graph import Graph
+from numr.graph.guards import Guard
 from numr.graph.plan import Plan
 from numr.graph.recording import record_call
 from numr.graph.signatures import Input, Signature
-from numr.graph.state import Guard, is_original
+from numr.graph.state import is_original
 from numr.graph.trees import LEAF
 from numr.ops.operands import from_number
 
@@ -21,6 +23,8 @@ from numr.ops.operands import from_number
 MOST_PLANS = 64
 #: For each kind of call. Training and evaluation are two.
 _MOST_MODES = 4
+#: So many modes are dropped before the user is told.
+_QUIET_DROPS = 4
 
 
 def compile(
@@ -80,7 +84,7 @@ class _Plans:
     """Each step is one operation on a dict, so there is no lock. Two threads may both compile a new call."""
 
     def __init__(self, function: Callable[..., Any], static: Sequence[int]) -> None:
-        self._function, self._static = function, static
+        self._function, self._static, self._drops = function, static, 0
         #: For each kind of call, a plan for each mode that its modules have been in, the latest first.
         self._plans: dict[tuple[Signature, bool], tuple[Plan, ...]] = {}
         #: What runs a call of plain arguments, none of them nested, without working out its signature.
@@ -94,6 +98,15 @@ class _Plans:
         return next((x for x in self._plans.get((signature, is_exact()), ()) if _hold(x.graph._guards)), None)
 
     def _recorded(self, signature: Signature) -> Graph:
+        if len(older := self._plans.get((signature, is_exact()), ())) == _MOST_MODES:
+            self._drops += 1
+            if self._drops == _QUIET_DROPS:
+                causes = ", ".join([x.label for x in older[0].graph._guards if not x.holds()][:3])
+                warn(
+                    f"compile: {older[0].graph.name} is recorded again and again, which is slow, because "
+                    f"{causes} keeps changing. Hold it in an array that is written in place, or elsewhere",
+                    RuntimeWarning,
+                )
         return record_call("compile", self._function, signature, keeps_state=True)
 
     def plan(self, *arguments: Any, **keywords: Any) -> Plan:
@@ -122,11 +135,22 @@ class _Plans:
             plan = self._kept(Plan(graph))
         if not keywords and None not in key and (run := _shortcut(plan, arguments)):
             self.shortcuts[key] = [(plan.graph._guards, run), *self.shortcuts.get(key, ())][:_MOST_MODES]
-        return plan.run(inputs)
+        return _runner(plan)(inputs)
 
 
 def _hold(guards: Sequence[Guard]) -> bool:
-    return all(map(Guard.holds, guards))
+    return all(guard.holds() for guard in guards)
+
+
+def _runner(plan: Plan) -> Callable[[Sequence[Array]], Any]:
+    assignments = plan.graph._assignments
+
+    def assign_and_run(inputs: Sequence[Array]) -> Any:
+        for owner, name, value in assignments:
+            object.__setattr__(owner, name, value)
+        return plan.run(inputs)
+
+    return assign_and_run if assignments else plan.run
 
 
 def _shortcut(plan: Plan, arguments: Sequence[Any]) -> Callable[[Sequence[Any]], Any] | None:
@@ -137,8 +161,9 @@ def _shortcut(plan: Plan, arguments: Sequence[Any]) -> Callable[[Sequence[Any]],
     places = [(at, x.spec) for at, x in enumerate(leaves) if isinstance(x, Input)]
     if varied != [at for at, _ in places]:
         return None
+    run = _runner(plan)
     if len(places) == len(arguments) and float not in map(type, arguments):
-        return plan.run
-    return lambda given: plan.run(
+        return run
+    return lambda given: run(
         [from_number(x, spec, Scalar) if type(x := given[at]) is float else x for at, spec in places]
     )

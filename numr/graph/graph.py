@@ -10,8 +10,9 @@ from numr.core.array import Array
 from numr.core.op import Op, View
 from numr.core.spec import Spec
 from numr.graph import interpreter, printing
+from numr.graph.guards import Assignment, Guard
 from numr.graph.signatures import Signature
-from numr.graph.state import Guard, Held, current, write_back
+from numr.graph.state import Held, current, write_back
 from numr.graph.trees import Tree
 
 if TYPE_CHECKING:
@@ -59,6 +60,7 @@ class Graph:
     result_tree: Tree
     _state: tuple[Held, ...] = ()
     _guards: tuple[Guard, ...] = ()
+    _assignments: tuple[Assignment, ...] = ()
 
     @property
     def outputs(self) -> tuple[int, ...]:

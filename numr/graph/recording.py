@@ -11,8 +11,9 @@ from numr.core.op import Op, View
 from numr.core.spec import Spec
 from numr.core.tracing import Traced, TracedScalar, all_recordings, plain_spec, recordings
 from numr.graph.graph import Graph, Node, Result
+from numr.graph.guards import Attributes
 from numr.graph.signatures import Signature, is_input
-from numr.graph.state import Guard, Held, first_overlap, keepers
+from numr.graph.state import Held, first_overlap, keepers
 from numr.graph.trace import Trace, Value, Variable
 from numr.graph.trees import flatten
 from numr.ops.conversion import asarray
@@ -35,7 +36,9 @@ class Recorder(Trace):
         self.constants: dict[int, Array] = {}
         #: The arrays that have become constants, by id and count of writes.
         self._seen: dict[tuple[int, int], tuple[int, weakref.ref[Array]]] = {}
-        self.guards: dict[tuple[int, str], Guard] = {}
+        self.attributes = Attributes(name)
+        #: The memory of each constant.
+        self._copied: set[Owner] = set()
         #: By id, each array of state, its first value, and what stands for it.
         self._state: dict[int, tuple[Array, _Numbered, Traced]] = {}
 
@@ -57,6 +60,12 @@ class Recorder(Trace):
                 f"{self.name}: the function changes a module's arrays, two of which are views of one memory. "
                 "Keep just one, and take the view where it is used"
             )
+        if stale := [x.array for x in found if x.after is not None and x.array._owned() in self._copied]:
+            raise ValueError(
+                f"{self.name}: the function changes a module's {stale[0].dtype}{list(stale[0].shape)}, and "
+                "also uses it through a variable from outside, which would keep the old values. "
+                "Take it from the module inside the function"
+            )
         return tuple(found)
 
     def fresh(self, spec: Spec, maker: str) -> _Numbered:
@@ -75,6 +84,7 @@ class Recorder(Trace):
             owner and owner.is_exposed and self.constants[number].tobytes() != value.tobytes()
         ):
             number = self.fresh(plain_spec(value._spec), "").number
+            self._copied.update([owner] if owner else ())
             self.constants[number], self._seen[key] = self._kept(value), (number, weakref.ref(value))
         return number
 
@@ -143,6 +153,7 @@ def record_call(
     try:
         leaves, tree = flatten(function(*arguments, **keywords))
         results, state = tuple(map(recorder.result_of, leaves)), recorder.state()
+        noted = recorder.attributes.finished()
         del leaves
     except BaseException:
         recorder.close(is_failing=True)
@@ -159,7 +170,7 @@ def record_call(
     label = getattr(function, "__name__", None) or getattr(function, "name", type(function).__name__)
     numbers = (*(x.number for x in inputs), *(x.before for x in state))
     body = tuple(recorder.specs), numbers, recorder.constants, tuple(recorder.nodes)
-    return Graph(str(label), signature, *body, results, tree, state, tuple(recorder.guards.values()))
+    return Graph(str(label), signature, *body, results, tree, state, *noted)
 
 
 def _recorded_again(

@@ -14,6 +14,7 @@ from numr.core.array import Array, Scalar
 from numr.core.device import Device
 from numr.core.spec import Spec, spec_of
 from numr.core.tracing import Traced, TracedNumber, TracedScalar, plain_spec
+from numr.graph.state import Stateful
 from numr.graph.trees import Tree, flatten
 from numr.ops.conversion import CPU, asarray
 from numr.ops.operands import from_number
@@ -37,11 +38,20 @@ class Static(NamedTuple):
     value: Hashable
 
 
+class _Identical(Static):
+    """A module is only itself, even if it is a dataclass that compares its fields."""
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+
 def _kind_of(value: Any) -> Hashable:
     """Return what `==` overlooks, at any depth: 1 is not True or 1.0, and 0.0 is not -0.0."""
     kind: type = type(value)
     if isinstance(value, float | complex | np.inexact):
         return kind, math.copysign(1, value.real), math.copysign(1, value.imag)
+    if isinstance(value, Stateful):
+        return kind, id(value)
     if isinstance(value, tuple):
         return kind, *map(_kind_of, value)
     if isinstance(value, frozenset):
@@ -146,6 +156,8 @@ class _Whole:
 
 
 def _static(name: str, value: Any) -> Static:
+    if isinstance(value, Stateful):
+        return _Identical(_kind_of(value), value)
     try:
         hash(value)
     except TypeError:

@@ -7,16 +7,13 @@ from __future__ import annotations
 
 import threading
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from numr.core.array import Array
 from numr.core.tracing import all_recordings, tracer_of
-from numr.graph.trees import Tree, flatten
+from numr.graph.guards import CONTAINERS, Attributes, can_change, opened
 
-CONTAINERS = (list, tuple, dict)
-_VALUES = frozenset({bool, int, float, complex, str, bytes})
-_MISSING = object()
 _attribute = object.__getattribute__
 
 
@@ -26,54 +23,6 @@ class Held(NamedTuple):
     array: Array
     before: int
     after: int | None
-
-
-class Same:
-    """A wrapper that compares by identity, or by value for a number or a string."""
-
-    __slots__ = ("_key", "value")
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-        self._key = repr(value) if type(value) in _VALUES else id(value)
-
-    def __eq__(self, other: object) -> bool:
-        return type(other) is Same and self._key == other._key
-
-    def __hash__(self) -> int:
-        return hash(self._key)
-
-
-def opened(value: Any) -> tuple[list[Any], Tree]:
-    """As `flatten`, but through nothing other than tuples, lists and dicts."""
-    return flatten(value, whole=lambda x: not isinstance(x, CONTAINERS))
-
-
-def _contents(value: Any) -> Hashable:
-    if not isinstance(value, CONTAINERS):
-        return Same(value)
-    leaves, tree = opened(value)
-    return tree, *map(Same, leaves)
-
-
-class Guard:
-    """An attribute as a recording found it. The graph serves only while it stays so."""
-
-    __slots__ = ("_attributes", "_contents", "_default", "_name", "_value")
-
-    def __init__(self, owner: object, name: str) -> None:
-        self._attributes, self._name, self._default = vars(owner), name, getattr(type(owner), name, _MISSING)
-        value = self._attributes.get(name, self._default)
-        self._contents = _contents(value)
-        self._value = self if _can_change(value) else value
-
-    def holds(self) -> bool:
-        value = self._attributes.get(self._name, self._default)
-        return value is self._value or _contents(value) == self._contents
-
-
-def _can_change(value: Any) -> bool:
-    return any(map(_can_change, value)) if isinstance(value, tuple) else isinstance(value, CONTAINERS)
 
 
 def first_overlap(arrays: Sequence[Array]) -> tuple[int, int] | None:
@@ -99,7 +48,7 @@ class Keeper(Protocol):
     """The recording that takes over this thread's state."""
 
     name: str
-    guards: dict[tuple[int, str], Guard]
+    attributes: Attributes
 
     def stand_in(self, array: Array) -> Array: ...
 
@@ -132,10 +81,16 @@ class Stateful:
             attributes = vars(self)
             if name in attributes and value is current(attributes[name]):
                 return  # the end of `self.count += 1`
-            if is_original(self) and tracer_of(tuple(opened(value)[0])):
-                raise cannot_rebind(keeper.name, self, name)
-            depend_on(self, name)
+            if not attributes.get("_is_passing"):
+                if tracer_of(tuple(opened(value)[0])):
+                    raise cannot_rebind(keeper.name, self, name)
+                keeper.attributes.assign(self, name, value)
         object.__setattr__(self, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        object.__delattr__(self, name)
+        if (keeper := keepers.outermost) and not vars(self).get("_is_passing"):
+            keeper.attributes.spoil(self, name)
 
 
 def cannot_rebind(trace: str, owner: object, name: str) -> TypeError:
@@ -149,25 +104,33 @@ def is_original(value: object) -> bool:
     return isinstance(value, Stateful) and _attribute(value, "_original") is None
 
 
-def depend_on(owner: Stateful, name: str) -> None:
-    """Note that what is being recorded, if anything is, depends on this attribute."""
-    if all_recordings and (keeper := keepers.outermost):
-        attributes = vars(owner)
-        # A copy that was made meanwhile is out of anyone's reach, and its original has been read.
-        if not attributes.get("_is_passing") and (id(owner), name) not in keeper.guards:
-            keeper.guards[id(owner), name] = Guard(owner, name)
+def depend_on_all(owner: Stateful, names: Collection[str]) -> None:
+    """Note that what is being recorded, if anything is, depends on these attributes and on lacking others."""
+    if keeper := keepers.outermost:
+        for name in names:
+            _depend_on(keeper, owner, name)
+        if not vars(owner).get("_is_passing"):
+            keeper.attributes.search(owner, names)
+
+
+def _depend_on(keeper: Keeper, owner: Stateful, name: str) -> None:
+    attributes = vars(owner)
+    if not attributes.get("_is_passing"):
+        keeper.attributes.read(owner, name)
+    # A copy that was made meanwhile is out of anyone's reach, but for the lists that it shares.
+    elif can_change(value := attributes.get(name)) and value is vars(attributes["_original"]).get(name):
+        keeper.attributes.read(attributes["_original"], name)
 
 
 def _as_recorded(owner: Stateful, name: str) -> Any:
     is_own = name in _attribute(owner, "__dict__")
-    if keepers.outermost is None or name.startswith("__"):
+    if (keeper := keepers.outermost) is None or name.startswith("__"):
         return _attribute(owner, name)
     if is_own or not hasattr(getattr(type(owner), name, None), "__get__"):  # neither method nor property
-        depend_on(owner, name)
+        _depend_on(keeper, owner, name)
     value = _attribute(owner, name)
     if not is_own:
         return value
     if not isinstance(value, CONTAINERS):
         return current(value)
-    leaves, tree = opened(value)
-    return tree.build(map(current, leaves)) if Array in map(type, leaves) else value
+    return keeper.attributes.lend(owner, name, value, current)

@@ -1,11 +1,14 @@
 """Neural networks."""
 
+import typing as _typing
+
 from numr.nn import (
     activations,
     attention,
     checkpoints,
     convolution,
     embeddings,
+    hints,
     losses,
     masking,
     norms,
@@ -45,3 +48,8 @@ __all__ += embeddings.__all__
 __all__ += losses.__all__
 __all__ += masking.__all__
 __all__ += norms.__all__
+
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name):
+        raise hints.missing("module 'numr.nn'", name, hints.OF_PACKAGE)

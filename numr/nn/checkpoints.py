@@ -24,7 +24,7 @@ from numr.core.tracing import recordings, tapes
 from numr.io.atomic import FilePath, replace_by_name
 from numr.io.npy import Header, read_values
 from numr.nn.module import Module
-from numr.nn.structure import check_entries
+from numr.nn.structure import Members, check_entries
 from numr.store.interrupts import uninterrupted
 
 __all__ = ["load_checkpoint", "save_checkpoint"]
@@ -107,6 +107,8 @@ def load_checkpoint(path: FilePath, model: Module, optimizer: Any = None) -> dic
             entries = {key: x for key, x in entries.items() if not key.startswith(_OPTIMIZER)}
         elif not any(key.startswith(_OPTIMIZER) for key in entries):
             raise ValueError(f"{where} holds no optimiser's state; load it into the model alone")
+        for key in Members(model).spared(entries):
+            targets.pop(key, None)
         _check_fit(where, targets, entries)
         modified = os.fstat(file.fileno()).st_mtime_ns
         # Reading twice, first only to check, spares a second copy of the weights.

@@ -7,6 +7,7 @@ from typing import Any
 
 from numr.contract import compute_dtype
 from numr.core.array import Array
+from numr.ops import finfo
 from numr.random import default_rng
 from numr.special import ndtr, ndtri
 
@@ -28,6 +29,7 @@ __all__ = [
 _GAINS = {
     **dict.fromkeys(("linear", "conv1d", "conv2d", "conv_transpose1d", "conv_transpose2d", "sigmoid"), 1.0),
     "tanh": 5 / 3,
+    "selu": 3 / 4,
     "relu": math.sqrt(2),
 }
 
@@ -116,6 +118,7 @@ def trunc_normal_(
     scale = -std if a - mean > mean - b else std
     low, high = sorted(float(ndtr((x - mean) / scale)) for x in (a, b))
     shares = default_rng(rng).random(tensor.shape, work, device=tensor.device)
+    shares = shares.clip(finfo(work).eps / 4, None)  # or a draw of 0 would be the bound, however far off
     tensor[...] = (mean + scale * ndtri(low + (high - low) * shares)).clip(a, b)
     return tensor
 

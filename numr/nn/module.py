@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from numr import ops
 from numr.contract import DTypeLike, as_dtype
 from numr.core.array import Array, ArrayLike, Scalar
 from numr.core.device import Device, DeviceLike
-from numr.core.tracing import Traced, tapes, tracer_of
-from numr.graph.state import Stateful, cannot_rebind, current, opened
+from numr.core.tracing import Traced, TracedScalar, tapes, tracer_of
+from numr.graph.guards import opened
+from numr.graph.state import Stateful, cannot_rebind, current, keepers
 from numr.nn.structure import Member, Members, Skeleton, check_entries
 
 PICKLE_VERSION = 1
@@ -23,6 +24,11 @@ class Versioned(Stateful):
     """A pickle of one says which release's attributes it has."""
 
     def __getstate__(self) -> tuple[int, dict[str, Any]]:
+        if keepers.outermost:
+            raise TypeError(
+                f"{keepers.outermost.name}: a copy of a {type(self).__name__} would keep its present values. "
+                "Copy it outside the function, or use stop_gradient(model)"
+            )
         return PICKLE_VERSION, vars(self)
 
     def __setstate__(self, state: tuple[int, dict[str, Any]]) -> None:
@@ -52,6 +58,15 @@ class Module(Versioned):
 
     #: Dropout and batch norm act on it. Set it with `train` and `eval`.
     training = True
+    #: The buffers that a load can do without.
+    _optional: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if any(vars(x).get("__slots__") for x in cls.__mro__):
+            raise TypeError(
+                f"{cls.__name__}: a Module finds its parameters in __dict__, so it cannot have slots"
+            )
 
     def forward(self, *arguments: Any, **keywords: Any) -> Any:
         """Compute the result. Calling the module calls this."""
@@ -77,10 +92,11 @@ class Module(Versioned):
         elif isinstance(old, Array):
             raise cannot_rebind("grad", self, name)
 
-    def register_buffer(self, name: str, value: ArrayLike) -> None:
+    def register_buffer(self, name: str, value: ArrayLike | None) -> None:
         """Set an attribute to an array that checkpoints hold, but that has no gradient."""
-        setattr(self, name, value if isinstance(value, Array) else ops.array(value))
-        self._buffers = (*vars(self).get("_buffers", ()), name)
+        setattr(self, name, value if isinstance(value, Array | None) else ops.array(value))
+        if name not in (known := vars(self).get("_buffers", ())):
+            self._buffers = (*known, name)
 
     def named_parameters(self) -> Iterator[tuple[str, Array]]:
         """Give each parameter once, with a name such as "blocks.0.weight"."""
@@ -94,6 +110,10 @@ class Module(Versioned):
         """Give each buffer once, with its name."""
         return _named(Members(self).buffers)
 
+    def buffers(self) -> Iterator[Array]:
+        """Give each buffer once."""
+        return (x for _, x in self.named_buffers())
+
     def named_modules(self) -> Iterator[tuple[str, Module]]:
         """Give this module, under the name "", and each within it."""
         return _named(Members(self).modules)
@@ -104,16 +124,23 @@ class Module(Versioned):
 
     def apply(self, function: Callable[[Module], object]) -> Self:
         """Call the function on each module, inner ones first, to initialise them for example."""
-        for module in reversed(list(self.modules())):
+        for module in _inner_first(Members(self).modules):
             function(module)
         return self
 
     def train(self, mode: bool = True) -> Self:
-        """Set `training`, here and in every module within."""
+        """Set `training`, here and in every module within. Any that overrides this method has it called."""
         if type(mode) is not bool:
             raise TypeError(f"train: the mode is True or False, not a {type(mode).__name__}")
+        done = set[int]()
         for module in self.modules():
-            module.training = mode
+            if id(module) in done:
+                continue
+            if module is self or type(module).train is Module.train:
+                module.training = mode
+            else:
+                module.train(mode)
+                done.update(map(id, module.modules()))
         return self
 
     def eval(self) -> Self:
@@ -127,8 +154,13 @@ class Module(Versioned):
 
     def load_state_dict(self, state: Mapping[str, ArrayLike]) -> None:
         """Copy values into all the parameters and buffers. If any does not fit, none is changed."""
-        name, own = "load_state_dict", self.state_dict()
-        given = {key: ops.asarray(x) for key, x in state.items()}
+        name, own, members, given = "load_state_dict", self.state_dict(), Members(self), dict[str, Array]()
+        for key, value in state.items():
+            x, first = ops.asarray(value), members.first_name(str(key))
+            if (other := given.setdefault(first, x)) is not x and not ops.array_equal(other, x):
+                raise ValueError(f"{name}: {first} is tied to another entry, but their values differ")
+        for key in members.spared(given):
+            own.pop(key, None)
         check_entries(name, own, {key: x.shape for key, x in given.items()})
         owners = {x._owned() for x in own.values()}
         for key, target in own.items():
@@ -142,11 +174,13 @@ class Module(Versioned):
         for key, target in own.items():
             target[...] = given[key]
 
-    def to(self, device: DeviceLike | None = None, dtype: DTypeLike | None = None) -> Self:
+    def to(self, device: DeviceLike | DTypeLike | None = None, dtype: DTypeLike | None = None) -> Self:
         """Move all the arrays, and convert the real floats. Make the optimiser afterwards.
 
         A buffer, such as a running variance, is made no narrower than float32.
         """
+        if dtype is None and _is_dtype(device):
+            device, dtype = None, device
         members, place = Members(self), None if device is None else Device(device)
         kind = None if dtype is None else as_dtype(dtype)
         if kind is not None and kind.kind != "f":
@@ -181,21 +215,39 @@ class Module(Versioned):
 
     @classmethod
     def _from_tree(cls, skeleton: Skeleton, parameters: Sequence[Any]) -> Module:
-        return skeleton.filled(parameters)
+        # The gradient of one number is a scalar, which `*=` in a loop would not change.
+        return skeleton.filled([x.copy() if type(x) in (Scalar, TracedScalar) else x for x in parameters])
 
 
 def _named(members: Sequence[Member]) -> Iterator[tuple[str, Any]]:
     return iter([(name, current(x)) for name, x in members])
 
 
+def _is_dtype(value: Any) -> bool:
+    try:
+        as_dtype(value)
+    except (TypeError, ValueError):
+        return False
+    return value is not None
+
+
+def _branches(modules: Sequence[Member]) -> Iterator[Sequence[Member]]:
+    """Give each module that is directly within the first, followed by those within it."""
+    inner = list(modules[1:])
+    while inner:
+        count = 1 + sum(x.name.startswith(f"{inner[0].name}.") for x in inner)
+        yield inner[:count]
+        del inner[:count]
+
+
+def _inner_first(modules: Sequence[Member]) -> list[Module]:
+    return [*(x for branch in _branches(modules) for x in _inner_first(branch)), modules[0].value]
+
+
 def _described(modules: Sequence[Member]) -> str:
     """The first module is the outermost, and each comes before those within it."""
     (path, module), *inner = modules
     lines = [settings] if (settings := module.extra_repr()) and inner else []
-    while inner:
-        name = inner[0].name
-        count = 1 + sum(x.name.startswith(f"{name}.") for x in inner)
-        lines.append(f"({name.removeprefix(f'{path}.')}): {_described(inner[:count])}")
-        del inner[:count]
+    lines += [f"({x[0].name.removeprefix(f'{path}.')}): {_described(x)}" for x in _branches(modules)]
     body = "\n" + textwrap.indent("\n".join(lines), "  ") + "\n" if lines else settings
     return f"{type(module).__name__}({body})"

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from numr.core.array import Array
 from numr.core.tracing import all_recordings, recordings
-from numr.graph.state import CONTAINERS, Same, Stateful, depend_on, opened
+from numr.graph.guards import CONTAINERS, Same, opened
+from numr.graph.state import Stateful, depend_on_all
 from numr.graph.trees import LEAF, Tree
+from numr.nn.closures import Rebound, may_capture, rebound, source_of, wrapped_by
 
 if TYPE_CHECKING:
     from numr.nn.module import Module
 
 #: What a copy has, and its original lacks.
 _OF_COPIES = ("_original", "_is_passing")
+_PARTS = (Array, Stateful, np.ndarray)
 
 
 class Member(NamedTuple):
@@ -33,57 +36,96 @@ class Members:
         self.modules, self.parameters, self.buffers = list[Member](), list[Member](), list[Member]()
         #: The arrays under names that start with an underscore.
         self.hidden: list[Member] = []
-        self._places: dict[int, tuple[str, int]] = {}
-        #: Of each module: its class, and each attribute's name, nesting and leaves.
-        self._layouts: list[Any] = []
+        #: The first name of each array or module, by its later ones.
+        self.aliases: dict[str, str] = {}
+        self._names: dict[int, str] = {}
+        #: Of each module: each attribute's name, value, nesting and leaves.
+        self._fields: list[list[tuple[str, Any, Tree, Sequence[Any]]]] = []
+        self._functions: list[Member] = []
         self._add_module("", root)
+        for name, function in self._functions:
+            if _is_module(inner := wrapped_by(function)) and id(inner) not in self._names:
+                raise TypeError(
+                    f"the module's {name} is a function that hides a {type(inner).__name__}'s parameters. "
+                    "Assign that itself, and wrap it where it is called, as in `checkpoint(self.block)(x)`"
+                )
 
-    def _add_module(self, path: str, module: Module) -> tuple[str, int]:
-        place = self._places[id(module)] = "module", len(self.modules)
+    def _add_module(self, path: str, module: Module) -> None:
+        self._names[id(module)] = path
         self.modules.append(Member(path, module))
-        self._layouts.append(None)
+        self._fields.append(fields := [])
         attributes = {"training": type(module).training, **vars(module)}
-        prefix, fields = f"{path}." if path else "", []
-        buffers = attributes.get("_buffers", ())
+        prefix, buffers = f"{path}." if path else "", attributes.get("_buffers", ())
         if all_recordings:
-            for name in ("_buffers", *attributes):
-                depend_on(module, name)
+            depend_on_all(module, attributes)
         for name, value in attributes.items():
+            if name in _OF_COPIES:
+                continue
             if isinstance(value, CONTAINERS):
                 leaves, tree = opened(value)
-                if name != "_buffers" and any(isinstance(x, Array | Stateful | np.ndarray) for x in leaves):
-                    pairs = zip(_paths(prefix + name, tree), leaves, strict=True)
-                    fields.append((name, tree, tuple([self._add(*x, name, buffers) for x in pairs])))
+                if any(isinstance(x, _PARTS) or may_capture(x) for x in leaves):
+                    for pair in zip(_paths(prefix + name, tree), leaves, strict=True):
+                        self._add(*pair, name, buffers)
+                    fields.append((name, value, tree, leaves))
                     continue
-            if name not in _OF_COPIES:
-                fields.append((name, LEAF, (self._add(prefix + name, value, name, buffers),)))
-        self._layouts[place[1]] = type(module), tuple(fields)
-        return place
+            elif isinstance(value, _PARTS) or callable(value):
+                self._add(prefix + name, value, name, buffers)
+            fields.append((name, value, LEAF, (value,)))
 
-    def _add(self, path: str, value: Any, attribute: str, buffers: Sequence[str]) -> Any:
-        if (place := self._places.get(id(value))) is not None:
-            return place
-        if isinstance(value, Stateful) and hasattr(type(value), "_as_tree"):
-            return self._add_module(path, value)  # type: ignore[arg-type]
+    def _add(self, path: str, value: Any, attribute: str, buffers: Sequence[str]) -> None:
         is_hidden = attribute.startswith("_")
-        if isinstance(value, np.ndarray) and not is_hidden:
+        if id(value) in self._names:
+            self.aliases[path] = self._names[id(value)]
+        elif isinstance(value, Array):
+            if is_hidden:
+                self.hidden.append(Member(path, value))
+                return
+            is_buffer = attribute in buffers or value.dtype.kind not in "fc"
+            (self.buffers if is_buffer else self.parameters).append(Member(path, value))
+            self._names[id(value)] = path
+        elif _is_module(value):
+            self._add_module(path, value)
+        elif isinstance(value, np.ndarray) and not is_hidden:
             raise TypeError(f"the module's {path} is a NumPy array; convert it with numr.array()")
-        if not isinstance(value, Array):
-            return Same(value)
-        if is_hidden:
-            self.hidden.append(Member(path, value))
-            return Same(value)
-        if attribute in buffers or value.dtype.kind not in "fc":
-            self._places[id(value)] = place = Same(value)  # type: ignore[assignment]
-            self.buffers.append(Member(path, value))
-        else:
-            self._places[id(value)] = place = "parameter", len(self.parameters)
-            self.parameters.append(Member(path, value))
-        return place
+        elif may_capture(value) and not (is_hidden or type(value) is Rebound):
+            self._functions.append(Member(path, value))
+
+    def first_name(self, name: str) -> str:
+        """Return the name that an array has in `state_dict`, given any that leads to it."""
+        found = ""
+        for part in name.split("."):
+            found = f"{found}.{part}" if found else part
+            found = self.aliases.get(found, found)
+        return found
+
+    def spared(self, given: Collection[str]) -> list[str]:
+        """Return the buffers that are not among those given, and that a load may leave as they are."""
+        names = (f"{path}.{x}".removeprefix(".") for path, module in self.modules for x in module._optional)
+        return [x for x in names if x not in given]
 
     def skeleton(self) -> Skeleton:
+        places: dict[int, Any] = {id(x.value): ("module", at) for at, x in enumerate(self.modules)}
+        places.update((id(x.value), ("parameter", at)) for at, x in enumerate(self.parameters))
+
+        def place(x: Any) -> Any:
+            return places.get(id(x)) or (("function", Same(source_of(x))) if may_capture(x) else Same(x))
+
+        def field(name: str, value: Any, tree: Tree, leaves: Sequence[Any]) -> tuple[Any, ...]:
+            found = tuple(map(place, leaves))
+            # What has no parameters is shared, so that a change to it is not lost with the copy.
+            is_shared = tree is not LEAF and all(type(x) is Same for x in found)
+            return (name, LEAF, (Same(value),)) if is_shared else (name, tree, found)
+
         originals = (vars(x.value).get("_original", x.value) for x in self.modules)
-        return Skeleton(tuple(map(Same, originals)), tuple(self._layouts))
+        layouts = (
+            (type(module), tuple([field(*x) for x in fields]))
+            for (_, module), fields in zip(self.modules, self._fields, strict=True)
+        )
+        return Skeleton(tuple(map(Same, originals)), tuple(layouts))
+
+
+def _is_module(value: Any) -> bool:
+    return isinstance(value, Stateful) and hasattr(type(value), "_as_tree")
 
 
 def _paths(path: str, tree: Tree) -> Iterator[str]:
@@ -107,10 +149,16 @@ class Skeleton(NamedTuple):
     def filled(self, parameters: Sequence[Any]) -> Module:
         """Return a copy that has these parameters, and shares all else with the original."""
         copies = [object.__new__(kind) for kind, _ in self.layouts]
-        found = {"module": copies, "parameter": parameters}
+        found, replacements = {"module": copies, "parameter": parameters}, dict[int, Any]()
 
         def value(leaf: Any) -> Any:
-            return leaf.value if type(leaf) is Same else found[leaf[0]][leaf[1]]
+            if type(leaf) is Same:
+                return leaf.value
+            if leaf[0] != "function":
+                return found[leaf[0]][leaf[1]]
+            if not replacements:
+                replacements.update(self._replacements(copies, parameters))
+            return rebound(leaf[1].value, replacements)
 
         for copy, original, (_, fields) in zip(copies, self.originals, self.layouts, strict=True):
             attributes = vars(copy)
@@ -118,6 +166,17 @@ class Skeleton(NamedTuple):
                 attributes[name] = value(leaves[0]) if tree is LEAF else tree.build(map(value, leaves))
             attributes.update(_original=original.value, _is_passing=recordings.count > 0)
         return copies[0]
+
+    def _replacements(self, copies: Sequence[Module], parameters: Sequence[Any]) -> Iterator[tuple[int, Any]]:
+        """Give the id of each module and parameter of the original, with what the copy has for it."""
+        for copy, original, (_, fields) in zip(copies, self.originals, self.layouts, strict=True):
+            yield id(original.value), copy
+            for name, _, leaves in fields:
+                if any(type(x) is tuple and x[0] == "parameter" for x in leaves):
+                    pairs = zip(opened(vars(original.value).get(name))[0], leaves, strict=False)
+                    for old, leaf in pairs:
+                        if type(leaf) is tuple and leaf[0] == "parameter":
+                            yield id(old), parameters[leaf[1]]
 
 
 def check_entries(name: str, wanted: dict[str, Array], shapes: dict[str, tuple[int, ...]]) -> None:

@@ -28,6 +28,8 @@ class Dropout(Module):
     (Array([0., 2.]), Array([1., 1.]))
     """
 
+    _optional = ("key",)  # which other programs' files lack
+
     def __init__(self, p: float = 0.5, *, rng: Any = None, device: DeviceLike | None = None) -> None:
         if not 0 <= p <= 1:
             raise ValueError(f"Dropout: p is a probability, so it cannot be {p}")

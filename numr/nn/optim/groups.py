@@ -64,16 +64,19 @@ class ParamGroup(Versioned):
     def __getitem__(self, name: str) -> Any:
         if name == "params":
             return self.params
-        value = self.array(name)
+        value = self._array(name)
         if isinstance(value, Traced):
             return tuple(value) if value.ndim else value[()]
         return (tuple(value.tolist()) if value.ndim else float(value)) if isinstance(value, Array) else value
+
+    def __contains__(self, name: object) -> bool:
+        return name == "params" or name in vars(self)["_settings"]
 
     def __setitem__(self, name: str, value: Any) -> None:
         if self._steps is None:
             self._settings[name] = checked(name, value)
             return
-        target, value = self.array(name), checked(name, value)
+        target, value = self._array(name), checked(name, value)
         if name == "momentum" and not self._kept and (isinstance(value, Traced) or value):
             raise ValueError("SGD: a group that was made with momentum=0 keeps no velocities, so it stays 0")
         for place, x in zip(((0,), (1,)) if target.ndim else [...], flatten(value)[0], strict=True):
@@ -88,13 +91,13 @@ class ParamGroup(Versioned):
         shown = "".join(f", {name}={self[name]!r}" for name in self._settings)
         return f"ParamGroup({len(self._params)} arrays{shown})"
 
-    def array(self, name: str) -> Any:
+    def _array(self, name: str) -> Any:
         settings = vars(self)["_settings"]  # whose entries never change once there is an optimiser
         if name not in settings:
             raise _UnknownSettingError(_unknown(name, settings))
         return current(settings[name])
 
-    def complete(self, optimizer: str, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    def _completed(self, optimizer: str, defaults: Mapping[str, Any]) -> dict[str, Any]:
         """Return all the settings that the group would have under this optimiser."""
         if self._steps is not None:
             raise ValueError(f"{optimizer}: the ParamGroup belongs to another optimiser; make a new one")
@@ -102,7 +105,7 @@ class ParamGroup(Versioned):
             raise TypeError(f"{optimizer}: {_unknown(unknown[0], defaults)}")
         return {**defaults, **self._settings}
 
-    def start(self, settings: Mapping[str, Any], kept: dict[str, tuple[Array, ...]]) -> None:
+    def _start(self, settings: Mapping[str, Any], kept: dict[str, tuple[Array, ...]]) -> None:
         device = self._params[0].device if self._params else None
         self._settings = {name: ops.array(x, device=device) for name, x in settings.items()}
         self._kept, self._steps = kept, ops.zeros((), int64, device=device)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numr import ops
 from numr.contract import DType, compute_dtype
@@ -12,6 +12,7 @@ from numr.core.tracing import recordings, tapes
 from numr.graph.compiling import compile
 from numr.graph.state import current, first_overlap, is_original, keepers
 from numr.graph.trees import flatten
+from numr.nn.hints import OF_OPTIMIZERS, missing
 from numr.nn.module import Module, Versioned
 from numr.nn.optim.groups import ParamGroup, checked, listed
 from numr.nn.structure import Members
@@ -47,7 +48,7 @@ class Optimizer(Versioned):
         if not _is_group(param_group):
             raise TypeError(f'{name}: a group is a ParamGroup, or a dict with "params"')
         group = param_group if isinstance(param_group, ParamGroup) else ParamGroup(**param_group)
-        settings = group.complete(name, self._defaults)
+        settings = group._completed(name, self._defaults)
         if shared := first_overlap([*self._parameters(), *group.params]):
             raise ValueError(
                 f"{name}: parameters {shared[0]} and {shared[1]} share memory; give it just once"
@@ -56,7 +57,7 @@ class Optimizer(Versioned):
             kind: tuple(ops.zeros(x.shape, compute_dtype(x.dtype), device=x.device) for x in group.params)
             for kind in self._kept_for(settings)
         }
-        group.start(settings, zeros)
+        group._start(settings, zeros)
         self._groups, self._nest = (*self._groups, group), None
 
     def _kept_for(self, settings: Mapping[str, Any]) -> Sequence[str]:
@@ -79,8 +80,8 @@ class Optimizer(Versioned):
     def step(self, gradients: Any) -> None:
         """Update the parameters in place.
 
-        `gradients` is what `grad` gave for their module, or several of those in a tuple. For plain arrays, it
-        is nested as they were; or, if there are groups, it is a list in their order.
+        `gradients` is what `grad` gave for their module, or a tuple of those, which add up. For plain arrays,
+        it is nested as they were; or, if there are groups, it is a list in their order.
         """
         if tapes.count or (recordings.count and keepers.outermost is None):
             raise TypeError("step: it changes the parameters, so call it after the derivative, not under it")
@@ -92,13 +93,10 @@ class Optimizer(Versioned):
     def _matched(self, gradients: Any) -> list[Array]:
         """Return the gradient of each parameter, in order."""
         parameters, parts = self._parameters(), _parts(gradients)
-        found = {key: x for part in parts if _is_module(part) for key, x in _by_parameter(part)}
+        found = dict[int, Array]()
+        for key, x in (pair for part in parts if _is_module(part) for pair in _by_parameter(part)):
+            found[key] = found[key] + x if key in found else x  # modules may share a parameter
         rest = [x for x in parameters if id(x) not in found]
-        if rest and recordings.count:
-            raise TypeError(
-                "step: a compiled function follows only the parameters of a Module, and would not see plain "
-                "arrays change. Make them attributes of an nn.Module(), and take the gradient for that"
-            )
         if self._nest is not None and not found:
             plain = flatten(self._nest)[1].leaves_of("step", listed(gradients), "the gradients")
         else:
@@ -108,6 +106,11 @@ class Optimizer(Versioned):
                 f"step: {len(rest)} of the optimiser's parameters are in no module whose gradient was given, "
                 f"but there are {len(plain)} other gradients. Make the optimiser after any model.to(), "
                 "and again if a parameter is replaced"
+            )
+        if rest and recordings.count:
+            raise TypeError(
+                "step: a compiled function follows only the parameters of a Module, so it needs the gradient "
+                "for one, and not plain arrays. A bare nn.Module() can hold any arrays as attributes"
             )
         found.update(zip(map(id, rest), plain, strict=True))
         return [_fitting(at, x, found[id(x)]) for at, x in enumerate(parameters)]
@@ -145,6 +148,11 @@ class Optimizer(Versioned):
             state.update((f"{at}.{name}", current(x)) for name, x in entries.items())
         return state
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            raise missing(f"{type(self).__name__!r} object", name, OF_OPTIMIZERS)
+
     def __getstate__(self) -> tuple[int, dict[str, Any]]:
         version, attributes = super().__getstate__()
         return version, {name: x for name, x in attributes.items() if name != "_compiled"}
@@ -168,8 +176,10 @@ def _parts(nest: Any) -> list[Any]:
 def _by_parameter(gradients: Module) -> list[tuple[int, Array]]:
     if is_original(gradients):
         raise TypeError("step: it takes the gradient for a module, which grad() returns, not the module")
-    originals, found = dict(Members(gradients._original).parameters), Members(gradients).parameters
-    return [(id(originals[name]), current(x)) for name, x in found if name in originals]
+    members = Members(gradients)
+    found, originals = dict(members.parameters), Members(gradients._original).parameters
+    names = ((x, name if name in found else members.first_name(name)) for name, x in originals)
+    return [(id(x), current(found[name])) for x, name in names if name in found]
 
 
 def _fitting(at: int, parameter: Array, gradient: Any) -> Array:
