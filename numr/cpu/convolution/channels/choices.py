@@ -26,6 +26,8 @@ DEPTH, BAND_BYTES, SUMS_BYTES = 576, 160 << 10, 512 << 10
 #: Thin convolutions take several groups at once, up to a band that stays in the level 1 cache.
 NEAR_BYTES = 16 << 10
 _LINE_BYTES = 64
+#: In vectors. The level 2 cache could not keep up with more.
+_WIDEST_PANEL = 4
 #: Of a piece, of starting a block and of starting a strip; and the part by which unshared planes slow a tile.
 _MOVE_COST, _BLOCK_COST, _STRIP_COST, _UNSHARED_COST = 4.0, 300, 50, 0.15
 #: The most pixels in a block: beside light and heavy weights, and for the two forms of the weights' gradient.
@@ -99,8 +101,8 @@ def _outer_cost(tile: Tile, rows: int, vectors: int, load_cost: float) -> float:
     return ceil_div(rows, tile[0]) * count * _step_cost(tile[0], vectors / count, load_cost)
 
 
-def _outer_tile(rows: int, vectors: int, load_cost: float) -> Tile:
-    tiles = _OUTER_TILES[host_target().level.name]
+def _outer_tile(rows: int, vectors: int, load_cost: float, widest: int = 8) -> Tile:
+    tiles = (tile for tile in _OUTER_TILES[host_target().level.name] if tile[1] <= widest)
     return min(tiles, key=lambda tile: _outer_cost(tile, rows, vectors, load_cost))
 
 
@@ -211,7 +213,7 @@ def for_weights(problem: Problem) -> tuple[Band, Tile, bool]:
     """Return the band and the tile of the weights' gradient, and whether its lanes are filters."""
     filters, terms, lanes = problem.filters, problem.channels * problem.taps, problem.lanes
     vectors = ceil_div(filters, lanes)
-    outer, inner = _outer_tile(terms, vectors, 1), _inner_tile(filters, terms)
+    outer, inner = _outer_tile(terms, vectors, 1, _WIDEST_PANEL), _inner_tile(filters, terms)
     per_pixel = _outer_cost(outer, terms, vectors, 1) + filters * (0.5 if filters >= lanes else 1.5)
 
     def by_panels(band: Band) -> float:

@@ -99,18 +99,16 @@ def _strip_at(table: Pointer, index: int) -> Any:
 def _convolve(
     scratch: Tensor, words: Pointer, source: Pointer, weights: Pointer, target: Pointer, ending: Ending
 ) -> int:
-    plan = plan_of(words)
+    plan, own = plan_of(words), _own_plan(words)
     space = open_workspace(scratch).with_threads(plan.work // THREAD_WORK)
     tasks, filters = count_blocks(words) * ceil_div(plan.groups, plan.block_groups), plan.block_filters
     if plan.block_groups == 1:
         filters = min(filters, cut_for_threads(plan.filters, plan.tile_filters, tasks, space.threads))
     band_size = plan.block_groups * plan.block_channels * plan.band_stride
-    sums_size = plan.block_groups * filters * _own_plan(words).sums_stride
+    sums_size = plan.block_groups * filters * own.sums_stride
     bands, space = space.take_each(source, band_size + lanes_of(source), space.threads)
     sums, space = space.take_each(source, sums_size + lanes_of(source), space.threads)
-    copies, space = space.take_each(
-        source, plan.block_channels * _own_plan(words).copied_stride, space.threads
-    )
+    copies, space = space.take_each(source, plan.block_channels * own.copied_stride, space.threads)
     if space.is_short:
         return space.request
     job = Job(words, source, weights, target, ending, filters, bands, sums, copies)
@@ -125,9 +123,8 @@ def _fill_share(task: int, seat: int, job: Job, first_task: int) -> None:
     image, block, outline = find_block(words, share.block)
     group = image * plan.groups + share.group
     source = job.source + (group * plan.channels * plan.source_pixels + block.source_start)
-    target = job.target + (
-        (group * plan.filters + share.first_filter) * plan.target_pixels + block.target_start
-    )
+    row = group * plan.filters + share.first_filter
+    target = job.target + (row * plan.target_pixels + block.target_start)
     sums = job.sums[seat] if own.sums_stride else target
     for first in range(0, plan.channels, plan.block_channels):
         count = min(plan.block_channels, plan.channels - first)
@@ -160,9 +157,8 @@ def _multiply(job: Job, share: Share, first: int, count: int, seat: int, sums: P
     bias_step = job.ending.extras[3] // size_of(band) if adds_bias else 0
     for at in range(share.groups):
         group = share.group + at
-        weights = job.weights + (
-            group * own.group_stride + first * own.channel_stride + starts[share.first_filter]
-        )
+        weights = job.weights + (group * own.group_stride + first * own.channel_stride)
+        weights += starts[share.first_filter]
         if own.copied_stride:
             given = Matrix(weights, count, starts[share.filters], own.channel_stride, 1)
             weights = job.copies[seat]
@@ -175,14 +171,8 @@ def _multiply(job: Job, share: Share, first: int, count: int, seat: int, sums: P
             into = sums + (at * share.filters * stride + strip.sums_start), stride, share.filters, strip.width
             for term in range(0, max(depth, 1), _DEEPEST):
                 last = bias if adds_bias and term + _DEEPEST >= depth else 0
-                factors = (
-                    weights,
-                    starts,
-                    panel + strip.band_start,
-                    terms + 2 * term,
-                    min(_DEEPEST, depth - term),
-                )
-                call_native(plan.multiply, *(into + factors + (first + term, last, bias_step)))
+                some = terms + 2 * term, min(_DEEPEST, depth - term), first + term, last, bias_step
+                call_native(plan.multiply, *(into + (weights, starts, panel + strip.band_start) + some))
 
 
 @kernel

@@ -146,10 +146,10 @@ def fill_band(band: Pointer, source: Pointer, channels: int, words: Pointer, pie
 def _fill(band: Pointer, source: Pointer, channels: int, plan: Any, pieces: Pointer, count: int) -> None:
     walk = channels, (band, plan.band_stride), (source, plan.source_pixels), pieces, count
     for step in (1, 2):
-        with when(plan.source_step == step), _each_piece(*walk) as piece:
-            _take(*piece, step)
-    with when(plan.source_step > 2), _each_piece(*walk) as piece:
-        _take_apart(*piece, plan.source_step)
+        with when(plan.source_step == step), _each_piece(*walk) as (place, start, bits):
+            _take(place, start, bits, step)
+    with when(plan.source_step > 2), _each_piece(*walk) as (place, start, bits):
+        _take_apart(place, start, bits, plan.source_step)
 
 
 @staged

@@ -83,13 +83,11 @@ def _strips(writer: Writer, tile: Tile, channels: int, strides: WeightStrides) -
     def strips(images: int, rows: int, columns: int, inside: tuple[range, ...]) -> list[Strip]:
         found = []
         for phase, (down, across) in enumerate(itertools.product(problem.down.taps, problem.across.taps)):
-            for top, count, taps in choices.cut_rows(
-                problem, band, tile, down, inside, images, rows, columns
-            )[1]:
+            _, runs = choices.cut_rows(problem, band, tile, down, inside, images, rows, columns)
+            sums = phase * band.vectors * band.lanes
+            for top, count, taps in runs:
                 start, width = top * band.pitch, band.extent(images, count, columns)
-                found.append(
-                    Strip(phase * band.vectors * band.lanes + start, start, width, *terms(taps, across))
-                )
+                found.append(Strip(sums + start, start, width, *terms(taps, across)))
         return found
 
     return strips
@@ -102,15 +100,13 @@ def plan_for_weights(problem: Problem) -> tuple[HostArray, bool]:
     in_place = by_panels and not problem.is_padded
     writer = Writer(problem, band, fills_band=not in_place)
     width = tile[1] * band.lanes if by_panels else tile[0]
-    deepest = min(2 * choices.DEPTH // problem.taps, problem.fit(choices.BAND_BYTES, band.size))
+    # Each task transposes its panels anew, so its band may be as large as its sums.
+    deepest = min(2 * choices.DEPTH // problem.taps, problem.fit(choices.SUMS_BYTES, band.size))
     channels = evenly(problem.channels, deepest)
     filters = evenly(problem.filters, problem.fit(choices.SUMS_BYTES, channels * problem.taps), width)
-    cuts = Cuts(
-        1 if by_panels else _groups_at_once(problem, band, channels, filters), channels, filters, width
-    )
-    offsets = list(
-        itertools.product(*([x for _, x in axis.taps[0]] for axis in (problem.down, problem.across)))
-    )
+    groups = 1 if by_panels else _groups_at_once(problem, band, channels, filters)
+    cuts = Cuts(groups, channels, filters, width)
+    offsets = [(i, j) for _, i in problem.down.taps[0] for _, j in problem.across.taps[0]]
     taps = [i * problem.across.source + j if in_place else band.tap_offset(i, j) for i, j in offsets]
     channel_stride = writer.band_stride or problem.down.source * problem.across.source
     own = Weighing(

@@ -48,11 +48,11 @@ def _least(a: Any, b: Any) -> Any:
 def outer_products(dtype: DType, rows: int, vectors: int) -> Entry:
     """`c[i, j] (+)= sum(a[starts[i] + p] * b[q + j] for p, q in terms) + bias[i * step]`, by such tiles.
 
-    Rows of `b` are read to the end of a vector. The address of `bias` may be 0.
+    It adds to `c` unless `adds` is 0. Rows of `b` are read to the end of a vector. `bias` may be null.
     """
 
     def body(c: Any, stride: Any, height: Any, width: Any, a: Any, starts: Any, *rest: Any) -> None:
-        b, terms, depth, adds, *bias = rest
+        b, terms, depth, adds, bias, step = rest
         lanes = lanes_of(b)
         with loop(0, height, rows) as top:
             # A short strip repeats its last row, which spares the compiler a tile for each height.
@@ -69,7 +69,7 @@ def outer_products(dtype: DType, rows: int, vectors: int) -> Entry:
                     with when(taken == count):
                         sums = _sum_terms(a_rows, b + left.value, count, terms, depth, c_rows)
                         last = width - left.value - (count - 1) * lanes
-                        _write(c_rows, sums, _least(last, lanes), adds, *bias, places)
+                        _write(c_rows, sums, _least(last, lanes), adds, bias, step, places)
                 left.value += taken * lanes
 
     return _writing_address(

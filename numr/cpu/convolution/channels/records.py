@@ -8,7 +8,7 @@ from typing import TypeAlias
 Table: TypeAlias = int
 #: A piece is one vector to move: its place in the band or the sums, its place in the array, and its lanes.
 PIECE_WORDS = 3
-#: Whether a driver adds the first extra to each filter's sums, or else runs an epilogue.
+#: In place of an epilogue's address, this has the tiles add the only extra to each filter's sums.
 ADDS_BIAS = 1
 
 

@@ -66,9 +66,9 @@ class Share:
 def weigh(dtype: DType, lanes_are_filters: bool) -> Entry:
     """Return the entry point for row-major `images, gradient, result`."""
 
-    def enter(scratch: Tensor, *arrays: Tensor) -> Any:
+    def enter(scratch: Tensor, words: Tensor, x: Tensor, gradient: Tensor, result: Tensor) -> Any:
         task = _sum_by_panels if lanes_are_filters else _sum_by_dots
-        return _weigh(scratch, *(x.data for x in arrays), task)
+        return _weigh(scratch, words.data, x.data, gradient.data, result.data, task)
 
     return Entry(enter, Scratch, int64, dtype, dtype, dtype)
 
@@ -94,9 +94,8 @@ def _weigh(scratch: Tensor, words: Pointer, x: Pointer, gradient: Pointer, resul
     tasks = own.parts * ceil_div(plan.groups, plan.block_groups) * ceil_div(plan.filters, plan.block_filters)
     channels = plan.block_channels
     if plan.block_groups == 1:
-        channels = min(
-            channels, cut_for_threads(plan.channels, ceil_div(_FEWEST_TERMS, own.taps), tasks, space.threads)
-        )
+        fewest = ceil_div(_FEWEST_TERMS, own.taps)
+        channels = min(channels, cut_for_threads(plan.channels, fewest, tasks, space.threads))
     job = Job(words, x, gradient, result, parts, channels, bands, panels, sums)
     run_tasks(tasks * ceil_div(plan.channels, channels), space.threads, plan.work, task, job)
     if own.parts > 1:
