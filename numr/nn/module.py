@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
@@ -181,7 +181,7 @@ class Module(Versioned):
         """
         if dtype is None and _is_dtype(device):
             device, dtype = None, device
-        members, place = Members(self), None if device is None else Device(device)
+        members, place = Members(self), None if device is None else Device(cast("DeviceLike", device))
         kind = None if dtype is None else as_dtype(dtype)
         if kind is not None and kind.kind != "f":
             raise TypeError(f"to: the dtype must be a real float, not {kind}")

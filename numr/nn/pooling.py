@@ -69,7 +69,7 @@ def _checked_windows(name: str, axes: int, shape: Shape, *arguments: Any) -> Poo
             raise ValueError(
                 f"{name}: padding {padding[-axes:]} is more than half of kernel_size {size[-axes:]}"
             )
-        if (count := pooling.count(axis, length)) < 1:
+        if (count := pooling.windows(axis, length)) < 1:
             raise ValueError(f"{name}: no window of {window} fits the input of shape {shape}")
         starts = range(-padding[axis], min(0, count * stride[axis] - padding[axis]), stride[axis])
         if dilation[axis] > length and any(start % dilation[axis] >= length for start in starts):
@@ -77,7 +77,9 @@ def _checked_windows(name: str, axes: int, shape: Shape, *arguments: Any) -> Poo
     # Tables are sized by the strides, so one that is never taken is shortened.
     rows, columns = (min(stride[axis], length + padding[axis]) for axis, length in enumerate(image))
     shortened = pooling._replace(stride=(rows, columns))
-    return shortened if all(shortened.count(*x) == pooling.count(*x) for x in enumerate(image)) else pooling
+    return (
+        shortened if all(shortened.windows(*x) == pooling.windows(*x) for x in enumerate(image)) else pooling
+    )
 
 
 @overload

@@ -53,7 +53,8 @@ class Members:
     def _add_module(self, path: str, module: Module) -> None:
         self._names[id(module)] = path
         self.modules.append(Member(path, module))
-        self._fields.append(fields := [])
+        self._fields.append([])
+        fields = self._fields[-1]
         attributes = {"training": type(module).training, **vars(module)}
         prefix, buffers = f"{path}." if path else "", attributes.get("_buffers", ())
         if all_recordings:

@@ -12,7 +12,7 @@ from numr.graph import record
 from numr.graph.planning import regions, speculating, storing
 from tests.support import numpy_lanes
 from tests.support.derivatives import drawn
-from tests.support.plans import checked_plan, kernels
+from tests.support.plans import assert_agree, checked_plan, kernels
 
 
 @pytest.fixture
@@ -163,8 +163,12 @@ def test_random_programs():
 
 @pytest.mark.full
 @pytest.mark.usefixtures("any_size", "uncompiled")
-def test_many_random_programs():
-    assert_random_programs_agree(range(80, 1000))
+def test_many_random_programs(monkeypatch):
+    assert_random_programs_agree(range(80, 400))
+    # Now some arrays count as small, and some regions as not worth their launches.
+    monkeypatch.setattr(storing, "LEAST_BYTES", 100)
+    monkeypatch.setattr(regions, "LAUNCH_BYTES", {"cpu": 20})
+    assert_random_programs_agree(range(400, 800))
 
 
 def rosenbrock(x):
@@ -296,3 +300,11 @@ def test_regions_and_paired_sums_on_a_gpu(gpu):
     plan = checked_plan(nr.value_and_grad(misfit), *on_gpu(3, 50, 50), epsilons=256)
     assert kernels(plan).count("reduce") == 2
     assert_random_programs_agree(range(1, 6), gpu, "float32")
+
+
+@pytest.mark.full
+@pytest.mark.usefixtures("any_size")
+def test_regions_may_be_captured(cuda_gpu):
+    compiled = nr.compile(nr.grad(membrane))
+    x, y = (x.to_device(cuda_gpu) for x in drawn((9, 11), (9, 11), dtype="float32"))
+    assert_agree(nr.cuda.capture(compiled, x)(y), nr.grad(membrane)(y), 0)

@@ -25,7 +25,7 @@ class Pooling(NamedTuple):
     def span(self, axis: int) -> int:
         return (self.size[axis] - 1) * self.dilation[axis] + 1
 
-    def count(self, axis: int, length: int) -> int:
+    def windows(self, axis: int, length: int) -> int:
         """Return how many windows lie along an axis of that length."""
         step, padding = self.stride[axis], self.padding[axis]
         count = (length + 2 * padding - self.span(axis) + (step - 1) * self.overhangs) // step + 1
@@ -34,7 +34,10 @@ class Pooling(NamedTuple):
     def after(self, axis: int, length: int) -> int:
         """Return how far the last window reaches beyond the axis. It is negative if it stops short."""
         return (
-            (self.count(axis, length) - 1) * self.stride[axis] + self.span(axis) - self.padding[axis] - length
+            (self.windows(axis, length) - 1) * self.stride[axis]
+            + self.span(axis)
+            - self.padding[axis]
+            - length
         )
 
     def reaching(self, axis: int, phase: int) -> list[tuple[int, int]]:

@@ -18,7 +18,7 @@ LEAST_BYTES = 32 << 10
 #: A value is stored if it would take more tasks than this to compute.
 _MOST_TASKS = 80
 #: Times, as multiples of that to fetch an element from memory: to store one, to load it from the cache, to
-#: repeat it along a row too short for a vector loop, to gather it from strides, and to do one operation on it.
+#: repeat it along a row too short for a vector loop, to gather it from strides, and to operate on it once.
 _STORE, _LOAD, _SPREAD, _GATHER, _OPERATION = 2.0, 0.25, 1.0, 2.0, 0.06
 _SHORT_ROW = 48
 #: How much more memory a value's operands may keep alive than it would, as they do by a slice's edges.

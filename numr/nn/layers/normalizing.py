@@ -91,6 +91,9 @@ class GroupNorm(Module):
     Array([[-1.,  1.]])
     """
 
+    weight: Array | None
+    bias: Array | None
+
     def __init__(
         self,
         num_groups: int,
@@ -126,6 +129,9 @@ class BatchNorm(Module):
     >>> layer([[1.0], [3.0]]).T, layer.running_mean
     (Array([[-1.,  1.]]), Array([0.2]))
     """
+
+    weight: Array | None
+    bias: Array | None
 
     def __init__(
         self,

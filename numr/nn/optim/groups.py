@@ -45,7 +45,8 @@ class ParamGroup(Versioned):
     def __init__(self, params: Any, **settings: Any) -> None:
         #: Python's numbers, until an optimiser moves them to the device, where a compiled step can read them.
         self._settings: dict[str, Any] = {}
-        self._params, self._steps = parameters_in(params), None
+        self._params = parameters_in(params)
+        self._steps: Array | None = None
         #: By its name, what the optimiser keeps for each parameter.
         self._kept: dict[str, tuple[Array, ...]] = {}
         for name, value in settings.items():

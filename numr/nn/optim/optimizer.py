@@ -134,7 +134,8 @@ class Optimizer(Versioned):
 
     def named_state(self, model: Module) -> dict[str, Array]:
         """Return the arrays that resuming needs, under names made from the model's. They are not copies."""
-        names, state = {id(x): name for name, x in Members(model).parameters}, {}
+        names = {id(x): name for name, x in Members(model).parameters}
+        state: dict[str, Array] = {}
         for at, own in enumerate(map(vars, self._groups)):
             if any(id(x) not in names for x in own["_params"]):
                 raise ValueError(

@@ -44,7 +44,7 @@ _table = lru_cache(maxsize=64)
 
 
 def _pooled(pooling: Pooling, x: Spec) -> Spec:
-    return x.replace((*x.shape[:-2], pooling.count(0, x.shape[-2]), pooling.count(1, x.shape[-1])))
+    return x.replace((*x.shape[:-2], pooling.windows(0, x.shape[-2]), pooling.windows(1, x.shape[-1])))
 
 
 def _asking_for(kind: str) -> Callable[[Backend, Any, Specs, Specs], Launch | None]:
@@ -100,7 +100,8 @@ def _windows(pooling: Pooling, x: Array, filler: float) -> Array:
 def _starts(pooling: Pooling, image: Shape, device: str) -> tuple[Array, Array]:
     """Return a column of the rows at which windows start, and a row of the columns."""
     rows, columns = (
-        ops.arange(pooling.count(axis, length), device=device) * pooling.stride[axis] - pooling.padding[axis]
+        ops.arange(pooling.windows(axis, length), device=device) * pooling.stride[axis]
+        - pooling.padding[axis]
         for axis, length in enumerate(image)
     )
     return rows[:, None], columns
