@@ -16,7 +16,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from numr import ops
-from numr.contract import complex128
+from numr.contract import as_dtype, complex128
 from numr.core.array import Array
 from numr.core.launch import HostArray
 from numr.core.shapes import Shape
@@ -87,6 +87,7 @@ def load_checkpoint(path: FilePath, model: Module, optimizer: Any = None) -> dic
     """Copy a checkpoint into the arrays of the model and of the optimiser, and return its metadata.
 
     Names, shapes and dtypes must all agree, and are checked with the whole file before anything changes.
+    Only an optimiser's settings are converted, since their dtype is the device's choice.
     Without `optimizer`, any state of one is passed over. Another program's safetensors file loads too.
 
     >>> import numr as nr, pathlib, tempfile
@@ -222,13 +223,19 @@ def _check_fit(where: str, targets: dict[str, Array], entries: dict[str, _Entry]
             entries[key] = entry._replace(dtype="complex128", shape=entry.shape[:-1])
     check_entries(where, targets, {key: x.shape for key, x in entries.items()})
     for key, target in targets.items():
-        if (dtype := entries[key].dtype) != target.dtype.name:
+        if (dtype := entries[key].dtype) != target.dtype.name and not _is_converted(key, dtype, target):
             raise TypeError(
                 f"{where} holds {key} as {dtype}, not as {target.dtype}, so nothing was changed. Make the "
                 "model with the file's dtype, and convert it with to() afterwards"
             )
         if not target._is_writable():
             raise ValueError(f"{where} cannot be loaded, since the array for {key} is read-only")
+
+
+def _is_converted(key: str, dtype: str, target: Array) -> bool:
+    """A setting, such as "optimizer/0.lr", is float64, but float32 on a device that lacks that."""
+    is_setting = key.startswith(_OPTIMIZER) and key.count(".") == 1
+    return is_setting and {dtype, target.dtype.name} == {"float32", "float64"}
 
 
 def _checksum(file: IO[bytes], entry: _Entry) -> int:
@@ -243,9 +250,11 @@ def _read_into(where: str, file: IO[bytes], entries: dict[str, _Entry], targets:
     """Ctrl-C waits, so that it cannot leave a mixture of two models."""
     for key, entry in entries.items():
         file.seek(entry.start)
-        for piece in _pieces(targets[key]):
-            values = read_values(file, Header(piece.shape, False, piece.dtype, False), where)
-            piece[...] = values.to_device(piece.device)
+        target = targets[key]
+        stored = as_dtype(entry.dtype) if _is_converted(key, entry.dtype, target) else target.dtype
+        for piece in _pieces(target):
+            values = read_values(file, Header(piece.shape, False, stored, False), where)
+            piece[...] = values.astype(piece.dtype, copy=False).to_device(piece.device)
 
 
 def _pieces(x: Array) -> Iterator[Array]:

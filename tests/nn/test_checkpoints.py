@@ -96,6 +96,18 @@ def test_arrays_on_a_gpu(path, gpu):
     assert_round_trip(path, [nr.float32], gpu)
 
 
+def test_settings_pass_between_devices_of_other_default_floats(path, metal_gpu):
+    here, there, back = (
+        (model := nn.Linear(2, 1, rng=0, device=device), nn.optim.Adam(model, lr, (lr, 0.75)))
+        for device, lr in (("cpu", 0.1), (metal_gpu, 0.5), ("cpu", 0.25))
+    )
+    for source, target in ((here, there), (there, back)):
+        nn.save_checkpoint(path, *source)
+        nn.load_checkpoint(path, *target)
+        group = target[1].param_groups[0]
+        assert (group.lr, group.betas) == (tenth := float(np.float32(0.1)), (tenth, 0.75))
+
+
 def test_strided_and_tied_arrays_in_pieces(path, monkeypatch):
     monkeypatch.setattr(checkpoints, "_PIECE_BYTES", 24)
     values, target = nr.array(np.arange(90, dtype="float32")), nr.zeros((3, 5, 6), "float32").T
@@ -146,6 +158,11 @@ def rewritten(change):
             edited(lambda x, _: x.update({"1.bias": np.ones(4)})),
             TypeError,
             "1.bias as float64, not as float32",
+        ),
+        (
+            edited(lambda x, _: x.update({"optimizer/0.exp_avg.1.bias": np.ones(4)})),
+            TypeError,
+            "exp_avg.1.bias as float64",
         ),
         (edited(lambda x, _: x["1.weight"].fill(2)), ValueError, "damaged: the values of 1.weight"),
         (edited(lambda _, x: x.update({"numr.version": "2"})), ValueError, "format 2, by a later numr"),
