@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from numr import ops
 from numr.contract import DTypeLike, bool_, float32
@@ -14,6 +15,7 @@ from numr.core.tracing import recordings
 from numr.nn.attending import ATTENTION, NAME, Attention, result_spec, weights_of
 from numr.nn.masking import dropout
 from numr.nn.operands import as_floats, as_number, rounded
+from numr.nn.pickling import Pickled
 from numr.ops.conversion import as_operand
 from numr.random import Generator
 
@@ -125,7 +127,7 @@ def causal_mask(
     return ops.tri(queries, keys, keys - queries, bool_, device=device)
 
 
-class KeyValueCache:
+class KeyValueCache(Pickled):
     """The keys and values of one layer of attention so far, in memory that is allocated once.
 
     `shape` is that of the keys when it is full: `(..., capacity, size)`. The values have the same, or
@@ -203,6 +205,18 @@ class KeyValueCache:
                 "KeyValueCache: its length would be the same in every run of a recorded function. Use it "
                 "outside, and compile the work before and after attention"
             )
+
+    def __getstate__(self) -> tuple[int, dict[str, Any]]:
+        """The unused positions hold whatever the memory held before, which must not reach a file."""
+        keys, values = (x[..., : len(self), :] for x in (self._keys, self._values))
+        return super().__getstate__()[0], {"capacity": self.capacity, "keys": keys, "values": values}
+
+    def __setstate__(self, state: tuple[int, dict[str, Any]]) -> None:
+        super().__setstate__((state[0], {}))
+        capacity, keys, values = (state[1][name] for name in ("capacity", "keys", "values"))
+        shape, width = (*keys.shape[:-2], capacity, keys.shape[-1]), values.shape[-1]
+        KeyValueCache.__init__(self, shape, value_size=width, dtype=keys.dtype, device=keys.device)
+        self.append(keys, values)
 
     def __repr__(self) -> str:
         return f"<KeyValueCache: {self._length} of {self._keys.shape}, {self._keys.dtype}>"

@@ -15,12 +15,11 @@ from numr.core.device import Device, DeviceLike
 from numr.core.tracing import Traced, TracedScalar, tapes, tracer_of
 from numr.graph.guards import opened
 from numr.graph.state import Stateful, cannot_rebind, current, keepers
+from numr.nn.pickling import Pickled
 from numr.nn.structure import Member, Members, Skeleton, check_entries
 
-PICKLE_VERSION = 1
 
-
-class Versioned(Stateful):
+class Versioned(Pickled, Stateful):
     """A pickle of one says which release's attributes it has."""
 
     def __getstate__(self) -> tuple[int, dict[str, Any]]:
@@ -29,12 +28,7 @@ class Versioned(Stateful):
                 f"{keepers.outermost.name}: a copy of a {type(self).__name__} would keep its present values. "
                 "Copy it outside the function, or use stop_gradient(model)"
             )
-        return PICKLE_VERSION, vars(self)
-
-    def __setstate__(self, state: tuple[int, dict[str, Any]]) -> None:
-        if state[0] > PICKLE_VERSION:
-            raise ValueError(f"this {type(self).__name__} was pickled by a newer numr; upgrade to load it")
-        vars(self).update(state[1])
+        return super().__getstate__()
 
 
 class Module(Versioned):
