@@ -215,7 +215,7 @@ class _Use:
         saved = [tape.saver.save(x) if isinstance(x, Array) else x for x in kept]
 
         def rule(g: Any, call: Call) -> list[Gradient]:
-            return self.backward(g, call, tree, kept_tree.build(restored(x, self.name) for x in saved))
+            return self.backward(g, call, tree, kept_tree.build(restored(saved, self.name)))
 
         values = list(map(tape.value_of, arrays))
         made = tape.note(_Named(self.name), Derivative(rule, reads_nothing), None, values, tuple(results))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from collections.abc import Sequence
 from typing import Any
 
 from numr import ops
@@ -60,8 +61,8 @@ class Saver:
         return Saved(self._copies[key])
 
 
-def restored(saved: Any, name: str) -> Any:
-    return saved.array(name) if type(saved) is Saved else saved
+def restored(values: Sequence[Any], name: str) -> tuple[Any, ...]:
+    return tuple([x.array(name) if type(x) is Saved else x for x in values])
 
 
 def _have_same_bits(a: Array, b: Array) -> bool:

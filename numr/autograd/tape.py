@@ -45,11 +45,12 @@ class _Entry(NamedTuple):
     op: Any
     rule: Callable[[Any, Call], Sequence[Gradient]] | None
     options: Any
-    inputs: tuple[int, ...]
+    inputs: Sequence[int]
+    needs: Sequence[bool]
     specs: tuple[Spec, ...]
     #: What the rule reads, saved, and specs for the rest.
     operands: Sequence[Any]
-    outputs: tuple[int, ...]
+    outputs: Sequence[int]
     results: Sequence[Any]
     is_tuple: bool
 
@@ -132,20 +133,26 @@ class Tape(Trace):
         self, op: Any, derivative: Derivative | None, options: Any, values: Sequence[Value], result: Any
     ) -> Any:
         """Enter an operation that has run, and return its results as values."""
-        results = result if isinstance(result, tuple) else (result,)
+        is_tuple, first = isinstance(result, tuple), self._count
+        results = result if is_tuple else (result,)
         made = [self.track(x) if x._spec.dtype.kind in "fc" else x for x in results]
-        outputs = tuple([x.number if type(x) is Tracked else -1 for x in made])
-        if max(outputs, default=-1) >= 0:
-            inputs = tuple([x.number if type(x) is Tracked else -1 for x in values])
-            specs = tuple([plain_spec(x._spec) for x in values])
-            read = derivative.reads(options, [x >= 0 for x in inputs]) if derivative else ()
-            operands, save = list[Any](specs), self.saver.save
-            for at in {*read} - {RESULT}:
-                operands[at] = save(getattr(values[at], "primal", values[at]))  # type: ignore[arg-type]
-            kept = [save(x) if RESULT in read else plain_spec(x._spec) for x in results]
-            rule, is_tuple = derivative.rule if derivative else None, results is result
-            self._entries.append(_Entry(op, rule, options, inputs, specs, operands, outputs, kept, is_tuple))
-        return tuple(made) if results is result else made[0]
+        if self._count > first:
+            outputs = [x.number if type(x) is Tracked else -1 for x in made]
+            inputs, needs, operands = [], [], list[Any]()
+            for x in values:
+                needs.append(type(x) is Tracked)
+                inputs.append(x.number if type(x) is Tracked else -1)
+                operands.append(plain_spec(x._spec))
+            specs, save = tuple(operands), self.saver.save
+            rule, read = (derivative.rule, derivative.reads(options, needs)) if derivative else (None, ())
+            for at in {*read}:
+                if at != RESULT:
+                    operands[at] = save(getattr(values[at], "primal", values[at]))  # type: ignore[arg-type]
+            kept = [*map(save, results)] if RESULT in read else [plain_spec(x._spec) for x in results]
+            self._entries.append(
+                _Entry(op, rule, options, inputs, needs, specs, operands, outputs, kept, is_tuple)
+            )
+        return tuple(made) if is_tuple else made[0]
 
     def overwritten(self, memory: Memory, place: Place, value: Value) -> Value:
         """An array that is filled in a loop is not copied for each element."""
@@ -171,19 +178,16 @@ class Tape(Trace):
 
 
 def _pull_through(entry: _Entry, totals: Totals) -> None:
-    is_owned = totals.owns(entry.outputs[0])
-    gradients = tuple([totals.take(x) for x in entry.outputs])
-    if all(x is None for x in gradients):
+    op, rule, options, inputs, needs, specs, saved, outputs, kept, is_tuple = entry
+    is_owned, gradients = totals.owns(outputs[0]), tuple(map(totals.take, outputs))
+    if gradients[0] is None and all(x is None for x in gradients):
         return
-    name = entry.op.name
-    if entry.rule is None:
-        raise no_derivative(name)
-    operands = tuple([restored(x, name) for x in entry.operands])
-    results = tuple([restored(x, name) for x in entry.results])
-    g, result = (gradients, results) if entry.is_tuple else (gradients[0], results[0])
-    needs = tuple([x >= 0 for x in entry.inputs])
-    found = entry.rule(g, Call(entry.op, entry.options, operands, result, needs, entry.specs, is_owned))
-    for number, gradient, spec in zip(entry.inputs, found, entry.specs, strict=True):
+    if rule is None:
+        raise no_derivative(op.name)
+    operands, results = restored(saved, op.name), restored(kept, op.name)
+    g, result = (gradients, results) if is_tuple else (gradients[0], results[0])
+    found = rule(g, Call(op, options, operands, result, tuple(needs), specs, is_owned))
+    for number, gradient, spec in zip(inputs, found, specs, strict=True):
         if number >= 0 and gradient is not None:
             totals.add(number, Fresh(gradient) if _is_fresh(gradient, gradients, found) else gradient, spec)
 
@@ -192,5 +196,7 @@ def _is_fresh(x: Any, given: Sequence[Any], found: Sequence[Gradient]) -> TypeGu
     """An array with no owner has no views and is not saved, so only the rule could have shared it."""
     if type(x) is not Array or x._owner is not None:
         return False
-    held = [*given, *(each.values if type(each) is Update else each for each in found)]
-    return sum([each is x for each in held]) == 1
+    holders = 0
+    for each in (*given, *found):
+        holders += (each.values if type(each) is Update else each) is x
+    return holders == 1

@@ -32,7 +32,8 @@ class Totals:
             self._update(number, self._arrays.get(number), update, spec)
 
     def take(self, number: int) -> Array | None:
-        self._settle(number)
+        if number in self._waiting:
+            self._settle(number)
         self._owned.discard(number)
         return self._arrays.pop(number, None)
 

@@ -99,7 +99,7 @@ def _quick(name: str, *, reflected: bool = False) -> Operator:
             _operate(name, self, other, reflected),
             (other, self) if reflected else (self, other),
         )
-        is_plain = type(other) in ARRAY_TYPES or type(other) in _NUMBER_TYPES
+        is_plain = type(self) in ARRAY_TYPES and (type(other) in ARRAY_TYPES or type(other) in _NUMBER_TYPES)
         if is_plain and (shortcut := ops.find_shortcut(getattr(ops, name), *operands)):
             if len(shortcuts) >= MOST_READY:
                 shortcuts.clear()

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from numr import ops
-from numr.contract import compute_dtype, is_inexact
+from numr.contract import DType, compute_dtype, float32, float64, is_inexact
 from numr.core.array import Array, Scalar, wrap
 from numr.core.derivative import RESULT, Call, Derivative, Gradient, derivative, no_derivative
+from numr.core.shapes import Shape
 from numr.core.spec import Spec
 from numr.core.tracing import Traced
 
@@ -24,15 +26,24 @@ def conjugated(x: Array) -> Array:
 
 def fitted(g: Array, operand: Spec) -> Array:
     """Return a gradient in its operand's shape and dtype: summed over any broadcast, and real if it is."""
+    if g._spec is operand:
+        return g
     if g.dtype.kind == "c" and operand.dtype.kind != "c":
         g = g.real
     if g.shape != operand.shape:
-        shape = ops.broadcast_shapes(g.shape, operand.shape)
-        g, own = ops.broadcast_to(g, shape), (1,) * (len(shape) - operand.ndim) + operand.shape
-        if axes := tuple(axis for axis, length in enumerate(shape) if own[axis] != length):
-            g = ops.sum(g, axes)
-        g = g.reshape(operand.shape)
+        shape, axes = _repetition(g.shape, operand.shape)
+        g = g if g.shape == shape else ops.broadcast_to(g, shape)
+        g = ops.sum(g, axes) if axes else g
+        g = g if g.shape == operand.shape else g.reshape(operand.shape)
     return g if g.dtype is operand.dtype else g.astype(operand.dtype)
+
+
+@lru_cache(maxsize=1024)
+def _repetition(gradient: Shape, operand: Shape) -> tuple[Shape, tuple[int, ...]]:
+    """Return the shape to which both broadcast, and the axes along which the operand is repeated."""
+    shape = ops.broadcast_shapes(gradient, operand)
+    own = (1,) * (len(shape) - len(operand)) + operand
+    return shape, tuple(axis for axis, length in enumerate(shape) if own[axis] != length)
 
 
 def zeros_beside(spec: Spec) -> Array:
@@ -56,11 +67,21 @@ def slopes(*formulas: Callable[..., Array | None] | str | None, holomorphic: boo
     names = [x.__code__.co_varnames[1 : x.__code__.co_argcount] if callable(x) else () for x in formulas]
     places = [[_PLACES[name] for name in each] for each in names]
 
+    are_all_formulas = all(map(callable, formulas))
+
     def reads(options: Any, needs: Sequence[bool]) -> list[int]:
         read = [at for each, needed in zip(places, needs, strict=False) if needed for at in each]
         return [*read, len(formulas)] if len(needs) > len(formulas) else read
 
     def rule(g: Any, call: Call) -> list[Gradient]:
+        if not (are_all_formulas and _is_plain(g, call)):
+            return general_rule(g, call)
+        values, found = [*map(_strong, call.operands), call.result], list[Gradient]()
+        for formula, wanted, needed in zip(formulas, places, call.needs, strict=True):
+            found.append(formula(g, *[values[at] for at in wanted]) if needed else None)  # type: ignore[misc,operator]
+        return found
+
+    def general_rule(g: Any, call: Call) -> list[Gradient]:
         signature, found = call.op.signature(call.options, call.inputs), list[Gradient]()
         mask = call.operands[len(formulas)] if len(call.needs) > len(formulas) else None
         turned = conjugated if holomorphic else lambda x: x
@@ -92,6 +113,20 @@ def kept_by_mask(g: Array, call: Call) -> list[Gradient]:
     return [*[None] * (len(call.needs) - 1), ops.where(call.operands[-2], 0, g)]
 
 
+def _is_plain(g: Any, call: Call) -> bool:
+    """Return whether a call is small, and all in one real working dtype, so that nothing needs converting."""
+    if type(g) not in (Array, Scalar) or call.options is not None or g.size >= _MANY_ELEMENTS:
+        return False
+    return _works_in(call.op, call.inputs) is g._spec.dtype
+
+
+@lru_cache(maxsize=1024)
+def _works_in(op: Any, inputs: tuple[Spec, ...]) -> DType | None:
+    signature = op.signature(None, inputs)
+    dtype, *others = {*signature.operands, *signature.results, *(x.dtype for x in inputs)}
+    return dtype if not others and dtype in (float32, float64) else None
+
+
 def _unrepeated(g: Any) -> Any:
     """A sum's gradient is one number, broadcast. Scaling that should not take a pass over memory."""
     if type(g) is not Array or g.size < _MANY_ELEMENTS or all(g.strides):
@@ -105,9 +140,11 @@ def _each(change: Callable[[Array, Any], Array], values: Any, dtypes: Sequence[A
     return tuple(None if x is None else change(x, dtype) for x, dtype in zip(values, dtypes, strict=True))
 
 
+def _strong(x: Array) -> Array:
+    return wrap(x._storage, x._spec.replace(()), Scalar) if type(x) is Scalar else x
+
+
 def _as_worked(x: Array, dtype: Any) -> Array:
     """Return an operand in the dtype that the function works in. A Python number is no longer weak."""
-    if type(x) is Scalar:
-        x = wrap(x._storage, x._spec.replace(()), Scalar)
-    dtype = compute_dtype(dtype) if is_inexact(dtype) else dtype
+    x, dtype = _strong(x), compute_dtype(dtype) if is_inexact(dtype) else dtype
     return x if x.dtype is dtype else (x if dtype.kind == "c" else x.real).astype(dtype)
