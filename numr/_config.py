@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any, Literal, overload
 
 from numr._version import __version__
 from numr.core.device import Device, backend_failures
 from numr.cpu.threads.state import get_num_threads
-from numr.store import disk
+from numr.store import disk, upkeep
 from numr.store.target import host_target
 
 _LIBRARIES = ("numpy", "numba", "llvmlite", "ml_dtypes")
@@ -28,12 +27,16 @@ def show_config(mode: str = "stdout") -> dict[str, dict[str, Any]] | None:
     """
     if mode not in ("stdout", "dicts"):
         raise ValueError(f"show_config: the mode is 'stdout' or 'dicts', not {mode!r}")
-    report = {"versions": _versions(), "cpu": _processor(), "store": _store(), "backends": _backends()}
+    report = {"versions": _versions(), "cpu": _processor(), "store": store_facts(), "backends": _backends()}
     if mode == "dicts":
         return report
     for section, facts in report.items():
-        print(section, *(f"  {name:<12}{value}" for name, value in facts.items()), sep="\n")
+        print_section(section, facts)
     return None
+
+
+def print_section(section: str, facts: dict[str, Any]) -> None:
+    print(section, *(f"  {name:<12}{value}" for name, value in facts.items()), sep="\n")
 
 
 def _versions() -> dict[str, Any]:
@@ -59,16 +62,13 @@ def _processor() -> dict[str, Any]:
     }
 
 
-def _store() -> dict[str, Any]:
+def store_facts() -> dict[str, Any]:
     folder = disk.folder()
     if folder is None:
         return {"folder": "none can be used, so kernels are compiled in memory; set NUMR_CACHE_DIR"}
-    sizes = []
-    with contextlib.suppress(OSError):
-        for path in folder.iterdir():
-            with contextlib.suppress(OSError):  # another process may be writing
-                sizes += [] if path.suffix else [path.stat().st_size]
-    return {"folder": str(folder), "writable": disk.is_writable(), "kernels": len(sizes), "bytes": sum(sizes)}
+    sizes = [x.size for x in upkeep.files_in(folder) if x.is_entry]
+    contents = {"kernels": len(sizes), "bytes": sum(sizes), "limit": upkeep.limit()}
+    return {"folder": str(folder), "writable": disk.is_writable(), **contents}
 
 
 def _backends() -> dict[str, Any]:

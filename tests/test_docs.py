@@ -5,12 +5,7 @@ from pathlib import Path
 
 import pytest
 
-MODULES = [
-    "numr",
-    *(f"numr.{x}" for x in ("fft", "io", "linalg", "signal", "sparse", "sparse.linalg", "special", "tensor")),
-    *(f"numr.{x}" for x in ("cuda", "graph", "metal", "polynomial", "random", "spatial", "stats")),
-    *(f"numr.{x}" for x in ("nn", "nn.init", "nn.optim")),
-]
+from scripts.website.reference import PUBLIC_MODULES as MODULES
 
 
 @pytest.mark.parametrize("module", MODULES)

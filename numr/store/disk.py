@@ -16,6 +16,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from numr.store import upkeep
+
 _CHECKSUM_BYTES = 32
 #: How long to wait for another process's compile. It may be stopped, so the wait must end.
 _PATIENCE_SECONDS = 60.0
@@ -32,6 +34,7 @@ class Compiled:
 @cache
 def folder() -> Path | None:
     """Return the store's folder, or None if there is none that can be trusted."""
+    upkeep.limit()  # a bad setting is refused at once, rather than after a compile
     try:
         path = _root() / "kernels"
         with contextlib.suppress(OSError):
@@ -62,7 +65,9 @@ def read(key: str) -> Compiled | None:
     if path is None:
         return None
     try:
-        content = (path / key).read_bytes()
+        with open(path / key, "rb") as file:
+            content = file.read()
+            upkeep.note_use(file.fileno())
     except OSError:
         return None
     checksum, body = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
@@ -86,6 +91,7 @@ def write(key: str, compiled: Compiled) -> None:
     except OSError:
         with contextlib.suppress(OSError):
             draft.unlink()
+    upkeep.note_write(path, _CHECKSUM_BYTES + len(body))
 
 
 @contextlib.contextmanager

@@ -127,6 +127,12 @@ def test_a_read_only_store_compiles_in_memory_and_serves_what_it_has(project):
     assert project.call(READ_ONLY + CALL) == LOADED
 
 
+def test_a_full_disk_costs_only_the_keeping(project):
+    no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+    assert project.call(no_room + CALL) == COMPILED
+    assert list(project.store.iterdir()) == []
+
+
 def test_a_store_that_cannot_be_made_compiles_in_memory(project):
     assert project.call(NUMR_CACHE_DIR=project.package / "main.py" / "store") == COMPILED
 

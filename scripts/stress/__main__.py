@@ -1,0 +1,3 @@
+from scripts.stress.checks import main
+
+main()
