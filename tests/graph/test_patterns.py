@@ -268,3 +268,11 @@ def test_on_a_gpu(gpu, function, shapes, expected):
     for _ in range(3):  # CUDA captures the second call, and replays the third
         for ours, on_cpu in zip(leaves(plan(*moved)), leaves(function(*arrays)), strict=True):
             assert_close(ours, on_cpu, 64)
+
+
+def test_the_padding_of_a_pooling_may_be_bfloat16():
+    def pooled(x):
+        return windows(nr.pad(x, 1, constant_values=-np.inf), 3).max(-1)
+
+    x = nr.asarray([-3.0, -5.0, -4.0, -1.0], "bfloat16")
+    assert nr.compile(pooled)(x).tolist() == [-3, -3, -1, -1]

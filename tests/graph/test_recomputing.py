@@ -263,6 +263,18 @@ def test_only_the_part_of_a_map_that_is_read_is_computed():
     assert planned(lambda x: nr.exp(x)[:10] * 2, 100_000).peak_bytes == 80
 
 
+@pytest.mark.usefixtures("any_size", "uncompiled")
+def test_a_slice_of_a_slice_to_any_depth():
+    def tail(x):
+        for _ in range(400):
+            x = x[1:]
+        y = x * x
+        return y[1:] - y[:-1]
+
+    x = nr.arange(404.0)
+    assert checked_plan(tail, x)(x).tolist() == [801, 803, 805]
+
+
 def test_a_dear_map_is_stored_and_a_cheap_one_is_not():
     def twice(function):
         return planned(lambda x: ((y := function(x)).max(), y.min()), 100_000)

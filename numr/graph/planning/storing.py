@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 
 from numr.graph.planning import fusing
-from numr.graph.planning.addresses import own_address, shape_at, whole
+from numr.graph.planning.addresses import own_address, shape_at, through, whole
 from numr.graph.planning.forms import Mapped, Viewed
 from numr.graph.planning.formulas import Applied, Formula, Read, Recipe, TooLongError
 from numr.graph.planning.program import Program, bytes_of
@@ -71,7 +71,7 @@ class Choice:
             return
         if len(cone) == 1 and isinstance(task.form, Viewed):
             if task.inputs[0] in self.recipes or is_large(program, task.inputs[0]):
-                self.recipes[value] = recipe
+                self.recipes[value] = self._direct(recipe)
             return
         if len(cone) == 1 and not is_large(program, value):
             return
@@ -87,6 +87,14 @@ class Choice:
         self.recipes[value], self._cones[value] = recipe, cone
         if count > 1 or not is_map or not self.changing.isdisjoint(task.inputs):
             self.changing.add(value)
+
+    def _direct(self, plain: Recipe) -> Recipe:
+        """Take a plain slice straight from the stored array, since `x = x[1:]` nests to any depth."""
+        (source,) = plain.sources
+        if source.value not in self.recipes:
+            return plain
+        (stored,) = self.recipes[source.value].sources
+        return plain._replace(sources=[stored._replace(address=through(stored.address, source.address))])
 
     def _is_cheap(self, at: int, recipe: Recipe) -> bool:
         """Return whether to compute a value for each of its uses is quicker, and takes no more memory."""

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-
+from numr import ops
 from numr.core.shapes import Shape
 from numr.graph.planning.forms import Written
 from numr.graph.planning.patterns.digits import Selection
@@ -35,7 +34,7 @@ def without_padding(rewriter: Rewriter, value: int, filler: float) -> Padded | N
     if len(place.axes) != frame.ndim or not can_read(frame):
         return None
     distinct = frame[tuple(slice(None) if stride else slice(1) for stride in frame.strides)]
-    if distinct.tobytes() != np.array(filler, frame.dtype.storage).tobytes() * distinct.size:
+    if distinct.tobytes() != ops.full((), filler, frame.dtype, device="cpu").tobytes() * distinct.size:
         return None
     maker = rewriter.makers.get(inner)
     return Padded(maker.inputs[0] if maker and is_copy(program, maker) else inner, place.starts)
