@@ -5,11 +5,15 @@ from __future__ import annotations
 import numr.ops as ops
 from numr.core.apply import apply
 from numr.core.array import Array
-from numr.linalg.gradients import adjoint, identity_like, lower_half, or_zeros, padded
+from numr.core.derivative import COMPOSED
+from numr.linalg.gradients import adjoint, identity_like, lower_half, or_zeros, overridable_op, padded
 from numr.linalg.substitution import System, left_divided, right_divided
 from numr.linalg.systems import INVERSE
 from numr.linalg.triangles import lu_gradient, without_last_pivot
 from numr.ops.gradients import conjugated
+
+#: The CPU has a kernel for stacks of matrices with few rows. Other gradients go by steps, which plans fuse.
+_LONGEST_STACKED = 32
 
 
 def qr_gradient(q: Array, r: Array, g_q: Array | None, g_r: Array | None) -> Array:
@@ -18,7 +22,14 @@ def qr_gradient(q: Array, r: Array, g_q: Array | None, g_r: Array | None) -> Arr
     if q.shape[-1] > columns:
         g_q = None if g_q is None else _with_complement(q, g_q, columns)
         q, r, g_r = q[..., :columns], r[..., :columns, :], None if g_r is None else g_r[..., :columns, :]
-    inner, g_r = q.shape[-1], ops.triu(or_zeros(g_r, r))
+    given = [x for x in (g_q, g_r) if x is not None]
+    if given and q.device == "cpu" and q.ndim > 2 and columns <= rows <= _LONGEST_STACKED:
+        return apply(_STACKED_GRADIENT, (g_q is not None, g_r is not None), q, r, *given)
+    return _reduced_gradient(q, r, g_q, g_r)
+
+
+def _reduced_gradient(q: Array, r: Array, g_q: Array | None, g_r: Array | None) -> Array:
+    (rows, inner), columns, g_r = q.shape[-2:], r.shape[-1], ops.triu(or_zeros(g_r, r))
     along: Array | int = 0 if g_q is None else adjoint(q) @ g_q
     turn, pivots = along - g_r @ adjoint(r), adjoint(r[..., :inner])
     turn = lower_half(turn - adjoint(turn))
@@ -26,6 +37,14 @@ def qr_gradient(q: Array, r: Array, g_q: Array | None, g_r: Array | None) -> Arr
         return q @ g_r + right_divided(g_q + q @ (turn - along), pivots, lower=True)
     pivots = pivots if q.dtype.kind == "c" else without_last_pivot(pivots)
     return q @ (g_r + padded(right_divided(turn, pivots, lower=True), 0, columns - inner))
+
+
+def _of_given(has: tuple[bool, bool], q: Array, r: Array, *given: Array) -> Array:
+    return _reduced_gradient(q, r, given[0] if has[0] else None, given[-1] if has[1] else None)
+
+
+#: `q, r`, and then the gradients of those for which the options say so. R is square.
+_STACKED_GRADIENT = overridable_op("qr_gradient", lambda _, q, *others: q, _of_given, COMPOSED)
 
 
 def _with_complement(q: Array, g: Array, count: int) -> Array:

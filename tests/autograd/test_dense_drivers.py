@@ -76,6 +76,30 @@ def test_lu(shape, longer, wider, dtype):
         assert abs(excess).max() <= 30 * np.finfo(dtype).eps * scale
 
 
+@pytest.mark.parametrize(
+    ("shape", "used"),
+    [
+        ((19, 7, 5), "QR"),
+        ((19, 5, 5), "Q"),
+        *(pytest.param(*x, marks=pytest.mark.full) for x in [((19, 7, 5), "R"), ((70, 3, 3), "QR")]),
+    ],
+)
+def test_a_stack_of_qr_is_as_each_alone(shape, used, dtype):
+    def factors(a):
+        return nr.concatenate([getattr(linalg.qr(a), name) for name in used], -2)
+
+    a = drawn(shape, dtype) + 6 * np.eye(*shape[1:], dtype=dtype)
+    a[0, :, 0] = a[1, :, -1] = 0
+    g = drawn(factors(a).shape, dtype, 1)
+    found, expected = (
+        pulled(factors, a, g)[1],
+        np.stack([pulled(factors, *x)[1] for x in zip(a, g, strict=True)]),
+    )
+    assert np.isnan(found[0]).all()
+    np.testing.assert_array_equal(np.isnan(found), np.isnan(expected))
+    assert_near(np.nan_to_num(found), np.nan_to_num(expected))
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 def test_determinants(shape, dtype):
     a, g = heavy(shape, dtype), drawn(shape[:-1], dtype, 1)

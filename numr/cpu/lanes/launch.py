@@ -34,6 +34,7 @@ _FACTORISATIONS = {
     "lu_gradient": _Routine("pulling", 820),
     "lu_solve": _Routine("factored", 640, 2),
     "qr": _Routine("qr", 1024, 1),
+    "qr_gradient": _Routine("pulling_qr", 768, 3),
     "slogdet": _Routine("determinants", 640),
     "slogdet_factored": _Routine("determinants", 72),
     "solve": _Routine("lu", 800),

@@ -44,6 +44,11 @@ class PullingBack:
             _PACKAGE + "lu", "lu_gradient", inputs
         )
 
+    def qr_gradient(self, has_q: bool, has_r: bool, inputs: Specs, outputs: Specs) -> Launch | None:
+        """`q, r, the gradients that they have -> the matrix's`, or NaN if it has none. R is square."""
+        rows, columns = outputs[0].shape[-2:]
+        return in_lanes("qr_gradient", inputs, outputs, has_q, has_r, has_q and rows > columns, True)
+
     def det_factored(self, inputs: Specs, outputs: Specs) -> Launch:
         """`a, factors, swaps -> determinant`."""
         return _of_factors("det_factored", inputs, outputs)
