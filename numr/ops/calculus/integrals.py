@@ -91,11 +91,12 @@ def _through_strips(g: Array, call: Call) -> list[Gradient]:
     back, dtype = call.options
     work, (y0, y1, *ends) = compute_dtype(dtype), call.operands
     shape = broadcast_together("trapezoid", [x.shape for x in call.inputs])
-    half = ops.broadcast_to(ops.expand_dims(g.astype(work) / 2, back), shape)
-    by_height = chain.times(half, conjugated(_widths(ends, work))) if any(call.needs[:2]) else None
+    half, by_height = ops.expand_dims(g.astype(work) / 2, back), None
+    if any(call.needs[:2]):  # even strips share one number
+        by_height = ops.broadcast_to(chain.times(half, conjugated(_widths(ends, work))), shape)
     if not any(call.needs[2:]):
         return [by_height, by_height, *[None] * len(ends)]
-    by_width = chain.times(half, conjugated(y0.astype(work, copy=False) + y1))
+    by_width = chain.times(ops.broadcast_to(half, shape), conjugated(y0.astype(work, copy=False) + y1))
     return [by_height, by_height, *([-by_width, by_width] if len(ends) == 2 else [by_width])]
 
 

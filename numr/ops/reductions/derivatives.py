@@ -142,7 +142,7 @@ _SPREAD_SLOPE = fused("ptp_slope", _spread_slope, lambda a, b, c, d: ops.where(a
 @derivative(lambda *_: [0])
 def of_spread(g: Array, call: Call) -> list[Gradient]:
     terms, (x,), operands = Terms(call), call.operands, list[Array]()
-    for extreme in (ops.max, ops.min):
-        wins = apply(_IS_SAME, None, x, extreme(x, terms.axes, keepdims=True))
+    ends = [extreme(x, terms.axes, keepdims=True) for extreme in (ops.max, ops.min)]
+    for wins in [apply(_IS_SAME, None, x, end) for end in ends]:  # so a plan finds both in one pass
         operands += [wins, share_of_each(terms.lifted(g), wins, terms.axes)]
     return [apply(_SPREAD_SLOPE, None, *operands)]

@@ -8,20 +8,28 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from numr import ops
 from numr.contract import DType, bool_, compute_dtype, int64
 from numr.core.apply import apply
 from numr.core.array import Array
-from numr.core.derivative import NO_FLOAT_RESULTS, Call, Derivative, Gradient, reads_all, reads_operands
+from numr.core.derivative import (
+    NO_FLOAT_RESULTS,
+    Call,
+    Derivative,
+    Fresh,
+    Gradient,
+    reads_all,
+    reads_operands,
+)
 from numr.core.op import Op
 from numr.core.tracing import Traced, plain_spec
 from numr.ops.gradients import fitted
 from numr.ops.mapped import Elementwise
 from numr.ops.reductions.derivatives import Terms, worked
-from numr.ops.reductions.recurrences import carried_back, delayed, in_order
+from numr.ops.reductions.recurrences import carried_back, carried_between, delayed, in_order
 from numr.ops.reductions.reducing import reduce_by, reduction
 from numr.ops.reductions.scanning import scanning
 from numr.ops.signatures import Signature
@@ -141,8 +149,16 @@ def _through_segments(op: Elementwise, g: Array, x: Array, axis: int, opens: Arr
 
 def of_accumulation(op: Elementwise) -> Derivative:
     def rule(g: Array, call: Call) -> list[Gradient]:
-        axis, (x, running) = call.options[0], (worked(x, g.dtype) for x in (*call.operands, call.result))
-        return [_pulled(op, worked(g, g.dtype), x, running, axis, _places(x, axis) == 0, _everywhere(x))]
+        axis, (x, running, g) = (
+            call.options[0],
+            [worked(x, g.dtype) for x in (*call.operands, call.result, g)],
+        )
+        if not x.size or x.shape[axis] == 1:
+            return [g]
+        rest = partial(along, axis=axis, index=slice(1, None))
+        of_before, of_element = _partials(op, along(running, axis, slice(-1)), rest(x), rest(running))
+        carried = carried_between(g, of_before, axis)
+        return [Fresh(ops.concatenate([along(carried, axis, slice(1)), rest(carried) * of_element], axis))]
 
     return Derivative(rule, reads_all)
 

@@ -64,7 +64,13 @@ _RECURRENCE = scanning(
 
 def carried_back(g: Array, factors: Array, axis: int) -> Array:
     """Return `t[k] = g[k] + factors[k + 1] * t[k + 1]`. The two have one shape and dtype."""
-    backwards = ops.flip(g, axis), delayed(ops.flip(factors, axis), axis, 0)
+    return carried_between(g, along(factors, axis, slice(1, None)), axis)
+
+
+def carried_between(g: Array, links: Array, axis: int) -> Array:
+    """Return `t[k] = g[k] + links[k] * t[k + 1]`. There is a link between each two neighbours."""
+    end = ops.zeros(along(g, axis, slice(1)).shape, links.dtype, device=links.device)
+    backwards = ops.flip(g, axis), ops.concatenate([end, ops.flip(links, axis)], axis)
     return ops.flip(apply(_RECURRENCE, (axis, None, False), *backwards), axis)
 
 
