@@ -1,5 +1,6 @@
 """Finding the driver and the GPUs, and the store."""
 
+import gc
 import inspect
 import os
 import subprocess
@@ -88,6 +89,15 @@ print((nr.asarray([1.5], device="cuda") * 3).item(), "numba" in sys.modules)
 """
     run(script)
     assert run(script) == "4.5 False\n"
+
+
+def test_the_stand_in_collects_no_garbage_within_a_kernel():
+    from tests.support.gpu.cuda_driver import Stream
+
+    stream, seen = Stream(0, 0), []
+    stream.add(lambda: seen.append(gc.isenabled()))
+    stream.finish()
+    assert (seen, gc.isenabled()) == ([False], True)
 
 
 def test_the_stand_in_has_the_real_drivers_signatures():

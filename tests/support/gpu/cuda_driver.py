@@ -5,6 +5,7 @@ Work waits in its stream until the host does, as on a GPU, so that a missing wai
 
 import collections
 import ctypes
+import gc
 import itertools
 import mmap
 import threading
@@ -31,13 +32,23 @@ class Stream:
     def add(self, work):
         (self.queue if self.recorded is None else self.recorded).append(work)
         if len(self.queue) > _MOST_QUEUED:
-            self.queue.popleft()()
+            self.advance()
         return (_OK,)
+
+    def advance(self):
+        """A finaliser may wait for the stream, and so must not run later work in the midst of this."""
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            self.queue.popleft()()
+        finally:
+            if was_collecting:
+                gc.enable()
 
     def finish(self):
         try:
             while self.queue:
-                self.queue.popleft()()
+                self.advance()
         finally:
             self.queue.clear()
 
@@ -167,7 +178,7 @@ class StandInDriver:
 
         def catch_up():
             while marker in other.queue:
-                other.queue.popleft()()
+                other.advance()
 
         return self._stream(hStream).add(catch_up)
 
