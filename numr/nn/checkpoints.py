@@ -108,12 +108,14 @@ def load_checkpoint(path: FilePath, model: Module, optimizer: Any = None) -> dic
             entries = {key: x for key, x in entries.items() if not key.startswith(_OPTIMIZER)}
         elif not any(key.startswith(_OPTIMIZER) for key in entries):
             raise ValueError(f"{where} holds no optimiser's state; load it into the model alone")
-        for key in Members(model).spared(entries):
+        members, stored = Members(model), entries
+        entries = _by_first_names(where, file, stored, members)
+        for key in members.spared(entries):
             targets.pop(key, None)
         _check_fit(where, targets, entries)
         modified = os.fstat(file.fileno()).st_mtime_ns
         # Reading twice, first only to check, spares a second copy of the weights.
-        for key, entry in entries.items():
+        for key, entry in stored.items():
             found = _checksum(file, entry)
             if checksums is not None and checksums.get(key) != found:
                 raise ValueError(f"{where} is damaged: the values of {key} are not those that were saved")
@@ -214,6 +216,20 @@ def _read_notes(where: str, notes: dict[str, str]) -> tuple[dict[str, Any], dict
         if int(version) > 0 and checksums[_METADATA] == zlib.crc32(text.encode()):
             return json.loads(text), checksums
     raise ValueError(f"{where} is damaged: its metadata are not those that were saved")
+
+
+def _by_first_names(
+    where: str, file: IO[bytes], entries: dict[str, _Entry], members: Members
+) -> dict[str, _Entry]:
+    """Another program may save a tied array under any of its names, or under all."""
+    found: dict[str, _Entry] = {}
+    for key, entry in entries.items():
+        other = found.setdefault(first := members.first_name(key), entry)
+        if other is not entry and len({(x.dtype, x.shape, _checksum(file, x)) for x in (other, entry)}) > 1:
+            raise ValueError(
+                f"{where} holds different values for {first} and the entries that are tied to it"
+            )
+    return found
 
 
 def _check_fit(where: str, targets: dict[str, Array], entries: dict[str, _Entry]) -> None:

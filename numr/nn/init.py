@@ -117,6 +117,11 @@ def trunc_normal_(
     # Probabilities keep their digits in the lower tail.
     scale = -std if a - mean > mean - b else std
     low, high = sorted(float(ndtr((x - mean) / scale)) for x in (a, b))
+    if a < b and high * float(finfo(work).eps) < float(finfo(work).smallest_normal):
+        raise ValueError(
+            f"trunc_normal_: a = {a} and b = {b} lie too far in the tail of mean = {mean} and std = {std} "
+            f"for {work}. They are values, not multiples of std"
+        )
     shares = default_rng(rng).random(tensor.shape, work, device=tensor.device)
     shares = shares.clip(finfo(work).eps / 4, None)  # or a draw of 0 would be the bound, however far off
     tensor[...] = (mean + scale * ndtri(low + (high - low) * shares)).clip(a, b)

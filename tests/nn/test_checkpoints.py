@@ -126,6 +126,18 @@ def test_another_programs_file_loads(path):
         nn.load_checkpoint(path, model, nn.optim.Adam(model))
 
 
+def test_a_tied_array_loads_under_any_of_its_names(path):
+    model = holding(table=(x := nr.zeros(1)), head=x)
+    for value, names in enumerate((["head"], ["head", "table"]), 1):
+        safetensors.numpy.save_file({name: np.float64([value]) for name in names}, path)
+        nn.load_checkpoint(path, model)
+        assert x.tolist() == [value]
+    safetensors.numpy.save_file({"head": np.float64([3]), "table": np.float64([4])}, path)
+    with pytest.raises(ValueError, match="different values for table"):
+        nn.load_checkpoint(path, model)
+    assert x.tolist() == [2]
+
+
 def test_a_model_loads_without_its_optimiser(path):
     (model, optimizer), (fresh, _) = trainee(0), trainee(1)
     nn.save_checkpoint(path, model, optimizer, metadata={"loss": nr.asarray(0.5), "sizes": (np.int8(1), 2)})

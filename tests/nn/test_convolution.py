@@ -241,3 +241,15 @@ def test_impossible_geometry_is_named(call, message):
 def test_other_types_are_refused(call, message):
     with pytest.raises(TypeError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: nn.conv2d(X[:, :1], W[:, :1], padding=10**7),
+        lambda: nn.conv_transpose2d(X, W[:4], dilation=10**7),
+    ],
+)
+def test_a_result_beyond_any_memory_is_refused_at_once(call):
+    with pytest.raises(MemoryError, match="cannot allocate"):
+        call()

@@ -208,6 +208,11 @@ def test_pytorchs_spellings_work_or_say_what_does():
         SGD(model).zero_grad()
 
 
+def test_a_truncated_normal_refuses_a_tail_whose_probabilities_underflow():
+    with pytest.raises(ValueError, match="too far in the tail"):
+        nn.init.trunc_normal_(nr.empty(3, "float32"), std=0.02, a=1, b=2)
+
+
 def test_a_truncated_normal_does_not_leap_to_a_far_bound(monkeypatch):
     monkeypatch.setattr(nr.random.Generator, "random", lambda _, shape, *more, device: nr.zeros(shape))
     assert -0.2 < nn.init.trunc_normal_(nr.empty(1), std=0.02, rng=0) < 0

@@ -58,6 +58,8 @@ def for_weights(convolution: Convolution, inputs: Specs, result: Spec) -> Launch
 
 
 def _problem(geometry: Geometry, axis: Callable[..., Axis], source: Spec, target: Spec, w: Spec) -> Problem:
+    # A plan grows with the images, so a target that cannot be had must fail before hours are spent on one.
+    allocator(target.shape, target.dtype.storage)()
     strides, before, _, dilations, groups = geometry
     down, across = map(axis, source.shape[2:], target.shape[2:], w.shape[2:], strides, before, dilations)
     counts = source.shape[0], groups, source.shape[1] // groups, target.shape[1] // groups
