@@ -140,7 +140,7 @@ def choose(logits, temperature, top_k, rng):
         return int(logits.argmax())
     if top_k and top_k < len(logits):
         logits = nr.where(logits < nr.partition(logits, -top_k)[-top_k], -nr.inf, logits)
-    shares = nn.softmax(logits.to_device("cpu").astype(float) / temperature, -1)
+    shares = nn.softmax((logits - logits.max()).to_device("cpu").astype(float) / temperature, -1)
     return int(rng.choice(len(shares), p=shares))
 
 
@@ -223,6 +223,10 @@ def main():
     options = parser.parse_args()
     if options.tokens < 1 or options.top_k < 0 or not 0 <= options.temperature < math.inf:
         parser.error("--tokens must be positive, and --top-k and --temperature finite and not negative")
+    try:
+        options.prompt.encode()
+    except UnicodeError:
+        parser.error("the prompt is not in this terminal's encoding")
     try:
         print(continue_text(options))
     except ImportError as error:

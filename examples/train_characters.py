@@ -9,6 +9,7 @@ and a run that finds one continues from it, exactly as if it had never stopped.
 import argparse
 import math
 import sys
+import unicodedata
 import zlib
 from pathlib import Path
 
@@ -54,13 +55,18 @@ def loss_of(model, windows):
     return nn.cross_entropy(scores.reshape(-1, scores.shape[-1]), windows[:, 1:].reshape(-1))
 
 
+def composed(text):
+    """An accented letter is one character, however a file or a terminal spells it."""
+    return unicodedata.normalize("NFC", text)
+
+
 def read_text(path, encoding):
     if path is None:
         from pydoc_data.topics import topics
 
         return "\n".join(topics.values())
     try:
-        text = path.read_text(encoding)
+        text = composed(path.read_text(encoding))
     except UnicodeError as error:
         sys.exit(f"error: {path} is not in {encoding} ({error}); give --encoding")
     except (OSError, LookupError) as error:
@@ -126,7 +132,7 @@ def main():
     if min(options.steps, options.length, options.seed) < 0:
         parser.error("--steps, --length and --seed must not be negative")
     text = read_text(options.file, options.encoding)
-    alphabet, prompt = sorted(set(text)), options.prompt or text[:16]
+    alphabet, prompt = sorted(set(text)), composed(options.prompt or text[:16])
     numbers = {character: at for at, character in enumerate(alphabet)}
     if unknown := [x for x in prompt if x not in numbers]:
         parser.error(f"the prompt has {unknown[0]!r}, which is not in the text")

@@ -23,6 +23,7 @@ from numr import nn
 BATCH, PEAK_RATE = 64, 5e-3
 #: A greater label is surely a pixel or a row's number.
 MOST_CLASSES = 100
+LABEL_NAMES = "label", "labels", "class", "digit", "target"
 
 
 class Network(nn.Module):
@@ -69,25 +70,28 @@ def read_idx_pair(path):
     return images, labels
 
 
+def place_of_labels(table):
+    names = [name.strip().lower() for name in table.names or ()]
+    if len(named := [at for at, name in enumerate(names) if name in LABEL_NAMES]) == 1:
+        return named[0]
+    # A corner of the image is nearly always blank, and a label is not.
+    first, last = (float((x != nr.median(x)).mean()) for x in (table.values[:, 0], table.values[:, -1]))
+    if min(first, last) > 0.25 or max(first, last) < 0.25:
+        raise ValueError("it is unclear which column has the labels; give --label-column")
+    return 0 if first > last else -1
+
+
 def read_rows(path, label_column):
-    values = nr.io.read_table(path).values
+    table = nr.io.read_table(path)
+    values = table.values
     side = math.isqrt(values.shape[1] - 1)
     if side * side != values.shape[1] - 1:
         raise ValueError(f"a row must be a square image's pixels and a label, not {values.shape[1]} numbers")
-    if not nr.isfinite(values).all():
-        raise ValueError(
-            f"row {int(nr.isfinite(values).all(axis=1).argmin()) + 1} of the data lacks a number"
-        )
-    if label_column is None:
-        # A corner of the image is nearly always blank, and a label is not.
-        first, last = (float((x != nr.median(x)).mean()) for x in (values[:, 0], values[:, -1]))
-        if min(first, last) > 0.25 or max(first, last) < 0.25:
-            raise ValueError("it is unclear which column has the labels; give --label-column")
-        label_column = "first" if first > last else "last"
-    pixels, labels = (
-        (values[:, 1:], values[:, 0]) if label_column == "first" else (values[:, :-1], values[:, -1])
-    )
-    return pixels.reshape(-1, side, side), labels
+    if len(gaps := nr.argwhere(~nr.isfinite(values))):
+        row, column = gaps[0].tolist()
+        raise ValueError(f"row {row + 1} of the data lacks a number in column {table.positions[column] + 1}")
+    at = place_of_labels(table) if label_column is None else {"first": 0, "last": -1}[label_column]
+    return nr.delete(values, at, axis=1).reshape(len(values), side, side), values[:, at]
 
 
 def read_digits(path, label_column):

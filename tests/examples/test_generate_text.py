@@ -108,6 +108,16 @@ def test_a_seed_repeats_the_draws_which_are_among_the_likeliest(model):
     assert all(token in three for token, three in zip(first, likeliest, strict=True))
 
 
+def test_a_tiny_temperature_gives_the_likeliest(model):
+    assert list(EXAMPLE["generate"](model, PROMPT, 3, 1e-320, 0, 0)) == reference_text(3)[len(PROMPT) :]
+
+
+def test_a_prompt_in_another_encoding_is_explained(main, capsys):
+    with pytest.raises(SystemExit):
+        main("caf\udce9")
+    assert "not in this terminal's encoding" in capsys.readouterr().err
+
+
 def test_the_script_continues_a_text_from_a_folder(main, capsys):
     pytest.importorskip("tokenizers")
     main("dzadh", "--tokens", 6)

@@ -1,3 +1,5 @@
+import runpy
+
 from tests.support.processes import ROOT, run
 
 SCRIPT = ROOT / "examples" / "train_characters.py"
@@ -22,3 +24,8 @@ def test_a_text_that_cannot_serve_is_explained(tmp_path):
     (text := tmp_path / "text.txt").write_bytes(b"caf\xe9")
     assert "give --encoding" in run(SCRIPT, text).stderr
     assert "has 4 characters" in run(SCRIPT, text, "--encoding", "latin-1").stderr
+
+
+def test_an_accent_joins_its_letter(tmp_path):
+    (text := tmp_path / "text.txt").write_text("cafe\u0301 " * 200, "utf-8")
+    assert runpy.run_path(str(SCRIPT))["read_text"](text, "utf-8") == "caf\xe9 " * 200

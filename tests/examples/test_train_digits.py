@@ -48,6 +48,13 @@ HEADER = ",".join(["label", *(f"pixel{at}" for at in range(25))])
         lambda folder: written_as_idx(folder, suffix=".gz"),
         lambda folder: written_as_table(folder, PIXELS, LABELS),
         lambda folder: written_as_table(folder, LABELS, PIXELS, header=HEADER),
+        lambda folder: written_as_table(
+            folder,
+            PIXELS[:, :1],
+            LABELS,
+            PIXELS[:, 1:],
+            header=HEADER.replace("label,pixel0", "pixel0,Label"),
+        ),
     ],
 )
 def test_each_kind_of_file_gives_the_same_digits(read_digits, tmp_path, write):
@@ -63,7 +70,10 @@ def test_each_kind_of_file_gives_the_same_digits(read_digits, tmp_path, write):
         (lambda folder: written_as_idx(folder, labels=idx(LABELS[1:])), "has 9 labels"),
         (lambda folder: written_as_table(folder, PIXELS), "not 25 numbers"),
         (lambda folder: written_as_table(folder, PIXELS, LABELS - 1), "not -1"),
-        (lambda folder: written_as_table(folder, PIXELS, np.where(LABELS == 2, np.nan, LABELS)), "row 3"),
+        (
+            lambda folder: written_as_table(folder, PIXELS, np.where(LABELS == 2, np.nan, LABELS)),
+            "row 3 .* 26",
+        ),
         (lambda folder: written_as_table(folder, LABELS, PIXELS[:, 1:], LABELS), "--label-column"),
         (lambda folder: folder / "absent.csv", "absent.csv"),
     ],
