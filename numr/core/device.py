@@ -95,6 +95,11 @@ def register_backend(
         _counters.setdefault(name, count)
 
 
+def register_unlisted(device: Device) -> None:
+    """Let `Device(name)` find a device of numr's own, which `devices()` leaves out."""
+    _devices[device.name] = device
+
+
 def wrap_backends(wrapper: Callable[[str, Backend], Backend] | None) -> None:
     """Put `wrapper(name, backend)` in the place of every backend, or with None put them back."""
     global _wrapper

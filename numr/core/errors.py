@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 _LATE = "An earlier operation failed on the GPU, which reports when the host next waits for it."
+#: So that whoever would repeat a call without its Python can tell that a warning would be lost.
+warnings_issued = 0
 
 
 class SaturationWarning(RuntimeWarning):
@@ -73,6 +75,8 @@ def raise_if_late() -> None:
 
 def warn(message: str, category: type[Warning]) -> None:
     """Warn, in the name of the nearest caller outside numr."""
+    global warnings_issued
+    warnings_issued += 1
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("numr."):
         frame, level = frame.f_back, level + 1

@@ -62,6 +62,11 @@ def load_entry(module: str, factory: str, *parameters: object) -> Callable[..., 
 
     The module, and so Numba, is imported only on a miss. The function trusts its arguments.
     """
+    return entry_at(load_address(module, factory, *parameters), factory)
+
+
+def load_address(module: str, factory: str, *parameters: object) -> int:
+    """Return the address of the native function that `module.factory(*parameters).compile` makes."""
 
     def build(symbol: str) -> Compiled:
         with uninterrupted():
@@ -69,9 +74,12 @@ def load_entry(module: str, factory: str, *parameters: object) -> Callable[..., 
         return getattr(imported, factory)(*parameters).compile(symbol)
 
     with _lock:
-        address = load(module, kernel_key(module, factory, parameters), build)
-    name = factory.encode()
-    definition = _MethodDefinition(name, address, _METH_FASTCALL, None)
+        return load(module, kernel_key(module, factory, parameters), build)
+
+
+def entry_at(address: int, name: str) -> Callable[..., int]:
+    """Return the entry point at this address as a builtin function, which is never freed."""
+    definition = _MethodDefinition(name.encode(), address, _METH_FASTCALL, None)
     immortal(definition)
     new = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
     return new(("PyCFunction_NewEx", ctypes.pythonapi))(ctypes.addressof(definition), None, None)

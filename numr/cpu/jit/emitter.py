@@ -49,6 +49,12 @@ def call_symbol(name: str, result: Any, *arguments: Any) -> Any:
     return builder().call(module.globals[name], arguments)
 
 
+def global_named(name: str) -> Any:
+    """Return the address of memory that the process provides."""
+    module = builder().module
+    return module.globals.get(name) or ir.GlobalVariable(module, ir.IntType(8), name)
+
+
 def type_suffix(llvm: Any) -> str:
     """Return how the names of LLVM's overloaded intrinsics spell a type."""
     if isinstance(llvm, ir.VectorType):

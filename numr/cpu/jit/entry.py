@@ -6,15 +6,16 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 
 from numr.contract import DType
 from numr.cpu.jit.control import Variable, loop, when
-from numr.cpu.jit.emitter import I64, builder, call_symbol, emitting
+from numr.cpu.jit.emitter import I64, builder, call_symbol, emitting, global_named, llvm_type
 from numr.cpu.jit.functions import callees, record
 from numr.cpu.jit.objects import build_object
 from numr.cpu.jit.types import ADDRESS, PointerType, numba_type
 from numr.cpu.jit.values import Value, convert
+from numr.cpu.threads.state import STAND_IN_CLASS, SYMBOL
 from numr.store.disk import Compiled
 
 Pointer: TypeAlias = Value
@@ -22,6 +23,8 @@ Pointer: TypeAlias = Value
 #: Below this many elements in every array the GIL is kept: taking it back can cost milliseconds.
 _SHORT_CALL_ELEMENTS = 1024
 _WORDS = PointerType(types.int64)
+#: A Python object's header ends with its class.
+_HEADER_WORDS = object.__basicsize__ // 8
 
 
 @record
@@ -38,6 +41,9 @@ class Scratch:
     """Marks a parameter as a byte array of working memory, whose size says nothing about the work."""
 
 
+_LETTERS: dict[DType | type, str] = {int: "i", float: "f", Scratch: "s"}
+
+
 class Entry:
     """A kernel and its parameters: `int`, `float`, `Scratch`, or a dtype for an array of it.
 
@@ -48,42 +54,83 @@ class Entry:
         self.function, self.parameters = function, parameters
 
     def compile(self, symbol: str) -> Compiled:
-        """Return an object that exports a METH_FASTCALL function."""
+        """Return an object that exports a METH_FASTCALL function.
+
+        With a negative count it is a plain C function, which needs no GIL and returns the bare status. Its
+        arguments are then ints, the bits of floats, and the addresses of array headers laid out as NumPy's.
+        """
         module = ir.Module(symbol)
         prototype = ir.FunctionType(ADDRESS, [ADDRESS, ADDRESS.as_pointer(), I64])
         wrapper = ir.Function(module, prototype, symbol)
         with emitting(wrapper):
             objects = [builder().gep(wrapper.args[1], [I64(at)]) for at in range(len(self.parameters))]
-            self._emit([builder().load(pointer) for pointer in objects])
+            objects = [builder().load(pointer) for pointer in objects]
+            from_python = Value(types.int64, wrapper.args[2]) >= 0
+            with when(from_python):
+                self._offer_to_stand_ins(wrapper, objects)
+            self._emit(objects, from_python)
         return build_object(symbol, str(module), callees(module))
 
-    def _emit(self, objects: list[Any]) -> None:
-        arguments = list(map(_unbox, objects, self.parameters))
+    def _offer_to_stand_ins(self, wrapper: Any, objects: list[Any]) -> None:
+        """If an array is only a stand-in, return `its_class.intercept(entry, kinds, arguments, count)`."""
+        wanted, found = Value(_WORDS, global_named(SYMBOL))[STAND_IN_CLASS], convert(False, types.boolean)
+        for python, parameter in zip(objects, self.parameters, strict=True):
+            if parameter not in (int, float):
+                found |= Value(_WORDS, python)[_HEADER_WORDS - 1] == wanted
+        with when(found, likely=False):
+            module, kinds = builder().module, "".join(_LETTERS.get(x, "a") for x in self.parameters)
+            call = ir.Function(
+                module, ir.FunctionType(ADDRESS, [I64, ADDRESS, ADDRESS], True), "PyObject_CallMethod"
+            )
+            entry, arguments = builder().ptrtoint(wrapper, I64), builder().ptrtoint(wrapper.args[1], I64)
+            head = wanted.ir, _text("intercept"), _text("nsnn")
+            builder().ret(builder().call(call, [*head, entry, _text(kinds), arguments, wrapper.args[2]]))
+
+    def _emit(self, objects: list[Any], from_python: Any) -> None:
+        arguments = [_unbox(*pair, from_python) for pair in zip(objects, self.parameters, strict=True)]
         is_long = convert(False, types.boolean)
         for argument, parameter in zip(arguments, self.parameters, strict=True):
             if isinstance(parameter, DType):
                 is_long |= _size(argument) > _SHORT_CALL_ELEMENTS
+        is_long &= from_python
         thread = Variable(Value(_WORDS, ADDRESS(None)))
         with when(is_long):
             thread.value = Value(_WORDS, call_symbol("PyEval_SaveThread", ADDRESS))
         status = self.function(*arguments)
+        result = convert(0 if status is None else status, types.int64)
+        with when(~from_python):
+            builder().ret(builder().inttoptr(result.ir, ADDRESS))
         with when(is_long):
             call_symbol("PyEval_RestoreThread", ir.VoidType(), thread.value.ir)
         # A long kernel that looked for Ctrl-C may have left a KeyboardInterrupt.
         with when(Value(types.int64, builder().ptrtoint(call_symbol("PyErr_Occurred", ADDRESS), I64)) != 0):
             builder().ret(ADDRESS(None))
-        result = convert(0 if status is None else status, types.int64)
         builder().ret(call_symbol("PyLong_FromSsize_t", ADDRESS, result.ir))
 
 
-def _unbox(python: Any, parameter: DType | type) -> Any:
-    if parameter is int:
-        return Value(types.int64, call_symbol("PyLong_AsSsize_t", I64, python))
-    if parameter is float:
-        return Value(types.float64, call_symbol("PyFloat_AsDouble", ir.DoubleType(), python))
+def _text(text: str) -> Any:
+    module, letters = builder().module, cgutils.make_bytearray(text.encode() + b"\0")
+    return builder().bitcast(
+        cgutils.global_constant(module, module.get_unique_name("text"), letters), ADDRESS
+    )
+
+
+def _unbox_number(python: Any, parameter: type, from_python: Any) -> Any:
+    kind, converter = (
+        (types.int64, "PyLong_AsSsize_t") if parameter is int else (types.float64, "PyFloat_AsDouble")
+    )
+    number = Variable(Value(kind, builder().bitcast(builder().ptrtoint(python, I64), llvm_type(kind))))
+    with when(from_python):
+        number.value = Value(kind, call_symbol(converter, llvm_type(kind), python))
+    return number.value
+
+
+def _unbox(python: Any, parameter: DType | type, from_python: Any) -> Any:
+    if parameter is int or parameter is float:
+        return _unbox_number(python, parameter, from_python)
     element = types.uint8 if parameter is Scratch else numba_type(parameter)
     # After the object header, NumPy's ABI has a word each for data, ndim (an int), shape and strides.
-    fields = Value(_WORDS, python) + object.__basicsize__ // 8
+    fields = Value(_WORDS, python) + _HEADER_WORDS
 
     def pointer(field: int, kind: PointerType) -> Value:
         return Value(kind, builder().inttoptr(fields[field].ir, ADDRESS))

@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import types
 
 from numr.cpu.jit import Const, Pointer, staged
-from numr.cpu.jit.emitter import I32, I64, builder, call_symbol, emitting
+from numr.cpu.jit.emitter import I32, I64, builder, call_symbol, emitting, global_named
 from numr.cpu.jit.marshal import pack, unpack
 from numr.cpu.jit.types import ADDRESS, PointerType
 from numr.cpu.jit.values import Value, convert
@@ -21,9 +21,7 @@ _TASK = ir.FunctionType(ir.VoidType(), [I64, I64, I64])
 
 @staged
 def pool_state() -> Any:
-    module = builder().module
-    state = module.globals.get(SYMBOL) or ir.GlobalVariable(module, ir.IntType(8), SYMBOL)
-    return Value(PointerType(types.int64), state)
+    return Value(PointerType(types.int64), global_named(SYMBOL))
 
 
 @staged

@@ -17,6 +17,8 @@ MOST_THREADS = 256
 # The state is 64-bit words. What different threads write stands on different pairs of cache lines.
 LINE = 16
 WANTED = 0  # the number of threads that calls may use
+INTERRUPTS = 1  # counts the exceptions that signal handlers have raised in kernels, for callers with no GIL
+STAND_IN_CLASS = 2  # the address of the class whose instances intercept an entry point's call, or 0
 BUSY, STARTED, LAST_JOB = range(LINE, LINE + 3)  # written only by the caller that holds BUSY
 OPEN_JOB, TASK, ARGUMENT, TEAM, CALLER_PROCESSOR = range(2 * LINE, 2 * LINE + 5)
 HELPING = 3 * LINE  # workers inside the open job
@@ -47,6 +49,12 @@ def set_num_threads(count: int) -> None:
     if not 1 <= count <= MOST_THREADS:
         raise ValueError(f"set_num_threads: the count must be from 1 to {MOST_THREADS}, not {count}")
     _state[WANTED] = count
+
+
+def set_stand_in_class(cls: type) -> None:
+    """Have every entry point that is given an instance of `cls` hand its call over, as `Entry` describes."""
+    immortal(cls)
+    _state[STAND_IN_CLASS] = id(cls)
 
 
 def default_thread_count() -> int:

@@ -11,7 +11,8 @@ from typing import Any
 from numr.cpu.jit import Pointer, Tensor, inline, kernel, record
 from numr.cpu.simd import CACHE_LINE_BYTES, address_of, as_pointer, size_of
 from numr.cpu.threads.pool import thread_count
-from numr.cpu.threads.primitives import call_system
+from numr.cpu.threads.primitives import call_system, pool_state
+from numr.cpu.threads.state import INTERRUPTS
 
 #: What is asked for when a size overflows, so that the answer is a MemoryError.
 _BEYOND_MEMORY = 1 << 62
@@ -77,6 +78,8 @@ def interrupted() -> bool:
     """
     held = call_system("PyGILState_Ensure")
     raised = call_system("PyErr_CheckSignals") != 0
+    if raised:
+        pool_state()[INTERRUPTS] += 1
     call_system("PyGILState_Release", held)
     return raised
 
