@@ -83,8 +83,10 @@ class Entry:
                 module, ir.FunctionType(ADDRESS, [I64, ADDRESS, ADDRESS], True), "PyObject_CallMethod"
             )
             entry, arguments = builder().ptrtoint(wrapper, I64), builder().ptrtoint(wrapper.args[1], I64)
-            head = wanted.ir, _text("intercept"), _text("nsnn")
-            builder().ret(builder().call(call, [*head, entry, _text(kinds), arguments, wrapper.args[2]]))
+            head = wanted.ir, text_constant("intercept"), text_constant("nsnn")
+            builder().ret(
+                builder().call(call, [*head, entry, text_constant(kinds), arguments, wrapper.args[2]])
+            )
 
     def _emit(self, objects: list[Any], from_python: Any) -> None:
         arguments = [_unbox(*pair, from_python) for pair in zip(objects, self.parameters, strict=True)]
@@ -108,7 +110,7 @@ class Entry:
         builder().ret(call_symbol("PyLong_FromSsize_t", ADDRESS, result.ir))
 
 
-def _text(text: str) -> Any:
+def text_constant(text: str) -> Any:
     module, letters = builder().module, cgutils.make_bytearray(text.encode() + b"\0")
     return builder().bitcast(
         cgutils.global_constant(module, module.get_unique_name("text"), letters), ADDRESS
