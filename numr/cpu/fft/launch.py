@@ -144,13 +144,13 @@ class _Program:
         return sum(map(len, self.plans))
 
 
-def prepare_fftn(kind: int, transform: Transform, source: Spec, output: Spec) -> Launch:
+def prepare_fftn(kind: int, transform: Transform, source: Spec, output: Spec, backend: Any) -> Launch:
     """As `prepare_fft`, over several axes. Only a real output needs an array for the steps before it."""
     if 0 in output.shape:
         return lambda source, target: 0
     real, steps = real_dtype(output.dtype), steps_of(kind, transform, source.shape, output.shape)
     run, key = with_scratch(load_entry("numr.cpu.fft.steps", "transform", real), transform.scale), object()
-    allocate = allocator(steps[-1].reads, source.dtype.storage) if kind == TO_REAL else None
+    allocate = backend.allocator(source.replace(steps[-1].reads)) if kind == TO_REAL else None
 
     def make_program() -> _Program:
         problems = [problem_of(real, x.kind, x.length, x.axis, x.writes) for x in steps]
@@ -163,7 +163,8 @@ def prepare_fftn(kind: int, transform: Transform, source: Spec, output: Spec) ->
         program = cache.plans.get(key)
         if program is None:
             program = cache.keep(key, make_program())
-        return run(program.table, source, allocate() if allocate else target, target)
+        # The kernel ignores the last arguments, but whoever records this call must keep them alive.
+        return run(program.table, source, allocate() if allocate else target, target, *program.plans)
 
     return launch
 
@@ -183,5 +184,5 @@ class Transforming:
         kind = TO_REAL if target.dtype.kind != "c" else COMPLEX if source.dtype.kind == "c" else FROM_REAL
         axes, lengths, inverse, scale = transform
         if len(axes) > 1:
-            return prepare_fftn(kind, transform, source, target)
+            return prepare_fftn(kind, transform, source, target, self)
         return prepare_fft(kind, lengths[0], axes[0], inverse, scale, target)

@@ -41,7 +41,8 @@ class Scratch:
     """Marks a parameter as a byte array of working memory, whose size says nothing about the work."""
 
 
-_LETTERS: dict[DType | type, str] = {int: "i", float: "f", Scratch: "s"}
+def _letter(parameter: DType | type) -> str:
+    return "a" if isinstance(parameter, DType) else {int: "i", float: "f", Scratch: "s"}[parameter]
 
 
 class Entry:
@@ -75,10 +76,10 @@ class Entry:
         """If an array is only a stand-in, return `its_class.intercept(entry, kinds, arguments, count)`."""
         wanted, found = Value(_WORDS, global_named(SYMBOL))[STAND_IN_CLASS], convert(False, types.boolean)
         for python, parameter in zip(objects, self.parameters, strict=True):
-            if parameter not in (int, float):
+            if _letter(parameter) in "as":
                 found |= Value(_WORDS, python)[_HEADER_WORDS - 1] == wanted
         with when(found, likely=False):
-            module, kinds = builder().module, "".join(_LETTERS.get(x, "a") for x in self.parameters)
+            module, kinds = builder().module, "".join(map(_letter, self.parameters))
             call = ir.Function(
                 module, ir.FunctionType(ADDRESS, [I64, ADDRESS, ADDRESS], True), "PyObject_CallMethod"
             )

@@ -1,0 +1,94 @@
+"""A `numr.Array` as an argument of compiled code, where it is a NumPy array of the same memory."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from numba.core import cgutils, types
+from numba.core.boxing import unbox_array
+from numba.core.datamodel import models, register_default
+from numba.core.errors import TypingError
+from numba.core.imputils import lower_constant
+from numba.extending import NativeValue, unbox
+from numba.np.numpy_support import from_dtype
+
+from numr.contract import DType, is_narrow_float
+from numr.core.array import Array, Scalar
+from numr.core.tracing import Traced
+
+
+class SharedArray(types.Array):
+    """It differs from its base only in how it arrives. Cached functions name this class."""
+
+    def __init__(self, dtype: Any, ndim: int, layout: str, readonly: bool) -> None:
+        name = f"{'readonly ' * readonly}numr.Array({dtype}, {ndim}d, {layout})"
+        super().__init__(dtype, ndim, layout, readonly, name)
+
+    def copy(self, *arguments: Any, **changes: Any) -> Any:
+        """Numba freezes a global array by this call, and must still know what it came from."""
+        if not arguments and changes == {"readonly": True}:
+            return SharedArray(self.dtype, self.ndim, self.layout, True)
+        return super().copy(*arguments, **changes)
+
+
+register_default(SharedArray)(models.ArrayModel)
+
+
+@cache
+def number_type(dtype: DType) -> Any:
+    if is_narrow_float(dtype):
+        raise TypingError(f"Numba has no arrays or numbers of {dtype}; convert with astype(float32) first")
+    return from_dtype(dtype.storage)
+
+
+@cache
+def _array_type(dtype: DType, ndim: int, layout: str, is_writable: bool) -> SharedArray:
+    return SharedArray(number_type(dtype), ndim, layout, not is_writable)
+
+
+def check_readable(x: Array) -> None:
+    if isinstance(x, Traced):
+        raise TypingError(
+            "@njit code cannot take an array that grad, jvp or a graph is tracing, since its arithmetic "
+            "would go unseen; give the function a derivative with numr.custom_vjp"
+        )
+    if x.device != "cpu":
+        raise TypingError(f"@njit code cannot read the device {x.device}; use to_device('cpu') first")
+
+
+def type_of_array(x: Array) -> Any:
+    """A `Scalar` is a number. Numba unboxes only its own complex ones, so ours is an array with no axes."""
+    spec = x._spec
+    if type(x) is not Array or spec.device.name != "cpu":
+        check_readable(x)
+        if type(x) is Scalar:
+            is_complex = spec.dtype.kind == "c"
+            return _array_type(spec.dtype, 0, "C", False) if is_complex else number_type(spec.dtype)
+    flags = x._storage.flags
+    layout = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "A"
+    return _array_type(spec.dtype, len(spec.shape), layout, flags.writeable)
+
+
+@unbox(SharedArray)
+def _unbox(kind: SharedArray, python: Any, unboxer: Any) -> NativeValue:
+    """`__array__` tells the array's owner that writes may now go uncounted, which autograd must know."""
+    builder, api = unboxer.builder, unboxer.pyapi
+    result = cgutils.alloca_once_value(builder, unboxer.context.get_constant_null(kind))
+    failed = cgutils.alloca_once_value(builder, cgutils.true_bit)
+    shared = api.call_method(python, "__array__")
+    with builder.if_then(cgutils.is_not_null(builder, shared), likely=True):
+        native = unbox_array(kind, shared, unboxer)
+        api.decref(shared)
+        builder.store(native.value, result)
+        builder.store(native.is_error, failed)
+    return NativeValue(builder.load(result), is_error=builder.load(failed))
+
+
+@lower_constant(SharedArray)
+def _freeze(context: Any, builder: Any, kind: SharedArray, x: Array) -> Any:
+    return context.make_constant_array(builder, kind, x.to_numpy())
+
+
+# The dispatcher looks for this before it calls `typeof`, which takes several times as long.
+Array._numba_type_ = property(type_of_array)  # type: ignore[attr-defined]
