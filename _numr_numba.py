@@ -7,6 +7,7 @@ Numba meets one of numr's functions or arrays.
 from __future__ import annotations
 
 import importlib
+import sys
 from typing import Any
 
 #: The homes of the functions and classes that compiled code can use. numr's own kernels use none of them.
@@ -14,6 +15,11 @@ _HOMES = ("numr.core.", "numr.fft.", "numr.linalg.", "numr.ops.", "numr.sparse."
 
 
 def init() -> None:
+    _type_our_objects()
+    _guard_our_parallel_loops()
+
+
+def _type_our_objects() -> None:
     from numba.core.typing.typeof import typeof_impl
 
     usual = typeof_impl.dispatch(object)
@@ -24,3 +30,17 @@ def init() -> None:
         is_ours = isinstance(home, str) and home.startswith(_HOMES)
         found = importlib.import_module("numr.njit.values").type_of(value, context) if is_ours else None
         return usual(value, context) if found is None else found
+
+
+def _guard_our_parallel_loops() -> None:
+    """A loop may reach numr only through a cached function, of which nothing is typed."""
+    from numba.parfors import parfor_lowering
+
+    usual = parfor_lowering.call_parallel_gufunc
+
+    def launch_loop(*arguments: Any) -> None:
+        if "numr" in sys.modules:
+            return importlib.import_module("numr.njit.parallel").launch_loop(usual, *arguments)
+        return usual(*arguments)
+
+    parfor_lowering.call_parallel_gufunc = launch_loop

@@ -57,6 +57,10 @@ class Exports:
 
     def __array__(self: Any, dtype: Any = None, copy: bool | None = None) -> HostArray:
         """Return the NumPy array that shares this memory."""
+        if dtype is copy is None and self._is_mutable and self._spec.device.name == "cpu":
+            values = self._storage.view(self._spec.dtype.dtype)  # the commonest case, written out
+            (self._owner or self._owned()).expose()
+            return values
         if self.device != "cpu":
             raise TypeError(f"NumPy cannot read the device {self.device}; use to_device('cpu') first")
         if dtype is not None and self.dtype.kind == "b":

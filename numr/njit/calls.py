@@ -49,7 +49,7 @@ register_default(RoutineType)(models.OpaqueModel)
 
 
 class _AsCalled(inspect.Signature):
-    """Only the parameters that were passed, so that Numba fills in no defaults, and the site's description."""
+    """Only the parameters that were passed, so that Numba adds no defaults, and the site's description."""
 
     def __init__(self, keywords: list[str | None], description: tuple[Any, ...]) -> None:
         names = (keyword or f"_{at}" for at, keyword in enumerate(keywords))
@@ -70,12 +70,13 @@ def _resolve(routine: Routine, given: list[tuple[str | None, Any]]) -> tuple[Any
     positions = [at for at, (keyword, _) in enumerate(given) if not keyword]
     bound = routine.signature.bind(*positions, **{name: at for at, (name, _) in enumerate(given) if name})
     supported, forms, values = inspect.signature(routine.rule).parameters, {}, {}
+    supports_all = any(x.kind is x.VAR_KEYWORD for x in supported.values())
     for name, at in bound.arguments.items():
-        if name not in supported:
+        if name not in supported and not supports_all:
             shown = next(iter(at)) if isinstance(at, dict) else name
             others = ", ".join(x for x in supported if x in routine.signature.parameters)
             raise TypeError(f"the argument {shown} is not supported; those that are: {others}")
-        is_operand = supported[name].annotation in ("Operand", Operand)
+        is_operand = name in supported and supported[name].annotation in ("Operand", Operand)
         forms[at] = (_operand_form if is_operand else _option_form)(name, given[at][1])
         values[name] = _value_of(forms[at])
     answer = routine.rule(**values)

@@ -42,6 +42,14 @@ def emit_call(context: Any, builder: Any, signature: Any, values: Any, descripti
     return context.make_tuple(builder, whole, results) if isinstance(whole, types.BaseTuple) else results[0]
 
 
+def call_python(api: Any, function: Any, *arguments: Any) -> Any:
+    """Call a Python function, which cached code finds again by its name."""
+    callee = api.unserialize(api.serialize_object(function))
+    result = api.call_function_objargs(callee, arguments)
+    api.decref(callee)
+    return result
+
+
 def _site_address(context: Any, builder: Any, description: str) -> Any:
     """Threads may race to open the site, and each then writes an address that will do."""
     word = cgutils.add_global_variable(builder.module, _WORD, SITE_PREFIX)

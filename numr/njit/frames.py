@@ -42,14 +42,19 @@ TEXT_BYTES = 32
 Form: TypeAlias = tuple[Any, ...]
 _ENCODINGS = {1: "latin-1", 2: "utf-16-le", 4: "utf-32-le"}
 #: The exception of each thread's last failed call.
-failures: dict[int, BaseException] = {}
+_failures: dict[int, BaseException] = {}
+
+
+def hold(error: BaseException) -> None:
+    """Keep the exception for `Failure`, on this thread."""
+    _failures[threading.get_ident()] = error
 
 
 class Failure(Exception):
     """Compiled code raises only classes that it was compiled with. Making this one raises the real error."""
 
     def __new__(cls) -> Failure:
-        raise failures.pop(threading.get_ident())
+        raise _failures.pop(threading.get_ident())
 
 
 def leaves(form: Form) -> Iterator[Form]:

@@ -7,7 +7,7 @@ FIRST_SEAT = 16
 # A seat serves one call at a time, so its recipes can be patched in place. Its table is open-addressed.
 SEATS = 256
 IS_TAKEN, SEAT_EPOCH, ARENA, ARENA_CAPACITY = range(4)
-TABLE, PLACE_BITS = 16, 11
+TABLE, PLACE_BITS = 16, 13
 PLACES = 1 << PLACE_BITS
 SEAT_WORDS = TABLE + PLACES
 LARGEST_KEPT_ARENA = 16 << 20

@@ -8,10 +8,8 @@ from llvmlite import ir
 from numba import types
 
 from numr.cpu.jit import Const, Pointer, inline, kernel, staged
-from numr.cpu.jit.emitter import I64, builder, call_symbol, emitting
+from numr.cpu.jit.emitter import I64, builder, call_symbol
 from numr.cpu.jit.entry import text_constant
-from numr.cpu.jit.functions import callees
-from numr.cpu.jit.objects import build_object
 from numr.cpu.jit.types import ADDRESS
 from numr.cpu.jit.values import Value, convert
 from numr.cpu.simd import address_of, pointer_at
@@ -53,7 +51,7 @@ from numr.njit.layout import (
     TABLE,
     THREAD_KEY,
 )
-from numr.store.disk import Compiled
+from numr.njit.runners import Runner
 
 _CACHE_LINE_BYTES = 64
 #: A result of fewer bytes is aligned only as `malloc` does it, which is quicker.
@@ -64,17 +62,8 @@ _SCRAMBLE = -0x61C8864680B583EB
 _DECLINED = -1
 
 
-class replayer:
-    """Compiles `int64 run(site, frame)`."""
-
-    def compile(self, symbol: str) -> Compiled:
-        module = ir.Module(symbol)
-        function = ir.Function(module, ir.FunctionType(I64, [I64, I64]), symbol)
-        with emitting(function):
-            addresses: list[Any] = [Value(types.int64, x) for x in function.args]
-            status: Any = _run(*(pointer_at(x, types.int64) for x in addresses))
-            builder().ret(status.ir)
-        return build_object(symbol, str(module), callees(module))
+def replayer() -> Runner:
+    return Runner(_run)
 
 
 @kernel

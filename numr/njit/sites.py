@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import math
-import threading
 import traceback
 from collections import Counter
 from functools import cache
@@ -13,19 +12,21 @@ from typing import Any
 import numpy as np
 from numba.core.runtime._nrt_python import c_helpers
 
-from numr.contract import DType
+from numr.contract import DType, as_dtype
 from numr.core import errors
 from numr.core.array import Array
 from numr.core.device import Device
 from numr.core.launch import HostArray
 from numr.core.op import enrol
+from numr.core.spec import spec_of
 from numr.njit import layout
 from numr.njit.catalogue import routine_named
-from numr.njit.frames import Frame, Site, failures
+from numr.njit.frames import Frame, Site, hold
 from numr.njit.recipes import Recipe, recipe_of
 from numr.njit.recording import RECORDER, StandIn, recording
 from numr.njit.stand_ins import UnrecordableError, address_of
 from numr.ops.conversion import CPU, asarray
+from numr.ops.mapped import Elementwise
 from numr.store.loader import immortal, load_address
 
 #: A seat starts afresh when its recipes are so many, or keep so many bytes of plans and tables alive.
@@ -80,11 +81,22 @@ _seat = cache(_Seat)
 def open_site(description: str) -> int:
     """Return the address of the site's words. Users' cached code names this function: it can never move."""
     site = Site(description)
-    words = np.array([load_address("numr.njit.replay", "replayer"), address_of(_state), site.key_words])
+    run = _evaluator(site) or load_address("numr.njit.replay", "replayer")
+    words = np.array([run, address_of(_state), site.key_words])
     immortal(words)
     site.address = address_of(words)
     _sites[site.address] = site
     return site.address
+
+
+def _evaluator(site: Site) -> int | None:
+    """Return the stored function for a site at which an element-wise function takes only numbers."""
+    op = getattr(routine_named(site.name).run, "_op", None)
+    if not isinstance(op, Elementwise) or any(form[0] != "array" or form[2] for _, form in site.arguments):
+        return None
+    inputs = tuple(spec_of((), as_dtype(form[1]), CPU) for _, form in site.arguments)
+    outputs = tuple(spec_of((), dtype, CPU) for dtype, _ in site.results)
+    return load_address("numr.njit.scalars", "evaluator", op.expression(None, inputs, outputs))
 
 
 def _serve(site: int, address: int, seat: int, place: int, home: int) -> int:
@@ -100,7 +112,7 @@ def _serve(site: int, address: int, seat: int, place: int, home: int) -> int:
         _forget_arrays(error)
         if not isinstance(error, Exception):
             raise
-        failures[threading.get_ident()] = error
+        hold(error)
         return layout.FAILED
     return layout.DONE
 
@@ -137,7 +149,7 @@ def _plain(frame: Frame) -> list[HostArray]:
 
 def _results(frame: Frame, returned: Any, device: Device) -> list[Array]:
     values, wanted = returned if isinstance(returned, tuple) else (returned,), frame.site.results
-    arrays = [asarray(value, device=device) for value in values]
+    arrays = [x if isinstance(x, Array) and x.device is device else asarray(x, device=device) for x in values]
     if (found := [(x.dtype, x.ndim) for x in arrays]) != wanted:
         raise TypeError(
             f"{frame.site.name}: the results have the dtypes and dimensions {found}, but the caller was "

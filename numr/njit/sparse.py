@@ -16,6 +16,7 @@ from numr.contract import DType, matmul_output_dtype
 from numr.core.launch import HostArray
 from numr.njit.arrays import check_readable, number_type
 from numr.njit.calls import RoutineType
+from numr.njit.emitting import call_python
 from numr.njit.rules import Operand, rule
 from numr.ops.conversion import asarray
 from numr.sparse import sparray
@@ -81,19 +82,12 @@ def rebuilt(format: str, parts: tuple[HostArray, HostArray, HostArray, tuple[int
     )
 
 
-def _call(api: Any, function: Any, *arguments: Any) -> Any:
-    callee = api.unserialize(api.serialize_object(function))
-    result = api.call_function_objargs(callee, arguments)
-    api.decref(callee)
-    return result
-
-
 @unbox(SparseMatrix)
 def _unbox(kind: SparseMatrix, python: Any, unboxer: Any) -> NativeValue:
     builder = unboxer.builder
     result = cgutils.alloca_once_value(builder, unboxer.context.get_constant_null(kind))
     failed = cgutils.alloca_once_value(builder, cgutils.true_bit)
-    parts = _call(unboxer.pyapi, parts_of, python)
+    parts = call_python(unboxer.pyapi, parts_of, python)
     with builder.if_then(cgutils.is_not_null(builder, parts), likely=True):
         native = unboxer.unbox(kind.as_tuple, parts)
         unboxer.pyapi.decref(parts)
@@ -106,7 +100,7 @@ def _unbox(kind: SparseMatrix, python: Any, unboxer: Any) -> NativeValue:
 def _box(kind: SparseMatrix, value: Any, boxer: Any) -> Any:
     format = boxer.context.insert_const_string(boxer.builder.module, kind.numr_format)
     arguments = boxer.pyapi.string_from_string(format), boxer.box(kind.as_tuple, value)
-    result = _call(boxer.pyapi, rebuilt, *arguments)
+    result = call_python(boxer.pyapi, rebuilt, *arguments)
     for python in arguments:
         boxer.pyapi.decref(python)
     return result

@@ -65,6 +65,10 @@ class Elementwise(Op):
     def signature(self, options: Keywords | Spec | None, inputs: Specs) -> Signature:
         return _signature_of_specs(self, _in_full(options), inputs)
 
+    def expression(self, options: Keywords | Spec | None, inputs: Specs, outputs: Specs) -> Expression:
+        dtypes = (tuple(x.dtype for x in specs) for specs in (inputs, outputs))
+        return _expression(self, self.signature(options, inputs), *dtypes)
+
     def evaluate(self, signature: Signature, *elements: Element) -> tuple[Element, ...]:
         """Record the function with the casts that `signature` asks for, before it and after it."""
         operands = map(cast, elements, signature.operands)
@@ -94,10 +98,7 @@ def elementwise(
         return outputs if results > 1 else outputs[0]
 
     def prepare(backend: Backend, options: Keywords | Spec | None, inputs: Specs, outputs: Specs) -> Launch:
-        keywords = _in_full(options)
-        signature = _signature_of_specs(op, keywords, inputs)
-        dtypes = (tuple(x.dtype for x in specs) for specs in (inputs, outputs))
-        return backend.map(_expression(op, signature, *dtypes), inputs, outputs)
+        return backend.map(op.expression(options, inputs, outputs), inputs, outputs)
 
     op = Elementwise(
         name or function.__name__,
