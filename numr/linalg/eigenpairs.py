@@ -13,9 +13,10 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numr.ops as ops
-from numr.contract import complex128, float64, real_dtype
+from numr.contract import bool_, complex128, float64, real_dtype
 from numr.core.apply import apply
 from numr.core.array import Array
+from numr.core.backend import Specs
 from numr.core.derivative import BUILT_ON_SCHUR
 from numr.core.op import Op
 from numr.core.shapes import Shape
@@ -39,8 +40,8 @@ _BLUR = 0.75
 _SAFE_OCTAVES = 20
 
 
-def _ratios_rule(_: Any, a: Spec, b: Spec, values: Spec, vectors: Spec) -> Spec:
-    return a.replace(vectors.shape[:-1], float64)
+def _ratios_rule(_: Any, a: Spec, b: Spec, values: Spec, vectors: Spec) -> Specs:
+    return a.replace(vectors.shape[:-1], float64), a.replace((), bool_)
 
 
 _RATIOS = Op(
@@ -59,8 +60,9 @@ def refine_eigenpairs(matrices: list[Array], values: Array, sides: dict[bool, Ar
     """
     unmended = set()
     for turn, (is_left, vectors) in enumerate(sides.items()):
-        ratios = apply(_RATIOS, (len(matrices) == 2, is_left), matrices[0], matrices[-1], values, vectors)
-        if max(ratios.reshape(-1).tolist(), default=0) <= GREATEST_RATIO:
+        operands = matrices[0], matrices[-1], values, vectors
+        ratios, is_any_rough = apply(_RATIOS, (len(matrices) == 2, is_left), *operands)
+        if not is_any_rough:
             continue
         is_rough = ratios > GREATEST_RATIO
         for index in map(tuple, ops.argwhere(is_rough.any(axis=-1, keepdims=True))[:, :-1].tolist()):

@@ -105,7 +105,7 @@ def _solve(
 def _eigenpairs(problem: Eigenproblem, left: bool, right: bool, homogeneous: bool, *matrices: Array) -> Any:
     a, is_pencil = matrices[0], len(matrices) == 2
     is_checked = problem.with_vectors and a.ndim >= 2 and a.shape[-1] > GREATEST_UNCHECKED
-    if is_checked and a.device.name != "cpu" and a.device == matrices[-1].device:
+    if is_checked and a.device != "cpu" and a.device == matrices[-1].device:
         on_cpu = partial(_eigenpairs, problem, left, right, homogeneous)
         return hand_over("pencil_eig" if is_pencil else "eig", on_cpu, *matrices)
     if is_pencil:

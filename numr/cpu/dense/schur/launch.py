@@ -48,5 +48,5 @@ class Triangularising:
         return _by_order(module, "eig", inputs, (left + right,), problem.lenient, left, right)
 
     def eigenpair_ratios(self, is_pencil: bool, is_left: bool, inputs: Specs, outputs: Specs) -> Launch:
-        """`a, b, values, vectors -> ratios`."""
+        """`a, b, values, vectors -> ratios`, and whether any is too great."""
         return driver("numr.cpu.dense.schur.residuals", "ratios", inputs, is_pencil, is_left)

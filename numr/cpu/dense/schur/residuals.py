@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from numr.contract import DType, complex_dtype, float64, int64
+from numr.contract import DType, bool_, complex_dtype, float64, int64
 from numr.cpu.dense.scaling import epsilon_of, largest_entry, safe_scale, scale_matrix, unit_scale
 from numr.cpu.dense.schur.scalars import by_precision, widened
 from numr.cpu.dense.schur.vectors import as_complex, panel_columns, parts_of, seen_as
@@ -35,13 +35,15 @@ from numr.cpu.simd import (
     taxicab_modulus,
 )
 from numr.cpu.threads.workspace import Slots, round_up
+from numr.scalar.eigenpairs import GREATEST_RATIO
 
 _INFINITY = float("inf")
 
 
 def ratios(dtype: DType) -> Entry:
-    """The entry takes `is_pencil, is_left, a, b, values, vectors, ratios`."""
-    return Entry(_ratios, Scratch, int64, int, int, dtype, dtype, *[complex_dtype(dtype)] * 2, float64)
+    """The entry takes `is_pencil, is_left, a, b, values, vectors, ratios, is_any_rough`."""
+    pairs = [complex_dtype(dtype)] * 2
+    return Entry(_ratios, Scratch, int64, int, int, dtype, dtype, *pairs, float64, bool_)
 
 
 @kernel
@@ -55,6 +57,7 @@ def _ratios(
     values: Tensor,
     vectors: Tensor,
     out: Tensor,
+    is_any_rough: Tensor,
 ) -> int:
     order = length_from_end(a, 1)
     batch = Batch(out.shape, out.ndim - 1, work_of(order, order, 2 * order))
@@ -64,7 +67,12 @@ def _ratios(
     if space.is_short:
         return space.request
     arrays = a, b, values, vectors, out
-    return for_each_matrix(batch, team, _ratios_of_one, ((is_pencil, is_left), arrays, rooms))
+    for_each_matrix(batch, team, _ratios_of_one, ((is_pencil, is_left), arrays, rooms))
+    is_any_rough.data[0] = False
+    for at in range(batch.count * order):
+        if out.data[at] > GREATEST_RATIO:
+            is_any_rough.data[0] = True
+    return 0
 
 
 @kernel
