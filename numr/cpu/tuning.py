@@ -9,6 +9,7 @@ import numpy as np
 from numr.cpu.dense import sizes as factor
 from numr.cpu.dense.schur import sizes as schur
 from numr.cpu.gemm import sizes as product
+from numr.cpu.lanes import sizes as lanes
 
 
 def _level_2_bytes() -> int:
@@ -18,7 +19,7 @@ def _level_2_bytes() -> int:
         return 512 << 10
 
 
-TUNING = np.zeros(schur.SCHUR_SIZES.stop, np.int64)
+TUNING = np.zeros(lanes.LANE_SIZES.stop, np.int64)
 TUNING[product.DEPTH_BYTES] = 2048
 TUNING[product.PACKED_BYTES] = min(max(_level_2_bytes() // 2, 128 << 10), 1 << 20)
 TUNING[product.COPIED_ROWS] = 516
@@ -53,6 +54,7 @@ TUNING[schur.REORDER_WINDOW] = 64
 TUNING[schur.EIGENVECTOR_PANEL] = 48
 TUNING[schur.EIGENVECTOR_ROWS] = 18
 TUNING[schur.SCHUR_SWEEPS] = 300
+TUNING[lanes.REALS_ALONE] = lanes.MOST_REALS_ALONE
 
 #: For a product so small that it packs into 40 KiB for each operand, on the stack.
 SMALL_TUNING = TUNING.copy()

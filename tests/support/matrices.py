@@ -45,11 +45,13 @@ TINY_BLOCKS = {
     "REORDER_WINDOW": 2,
     "EIGENVECTOR_PANEL": 3,
     "EIGENVECTOR_ROWS": 2,
+    "REALS_ALONE": 0,
 }
 
 
 def _position(name):
-    return next(getattr(x, name) for x in (tuning.product, tuning.factor, tuning.schur) if hasattr(x, name))
+    tables = tuning.product, tuning.factor, tuning.schur, tuning.lanes
+    return next(getattr(x, name) for x in tables if hasattr(x, name))
 
 
 @contextlib.contextmanager

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from numr.core.launch import Launch, Specs
 from numr.cpu.drivers import driver
+from numr.cpu.lanes.alone import alone
 from numr.cpu.lanes.launch import in_lanes, in_lanes_with_swaps
 
 _PACKAGE = "numr.cpu.dense."
@@ -16,9 +17,11 @@ _NARROW_BAND_WORK = 64
 
 
 def _by_size(module: str, routine: str, inputs: Specs, outputs: Specs, *options: int) -> Launch:
-    """Return the route for a stack of small matrices, or else the general driver."""
-    return in_lanes(routine, inputs, outputs, *options) or driver(
-        _PACKAGE + module, routine, inputs, *options
+    """Return the route for one small matrix or a stack of them, or else the general driver."""
+    return (
+        alone(routine, inputs, outputs, *options)
+        or in_lanes(routine, inputs, outputs, *options)
+        or driver(_PACKAGE + module, routine, inputs, *options)
     )
 
 

@@ -15,7 +15,7 @@ from numr.contract import DType, int64
 from numr.cpu.dense.functions.band import Parted, clear_below_diagonal, set_exact_band
 from numr.cpu.dense.functions.exponential import combination
 from numr.cpu.jit import Const, Entry, Pointer, Variable, kernel, loop, staged, when
-from numr.cpu.lanes.frame import Group, Stack, lanes_entry
+from numr.cpu.lanes.frame import Group, Shapes, Stack, lanes_entry
 from numr.cpu.lanes.matrices import Lanes, span, strips
 from numr.cpu.lanes.numbers import (
     Running,
@@ -30,7 +30,7 @@ from numr.cpu.lanes.numbers import (
     times_power_of_two,
     unit_scale,
 )
-from numr.cpu.simd import any_lane, cast, lanes_of, max_lanes, select, size_of, taxicab_modulus
+from numr.cpu.simd import any_lane, cast, max_lanes, select, size_of, taxicab_modulus
 from numr.scalar.matrix_exponential import (
     HARMLESS_OCTAVES,
     LEAST_OCTAVES,
@@ -44,8 +44,8 @@ from numr.scalar.matrix_exponential import (
 _CHORD_GAP = 0.0861
 
 
-def expm(dtype: DType) -> Entry:
-    return lanes_entry(_expm, [dtype], [dtype])
+def expm(dtype: DType, shapes: Shapes = ()) -> Entry:
+    return lanes_entry(_expm, [dtype], [dtype], shapes=shapes)
 
 
 def expm_frechet(dtype: DType) -> Entry:
@@ -176,18 +176,20 @@ def _combine(matrices: Sequence[Lanes], scale: Any) -> None:
 
 
 def _product(c: Lanes, a: Lanes, b: Lanes, adds: bool) -> None:
-    _multiply(c.data, a.data, b.data, c.rows, adds, c.is_complex)
+    _multiply(c.data, a.data, b.data, c.rows, adds, c.is_complex, c.lanes)
 
 
 @kernel
-def _multiply(c: Pointer, a: Pointer, b: Pointer, order: int, adds: bool, is_complex: Const) -> None:
+def _multiply(
+    c: Pointer, a: Pointer, b: Pointer, order: int, adds: bool, is_complex: Const, lanes: Const
+) -> None:
     """A kernel, so that it is compiled once for all six products."""
-    _multiply_by_tiles((c, a, b), order, adds, is_complex)
+    _multiply_by_tiles((c, a, b), order, adds, is_complex, lanes)
 
 
 @staged
-def _multiply_by_tiles(places: Any, order: int, adds: bool, is_complex: Const) -> None:
-    c, a, b = (Lanes(data, order, order, is_complex, lanes_of(data)) for data in places)
+def _multiply_by_tiles(places: Any, order: int, adds: bool, is_complex: Const, lanes: Const) -> None:
+    c, a, b = (Lanes(data, order, order, is_complex, lanes) for data in places)
     for rows in strips(0, order, (2, 1)):
         for columns in strips(0, order, (2, 1) if is_complex else (4, 2, 1)):
             sums = {

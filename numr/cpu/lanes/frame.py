@@ -11,7 +11,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from numr.contract import DType, int64
 from numr.cpu.jit import Entry, Pointer, Scratch, Tensor, Variable, loop, when
@@ -19,6 +19,7 @@ from numr.cpu.lanes.matrices import Lanes, lesser, span, span_down
 from numr.cpu.lanes.moving import WIDEST_SPAN, Layout, gather_rows, gather_strided, is_row_major, scatter_rows
 from numr.cpu.lanes.numbers import choose, from_parts, greater
 from numr.cpu.lanes.runs import SHORTEST_RUN, Run, for_each_run, product_of
+from numr.cpu.lanes.sizes import ALONE, MOST_REALS_ALONE
 from numr.cpu.simd import (
     CACHE_LINE_BYTES,
     any_lane,
@@ -33,10 +34,11 @@ from numr.cpu.simd import (
     size_of,
     skip_bytes,
     splat,
+    stack_array,
 )
 
-#: The rows and columns of each operand, or nothing if they are known only at run time.
-Shapes: TypeAlias = tuple[tuple[int, int], ...]
+#: The rows and columns of each operand, nothing if they are known only at run time, or `ALONE`.
+Shapes: TypeAlias = tuple[tuple[int, int], ...] | Literal["alone"]
 
 #: How many matrices a body may read or take.
 _MOST_MATRICES = 12
@@ -149,8 +151,10 @@ class Group:
                 unknown = from_parts([splat(math.nan, matrix.data, self.lanes)] * matrix.parts)
                 for index in span(0, size):
                     matrix[index] = choose(self._failed, unknown, matrix[index])
-        target = as_reals(stack.tensor.data + self._first * size)
-        scatter_rows(target, matrix.data, size * matrix.parts, self._count, self.lanes)
+        self._scatter(as_reals(stack.tensor.data + self._first * size), matrix, size * matrix.parts)
+
+    def _scatter(self, target: Pointer, matrix: Lanes, reals: Any) -> None:
+        scatter_rows(target, matrix.data, reals, self._count, self.lanes)
 
     def write_integers(self, stack: Stack, matrix: Lanes) -> None:
         """As `write`, for an integer output that is held as reals."""
@@ -158,6 +162,26 @@ class Group:
         for lane in span(0, self._count):
             for index in span(0, size):
                 stack.tensor.data[(self._first + lane) * size + index] = matrix.at(index)[lane]
+
+
+class _Single(Group):
+    """One matrix, in vectors of one lane, so that nothing is transposed."""
+
+    def read(self, stack: Stack) -> Lanes:
+        tensor, source = stack.tensor, as_reals(stack.tensor.data)
+        matrix = self.take(stack.rows, stack.columns, holds_complex(tensor.data))
+        row_stride, column_stride = tensor.strides[0], tensor.strides[tensor.ndim - 1]
+        with loop(0, stack.rows) as row, loop(0, stack.columns) as column:
+            element = skip_bytes(source, row * row_stride + column * column_stride)
+            matrix[row, column] = from_parts([element[part] for part in range(matrix.parts)])
+        return matrix
+
+    def prefetch_row(self, row: Any) -> None:
+        """No group follows."""
+
+    def _scatter(self, target: Pointer, matrix: Lanes, reals: Any) -> None:
+        with loop(0, reals) as at:
+            target[at] = matrix.data[at]
 
 
 def lanes_entry(
@@ -171,8 +195,11 @@ def lanes_entry(
     """Return the entry that `lanes_launch` calls, whose body takes that many integer `options`.
 
     With two `registers` to a vector, twice as many matrices hide the latency of a chain of divisions.
-    Given `shapes`, the entry serves only those, and the body's loops unroll.
+    Given `shapes`, the entry serves only those, and the body's loops unroll. Given `ALONE`, it is the entry
+    that `alone` calls.
     """
+    if shapes == ALONE:
+        return Entry(partial(_run_alone, body, options), *[int] * (1 + options), *inputs, *outputs)
 
     def drive(scratch: Tensor, tuning: Tensor, work: Any, axes: Any, lenient: Any, *rest: Any) -> Any:
         settings, sources, targets = rest[:options], rest[options : -len(outputs)], rest[-len(outputs) :]
@@ -188,8 +215,15 @@ def lanes_entry(
     return Entry(drive, Scratch, int64, *[int] * (3 + options), *inputs, *outputs)
 
 
+def _run_alone(body: Callable[..., None], options: int, lenient: Any, *rest: Any) -> Any:
+    stacks, status = [_stack(tensor, 0) for tensor in rest[options:]], Variable(0)
+    memory = stack_array(as_reals(stacks[0].tensor.data), _MOST_MATRICES * MOST_REALS_ALONE)
+    body(_Single(1, stacks, memory, 0, 0, 1, lenient, status), *rest[:options], *stacks)
+    return status.value
+
+
 def _run(
-    body: Callable[..., None], lanes: int, shapes: Shapes, run: Run, settings: Any, sources: Any, targets: Any
+    body: Callable[..., None], lanes: int, shapes: Any, run: Run, settings: Any, sources: Any, targets: Any
 ) -> Any:
     axes, lenient, *options = settings
     stacks = [replace(_stack(x), offsets=run.locate(x, targets[0].shape, axes)) for x in sources]

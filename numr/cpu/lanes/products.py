@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from numr.contract import DType
 from numr.cpu.jit import Entry
-from numr.cpu.lanes.frame import Group, Stack, lanes_entry
+from numr.cpu.lanes.frame import Group, Shapes, Stack, lanes_entry
 from numr.cpu.lanes.matrices import span, strips
 from numr.cpu.lanes.numbers import Running, add_product
 from numr.cpu.simd import select
 
 
-def gemm(dtype: DType) -> Entry:
-    return lanes_entry(_gemm, [dtype, dtype], [dtype])
+def gemm(dtype: DType, shapes: Shapes = ()) -> Entry:
+    return lanes_entry(_gemm, [dtype, dtype], [dtype], shapes=shapes)
 
 
 def _gemm(group: Group, a: Stack, b: Stack, out: Stack) -> None:

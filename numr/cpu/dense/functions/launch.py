@@ -8,6 +8,7 @@ from typing import Any
 from numr.core.launch import Launch, Specs
 from numr.cpu.dense.schur.sizes import SCHUR_LEAF
 from numr.cpu.drivers import driver
+from numr.cpu.lanes.alone import alone
 from numr.cpu.lanes.calling import lanes_launch
 from numr.cpu.memory import with_scratch
 from numr.cpu.tuning import TUNING
@@ -29,7 +30,7 @@ class Evaluating:
         (a,) = inputs
         order, count = a.shape[-1], math.prod(a.shape[:-2])
         if count < 2 or not 0 < order <= min(_GREATEST_LANE_ORDER, count * _ROWS_PER_MATRIX):
-            return driver(_PACKAGE + "exponential", "expm", inputs)
+            return alone("expm", inputs, outputs) or driver(_PACKAGE + "exponential", "expm", inputs)
         work = order**2 * (order + 8) * a.dtype.itemsize
         return lanes_launch("numr.cpu.lanes.exponential", "expm", (a.dtype,), a.ndim - 2, work)
 

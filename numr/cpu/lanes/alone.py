@@ -1,0 +1,55 @@
+"""Which single matrices are so small that one lane finishes before a general driver has set itself up."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import NamedTuple
+
+from numr.core.launch import Launch, Specs
+from numr.cpu.lanes.sizes import ALONE, REALS_ALONE
+from numr.cpu.tuning import TUNING
+from numr.store.loader import load_entry
+
+
+class _Routine(NamedTuple):
+    module: str
+    #: The most elements in any operand for which it beats the general driver, if they are real or complex.
+    most_real: int
+    most_complex: int
+
+
+_ROUTINES = {
+    "cholesky": _Routine("cholesky", 144, 72),
+    "det": _Routine("determinants", 121, 64),
+    "eigh": _Routine("spectral.entry", 100, 64),
+    "expm": _Routine("exponential", 36, 25),
+    "gemm": _Routine("products", 49, 25),
+    "inv": _Routine("lu", 81, 49),
+    "lu": _Routine("lu", 100, 64),
+    "qr": _Routine("qr", 144, 72),
+    "slogdet": _Routine("determinants", 121, 64),
+    "solve": _Routine("lu", 81, 49),
+    "svd": _Routine("spectral.entry", 100, 64),
+}
+
+
+def alone(
+    routine: str,
+    inputs: Specs,
+    outputs: Specs,
+    lenient: int = False,
+    *options: int,
+    variant: tuple[int, ...] = (),
+) -> Launch | None:
+    """Return the launch of a routine on one small matrix, or None if these operands are not that.
+
+    The `variant` chooses a kernel, and the `options` are passed to it.
+    """
+    if routine not in _ROUTINES or max(spec.ndim for spec in inputs) > 2:
+        return None
+    (module, most_real, most_complex), dtype = _ROUTINES[routine], inputs[0].dtype
+    most, parts = (most_complex, 2) if dtype.kind == "c" else (most_real, 1)
+    sizes = [spec.size for spec in (*inputs, *outputs)]
+    if min(sizes) == 0 or max(sizes) > min(most, TUNING[REALS_ALONE] // parts):
+        return None
+    return partial(load_entry(f"{__package__}.{module}", routine, dtype, ALONE, *variant), lenient, *options)

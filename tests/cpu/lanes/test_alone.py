@@ -1,0 +1,51 @@
+"""One small matrix in one lane, up to the greatest sizes that go that way."""
+
+import numpy as np
+import pytest
+
+import numr as nr
+from numr import linalg
+from numr.cpu.lanes.alone import alone
+from tests.support.guarded import beside_unreadable_pages
+from tests.support.matrices import adjoint, gaussian, tuned
+from tests.support.strided import scattered
+
+#: The greatest real and complex orders, and a call whose results do not depend on a choice of signs.
+CALLS = {
+    "cholesky": (12, 8, lambda a: [linalg.cholesky(a)]),
+    "det": (11, 8, lambda a: [linalg.det(a), *linalg.slogdet(a)]),
+    "eigh": (10, 8, lambda a: map(abs, linalg.eigh(a))),
+    "expm": (6, 5, lambda a: [linalg.expm(a)]),
+    "gemm": (
+        7,
+        5,
+        lambda a: [nr.matmul(a, a), nr.matmul(a, a[0]), nr.matmul(a[0], a), nr.matmul(a[0], a[0])],
+    ),
+    "inv": (9, 7, lambda a: [linalg.inv(a)]),
+    "lu": (10, 8, lambda a: [*linalg.lu_factor(a[1:]), *linalg.lu_factor(a[::-1])]),
+    "qr": (12, 8, lambda a: [*linalg.qr(a[:, 1:], "complete"), *linalg.qr(a[1:]), linalg.qr(a, "r")]),
+    "solve": (9, 7, lambda a: [linalg.solve(a, a.T), linalg.solve(a, a[0])]),
+    "svd": (10, 8, lambda a: map(abs, [*linalg.svd(a), *linalg.svd(a[1:])])),
+}
+
+
+@pytest.mark.parametrize("dtype", ["float64", pytest.param("complex128", marks=pytest.mark.full)])
+@pytest.mark.parametrize("routine", CALLS)
+def test_it_agrees_with_the_general_driver_in_any_layout(routine, dtype):
+    rng, (*orders, call) = np.random.default_rng(3), CALLS[routine]
+    noise = gaussian(rng, (orders[dtype != "float64"],) * 2, dtype)
+    a = noise @ adjoint(noise) / len(noise) + np.eye(len(noise))
+    with tuned(REALS_ALONE=0):
+        wanted = list(call(a))
+    found = list(call(beside_unreadable_pages(a, at_end=True)))
+    for own, general, strided in zip(found, wanted, call(scattered(rng, a)), strict=True):
+        np.testing.assert_allclose(own, general, rtol=1e-11, atol=1e-12, strict=True)
+        np.testing.assert_array_equal(own, strided)
+
+
+@pytest.mark.parametrize(
+    ("shape", "is_alone"), [((9, 9), True), ((10, 10), False), ((0, 0), False), ((1, 2, 2), False)]
+)
+def test_which_shapes_go_alone(shape, is_alone):
+    specs = (nr.empty(shape)._spec,)
+    assert (alone("inv", specs, specs) is not None) == is_alone
