@@ -10,7 +10,7 @@ from numba.core.boxing import unbox_array
 from numba.core.datamodel import models, register_default
 from numba.core.errors import TypingError
 from numba.core.imputils import lower_constant
-from numba.extending import NativeValue, unbox
+from numba.extending import NativeValue, lower_cast, unbox
 from numba.np.numpy_support import from_dtype
 
 from numr.contract import DType, is_narrow_float
@@ -83,6 +83,14 @@ def _unbox(kind: SharedArray, python: Any, unboxer: Any) -> NativeValue:
         builder.store(native.value, result)
         builder.store(native.is_error, failed)
     return NativeValue(builder.load(result), is_error=builder.load(failed))
+
+
+@lower_cast(SharedArray, SharedArray)
+@lower_cast(SharedArray, types.Array)
+@lower_cast(types.Array, SharedArray)
+def _cast(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
+    """Numba's own cast insists that two array types differ in layout or in being writable."""
+    return value
 
 
 @lower_constant(SharedArray)

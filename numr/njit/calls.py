@@ -8,7 +8,7 @@ from typing import Any
 from numba.core import types, typing
 from numba.core.datamodel import models, register_default
 from numba.core.errors import TypingError
-from numba.extending import lower_builtin
+from numba.extending import NativeValue, box, lower_builtin, unbox
 from numba.np.numpy_support import as_dtype as numpy_dtype
 
 from numr.contract import DType, as_dtype
@@ -46,6 +46,16 @@ class RoutineType(types.Callable, types.Opaque):
 
 
 register_default(RoutineType)(models.OpaqueModel)
+
+
+@unbox(RoutineType)
+def _unbox(kind: RoutineType, python: Any, unboxer: Any) -> NativeValue:
+    return NativeValue(unboxer.context.get_dummy_value())
+
+
+@box(RoutineType)
+def _box(kind: RoutineType, value: Any, boxer: Any) -> Any:
+    return boxer.pyapi.unserialize(boxer.pyapi.serialize_object(routine_named(kind.name).public))
 
 
 class _AsCalled(inspect.Signature):

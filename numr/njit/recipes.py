@@ -10,7 +10,7 @@ import numpy as np
 
 from numr.core.launch import HostArray
 from numr.njit.frames import Frame
-from numr.njit.layout import FILL_WORDS, IN_ARENA, IN_FRAME, KEY, PATCH_WORDS, RESULT_WORDS, STEP_WORDS
+from numr.njit.layout import FILL_WORDS, IN_ARENA, IN_FRAME, PATCH_WORDS, RESULT_WORDS, STEP_WORDS
 from numr.njit.recording import KernelCall, LibraryCall, Place, Recording, StandIn, View
 from numr.njit.stand_ins import Buffer, address_of
 
@@ -35,9 +35,11 @@ class Recipe(NamedTuple):
         return address_of(self.words)
 
 
-def recipe_of(recorded: Recording, frame: Frame, results: Sequence[StandIn]) -> Recipe:
+def recipe_of(recorded: Recording, frame: Frame, results: Sequence[StandIn]) -> Recipe | None:
     """Each result must be the start of a buffer of its own. A scalar must be the whole of it."""
     constants = recorded.constants()
+    if constants is None or not recorded.is_repeatable:
+        return None
     inputs = (buffer for buffer in recorded.buffers if buffer.is_input)
     bases = {buffer: (place, 0) for buffer, place in zip(inputs, frame.site.data_places, strict=True)}
     allocations: list[int] = []
@@ -54,7 +56,6 @@ def recipe_of(recorded: Recording, frame: Frame, results: Sequence[StandIn]) -> 
     program = _Program(bases, recorded.steps)
     counts = len(allocations) // RESULT_WORDS, len(fills) // FILL_WORDS, len(program.patches)
     head = [frame.site.address, arena_bytes, *counts, len(recorded.steps), *frame.key, *allocations, *fills]
-    assert len(head) == KEY + len(frame.key) + len(allocations) + len(fills)
     return Recipe(program.placed_after(head), constants)
 
 

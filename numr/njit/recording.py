@@ -80,6 +80,8 @@ class Recording:
         self.buffers: dict[Buffer, None] = {}
         #: The working memory, which all the steps share.
         self.scratch = Buffer(0, 0)
+        #: Whether the steps are all that happened, and would be for other data that pass their checks.
+        self.is_repeatable = True
         self._kept: list[HostArray] = []
         self._borrowed: list[weakref.ref[HostArray]] = []
 
@@ -100,9 +102,9 @@ class Recording:
 
     def read(self, storage: StandIn) -> HostArray:
         values = storage.values.copy()
-        if storage.buffer in self.buffers:
-            if values.nbytes > _MOST_READ_BYTES or not storage.values.flags.c_contiguous:
-                raise UnrecordableError("Python would read the elements")
+        if values.nbytes > _MOST_READ_BYTES or not storage.values.flags.c_contiguous:
+            self.is_repeatable &= storage.buffer not in self.buffers
+        elif storage.buffer in self.buffers:
             compared = self.place_of(storage), self._constant(values.copy()), values.nbytes
             self.steps.append(LibraryCall("memcmp", compared))
         return values
@@ -123,12 +125,13 @@ class Recording:
         self.steps.append(KernelCall(address, noted[: len(kinds)], status))
         return status
 
-    def constants(self) -> list[HostArray]:
-        """Return the arrays whose addresses the steps hold."""
+    def constants(self) -> list[HostArray] | None:
+        """Return the arrays whose addresses the steps hold.
+
+        One that has died was made for this call alone, and NumPy may have read or written it unseen.
+        """
         borrowed = [x for reference in self._borrowed if (x := reference()) is not None]
-        if len(borrowed) < len(self._borrowed):
-            raise UnrecordableError("a launch made an array for this call alone, but not through the backend")
-        return self._kept + borrowed
+        return self._kept + borrowed if len(borrowed) == len(self._borrowed) else None
 
     def place_of(self, storage: stand_ins.StandIn) -> Place:
         if storage.buffer in self.buffers:
@@ -192,11 +195,9 @@ class _Backend(CpuBackend):
         return storage.viewing(super().restride(storage.values, shape, strides, writable))
 
     def overlap(self, a: Any, b: Any) -> Literal["none", "same", "partial"]:
-        if a.buffer is b.buffer:
-            return super().overlap(a.values, b.values)
-        if a.buffer.is_input and b.buffer.is_input:
-            raise UnrecordableError("two inputs may overlap on one call and not on the next")
-        return "none"
+        if a.buffer is not b.buffer and a.buffer.is_input and b.buffer.is_input:
+            _current().is_repeatable = False  # they may overlap on one call and not on the next
+        return super().overlap(a.values, b.values)
 
 
 class _Recorder(Device):

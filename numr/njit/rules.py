@@ -1,8 +1,9 @@
 """How a function says what it returns inside `@njit`, where only dtypes and dimensions are known.
 
-A rule lists the parameters that it supports. One annotated `Operand` takes an array or a number. Any other
-arrives as its value if that is a constant, as `RunTime` if not, and as a tuple of these if it is a tuple. A
-rule's TypeError becomes a TypingError. Errors of shape are left to the call, which raises as it does outside.
+A rule lists the parameters that it supports, or takes them all as `**options`. One annotated `Operand` takes
+an array or a number. Any other arrives as its value if that is a constant, as an `Operand` if it is an array,
+as a tuple of such, or else as `RunTime`. A rule's TypeError becomes a TypingError. Errors of shape are left
+to the call, which raises as it does outside.
 """
 
 from __future__ import annotations

@@ -23,7 +23,7 @@ from numr.njit import layout
 from numr.njit.catalogue import routine_named
 from numr.njit.frames import Frame, Site, hold
 from numr.njit.recipes import Recipe, recipe_of
-from numr.njit.recording import RECORDER, StandIn, recording
+from numr.njit.recording import RECORDER, Recording, StandIn, recording
 from numr.njit.stand_ins import UnrecordableError, address_of
 from numr.ops.conversion import CPU, asarray
 from numr.ops.mapped import Elementwise
@@ -125,21 +125,23 @@ def _recorded(frame: Frame) -> tuple[list[HostArray], Recipe | None] | None:
             raise UnrecordableError("NumPy would copy an array that is not aligned")
         return recorded.input(values, dtype)
 
-    warnings_before = errors.warnings_issued
+    warnings_before, results = errors.warnings_issued, list[StandIn]()
     try:
         with recording() as recorded:
-            results: list[StandIn] = []
             for x in _results(frame, frame.call(routine_named(frame.site.name).run, as_input), RECORDER):
-                own = x._storage
-                taken = own.buffer.is_input or any(own.buffer is other.buffer for other in results)
-                is_whole = own.flags.c_contiguous and own.nbytes == own.buffer.size and not own.offset
-                results.append(
-                    own if is_whole and not taken and own.buffer in recorded.buffers else x.copy()._storage
-                )
-        recipe = recipe_of(recorded, frame, results) if errors.warnings_issued == warnings_before else None
+                results.append((x if _is_fresh(x._storage, recorded, results) else x.copy())._storage)
     except Exception:
         return None
+    recipe = recipe_of(recorded, frame, results) if errors.warnings_issued == warnings_before else None
     return [x.values for x in results], recipe
+
+
+def _is_fresh(result: StandIn, recorded: Recording, others: list[StandIn]) -> bool:
+    """Return whether a result fills, in order, a buffer that this call made and no other result has."""
+    buffer = result.buffer
+    if buffer.is_input or buffer not in recorded.buffers or any(buffer is other.buffer for other in others):
+        return False
+    return result.flags.c_contiguous and result.nbytes == buffer.size and not result.offset
 
 
 def _plain(frame: Frame) -> list[HostArray]:
