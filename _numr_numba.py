@@ -11,7 +11,7 @@ import sys
 from typing import Any
 
 #: The homes of the functions and classes that compiled code can use. numr's own kernels use none of them.
-_HOMES = ("numr.core.", "numr.fft.", "numr.linalg.", "numr.ops.", "numr.sparse.", "numr.special.")
+_HOMES = tuple(f"numr.{x}." for x in ("contract", "core", "fft", "linalg", "ops", "sparse", "special"))
 
 
 def init() -> None:

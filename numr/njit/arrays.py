@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -13,7 +14,7 @@ from numba.core.imputils import lower_constant
 from numba.extending import NativeValue, lower_cast, unbox
 from numba.np.numpy_support import from_dtype
 
-from numr.contract import DType, is_narrow_float
+from numr.contract import DType, as_dtype, is_narrow_float
 from numr.core.array import Array, Scalar
 from numr.core.tracing import Traced
 
@@ -43,8 +44,8 @@ def number_type(dtype: DType) -> Any:
 
 
 @cache
-def _array_type(dtype: DType, ndim: int, layout: str, is_writable: bool) -> SharedArray:
-    return SharedArray(number_type(dtype), ndim, layout, not is_writable)
+def _array_type(dtype: str, ndim: int, layout: str, is_writable: bool) -> SharedArray:
+    return SharedArray(number_type(as_dtype(dtype)), ndim, layout, not is_writable)
 
 
 def check_readable(x: Array) -> None:
@@ -64,10 +65,10 @@ def type_of_array(x: Array) -> Any:
         check_readable(x)
         if type(x) is Scalar:
             is_complex = spec.dtype.kind == "c"
-            return _array_type(spec.dtype, 0, "C", False) if is_complex else number_type(spec.dtype)
+            return _array_type(spec.dtype.name, 0, "C", False) if is_complex else number_type(spec.dtype)
     flags = x._storage.flags
     layout = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "A"
-    return _array_type(spec.dtype, len(spec.shape), layout, flags.writeable)
+    return _array_type(spec.dtype.name, len(spec.shape), layout, flags.writeable)
 
 
 @unbox(SharedArray)
@@ -98,5 +99,19 @@ def _freeze(context: Any, builder: Any, kind: SharedArray, x: Array) -> Any:
     return context.make_constant_array(builder, kind, x.to_numpy())
 
 
-# The dispatcher looks for this before it calls `typeof`, which takes several times as long.
-Array._numba_type_ = property(type_of_array)  # type: ignore[attr-defined]
+def offer_type(cls: Any, type_of: Callable[[Any], Any]) -> None:
+    """Give `cls` the attribute that the dispatcher tries before `typeof`, which takes several times as long.
+
+    What we refuse must lack it, since `@cuda.jit` looks there too, and takes a GPU's array by other means.
+    """
+
+    def numba_type(value: Any) -> Any:
+        try:
+            return type_of(value)
+        except TypingError:
+            raise AttributeError("_numba_type_") from None
+
+    cls._numba_type_ = property(numba_type)
+
+
+offer_type(Array, type_of_array)

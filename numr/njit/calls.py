@@ -89,6 +89,8 @@ def _resolve(routine: Routine, given: list[tuple[str | None, Any]]) -> tuple[Any
         is_operand = name in supported and supported[name].annotation in ("Operand", Operand)
         forms[at] = (_operand_form if is_operand else _option_form)(name, given[at][1])
         values[name] = _value_of(forms[at])
+    if sum(form[0] == "sparse" for form in forms.values()) > routine.takes_sparse:
+        raise TypeError("a sparse matrix can only be multiplied by a dense array")
     answer = routine.rule(**values)
     results = answer if isinstance(answer, tuple) else (answer,)
     kinds = [

@@ -41,6 +41,7 @@ class Routine:
     #: Returns an `Operand`, or a tuple or a named tuple of them.
     rule: Callable[..., Any]
     through: Callable[..., Any] | None = None
+    takes_sparse: bool = False
 
     @cached_property
     def public(self) -> Callable[..., Any]:
@@ -58,11 +59,16 @@ class Routine:
 ROUTINES: dict[str, Routine] = {}
 
 
-def rule(*names: str, through: Callable[..., Any] | None = None) -> Callable[[_Rule], _Rule]:
-    """Make this the rule of the functions with these public names. `through` runs in their place."""
+def rule(
+    *names: str, through: Callable[..., Any] | None = None, takes_sparse: bool = False
+) -> Callable[[_Rule], _Rule]:
+    """Make this the rule of the functions with these public names.
+
+    `through` runs in their place. If they take a sparse matrix, it is one of the operands.
+    """
 
     def register(function: _Rule) -> _Rule:
-        ROUTINES.update({name: Routine(name, function, through) for name in names})
+        ROUTINES.update({name: Routine(name, function, through, takes_sparse) for name in names})
         return function
 
     return register

@@ -14,7 +14,7 @@ from numba.extending import NativeValue, box, make_attribute_wrapper, overload, 
 
 from numr.contract import DType, matmul_output_dtype
 from numr.core.launch import HostArray
-from numr.njit.arrays import check_readable, number_type
+from numr.njit.arrays import check_readable, number_type, offer_type
 from numr.njit.calls import RoutineType
 from numr.njit.emitting import call_python
 from numr.njit.rules import Operand, rule
@@ -111,7 +111,7 @@ def _freeze(context: Any, builder: Any, kind: SparseMatrix, a: Any) -> Any:
     return context.get_constant_generic(builder, kind.as_tuple, parts_of(a))
 
 
-@rule("numr.sparse.csr_array.__matmul__")
+@rule("numr.sparse.csr_array.__matmul__", takes_sparse=True)
 def _product(self: Operand, other: Operand) -> Operand:
     return Operand(matmul_output_dtype(self.dtype, other.dtype), other.ndim)
 
@@ -139,4 +139,4 @@ def _times(a: Any, x: Any) -> Any:
     return None
 
 
-sparray._numba_type_ = property(type_of_sparse)  # type: ignore[attr-defined]
+offer_type(sparray, type_of_sparse)

@@ -7,11 +7,13 @@ import inspect
 import sys
 from typing import Any
 
+from numba.core import types
 from numba.core.registry import cpu_target
 from numba.core.typing.typeof import Purpose
 
+from numr.contract import DType
 from numr.core.array import Array
-from numr.njit.arrays import type_of_array
+from numr.njit.arrays import number_type, type_of_array
 from numr.njit.calls import RoutineType
 from numr.njit.catalogue import routine_of
 
@@ -29,6 +31,8 @@ def type_of(value: Any, context: Any) -> Any:
 def _type_of(value: Any) -> Any:
     if isinstance(value, Array):
         return type_of_array(value)
+    if isinstance(value, DType):
+        return types.NumberClass(number_type(value))
     if inspect.isfunction(value):
         routine = routine_of(value)
         return routine and RoutineType(routine.name)

@@ -88,6 +88,10 @@ def test_a_scalar_is_a_number():
     assert type(compiled(same)(nr.arange(3)[1])) is int
 
 
+def test_a_dtype_is_numpys():
+    assert numba.njit(lambda x: nr.sum(x, 0, nr.float64) + nr.int8(1.5))(np.ones(2)) == 3
+
+
 def test_globals_are_frozen_as_numpys_are():
     x, a = nr.asarray([1.0, 2.0]), csr_array([[0.0, 3.0]])
     assert numba.njit(lambda: a @ x)().tolist() == [6]
@@ -103,8 +107,10 @@ def test_arrays_that_compiled_code_cannot_read():
 
 
 def test_an_array_on_a_gpu_is_refused(cuda_gpu):
+    x = nr.zeros(2, device=cuda_gpu)
     with pytest.raises(TypingError, match=r"to_device\('cpu'\)"):
-        compiled(same)(nr.zeros(2, device=cuda_gpu))
+        compiled(same)(x)
+    assert not hasattr(x, "_numba_type_")  # which would mislead @cuda.jit
 
 
 def _matrix(rng, kind=csr_array, dtype="float64"):
@@ -141,6 +147,8 @@ def test_bad_sparse_products():
         compiled(product)(a, x)
     with pytest.raises(TypingError, match="one or two dimensions"):
         compiled(product)(a, a)
+    with pytest.raises(TypingError, match="only be multiplied by a dense array"):
+        numba.njit(lambda a: nr.sum(a))(a)
 
 
 @pytest.mark.full
