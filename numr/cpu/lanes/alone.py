@@ -18,6 +18,7 @@ class _Routine(NamedTuple):
     most_complex: int
 
 
+#: `svd` is left out, as only its general driver keeps all the digits of a graded matrix's tiny values.
 _ROUTINES = {
     "cholesky": _Routine("cholesky", 144, 72),
     "det": _Routine("determinants", 121, 64),
@@ -29,7 +30,6 @@ _ROUTINES = {
     "qr": _Routine("qr", 144, 72),
     "slogdet": _Routine("determinants", 121, 64),
     "solve": _Routine("lu", 81, 49),
-    "svd": _Routine("spectral.entry", 100, 64),
 }
 
 

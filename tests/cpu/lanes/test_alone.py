@@ -25,7 +25,6 @@ CALLS = {
     "lu": (10, 8, lambda a: [*linalg.lu_factor(a[1:]), *linalg.lu_factor(a[::-1])]),
     "qr": (12, 8, lambda a: [*linalg.qr(a[:, 1:], "complete"), *linalg.qr(a[1:]), linalg.qr(a, "r")]),
     "solve": (9, 7, lambda a: [linalg.solve(a, a.T), linalg.solve(a, a[0])]),
-    "svd": (10, 8, lambda a: map(abs, [*linalg.svd(a), *linalg.svd(a[1:])])),
 }
 
 
