@@ -18,11 +18,10 @@ class _Routine(NamedTuple):
     most_complex: int
 
 
-#: `svd` is left out, as only its general driver keeps all the digits of a graded matrix's tiny values.
+#: `eigh` and `svd` are left out, as their general drivers keep more digits of a graded matrix's small values.
 _ROUTINES = {
     "cholesky": _Routine("cholesky", 144, 72),
     "det": _Routine("determinants", 121, 64),
-    "eigh": _Routine("spectral.entry", 100, 64),
     "expm": _Routine("exponential", 36, 25),
     "gemm": _Routine("products", 49, 25),
     "inv": _Routine("lu", 81, 49),
@@ -34,16 +33,11 @@ _ROUTINES = {
 
 
 def alone(
-    routine: str,
-    inputs: Specs,
-    outputs: Specs,
-    lenient: int = False,
-    *options: int,
-    variant: tuple[int, ...] = (),
+    routine: str, inputs: Specs, outputs: Specs, lenient: int = False, variant: tuple[int, ...] = ()
 ) -> Launch | None:
     """Return the launch of a routine on one small matrix, or None if these operands are not that.
 
-    The `variant` chooses a kernel, and the `options` are passed to it.
+    The `variant` goes to the routine's factory.
     """
     if routine not in _ROUTINES or max(spec.ndim for spec in inputs) > 2:
         return None
@@ -52,4 +46,4 @@ def alone(
     sizes = [spec.size for spec in (*inputs, *outputs)]
     if min(sizes) == 0 or max(sizes) > min(most, TUNING[REALS_ALONE] // parts):
         return None
-    return partial(load_entry(f"{__package__}.{module}", routine, dtype, ALONE, *variant), lenient, *options)
+    return partial(load_entry(f"{__package__}.{module}", routine, dtype, ALONE, *variant), lenient)

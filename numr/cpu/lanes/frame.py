@@ -196,10 +196,10 @@ def lanes_entry(
 
     With two `registers` to a vector, twice as many matrices hide the latency of a chain of divisions.
     Given `shapes`, the entry serves only those, and the body's loops unroll. Given `ALONE`, it is the entry
-    that `alone` calls.
+    that `alone` calls, which takes no options.
     """
     if shapes == ALONE:
-        return Entry(partial(_run_alone, body, options), *[int] * (1 + options), *inputs, *outputs)
+        return Entry(partial(_run_alone, body), int, *inputs, *outputs)
 
     def drive(scratch: Tensor, tuning: Tensor, work: Any, axes: Any, lenient: Any, *rest: Any) -> Any:
         settings, sources, targets = rest[:options], rest[options : -len(outputs)], rest[-len(outputs) :]
@@ -215,10 +215,10 @@ def lanes_entry(
     return Entry(drive, Scratch, int64, *[int] * (3 + options), *inputs, *outputs)
 
 
-def _run_alone(body: Callable[..., None], options: int, lenient: Any, *rest: Any) -> Any:
-    stacks, status = [_stack(tensor, 0) for tensor in rest[options:]], Variable(0)
+def _run_alone(body: Callable[..., None], lenient: Any, *tensors: Tensor) -> Any:
+    stacks, status = [_stack(tensor, 0) for tensor in tensors], Variable(0)
     memory = stack_array(as_reals(stacks[0].tensor.data), _MOST_MATRICES * MOST_REALS_ALONE)
-    body(_Single(1, stacks, memory, 0, 0, 1, lenient, status), *rest[:options], *stacks)
+    body(_Single(1, stacks, memory, 0, 0, 1, lenient, status), *stacks)
     return status.value
 
 

@@ -10,11 +10,10 @@ from tests.support.guarded import beside_unreadable_pages
 from tests.support.matrices import adjoint, gaussian, tuned
 from tests.support.strided import scattered
 
-#: The greatest real and complex orders, and a call whose results do not depend on a choice of signs.
+#: The greatest real and complex orders, and calls that take the routine.
 CALLS = {
     "cholesky": (12, 8, lambda a: [linalg.cholesky(a)]),
     "det": (11, 8, lambda a: [linalg.det(a), *linalg.slogdet(a)]),
-    "eigh": (10, 8, lambda a: map(abs, linalg.eigh(a))),
     "expm": (6, 5, lambda a: [linalg.expm(a)]),
     "gemm": (
         7,
@@ -35,8 +34,8 @@ def test_it_agrees_with_the_general_driver_in_any_layout(routine, dtype):
     noise = gaussian(rng, (orders[dtype != "float64"],) * 2, dtype)
     a = noise @ adjoint(noise) / len(noise) + np.eye(len(noise))
     with tuned(REALS_ALONE=0):
-        wanted = list(call(a))
-    found = list(call(beside_unreadable_pages(a, at_end=True)))
+        wanted = call(a)
+    found = call(beside_unreadable_pages(a, at_end=True))
     for own, general, strided in zip(found, wanted, call(scattered(rng, a)), strict=True):
         np.testing.assert_allclose(own, general, rtol=1e-11, atol=1e-12, strict=True)
         np.testing.assert_array_equal(own, strided)

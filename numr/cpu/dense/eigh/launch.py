@@ -42,10 +42,7 @@ class Diagonalising:
         """
         a, values = inputs[0], outputs[0].replace((*outputs[0].shape[:-1], inputs[0].shape[-1]))
         stack = a.replace((*values.shape, a.shape[-1]))
-        is_one_pencil = len(inputs) == 2 and stack.ndim == 2  # composing it would take many calls
-        if a.size == 0 or (
-            not is_one_pencil and eigh_in_lanes(lenient, (stack,), (values, stack)[: len(outputs)])
-        ):
+        if a.size == 0 or eigh_in_lanes(lenient, (stack,), (values, stack)[: len(outputs)]):
             return None  # finding them all is quicker
 
         def route(name: str, *options: float) -> Launch:

@@ -7,7 +7,7 @@ from typing import Any
 
 from numr.contract import DType, real_dtype
 from numr.cpu.jit import Entry, Variable
-from numr.cpu.lanes.frame import Group, Shapes, Stack, lanes_entry
+from numr.cpu.lanes.frame import Group, Stack, lanes_entry
 from numr.cpu.lanes.matrices import Lanes, span
 from numr.cpu.lanes.spectral.bidiagonal import solve_bidiagonal
 from numr.cpu.lanes.spectral.reduction import bidiagonalise, embed, transform_back, tridiagonalise
@@ -21,14 +21,14 @@ from numr.cpu.simd import select
 _REGISTERS = 2
 
 
-def eigh(dtype: DType, shapes: Shapes, with_vectors: bool) -> Entry:
+def eigh(dtype: DType, with_vectors: bool) -> Entry:
     outputs = [real_dtype(dtype), dtype] if with_vectors else [real_dtype(dtype)]
-    return lanes_entry(_eigh, [dtype], outputs, options=1, registers=_REGISTERS, shapes=shapes)
+    return lanes_entry(_eigh, [dtype], outputs, options=1, registers=_REGISTERS)
 
 
-def svd(dtype: DType, shapes: Shapes, with_vectors: bool) -> Entry:
+def svd(dtype: DType, with_vectors: bool) -> Entry:
     outputs = [dtype, real_dtype(dtype), dtype] if with_vectors else [real_dtype(dtype)]
-    return lanes_entry(_svd, [dtype], outputs, options=1, registers=_REGISTERS, shapes=shapes)
+    return lanes_entry(_svd, [dtype], outputs, options=1, registers=_REGISTERS)
 
 
 def _eigh(group: Group, sweeps: Any, a: Stack, w: Stack, v: Stack | None = None) -> None:

@@ -1,4 +1,4 @@
-"""Which matrices, alone or in stacks, go one to a lane."""
+"""Which stacks go one matrix to a lane."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import math
 
 from numr.contract import real_dtype
 from numr.core.launch import Launch, Specs
-from numr.cpu.lanes.alone import alone
 from numr.cpu.lanes.calling import lanes_launch
 
 _ENTRIES = "numr.cpu.lanes.spectral.entry"
@@ -34,14 +33,10 @@ def _in_lanes(routine: str, lenient: bool, inputs: Specs, outputs: Specs) -> Lau
     axes, order = len(a.shape) - 2, min(a.shape[-2:])
     count, sizes = math.prod(a.shape[:axes]), [math.prod(spec.shape[axes:]) for spec in (a, *outputs)]
     with_vectors = len(outputs) > 1
-    if axes == 0:
-        return alone(routine, inputs, outputs, lenient, MOST_SWEEPS * order, variant=(with_vectors,))
     if order == 0 or count < max(2, order / _ROWS_FOR_EACH_MATRIX):
         return None
     if max(sizes) > _MOST_ELEMENTS or (with_vectors and order > _GREATEST_ORDER_WITH_VECTORS):
         return None
     work = _ITERATION_WORK * len(outputs) * order**2 + 2 * (order + _MOVE_WORK) * sum(sizes)
     work = work * real_dtype(a.dtype).itemsize // 8
-    return lanes_launch(
-        _ENTRIES, routine, (a.dtype, (), with_vectors), axes, work, lenient, MOST_SWEEPS * order
-    )
+    return lanes_launch(_ENTRIES, routine, (a.dtype, with_vectors), axes, work, lenient, MOST_SWEEPS * order)
