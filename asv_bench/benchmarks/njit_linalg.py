@@ -42,7 +42,7 @@ _ONLY_OURS = {
 
 @cache
 def _loop(library, call):
-    each = numba.njit((_calls(LIBRARIES[library]) | _ONLY_OURS)[call])
+    each = numba.njit((_calls(LIBRARIES[library]) | _ONLY_OURS)[call], inline="always")
 
     @numba.njit
     def loop(a, p, b):
