@@ -44,6 +44,7 @@ newaxis = None
 _PACKAGES = (
     "array_api",
     "cuda",
+    "distributed",
     "exceptions",
     "fft",
     "graph",
@@ -88,6 +89,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from numr import array_api as array_api
     from numr import cuda as cuda
+    from numr import distributed as distributed
     from numr import exceptions as exceptions
     from numr import fft as fft
     from numr import graph as graph
