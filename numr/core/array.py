@@ -9,12 +9,12 @@ import numbers
 import operator
 from collections.abc import Iterator, Sequence
 from types import GenericAlias
-from typing import Any, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
 from numr.contract import DType, as_dtype, float32, is_integer
-from numr.core import printing
+from numr.core import pickling, printing
 from numr.core.backend import HostArray
 from numr.core.device import Device, DeviceLike
 from numr.core.errors import raise_if_late
@@ -37,11 +37,11 @@ class Owner:
 
     __slots__ = ("is_exposed", "savers", "writes")
 
-    def __init__(self) -> None:
+    def __init__(self, is_exposed: bool = False) -> None:
         #: Counts numr's writes, so that whoever saves an array can tell that it has since changed.
         self.writes = 0
         #: NumPy can write this memory too, uncounted, so whoever saves it must copy it.
-        self.is_exposed = False
+        self.is_exposed = is_exposed
         #: Weak references to whatever has saved this memory for a derivative, if anything has.
         self.savers: list[Any] | None = None
 
@@ -291,9 +291,9 @@ class Array(Methods, Exports):
     def __deepcopy__(self, memo: dict[int, Any]) -> Array:
         return self.__copy__()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        fields = self._download(), self.dtype.name, self.device.name, self._is_mutable
-        return restore, (PICKLE_VERSION, *fields)
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        version, content = pickling.packed(self, operator.index(protocol))
+        return restore, (version, content, self.dtype.name, self.device.name, self._is_mutable)
 
     def _download(self) -> HostArray:
         return self._spec.device._backend.download(self._storage)
@@ -378,15 +378,15 @@ def wrap(data: Any, spec: Spec, kind: type[Array] = Array) -> Array:
     return array
 
 
-PICKLE_VERSION = 1
-
-
 def restore(version: int, *fields: Any) -> Array:
     """Rebuild a pickled array. Pickles name this function, so it can never move."""
-    if version != PICKLE_VERSION:
+    if version not in (1, 2):
         raise ValueError(f"this array was pickled in format {version}, by a later numr; upgrade to read it")
-    values, dtype_name, device_name, is_mutable = fields
+    content, dtype_name, device_name, is_mutable = fields
     dtype, device = as_dtype(dtype_name), Device(device_name)
-    # A copy is aligned, writable and in this machine's byte order, whatever the pickle's buffer was.
-    data = device._backend.upload(np.array(values, dtype.storage, order="C"))
-    return wrap(data, spec_of(values.shape, dtype, device), Array if is_mutable else Scalar)
+    values, owner, is_exposed = pickling.unpacked(dtype.storage, content)
+    spec = spec_of(values.shape, dtype, device)
+    array = wrap(device._backend.upload(values), spec, Array if is_mutable else Scalar)
+    if device == "cpu":
+        array._owner = Owner(is_exposed) if owner is None else owner
+    return array

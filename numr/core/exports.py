@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 from typing import Any
 
@@ -17,6 +18,7 @@ class Exports:
     __slots__ = ()
 
     _hasna = False  # pandas asks this of any value whose dtype is not NumPy's, as in `series[0] = x.mean()`
+    __array_priority__ = 0.0  # an ndarray's. Dask's products read it of every chunk
 
     def to_numpy(self: Any) -> HostArray:
         """Return a NumPy array: of the same memory on the CPU, and a copy from any other device."""
@@ -31,6 +33,16 @@ class Exports:
     def __array_namespace__(self: Any, /, *, api_version: str | None = None) -> Any:
         """Return `numr.array_api`."""
         return interop.namespace(api_version)
+
+    def __dask_tokenize__(self: Any) -> tuple[Any, ...]:
+        return interop.dask_token(self)
+
+    def __sizeof__(self: Any) -> int:
+        """Count the elements, but once what is broadcast. Dask places and spills its chunks by this."""
+        distinct = math.prod(
+            n if stride else min(n, 1) for n, stride in zip(self.shape, self.strides, strict=True)
+        )
+        return object.__sizeof__(self) + distinct * self.itemsize
 
     def __dlpack__(
         self: Any,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from numr.core.late import ops
+from numr.core.late import interop, ops
 from numr.core.op import MOST_READY, enrol
 
 if TYPE_CHECKING:
@@ -63,6 +63,10 @@ def _answers_for_itself(array: Array, other: object) -> bool:
 
 def _operate(name: str, array: Array, other: Any, reflected: bool = False) -> Any:
     if type(other) not in ARRAY_TYPES and type(other) not in _NUMBER_TYPES:
+        if type(other).__module__.startswith("dask.") and interop.is_dask_array(other):
+            if not interop.register_with_dask():
+                return NotImplemented
+            return _ON_NUMBERS[name](other, array) if reflected else _ON_NUMBERS[name](array, other)
         if not reflected and _answers_for_itself(array, other):
             return NotImplemented
         if not is_array_like(other):

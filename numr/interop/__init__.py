@@ -5,10 +5,19 @@ from __future__ import annotations
 import importlib
 from types import FrameType, ModuleType
 
+from numr.interop.dask_chunks import dask_token, is_dask_array, register_with_dask
 from numr.interop.functions import call_function
 from numr.interop.ufuncs import call_ufunc
 
-__all__ = ["call_function", "call_ufunc", "namespace", "refuse_mask_as_positions"]
+__all__ = [
+    "call_function",
+    "call_ufunc",
+    "dask_token",
+    "is_dask_array",
+    "namespace",
+    "refuse_mask_as_positions",
+    "register_with_dask",
+]
 
 #: Each revision of the standard only adds to the one before it, in all that numr offers.
 _API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")

@@ -13,6 +13,7 @@ import numpy as np
 
 from numr.contract import DType
 from numr.core.array import Array, Scalar
+from numr.interop.dask_chunks import dask_array_among, refuse_records_to_dask
 from numr.interop.fallback import (
     LACKING,
     OMITTED,
@@ -86,6 +87,13 @@ def call_function(
                 raise
         else:
             return result.dtype if isinstance(result, DType) else result
+    if route.name == "empty_like":
+        refuse_records_to_dask(sys._getframe(1).f_back)
+    if (
+        not _PLAIN.issuperset(types)
+        and (lazy := dask_array_among([arguments, *keywords.values()])) is not None
+    ):
+        return lazy.__array_function__(function, types, arguments, keywords)
     return call_numpy(function, arguments, keywords, [target])
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from numr import ops
 from numr.core.array import Array, Scalar
+from numr.interop.dask_chunks import dask_array_among
 from numr.interop.fallback import (
     LACKING,
     call_numpy,
@@ -57,6 +58,8 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], keywords: 
         except LACKING:
             if not is_on_host([inputs, *keywords.values()]):
                 raise
+    if (lazy := dask_array_among([inputs, written])) is not None:
+        return lazy.__array_ufunc__(ufunc, method, *inputs, **keywords)
     return call_numpy(ufunc if method == "__call__" else getattr(ufunc, method), inputs, keywords, written)
 
 

@@ -225,9 +225,9 @@ def test_format_1_pickles_open():
 
 
 def test_a_later_pickle_format_is_refused():
-    restore, (_, *fields) = nr.ones(1).__reduce__()
-    with pytest.raises(ValueError, match="format 2"):
-        restore(2, *fields)
+    restore, (_, *fields) = nr.ones(1).__reduce_ex__(5)
+    with pytest.raises(ValueError, match="format 3"):
+        restore(3, *fields)
 
 
 def test_devices():
