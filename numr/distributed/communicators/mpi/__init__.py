@@ -1,0 +1,1 @@
+"""What stands on mpi4py."""
