@@ -1,5 +1,9 @@
 """Arrays across processes: communicators on MPI and NCCL, and algorithms on rows that are spread out."""
 
+from numr.distributed.algorithms.averaging import average_gradients
+from numr.distributed.algorithms.conjugate_gradients import cg
+from numr.distributed.algorithms.slabs import fftn, ifftn
+from numr.distributed.algorithms.tall import lstsq, tsqr
 from numr.distributed.communicators.groups import ProcessGroups
 from numr.distributed.communicators.hierarchical import HierarchicalCommunicator
 from numr.distributed.communicators.local import LocalCommunicator
@@ -15,5 +19,11 @@ __all__ = [
     "MPICommunicator",
     "NCCLCommunicator",
     "ProcessGroups",
+    "average_gradients",
+    "cg",
+    "fftn",
+    "ifftn",
     "init",
+    "lstsq",
+    "tsqr",
 ]

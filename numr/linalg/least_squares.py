@@ -83,7 +83,7 @@ LSTSQ = Op(
 )
 
 
-def _cutoff(a: Array, rcond: Any, cond: Any) -> float:
+def checked_cutoff(a: Array, rcond: Any, cond: Any) -> float:
     if rcond is not None and cond is not None:
         raise ValueError(f"lstsq: rcond={rcond!r} and cond={cond!r} mean the same; give only one")
     given = cond if rcond is None else rcond
@@ -122,7 +122,7 @@ def lstsq(
     check_matrix("lstsq", a._spec)
     if check_finite:
         require_finite("lstsq", a, b)
-    x, squares, rank, values = apply(LSTSQ, _cutoff(a, rcond, cond), a, b)
+    x, squares, rank, values = apply(LSTSQ, checked_cutoff(a, rcond, cond), a, b)
     rows, columns = a.shape[-2:]
     is_known = rank.ndim == 0 and not isinstance(rank, Traced)
     if rows <= columns or (is_known and int(rank) < columns):

@@ -25,3 +25,6 @@ class Reflecting:
         dtype, (rows, columns) = inputs[0].dtype, inputs[0].shape[-2:]
         entry = load_entry("numr.cpu.dense.qr.least_squares", "lstsq", dtype, rows < columns)
         return with_scratch(entry, TUNING, cutoff)
+
+    def triangularize(self, inputs: Specs, outputs: Specs) -> Launch:
+        return driver("numr.cpu.dense.qr.triangular_problem", "triangularize", inputs)

@@ -21,7 +21,7 @@ from numr.cpu.simd import CACHE_LINE_BYTES
 from numr.cpu.threads.workspace import round_up
 
 #: The passes over an element take about as long as this many multiply-adds.
-_PASS_WORK = 64
+PASS_WORK = 64
 
 
 def lstsq(dtype: DType, is_wide: bool) -> Entry:
@@ -32,7 +32,7 @@ def lstsq(dtype: DType, is_wide: bool) -> Entry:
 
 @staged
 def _tall(*arguments: Any) -> int:
-    return _lstsq(_solve_tall, _tall_sizes, *arguments)
+    return _lstsq(_solve_tall, tall_sizes, *arguments)
 
 
 @staged
@@ -56,7 +56,7 @@ def _lstsq(
 ) -> int:
     rows, columns = length_from_end(a, 2), length_from_end(a, 1)
     sides, order = length_from_end(squares, 1), min(rows, columns)
-    batch = Batch(rank.shape, rank.ndim, work_of(max(rows, columns), order + sides, 2 * order + _PASS_WORK))
+    batch = Batch(rank.shape, rank.ndim, work_of(max(rows, columns), order + sides, 2 * order + PASS_WORK))
     team, space = open_mixed_team(scratch, tuning, a.data, batch.work)
     kept = passing = 0
     if order > 0:
@@ -100,7 +100,7 @@ def _solve_one(
 
 
 @kernel
-def _tall_sizes(like: Pointer, rows: int, columns: int, sides: int, team: Team) -> Any:
+def tall_sizes(like: Pointer, rows: int, columns: int, sides: int, team: Team) -> Any:
     """Return the elements that hold the factors, and those that the stages of QR reuse."""
     joined = columns + sides
     if is_skinny(like, rows, joined, team):
@@ -122,7 +122,7 @@ def _solve_tall(
     room: Pointer,
     team: Team,
 ) -> int:
-    order, reduced = a.columns, _reduce_tall(a, b, squares, copy, room, team)
+    order, reduced = a.columns, reduce_tall(a, b, squares, copy, room, team)
     if team.should_stop(0):
         return DIVERGED
     copy_matrix(x, reduced.block(0, order, order, b.columns))
@@ -130,7 +130,7 @@ def _solve_tall(
 
 
 @inline
-def _reduce_tall(a: Matrix, b: Matrix, squares: Matrix, copy: Pointer, room: Pointer, team: Team) -> Matrix:
+def reduce_tall(a: Matrix, b: Matrix, squares: Matrix, copy: Pointer, room: Pointer, team: Team) -> Matrix:
     """Return the top of Qᴴ [A B], which is R and its right-hand sides, and sum the squares of the rest."""
     joined = a.columns + b.columns
     reduced = row_major(copy, joined, joined)
@@ -169,7 +169,7 @@ def _takes_tree(like: Pointer, rows: int, columns: int, sides: int, team: Team) 
 
 @kernel
 def _wide_sizes(like: Pointer, rows: int, columns: int, sides: int, team: Team) -> Any:
-    """As `_tall_sizes`. The triangle is followed by the reflectors, and then by their tree or their T."""
+    """As `tall_sizes`. The triangle is followed by the reflectors, and then by their tree or their T."""
     kept = round_up(triangle_size(like, rows) + rows * columns, CACHE_LINE_BYTES)
     if _takes_tree(like, rows, columns, sides, team):
         return kept + skinny_room(like, columns, rows, team), 0

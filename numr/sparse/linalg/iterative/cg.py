@@ -37,10 +37,10 @@ def cg(
     (Array([1., 2.]), 0, 'converged', 2)
     """
     system = System("cg", A, b, x0, rtol, atol, callback, progress, M=M)
-    return solve(system, _steps, maxiter, ends_on_last=True)
+    return solve(system, cg_steps, maxiter, ends_on_last=True)
 
 
-def _steps(system: System, run: Run) -> Iterator[float]:
+def cg_steps(system: System, run: Run) -> Iterator[float]:
     space, multiply, precondition = system.space, system.multiply, system.preconditioner()
     dot, step = space.dot, space.update(stepped, 1)
     r, direction, image = run.residual, space.empty(), space.empty()

@@ -159,6 +159,10 @@ class Space:
         square = self.dot(x, x).real
         if self.least_normal / self.eps < square < math.inf:
             return math.sqrt(square)
+        return self.careful_norm(x)
+
+    def careful_norm(self, x: Array) -> float:
+        """Return the norm, though its square may overflow or underflow."""
         return float(linalg.vector_norm(x))
 
     def unit_near(self, size: float) -> float:

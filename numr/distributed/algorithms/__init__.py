@@ -1,0 +1,1 @@
+"""Algorithms on data whose rows are spread over the ranks of a communicator."""
