@@ -6,6 +6,7 @@ import contextlib
 import hashlib
 import pickle
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -29,8 +30,13 @@ class Call(NamedTuple):
 
 
 def describe(name: str, terms: Mapping[str, object] | None = None) -> Call:
-    words = {what: str(value) for what, value in (terms or {}).items()}
-    return Call(name, words, hashlib.blake2b(repr((name, words)).encode(), digest_size=DIGEST_BYTES).digest())
+    return _described(name, *[(what, str(value)) for what, value in (terms or {}).items()])
+
+
+@lru_cache(maxsize=256)
+def _described(name: str, *terms: tuple[str, str]) -> Call:
+    digest = hashlib.blake2b(repr((name, sorted(terms))).encode(), digest_size=DIGEST_BYTES).digest()
+    return Call(name, dict(terms), digest)
 
 
 def failed(name: str, error: Exception) -> Call:
@@ -40,7 +46,9 @@ def failed(name: str, error: Exception) -> Call:
 
 
 def _can_be_made_anywhere(kind: type) -> bool:
-    if kind.__module__.partition(".")[0] not in ("builtins", "numpy", "numr") or not issubclass(kind, Exception):
+    if kind.__module__.partition(".")[0] not in ("builtins", "numpy", "numr") or not issubclass(
+        kind, Exception
+    ):
         return False
     with contextlib.suppress(TypeError):
         return bool(kind("a message").args)
@@ -57,10 +65,10 @@ def raise_disagreement(calls: Sequence[Call]) -> NoReturn:
             f"the ranks are in different calls: {_by_rank(call.name for call in calls)}. "
             "Every rank must make the same collective calls in the same order"
         )
-    for what in dict.fromkeys(what for call in calls for what in call.terms):
-        if len(set(values := [call.terms.get(what, "nothing") for call in calls])) > 1:
-            raise ValueError(f"{calls[0].name}: the ranks disagree on {what}: {_by_rank(values)}")
-    raise ValueError(f"{calls[0].name}: the ranks disagree on the order of {', '.join(calls[0].terms)}")
+    subjects = dict.fromkeys(what for call in calls for what in call.terms)
+    what = next(what for what in subjects if len({call.terms.get(what) for call in calls}) > 1)
+    values = (call.terms.get(what, "nothing") for call in calls)
+    raise ValueError(f"{calls[0].name}: the ranks disagree on {what}: {_by_rank(values)}")
 
 
 def _by_rank(values: Iterable[str]) -> str:

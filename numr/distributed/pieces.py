@@ -16,5 +16,5 @@ def even_counts(length: int, ranks: int) -> list[int]:
 
 def cut(x: Array, counts: Sequence[int], axis: int = 0) -> list[Array]:
     """Return views of consecutive pieces that have these lengths."""
-    before = (slice(None),) * axis
-    return [x[(*before, slice(*ends))] for ends in itertools.pairwise((0, *itertools.accumulate(counts)))]
+    spans = itertools.starmap(slice, itertools.pairwise((0, *itertools.accumulate(counts))))
+    return [x[(*[slice(None)] * axis, span) if axis else span] for span in spans]

@@ -20,12 +20,16 @@ from tests.support.processes import HANG_SECONDS, ROOT, environment
 
 #: MPICH's default launcher listens on every interface. This one only forks.
 MPIEXEC = Path(sysconfig.get_path("scripts"), "mpiexec.gforker")
-_ON_THIS_MACHINE = {
+ON_THIS_MACHINE = {
     "MPIR_CVAR_CH4_NETMOD": "ucx",
     "UCX_TLS": "self,sm",
     "FI_PROVIDER": "shm",
     # There may be more ranks than cores.
     "MPIR_CVAR_ENABLE_HEAVY_YIELD": "1",
+    "NUMR_TEST_STAND_IN": "1",
+    # Without bytecode, each rank of each job would spend seconds on its imports.
+    "PYTHONDONTWRITEBYTECODE": "",
+    "PYTHONPYCACHEPREFIX": ROOT / ".pytest_cache" / "bytecode",
 }
 
 
@@ -34,7 +38,7 @@ def mpiexec(ranks, *arguments, **variables):
     command = [MPIEXEC, "-n", str(ranks), sys.executable, *map(str, arguments)]
     with subprocess.Popen(
         command,
-        env=environment(**{**_ON_THIS_MACHINE, "MPIEXEC_TIMEOUT": HANG_SECONDS, **variables}),
+        env=environment(**{**ON_THIS_MACHINE, "MPIEXEC_TIMEOUT": HANG_SECONDS, **variables}),
         cwd=ROOT,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,

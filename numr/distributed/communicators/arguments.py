@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from numr.core.apply import check_writable
@@ -13,7 +14,7 @@ from numr.core.spec import Spec
 from numr.core.tracing import Traced, all_recordings, recordings
 from numr.distributed.pieces import even_counts
 from numr.ops.casting import assign
-from numr.ops.conversion import asarray
+from numr.ops.conversion import CPU, asarray
 from numr.ops.mapping import as_target, written
 from numr.ops.outputs import can_receive
 
@@ -61,13 +62,30 @@ def shape_in_words(shape: Shape, *free_axes: int) -> str:
 
 
 def fresh(spec: Spec) -> Array:
-    return wrap(spec.device._backend.allocator(spec)(), spec)
+    return wrap(_allocator(spec)(), spec)
+
+
+@lru_cache(maxsize=256)
+def _allocator(spec: Spec) -> Callable[[], Any]:
+    return spec.device._unwrapped.allocator(spec)
+
+
+def copy_into(target: Array, source: Array) -> None:
+    """Copy between arrays of one spec. On the host that only moves memory, and needs no kernel."""
+    if target._spec.device is CPU:
+        target._storage[...] = source._storage
+    else:
+        assign(target, source)
 
 
 def packed(x: Array) -> Array:
     """Return the elements as a vector without gaps, which is a view if they have none."""
     x = x._thawed()
-    return (x if can_receive(x) else x.copy()).reshape(-1)
+    return flat(x if can_receive(x) else x.copy())
+
+
+def flat(x: Array) -> Array:
+    return x if len(x._spec.shape) == 1 else x.reshape(-1)
 
 
 def checked_out(name: str, out: object, spec: Spec) -> Array:

@@ -24,6 +24,8 @@ from numr.distributed.communicators.arguments import (
     as_counts,
     as_message,
     as_rank,
+    copy_into,
+    flat,
     fresh,
     packed,
     refuse_recording,
@@ -34,7 +36,6 @@ from numr.distributed.communicators.engines import Carrier, Checking, Link, fail
 from numr.distributed.communicators.reducing import Fold, fold_for, reduce_everywhere, reduce_pieces
 from numr.distributed.pieces import cut
 from numr.distributed.protocol import Communicator, ReduceOp
-from numr.ops.casting import assign
 from numr.ops.conversion import CPU
 
 _BARRIER, _SPLIT, _CLAMPING = describe("barrier"), describe("split"), describe("the end of a reduction")
@@ -91,12 +92,13 @@ class Collectives(Communicator):
                 # Each element is read before its result is written, but a clamped sum may be done again.
                 inputs = () if out is x and not fold.may_clamp else (x._thawed(),)
                 result, x = Result(name, spec, home, out, *inputs), packed(x)
+                fold.settle(spec.device)
             else:
                 result, own[...] = Result(name, spec, home, out), x._storage
         except Exception as error:
             fail(link, name, error)
         link.meet(call)
-        target = result.memory if len(spec.shape) == 1 else result.memory.reshape(-1)
+        target = flat(result.memory)
         if stack is not None:
             clamped = fold(stack, target)
         else:
@@ -145,9 +147,10 @@ class Collectives(Communicator):
             counts = as_counts(name, counts, x.shape[axis], link.size)
             spec = x._spec.replace(with_length(x.shape, axis, counts[link.rank]), fold.dtype)
             result, pieces = Result(name, spec, home, out, x), [*map(packed, cut(x, counts, axis))]
+            fold.settle(spec.device)
         link.meet(_call(name, x.shape, x._spec, carrier, {"op": op, "the axis": axis, "the counts": counts}))
         with link.committed:
-            clamped = x.size > 0 and self._reduce_pieces(carrier, fold, pieces, result.memory.reshape(-1))
+            clamped = x.size > 0 and self._reduce_pieces(carrier, fold, pieces, flat(result.memory))
         return _reduced(name, result, fold.may_clamp and self._anywhere(clamped))
 
     def broadcast(self, x: ArrayLike | None, root: int = 0, *, out: Array | None = None) -> Array:
@@ -169,7 +172,7 @@ class Collectives(Communicator):
         link.meet(_call(name, shape, spec, carrier))
         with link.committed:
             if source is not None:
-                assign(result.memory, source)
+                copy_into(result.memory, source)
             carrier.broadcast(result.memory, root)
         return result.delivered()
 
@@ -185,8 +188,8 @@ class Collectives(Communicator):
             joined = _Joined(name, x._spec, axis, lengths, home, out, x)
         link.meet(call)
         with link.committed:
-            assign(joined.pieces[link.rank], x)
-            carrier.all_gather(joined.vector, [piece.size for piece in joined.pieces])
+            copy_into(joined.pieces[link.rank], x)
+            carrier.all_gather(joined.vector, joined.sizes)
         return joined.delivered()
 
     def all_to_all(
@@ -217,7 +220,7 @@ class Collectives(Communicator):
         link.meet(call)
         with link.committed:
             receives = dict(enumerate(joined.pieces))
-            assign(receives.pop(link.rank), pieces[link.rank])
+            copy_into(receives.pop(link.rank), pieces[link.rank])
             carrier.transfer(sends, receives)
         return joined.delivered()
 
@@ -268,6 +271,8 @@ class Collectives(Communicator):
             raise RuntimeError(f"{name}: rank {rank} would wait for ever, since it has sent itself nothing")
         arrivals = Arrivals(name, outs, [*sends.values()])
         gpu = None if self.device is CPU else self._carrier_of(self.device)
+        if gpu is not None:
+            gpu.working_device(name, self.device)  # which refuses a capture, even of receiving alone
         sources = [source for source in outs if source != rank]
         received = self._link.exchange(name, sends, sources, arrivals.place, gpu)
         if rank in outs:
@@ -294,16 +299,21 @@ class _Joined:
         self._result = Result(name, like.replace(with_length(like.shape, axis, sum(lengths))), home, out, x)
         whole, self._axis, self._lengths = self._result.memory, axis, lengths
         self._is_in_place = math.prod(like.shape[:axis]) == 1 or len(lengths) == 1
-        self.vector = (whole if self._is_in_place else fresh(whole._spec)).reshape(-1)
+        self.vector = flat(whole if self._is_in_place else fresh(whole._spec))
         shapes = [with_length(like.shape, axis, length) for length in lengths]
-        self.pieces = [*map(Array.reshape, cut(self.vector, [*map(math.prod, shapes)]), shapes)]
+        self.sizes = [*map(math.prod, shapes)]
+        self.pieces = (
+            cut(whole, lengths, axis)
+            if self._is_in_place
+            else [*map(Array.reshape, cut(self.vector, self.sizes), shapes)]
+        )
 
     def delivered(self) -> Array:
         if not self._is_in_place:
             for place, piece in zip(
                 cut(self._result.memory, self._lengths, self._axis), self.pieces, strict=True
             ):
-                assign(place, piece)
+                copy_into(place, piece)
         return self._result.delivered()
 
 

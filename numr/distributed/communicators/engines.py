@@ -33,7 +33,7 @@ class Carrier(Protocol):
     def broadcast(self, x: Array, root: int) -> None: ...
 
     def all_gather(self, whole: Array, counts: Sequence[int]) -> None:
-        """Fill a vector of pieces that have these lengths, in which this rank's is in place."""
+        """Fill an array with pieces of so many elements, of which this rank's is in place."""
 
 
 class Link(Protocol):

@@ -9,13 +9,12 @@ from numr.core.array import Array
 from numr.core.device import Device
 from numr.core.shapes import as_integer
 from numr.distributed.agreement import describe
-from numr.distributed.communicators.arguments import fresh
+from numr.distributed.communicators.arguments import copy_into, fresh
 from numr.distributed.communicators.collectives import Collectives
 from numr.distributed.communicators.engines import Carrier, Checking, Link
 from numr.distributed.communicators.reducing import Fold, reduce_everywhere, reduce_pieces
 from numr.distributed.pieces import cut, even_counts
 from numr.distributed.protocol import Communicator
-from numr.ops.casting import assign
 from numr.ops.manipulation.joining import concatenate
 from numr.ops.reductions.totals import PROD
 
@@ -80,5 +79,5 @@ class HierarchicalCommunicator(Collectives):
         x = concatenate(pieces)
         whole = fresh(x._spec.replace(dtype=fold.dtype))
         clamped = self._reduce_everywhere(carrier, fold, x, whole)
-        assign(target, cut(whole, [*map(len, pieces)])[self.rank])
+        copy_into(target, cut(whole, [*map(len, pieces)])[self.rank])
         return clamped

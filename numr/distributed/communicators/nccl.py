@@ -29,15 +29,11 @@ _EXTRA = "NCCL needs the extra numr[nccl]: in numr's source folder, run pip inst
 _LIBRARY = "nccl4py is installed, but libnccl cannot be loaded; run pip install nvidia-nccl-cu13"
 
 
-def import_binding() -> Any:
-    return importlib.import_module("nccl.bindings.nccl")
-
-
 @cache
 def binding() -> Any:
     """Return NVIDIA's binding, or say what to install."""
     try:
-        module = import_binding()
+        module = importlib.import_module("nccl.bindings.nccl")
     except ImportError:
         raise ImportError(_EXTRA) from None
     try:
@@ -158,7 +154,7 @@ class NcclCarrier(Carrier):
             )
 
     def all_gather(self, whole: Array, counts: Sequence[int]) -> None:
-        pieces = cut(whole, counts)
+        pieces = cut(whole.reshape(-1), counts)
         if len(set(counts)) > 1:
             with self._group():
                 for root, piece in enumerate(pieces):

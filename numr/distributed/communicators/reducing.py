@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from numr.contract import DType, float32, is_integer, is_narrow_float
 from numr.core.apply import prepared
 from numr.core.array import Array
+from numr.core.device import Device
 from numr.core.launch import Deferred
 from numr.core.spec import Spec
-from numr.distributed.communicators.arguments import fresh
+from numr.distributed.communicators.arguments import copy_into, fresh
 from numr.distributed.communicators.engines import Carrier, Link
 from numr.distributed.pieces import cut, even_counts
-from numr.ops.casting import assign
 from numr.ops.reductions.extremes import MAX, MIN
 from numr.ops.reductions.reducing import Options, Reduction
 from numr.ops.reductions.totals import PROD, SUM
@@ -43,6 +44,11 @@ class Fold(NamedTuple):
         stack.device._backend.synchronize()
         return bool(found)
 
+    def settle(self, device: Device) -> None:
+        """If it will wait for a GPU, let the errors of earlier work come now, when all ranks can be told."""
+        if self.may_clamp:
+            device._backend.synchronize()
+
     def unrounded(self) -> tuple[Fold, Fold]:
         """Return the folds of a part of the terms, and of such subtotals, which together round only once."""
         if self.reduction is not SUM or not is_narrow_float(self.dtype):
@@ -55,9 +61,14 @@ def _down(dtype: DType | None) -> Options:
 
 
 def fold_for(name: str, op: str, terms: Spec, ranks: int) -> Fold:
-    """The kernel is loaded now, so that no rank spins in a transfer while another compiles."""
     if not isinstance(op, str) or op not in _REDUCTIONS:
         raise ValueError(f"{name}: op must be 'sum', 'prod', 'min' or 'max', not {op!r}")
+    return _fold(op, terms.replace(()), ranks)
+
+
+@cache
+def _fold(op: str, terms: Spec, ranks: int) -> Fold:
+    """The kernel is loaded now, so that no rank spins in a transfer while another compiles."""
     reduction, options, stack = _REDUCTIONS[op], _down(None), terms.replace((ranks, 1))
     result = reduction.rule(options, stack)
     assert isinstance(result, Spec)
@@ -70,11 +81,11 @@ def reduce_everywhere(link: Link, carrier: Carrier, fold: Fold, x: Array, target
     if link.size == 1:
         return fold(x[None], target)
     if x.nbytes * link.size <= _MOST_GATHERED_BYTES:
-        stack = fresh(x._spec.replace((link.size, x.size)))
-        assign(stack[link.rank], x)
-        carrier.all_gather(stack.reshape(-1), [x.size] * link.size)
+        stack = fresh(x._spec.replace((link.size, len(x))))
+        copy_into(stack[link.rank], x)
+        carrier.all_gather(stack, [len(x)] * link.size)
         return fold(stack, target)
-    # A slab at a time, so that what arrives is summed, and the sum sent on, while they are in the cache.
+    # A slab at a time bounds the working memory, and with few ranks keeps it in the cache.
     step, clamped = link.size * (carrier.piece_bytes // x.itemsize), False
     for start in range(0, x.size, step):
         slab, reduced = x[start : start + step], target[start : start + step]
@@ -96,6 +107,6 @@ def reduce_pieces(link: Link, carrier: Carrier, fold: Fold, pieces: Sequence[Arr
 def _reduce_own(rank: int, carrier: Carrier, fold: Fold, pieces: Sequence[Array], target: Array) -> bool:
     stack = fresh(pieces[0]._spec.replace((len(pieces), target.size)))
     sends, receives = dict(enumerate(pieces)), dict(enumerate(stack))
-    assign(receives.pop(rank), sends.pop(rank))
+    copy_into(receives.pop(rank), sends.pop(rank))
     carrier.transfer(sends, receives)
     return fold(stack, target)

@@ -23,10 +23,12 @@ COLLECTIVE_TAG, NOTE_TAG, PARCEL_TAG = range(3)
 
 
 def bytes_of(x: Array) -> HostArray:
-    return x._storage.reshape(-1, copy=False).view(np.uint8)
+    return np.frombuffer(x._storage, np.uint8)
 
 
 def messages(data: HostArray) -> list[HostArray]:
+    if 0 < len(data) <= MOST_BYTES:
+        return [data]
     return [data[start : start + MOST_BYTES] for start in range(0, len(data), MOST_BYTES)]
 
 
@@ -47,7 +49,7 @@ def gather_bytes(comm: Any, whole: HostArray, counts: Sequence[int]) -> None:
 class HostCarrier(Carrier):
     """See `Carrier`."""
 
-    name, piece_bytes = "the host", 256 << 10
+    name, piece_bytes = "the host", 1 << 20
 
     def __init__(self, comm: Any) -> None:
         self._comm = comm
@@ -67,4 +69,5 @@ class HostCarrier(Carrier):
         finish([self._comm.Ibcast(part, root) for part in messages(bytes_of(x))])
 
     def all_gather(self, whole: Array, counts: Sequence[int]) -> None:
-        gather_bytes(self._comm, bytes_of(whole), [count * whole.itemsize for count in counts])
+        itemsize = whole.itemsize
+        gather_bytes(self._comm, bytes_of(whole), [count * itemsize for count in counts])

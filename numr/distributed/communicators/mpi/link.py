@@ -19,7 +19,7 @@ from numr.distributed.communicators.mpi.post import Exchange, Post
 
 #: A slot holds a digest, a length, and as much of a small array as keeps the meeting quick.
 _HEAD_BYTES = 16
-_LEAST_SLOT_BYTES, _MOST_SLOT_BYTES, _ALL_SLOTS_BYTES = 64, 1024, 16 << 10
+_LEAST_ROOM, _MOST_ROOM, _ROOM_OF_ALL = 64, 1024, 16 << 10
 _GONE, _EXPLAINING = describe("gone"), describe("explaining")
 
 
@@ -30,9 +30,7 @@ class MpiLink(Link):
 
     def __init__(self, comm: Any, node: int) -> None:
         self.comm, self.rank, self.size, self.node = comm, comm.rank, comm.size, node
-        width = min(
-            max(_ALL_SLOTS_BYTES >> (comm.size - 1).bit_length(), _LEAST_SLOT_BYTES), _MOST_SLOT_BYTES
-        )
+        width = _HEAD_BYTES + min(max(_ROOM_OF_ALL >> (comm.size - 1).bit_length(), _LEAST_ROOM), _MOST_ROOM)
         slot, slots = np.zeros(width, np.uint8), np.zeros((comm.size, width), np.uint8)
         self._buffers = job.mpi().buffer(slot), job.mpi().buffer(slots)
         self._digest, self._digests = slot[:DIGEST_BYTES].data, slots[:, :DIGEST_BYTES]

@@ -11,10 +11,7 @@ import collections
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from numr.contract import as_dtype
 from numr.core.array import Array
@@ -35,8 +32,7 @@ _MOST_ENCLOSED_BYTES = 4096
 PATIENCE_SECONDS = 1.0
 
 
-@dataclass
-class Letter:
+class Letter(NamedTuple):
     shape: Shape
     dtype: str
     is_on_gpu: bool
@@ -77,7 +73,7 @@ class Post:
 
     def write(self, letter: Letter | str, rank: int) -> None:
         self.sent[rank] += 1
-        self.note(letter, rank)
+        self.note(letter if isinstance(letter, str) else tuple(letter), rank)  # which pickles far sooner
 
     def dispatch(self, x: Array, rank: int) -> None:
         self._requests += [self.comm.Isend(part, rank, PARCEL_TAG) for part in messages(bytes_of(x))]
@@ -100,7 +96,7 @@ class Post:
             elif isinstance(value, Waiting):
                 self._waiting[rank] = value
             else:
-                self.inbox[rank].append(value)
+                self.inbox[rank].append(value if isinstance(value, str) else Letter(*value))
 
     def discard(self) -> None:
         self.collect()
@@ -126,10 +122,11 @@ class Post:
         for rank, letters in self.inbox.items():
             # The sender of an offer waits, so it is the last letter.
             offer = letters[-1] if letters else None
-            is_open = isinstance(offer, Letter) and offer.enclosed is None and offer.memory is None
-            if is_open and isinstance(offer, Letter) and (from_gpus_too or not offer.is_on_gpu):
-                offer.memory = fresh(offer.spec(CPU))
-                self.fetch(offer.memory, rank)
+            if not isinstance(offer, Letter) or offer.enclosed is not None or offer.memory is not None:
+                continue
+            if from_gpus_too or not offer.is_on_gpu:
+                self.fetch(memory := fresh(offer.spec(CPU)), rank)
+                letters[-1] = offer._replace(memory=memory)
 
 
 class Exchange:
@@ -212,7 +209,7 @@ class Exchange:
             self._post.fetch(memory := self._place(rank, letter.spec(CPU)), rank)
         else:
             memory = self._place(rank, letter.spec(CPU))
-            bytes_of(memory)[:] = np.frombuffer(letter.enclosed, np.uint8)
+            bytes_of(memory).data[:] = letter.enclosed
         self._received[rank] = memory
         if letter.is_on_gpu:
             self._belongs_on_gpu.append(rank)
