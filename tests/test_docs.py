@@ -9,7 +9,7 @@ MODULES = [
     "numr",
     *(f"numr.{x}" for x in ("fft", "io", "linalg", "signal", "sparse", "sparse.linalg", "special", "tensor")),
     *(f"numr.{x}" for x in ("cuda", "graph", "metal", "polynomial", "random", "spatial", "stats")),
-    *(f"numr.{x}" for x in ("nn", "nn.init", "nn.optim")),
+    *(f"numr.{x}" for x in ("distributed", "nn", "nn.init", "nn.optim")),
 ]
 
 

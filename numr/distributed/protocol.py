@@ -74,7 +74,7 @@ class Communicator(Protocol):
     ) -> Array:
         """Return this rank's piece of `all_reduce(x, op)`, which is cut along `axis` as by `array_split`.
 
-        `counts`, the same on every rank, gives the pieces other lengths.
+        `counts`, the same on every rank, gives the pieces other lengths. Floats may round differently.
 
         >>> from numr.distributed import init
         >>> comm = init()
@@ -105,7 +105,7 @@ class Communicator(Protocol):
     def send(self, x: ArrayLike, dest: int) -> None:
         """Send an array to the rank `dest`, which gets them in order. `x` may be changed at once.
 
-        From a GPU with NCCL it waits for the `recv`, so ranks that send in a ring must use `exchange`.
+        It may wait for `dest`. Ranks that all send before they receive do finish, but `exchange` is quicker.
 
         >>> from numr.distributed import init
         >>> comm = init()
@@ -117,7 +117,7 @@ class Communicator(Protocol):
     def recv(self, source: int, *, out: Array | None = None) -> Array:
         """Wait for the next array that the rank `source` sends. See `send`.
 
-        It arrives on this rank's GPU if NCCL carried it, and otherwise on the CPU.
+        With NCCL, what was on a GPU arrives on this rank's. All else arrives on the CPU.
         """
 
     def exchange(

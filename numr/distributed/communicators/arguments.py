@@ -56,8 +56,8 @@ def with_length(shape: Shape, axis: int, length: int) -> Shape:
     return (*shape[:axis], length, *shape[axis + 1 :])
 
 
-def shape_in_words(shape: Shape, *free_axes: int) -> str:
-    lengths = ("any" if axis in free_axes else str(length) for axis, length in enumerate(shape))
+def shape_in_words(shape: Shape, free_axis: int) -> str:
+    lengths = ("any" if axis == free_axis else str(length) for axis, length in enumerate(shape))
     return f"({', '.join(lengths)}{',' * (len(shape) == 1)})"
 
 
