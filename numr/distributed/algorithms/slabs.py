@@ -94,7 +94,7 @@ def _transform(
     x = comm.all_to_all(x, split_axis=across, concat_axis=split)
     if length is not None:
         with agreed(comm, name):
-            x = local(x, (length,), (split,), norm, out=x if length == shape[split] else None)
+            x = local(x, (length,), (split,), norm)
     if result_split != split:
         return x
     return comm.all_to_all(
