@@ -20,10 +20,15 @@ from numr.sparse.linalg.iterative.arguments import as_count, as_tolerance
 
 _Tree = TypeVar("_Tree")
 _NAME = "average_gradients"
+_BUCKET_BYTES = 16 << 20
 
 
 def average_gradients(
-    gradients: _Tree, weight: float = 1, *, bucket_bytes: int = 1 << 24, comm: Communicator | None = None
+    gradients: _Tree,
+    weight: float = 1,
+    *,
+    bucket_bytes: int = _BUCKET_BYTES,
+    comm: Communicator | None = None,
 ) -> _Tree:
     """Return the weighted mean of the ranks' gradients, with the same bits on every rank.
 
@@ -42,7 +47,7 @@ def average_gradients(
         arrays = list(map(_as_gradient, leaves))
         check_untraced(_NAME, *arrays, weight)
         weight = as_tolerance(_NAME, "the weight", weight)
-        terms["bucket_bytes"] = limit = as_count(_NAME, "bucket_bytes", bucket_bytes, 0, least=1)
+        terms["bucket_bytes"] = limit = as_count(_NAME, "bucket_bytes", bucket_bytes, _BUCKET_BYTES, least=1)
         terms["the number of arrays"], terms["the nesting"] = len(arrays), tree
         terms.update({f"array {at}": f"{x.dtype} {x.shape}" for at, x in enumerate(arrays)})
         terms["which arrays share a device"] = buckets = list(_buckets(arrays, limit))

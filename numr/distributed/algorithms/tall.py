@@ -26,12 +26,12 @@ from numr.linalg.orthogonal import QRResult
 from numr.linalg.ranks import epsilon
 
 
-def _relatives(comm: Communicator) -> tuple[int | None, list[int]]:
-    """Return this rank's parent and its children in a binomial tree, which keeps the rows in order."""
-    span = comm.rank & -comm.rank or comm.size
+def relatives(rank: int, size: int) -> tuple[int | None, list[int]]:
+    """Return a rank's parent and its children in a binomial tree, which keeps the rows in order."""
+    span = rank & -rank or size
     steps = (1 << level for level in range((span - 1).bit_length()))
-    children = [comm.rank + step for step in steps if comm.rank + step < comm.size]
-    return comm.rank - span if comm.rank else None, children
+    children = [rank + step for step in steps if rank + step < size]
+    return rank - span if rank else None, children
 
 
 def _check_rows(name: str, a: Array, terms: dict[str, object]) -> None:
@@ -72,7 +72,7 @@ def tsqr(a: ArrayLike, mode: str = "reduced", *, comm: Communicator | None = Non
         _check_rows("tsqr", a, terms)
         own_q, r = _factored(a, mode)
         _check_finite("tsqr", "the matrix", r)
-    parent, children = _relatives(comm)
+    parent, children = relatives(comm.rank, comm.size)
     joins = []
     for child in children:
         kept = len(r)
@@ -148,7 +148,7 @@ def lstsq(
         problem, squares = _shortened(a, b if b.ndim == 2 else b[:, None])
         _check_finite("lstsq", "a or b", problem)
     rows, columns = int(comm.all_reduce(len(a))), a.shape[1]
-    parent, children = _relatives(comm)
+    parent, children = relatives(comm.rank, comm.size)
     for child in children:
         both = ops.concatenate([problem, comm.recv(child).to_device(a.device)])
         problem, more = _shortened(both[:, :columns], both[:, columns:])

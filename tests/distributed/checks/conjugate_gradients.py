@@ -139,6 +139,6 @@ def sweep_cg(comm):
     assert as_one_process(comm, a, b, rtol=1e-10).converged
     rows = own(splits(30_000, comm)[0], comm)
     block = nr.sparse.csr_array(a[rows, rows])
-    for inverse in (linalg.splu(block.tocsc()), linalg.ic0(block)):
+    for inverse in (linalg.splu(block.tocsc()), linalg.ichol(block)):
         found = cg(nr.sparse.coo_array(a[rows]), b[rows], M=inverse, rtol=1e-9, comm=comm)
         assert np.linalg.norm(b - a @ host(comm.all_gather(found.x))) <= 1e-9 * np.linalg.norm(b)

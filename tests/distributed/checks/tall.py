@@ -22,7 +22,8 @@ def factors(comm, a, device="cpu"):
         assert (q.shape, r.shape) == ((len(rows), min(a.shape)), (min(a.shape), a.shape[1]))
         assert (q.dtype, r.dtype, q.device, r.device) == (a.dtype, a.dtype, device, device)
         assert_same_everywhere(comm, r)
-        assert max(qr_ratios(a, host(comm.all_gather(q)), r := host(r))) < LIMIT
+        r = host(r)
+        assert max(qr_ratios(a, host(comm.all_gather(q)), r)) < LIMIT
         assert (np.triu(r) == r).all()
         assert (r.diagonal() == abs(r.diagonal())).all()
         yield r, host(tsqr(rows, "r", comm=comm))
