@@ -15,10 +15,18 @@ from tests.support import processes
 from tests.support.ranks import ON_THIS_MACHINE, mpiexec
 
 _OPENING = "import sys, time\nimport numr as nr\ncomm = nr.distributed.init()\n"
+#: MPICH removes its shared memory only if the job ends well.
+_TIDYING = """
+import pathlib, re
+if (maps := pathlib.Path("/proc/self/maps")).exists() and comm.rank == 0:
+    for name in set(re.findall("/dev/shm/mpich_shm_.*[0-9]$", maps.read_text(), re.MULTILINE)):
+        pathlib.Path(name).unlink()
+comm.barrier()
+"""
 
 
-def run(ranks, code, **variables):
-    return mpiexec(ranks, "-c", _OPENING + textwrap.dedent(code), **variables)
+def run(ranks, code, *, will_fail=False, **variables):
+    return mpiexec(ranks, "-c", _OPENING + _TIDYING * will_fail + textwrap.dedent(code), **variables)
 
 
 def test_an_uncaught_exception_ends_the_job_with_its_traceback():
@@ -28,11 +36,18 @@ def test_an_uncaught_exception_ends_the_job_with_its_traceback():
         divide() if comm.rank else time.sleep(500)
         print("survived")
     """
-    finished = run(2, code)
+    finished = run(2, code, will_fail=True)
     assert finished.returncode != 0
     assert "survived" not in finished.stdout
     for words in ("in divide", "ZeroDivisionError", "Rank 1 did not catch this"):
         assert words in finished.stderr
+
+
+def test_so_does_one_before_init():
+    code = "import os, numr.distributed as d; 1 / int(os.environ['PMI_RANK']); d.init()"
+    finished = mpiexec(2, "-c", code)
+    assert "ZeroDivisionError" in finished.stderr
+    assert "signaled with Terminated" in finished.stderr
 
 
 def test_ranks_are_told_of_one_that_has_exited_and_nodes_are_found():
@@ -71,7 +86,7 @@ def test_an_interrupted_wait_ends_the_job_though_it_is_caught():
             except kind as error:
                 print(error, flush=True)
     """
-    finished = run(2, code)
+    finished = run(2, code, will_fail=True)
     assert finished.returncode != 0
     assert "barrier: KeyboardInterrupt() broke off an earlier call" in finished.stdout
     assert "rank 1 ends the job" in finished.stderr

@@ -9,7 +9,7 @@ from typing import Any
 from numr.core.apply import check_writable
 from numr.core.array import Array, ArrayLike, Scalar, wrap
 from numr.core.device import Device
-from numr.core.shapes import Shape, as_integer
+from numr.core.shapes import Shape, as_integer, as_integers
 from numr.core.spec import Spec
 from numr.core.tracing import Traced, all_recordings, recordings
 from numr.distributed.pieces import even_counts
@@ -44,7 +44,7 @@ def as_rank(name: str, what: str, rank: int, size: int) -> int:
 def as_counts(name: str, counts: Sequence[int] | None, length: int, size: int) -> list[int]:
     if counts is None:
         return even_counts(length, size)
-    listed = [as_integer(name, "each count", count) for count in counts]
+    listed = list(as_integers(name, counts, "counts"))
     if len(listed) != size or min(listed) < 0 or sum(listed) != length:
         raise ValueError(
             f"{name}: counts must be {size} lengths, one for each rank, that add up to {length}, not {listed}"

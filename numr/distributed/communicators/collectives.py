@@ -252,6 +252,10 @@ class Collectives(Communicator):
         name, size = "exchange", self.size
         if not isinstance(outgoing, Mapping):
             raise TypeError(f"{name}: outgoing must map ranks to arrays, and is a {type(outgoing).__name__}")
+        if not isinstance(sources, Iterable):
+            raise TypeError(
+                f"{name}: sources must be a list of ranks or map them to outputs, not {sources!r}"
+            )
         outs = sources.items() if isinstance(sources, Mapping) else ((rank, None) for rank in sources)
         return self._exchange(
             name,

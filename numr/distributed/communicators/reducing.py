@@ -22,6 +22,8 @@ from numr.ops.reductions.totals import PROD, SUM
 _REDUCTIONS = {"sum": SUM, "prod": PROD, "min": MIN, "max": MAX}
 #: Up to so many bytes from all ranks, a second round of messages costs more than repeated arithmetic.
 _MOST_GATHERED_BYTES = 128 << 10
+#: And posting a message to each rank costs more than taking so many bytes from each.
+_MESSAGE_BYTES = 16 << 10
 
 
 class Fold(NamedTuple):
@@ -80,7 +82,7 @@ def reduce_everywhere(link: Link, carrier: Carrier, fold: Fold, x: Array, target
     """Reduce a vector into `target`, which may be `x`. Return whether this rank clamped anything."""
     if link.size == 1:
         return fold(x[None], target)
-    if x.nbytes * link.size <= _MOST_GATHERED_BYTES:
+    if x.nbytes <= max(_MOST_GATHERED_BYTES // link.size, _MESSAGE_BYTES):
         stack = fresh(x._spec.replace((link.size, len(x))))
         copy_into(stack[link.rank], x)
         carrier.all_gather(stack, [len(x)] * link.size)

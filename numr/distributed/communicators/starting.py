@@ -14,6 +14,7 @@ from numr.distributed.communicators.engines import Checking
 from numr.distributed.communicators.hierarchical import HierarchicalCommunicator
 from numr.distributed.communicators.local import LocalCommunicator
 from numr.distributed.communicators.mpi.communicator import MPICommunicator, new_link
+from numr.distributed.communicators.mpi.job import end_job_on_exceptions
 from numr.distributed.communicators.nccl import NCCLCommunicator, claim_gpu
 from numr.distributed.protocol import Communicator
 
@@ -63,3 +64,8 @@ def _world(engine: str | None) -> Collectives:
 def _launched_ranks() -> int | None:
     counts = (os.environ.get(name, "") for name in _SIZE_VARIABLES)
     return next((int(count) for count in counts if count.isdecimal()), None)
+
+
+# A rank may fail before it reaches init(), where the others are waiting.
+if (_launched_ranks() or 1) > 1:
+    end_job_on_exceptions()

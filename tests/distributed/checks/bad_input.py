@@ -1,6 +1,7 @@
 """Mistakes, which must be the same error on every rank and leave the communicator working."""
 
 import pickle
+import sys
 import time
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 import numr as nr
 from numr.distributed import HierarchicalCommunicator, MPICommunicator, ProcessGroups, init
 from numr.distributed.agreement import agreed
+from numr.distributed.communicators import nccl
 from numr.distributed.communicators.mpi import post
 from tests.support.collectives import raises_everywhere, same
 
@@ -84,6 +86,14 @@ def check_the_mistake_of_one_rank(comm):
         raises_everywhere(comm, kind, words + suffix, call)
 
 
+def check_nccl_that_is_missing(comm):
+    if comm.size > 1:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(nccl, "binding", nccl.binding.__wrapped__)
+            patch.setitem(sys.modules, "nccl.bindings.nccl", None)
+            raises_everywhere(comm, ImportError, r"numr\[nccl\]", lambda: init("nccl"))
+
+
 def check_an_error_in_an_agreed_block(comm):
     def factor():
         with agreed(comm, "factor"):
@@ -99,6 +109,7 @@ def check_mistakes_that_need_no_other_rank(comm):
         (TypeError, "source", lambda: comm.recv(None)),
         (RuntimeError, "sent itself nothing", lambda: comm.recv(comm.rank)),
         (TypeError, "must map ranks", lambda: comm.exchange([1.0], [0])),
+        (TypeError, "sources must be", lambda: comm.exchange({}, 0)),
         (TypeError, "cannot be pickled", lambda: pickle.dumps(comm)),
         (ValueError, "the engine is", lambda: init("gloo")),
         (TypeError, "numr's communicators", lambda: HierarchicalCommunicator(None)),

@@ -7,6 +7,7 @@ import contextlib
 import importlib
 import io
 import os
+import signal
 import sys
 import time
 from collections.abc import Callable
@@ -76,7 +77,7 @@ def mpi() -> Any:
             "MPI is not running; call MPI.Init() before numr uses it, and MPI.Finalize() after"
         )
     if module.COMM_WORLD.size > 1:
-        sys.excepthook = _ending_the_job(sys.excepthook)
+        end_job_on_exceptions()
     atexit.register(_leave, os.getpid())
     os.register_at_fork(after_in_child=_forget_job)
     return module
@@ -107,23 +108,30 @@ def attend(waited: float) -> bool:
     return sum(duty.attend(waited) for duty in duties.copy()) > 0
 
 
-def _ending_the_job(report: Callable[..., object]) -> Callable[..., None]:
-    process = os.getpid()
+@cache
+def end_job_on_exceptions() -> None:
+    report, process = sys.excepthook, os.getpid()
 
-    def hook(*exception: Any) -> None:
-        if os.getpid() != process or mpi().Is_finalized():
-            report(*exception)
+    def hook(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
+        if os.getpid() != process:
+            report(kind, error, traceback)
             return
         try:
-            exception[1].add_note(f"Rank {mpi().COMM_WORLD.rank} did not catch this, so the job ends.")
+            rank = f"Rank {world.rank}" if (world := _running_world()) else "A rank"
+            error.add_note(f"{rank} did not catch this, so the job ends.")
             # In one piece, or the tracebacks of ranks that fail together would be shuffled.
-            with contextlib.redirect_stderr(io.StringIO()) as traceback:
-                report(*exception)
-            sys.stderr.write(traceback.getvalue())
+            with contextlib.redirect_stderr(io.StringIO()) as text:
+                report(kind, error, traceback)
+            sys.stderr.write(text.getvalue())
         finally:
             _abort()
 
-    return hook
+    sys.excepthook = hook
+
+
+def _running_world() -> Any:
+    module = sys.modules.get("mpi4py.MPI")
+    return module.COMM_WORLD if module and module.Is_initialized() and not module.Is_finalized() else None
 
 
 def _abort() -> None:
@@ -131,12 +139,16 @@ def _abort() -> None:
         with contextlib.suppress(Exception):
             stream.flush()
     time.sleep(_LAST_WORDS_SECONDS)
-    mpi().COMM_WORLD.Abort(1)
+    if world := _running_world():
+        world.Abort(1)
+    # MPICH's launcher would leave the others waiting in MPI_Init, unless this rank dies of a signal.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.raise_signal(signal.SIGTERM)
 
 
 def _leave(process: int) -> None:
     """Stay until all ranks are done, so that one which still expects something is told."""
-    if os.getpid() != process or mpi().Is_finalized():
+    if os.getpid() != process or not _running_world():
         return
     if commitment.refusal:
         print(f"numr: rank {mpi().COMM_WORLD.rank} ends the job: {commitment.refusal}", file=sys.stderr)
