@@ -46,8 +46,8 @@ def check_fftn(comm):
 
 def check_fftn_turns_the_slabs_no_more_than_it_must(comm):
     for options, turns in [({}, 2), ({"result_split_axis": 1}, 1), ({"axes": (1, 2)}, 0)]:
-        fftn(nr.ones((2, 12, 3)), **options, comm=(metered := Metered(comm)))
-        assert metered.sizes("all_to_all") == [2 * 12 * 3 * 16] * turns * (comm.size > 1)
+        fftn(nr.ones((2, 4 * comm.size, 3)), **options, comm=(metered := Metered(comm)))
+        assert metered.sizes("all_to_all") == [2 * 4 * comm.size * 3 * 16] * turns * (comm.size > 1)
 
 
 def check_fftn_on_a_device(comm):
