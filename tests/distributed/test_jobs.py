@@ -160,8 +160,15 @@ def test_a_missing_mpi_library_says_what_to_install(monkeypatch):
 
 
 def test_the_launcher_of_another_mpi_is_noticed():
-    finished = processes.run("-c", _OPENING, OMPI_COMM_WORLD_SIZE=4, **ON_THIS_MACHINE)
-    assert "4 processes were started, but MPI knows only of this one" in finished.stderr
+    code = """
+        from numr.distributed import init
+        try:
+            init()
+        except RuntimeError as error:
+            print(error)
+    """
+    told = processes.output_of(code, OMPI_COMM_WORLD_SIZE=4, **ON_THIS_MACHINE)
+    assert "4 processes were started, but MPI knows only of this one" in told
 
 
 def test_a_missing_nccl_says_what_to_install(monkeypatch):
