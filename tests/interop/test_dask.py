@@ -10,6 +10,7 @@ from dask.sizeof import sizeof
 import numr as nr
 from tests.support import dask_cluster
 from tests.support.processes import run
+from tests.support.ranks import ON_THIS_MACHINE
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +25,12 @@ def test_chunks_stay_arrays_and_numpy_reads_none(name):
 
 
 def test_a_cluster_of_two_workers():
-    finished = run("-m", "tests.support.dask_cluster", DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT="300s")
+    settings = {
+        "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "300s",
+        "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": False,
+        **{name: value for name, value in ON_THIS_MACHINE.items() if name.startswith("PYTHON")},
+    }
+    finished = run("-m", "tests.support.dask_cluster", **settings)
     assert (finished.returncode, finished.stdout.strip()) == (0, "passed"), finished.stderr
 
 

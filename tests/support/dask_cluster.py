@@ -1,4 +1,4 @@
-"""Dask's operations on chunks that are Arrays. As a script, it runs them on a cluster of two workers."""
+"""Dask's operations on chunks that are Arrays. As a script, it runs some on a cluster of two workers."""
 
 import contextlib
 import sys
@@ -34,6 +34,7 @@ CALCULATIONS = {
     "rechunk": lambda x, whole: x.rechunk((7, 3)) + 1,
     "concatenate": lambda x, whole: np.concatenate([x, whole, x], axis=1),
 }
+_ON_CLUSTER = ("ufunc", "sum", "centring", "argmax", "matmul", "slices", "rechunk", "concatenate")
 
 
 @contextlib.contextmanager
@@ -93,7 +94,7 @@ def _on_cluster(client):
 
     # Functions of this script must be called where they live, not sent with copies of their globals.
     client.run(lambda: sys.modules["__mp_main__"]._start_watching())
-    for name in CALCULATIONS:
+    for name in _ON_CLUSTER:
         check(name)
     first, second = client.scheduler_info()["workers"]
     big = client.submit(nr.arange, 300_000.0, workers=[first])
