@@ -22,6 +22,11 @@ def pytest_configure(config):
     cuda.audits_all = metal_audit.audits_all = _runs_full_matrix(config)
 
 
+def pytest_terminal_summary(terminalreporter, config):
+    if not _runs_full_matrix(config):
+        terminalreporter.write_line("The full parity matrix was left out: run it with -m full.")
+
+
 def _exists(item):
     """Metal has no float64, so a test has no form for that pair of parameters."""
     given = getattr(getattr(item, "callspec", None), "params", {})
@@ -31,13 +36,15 @@ def _exists(item):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     items[:] = filter(_exists, items)
+    if not _runs_full_matrix(config):
+        # They outnumber the rest, and to skip each would take a minute.
+        config.hook.pytest_deselected(items=[x for x in items if x.get_closest_marker("full")])
+        items[:] = [x for x in items if not x.get_closest_marker("full")]
     for item in items:
         if _FIXTURES & {*getattr(item, "fixturenames", ())} and config.getoption("markexpr").startswith(
             "full"
         ):
             item.add_marker(pytest.mark.full)  # so that every kernel is audited
-        elif item.get_closest_marker("full") and not _runs_full_matrix(config):
-            item.add_marker(pytest.mark.skip(reason="the full parity matrix needs -m full"))
         if item.get_closest_marker("download") and config.getoption("markexpr").split()[:1] != ["download"]:
             item.add_marker(pytest.mark.skip(reason="fetching a model needs -m download"))
 

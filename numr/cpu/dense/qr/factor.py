@@ -128,14 +128,6 @@ def factor_qr(a: Matrix, r: Matrix, q: Matrix, room: Room, team: Team) -> None:
 
 
 @kernel
-def copy_taus(taus: Matrix, room: Room) -> None:
-    """Fill a column with the factors of the reflectors that `factor_qr` made."""
-    for at in range(room.pivots):
-        start = at - at % room.width
-        taus[at, 0] = room.t(start, min(start + room.width, room.pivots))[at - start, at - start]
-
-
-@kernel
 def adopt_reflectors(q: Matrix, taus: Matrix, room: Room, team: Team) -> None:
     """Make ready for `form_q` the reflectors that lie below the diagonal of a column-major `q`."""
     for start in range(0, room.pivots, room.width):

@@ -96,14 +96,3 @@ def find_form(route: Any, a: Matrix, t: Matrix, z: Matrix, iterates: bool, room:
             spare[order[row]] = z[row, column]
         copy_matrix(z.column_range(column, column + 1), Matrix(spare, z.rows, 1, 1, 1))
     return 0
-
-
-@kernel
-def schur_room(like: Pointer, order: int, team: Team) -> int:
-    return form_room(any_room, like, order, team)
-
-
-@shared
-def find_schur_form(a: Matrix, t: Matrix, z: Matrix, room: Pointer, team: Team) -> int:
-    """As `find_form`, for a matrix of any order but 0. `t` is row-major and `z` column-major."""
-    return find_form(any_route, a, t, z, True, room, team)
