@@ -85,10 +85,13 @@ nav:
       - graphs.md
       - nn.md
       - nn_functions.md
-  - GPUs:
+  - GPUs, Numba and clusters:
       - gpu.md
       - metal.md
       - support.md
+      - njit.md
+      - distributed.md
+      - distributed_algorithms.md
   - Internals:
       - architecture.md
       - tracing.md

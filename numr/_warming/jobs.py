@@ -133,7 +133,16 @@ _each("arrays", _reduce, "sum mean var std max min argmax argmin prod cumsum nan
 _each("arrays", _combine, "add subtract multiply divide power maximum minimum remainder floor_divide")
 _each("arrays", _combine, "less less_equal greater greater_equal equal not_equal")
 _each("arrays", _map, "exp log sin cos tan tanh arctan arcsin arccos log10 log2 log1p expm1 sqrt")
-_each("arrays", _map, "negative abs sign square floor ceil rint isnan isfinite")
+_each("arrays", _map, "sinh cosh arcsinh arctanh exp2 cbrt sinc radians degrees reciprocal")
+_each("arrays", _map, "negative abs sign square floor ceil trunc rint isnan isinf isfinite")
+_each("arrays", _map, "nansum nanstd nanmax nanmin ptp cumprod diff unwrap")
+_each("arrays", _combine, "arctan2 hypot logaddexp")
+
+
+@_job("arrays")
+def _running_extremes(dtype: str) -> None:
+    for x, axis in itertools.product((_values(dtype, 300, 300), _values(dtype, 3000, 3)), (0, 1)):
+        nr.maximum.accumulate(x, axis), nr.minimum.accumulate(x, axis)
 
 
 # Dense linear algebra
@@ -187,7 +196,32 @@ def _least_squares(dtype: str) -> None:
         nr.linalg.lstsq(a, a[:, 0]), nr.linalg.qr(a), nr.linalg.pinv(a)
 
 
-_each("eig", _factor_one, "eig logm sqrtm expm schur eigvals")
+@_job("linalg")
+def _complex_products_and_systems(dtype: str) -> None:
+    for shape in _SQUARES[:3]:
+        z = _complex(_definite(dtype, *shape))
+        z @ z, z @ z[0], nr.linalg.solve(z, z[0]), nr.linalg.inv(z), nr.linalg.eigh(z)
+
+
+@_job("linalg")
+def _other_systems(dtype: str) -> None:
+    a = _definite(dtype, 20, 20)
+    nr.linalg.solve_banded((1, 1), a[:3], a[0]), nr.linalg.eigh_tridiagonal(a[0], a[1, 1:]), nr.linalg.lu(a)
+    nr.linalg.eigh(a, a), nr.linalg.qr(a, pivoting=True), nr.linalg.cond(a), nr.linalg.matrix_rank(a)
+
+
+_each("eig", _factor_one, "eig logm sqrtm expm schur eigvals hessenberg")
+
+
+@_job("eig")
+def _pencils_and_equations(dtype: str) -> None:
+    a, b = _values(dtype, 20, 20), _definite(dtype, 20, 20)
+    (
+        nr.linalg.qz(a, b),
+        nr.linalg.eig(a, b),
+        nr.linalg.solve_sylvester(a, b, a),
+        nr.linalg.schur(a, sort="lhp"),
+    )
 
 
 # Transforms
@@ -251,12 +285,19 @@ def _sparse_arrays(dtype: str) -> None:
     )
 
 
-_each("sparse", _iterate, "cg gmres bicgstab")
+def _precondition(dtype: str, name: str) -> None:
+    a = _grid(dtype)
+    getattr(nr.sparse.linalg, name)(a).solve(_values(dtype, a.shape[0]))
+
+
+_each("sparse", _precondition, "amg spilu ichol qr")
+_each("sparse", _iterate, "cg gmres bicgstab minres")
 
 
 @_job("sparse")
 def _sparse_eigenvalues(dtype: str) -> None:
-    nr.sparse.linalg.eigsh(_grid(dtype, 12), k=3)
+    a = _grid(dtype, 12)
+    nr.sparse.linalg.eigsh(a, k=3), nr.sparse.linalg.eigsh(a, k=3, sigma=0), nr.sparse.linalg.svds(a, k=3)
 
 
 # The other areas
@@ -278,6 +319,13 @@ _each(
     "random uniform normal standard_normal integers exponential gamma poisson binomial choice",
 )
 _each("special", _special, "erf erfc ndtr ndtri gamma gammaln expit logsumexp softmax j0 j1")
+_each("special", _special, "erfinv erfcx log_ndtr digamma logit entr y0 y1 i0 i1 k0 k1 ellipk ellipe")
+
+
+@_job("special")
+def _of_several_arguments(dtype: str) -> None:
+    x = _values(dtype, 100)
+    nr.special.jv(x, x), nr.special.gammainc(x, x), nr.special.betainc(x, x, x), nr.special.betaln(x, x)
 
 
 @_job("random")
@@ -302,6 +350,12 @@ def _statistics(dtype: str) -> None:
 def _polynomials(dtype: str) -> None:
     x = _values(dtype, 100)
     nr.polyval(nr.polyfit(x, x, 2), x)
+
+
+@_job("stats")
+def _moments_and_ranks(dtype: str) -> None:
+    x = _values(dtype, 300, 3)
+    nr.stats.zscore(x), nr.stats.skew(x), nr.stats.kurtosis(x), nr.stats.rankdata(x), nr.histogram2d(*x.T[:2])
 
 
 @_job("io")
