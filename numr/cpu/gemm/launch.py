@@ -16,7 +16,7 @@ from numr.cpu.gemm.general.semirings import semiring_launch
 from numr.cpu.gemm.reproducible import reproducible
 from numr.cpu.gemm.sizes import PACKED_BYTES, THREAD_WORK
 from numr.cpu.gemm.thin import by_reduction, sparse_by_reduction
-from numr.cpu.lanes.alone import alone
+from numr.cpu.lanes.alone import product_alone
 from numr.cpu.lanes.launch import in_lanes
 from numr.cpu.memory import with_scratch
 from numr.cpu.tuning import SMALL_TUNING, TUNING
@@ -93,7 +93,7 @@ def _finished_apart(contraction: Contraction, inputs: Specs, outputs: Specs) -> 
 
 
 def _plain(rows: int, columns: int, inputs: Specs, outputs: Specs) -> Launch:
-    if launch := alone("gemm", inputs, outputs):
+    if launch := product_alone(inputs, outputs):
         return launch
     (a, b), depth = inputs, inputs[0].shape[-1]
 

@@ -23,13 +23,15 @@ _ROUTINES = {
     "cholesky": _Routine("cholesky", 144, 72),
     "det": _Routine("determinants", 121, 64),
     "expm": _Routine("exponential", 36, 25),
-    "gemm": _Routine("products", 49, 25),
+    "gemm": _Routine("products", 81, 25),
     "inv": _Routine("lu", 81, 49),
     "lu": _Routine("lu", 100, 64),
     "qr": _Routine("qr", 144, 72),
     "slogdet": _Routine("determinants", 121, 64),
     "solve": _Routine("lu", 81, 49),
 }
+#: Between these lengths of its rows, and with no longer side, a real product keeps rows in vectors instead.
+_SHORTEST_ROW, _LONGEST_SIDE = 5, 16
 
 
 def alone(
@@ -47,3 +49,12 @@ def alone(
     if min(sizes) == 0 or max(sizes) > min(most, TUNING[REALS_ALONE] // parts):
         return None
     return partial(load_entry(f"{__package__}.{module}", routine, dtype, ALONE, *variant), lenient)
+
+
+def product_alone(inputs: Specs, outputs: Specs) -> Launch | None:
+    """As `alone`, for a product whose operands and result have one dtype."""
+    (a, b), longest = inputs, min(_LONGEST_SIDE, TUNING[REALS_ALONE])
+    has_rows = a.ndim == b.ndim == 2 and a.dtype.kind == "f" and b.shape[1] >= _SHORTEST_ROW
+    if has_rows and a.size and max(*a.shape, *b.shape) <= longest:
+        return load_entry(f"{__package__}.rows", "gemm_alone", a.dtype, _LONGEST_SIDE)
+    return alone("gemm", inputs, outputs)

@@ -27,6 +27,7 @@ from numr.cpu.simd import (
     size_of,
     skip_bytes,
     splat,
+    stack_array,
     store,
     store_first,
     transpose,
@@ -39,6 +40,23 @@ _AHEAD = 1024
 def gemm(dtype: DType, *shape: int) -> Entry:
     """Return the entry for any shapes, or unrolled for one `shape`: rows, depth and columns."""
     return Entry(partial(_gemm, shape), Scratch, int64, int, int, int, dtype, dtype, dtype)
+
+
+def gemm_alone(dtype: DType, longest: int) -> Entry:
+    """Return the entry for one product of matrices, none of whose sides is beyond the `longest`."""
+    return Entry(partial(_gemm_alone, longest), dtype, dtype, dtype)
+
+
+def _gemm_alone(longest: int, a: Tensor, b: Tensor, out: Tensor) -> None:
+    left, right, lanes = first_matrix(a, is_left=True), first_matrix(b, is_left=False), lanes_of(b.data)
+    c = _dense(out.data, left.rows, right.columns)
+    with when(right.column_stride == 1):
+        _Product(c, left, replace(right, column_stride=1), lanes, b.data).compute()
+    with when(right.column_stride != 1):
+        padded = (longest + lanes - 1) & -lanes
+        copy = _dense(stack_array(out.data, padded**2), right.rows, padded)
+        _copy(copy, right, lanes)
+        _Product(c, left, replace(copy, columns=right.columns), lanes, b.data).compute()
 
 
 def _gemm(

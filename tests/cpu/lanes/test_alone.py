@@ -1,5 +1,7 @@
 """One small matrix in one lane, up to the greatest sizes that go that way."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -16,7 +18,7 @@ CALLS = {
     "det": (11, 8, lambda a: [linalg.det(a), *linalg.slogdet(a)]),
     "expm": (6, 5, lambda a: [linalg.expm(a)]),
     "gemm": (
-        7,
+        9,
         5,
         lambda a: [nr.matmul(a, a), nr.matmul(a, a[0]), nr.matmul(a[0], a), nr.matmul(a[0], a[0])],
     ),
@@ -39,6 +41,18 @@ def test_it_agrees_with_the_general_driver_in_any_layout(routine, dtype):
     for own, general, strided in zip(found, wanted, call(scattered(rng, a)), strict=True):
         np.testing.assert_allclose(own, general, rtol=1e-11, atol=1e-12, strict=True)
         np.testing.assert_array_equal(own, strided)
+
+
+@pytest.mark.parametrize("dtype", ["float64", pytest.param("float32", marks=pytest.mark.full)])
+def test_products_by_rows_stay_within_their_operands(dtype):
+    rng = np.random.default_rng(3)
+    for rows, depth, columns in itertools.product((1, 7, 16), (1, 9, 16), (5, 8, 9, 15, 16)):
+        a, b = (rng.integers(-9, 9, shape).astype(dtype) for shape in ((rows, depth), (depth, columns)))
+        for right in (beside_unreadable_pages(b, at_end=True), beside_unreadable_pages(b.T, at_end=True).T):
+            out = beside_unreadable_pages(np.zeros((rows, columns), dtype), at_end=True)
+            nr.matmul(scattered(rng, a), right, out=out)
+            np.testing.assert_array_equal(out, a @ b)
+        np.testing.assert_array_equal(nr.matmul(a, scattered(rng, b)), a @ b)
 
 
 @pytest.mark.parametrize(
