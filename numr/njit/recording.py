@@ -114,8 +114,9 @@ class Recording:
         entry, real = _entry_at(address), [x.values if type(x) is StandIn else x for x in given]
         has_scratch = kinds[0] == "s" and type(given[0]) is not StandIn
         noted = [self._noted(x, kinds[at : at + 1]) for at, x in enumerate(given) if at >= has_scratch]
-        if has_scratch:  # Asking afresh finds the least that will do.
-            scratch = np.empty(0, _BYTE)
+        if has_scratch:
+            # Asking afresh finds the least that will do. With none at all an FFT would probe a large stack.
+            scratch = np.empty(1, _BYTE)
             while (status := entry(scratch, *real[1:])) < 0:
                 scratch = allocator((-status,), _BYTE)()
             self.scratch.size = max(self.scratch.size, len(scratch))

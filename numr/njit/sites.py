@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import math
+import sys
 import traceback
 from collections import Counter
 from functools import cache
@@ -101,6 +102,7 @@ def _evaluator(site: Site) -> int | None:
 
 def _serve(site: int, address: int, seat: int, place: int, home: int) -> int:
     """Carry the call out in Python, and keep its recipe if it has one. `seat` is -1 if none was free."""
+    outer = sys.exception()
     try:
         frame, epoch = Frame(_sites[site], address), int(_state[layout.EPOCH])
         results, recipe = _recorded(frame) or (_plain(frame), None)
@@ -109,7 +111,7 @@ def _serve(site: int, address: int, seat: int, place: int, home: int) -> int:
         counts["recorded" if recipe else "plain"] += 1
         _deliver(frame, results)
     except BaseException as error:
-        _forget_arrays(error)
+        _forget_arrays(error, outer)
         if not isinstance(error, Exception):
             raise
         hold(error)
@@ -169,9 +171,9 @@ def _deliver(frame: Frame, results: list[HostArray]) -> None:
             ctypes.memmove(frame.address + 8 * place, data, values.nbytes)
 
 
-def _forget_arrays(error: BaseException | None) -> None:
+def _forget_arrays(error: BaseException | None, outer: BaseException | None) -> None:
     """The locals of a traceback view memory that is about to be freed, and a debugger would print them."""
-    while error is not None:
+    while error is not None and error is not outer:
         traceback.clear_frames(error.__traceback__)
         error = error.__cause__ or error.__context__
 

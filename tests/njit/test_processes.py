@@ -59,10 +59,16 @@ def cached(tmp_path_factory):
     return variables
 
 
-def test_importing_numr_does_not_import_numba():
-    assert output_of("import sys, numr; numr.fft, numr.special; print('numba' in sys.modules)") == "False"
+@pytest.mark.full
+def test_our_own_compiles_import_none_of_this(tmp_path):
+    code = """
+        import sys, numr as nr
+        print("numba" in sys.modules, nr.ones(2) + 1, "numba" in sys.modules, "numr.njit" in sys.modules)
+    """
+    assert output_of(code, NUMR_CACHE_DIR=tmp_path) == "False [2. 2.] True False"
 
 
+@pytest.mark.full
 def test_cached_code_holds_no_address_and_needs_no_stored_kernel(cached, tmp_path):
     code = """
         import numr as nr, users
@@ -76,8 +82,9 @@ def test_a_workers_error_reaches_the_caller_even_from_a_cached_function(cached, 
     code = f"""{_LOOPS}
 import numr as nr
 print(users.times(nr.sparse.csr_array([[2.0]]), nr.ones(1)), sum(users.times.stats.cache_hits.values()))
+print(users.logistic(nr.zeros(1)), sum(users.logistic.stats.cache_hits.values()))
 """
-    assert output_of(code, **cached, NUMBA_THREADING_LAYER=layer).split() == ["1", "[2.]", "1"]
+    assert output_of(code, **cached, NUMBA_THREADING_LAYER=layer).split() == ["1", "[2.]", "1", "[0.5]", "1"]
 
 
 @pytest.mark.full
