@@ -11,6 +11,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from operator import and_
 from typing import Any, Literal, TypeAlias
 
 from numr.contract import DType, int64
@@ -191,15 +192,16 @@ def lanes_entry(
     options: int = 0,
     registers: int = 1,
     shapes: Shapes = (),
+    usual: Sequence[Shapes] = (),
 ) -> Entry:
     """Return the entry that `lanes_launch` calls, whose body takes that many integer `options`.
 
     With two `registers` to a vector, twice as many matrices hide the latency of a chain of divisions.
     Given `shapes`, the entry serves only those, and the body's loops unroll. Given `ALONE`, it is the entry
-    that `alone` calls, which takes no options.
+    that `alone` calls, which takes no options, and has an unrolled copy of the body for each of the `usual`.
     """
     if shapes == ALONE:
-        return Entry(partial(_run_alone, body), int, *inputs, *outputs)
+        return Entry(partial(_run_alone, body, usual), int, *inputs, *outputs)
 
     def drive(scratch: Tensor, tuning: Tensor, work: Any, axes: Any, lenient: Any, *rest: Any) -> Any:
         settings, sources, targets = rest[:options], rest[options : -len(outputs)], rest[-len(outputs) :]
@@ -215,23 +217,37 @@ def lanes_entry(
     return Entry(drive, Scratch, int64, *[int] * (3 + options), *inputs, *outputs)
 
 
-def _run_alone(body: Callable[..., None], lenient: Any, *tensors: Tensor) -> Any:
+def _run_alone(body: Callable[..., None], usual: Sequence[Shapes], lenient: Any, *tensors: Tensor) -> Any:
     stacks, status = [_stack(tensor, 0) for tensor in tensors], Variable(0)
-    memory = stack_array(as_reals(stacks[0].tensor.data), _MOST_MATRICES * MOST_REALS_ALONE)
-    body(_Single(1, stacks, memory, 0, 0, 1, lenient, status), *stacks)
+
+    def run(operands: list[Stack]) -> None:
+        memory = stack_array(as_reals(tensors[0].data), _MOST_MATRICES * MOST_REALS_ALONE)
+        body(_Single(1, operands, memory, 0, 0, 1, lenient, status), *operands)
+
+    is_done = Variable(False)
+    for shapes in usual:
+        fixed = _with_shapes(stacks, shapes)
+        fits = [(x.rows == y.rows) & (x.columns == y.columns) for x, y in zip(stacks, fixed, strict=True)]
+        with when(reduce(and_, fits)):
+            run(fixed)
+            is_done.value = True
+    with when(~is_done.value):
+        run(stacks)
     return status.value
 
 
+def _with_shapes(stacks: list[Stack], shapes: Any) -> list[Stack]:
+    return [replace(x, rows=rows, columns=columns) for x, (rows, columns) in zip(stacks, shapes, strict=True)]
+
+
 def _run(
-    body: Callable[..., None], lanes: int, shapes: Any, run: Run, settings: Any, sources: Any, targets: Any
+    body: Callable[..., None], lanes: int, shapes: Shapes, run: Run, settings: Any, sources: Any, targets: Any
 ) -> Any:
     axes, lenient, *options = settings
     stacks = [replace(_stack(x), offsets=run.locate(x, targets[0].shape, axes)) for x in sources]
     stacks += [_stack(target, axes) for target in targets]
     if shapes:
-        stacks = [
-            replace(x, rows=rows, columns=columns) for x, (rows, columns) in zip(stacks, shapes, strict=True)
-        ]
+        stacks = _with_shapes(stacks, shapes)
     status, memory = Variable(0), as_pointer(run.memory, as_reals(sources[0].data))
     with loop(0, run.count, lanes) as start:
         count = lesser(run.count - start, lanes)

@@ -12,13 +12,17 @@ from numr.cpu.lanes.numbers import Divisor, Running, add_product, choose, greate
 from numr.cpu.lanes.triangular import solve_triangle
 from numr.cpu.simd import select, splat, taxicab_modulus
 
+#: One real system of these orders, as in geometry, would spend a third of its time in counting loops.
+_UNROLLED_ORDERS = (2, 3, 4)
+
 
 def lu(dtype: DType, shapes: Shapes) -> Entry:
     return lanes_entry(_lu, [dtype], [dtype, int32], shapes=shapes)
 
 
 def solve(dtype: DType, shapes: Shapes) -> Entry:
-    return lanes_entry(_solve, [dtype, dtype], [dtype], shapes=shapes)
+    usual = [((n, n), (n, 1), (n, 1)) for n in _UNROLLED_ORDERS if dtype.kind == "f"]
+    return lanes_entry(_solve, [dtype, dtype], [dtype], shapes=shapes, usual=usual)
 
 
 def inv(dtype: DType, shapes: Shapes) -> Entry:

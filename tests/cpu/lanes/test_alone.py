@@ -43,6 +43,12 @@ def test_it_agrees_with_the_general_driver_in_any_layout(routine, dtype):
         np.testing.assert_array_equal(own, strided)
 
 
+@pytest.mark.parametrize("order", [2, 3, 4])
+def test_an_unrolled_solve_has_the_bits_of_the_loops(order):
+    a, b = np.random.default_rng(3).standard_normal((2, order, order))
+    np.testing.assert_array_equal(linalg.solve(a, b[:, 0]), linalg.solve(a, b)[:, 0])
+
+
 @pytest.mark.parametrize("dtype", ["float64", pytest.param("float32", marks=pytest.mark.full)])
 def test_products_by_rows_stay_within_their_operands(dtype):
     rng = np.random.default_rng(3)
