@@ -19,7 +19,7 @@ _NARROW_BAND_WORK = 64
 def _by_size(module: str, routine: str, inputs: Specs, outputs: Specs, *options: int) -> Launch:
     """Return the route for one small matrix or a stack of them, or else the general driver."""
     return (
-        alone(routine, inputs, outputs, *options[-1:])
+        alone(routine, inputs, outputs, lenient=any(options[-1:]))
         or in_lanes(routine, inputs, outputs, *options)
         or driver(_PACKAGE + module, routine, inputs, *options)
     )
