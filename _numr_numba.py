@@ -17,6 +17,7 @@ _HOMES = tuple(f"numr.{x}." for x in ("contract", "core", "fft", "linalg", "ops"
 def init() -> None:
     _type_our_objects()
     _guard_our_parallel_loops()
+    _keep_keywords_in_try()
 
 
 def _type_our_objects() -> None:
@@ -44,3 +45,20 @@ def _guard_our_parallel_loops() -> None:
         return usual(*arguments)
 
     parfor_lowering.call_parallel_gufunc = launch_loop
+
+
+def _keep_keywords_in_try() -> None:
+    """In `try` and `except`, Numba may end a block between a call's keywords and the call, and forget them.
+
+    Before Python 3.13 that would silently make `solve_triangular(a, b, lower=True)` a transposed solve.
+    """
+    from numba.core.byteflow import Flow
+
+    usual = Flow._run_handle_exception
+
+    def advance(flow: Any, runner: Any, state: Any) -> Any:
+        if "numr" in sys.modules and state._kw_names is not None:
+            return state.advance_pc()
+        return usual(flow, runner, state)
+
+    Flow._run_handle_exception = advance

@@ -17,6 +17,7 @@ from numba.np.numpy_support import from_dtype
 from numr.contract import DType, as_dtype, is_narrow_float
 from numr.core.array import Array, Scalar
 from numr.core.tracing import Traced
+from numr.store.loader import immortal
 
 
 class SharedArray(types.Array):
@@ -58,14 +59,14 @@ def check_readable(x: Array) -> None:
         raise TypingError(f"@njit code cannot read the device {x.device}; use to_device('cpu') first")
 
 
-def type_of_array(x: Array) -> Any:
-    """A `Scalar` is a number. Numba unboxes only its own complex ones, so ours is an array with no axes."""
+def type_of_array(x: Array, is_global: bool = False) -> Any:
+    """A `Scalar` is a number, or an array with no axes where Numba takes only its own numbers."""
     spec = x._spec
     if type(x) is not Array or spec.device.name != "cpu":
         check_readable(x)
         if type(x) is Scalar:
-            is_complex = spec.dtype.kind == "c"
-            return _array_type(spec.dtype.name, 0, "C", False) if is_complex else number_type(spec.dtype)
+            is_array = spec.dtype.kind == "c" or (is_global and spec.dtype.kind == "b")
+            return _array_type(spec.dtype.name, 0, "C", False) if is_array else number_type(spec.dtype)
     flags = x._storage.flags
     layout = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "A"
     return _array_type(spec.dtype.name, len(spec.shape), layout, flags.writeable)
@@ -96,7 +97,9 @@ def _cast(context: Any, builder: Any, source: Any, target: Any, value: Any) -> A
 
 @lower_constant(SharedArray)
 def _freeze(context: Any, builder: Any, kind: SharedArray, x: Array) -> Any:
-    return context.make_constant_array(builder, kind, x.to_numpy())
+    """Numba copies only a small contiguous array. Of any other it keeps the address, but no reference."""
+    immortal(values := x.to_numpy())
+    return context.make_constant_array(builder, kind, values)
 
 
 def offer_type(cls: Any, type_of: Callable[[Any], Any]) -> None:

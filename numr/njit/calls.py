@@ -30,7 +30,8 @@ class RoutineType(types.Callable, types.Opaque):
         super().__init__(name)
 
     def get_call_type(self, context: Any, arguments: Any, keywords: Any) -> Any:
-        given = [*((None, kind) for kind in arguments), *dict(keywords).items()]
+        passed = *((None, kind) for kind in arguments), *dict(keywords).items()
+        given = [(keyword, _required(kind)) for keyword, kind in passed]
         try:
             result, description = _resolve(routine_named(self.name), given)
         except TypeError as error:
@@ -73,6 +74,11 @@ class _AsCalled(inspect.Signature):
 @lower_builtin(RoutineType, types.VarArg(types.Any))
 def _lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return emit_call(context, builder, signature, arguments, signature.pysig.description)
+
+
+def _required(kind: Any) -> Any:
+    """An array that starts as None is taken for an array, and Numba raises if it is still None."""
+    return kind.type if isinstance(kind, types.Optional) and isinstance(kind.type, types.Array) else kind
 
 
 def _resolve(routine: Routine, given: list[tuple[str | None, Any]]) -> tuple[Any, tuple[Any, ...]]:

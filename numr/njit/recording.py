@@ -123,6 +123,8 @@ class Recording:
             noted.insert(0, View(Place(self.scratch, 0), scratch.shape, (1,)))
         else:
             status = entry(*real)
+        # Outputs come last. Python can read one that is no stand-in, with no check in the recipe.
+        self.is_repeatable &= type(given[len(kinds) - 1]) is not np.ndarray
         self.steps.append(KernelCall(address, noted[: len(kinds)], status))
         return status
 

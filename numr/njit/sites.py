@@ -35,6 +35,7 @@ MOST_RECIPES, MOST_CONSTANT_BYTES = layout.PLACES // 2, 64 << 20
 #: How many calls Python has served: "recorded" ones left a recipe, and "plain" ones did not.
 counts: Counter[str] = Counter()
 
+_OUR_PACKAGES = {"numr", "numpy", *sys.stdlib_module_names}
 _sites: dict[int, Site] = {}
 _memory = np.zeros(layout.FIRST_SEAT + (layout.SEATS + 1) * layout.SEAT_WORDS, np.int64)
 _state = _memory[-address_of(_memory) % 128 // 8 :]
@@ -111,7 +112,7 @@ def _serve(site: int, address: int, seat: int, place: int, home: int) -> int:
         counts["recorded" if recipe else "plain"] += 1
         _deliver(frame, results)
     except BaseException as error:
-        _forget_arrays(error, outer)
+        _drop_tracebacks(error, outer)
         if not isinstance(error, Exception):
             raise
         hold(error)
@@ -120,7 +121,7 @@ def _serve(site: int, address: int, seat: int, place: int, home: int) -> int:
 
 
 def _recorded(frame: Frame) -> tuple[list[HostArray], Recipe | None] | None:
-    """Return None after any error, so that the user sees what the plain call raises."""
+    """Return None after any error of numr's, so that the user sees what the plain call raises."""
 
     def as_input(values: HostArray, dtype: DType) -> Array:
         if math.gcd(*values.strides) % values.itemsize or frame.key[0]:
@@ -132,10 +133,18 @@ def _recorded(frame: Frame) -> tuple[list[HostArray], Recipe | None] | None:
         with recording() as recorded:
             for x in _results(frame, frame.call(routine_named(frame.site.name).run, as_input), RECORDER):
                 results.append((x if _is_fresh(x._storage, recorded, results) else x.copy())._storage)
-    except Exception:
+    except Exception as error:
+        if _is_foreign(error):
+            raise
         return None
     recipe = recipe_of(recorded, frame, results) if errors.warnings_issued == warnings_before else None
     return [x.values for x in results], recipe
+
+
+def _is_foreign(error: Exception) -> bool:
+    """Return whether other code raised it, as a signal handler may, so that a second try would lose it."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__))
+    return any(name.partition(".")[0] not in _OUR_PACKAGES for name in modules)
 
 
 def _is_fresh(result: StandIn, recorded: Recording, others: list[StandIn]) -> bool:
@@ -171,11 +180,15 @@ def _deliver(frame: Frame, results: list[HostArray]) -> None:
             ctypes.memmove(frame.address + 8 * place, data, values.nbytes)
 
 
-def _forget_arrays(error: BaseException | None, outer: BaseException | None) -> None:
-    """The locals of a traceback view memory that is about to be freed, and a debugger would print them."""
-    while error is not None and error is not outer:
-        traceback.clear_frames(error.__traceback__)
-        error = error.__cause__ or error.__context__
+def _drop_tracebacks(error: BaseException | None, outer: BaseException | None) -> None:
+    """Their locals view memory that is about to be freed, and a debugger would print them.
+
+    They also hold every caller's locals, and an error that compiled code catches is kept until the next.
+    """
+    if error is not None and error is not outer and error.__traceback__:
+        error.__traceback__ = None
+        _drop_tracebacks(error.__cause__, outer)
+        _drop_tracebacks(error.__context__, outer)
 
 
 def _start() -> None:

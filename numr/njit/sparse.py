@@ -22,6 +22,7 @@ from numr.ops.conversion import asarray
 from numr.sparse import sparray
 from numr.sparse.stored import made_of
 from numr.sparse.structure.records import Lines
+from numr.store.loader import immortal
 
 
 class SparseMatrix(types.Type):
@@ -59,7 +60,7 @@ def _sparse_type(format: str, dtype: DType, index: DType, is_writable: bool) -> 
     return SparseMatrix(format, number_type(dtype), number_type(index), is_writable)
 
 
-def type_of_sparse(a: Any) -> SparseMatrix:
+def type_of_sparse(a: Any, is_global: bool = False) -> SparseMatrix:
     if a.format == "coo" or len(a._shape) != 2:
         raise TypingError(f"@njit code takes a 2-d csr_array or csc_array, not a {a.ndim}-d {a.format}_array")
     indptr, indices, data, _ = a._entries
@@ -67,7 +68,7 @@ def type_of_sparse(a: Any) -> SparseMatrix:
     is_writable = (
         data._storage.flags.writeable and indices._storage.flags.writeable and indptr._storage.flags.writeable
     )
-    return _sparse_type(a.format, data._spec.dtype, indices._spec.dtype, is_writable)
+    return _sparse_type(a.format, data._spec.dtype, indices._spec.dtype, is_writable and not is_global)
 
 
 def parts_of(a: Any) -> tuple[Any, ...]:
@@ -108,7 +109,8 @@ def _box(kind: SparseMatrix, value: Any, boxer: Any) -> Any:
 
 @lower_constant(SparseMatrix)
 def _freeze(context: Any, builder: Any, kind: SparseMatrix, a: Any) -> Any:
-    return context.get_constant_generic(builder, kind.as_tuple, parts_of(a))
+    immortal(parts := parts_of(a))  # as for a dense array
+    return context.get_constant_generic(builder, kind.as_tuple, parts)
 
 
 @rule("numr.sparse.csr_array.__matmul__", takes_sparse=True)

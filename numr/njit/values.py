@@ -20,22 +20,23 @@ from numr.njit.catalogue import routine_of
 
 def type_of(value: Any, context: Any) -> Any:
     """Return None for what compiled code cannot use, so that a user may still overload it."""
-    found = _type_of(value)
-    if found is not None and context.purpose is Purpose.constant:
+    is_global = context.purpose is Purpose.constant
+    found = _type_of(value, is_global)
+    if found is not None and is_global:
         # This compile began before our modules were imported, and holds the compiler's lock.
         cpu_target.typing_context.refresh()
         cpu_target.target_context.refresh()
     return found
 
 
-def _type_of(value: Any) -> Any:
+def _type_of(value: Any, is_global: bool) -> Any:
     if isinstance(value, Array):
-        return type_of_array(value)
+        return type_of_array(value, is_global)
     if isinstance(value, DType):
         return types.NumberClass(number_type(value))
     if inspect.isfunction(value):
         routine = routine_of(value)
         return routine and RoutineType(routine.name)
     if "numr.sparse" in sys.modules and isinstance(value, sys.modules["numr.sparse"].sparray):
-        return importlib.import_module("numr.njit.sparse").type_of_sparse(value)
+        return importlib.import_module("numr.njit.sparse").type_of_sparse(value, is_global)
     return None

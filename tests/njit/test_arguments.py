@@ -49,9 +49,11 @@ def test_what_comes_back_neither_leaks_nor_dangles():
 
 def test_it_is_an_ordinary_array_inside():
     def smooth(x):
+        spectrum = None  # so that its type is optional
         for _ in range(2):
-            x = nr.fft.irfft(nr.fft.rfft(x)) + x[::-1] * np.ones_like(x)
-        return x
+            spectrum = nr.fft.rfft(x)
+            x = nr.fft.irfft(spectrum) + x[::-1] * np.ones_like(x)
+        return x + nr.fft.irfft(spectrum)
 
     x = nr.arange(8.0)
     np.testing.assert_array_equal(numba.njit(smooth)(x), smooth(x))
@@ -93,8 +95,21 @@ def test_a_dtype_is_numpys():
 
 
 def test_globals_are_frozen_as_numpys_are():
-    x, a = nr.asarray([1.0, 2.0]), csr_array([[0.0, 3.0]])
-    assert numba.njit(lambda: a @ x)().tolist() == [6]
+    x, a, flag = nr.asarray([1.0, 2.0]), csr_array([[0.0, 3.0]]), nr.asarray([True])[0]
+    assert numba.njit(lambda: a @ x if flag else None)().tolist() == [6]
+    clear = compiled(clear_first)
+    with pytest.raises(TypingError, match="readonly"):
+        numba.njit(lambda: clear(a.data))()
+
+
+def test_globals_too_large_to_be_copied_stay_alive():
+    count = 130_000
+    x, a = nr.ones(count), csr_array((np.ones(count), np.arange(count), [0, count]), shape=(1, count))
+    read = numba.njit(lambda: (x, a.data))
+    read.compile(())
+    a.data = np.zeros(count)
+    litter = [nr.zeros(count) for _ in range(3)], [np.zeros(3) for _ in range(100)]
+    assert [part.sum() for part in read()] == [count, count], len(litter)
 
 
 def test_arrays_that_compiled_code_cannot_read():

@@ -1,7 +1,9 @@
 """Recipes under threads, errors, interrupts and limits."""
 
 import ctypes
+import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numba
@@ -10,6 +12,7 @@ import pytest
 
 import numr as nr
 from numr.njit import layout, sites
+from numr.njit.recording import Recording
 from tests.njit.matrix_calls import compiled
 from tests.support.alarms import alarms
 
@@ -69,23 +72,53 @@ def test_a_known_call_needs_no_gil():
     thread.join()
 
 
-def test_an_error_can_be_caught_in_compiled_code():
-    @numba.njit
-    def guarded(x, n):
-        try:
-            return nr.fft.fft(x, n)[0].real
-        except Exception:
-            return -1.0
+def guarded(x, n):
+    try:
+        return nr.fft.fft(x, axis=-1, n=n)[0].real
+    except Exception:
+        return nr.fft.fft(x, norm="forward")[0].real
 
-    assert [guarded(np.ones(4), n) for n in (4, 0, 4)] == [4, -1, 4]
+
+def test_an_error_can_be_caught_in_compiled_code_and_keywords_keep_their_names_there():
+    assert [compiled(guarded)(np.ones(4), n) for n in (4, 0, 3)] == [4, 1, 3]
+
+
+def test_a_caught_error_keeps_no_locals_of_the_callers():
+    def caller():
+        x = np.ones(4)
+        compiled(guarded)(np.ones(4), 0)
+        return weakref.ref(x)
+
+    caller()  # the compiler leaves cycles
+    assert caller()() is None
+
+
+def test_a_signal_handlers_error_is_not_taken_for_a_failure_to_record(monkeypatch):
+    def handler(*_):
+        raise TimeoutError
+
+    monkeypatch.setattr(Recording, "call", handler)
+    with pytest.raises(TimeoutError):
+        compiled(sums)(np.ones(77), np.array([77]))
 
 
 def test_a_traceback_holds_no_view_of_freed_memory():
     with pytest.raises(np.exceptions.AxisError) as caught:
         numba.njit(lambda: nr.sum(np.ones(4), 1))()
-    ours = [entry for entry in caught.traceback if "ops" in entry.path.parts]
-    assert ours
-    assert not any(entry.locals for entry in ours)
+    assert not any("ops" in entry.path.parts for entry in caught.traceback)
+
+
+@pytest.mark.full
+def test_a_debugger_that_keeps_frames_cannot_make_a_temporary_pass_for_a_constant():
+    """The arithmetic of an integer product is chosen by a survey, whose result Python reads."""
+    square, small, frames = numba.njit(lambda a: nr.matmul(a, a)), np.ones((41, 41), np.int64), []
+    square(small[:40, :40].copy())
+    sys.setprofile(lambda frame, *_: frames.append(frame))
+    try:
+        square(small)
+    finally:
+        sys.setprofile(None)
+    assert (square(small * 10_001) == 41 * 10_001**2).all()
 
 
 def test_a_seat_keeps_few_recipes(monkeypatch):
