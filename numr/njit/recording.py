@@ -114,14 +114,17 @@ class Recording:
         entry, real = _entry_at(address), [x.values if type(x) is StandIn else x for x in given]
         has_scratch = kinds[0] == "s" and type(given[0]) is not StandIn
         noted = [self._noted(x, kinds[at : at + 1]) for at, x in enumerate(given) if at >= has_scratch]
-        if has_scratch:  # Asking afresh finds the least that will do.
-            scratch = np.empty(0, _BYTE)
+        if has_scratch:
+            # Asking afresh finds the least that will do. With none at all an FFT would probe a large stack.
+            scratch = np.empty(1, _BYTE)
             while (status := entry(scratch, *real[1:])) < 0:
                 scratch = allocator((-status,), _BYTE)()
             self.scratch.size = max(self.scratch.size, len(scratch))
             noted.insert(0, View(Place(self.scratch, 0), scratch.shape, (1,)))
         else:
             status = entry(*real)
+        # Outputs come last. Python can read one that is no stand-in, with no check in the recipe.
+        self.is_repeatable &= type(given[len(kinds) - 1]) is not np.ndarray
         self.steps.append(KernelCall(address, noted[: len(kinds)], status))
         return status
 
