@@ -1,12 +1,15 @@
 """How jobs start and end."""
 
+import contextlib
 import importlib
 import sys
 import textwrap
 import types
+import weakref
 
 import pytest
 
+import numr as nr
 from numr.distributed import MPICommunicator, init
 from numr.distributed.agreement import in_words
 from numr.distributed.communicators import nccl, starting
@@ -43,6 +46,7 @@ def test_an_uncaught_exception_ends_the_job_with_its_traceback():
         assert words in finished.stderr
 
 
+@pytest.mark.full
 def test_so_does_one_before_init():
     code = "import os, numr.distributed as d; 1 / int(os.environ['PMI_RANK']); d.init()"
     finished = mpiexec(2, "-c", code)
@@ -192,6 +196,42 @@ def test_a_missing_nccl_says_what_to_install(monkeypatch):
 )
 def test_ranks_share_cores(masks, quota, shares):
     assert [cores.share_of(own, masks, quota) for own in masks] == shares
+
+
+def test_a_later_communicator_only_ever_lowers_the_share(monkeypatch):
+    for name in ("NUMR_NUM_THREADS", "OMP_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+    counts = [16]
+    for name, value in {
+        "_share": None,
+        "own_cores": lambda: range(16),
+        "cgroup_limit": lambda: 256,
+        "default_thread_count": lambda: 16,
+        "get_num_threads": lambda: counts[-1],
+        "set_num_threads": counts.append,
+    }.items():
+        monkeypatch.setattr(cores, name, value)
+    for ranks in (2, 4, 1):
+        cores.take_share([range(16)] * ranks)
+    counts.append(7)  # the user's choice
+    cores.take_share([range(16)] * 8)
+    assert counts == [16, 8, 4, 4, 7]
+
+
+def test_an_interrupted_wait_keeps_the_memory_of_its_requests(monkeypatch):
+    class Request:
+        def __init__(self, memory):
+            self.memory = memory
+
+        def test(self):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(job, "commitment", job._Commitment())
+    kept = weakref.ref(memory := nr.empty(3))
+    with contextlib.suppress(KeyboardInterrupt):
+        job.wait(Request(memory).test)
+    del memory
+    assert kept() is not None
 
 
 def test_many_ranks_are_listed_briefly():

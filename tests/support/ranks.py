@@ -7,12 +7,13 @@ module's name or their own:
     python -m tests.support.ranks 3 WORD
 """
 
-import importlib
-import os
+import pkgutil
+import re
 import signal
 import subprocess
 import sys
 import sysconfig
+import time
 import warnings
 from pathlib import Path
 
@@ -53,37 +54,45 @@ def mpiexec(ranks, *arguments, **variables):
     return subprocess.CompletedProcess(command, job.returncode, out, err)
 
 
-def checks(prefix="check_"):
-    """Return the functions by "module.name", in the same order on every rank."""
-    found = {}
-    for path in sorted(Path(ROOT, "tests/distributed/checks").glob("*.py")):
-        module = importlib.import_module(f"tests.distributed.checks.{path.stem}")
-        found |= {f"{path.stem}.{name}": f for name, f in vars(module).items() if name.startswith(prefix)}
-    return found
+def names_of_checks(prefix):
+    """Return each "module.function", without importing what only some checks need."""
+    return [
+        f"{path.stem}.{name}"
+        for path in sorted(Path(ROOT, "tests/distributed/checks").glob("*.py"))
+        for name in re.findall(rf"^def ({prefix}\w+)", path.read_text(), re.MULTILINE)
+    ]
 
 
-def run_checks(ranks, prefix="check_", word=""):
-    code = f"from tests.support.ranks import as_a_rank; as_a_rank({ranks}, {prefix!r}, {word!r})"
-    return mpiexec(ranks, "-c", code)
+def check_named(name):
+    return pkgutil.resolve_name(f"tests.distributed.checks.{name.replace('.', ':')}")
 
 
-def as_a_rank(ranks, prefix, word):
+def run_checks(ranks, names):
+    return mpiexec(ranks, "-c", f"from tests.support.ranks import as_a_rank; as_a_rank({ranks}, {names!r})")
+
+
+def as_a_rank(ranks, names):
     from numr.distributed import init
 
     warnings.simplefilter("error")
     comm = init()
     assert comm.size == ranks
-    for name, check in checks(prefix).items():
-        if word in name:
-            started = os.times()
-            check(comm)
-            comm.barrier()
-            if comm.rank == 0:
-                print(f"passed {name} in {sum(os.times()[:2]) - sum(started[:2]):.2f} s of CPU", flush=True)
+    if comm.rank:
+        comm.barrier()  # so that they find the bytecode of rank 0's imports
+    checks = [*map(check_named, names)]
+    if not comm.rank:
+        comm.barrier()
+    for name, check in zip(names, checks, strict=True):
+        started = time.process_time()
+        check(comm)
+        comm.barrier()
+        if comm.rank == 0:
+            print(f"passed {name} in {time.process_time() - started:.2f} s of CPU", flush=True)
 
 
 if __name__ == "__main__":
     word = sys.argv[2] if len(sys.argv) > 2 else ""
-    job = run_checks(int(sys.argv[1]), "sweep_" if "sweep" in word else "check_", word)
+    names = names_of_checks("sweep_" if "sweep" in word else "check_")
+    job = run_checks(int(sys.argv[1]), [name for name in names if word in name])
     print(job.stdout, job.stderr, sep="")
     sys.exit(job.returncode)

@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 from numr.core.tracing import Traced
+from numr.distributed.communicators.collectives import Collectives
 from numr.distributed.communicators.starting import init
 from numr.distributed.protocol import Communicator
 
-_checked_types: set[type] = set()
-
 
 def as_communicator(name: str, comm: Communicator | None) -> Communicator:
-    if comm is None:
-        return init()
-    # Checking against a protocol takes longer than a small collective does.
-    if type(comm) not in _checked_types:
-        if not isinstance(comm, Communicator):
-            raise TypeError(
-                f"{name}: comm must be one of numr's communicators, not a {type(comm).__name__}; "
-                "wrap one of mpi4py's in MPICommunicator()"
-            )
-        _checked_types.add(type(comm))
+    comm = init() if comm is None else comm
+    if isinstance(comm, Collectives):
+        return comm._for_algorithms()
+    if not isinstance(comm, Communicator):
+        raise TypeError(
+            f"{name}: comm must be one of numr's communicators, not a {type(comm).__name__}; "
+            "wrap one of mpi4py's in MPICommunicator()"
+        )
     return comm
 
 

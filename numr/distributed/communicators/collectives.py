@@ -14,7 +14,6 @@ from typing import Any, NamedTuple, NoReturn
 from numr.contract import as_dtype
 from numr.core.array import Array, ArrayLike, wrap
 from numr.core.device import Device
-from numr.core.errors import SaturationWarning, warn
 from numr.core.shapes import as_integer, normalize_axis
 from numr.core.spec import Spec, spec_of
 from numr.distributed.agreement import Call, describe
@@ -32,18 +31,23 @@ from numr.distributed.communicators.arguments import (
     shape_in_words,
     with_length,
 )
-from numr.distributed.communicators.engines import Carrier, Checking, Link, fail
+from numr.distributed.communicators.engines import ALGORITHMS_LANE, USERS_LANE, Carrier, Checking, Link, Route
 from numr.distributed.communicators.reducing import Fold, fold_for, reduce_everywhere, reduce_pieces
 from numr.distributed.pieces import cut
 from numr.distributed.protocol import Communicator, ReduceOp
 from numr.ops.conversion import CPU
+from numr.ops.outputs import warn_of_clamping
 
 _BARRIER, _SPLIT, _CLAMPING = describe("barrier"), describe("split"), describe("the end of a reduction")
+#: A second meeting must not match the first of a call that a rank starts again after an interrupt.
+_GATHERING, _TRADING = describe("the end of all_gather"), describe("the end of all_to_all")
 _MOST_PLANS = 256
 
 
 class Collectives(Communicator):
     """See `Communicator`."""
+
+    _lane = USERS_LANE
 
     def __init__(self, link: Link, carrier: Carrier, *, owns_link: bool = True) -> None:
         self._link, self._carrier = link, carrier
@@ -70,6 +74,13 @@ class Collectives(Communicator):
     def __reduce__(self) -> NoReturn:
         raise TypeError("a communicator cannot be pickled or copied; each process calls init() for its own")
 
+    def _for_algorithms(self) -> Collectives:
+        """Return this communicator in a lane of its own, where `recv` cannot take what the user has sent."""
+        twin = object.__new__(type(self))
+        # The link closes when its owner is dropped.
+        vars(twin).update(vars(self), _lane=ALGORITHMS_LANE, _sent_to_itself=collections.deque(), _owner=self)
+        return twin
+
     def _carrier_of(self, device: Device) -> Carrier:
         return self._carrier
 
@@ -85,7 +96,7 @@ class Collectives(Communicator):
 
     def all_reduce(self, x: ArrayLike, op: ReduceOp = "sum", *, out: Array | None = None) -> Array:
         link, name = self._link, "all_reduce"
-        try:
+        with Checking(link, name):
             x, carrier, home = self._ready(name, x)
             call, fold, spec, own, stack = self._plan(op, x._spec, carrier)
             if stack is None:
@@ -95,8 +106,6 @@ class Collectives(Communicator):
                 fold.settle(spec.device)
             else:
                 result, own[...] = Result(name, spec, home, out), x._storage
-        except Exception as error:
-            fail(link, name, error)
         link.meet(call)
         target = flat(result.memory)
         if stack is not None:
@@ -186,7 +195,7 @@ class Collectives(Communicator):
         lengths = link.gather(call, x.shape[axis])
         with Checking(link, name):
             joined = _Joined(name, x._spec, axis, lengths, home, out, x)
-        link.meet(call)
+        link.meet(_GATHERING)
         with link.committed:
             copy_into(joined.pieces[link.rank], x)
             carrier.all_gather(joined.vector, joined.sizes)
@@ -213,11 +222,11 @@ class Collectives(Communicator):
         terms: dict[str, object] = {"split_axis": split_axis, "concat_axis": concat_axis}
         if split_axis != concat_axis:
             terms["the counts"] = counts
-        link.meet(call := _call(name, shape_in_words(x.shape, concat_axis), x._spec, carrier, terms))
+        link.meet(_call(name, shape_in_words(x.shape, concat_axis), x._spec, carrier, terms))
         lengths = link.transpose([piece.shape[concat_axis] for piece in pieces])
         with Checking(link, name):
             joined = _Joined(name, pieces[link.rank]._spec, concat_axis, lengths, home, out, x)
-        link.meet(call)
+        link.meet(_TRADING)
         with link.committed:
             receives = dict(enumerate(joined.pieces))
             copy_into(receives.pop(link.rank), pieces[link.rank])
@@ -278,7 +287,7 @@ class Collectives(Communicator):
         if gpu is not None:
             gpu.working_device(name, self.device)  # which refuses a capture, even of receiving alone
         sources = [source for source in outs if source != rank]
-        received = self._link.exchange(name, sends, sources, arrivals.place, gpu)
+        received = self._link.exchange(name, sends, sources, Route(self._lane, arrivals.place, gpu))
         if rank in outs:
             received[rank] = kept.popleft()
         return {source: arrivals.delivered(source, received[source]) for source in outs}
@@ -331,9 +340,5 @@ def _call(
 def _reduced(name: str, result: Result, clamped: bool) -> Array:
     delivered = result.delivered()
     if clamped:
-        remedy = "widen the array with astype()"
-        warn(
-            f"{name}: the exact result does not fit {delivered.dtype} and was clamped; {remedy}",
-            SaturationWarning,
-        )
+        warn_of_clamping(name, delivered.dtype, takes_dtype=False)
     return delivered

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from types import TracebackType
-from typing import Any, NoReturn, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 from numr.core.array import Array
 from numr.core.device import Device
@@ -13,8 +13,18 @@ from numr.core.launch import HostArray
 from numr.core.spec import Spec
 from numr.distributed.agreement import Call, failed
 
-#: Gives the row-major memory in which to receive such an array from that rank.
-Place: TypeAlias = Callable[[int, Spec], Array]
+#: Arrays from one rank to another keep their order within a lane, and never change lanes.
+LANES = USERS_LANE, ALGORITHMS_LANE = range(2)
+
+
+class Route(NamedTuple):
+    """How the arrays of one exchange travel."""
+
+    lane: int
+    #: Gives the row-major memory in which to receive such an array from that rank.
+    place: Callable[[int, Spec], Array]
+    #: The carrier of those that are not on the CPU.
+    gpu: Any
 
 
 class Carrier(Protocol):
@@ -59,9 +69,9 @@ class Link(Protocol):
         """Give number i to rank i, and return those that were given to this one."""
 
     def exchange(
-        self, name: str, outgoing: Mapping[int, Array], sources: Sequence[int], place: Place, gpu: Any
+        self, name: str, outgoing: Mapping[int, Array], sources: Sequence[int], route: Route
     ) -> dict[int, Array]:
-        """Send and receive arrays of any size. Those that are not on the CPU go by the carrier `gpu`."""
+        """Send and receive arrays of any size."""
 
     def split(self, ranks: Sequence[int]) -> Link:
         """Return the link of these ranks, in this order. Every rank names a set that it is in."""
@@ -70,14 +80,8 @@ class Link(Protocol):
         """Make no more calls. This may run in a finaliser."""
 
 
-def fail(link: Link, name: str, error: Exception) -> NoReturn:
-    """Go to the meeting with an error, so that every rank raises it."""
-    link.meet(failed(name, error))
-    raise error
-
-
 class Checking:
-    """Surrounds the checks that come before a meeting."""
+    """Surrounds the checks that come before a meeting. It takes an error there, so that all ranks raise."""
 
     def __init__(self, link: Link, name: str) -> None:
         self._link, self._name = link, name

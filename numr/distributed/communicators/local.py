@@ -12,7 +12,7 @@ from numr.core.array import Array
 from numr.core.device import Device
 from numr.distributed.agreement import Call
 from numr.distributed.communicators.collectives import Collectives
-from numr.distributed.communicators.engines import Carrier, Link, Place
+from numr.distributed.communicators.engines import Carrier, Link, Route
 
 
 class LocalCommunicator(Collectives):
@@ -47,7 +47,7 @@ class _Alone(Link, Carrier):
         return list(numbers)
 
     def exchange(
-        self, name: str, outgoing: Mapping[int, Array], sources: Sequence[int], place: Place, gpu: Any
+        self, name: str, outgoing: Mapping[int, Array], sources: Sequence[int], route: Route
     ) -> dict[int, Array]:
         return {}
 

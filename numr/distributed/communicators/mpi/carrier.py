@@ -18,8 +18,8 @@ from numr.ops.conversion import CPU
 
 #: Before MPI 4, which Open MPI has yet to reach, a count must fit 31 bits.
 MOST_BYTES = 1 << 30
-#: Keep apart the three kinds of messages between two ranks.
-COLLECTIVE_TAG, NOTE_TAG, PARCEL_TAG = range(3)
+#: The posts have the tags above this one.
+COLLECTIVE_TAG = 0
 
 
 def bytes_of(x: Array) -> HostArray:

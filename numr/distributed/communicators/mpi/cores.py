@@ -9,6 +9,8 @@ from fractions import Fraction
 
 from numr.cpu.threads.state import cgroup_limit, default_thread_count, get_num_threads, set_num_threads
 
+_share: int | None = None
+
 
 def own_cores() -> set[int]:
     return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
@@ -21,7 +23,9 @@ def share_of(own: Collection[int], every_ranks: Sequence[Collection[int]], quota
 
 
 def take_share(every_ranks: Sequence[Collection[int]]) -> None:
-    """Leave alone a count that the user chose."""
+    """Leave alone a count that the user chose. A later communicator may know of more ranks on the node."""
+    global _share
     is_chosen = any(os.environ.get(name, "").strip() for name in ("NUMR_NUM_THREADS", "OMP_NUM_THREADS"))
-    if not is_chosen and get_num_threads() == default_thread_count():
-        set_num_threads(share_of(own_cores(), every_ranks, cgroup_limit()))
+    if not is_chosen and (threads := get_num_threads()) == (_share or default_thread_count()):
+        _share = min(threads, share_of(own_cores(), every_ranks, cgroup_limit()))
+        set_num_threads(_share)

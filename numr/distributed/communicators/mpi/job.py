@@ -46,6 +46,8 @@ class _Commitment:
     """Remembers whether this rank has left others waiting, with no way to tell them."""
 
     refusal: str | None = None
+    #: Its traceback holds the unfinished requests, and they the memory that MPI may still write.
+    _cause: BaseException | None = None
 
     def __enter__(self) -> None:
         return None
@@ -55,7 +57,9 @@ class _Commitment:
             self.break_off(error)
 
     def break_off(self, error: BaseException) -> None:
-        self.refusal = self.refusal or f"{error!r} broke off an earlier call, so the ranks are out of step"
+        if self.refusal is None:
+            self.refusal = f"{error!r} broke off an earlier call, so the ranks are out of step"
+            self._cause = error
 
 
 commitment = _Commitment()

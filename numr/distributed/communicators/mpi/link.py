@@ -12,7 +12,7 @@ import numpy as np
 
 from numr.core.array import Array
 from numr.distributed.agreement import DIGEST_BYTES, Call, describe, in_words, raise_disagreement
-from numr.distributed.communicators.engines import Link, Place
+from numr.distributed.communicators.engines import LANES, Link, Route
 from numr.distributed.communicators.mpi import job
 from numr.distributed.communicators.mpi.carrier import HostCarrier, finish, gather_bytes
 from numr.distributed.communicators.mpi.post import Exchange, Post
@@ -36,7 +36,7 @@ class MpiLink(Link):
         self._digest, self._digests = slot[:DIGEST_BYTES].data, slots[:, :DIGEST_BYTES]
         self._length, self._lengths = slot.view(np.int64)[1:2], slots.view(np.int64)[:, 1]
         self.own, self.brought = slot[_HEAD_BYTES:], slots[:, _HEAD_BYTES:]
-        self.carrier, self._post = HostCarrier(comm), Post(comm)
+        self.carrier, self._posts = HostCarrier(comm), [Post(comm, lane) for lane in LANES]
         self._meetings, self._is_closed = 0, False
         #: The name of the call for which this rank is waiting in a meeting.
         self._waiting_in: str | None = None
@@ -87,11 +87,11 @@ class MpiLink(Link):
         return taken.tolist()
 
     def exchange(
-        self, name: str, outgoing: Mapping[int, Array], sources: Sequence[int], place: Place, gpu: Any
+        self, name: str, outgoing: Mapping[int, Array], sources: Sequence[int], route: Route
     ) -> dict[int, Array]:
         if job.commitment.refusal:
             raise RuntimeError(f"{name}: {job.commitment.refusal}")
-        return Exchange(self._post, name, sources, place, gpu, self._meetings).run(outgoing)
+        return Exchange(self._posts[route.lane], name, sources, route, self._meetings).run(outgoing)
 
     def split(self, ranks: Sequence[int]) -> MpiLink:
         job.attend(0)  # which frees closed links, since MPI has room for only a few thousand
@@ -105,11 +105,14 @@ class MpiLink(Link):
             if not self.comm:
                 return False
             if self._is_closed:
-                is_busy = self._post.attend(waited, "has exited or dropped the communicator", None)
+                is_busy = self._attend_posts(waited, "has exited or dropped the communicator", None)
                 self._say_farewell(is_busy)
                 return is_busy
             excuse = self._waiting_in and f"is in {self._waiting_in}"
-            return self._post.attend(waited, excuse, self._meetings)
+            return self._attend_posts(waited, excuse, self._meetings)
+
+    def _attend_posts(self, waited: float, excuse: str | None, meetings: int | None) -> bool:
+        return sum(post.attend(waited, excuse, meetings) for post in self._posts) > 0
 
     def _say_farewell(self, is_busy: bool) -> None:
         """Answer every meeting with "gone", until all ranks do and none has a message on the way."""
@@ -117,7 +120,8 @@ class MpiLink(Link):
             if not self._farewell.Test():
                 return
             if len(self._gone()) == self.size and not self._lengths.any():
-                self._post.discard()
+                for post in self._posts:
+                    post.discard()
                 self.comm.Free()
                 job.duties.remove(self)
                 return

@@ -20,9 +20,9 @@ from numr.core.shapes import Shape
 from numr.core.spec import Spec, spec_of
 from numr.distributed.agreement import in_words
 from numr.distributed.communicators.arguments import fresh, packed
-from numr.distributed.communicators.engines import Place
+from numr.distributed.communicators.engines import Route
 from numr.distributed.communicators.mpi import job
-from numr.distributed.communicators.mpi.carrier import NOTE_TAG, PARCEL_TAG, bytes_of, messages
+from numr.distributed.communicators.mpi.carrier import COLLECTIVE_TAG, bytes_of, messages
 from numr.ops.conversion import CPU
 
 #: MPI sends so few bytes without waiting for the receiver.
@@ -55,9 +55,10 @@ class Waiting(NamedTuple):
 
 
 class Post:
-    """What one rank has sent, been sent and been asked. A refusal is a letter that is only a string."""
+    """What a rank has sent, been sent and been asked in one lane. A refusal is a letter that is a string."""
 
-    def __init__(self, comm: Any) -> None:
+    def __init__(self, comm: Any, lane: int) -> None:
+        self._note_tag, self._parcel_tag = (COLLECTIVE_TAG + 2 * lane + step for step in (1, 2))
         self.comm, self.lock, self._status = comm, threading.RLock(), job.mpi().Status()
         self.inbox: dict[int, collections.deque[Letter | str]] = collections.defaultdict(collections.deque)
         self.sent: collections.Counter[int] = collections.Counter()
@@ -69,17 +70,19 @@ class Post:
         self._requests: list[Any] = []
 
     def note(self, value: object, rank: int) -> None:
-        self._requests.append(self.comm.isend(value, rank, NOTE_TAG))
+        self._requests.append(self.comm.isend(value, rank, self._note_tag))
 
     def write(self, letter: Letter | str, rank: int) -> None:
         self.sent[rank] += 1
         self.note(letter if isinstance(letter, str) else tuple(letter), rank)  # which pickles far sooner
 
     def dispatch(self, x: Array, rank: int) -> None:
-        self._requests += [self.comm.Isend(part, rank, PARCEL_TAG) for part in messages(bytes_of(x))]
+        self._requests += [self.comm.Isend(part, rank, self._parcel_tag) for part in messages(bytes_of(x))]
 
     def fetch(self, memory: Array, rank: int) -> None:
-        self._requests += [self.comm.Irecv(part, rank, PARCEL_TAG) for part in messages(bytes_of(memory))]
+        self._requests += [
+            self.comm.Irecv(part, rank, self._parcel_tag) for part in messages(bytes_of(memory))
+        ]
         self.note(False, rank)
 
     def is_settled(self) -> bool:
@@ -89,7 +92,7 @@ class Post:
             return not self._requests
 
     def collect(self) -> None:
-        while message := self.comm.improbe(tag=NOTE_TAG, status=self._status):
+        while message := self.comm.improbe(tag=self._note_tag, status=self._status):
             rank, value = self._status.source, message.recv()
             if isinstance(value, bool):
                 self.asked[rank] = value
@@ -132,10 +135,9 @@ class Post:
 class Exchange:
     """One call that sends and receives. NCCL must be given all of its part at once, or rings would hang."""
 
-    def __init__(
-        self, post: Post, name: str, sources: Sequence[int], place: Place, gpu: Any, meetings: int
-    ) -> None:
-        self._post, self._name, self._place, self._gpu, self._meetings = post, name, place, gpu, meetings
+    def __init__(self, post: Post, name: str, sources: Sequence[int], route: Route, meetings: int) -> None:
+        self._post, self._name, self._meetings = post, name, meetings
+        self._place, self._gpu = route.place, route.gpu
         self.awaited, self._started = list(sources), time.monotonic()
         self._offered: dict[int, Array] = {}
         self._received: dict[int, Array] = {}
