@@ -27,6 +27,7 @@ def test_chunks_stay_arrays_and_numpy_reads_none(name):
 def test_a_cluster_of_two_workers():
     settings = {
         "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "300s",
+        "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
         "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": False,
         **{name: value for name, value in ON_THIS_MACHINE.items() if name.startswith("PYTHON")},
     }

@@ -126,5 +126,6 @@ def main():
 
 if __name__ in ("__main__", "__mp_main__"):
     sys.addaudithook(_keep_to_loopback)
+    sys.modules["pandas"] = None  # which each process would import just to report its version
 if __name__ == "__main__":
     main()
