@@ -35,6 +35,12 @@ def test_a_cluster_of_two_workers():
     assert (finished.returncode, finished.stdout.strip()) == (0, "passed"), finished.stderr
 
 
+@pytest.mark.full
+def test_a_dtype_that_numpy_lacks():
+    doubled = (da.from_array(nr.asarray([1.5, -2, 3], nr.bfloat16), 2)[::-1] * 2).compute()
+    assert (doubled.tolist(), doubled.dtype) == ([6, -4, 3], nr.bfloat16)
+
+
 def test_the_watch_sees_numpy_at_work():
     with dask_cluster.watching_numpy() as read:
         da.unique(da.from_array(nr.asarray([1.0, 2.0, 1.0]), 3)).compute()

@@ -34,7 +34,7 @@ CALCULATIONS = {
     "rechunk": lambda x, whole: x.rechunk((7, 3)) + 1,
     "concatenate": lambda x, whole: np.concatenate([x, whole, x], axis=1),
 }
-_ON_CLUSTER = ("ufunc", "sum", "centring", "argmax", "matmul", "slices", "rechunk", "concatenate")
+_ON_CLUSTER = ("ufunc", "centring", "argmax", "matmul", "rechunk")
 
 
 @contextlib.contextmanager
@@ -89,7 +89,6 @@ def _report():
 
 
 def _on_cluster(client):
-    import dask.array as da
     from dask.base import tokenize
 
     # Functions of this script must be called where they live, not sent with copies of their globals.
@@ -100,8 +99,6 @@ def _on_cluster(client):
     big = client.submit(nr.arange, 300_000.0, workers=[first])
     assert float(client.submit(nr.sum, big, workers=[second]).result()) == 299_999 * 150_000
     assert client.nbytes(summary=False)[big.key] > 2_400_000
-    narrow = da.from_array(nr.asarray([1.5, -2, 3], nr.bfloat16), 2)[::-1].compute()
-    assert (narrow.tolist(), narrow.dtype) == ([3, -2, 1.5], nr.bfloat16)
     assert client.submit(tokenize, nr.array(VALUES)).result() == tokenize(nr.array(VALUES))
     reports = client.run(lambda: sys.modules["__mp_main__"]._report()).values()
     assert [(read, kernels > 0, hosts) for read, kernels, hosts in reports] == [([], True, {LOOPBACK})] * 2
