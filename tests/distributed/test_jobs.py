@@ -163,6 +163,7 @@ def test_a_missing_mpi_library_says_what_to_install(monkeypatch):
         MPICommunicator()
 
 
+@pytest.mark.full
 def test_the_launcher_of_another_mpi_is_noticed():
     code = """
         from numr.distributed import init

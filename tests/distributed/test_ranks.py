@@ -14,11 +14,12 @@ def starting_with(*prefixes):
     return [name for name in _CHECKS if name.startswith(prefixes)]
 
 
-#: Each rank costs its own imports. So two make all the checks that two can, and more only those that need
-#: more, and a sample. The full matrix makes every check on every number.
+_ON_A_DEVICE = [name for name in _CHECKS if name.endswith("_on_a_device")]
+#: Each rank costs its own imports. So two make nearly all the checks, and more make those that need more,
+#: and a sample. The full matrix makes every check on every number.
 _USUAL = {
-    1: starting_with("bad_input.", "collectives."),
-    2: [name for name in _CHECKS if not name.startswith("gpus.")],
+    1: starting_with("bad_input.", "collectives.") + _ON_A_DEVICE,
+    2: [name for name in _CHECKS if name not in starting_with("gpus.") + _ON_A_DEVICE],
     3: [
         "bad_input.check_ranks_that_disagree",
         "bad_input.check_waits_that_could_never_end",
@@ -27,7 +28,7 @@ _USUAL = {
         "collectives.check_send_and_recv",
         "collectives.check_split",
         *starting_with("gpus."),
-        "slabs.check_fftn",
+        "slabs.check_fftn_turns_the_slabs_no_more_than_it_must",
     ],
     4: [
         "collectives.check_movements",
@@ -35,7 +36,8 @@ _USUAL = {
         "collectives.check_a_product_that_overflows_only_in_part",
         "collectives.check_only_subtotals_leave_a_node",
         "collectives.check_process_groups",
-        *starting_with("lanes."),
+        "tall.check_lstsq_judges_the_rank_by_all_the_rows",
+        "tall.check_tsqr_is_orthogonal_whatever_the_condition",
     ],
 }
 
