@@ -27,11 +27,18 @@ def test_chunks_stay_arrays_and_numpy_reads_none(name):
 def test_a_cluster_of_two_workers():
     settings = {
         "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "300s",
+        "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
         "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": False,
         **{name: value for name, value in ON_THIS_MACHINE.items() if name.startswith("PYTHON")},
     }
     finished = run("-m", "tests.support.dask_cluster", **settings)
     assert (finished.returncode, finished.stdout.strip()) == (0, "passed"), finished.stderr
+
+
+@pytest.mark.full
+def test_a_dtype_that_numpy_lacks():
+    doubled = (da.from_array(nr.asarray([1.5, -2, 3], nr.bfloat16), 2)[::-1] * 2).compute()
+    assert (doubled.tolist(), doubled.dtype) == ([6, -4, 3], nr.bfloat16)
 
 
 def test_the_watch_sees_numpy_at_work():
