@@ -215,10 +215,13 @@ def test_bad_arguments_are_refused(path):
         nn.load_checkpoint(path, holding(weight=model.weight, bias=nr.broadcast_to(model.bias[:1], 2)))
 
 
-def test_ctrl_c_waits_for_a_load_that_has_begun_to_write(path, monkeypatch):
+def test_ctrl_c_waits_for_a_load_that_has_begun_to_write(path, monkeypatch, request):
     saved, fresh, read = trainee(0), trainee(1), checkpoints.read_values
     nn.save_checkpoint(path, *saved)
     monkeypatch.setattr(checkpoints, "read_values", lambda *x: signal.raise_signal(signal.SIGINT) or read(*x))
+    # A shell's background job inherits an ignored SIGINT.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     with pytest.raises(KeyboardInterrupt):
         nn.load_checkpoint(path, *fresh)
     assert bits_of(*fresh) == bits_of(*saved)

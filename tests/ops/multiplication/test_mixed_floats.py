@@ -92,7 +92,7 @@ def test_working_memory_does_not_grow_with_the_matrices(dtype, monkeypatch):
     for rows, depth, columns in [(60_000, 300, 20), (20, 300, 60_000), (20, 900_001, 20), (1500, 1100, 1500)]:
         a, b = (nr.broadcast_to(nr.ones((1, x[1]), dtype), x) for x in ((rows, depth), (depth, columns)))
         with threads(2):
-            nr.matmul(a[:30, :40], b[:40, :30])  # compiles
+            a @ b  # compiles this shape's route
             memory.idle_scratch.clear()
             tracemalloc.start()
             a @ b
