@@ -7,8 +7,8 @@ import pytest
 
 from numr.core.primitives.fourier import Transform
 from numr.cpu import memory
+from numr.cpu.backend import CpuBackend
 from numr.cpu.fft import programs
-from numr.cpu.fft.launch import Transforming
 from numr.ops import asarray
 from tests.fft.signals import PRECISIONS, assert_matches_scipy, error, field, ours, scipys
 from tests.support.guarded import beside_unreadable_pages
@@ -57,7 +57,7 @@ def test_nothing_outside_the_arrays_is_touched_and_all_the_output_is_written(ste
             x = field(stem, shape, precision, real=stem == "fft" and len(shape) == 3)
             wanted = scipys(stem + "n", x, lengths, norm="forward" if stem == "irfft" else None)
             transform = Transform(tuple(range(x.ndim)), lengths, stem == "irfft", 1.0)
-            launch = Transforming().fftn(transform, (asarray(x)._spec,), (asarray(wanted)._spec,))
+            launch = CpuBackend().fftn(transform, (asarray(x)._spec,), (asarray(wanted)._spec,))
             target = beside_unreadable_pages(np.full_like(wanted, np.nan), at_end)
             memory.idle_scratch[:] = [beside_unreadable_pages(np.full(1 << 18, 255, np.uint8), at_end)]
             assert launch(beside_unreadable_pages(x, at_end), target) == 0

@@ -213,8 +213,9 @@ def test_a_singular_mass_matrix(solve, rotates):
     values = 1 / scipy.linalg.eigh(m, a)[0][::-1][:21]
     for k in 5, 21:
         check(a, solve(a, k, m, 0), values[:k], m, 3000, solve is eigsh)
-    with pytest.raises(NoConvergenceError, match="21 of the 22"):
-        solve(a, 22, m, 0)
+    for seed in range(4):
+        with pytest.raises(NoConvergenceError, match="21 of the 22"):
+            solve(a, 22, m, 0, rng=seed)
 
 
 @pytest.mark.parametrize("solve", [eigsh, eigs])

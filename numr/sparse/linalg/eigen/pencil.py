@@ -38,6 +38,8 @@ _LEEWAY = 30
 _MOST_DRIFT = 100
 #: True residuals of more roundings than this are worth another attempt, if the shift may be to blame.
 _SPOILT = 1000
+#: What should be a zero eigenvalue of M can seem so many roundings large, beside the least ones of A.
+_NULL_MASS = 64
 #: A shift that steps aside goes this share of the way to the farthest wanted eigenvalue.
 _STEP_ASIDE = 0.003
 
@@ -204,7 +206,7 @@ class Pencil:
 
     def is_finite(self, value: complex) -> bool:
         """A singular M has infinite eigenvalues, which rounding makes merely huge."""
-        return abs(value) * self._m_size * self.space.eps <= (self._a_size or self._m_size)
+        return abs(value) * self._m_size * _NULL_MASS * self.space.eps <= (self._a_size or self._m_size)
 
     def beyond_rounding(self, inverted: list[Any]) -> list[int]:
         """Return the places of those values `1 / (w - sigma)` that are not zero but for rounding."""

@@ -14,6 +14,7 @@ from numr.sparse.linalg.iterative.system import System
 
 #: So many cycles in a row that gain nothing are stagnation.
 _MOST_IDLE_CYCLES = 3
+_CHANCE = 0.1
 
 
 class Extra(NamedTuple):
@@ -67,6 +68,8 @@ class Cycles:
         self._norm, self._least_start, self._idle_cycles = system.least, math.inf, 0
         #: A bound on how far the basis is from orthonormal.
         self._loss = 0.0
+        #: The norm that the last cycle should have left.
+        self._promised = math.inf
 
     def multiply(self, x: Array, out: Array) -> None:
         """Write `M @ A @ x`."""
@@ -94,7 +97,9 @@ class Cycles:
         start = self._space.norm(first)
         if not 0 < start < math.inf:
             return "breakdown" if start == 0 else "nan"
-        gains = start < (1 - self._space.eps ** (2 / 3)) * self._least_start
+        # Where rounding undoes what a cycle promised, the residual wanders, and a small gain is mere chance.
+        least_gain = _CHANCE if self._promised < _CHANCE * start else self._space.eps ** (2 / 3)
+        gains = start < (1 - least_gain) * self._least_start
         self._idle_cycles, self._least_start = (
             0 if gains else self._idle_cycles + 1,
             min(start, self._least_start),
@@ -146,6 +151,7 @@ class Cycles:
         if measured != len(sources):
             self._measure(problem, sources, start)
         self._space.copy(system.trial, self.x)
+        self._promised = start * abs(problem.remaining)
         return reason or ("stagnation" if abs(problem.remaining) >= 1 - eps else None)
 
     def _multiply_next(self, latest: Array, extra: Extra | None, out: Array) -> None:
