@@ -1,5 +1,7 @@
 """Options and fixtures that the tests and the doctests share."""
 
+import gc
+
 import pytest
 
 import numr as nr
@@ -27,15 +29,38 @@ def pytest_terminal_summary(terminalreporter, config):
         terminalreporter.write_line("The full parity matrix was left out: run it with -m full.")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The tests are millions of objects that never die, which each collection of garbage would walk."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _parameters(item):
+    return getattr(getattr(item, "callspec", None), "params", {})
+
+
+def _is_fourth_dtype(item):
+    """A factorisation has one source, which the other three dtypes try in both precisions and both kinds."""
+    dtype = _parameters(item).get("dtype")
+    return "linalg" in item.nodeid.split("/") and isinstance(dtype, str) and dtype == "complex64"
+
+
 def _exists(item):
     """Metal has no float64, so a test has no form for that pair of parameters."""
-    given = getattr(getattr(item, "callspec", None), "params", {})
+    given = _parameters(item)
     return not (devices.is_metal(given.get("gpu", "")) and devices.is_wide(list(given.values())))
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     items[:] = filter(_exists, items)
+    for item in filter(_is_fourth_dtype, items):
+        item.add_marker(pytest.mark.full)
     if not _runs_full_matrix(config):
         # They outnumber the rest, and to skip each would take a minute.
         config.hook.pytest_deselected(items=[x for x in items if x.get_closest_marker("full")])

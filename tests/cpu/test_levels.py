@@ -7,8 +7,10 @@ import pytest
 from numr.store.target import LEVELS, host_target
 from tests.support.processes import output_of, run
 
+OTHER_LEVELS = [name for name, level in LEVELS.items() if level is not host_target().level]
 
-@pytest.mark.parametrize("level", LEVELS)
+
+@pytest.mark.parametrize("level", OTHER_LEVELS)
 def test_products_and_factorisations_are_right(level):
     tests = [
         "tests/ops/test_products.py",
@@ -20,9 +22,7 @@ def test_products_and_factorisations_are_right(level):
     assert finished.returncode == 0, finished.stdout + finished.stderr
 
 
-@pytest.mark.parametrize(
-    "level", [name for name, level in LEVELS.items() if level is not host_target().level]
-)
+@pytest.mark.parametrize("level", OTHER_LEVELS)
 def test_the_tiles_of_other_dtypes_and_semirings_are_right(level):
     chosen = "edge_of and not quads"
     finished = run(

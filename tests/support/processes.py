@@ -13,7 +13,8 @@ HANG_SECONDS = 600
 
 def environment(**variables):
     path = os.pathsep.join([str(ROOT), *filter(None, [str(variables.pop("PYTHONPATH", ""))])])
-    return {**os.environ, "PYTHONPATH": path, **{name: str(value) for name, value in variables.items()}}
+    usual = {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": ""}  # so that only the first parses Numba
+    return {**os.environ, **usual, **{name: str(value) for name, value in variables.items()}}
 
 
 def run(*arguments, **variables):

@@ -29,7 +29,6 @@ ON_THIS_MACHINE = {
     "MPIR_CVAR_ENABLE_HEAVY_YIELD": "1",
     "NUMR_TEST_STAND_IN": "1",
     # Without bytecode, each rank of each job would spend seconds on its imports.
-    "PYTHONDONTWRITEBYTECODE": "",
     "PYTHONPYCACHEPREFIX": ROOT / ".pytest_cache" / "bytecode",
 }
 
