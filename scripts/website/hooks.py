@@ -1,6 +1,7 @@
 """MkDocs hooks, which add the generated pages and run every page's examples."""
 
 import doctest
+import importlib
 import re
 import sys
 from pathlib import Path
@@ -16,6 +17,7 @@ from scripts.website import plots, reference  # noqa: E402  (MkDocs loads this f
 
 
 def on_config(config):
+    importlib.import_module("tests.support.gpu.devices")  # stand-ins for the GPUs that this machine lacks
     config.nav += [
         {"Examples": [{x.name: f"examples/{x.stem}.md"} for x in EXAMPLES]},
         {"Reference": [{name: f"reference/{name}.md"} for name in reference.PUBLIC_MODULES]},

@@ -78,12 +78,9 @@ def test_a_target_that_the_collector_cannot_find_is_refused():
 
     old = nr.zeros(3)
     gc.freeze()
-    try:
-        assert nr.grad(written)(1.0, nr.zeros(3)) == 4
-        with pytest.raises(TypeError, match=r"gc.freeze\(\) has hidden"):
-            nr.grad(written)(1.0, old)
-    finally:
-        gc.unfreeze()
+    assert nr.grad(written)(1.0, nr.zeros(3)) == 4
+    with pytest.raises(TypeError, match=r"gc.freeze\(\) has hidden"):
+        nr.grad(written)(1.0, old)
 
 
 def test_a_checkpoint_refuses_to_repeat_a_side_effect():

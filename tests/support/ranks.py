@@ -28,8 +28,6 @@ ON_THIS_MACHINE = {
     # There may be more ranks than cores.
     "MPIR_CVAR_ENABLE_HEAVY_YIELD": "1",
     "NUMR_TEST_STAND_IN": "1",
-    # Without bytecode, each rank of each job would spend seconds on its imports.
-    "PYTHONPYCACHEPREFIX": ROOT / ".pytest_cache" / "bytecode",
 }
 
 
