@@ -1,26 +1,28 @@
-"""The checks that take too long for the tests: `python -m scripts.stress [endurance] [growth] [huge]`."""
+"""The checks that are too long for the tests, on Linux: `python -m scripts.stress [CHECK ...]`."""
 
 import argparse
 import multiprocessing
-import os
 import random
-import subprocess
+import re
 import sys
 import time
 import timeit
-import tracemalloc
+from pathlib import Path
 
 import numr as nr
 from scripts.stress.programs import PROGRAMS, result_of
 
 #: How much more a unit of work, and of memory, may cost at ten times the size, which outgrows the cache.
 MOST_SLOWING, MOST_SWELLING = 4, 1.5
+#: Less memory than this is lost in the allocators' own.
+LEAST_MIB = 4
 #: By how much the last third of a long run may exceed the middle one.
 MOST_CREEP = 1.03
 
 
-def _resident_mib():
-    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(os.getpid())])) / 1024
+def _mib(field):
+    """Return VmRSS, the resident memory, or VmHWM, its peak."""
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
 def endurance(options):
@@ -31,37 +33,37 @@ def endurance(options):
         while time.monotonic() < deadline:
             for name in PROGRAMS:
                 result_of(name, round(10 ** rng.uniform(2.5, 4.7)))
-            calls, peak = calls + len(PROGRAMS), max(peak, _resident_mib())
+            calls, peak = calls + len(PROGRAMS), max(peak, _mib("VmRSS"))
         peaks.append(peak)
         print(f"after {calls} calls: {peak:.0f} MiB", flush=True)
     return peaks[2] <= MOST_CREEP * peaks[1]
 
 
 def _cost(name, count):
-    PROGRAMS[name].make(count // 10)()  # loads the kernels
-    tracemalloc.start()
-    (call := PROGRAMS[name].make(count))()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    result_of(name, 1000)  # loads the kernels
+    before, call = _mib("VmRSS"), PROGRAMS[name].make(count)
+    call()
+    peak = max(_mib("VmHWM") - before, LEAST_MIB)
     return min(timeit.repeat(call, number=1, repeat=2)), peak
 
 
-def growth(_):
+def growth(options):
     """Compare each area at its benchmark's count of elements and at ten times that, in fresh processes."""
     print("At ten times the size, with the ratio to what the complexity predicts:")
     holds = True
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         for name, program in PROGRAMS.items():
-            small, large = (pool.apply(_cost, (name, program.size * times)) for times in (1, 10))
+            # The first run may compile, and the compiler's memory must not count.
+            *_, small, large = (pool.apply(_cost, (name, program.size * times)) for times in (1, 1, 10))
             slowing = large[0] / small[0] / 10**program.time
             swelling = large[1] / small[1] / 10**program.memory
             holds &= (is_fine := slowing <= MOST_SLOWING and swelling <= MOST_SWELLING)
-            figures = f"{large[0]:7.2f} s ({slowing:.2f}x){large[1] / 2**20:7.0f} MiB ({swelling:.2f}x)"
+            figures = f"{large[0]:7.2f} s ({slowing:.2f}x){large[1]:7.0f} MiB ({swelling:.2f}x)"
             print(f"{name:16}{figures}{'' if is_fine else '  FAILS'}", flush=True)
     return holds
 
 
-def huge(_):
+def huge(options):
     """Work on an array of more than 2**31 elements. It needs about 7 GB."""
     width = 1 << 16
     count = (1 << 31) + width
