@@ -33,7 +33,9 @@ __all__ = [
     "vstack",
 ]
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from numr.sparse import linalg as linalg
+else:
 
     def __getattr__(name):
         if name == "linalg":
