@@ -40,7 +40,7 @@ def dask_token(x: Array) -> tuple[Any, ...]:
 
     register_with_dask()
     content = np.ascontiguousarray(x._download()).reshape(-1).view(np.uint8)
-    digest = hash_buffer_hex(content)  # type: ignore[no-untyped-call]
+    digest = hash_buffer_hex(content)
     return "numr", type(x).__name__, x.dtype.name, x.device.name, x.shape, digest
 
 
