@@ -17,12 +17,12 @@ from numr.cpu.simd import (
     load,
     multiply_add,
     select,
-    shuffle,
     size_of,
     splat,
     store,
     sum_lanes,
 )
+from numr.cpu.simd.sums import sum_each
 
 
 @record
@@ -88,22 +88,7 @@ def multiply_group(y: Pointer, a: Any, first: int, x: Pointer, update: Any) -> N
     step(first & -lanes, True)
     with loop((first & -lanes) + lanes, a.rows, lanes) as row:
         step(row, False)
-    store(y + first, load(y + first, count) + conj(_sum_each([dot.value for dot in dots])))
-
-
-def _sum_each(vectors: list[Any]) -> Any:
-    """Return the vector of their sums."""
-
-    def add_neighbours(a: Any, b: Any, lanes: int) -> Any:
-        return shuffle(a, b, range(0, lanes, 2)) + shuffle(a, b, range(1, lanes, 2))
-
-    count, lanes = len(vectors), vectors[0].type.lanes
-    while len(vectors) > 1:
-        vectors = [add_neighbours(a, b, 2 * lanes) for a, b in zip(vectors[::2], vectors[1::2], strict=True)]
-    (sums,) = vectors
-    while sums.type.lanes > count:
-        sums = add_neighbours(sums, sums, sums.type.lanes)
-    return sums
+    store(y + first, load(y + first, count) + conj(sum_each([dot.value for dot in dots])))
 
 
 @staged

@@ -35,12 +35,12 @@ from numr.cpu.simd import (
     load_first,
     multiply_add,
     prefetch,
-    shuffle,
     splat,
     stack_array,
     store,
     store_first,
 )
+from numr.cpu.simd.sums import sum_each
 from numr.cpu.sparse.products.entries import Guard
 from numr.cpu.sparse.products.jobs import (
     THREAD_WORK,
@@ -225,19 +225,4 @@ def _dot(guard: Guard, job: Sampling, times: Any, start: Any, count: Any, offset
             for total, pair in zip(totals, rows, strict=True):
                 left, right = times(*(load_first(x + whole, columns - whole) for x in pair))
                 total.value = multiply_add(left, right, total.value)
-        store_first(job.out + (start + first), _sum_each([x.value for x in totals]), count - first)
-
-
-def _sum_each(vectors: list[Any]) -> Any:
-    """Return the vector whose lanes are the sums of these."""
-
-    def add_neighbours(a: Any, b: Any, count: int) -> Any:
-        return shuffle(a, b, range(0, count, 2)) + shuffle(a, b, range(1, count, 2))
-
-    wanted, lanes = len(vectors), vectors[0].type.lanes
-    while len(vectors) > 1:
-        vectors = [add_neighbours(a, b, 2 * lanes) for a, b in zip(vectors[::2], vectors[1::2], strict=True)]
-    (total,) = vectors
-    while total.type.lanes > wanted:
-        total = add_neighbours(total, total, total.type.lanes)
-    return total
+        store_first(job.out + (start + first), sum_each([x.value for x in totals]), count - first)
